@@ -1,0 +1,67 @@
+cmake_minimum_required(VERSION 3.18)
+project(snn VERSION 1.0.0 LANGUAGES C DESCRIPTION "Trains and runs dense neural networks")
+
+option(SNN_CUDA "Build the GPU back end, if the CUDA Toolkit is found" ON)
+option(SNN_TESTS "Build the tests, which need Check" OFF)
+option(SNN_WERROR "Treat warnings as errors" OFF)
+set(SNN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wvla -fno-math-errno -ffunction-sections -fdata-sections
+                    "$<$<COMPILE_LANGUAGE:C>:-Wpedantic;-Wstrict-prototypes;-Wmissing-prototypes>"
+                    $<$<BOOL:${SNN_WERROR}>:-Werror>)
+if(SNN_SANITIZE)
+  add_compile_options(-fsanitize=${SNN_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+  add_link_options(-fsanitize=${SNN_SANITIZE})
+endif()
+
+find_package(ZLIB REQUIRED)
+find_package(Threads REQUIRED)
+
+# The library's objects, compiled once for both the static and the shared library.
+add_library(snn_objects OBJECT)
+target_include_directories(snn_objects PRIVATE . runtime/include)
+target_link_libraries(snn_objects PRIVATE ZLIB::ZLIB)
+
+# Adds every C file of the given folders to the library.
+function(snn_add_folders)
+  list(TRANSFORM ARGN APPEND "/*.c")
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  target_sources(snn_objects PRIVATE ${sources})
+endfunction()
+
+snn_add_folders(format/base format/container format/model format/table)
+snn_add_folders(runtime runtime/plan runtime/cpu runtime/predict runtime/train)
+
+add_library(snn STATIC $<TARGET_OBJECTS:snn_objects>)
+add_library(snn_shared SHARED $<TARGET_OBJECTS:snn_objects>)
+add_library(snn::snn ALIAS snn)
+set_target_properties(snn_shared PROPERTIES OUTPUT_NAME snn VERSION ${PROJECT_VERSION}
+                                            SOVERSION ${PROJECT_VERSION_MAJOR})
+foreach(library snn snn_shared)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime/include>)
+  target_link_libraries(${library} PRIVATE ZLIB::ZLIB Threads::Threads m ${CMAKE_DL_LIBS})
+endforeach()
+
+foreach(part kernels/cpu kernels/cuda runtime/cuda format/exchange tools)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
+
+if(SNN_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

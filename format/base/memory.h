@@ -1,0 +1,19 @@
+/* The library's only way to the heap. A NULL result has set the last error: return SNN_ERROR_MEMORY. */
+#ifndef SNN_FORMAT_BASE_MEMORY_H
+#define SNN_FORMAT_BASE_MEMORY_H
+
+#include <stddef.h>
+
+enum { CACHE_LINE = 64 };
+
+/* Zeroed. A count of 0 is fine, and a product that overflows fails. All of these are released by free(). */
+void *snni_allocate(size_t count, size_t size);
+void *snni_allocate_aligned(size_t count, size_t size); /* to CACHE_LINE */
+
+/* Like realloc(): new bytes are not zeroed, and after a failure `memory` is still valid. */
+void *snni_resize(void *memory, size_t count, size_t size);
+
+void *snni_duplicate(const void *memory, size_t count, size_t size);
+char *snni_duplicate_text(const char *text);
+
+#endif

@@ -1,0 +1,57 @@
+/* A network as plain data: nodes with explicit inputs, each after those that feed it. */
+#ifndef SNN_FORMAT_MODEL_GRAPH_H
+#define SNN_FORMAT_MODEL_GRAPH_H
+
+#include <snn.h>
+
+enum { MAX_NODES = 256, MAX_WIDTH = 1 << 20, MAX_PARAMETERS = 1 << 30 };
+
+/* Stored in files. */
+enum node_kind {
+    NODE_INPUT = 0,
+    NODE_DENSE = 1,      /* parameters: weights [width][fan_in], then biases [width] if it has them */
+    NODE_ACTIVATION = 2, /* constant: the slope of leaky ReLU, the alpha of ELU */
+    NODE_SOFTMAX = 3,
+    NODE_LOG_SOFTMAX = 4,
+    NODE_DROPOUT = 5, /* constant: the share that is dropped */
+    NODE_LAYER_NORM =
+        6, /* parameters: gains [width], then biases [width] if it has them; constant: epsilon */
+    NODE_ADD = 7,
+    NODE_KINDS
+};
+
+struct node {
+    enum node_kind kind;
+    uint32_t inputs[2]; /* earlier nodes; only NODE_ADD has a second */
+    uint32_t width;     /* 0 while it waits for data to say */
+    snn_activation activation;
+    bool biased;
+    float constant;
+};
+
+/* Node 0 is the only input, the last node is the output, and every other node feeds a later one. The
+ * parameters of the nodes lie end to end, in their order, in one array of floats. */
+struct graph {
+    uint32_t count;
+    struct node nodes[MAX_NODES];
+};
+
+static inline uint32_t graph_fan_in(const struct graph *graph, const struct node *node)
+{
+    return graph->nodes[node->inputs[0]].width;
+}
+
+static inline const struct node *graph_output(const struct graph *graph)
+{
+    return &graph->nodes[graph->count - 1];
+}
+
+size_t snni_node_parameters(const struct graph *graph, const struct node *node);
+size_t snni_graph_parameters(const struct graph *graph);
+
+/* The words of .net files. */
+const char *snni_activation_name(snn_activation activation);
+const char *snni_loss_name(snn_loss loss);
+const char *snni_optimizer_name(snn_optimizer optimizer);
+
+#endif

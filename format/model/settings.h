@@ -1,0 +1,102 @@
+/* Every setting as a typed field. One table in settings.c gives their names, types, defaults and help. */
+#ifndef SNN_FORMAT_MODEL_SETTINGS_H
+#define SNN_FORMAT_MODEL_SETTINGS_H
+
+#include <snn.h>
+
+#include "format/base/error.h"
+
+enum toggle { TOGGLE_AUTO, TOGGLE_OFF, TOGGLE_ON };
+enum schedule { SCHEDULE_CONSTANT, SCHEDULE_COSINE, SCHEDULE_PLATEAU };
+enum scaling { SCALE_AUTO, SCALE_STANDARD, SCALE_NONE };
+enum last_batch { LAST_BATCH_KEEP, LAST_BATCH_DROP };
+enum class_weights { CLASS_WEIGHTS_NONE, CLASS_WEIGHTS_BALANCED };
+enum precision { PRECISION_FP32 };
+
+/* Text is owned by the settings, and NULL when not given. */
+struct table_settings {
+    char *target, *drop, *categorical; /* lists of columns */
+    char *weight;                      /* the column of row weights */
+    char *labels;                      /* the file of labels that goes with IDX or NPY inputs */
+    snn_task task;                     /* SNN_TASK_NONE: guess */
+    enum toggle header;
+    char delimiter, decimal; /* 0: guess */
+};
+
+struct recipe {
+    snn_loss loss;
+    snn_optimizer optimizer;
+    uint32_t epochs, batch, patience;
+    uint64_t seed;
+    double lr, momentum, weight_decay, holdout;
+    enum schedule schedule;
+    enum scaling scale;
+    bool shuffle;
+    enum last_batch last_batch;
+    enum class_weights class_weights;
+    enum precision precision;
+};
+
+enum { MAX_HIDDEN_LAYERS = 32 };
+
+struct widths {
+    uint32_t count, at[MAX_HIDDEN_LAYERS];
+};
+
+struct shape_settings {
+    struct widths hidden;
+    snn_activation activation;
+    double dropout;
+};
+
+enum device_kind { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA };
+
+struct device_choice {
+    enum device_kind kind;
+    uint32_t index;
+};
+
+enum { STRATEGY_NAME_SIZE = 16 };
+
+struct run_settings {
+    struct device_choice device;
+    uint32_t threads; /* 1 unless given; 0: as many as help and are allowed */
+    bool from_scratch, autotune, debug;
+    double checkpoint_every; /* seconds */
+};
+
+/* Plain data, so that a plan and a checkpoint can hold a copy. */
+struct plan_settings {
+    char strategy[STRATEGY_NAME_SIZE]; /* empty: the cheapest */
+    uint32_t variant;                  /* of the strategy, from 1; 0: the cheapest */
+    uint32_t tile;                     /* rows in a tile; 0: the planner's choice */
+    bool fuse;                         /* on; off gives every operation a stage of its own */
+    bool replay;                       /* on; off launches each stage from the host */
+    bool round_trip;                   /* off; on copies each batch in, and the weights out and in again */
+    char instructions[STRATEGY_NAME_SIZE]; /* of the CPU, such as "avx2"; empty: the best it has */
+};
+
+struct snn_settings {
+    struct table_settings table;
+    struct recipe recipe;
+    struct shape_settings shape;
+    struct run_settings run;
+    struct plan_settings plan;
+    uint64_t given; /* a bit for each row of the table */
+    snn_notice_fn *notify;
+    void *notify_user;
+};
+
+/* `settings`, or the defaults if it is NULL. */
+const snn_settings *snni_settings_or_defaults(const snn_settings *settings);
+
+bool snni_setting_given(const snn_settings *settings, const char *name);
+snn_status snni_settings_copy(const snn_settings *settings, snn_settings **copy);
+
+/* Overwrites those fields of `recipe` that `settings` was given. */
+void snni_recipe_apply(struct recipe *recipe, const snn_settings *settings);
+
+/* Hands a sentence to the caller's notice function, if there is one. */
+void snni_notice(const snn_settings *settings, const char *format, ...) PRINTF_LIKE(2);
+
+#endif

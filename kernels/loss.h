@@ -1,0 +1,28 @@
+/* Losses. A step's loss is the sum over its rows of share * weight * (the row's loss). A row's loss is the
+ * mean over its outputs of output_loss(), or for cross-entropy log(sum(exp(logits))) - logits[class]. */
+#ifndef SNN_KERNELS_LOSS_H
+#define SNN_KERNELS_LOSS_H
+
+#include "kernels/pointwise.h"
+
+/* Binary cross-entropy takes a logit. Huber turns from square to straight at an error of 1. */
+FORMULA struct sloped output_loss(snn_loss loss, float output, float target)
+{
+    const float error = output - target;
+    if (loss == SNN_LOSS_BINARY_CROSS_ENTROPY) {
+        const float softplus = (output < 0 ? 0 : output) + log1pf(expf(-fabsf(output)));
+        return sloped(softplus - output * target, sigmoid(output) - target);
+    }
+    if (loss == SNN_LOSS_HUBER)
+        return fabsf(error) > 1 ? sloped(fabsf(error) - 0.5F, copysignf(1, error))
+                                : sloped(0.5F * error * error, error);
+    return sloped(error * error, 2 * error);
+}
+
+/* Floats in a row of targets. */
+FORMULA uint32_t target_width(snn_loss loss, uint32_t outputs)
+{
+    return loss == SNN_LOSS_CROSS_ENTROPY ? 1 : outputs;
+}
+
+#endif

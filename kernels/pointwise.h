@@ -1,0 +1,84 @@
+/* Activations and dropout. Each gives its slope with its value, so the backward pass only multiplies. */
+#ifndef SNN_KERNELS_POINTWISE_H
+#define SNN_KERNELS_POINTWISE_H
+
+#include "kernels/step.h"
+
+/* An activation, then dropout. All zeros is the identity. */
+struct pointwise {
+    snn_activation activation;
+    float alpha;   /* of leaky ReLU and ELU */
+    float dropout; /* the share that is dropped */
+    uint32_t salt; /* the dropout node's place in the graph: each has masks of its own */
+};
+
+struct sloped {
+    float value, slope;
+};
+
+FORMULA struct sloped sloped(float value, float slope)
+{
+    const struct sloped result = {value, slope};
+    return result;
+}
+
+FORMULA float sigmoid(float x)
+{
+    return 1.0F / (1.0F + expf(-x));
+}
+
+/* x times a gate that depends on x. */
+FORMULA struct sloped gated(float x, float gate, float gate_slope)
+{
+    return sloped(x * gate, gate + x * gate_slope);
+}
+
+/* NaN stays NaN under every activation, so that a run that has diverged shows in its loss. */
+FORMULA struct sloped activate(snn_activation activation, float alpha, float x)
+{
+    switch (activation) {
+    case SNN_RELU:
+        return sloped(x < 0 ? 0 : x, x > 0 ? 1.0F : 0.0F);
+    case SNN_TANH: {
+        const float y = tanhf(x);
+        return sloped(y, 1 - y * y);
+    }
+    case SNN_SIGMOID: {
+        const float y = sigmoid(x);
+        return sloped(y, y * (1 - y));
+    }
+    case SNN_LEAKY_RELU:
+        return x > 0 ? sloped(x, 1) : sloped(alpha * x, alpha);
+    case SNN_ELU: {
+        const float y = alpha * expm1f(x > 0 ? 0 : x);
+        return x > 0 ? sloped(x, 1) : sloped(y, y + alpha);
+    }
+    case SNN_GELU: /* the gate is the normal distribution, and its slope the density */
+        return gated(x, 0.5F + 0.5F * erff(x * 0.70710678F), 0.39894228F * expf(-0.5F * x * x));
+    case SNN_GELU_TANH: { /* (1 + tanh(u)) / 2 is sigmoid(2u), and 1.5957691 is 2 sqrt(2 / pi) */
+        const float gate = sigmoid(1.5957691F * x * (1 + 0.044715F * x * x));
+        return gated(x, gate, gate * (1 - gate) * 1.5957691F * (1 + 3 * 0.044715F * x * x));
+    }
+    case SNN_SILU: {
+        const float gate = sigmoid(x);
+        return gated(x, gate, gate * (1 - gate));
+    }
+    case SNN_IDENTITY:
+        break;
+    }
+    return sloped(x, 1);
+}
+
+/* Names the mask of one row of a batch. */
+FORMULA uint32_t dropout_row_key(const struct pointwise *pointwise, const struct step *step, uint32_t row)
+{
+    return random_at(random_at(step->dropout_key, pointwise->salt), step->first + row);
+}
+
+/* What a unit is multiplied by: 0 if it is dropped, else what keeps the mean. */
+FORMULA float dropout_factor(float dropout, uint32_t row_key, uint32_t unit)
+{
+    return random_unit(row_key, unit) < dropout ? 0 : 1 / (1 - dropout);
+}
+
+#endif

@@ -1,0 +1,68 @@
+/* A back end runs whole plans on one device. Every call returns when its work is done. */
+#ifndef SNN_RUNTIME_BACKEND_H
+#define SNN_RUNTIME_BACKEND_H
+
+#include "runtime/plan/plan.h"
+
+/* A back end holds two sets of examples at a time. */
+enum source { SOURCE_TRAIN, SOURCE_INFER, SOURCES };
+
+/* Sums over rows. A row is a hit if its largest logit is its class, or each logit's sign is its target. */
+struct score {
+    double loss; /* each row's, times its weight */
+    double hits; /* not weighted */
+};
+
+/* The start of each back end's own state. */
+struct backend {
+    const struct backend_calls *calls;
+    struct device device;
+};
+
+struct backend_calls {
+    /* Makes the arena, zeroed, and all else that `plan` needs; it must outlive its use. Replaces an earlier
+     * plan, and forgets the examples. */
+    snn_status (*reserve)(struct backend *backend, const struct plan *plan);
+
+    /* Move a slot from and to the layout of the model's array. */
+    snn_status (*upload)(struct backend *backend, enum slot slot, const float *parameters);
+    snn_status (*download)(struct backend *backend, enum slot slot, float *parameters);
+    snn_status (*copy)(struct backend *backend, enum slot to, enum slot from);
+
+    /* The arrays must stay as they are while they are in use. A GPU copies them, once if both sources have
+     * the same `inputs`, and allocates only when they are larger than the last. */
+    snn_status (*bind)(struct backend *backend, enum source source, const struct examples *examples);
+
+    /* Runs at most MAX_STRETCH steps on SOURCE_TRAIN, and gives the loss of each. The bits do not depend on
+     * how a run is cut into calls. */
+    snn_status (*train)(struct backend *backend, const struct step *steps, size_t count, float *losses);
+
+    /* Runs all of SOURCE_INFER through SLOT_WEIGHTS. `outputs` is [count][the graph's width]. Either result
+     * may be NULL; a score needs a plan with a loss. */
+    snn_status (*infer)(struct backend *backend, float *outputs, struct score *score);
+
+    /* The halves of a step of a `manual` plan, on SOURCE_TRAIN; NULL where a back end has none. The gradient
+     * of the outputs is used as given, without `share`. `input_gradient` may be NULL. */
+    snn_status (*forward)(struct backend *backend, const struct step *step, float *outputs);
+    snn_status (*backward)(struct backend *backend, const struct step *step, const float *output_gradient,
+                           float *input_gradient, bool update);
+
+    /* Like train(), but gives the mean microseconds of each stage of the training program. */
+    snn_status (*profile)(struct backend *backend, const struct step *steps, size_t count,
+                          double *microseconds);
+
+    void (*close)(struct backend *backend);
+};
+
+/* Both read the run and plan settings, which are not NULL. */
+snn_status snni_cpu_open(const snn_settings *settings, struct backend **backend);
+snn_status snni_cuda_open(const snn_settings *settings, struct backend **backend);
+
+/* Calls `visit` for each GPU, or once to say why there is none. */
+void snni_cuda_list(snn_device_fn *visit, void *user);
+
+/* Opens the device that `settings` names. `auto` takes a GPU if there is one and `operations`, the floating-
+ * point work ahead, repays starting it; a notice says why not. */
+snn_status snni_backend_open(const snn_settings *settings, double operations, struct backend **backend);
+
+#endif

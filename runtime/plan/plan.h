@@ -1,0 +1,94 @@
+/* The planner: lower, fuse, schedule, place. Pure functions from a graph and a description of a device to
+ * plain data, without the heap. */
+#ifndef SNN_RUNTIME_PLAN_PLAN_H
+#define SNN_RUNTIME_PLAN_PLAN_H
+
+#include "format/model/settings.h"
+#include "kernels/optimizer.h"
+#include "runtime/plan/cpu.h"
+#include "runtime/plan/gpu.h"
+#include "runtime/plan/program.h"
+
+struct device {
+    struct device_choice id; /* never DEVICE_AUTO */
+    char description[128];   /* "NVIDIA H100 80GB HBM3, 132 multiprocessors" */
+    union {
+        struct cpu_device cpu;
+        struct gpu_device gpu;
+    };
+};
+
+/* What a plan is to do. */
+struct request {
+    uint32_t batch;      /* rows in a training step; 0 for a plan that does not train */
+    uint32_t infer_rows; /* rows that inference takes at once; 0 for a plan that does not infer */
+    snn_loss loss;       /* SNN_LOSS_AUTO for none: inference only answers, and training is `manual` */
+    struct optimizer optimizer;
+    bool manual; /* the caller gives the gradient of the outputs, and gets that of the inputs */
+    struct plan_settings settings;
+};
+
+/* A node that has parameters. */
+struct layer {
+    enum node_kind kind;
+    uint32_t fan_in, fan_out; /* a norm has a fan_in of 1: its gains are its weights */
+    bool biased;
+    size_t source; /* where its parameters start in the model's array */
+    /* The strategy's layout, in floats from the start of a slot. A layer without biases keeps zeros. */
+    size_t weights, biases;
+    uint32_t pitch;
+};
+
+/* Each slot holds a float for every parameter, all in the same layout. */
+enum slot { SLOT_WEIGHTS, SLOT_FIRST_MOMENT, SLOT_SECOND_MOMENT, SLOT_GRADIENT, SLOT_BEST, SLOTS };
+
+enum { MAX_SCRATCH = 12, MAX_VERDICTS = 8, MAX_STRETCH = 16384 };
+
+/* What one strategy made of the request. */
+struct verdict {
+    const char *strategy;
+    uint32_t variants;   /* how many it has for this request; some may have declined */
+    uint32_t variant;    /* the cheapest, from 1; 0 if all declined */
+    double microseconds; /* the estimate for a step, or for inferring `infer_rows` */
+    char reason[160];    /* why it declined */
+};
+
+/* The arena: | slots | scratch | the values of `train`, overlaid with those of `infer` | */
+struct plan {
+    struct request request;
+    struct device device;
+    struct verdict chosen;
+    uint32_t verdict_count;
+    struct verdict verdicts[MAX_VERDICTS];
+
+    uint32_t layer_count;
+    struct layer layers[MAX_NODES]; /* 1 to layer_count */
+    struct program train, infer;
+
+    size_t slot_floats;
+    struct buffer slots[SLOTS];         /* of no bytes where unused; SLOT_BEST needs both programs */
+    struct buffer scratch[MAX_SCRATCH]; /* in the strategy's own numbering; never overlaid */
+    size_t arena_bytes;
+    union {
+        struct cpu_plan cpu;
+        struct gpu_plan gpu;
+    };
+};
+
+snn_status snni_plan(const struct graph *graph, const struct request *request, const struct device *device,
+                     struct plan *plan);
+
+/* A way to run programs on one kind of device. */
+struct strategy {
+    const char *name;
+    enum device_kind device;
+    /* How many ways it has to schedule a plan that is lowered and fused. */
+    uint32_t (*variants)(const struct plan *plan);
+    /* Sets the stages, the layout of the layers, slot_floats, each value's pitch and bytes, the bytes of the
+     * scratch buffers, and the estimate in `verdict`. Or declines: false, with the reason in `verdict`. */
+    bool (*schedule)(struct plan *plan, uint32_t variant, struct verdict *verdict);
+    /* Words a stage's geometry. */
+    void (*describe)(const struct plan *plan, const struct stage *stage, char *text, size_t size);
+};
+
+#endif

@@ -1,0 +1,84 @@
+/* A program is a flat list of operations on values, cut into stages. Each value is written once. */
+#ifndef SNN_RUNTIME_PLAN_PROGRAM_H
+#define SNN_RUNTIME_PLAN_PROGRAM_H
+
+#include "format/model/graph.h"
+#include "kernels/pointwise.h"
+
+/* A node lowers to at most five operations and five values: forward, backward, sum, gradient and update. */
+enum { MAX_OPS = 5 * MAX_NODES, MAX_VALUES = 5 * MAX_NODES };
+
+/* Values and layers count from 1, so that a field left at zero names none. */
+enum { NONE = 0 };
+
+/* In the order that they appear in: forward, loss, backward, then all that changes the parameters. Every
+ * operation before OP_GRADIENT treats each row on its own. */
+enum op_kind {
+    OP_GATHER,    /* out = the batch's inputs, scaled */
+    OP_DENSE,     /* out = pointwise(in . weights^T + biases); saved = its slope */
+    OP_POINTWISE, /* out = pointwise(in); saved = its slope */
+    OP_ADD,       /* out = in + other */
+    OP_NORM,    /* out = unit(in) * gains + biases; saved = unit(in), then 1 / deviation in one more column */
+    OP_SOFTMAX, /* out = softmax(in), or its logarithm */
+    OP_LOSS,    /* scores `in` against the batch's targets; out = the gradient of the step's loss */
+    OP_DENSE_BACK, /* out = gate(in . weights) */
+    OP_GATE,       /* out = gate(in) */
+    OP_NORM_BACK,  /* out = the gradient of a norm's input, from that of its output `in` and its saved `other`
+                    */
+    OP_SOFTMAX_BACK, /* out = the gradient of a softmax's input, from that of its output `in` and its out
+                        `other` */
+    OP_GRADIENT, /* a layer's gradient, from that of its output `in` and its input (a norm's saved) `other` */
+    OP_UPDATE,   /* applies a layer's gradient */
+    OP_KINDS
+};
+
+/* How a gradient goes back through a pointwise operation, given the value `other`. */
+enum gate {
+    GATE_OPEN,     /* unchanged */
+    GATE_SLOPE,    /* times `other`, the saved slope */
+    GATE_POSITIVE, /* times `constant` where `other`, the output of a ReLU, is positive; else 0 */
+};
+
+struct op {
+    enum op_kind kind;
+    uint16_t in, other, out, saved; /* values; `saved` and a loss's `out` are NONE where nothing reads them */
+    uint16_t layer;
+    bool logarithm; /* of a softmax */
+    bool updates;   /* a gradient that is applied at once, and never stored */
+    enum gate gate;
+    float constant; /* of a gate; the epsilon of a norm */
+    struct pointwise pointwise;
+};
+
+/* A piece of the arena, in use from the start of stage `first` to the end of stage `last`. */
+struct buffer {
+    size_t bytes, offset;
+    uint32_t first, last;
+};
+
+/* A matrix of floats with a row for each row of the batch. */
+struct value {
+    uint32_t width;
+    uint32_t pitch; /* floats from one row to the next */
+    struct buffer buffer;
+};
+
+/* Consecutive operations that run as one launch on a GPU, or between two barriers on a CPU. */
+struct stage {
+    uint16_t first_op, op_count;
+    uint16_t kernel; /* in the strategy's own numbering */
+    uint32_t tile_rows, tile_units;
+    uint32_t blocks, threads, shared_bytes;
+};
+
+struct program {
+    uint32_t rows;   /* the most in a batch; 0 for a program that was not asked for */
+    uint16_t output; /* the value that is the graph's output; NONE if the loss takes the logits instead */
+    uint16_t input_gradient; /* the value, where it was asked for */
+    uint32_t op_count, value_count, stage_count;
+    struct op ops[MAX_OPS];
+    struct value values[MAX_VALUES]; /* 1 to value_count */
+    struct stage stages[MAX_OPS];
+};
+
+#endif
