@@ -13,9 +13,8 @@ enum node_kind {
     NODE_ACTIVATION = 2, /* constant: the slope of leaky ReLU, the alpha of ELU */
     NODE_SOFTMAX = 3,
     NODE_LOG_SOFTMAX = 4,
-    NODE_DROPOUT = 5, /* constant: the share that is dropped */
-    NODE_LAYER_NORM =
-        6, /* parameters: gains [width], then biases [width] if it has them; constant: epsilon */
+    NODE_DROPOUT = 5,    /* constant: the share that is dropped */
+    NODE_LAYER_NORM = 6, /* parameters: gains [width], then biases [width] if any; constant: epsilon */
     NODE_ADD = 7,
     NODE_KINDS
 };
@@ -48,6 +47,29 @@ static inline const struct node *graph_output(const struct graph *graph)
 
 size_t snni_node_parameters(const struct graph *graph, const struct node *node);
 size_t snni_graph_parameters(const struct graph *graph);
+
+/* Building. Node 0 comes first, and these append nodes that `from` feeds. A width of 0 is open. Past
+ * MAX_NODES they only count, which snni_graph_check() reports. Each returns the new node's number. */
+void snni_graph_begin(struct graph *graph, uint32_t inputs);
+uint32_t snni_graph_dense(struct graph *graph, uint32_t from, uint32_t width);
+
+/* With the usual constant: a slope of 0.01, an alpha of 1. The identity adds nothing and returns `from`. */
+uint32_t snni_graph_activation(struct graph *graph, uint32_t from, snn_activation activation);
+
+/* Any node, such as (struct node){.kind = NODE_DROPOUT, .inputs = {from}, .constant = 0.1F}. All but a dense
+ * one take the width of their input. */
+uint32_t snni_graph_append(struct graph *graph, struct node node);
+
+/* Whether a graph from anywhere keeps the rules above and the limits. Open widths are allowed. */
+snn_status snni_graph_check(const struct graph *graph);
+
+bool snni_graph_is_open(const struct graph *graph);
+
+/* The number of the last dense node, which decides the output's width; 0 if there is none. */
+uint32_t snni_graph_last_dense(const struct graph *graph);
+
+/* Gives the input and the last dense node these widths, and the nodes that they feed too. 0 changes none. */
+void snni_graph_resize(struct graph *graph, uint32_t inputs, uint32_t outputs);
 
 /* The words of .net files. */
 const char *snni_activation_name(snn_activation activation);

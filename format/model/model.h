@@ -7,6 +7,7 @@
 #include "format/model/settings.h"
 
 struct checkpoint;
+struct file_lock;
 
 struct snn_model {
     struct graph graph;
@@ -17,7 +18,16 @@ struct snn_model {
     struct schema schema;
     struct recipe recipe;
     struct checkpoint *checkpoint; /* NULL before training, and once stripped */
+    uint32_t declared_inputs;      /* source columns that a .net file asks for; 0 if any number will do */
+    const struct file_lock *lock;  /* borrowed from its trainer: snn_model_save() may replace that file */
 };
+
+/* An empty model with the default recipe, to be given a graph. */
+snn_status snni_model_new(snn_model **model);
+
+/* Resizes the graph as snni_graph_resize() does, checks it, and draws new weights from the recipe's seed. A
+ * model with a width still open gets none. After a failure the model is as it was. */
+snn_status snni_model_initialise(snn_model *model, uint32_t inputs, uint32_t outputs);
 
 /* What a prediction needs, borrowed from a model or from the bytes of a file. */
 struct model_view {

@@ -1,0 +1,56 @@
+/* Files that are replaced in one step, mapped, or locked. */
+#ifndef SNN_FORMAT_BASE_FILE_H
+#define SNN_FORMAT_BASE_FILE_H
+
+#include <snn.h>
+
+/* ---- Saving ---- */
+
+/* The bytes go to a hidden file beside the target, which takes the target's place and permissions once it
+ * is whole and on disk. A link is followed. What a killed process left is reused by the next save. A target
+ * that cannot be replaced, such as a pipe or a device, gets a copy of the bytes at the end. */
+struct file_writer;
+
+snn_status snni_file_create(const char *path, struct file_writer **file);
+
+/* Buffered. A failure sticks, so it is enough to check snni_file_commit(). */
+snn_status snni_file_write(struct file_writer *file, const void *bytes, size_t size);
+
+/* Overwrites bytes that were written before. */
+snn_status snni_file_patch(struct file_writer *file, uint64_t offset, const void *bytes, size_t size);
+
+uint64_t snni_file_size(const struct file_writer *file);
+
+/* Either of these ends the writer and frees it. Unless a commit succeeds, the target is as it was. */
+snn_status snni_file_commit(struct file_writer *file);
+void snni_file_abandon(struct file_writer *file); /* accepts NULL */
+
+/* Create, write and commit in one call. */
+snn_status snni_file_save(const char *path, const void *bytes, size_t size);
+
+/* ---- Reading ---- */
+
+/* A whole file, read-only and aligned to 64 bytes. What cannot be mapped, such as a pipe, is read. */
+struct mapping {
+    const uint8_t *bytes;
+    size_t size;
+    bool on_heap;
+};
+
+snn_status snni_file_map(const char *path, struct mapping *mapping);
+void snni_file_unmap(struct mapping *mapping); /* accepts {0} */
+
+/* ---- Locking ---- */
+
+/* The right to replace the file at a path, which need not exist. It is held on a hidden file beside it, so
+ * it outlasts every save, and it ends with its process. */
+struct file_lock;
+
+/* SNN_ERROR_LOCKED if another holds it, in this process or any other. */
+snn_status snni_file_lock(const char *path, struct file_lock **lock);
+void snni_file_unlock(struct file_lock *lock); /* accepts NULL */
+
+/* Whether `lock`, which may be NULL, is the lock of `path` by any of its names. */
+bool snni_file_lock_covers(const struct file_lock *lock, const char *path);
+
+#endif
