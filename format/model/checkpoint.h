@@ -1,0 +1,77 @@
+/* What a model holds in order to go on training to the same bits, and its section of a .snn file. */
+#ifndef SNN_FORMAT_MODEL_CHECKPOINT_H
+#define SNN_FORMAT_MODEL_CHECKPOINT_H
+
+#include "format/model/settings.h"
+
+/* Where a run stands. Files hold this as it lies in memory. */
+struct run_state {
+    uint64_t data_checksum;  /* 0 for steps on the caller's own batches */
+    uint64_t valid_checksum; /* 0 without validation data of its own */
+    double holdout;          /* the share of the data that is held out */
+    uint64_t step;           /* steps so far */
+    uint32_t epochs_done;
+    uint32_t position;     /* rows of the next epoch that are done */
+    double epoch_loss;     /* the sum of their losses */
+    double first_loss;     /* of the first step: the yardstick of divergence */
+    double beta_powers[2]; /* Adam's betas, each to the number of updates in its moment */
+    double rate_scale;     /* what plateaus have left of the learning rate */
+    double lowest_loss;    /* of any epoch: the validation loss where there is one */
+    uint32_t stale_epochs; /* since the last that was better in any way */
+    uint32_t stopped_early;
+};
+
+/* What else decides the bits. A resumed run prefers the same. Files hold this as it lies in memory. */
+struct run_plan {
+    uint32_t device; /* an enum device_kind; DEVICE_AUTO where nothing is recorded */
+    uint32_t chip;   /* tells apart devices of a kind that may round differently */
+    uint32_t variant, tile, fuse, unused;
+    char strategy[STRATEGY_NAME_SIZE];
+};
+
+enum checkpoint_array {
+    ARRAY_LATEST, /* the weights to go on from, where they are not the model's own */
+    ARRAY_FIRST_MOMENT,
+    ARRAY_SECOND_MOMENT,
+    CHECKPOINT_ARRAYS
+};
+
+struct checkpoint {
+    struct run_state state;
+    struct run_plan plan;
+    snn_progress last, best;          /* each has an epoch of 0 where there is none */
+    snn_progress *history;            /* [history_count(state.epochs_done)] */
+    char *data_path, *valid_path;     /* absolute, or NULL */
+    float *arrays[CHECKPOINT_ARRAYS]; /* each [the model's parameters], or NULL */
+};
+
+/* An epoch can take microseconds, so a long history keeps only every 2nd, 4th, ... epoch. */
+enum { MAX_HISTORY = 10000 };
+
+static inline uint32_t history_stride(uint32_t epochs_done)
+{
+    uint32_t stride = 1;
+    while (epochs_done / stride > MAX_HISTORY)
+        stride *= 2;
+    return stride;
+}
+
+static inline uint32_t history_count(uint32_t epochs_done)
+{
+    return epochs_done / history_stride(epochs_done);
+}
+
+/* The payload of the section, to be freed. It gives paths relative to `model_path`, the file that it goes
+ * into, so that a folder can be moved. */
+snn_status snni_checkpoint_encode(const struct checkpoint *checkpoint, size_t parameters,
+                                  const char *model_path, void **bytes, size_t *size);
+
+/* `model_path` is NULL for bytes that come from no file. */
+snn_status snni_checkpoint_decode(const void *bytes, size_t size, size_t parameters, const char *model_path,
+                                  struct checkpoint **checkpoint);
+
+/* Makes the model's own weights those that training goes on from. Both accept NULL. */
+void snni_checkpoint_forget_best(struct checkpoint *checkpoint);
+void snni_checkpoint_free(struct checkpoint *checkpoint);
+
+#endif
