@@ -91,4 +91,7 @@ struct strategy {
     void (*describe)(const struct plan *plan, const struct stage *stage, char *text, size_t size);
 };
 
+/* NULL if there is none. */
+const struct strategy *snni_strategy_named(const char *name);
+
 #endif

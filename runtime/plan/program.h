@@ -58,7 +58,7 @@ struct buffer {
 
 /* A matrix of floats with a row for each row of the batch. */
 struct value {
-    uint32_t width;
+    uint32_t width; /* 0 if it was fused away */
     uint32_t pitch; /* floats from one row to the next */
     struct buffer buffer;
 };
@@ -73,7 +73,7 @@ struct stage {
 
 struct program {
     uint32_t rows;   /* the most in a batch; 0 for a program that was not asked for */
-    uint16_t output; /* the value that is the graph's output; NONE if the loss takes the logits instead */
+    uint16_t output; /* the value that is the graph's output; in training, only if `manual` */
     uint16_t input_gradient; /* the value, where it was asked for */
     uint32_t op_count, value_count, stage_count;
     struct op ops[MAX_OPS];

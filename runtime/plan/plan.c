@@ -1,0 +1,100 @@
+/* Runs the passes for each strategy that suits the device, and keeps the cheapest plan. */
+#include <stdio.h>
+#include <string.h>
+
+#include "format/base/numeric.h"
+#include "runtime/plan/passes.h"
+
+static const struct strategy *const strategies[] = {
+    &snni_cpu_strategy,
+#if SNN_HAS_CUDA
+    &snni_staged_strategy,
+#endif
+};
+
+const struct strategy *snni_strategy_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(strategies); i++)
+        if (strcmp(strategies[i]->name, name) == 0)
+            return strategies[i];
+    return NULL;
+}
+
+/* Forgets what an earlier schedule left, and makes a new one. */
+static bool schedule(const struct strategy *strategy, uint32_t variant, struct plan *plan,
+                     struct verdict *verdict)
+{
+    struct program *const programs[] = {&plan->train, &plan->infer};
+    for (size_t i = 0; i < COUNT_OF(programs); i++) {
+        programs[i]->stage_count = 0;
+        for (struct value *value = programs[i]->values;
+             value <= programs[i]->values + programs[i]->value_count; value++)
+            *value = (struct value){.width = value->width};
+    }
+    memset(plan->scratch, 0, sizeof plan->scratch);
+    verdict->variant = strategy->schedule(plan, variant, verdict) ? variant : 0;
+    return verdict->variant != 0;
+}
+
+/* The strategy's cheapest variant, or only `wanted`. If all decline, the last one says why. */
+static struct verdict consult(const struct strategy *strategy, uint32_t wanted, struct plan *plan)
+{
+    const struct verdict blank = {.strategy = strategy->name, .variants = strategy->variants(plan)};
+    struct verdict best = blank;
+    snprintf(best.reason, sizeof best.reason, "it has no variant %u here", wanted ? wanted : 1);
+    for (uint32_t variant = 1; variant <= blank.variants; variant++) {
+        if (wanted && variant != wanted)
+            continue;
+        struct verdict verdict = blank;
+        const bool accepted = schedule(strategy, variant, plan, &verdict);
+        if (!best.variant || (accepted && verdict.microseconds < best.microseconds))
+            best = verdict;
+    }
+    return best;
+}
+
+static snn_status choose(struct plan *plan)
+{
+    const struct plan_settings *settings = &plan->request.settings;
+    const struct verdict *chosen = NULL;
+    char names[MAX_VERDICTS * (STRATEGY_NAME_SIZE + 2)] = "";
+    plan->verdict_count = 0;
+    for (size_t i = 0; i < COUNT_OF(strategies); i++) {
+        const struct strategy *strategy = strategies[i];
+        if (strategy->device != plan->device.id.kind)
+            continue;
+        const bool forced = strcmp(settings->strategy, strategy->name) == 0;
+        struct verdict *verdict = &plan->verdicts[plan->verdict_count++];
+        *verdict = consult(strategy, forced ? settings->variant : 0, plan);
+        const bool better =
+            !chosen || !chosen->variant || (verdict->variant && verdict->microseconds < chosen->microseconds);
+        if (settings->strategy[0] ? forced : better)
+            chosen = verdict;
+        const size_t used = strlen(names);
+        snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "", strategy->name);
+    }
+    if (!chosen)
+        return snni_fail(SNN_ERROR_UNSUPPORTED, "%s has no strategy called \"%s\"; --strategy takes %s here",
+                         plan->device.description, settings->strategy, names);
+    if (!chosen->variant)
+        return snni_fail(SNN_ERROR_UNSUPPORTED, "the %s strategy cannot run this: %s", chosen->strategy,
+                         chosen->reason);
+    plan->chosen = *chosen;
+    return SNN_OK;
+}
+
+snn_status snni_plan(const struct graph *graph, const struct request *request, const struct device *device,
+                     struct plan *plan)
+{
+    plan->request = *request;
+    plan->device = *device;
+    snni_lower(graph, plan);
+    if (plan->request.settings.fuse) {
+        snni_fuse(&plan->train);
+        snni_fuse(&plan->infer);
+    }
+    TRY(choose(plan));
+    schedule(snni_strategy_named(plan->chosen.strategy), plan->chosen.variant, plan, &plan->chosen);
+    snni_place(plan);
+    return SNN_OK;
+}
