@@ -1,0 +1,33 @@
+/* Every module and kernel. Module NAME is compiled from NAME.cu, and loaded when a plan first needs it. */
+#ifndef SNN_KERNELS_CUDA_LIST_H
+#define SNN_KERNELS_CUDA_LIST_H
+
+/* X(module) */
+#define CUDA_MODULES(X) X(staged)
+
+/* X(module, kernel, the type of its one argument), with the types in launches.h. */
+#define CUDA_KERNELS(X)                             \
+    X(staged, gather_batches, struct gather_launch) \
+    X(staged, tally_scores, struct tally_launch)    \
+    X(staged, run_rows, struct rows_launch)         \
+    X(staged, product_16x8, struct product_launch)  \
+    X(staged, product_16x16, struct product_launch) \
+    X(staged, product_32x32, struct product_launch) \
+    X(staged, update_16x16, struct update_launch)   \
+    X(staged, update_32x32, struct update_launch)
+
+enum cuda_module {
+#define X(module) MODULE_##module,
+    CUDA_MODULES(X)
+#undef X
+        CUDA_MODULE_COUNT
+};
+
+enum cuda_kernel {
+#define X(module, kernel, type) KERNEL_##kernel,
+    CUDA_KERNELS(X)
+#undef X
+        CUDA_KERNEL_COUNT
+};
+
+#endif

@@ -1,0 +1,226 @@
+/* Every hardware primitive that the kernels use, and all inline PTX. The emulator has a twin of this file. */
+#ifndef SNN_KERNELS_CUDA_PRIMITIVES_CUH
+#define SNN_KERNELS_CUDA_PRIMITIVES_CUH
+
+#include <stdint.h>
+
+#define DEVICE static __device__ __forceinline__
+#define DEVICE_OUTLINED static __device__ __noinline__ /* for large, rare paths */
+#define UNROLL _Pragma("unroll")
+#define UNROLL_TWICE _Pragma("unroll 2")
+#define NO_UNROLL _Pragma("unroll 1")
+
+/* Begins a kernel whose one argument is `launch`. */
+#define KERNEL(name, launch_type, most_threads)                   \
+    extern "C" __global__ void __launch_bounds__(most_threads, 1) \
+        name(const __grid_constant__ launch_type launch)
+
+/* ---- Where a thread is. Grids and blocks have one dimension. */
+
+DEVICE int thread_index()
+{
+    return (int)threadIdx.x;
+}
+
+DEVICE int block_index()
+{
+    return (int)blockIdx.x;
+}
+
+DEVICE int block_count()
+{
+    return (int)gridDim.x;
+}
+
+DEVICE float *shared_memory()
+{
+    extern __shared__ __align__(16) float shared_floats[];
+    return shared_floats;
+}
+
+/* Cycles of this multiprocessor. */
+DEVICE uint32_t cycles()
+{
+    uint32_t now;
+    asm volatile("mov.u32 %0, %%clock;" : "=r"(now)::"memory");
+    return now;
+}
+
+DEVICE uint32_t bits_of(float value)
+{
+    return __float_as_uint(value);
+}
+
+DEVICE float float_from(uint32_t bits)
+{
+    return __uint_as_float(bits);
+}
+
+/* ---- Within a block. Every thread of the block, or lane of the warp, makes the call. */
+
+DEVICE void sync_block()
+{
+    __syncthreads();
+}
+
+/* A barrier that also tells whether any thread passed true. */
+DEVICE bool sync_block_any(bool vote)
+{
+    return __syncthreads_or(vote);
+}
+
+DEVICE void sync_warp()
+{
+    __syncwarp();
+}
+
+DEVICE float shuffle(float value, int from_lane)
+{
+    return __shfl_sync(~0U, value, from_lane);
+}
+
+DEVICE float shuffle_xor(float value, int lane_mask)
+{
+    return __shfl_xor_sync(~0U, value, lane_mask);
+}
+
+/* c += a b for a warp, where a is 16 x 8 and b is 8 x 8. The low 13 bits of a and b are ignored. With g =
+ * lane / 4 and t = lane % 4, a lane holds
+ *
+ *     a: (g, t) (g + 8, t) (g, t + 4) (g + 8, t + 4)
+ *     b: (t, g) (t + 4, g)
+ *     c: (g, 2t) (g, 2t + 1) (g + 8, 2t) (g + 8, 2t + 1)
+ */
+DEVICE void multiply_tf32(float (&c)[4], const float (&a)[4], const float (&b)[2])
+{
+#if __CUDA_ARCH__ >= 800
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+        "{%0,%1,%2,%3};"
+        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+        : "r"(bits_of(a[0])), "r"(bits_of(a[1])), "r"(bits_of(a[2])), "r"(bits_of(a[3])), "r"(bits_of(b[0])),
+          "r"(bits_of(b[1])));
+#else /* Turing has no TF32. This drops no bits, so one pass is all that float32 takes. */
+    const int g = thread_index() % 32 / 4, t = thread_index() % 4;
+    UNROLL
+    for (int k = 0; k < 8; k++) {
+        const float upper = shuffle(a[k / 4 * 2], 4 * g + k % 4),
+                    lower = shuffle(a[k / 4 * 2 + 1], 4 * g + k % 4);
+        const float even = shuffle(b[k / 4], 8 * t + k % 4), odd = shuffle(b[k / 4], 8 * t + 4 + k % 4);
+        c[0] += upper * even, c[1] += upper * odd, c[2] += lower * even, c[3] += lower * odd;
+    }
+#endif
+}
+
+#if __CUDA_ARCH__ >= 800
+constexpr bool MULTIPLY_DROPS_BITS = true;
+#else
+constexpr bool MULTIPLY_DROPS_BITS = false;
+#endif
+
+/* ---- Copies from device memory to shared memory, 16 aligned bytes at a time. */
+
+DEVICE uint32_t shared_address(const void *pointer)
+{
+    return (uint32_t)__cvta_generic_to_shared(pointer);
+}
+
+DEVICE void copy_async(float *shared, const float *global)
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(shared)), "l"(global)
+                 : "memory");
+#else
+    *(float4 *)shared = *(const float4 *)global;
+#endif
+}
+
+/* Closes a group of this thread's copies, which may be empty. */
+DEVICE void copies_commit()
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+/* Waits until all but this thread's latest PENDING groups have landed. */
+template <int PENDING> DEVICE void copies_wait()
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+#endif
+}
+
+/* ---- Between the blocks of a cooperative launch, through the L2 cache. Each 32-bit word arrives whole, but
+ * nothing orders one word with another. */
+
+DEVICE void publish(float *global, float4 value)
+{
+    asm volatile("st.relaxed.gpu.global.v4.f32 [%0], {%1,%2,%3,%4};" ::"l"(global), "f"(value.x),
+                 "f"(value.y), "f"(value.z), "f"(value.w)
+                 : "memory");
+}
+
+DEVICE float4 peek(const float *global)
+{
+    float4 value;
+    asm volatile("ld.relaxed.gpu.global.v4.f32 {%0,%1,%2,%3}, [%4];"
+                 : "=f"(value.x), "=f"(value.y), "=f"(value.z), "=f"(value.w)
+                 : "l"(global)
+                 : "memory");
+    return value;
+}
+
+/* Marks a poll that found nothing new. The emulator lets other threads run here. */
+DEVICE void poll_again()
+{
+}
+
+/* ---- Between the blocks of a cluster, which is the whole grid. */
+#if __CUDA_ARCH__ >= 900
+
+/* Every thread of the cluster makes the call. */
+DEVICE void sync_cluster()
+{
+    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
+
+/* A mailbox is 8 aligned bytes of shared memory that count what other blocks have sent. Its rounds are
+ * numbered from 0; one ends when mailbox_expect() has been called once, and that many bytes have come. */
+DEVICE void mailbox_open(uint64_t *mailbox)
+{
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(shared_address(mailbox)) : "memory");
+}
+
+DEVICE void mailbox_expect(uint64_t *mailbox, int bytes)
+{
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(mailbox)),
+                 "r"(bytes)
+                 : "memory");
+}
+
+/* Whether `round`, which is the present one or the one before, has ended. If so, its bytes can be read. */
+DEVICE bool mailbox_full(uint64_t *mailbox, int round)
+{
+    uint32_t full;
+    asm volatile("{.reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p;}"
+                 : "=r"(full)
+                 : "r"(shared_address(mailbox)), "r"(round & 1)
+                 : "memory");
+    return full;
+}
+
+/* Stores 16 bytes in the shared memory of `block`. Both pointers name places there by their twins here. */
+DEVICE void send(int block, float *shared, float4 value, uint64_t *mailbox)
+{
+    asm volatile(
+        "{.reg .b32 to, box; mapa.shared::cluster.u32 to, %1, %0; mapa.shared::cluster.u32 box, %2, %0;"
+        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [to], {%3,%4,%5,%6}, [box];}" ::
+            "r"(block),
+        "r"(shared_address(shared)), "r"(shared_address(mailbox)), "f"(value.x), "f"(value.y), "f"(value.z),
+        "f"(value.w)
+        : "memory");
+}
+
+#endif
+
+#endif
