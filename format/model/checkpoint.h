@@ -1,7 +1,8 @@
-/* What a model holds in order to go on training to the same bits, and its section of a .snn file. */
+/* What a model holds in order to go on training to the same bits, and its sections of a .snn file. */
 #ifndef SNN_FORMAT_MODEL_CHECKPOINT_H
 #define SNN_FORMAT_MODEL_CHECKPOINT_H
 
+#include "format/container/container.h"
 #include "format/model/settings.h"
 
 /* Where a run stands. Files hold this as it lies in memory. */
@@ -25,7 +26,8 @@ struct run_state {
 struct run_plan {
     uint32_t device; /* an enum device_kind; DEVICE_AUTO where nothing is recorded */
     uint32_t chip;   /* tells apart devices of a kind that may round differently */
-    uint32_t variant, tile, fuse, unused;
+    uint32_t variant, tile, fuse;
+    uint32_t tuned; /* chosen by measuring */
     char strategy[STRATEGY_NAME_SIZE];
 };
 
@@ -61,14 +63,20 @@ static inline uint32_t history_count(uint32_t epochs_done)
     return epochs_done / history_stride(epochs_done);
 }
 
-/* The payload of the section, to be freed. It gives paths relative to `model_path`, the file that it goes
- * into, so that a folder can be moved. */
-snn_status snni_checkpoint_encode(const struct checkpoint *checkpoint, size_t parameters,
-                                  const char *model_path, void **bytes, size_t *size);
+#define CHECKPOINT_SECTIONS "CKPT LAST MOM1 MOM2"
 
-/* `model_path` is NULL for bytes that come from no file. */
-snn_status snni_checkpoint_decode(const void *bytes, size_t size, size_t parameters, const char *model_path,
-                                  struct checkpoint **checkpoint);
+/* `model` has a checkpoint. Paths are stored relative to `path`, the model's file, so a folder can move. */
+snn_status snni_checkpoint_write(const snn_model *model, const char *path, struct container_writer *writer);
+
+/* Gives `model`, whose graph is loaded, the checkpoint if there is one. `path` is NULL for bytes of no file.
+ */
+snn_status snni_checkpoint_read(const struct container *container, const char *path, snn_model *model);
+
+/* Copies all but the arrays into `copy`, which is to be cleared even after a failure. */
+snn_status snni_checkpoint_copy_records(const struct checkpoint *checkpoint, struct checkpoint *copy);
+
+/* Frees what it points to, and zeroes it. */
+void snni_checkpoint_clear(struct checkpoint *checkpoint);
 
 /* Makes the model's own weights those that training goes on from. Both accept NULL. */
 void snni_checkpoint_forget_best(struct checkpoint *checkpoint);

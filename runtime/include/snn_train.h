@@ -118,4 +118,9 @@ typedef struct snn_scores {
 /* `loss` is that of training, so it is in scaled units; every row counts the same. */
 SNN_API snn_status snn_evaluate(const snn_model *model, const snn_dataset *data, const snn_settings *settings,
                                 snn_scores **scores);
+
+/* The same on the listed rows alone, such as those of snn_model_held_out(). The scores number them by their
+ * place in the list. */
+SNN_API snn_status snn_evaluate_rows(const snn_model *model, const snn_dataset *data, const size_t *rows,
+                                     size_t count, const snn_settings *settings, snn_scores **scores);
 SNN_API void snn_scores_free(snn_scores *scores);

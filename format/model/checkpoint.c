@@ -1,0 +1,244 @@
+/* Checkpoints to and from the sections of a model file. docs/checkpoint-format.md gives the bytes. */
+#include "format/model/checkpoint.h"
+
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/base/memory.h"
+#include "format/model/model.h"
+
+_Static_assert(sizeof(struct run_state) == 96 && sizeof(struct run_plan) == 40, "the layout in files");
+
+enum { RECORD_BYTES = 44 };
+
+static const char *const array_sections[CHECKPOINT_ARRAYS] = {"LAST", "MOM1", "MOM2"};
+
+/* ---- Paths ---- */
+
+/* The real path of the folder that holds the file at `path`, with a slash at its end. */
+static bool find_folder(const char *path, char folder[static PATH_MAX + 1])
+{
+    char file[PATH_MAX];
+    if (!path || strlen(path) >= sizeof file)
+        return false;
+    if (!realpath(path, file))
+        memcpy(file, path, strlen(path) + 1);
+    if (!realpath(dirname(file), folder))
+        return false;
+    const size_t length = strlen(folder);
+    if (folder[length - 1] != '/')
+        memcpy(folder + length, "/", 2);
+    return true;
+}
+
+/* Without a `folder` the path stays absolute. */
+static void put_path(struct byte_writer *fields, const char *path, const char *folder)
+{
+    if (!path || !folder || path[0] != '/') {
+        snni_put_text(fields, path);
+        return;
+    }
+    size_t shared = 0;
+    for (size_t i = 0; path[i] && path[i] == folder[i]; i++)
+        if (path[i] == '/')
+            shared = i + 1;
+
+    struct byte_writer relative = {0};
+    for (const char *rest = folder + shared; *rest; rest++)
+        if (*rest == '/')
+            snni_put_format(&relative, "../");
+    snni_put_format(&relative, "%s", path + shared);
+    snni_put_text(fields, relative.failed ? NULL : (const char *)relative.bytes);
+    fields->failed |= relative.failed;
+    free(relative.bytes);
+}
+
+static snn_status get_path(struct byte_reader *fields, const char *folder, char **path)
+{
+    const char *stored = snni_get_text(fields);
+    if (!stored || (!folder && stored[0] != '/'))
+        return SNN_OK;
+    size_t kept = stored[0] == '/' ? 0 : strlen(folder);
+    for (; kept > 1 && strncmp(stored, "../", 3) == 0; stored += 3)
+        do
+            kept--;
+        while (folder[kept - 1] != '/');
+
+    struct byte_writer absolute = {0};
+    snni_put_format(&absolute, "%.*s%s", (int)kept, kept ? folder : "", stored);
+    *path = (char *)absolute.bytes;
+    return absolute.failed ? SNN_ERROR_MEMORY : SNN_OK;
+}
+
+/* ---- Writing ---- */
+
+static void put_record(struct byte_writer *fields, const snn_progress *record)
+{
+    snni_put_u32(fields, record->epoch);
+    snni_put_u64(fields, record->step);
+    snni_put_f64(fields, record->loss);
+    snni_put_f64(fields, record->valid_loss);
+    snni_put_f64(fields, record->valid_accuracy);
+    snni_put_f64(fields, record->valid_r2);
+}
+
+snn_status snni_checkpoint_write(const snn_model *model, const char *path, struct container_writer *writer)
+{
+    const struct checkpoint *checkpoint = model->checkpoint;
+    char found[PATH_MAX + 1];
+    const char *folder = find_folder(path, found) ? found : NULL;
+
+    struct byte_writer fields = {0};
+    snni_put_bytes(&fields, &checkpoint->state, sizeof checkpoint->state);
+    snni_put_bytes(&fields, &checkpoint->plan, sizeof checkpoint->plan);
+    put_record(&fields, &checkpoint->last);
+    put_record(&fields, &checkpoint->best);
+    put_path(&fields, checkpoint->data_path, folder);
+    put_path(&fields, checkpoint->valid_path, folder);
+    const uint32_t count = history_count(checkpoint->state.epochs_done);
+    snni_put_u32(&fields, count);
+    for (uint32_t i = 0; i < count; i++)
+        put_record(&fields, &checkpoint->history[i]);
+    const snn_status status = fields.failed ? SNN_ERROR_MEMORY : SNN_OK;
+    snni_container_add_fields(writer, "CKPT", SECTION_OPTIONAL, &fields);
+
+    const size_t bytes = snni_graph_parameters(&model->graph) * sizeof(float);
+    for (int i = 0; i < CHECKPOINT_ARRAYS; i++)
+        if (checkpoint->arrays[i])
+            snni_container_add(writer, array_sections[i], SECTION_OPTIONAL, checkpoint->arrays[i], bytes);
+    return status;
+}
+
+/* ---- Reading ---- */
+
+static snn_progress get_record(struct byte_reader *fields)
+{
+    snn_progress record = {.epoch_ended = true, .seconds = NAN};
+    record.epoch = snni_get_u32(fields);
+    record.step = snni_get_u64(fields);
+    record.loss = snni_get_f64(fields);
+    record.valid_loss = snni_get_f64(fields);
+    record.valid_accuracy = snni_get_f64(fields);
+    record.valid_r2 = snni_get_f64(fields);
+    return record;
+}
+
+static void get_struct(struct byte_reader *fields, void *to, size_t size)
+{
+    const void *from = snni_get_array(fields, 1, size);
+    if (from)
+        memcpy(to, from, size);
+}
+
+static bool is_share(double value)
+{
+    return value >= 0 && value <= 1;
+}
+
+static bool makes_sense(const struct checkpoint *checkpoint)
+{
+    const struct run_state *state = &checkpoint->state;
+    return is_share(state->holdout) && is_share(state->rate_scale) && is_share(state->beta_powers[0]) &&
+           is_share(state->beta_powers[1]) && isfinite(state->epoch_loss) && isfinite(state->first_loss) &&
+           checkpoint->last.epoch == state->epochs_done && checkpoint->best.epoch <= state->epochs_done &&
+           checkpoint->plan.device <= DEVICE_CUDA && checkpoint->plan.strategy[STRATEGY_NAME_SIZE - 1] == 0;
+}
+
+static snn_status read_records(const struct container *container, const struct section *section,
+                               const char *path, struct checkpoint *checkpoint)
+{
+    char found[PATH_MAX + 1];
+    const char *folder = find_folder(path, found) ? found : NULL;
+
+    struct byte_reader fields = snni_section_reader(section);
+    get_struct(&fields, &checkpoint->state, sizeof checkpoint->state);
+    get_struct(&fields, &checkpoint->plan, sizeof checkpoint->plan);
+    checkpoint->last = get_record(&fields);
+    checkpoint->best = get_record(&fields);
+    TRY(get_path(&fields, folder, &checkpoint->data_path));
+    TRY(get_path(&fields, folder, &checkpoint->valid_path));
+    const uint32_t count = snni_get_count(&fields, RECORD_BYTES);
+    checkpoint->history = snni_allocate(count, sizeof *checkpoint->history);
+    if (!checkpoint->history)
+        return SNN_ERROR_MEMORY;
+    for (uint32_t i = 0; i < count; i++)
+        checkpoint->history[i] = get_record(&fields);
+
+    if (!read_in_full(&fields) || count != history_count(checkpoint->state.epochs_done) ||
+        !makes_sense(checkpoint))
+        return snni_section_invalid(container, "CKPT");
+    return SNN_OK;
+}
+
+snn_status snni_checkpoint_read(const struct container *container, const char *path, snn_model *model)
+{
+    struct section section;
+    if (!snni_container_find(container, "CKPT", &section))
+        return SNN_OK;
+    if (snni_graph_is_open(&model->graph))
+        return snni_section_invalid(container, "CKPT");
+    model->checkpoint = snni_allocate(1, sizeof *model->checkpoint);
+    if (!model->checkpoint)
+        return SNN_ERROR_MEMORY;
+    TRY(read_records(container, &section, path, model->checkpoint));
+
+    for (int i = 0; i < CHECKPOINT_ARRAYS; i++) {
+        if (!snni_container_find(container, array_sections[i], &section))
+            continue;
+        if (section.full_size != snni_graph_parameters(&model->graph) * sizeof(float))
+            return snni_section_invalid(container, array_sections[i]);
+        void *array = NULL;
+        TRY(snni_section_copy(container, &section, &array));
+        model->checkpoint->arrays[i] = array;
+    }
+    return SNN_OK;
+}
+
+/* ---- In memory ---- */
+
+snn_status snni_checkpoint_copy_records(const struct checkpoint *checkpoint, struct checkpoint *copy)
+{
+    *copy = (struct checkpoint){
+        .state = checkpoint->state,
+        .plan = checkpoint->plan,
+        .last = checkpoint->last,
+        .best = checkpoint->best,
+        .history = snni_duplicate(checkpoint->history, history_count(checkpoint->state.epochs_done),
+                                  sizeof *copy->history),
+        .data_path = checkpoint->data_path ? snni_duplicate_text(checkpoint->data_path) : NULL,
+        .valid_path = checkpoint->valid_path ? snni_duplicate_text(checkpoint->valid_path) : NULL,
+    };
+    const bool whole = copy->history && !copy->data_path == !checkpoint->data_path &&
+                       !copy->valid_path == !checkpoint->valid_path;
+    return whole ? SNN_OK : SNN_ERROR_MEMORY;
+}
+
+void snni_checkpoint_clear(struct checkpoint *checkpoint)
+{
+    for (int i = 0; i < CHECKPOINT_ARRAYS; i++)
+        free(checkpoint->arrays[i]);
+    free(checkpoint->history);
+    free(checkpoint->data_path);
+    free(checkpoint->valid_path);
+    *checkpoint = (struct checkpoint){0};
+}
+
+void snni_checkpoint_forget_best(struct checkpoint *checkpoint)
+{
+    if (!checkpoint)
+        return;
+    free(checkpoint->arrays[ARRAY_LATEST]);
+    checkpoint->arrays[ARRAY_LATEST] = NULL;
+    checkpoint->best = (snn_progress){0};
+    checkpoint->state.lowest_loss = INFINITY;
+    checkpoint->state.stale_epochs = 0;
+}
+
+void snni_checkpoint_free(struct checkpoint *checkpoint)
+{
+    if (checkpoint)
+        snni_checkpoint_clear(checkpoint);
+    free(checkpoint);
+}
