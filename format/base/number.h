@@ -6,7 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* True if all `length` bytes are one decimal number, such as -1.5e3. Correctly rounded. */
+/* True if all `length` bytes are one decimal number, such as -1.5e3. Correctly rounded. False for
+ * one too large for a double. */
 bool snni_parse_number(const char *text, size_t length, double *value);
 
 /* Returned by value, to be used in place: snni_fail(..., "%s", snni_number_text(x, 3).text). */
@@ -16,5 +17,8 @@ struct number_text {
 
 /* Like %g with `digits` significant digits. With 0, as few as read back to the same double. */
 struct number_text snni_number_text(double value, int digits);
+
+/* As few digits as read back to the same float. */
+struct number_text snni_float_text(float value);
 
 #endif

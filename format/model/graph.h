@@ -4,7 +4,7 @@
 
 #include <snn.h>
 
-enum { MAX_NODES = 256, MAX_WIDTH = 1 << 20, MAX_PARAMETERS = 1 << 30 };
+enum { MAX_NODES = 256, MAX_WIDTH = 1 << 20, MAX_PARAMETERS = 1 << 30, ACTIVATIONS = SNN_SILU + 1 };
 
 /* Stored in files. */
 enum node_kind {
@@ -45,6 +45,19 @@ static inline const struct node *graph_output(const struct graph *graph)
     return &graph->nodes[graph->count - 1];
 }
 
+static inline bool node_has_parameters(const struct node *node)
+{
+    return node->kind == NODE_DENSE || node->kind == NODE_LAYER_NORM;
+}
+
+/* The slope of leaky ReLU and the alpha of ELU, unless others are given; 0 for one that has no constant. */
+static inline float usual_constant(snn_activation activation)
+{
+    return activation == SNN_LEAKY_RELU ? 0.01F : (float)(activation == SNN_ELU);
+}
+
+#define USUAL_EPSILON 1e-5F
+
 size_t snni_node_parameters(const struct graph *graph, const struct node *node);
 size_t snni_graph_parameters(const struct graph *graph);
 
@@ -53,7 +66,7 @@ size_t snni_graph_parameters(const struct graph *graph);
 void snni_graph_begin(struct graph *graph, uint32_t inputs);
 uint32_t snni_graph_dense(struct graph *graph, uint32_t from, uint32_t width);
 
-/* With the usual constant: a slope of 0.01, an alpha of 1. The identity adds nothing and returns `from`. */
+/* With the usual constant. The identity adds nothing and returns `from`. */
 uint32_t snni_graph_activation(struct graph *graph, uint32_t from, snn_activation activation);
 
 /* Any node, such as (struct node){.kind = NODE_DROPOUT, .inputs = {from}, .constant = 0.1F}. All but a dense
@@ -62,6 +75,12 @@ uint32_t snni_graph_append(struct graph *graph, struct node node);
 
 /* Whether a graph from anywhere keeps the rules above and the limits. Open widths are allowed. */
 snn_status snni_graph_check(const struct graph *graph);
+
+/* The part of that check which concerns one node, for a builder that wants to say where it went wrong. */
+snn_status snni_node_check(const struct graph *graph, uint32_t index);
+
+/* The first node that feeds no other: in a sound graph, the output. */
+uint32_t snni_graph_first_unused(const struct graph *graph);
 
 bool snni_graph_is_open(const struct graph *graph);
 
@@ -72,6 +91,7 @@ uint32_t snni_graph_last_dense(const struct graph *graph);
 void snni_graph_resize(struct graph *graph, uint32_t inputs, uint32_t outputs);
 
 /* The words of .net files. */
+const char *snni_node_name(const struct node *node);
 const char *snni_activation_name(snn_activation activation);
 const char *snni_loss_name(snn_loss loss);
 const char *snni_optimizer_name(snn_optimizer optimizer);

@@ -13,8 +13,9 @@ struct snn_model {
     struct graph graph;
     bool auto_inputs, auto_outputs; /* the data decides these widths */
     bool imported;                  /* never rescaled, and never given new weights unasked */
-    uint32_t source_crc32;          /* of the .net text or the file it was made from */
-    float *weights;                 /* those that predictions use; NULL while a width is open */
+    bool weights_given;    /* imported, set by the caller, or trained and stripped: not to be redrawn */
+    uint32_t source_crc32; /* of the .net text or the file it was made from */
+    float *weights;        /* those that predictions use; NULL while a width is open */
     struct schema schema;
     struct recipe recipe;
     struct checkpoint *checkpoint; /* NULL before training, and once stripped */

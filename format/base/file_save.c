@@ -1,0 +1,209 @@
+/* Replaces a file in one step: write a draft beside it, sync, rename, sync the folder. */
+#include "format/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "format/base/error.h"
+#include "format/base/memory.h"
+#include "format/base/sidecar.h"
+
+enum { BUFFER_SIZE = 1 << 16, MAX_DRAFTS = 64 /* of one file, at one time */ };
+
+struct file_writer {
+    char path[PATH_MAX]; /* as the caller gave it */
+    struct place place;
+    struct sidecar draft; /* for a stream, a temporary file without a name */
+    int error;            /* the first errno */
+    uint64_t flushed;
+    size_t buffered;
+    uint8_t buffer[BUFFER_SIZE];
+};
+
+static snn_status report(const char *path, int error)
+{
+    return error ? snni_fail(SNN_ERROR_IO, "cannot write %s: %s", path, strerror(error)) : SNN_OK;
+}
+
+/* At `offset`, or if that is negative, wherever the descriptor stands. */
+static int write_all(int descriptor, const uint8_t *bytes, size_t size, off_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        const ssize_t written = offset < 0
+                                    ? write(descriptor, bytes + done, size - done)
+                                    : pwrite(descriptor, bytes + done, size - done, offset + (off_t)done);
+        if (written > 0)
+            done += (size_t)written;
+        else if (written == 0 || errno != EINTR)
+            return written ? errno : ENOSPC;
+    }
+    return 0;
+}
+
+static void append(struct file_writer *file, const void *bytes, size_t size)
+{
+    if (!file->error)
+        file->error = write_all(file->draft.descriptor, bytes, size, (off_t)file->flushed);
+    file->flushed += size;
+}
+
+static void flush(struct file_writer *file)
+{
+    append(file, file->buffer, file->buffered);
+    file->buffered = 0;
+}
+
+static int open_nameless_draft(struct sidecar *draft)
+{
+    const char *folder = getenv("TMPDIR");
+    snprintf(draft->path, sizeof draft->path, "%s/snn-XXXXXX", folder && *folder ? folder : "/tmp");
+    draft->descriptor = mkostemp(draft->path, O_CLOEXEC);
+    return draft->descriptor < 0 || unlink(draft->path) != 0 ? errno : 0;
+}
+
+struct target {
+    char path[PATH_MAX + NAME_MAX + 1];
+};
+
+static struct target target_of(const struct place *place)
+{
+    struct target target;
+    snprintf(target.path, sizeof target.path, "%s/%s", place->folder, place->name);
+    return target;
+}
+
+/* Only root may give a file away, and some file systems have neither owners nor modes. */
+static void inherit(int descriptor, const struct stat *old)
+{
+    const bool same_group =
+        fchown(descriptor, old->st_uid, old->st_gid) == 0 || fchown(descriptor, (uid_t)-1, old->st_gid) == 0;
+    const mode_t others = old->st_mode & S_IRWXO;
+    fchmod(descriptor, same_group ? old->st_mode & 0777 : (old->st_mode & S_IRWXU) | others << 3 | others);
+}
+
+static int open_draft(struct file_writer *file)
+{
+    const struct target target = target_of(&file->place);
+    struct stat old;
+    const bool replaces = stat(target.path, &old) == 0;
+    if (replaces && faccessat(AT_FDCWD, target.path, W_OK, AT_EACCESS) != 0 && errno == EACCES)
+        return EACCES; /* a rename would ignore that the file is read-only */
+
+    int error = EWOULDBLOCK;
+    for (int draft = 0; draft < MAX_DRAFTS && error == EWOULDBLOCK; draft++) {
+        char suffix[16];
+        snprintf(suffix, sizeof suffix, "draft%d", draft);
+        error = snni_sidecar_claim(&file->draft, &file->place, suffix, replaces ? 0600 : 0666);
+    }
+    if (!error && replaces)
+        inherit(file->draft.descriptor, &old);
+    return error;
+}
+
+snn_status snni_file_create(const char *path, struct file_writer **file)
+{
+    struct file_writer *writer = *file = snni_allocate(1, sizeof *writer);
+    if (!writer)
+        return SNN_ERROR_MEMORY;
+    snprintf(writer->path, sizeof writer->path, "%s", path);
+    writer->draft.descriptor = -1;
+    int error = snni_place_find(path, &writer->place);
+    if (!error)
+        error = writer->place.stream ? open_nameless_draft(&writer->draft) : open_draft(writer);
+    if (!error)
+        return SNN_OK;
+    snni_file_abandon(writer);
+    *file = NULL;
+    return snni_fail(SNN_ERROR_IO, "cannot write %s: %s", path, strerror(error));
+}
+
+snn_status snni_file_write(struct file_writer *file, const void *bytes, size_t size)
+{
+    if (size > BUFFER_SIZE - file->buffered)
+        flush(file);
+    if (size >= BUFFER_SIZE) {
+        append(file, bytes, size);
+    } else if (size) {
+        memcpy(file->buffer + file->buffered, bytes, size);
+        file->buffered += size;
+    }
+    return report(file->path, file->error);
+}
+
+snn_status snni_file_patch(struct file_writer *file, uint64_t offset, const void *bytes, size_t size)
+{
+    if (offset >= file->flushed) {
+        memcpy(file->buffer + (offset - file->flushed), bytes, size);
+    } else {
+        flush(file);
+        if (!file->error)
+            file->error = write_all(file->draft.descriptor, bytes, size, (off_t)offset);
+    }
+    return report(file->path, file->error);
+}
+
+uint64_t snni_file_size(const struct file_writer *file)
+{
+    return file->flushed + file->buffered;
+}
+
+static int copy_to_stream(struct file_writer *file)
+{
+    const int stream = open(file->path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+    if (stream < 0)
+        return errno;
+    int error = 0;
+    for (uint64_t done = 0; done < file->flushed && !error;) {
+        const ssize_t size = pread(file->draft.descriptor, file->buffer, BUFFER_SIZE, (off_t)done);
+        error = size > 0 ? write_all(stream, file->buffer, (size_t)size, -1) : EIO;
+        done += (uint64_t)size;
+    }
+    close(stream);
+    return error;
+}
+
+/* Once the rename is done the save has happened, so a folder that cannot be synced is no failure. */
+static int replace_target(const struct file_writer *file)
+{
+    if (fsync(file->draft.descriptor) != 0 && errno != EINVAL)
+        return errno;
+    const struct target target = target_of(&file->place);
+    if (rename(file->draft.path, target.path) != 0)
+        return errno;
+    const int folder = open(file->place.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0) {
+        fsync(folder);
+        close(folder);
+    }
+    return 0;
+}
+
+snn_status snni_file_commit(struct file_writer *file)
+{
+    flush(file);
+    if (!file->error)
+        file->error = file->place.stream ? copy_to_stream(file) : replace_target(file);
+    const snn_status status = report(file->path, file->error);
+    snni_file_abandon(file);
+    return status;
+}
+
+void snni_file_abandon(struct file_writer *file)
+{
+    if (file)
+        snni_sidecar_remove(&file->draft);
+    free(file);
+}
+
+snn_status snni_file_save(const char *path, const void *bytes, size_t size)
+{
+    struct file_writer *file = NULL;
+    TRY(snni_file_create(path, &file));
+    snni_file_write(file, bytes, size);
+    return snni_file_commit(file);
+}

@@ -1,0 +1,33 @@
+/* Hidden files beside a target, each held by one owner at a time: what saves and locks are made of. */
+#ifndef SNN_FORMAT_BASE_SIDECAR_H
+#define SNN_FORMAT_BASE_SIDECAR_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Where a path leads once its links are followed. The file need not exist. */
+struct place {
+    char folder[PATH_MAX]; /* absolute, so the host program may change its directory */
+    char name[NAME_MAX + 1];
+    bool stream; /* a pipe or a device: it cannot be replaced, and has no folder or name */
+};
+
+struct sidecar {
+    char path[PATH_MAX + NAME_MAX + 1];
+    int descriptor;
+};
+
+/* These two return 0 or an errno. */
+int snni_place_find(const char *path, struct place *place);
+
+/* Creates the empty file .NAME.SUFFIX and holds it. One whose owner has died is removed first; one whose
+ * owner lives gives EWOULDBLOCK. */
+int snni_sidecar_claim(struct sidecar *sidecar, const struct place *place, const char *suffix, mode_t mode);
+
+/* Whether .NAME.SUFFIX is the file that `sidecar` holds. */
+bool snni_sidecar_is(const struct sidecar *sidecar, const struct place *place, const char *suffix);
+
+void snni_sidecar_remove(struct sidecar *sidecar);
+
+#endif
