@@ -1,0 +1,99 @@
+/* What is done to a quad on its way out of a product: a bias or a gate, an activation, dropout; or an update.
+ */
+#ifndef SNN_KERNELS_CUDA_FINISH_CUH
+#define SNN_KERNELS_CUDA_FINISH_CUH
+
+#include "kernels/cuda/quad.cuh"
+
+struct sloped_quad {
+    float4 value, slope;
+};
+
+/* One copy for a whole kernel: inlined at each use, it would be most of the code, and a launch starts with a
+ * cold instruction cache. */
+DEVICE_OUTLINED sloped_quad activate_quad(snn_activation activation, float alpha, float4 x, int live)
+{
+    sloped y[4];
+    UNROLL
+    for (int i = 0; i < 4; i++) {
+        const float input = i == 0 ? x.x : i == 1 ? x.y : i == 2 ? x.z : x.w;
+        y[i] = activate(activation, alpha, input);
+        y[i].value = i < live ? y[i].value : 0;
+    }
+    return {make_float4(y[0].value, y[1].value, y[2].value, y[3].value),
+            make_float4(y[0].slope, y[1].slope, y[2].slope, y[3].slope)};
+}
+
+DEVICE float4 combine_quad(const finish &how, float4 x, float4 other)
+{
+    if (how.combine == COMBINE_ADD)
+        return x + other;
+    if (how.combine == COMBINE_WHERE_POSITIVE)
+        return zip(x, other, [&](float value, float output) { return output > 0 ? value * how.scale : 0; });
+    return how.combine == COMBINE_MULTIPLY ? x * other : x;
+}
+
+/* `row` and `unit` place the quad in the batch. */
+DEVICE sloped_quad apply_pointwise(const finish &how, const step &now, int row, int unit, float4 x)
+{
+    sloped_quad y = {x, quad_of(1)};
+    if (how.pointwise.activation == SNN_RELU) {
+        y.value = zip(x, x, [](float value, float) { return activate(SNN_RELU, 0, value).value; });
+        y.slope = zip(x, x, [](float value, float) { return activate(SNN_RELU, 0, value).slope; });
+    } else if (how.pointwise.activation != SNN_IDENTITY) {
+        y = activate_quad(how.pointwise.activation, how.pointwise.alpha, x, how.width - unit);
+    }
+    if (how.pointwise.dropout > 0) {
+        const uint32_t key = dropout_row_key(&how.pointwise, &now, (uint32_t)row);
+        const auto factor = [&](int i) {
+            return dropout_factor(how.pointwise.dropout, key, (uint32_t)(unit + i));
+        };
+        const float4 factors = make_float4(factor(0), factor(1), factor(2), factor(3));
+        y = {y.value * factors, y.slope * factors};
+    }
+    return y;
+}
+
+struct parameter_quad {
+    float4 weight, first, second;
+};
+
+/* The moments are read and written only if the optimizer has them. */
+DEVICE parameter_quad load_parameters(const optimizer &with, const float *weight, const float *first,
+                                      const float *second)
+{
+    const uint32_t moments = optimizer_moments(&with);
+    return {quad_at(weight), moments > 0 ? quad_at(first) : quad_of(0),
+            moments > 1 ? quad_at(second) : quad_of(0)};
+}
+
+DEVICE void store_parameters(const optimizer &with, const parameter_quad &p, float *weight, float *first,
+                             float *second)
+{
+    const uint32_t moments = optimizer_moments(&with);
+    quad_at(weight) = p.weight;
+    if (moments > 0)
+        quad_at(first) = p.first;
+    if (moments > 1)
+        quad_at(second) = p.second;
+}
+
+DEVICE parameter_quad optimize_quad(const optimizer &with, const step &now, const parameter_quad &p,
+                                    float4 gradient)
+{
+    const auto all_four = [&](optimizer as) -> parameter_quad {
+        const parameter x = optimize(&as, &now, {p.weight.x, p.first.x, p.second.x}, gradient.x);
+        const parameter y = optimize(&as, &now, {p.weight.y, p.first.y, p.second.y}, gradient.y);
+        const parameter z = optimize(&as, &now, {p.weight.z, p.first.z, p.second.z}, gradient.z);
+        const parameter w = optimize(&as, &now, {p.weight.w, p.first.w, p.second.w}, gradient.w);
+        return {make_float4(x.weight, y.weight, z.weight, w.weight),
+                make_float4(x.first, y.first, z.first, w.first),
+                make_float4(x.second, y.second, z.second, w.second)};
+    };
+    /* One branch for the quad, so that its four chains of arithmetic overlap. */
+    if (with.kind == SNN_SGD)
+        return all_four({SNN_SGD, with.momentum, with.weight_decay});
+    return all_four(with);
+}
+
+#endif

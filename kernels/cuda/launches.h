@@ -1,0 +1,162 @@
+/* The arguments of the staged kernels: what host and device must agree on.
+ *
+ * Every matrix is padded with zeros to whole tiles, widths to a multiple of 16 and batches to whole tiles of
+ * rows, so that no product has an edge to mind. A padding row has a weight of 0 in the loss, and so no
+ * gradient. Threads move data in quads: four floats that are neighbours in a row. */
+#ifndef SNN_KERNELS_CUDA_LAUNCHES_H
+#define SNN_KERNELS_CUDA_LAUNCHES_H
+
+#include "kernels/loss.h"
+#include "kernels/optimizer.h"
+
+enum {
+    WARP = 32,
+    GRAIN = 16, /* widths are padded to a multiple of this */
+    SKEW = 4,   /* floats added to each row in shared memory, which keeps products free of bank conflicts */
+    TILED_THREADS = 256,
+    ROWS_THREADS = 512,
+    PIPELINE = 4,  /* slices of a product's depth that are in flight at once */
+    MOST_ROWS = 8, /* that a block takes through row operations */
+    MAX_ROW_OPS = 20,
+    MAX_IMPORTS = 24,
+    MAX_JOBS = 16,
+    NOWHERE = -1, /* as an offset in shared memory */
+};
+
+/* A pitch of 0 repeats one row, which is how biases are added. */
+struct matrix {
+    float *at;
+    int pitch;
+};
+
+/* A number to divide by, with 2^31 / value rounded up: exact while dividend * value < 2^31. */
+struct divisor {
+    int value;
+    uint32_t inverse;
+};
+
+/* ---- Batches in, scores out: once for each window of steps. */
+
+struct gather_launch {
+    struct examples examples;
+    const struct step *script;
+    struct step *window;
+    struct matrix inputs;  /* [steps * rows] */
+    struct matrix targets; /* likewise; a row ends with its weight in the loss */
+    int steps, rows, width, target_width;
+    int lanes_log2; /* threads for a row */
+};
+
+struct row_score {
+    float loss, hit;
+};
+
+struct tally_launch {
+    const struct row_score *by_row; /* [steps * rows] */
+    struct row_score *by_step;
+    int rows;
+};
+
+/* ---- What becomes of a product, or of a value, an element at a time: pointwise(combine(x, other)). */
+
+enum combine { COMBINE_NOTHING, COMBINE_ADD, COMBINE_MULTIPLY, COMBINE_WHERE_POSITIVE };
+
+struct finish {
+    enum combine combine;
+    float scale; /* of COMBINE_WHERE_POSITIVE */
+    struct pointwise pointwise;
+    int width; /* without the padding */
+};
+
+/* ---- Products that are spread over the device: result[n][m] = the sum over k of a(m, k) b(n, k). */
+
+struct product {
+    struct matrix a, b;
+    int m, n, k;
+    int tile_m_log2, tile_n_log2, depth_log2; /* of a block, and of one slice of k */
+    struct divisor tiles_m;
+};
+
+struct product_launch {
+    struct product product; /* a: the weights; b: a row of the batch for each n */
+    bool backward;
+    struct finish finish;
+    struct matrix other, out, saved;
+    const struct step *step;
+};
+
+enum job_kind {
+    JOB_PRODUCT, /* a gradient of weights; a: the layer's input, b: the gradient of its output */
+    JOB_SUMS,    /* of each column of b, times a if there is one: a gradient of biases or gains */
+    JOB_STORED,  /* a gradient of m floats that an earlier launch stored */
+};
+
+struct job {
+    enum job_kind kind;
+    bool stores; /* the gradient, rather than applying it */
+    int offset;  /* of the parameters in a slot, in quads */
+    struct product product;
+};
+
+struct parameter_slots {
+    float *weights, *first, *second, *gradient;
+};
+
+struct update_launch {
+    const struct step *step;
+    struct optimizer optimizer;
+    struct parameter_slots slots;
+    int ends[MAX_JOBS]; /* the block after each job's last */
+    struct job jobs[MAX_JOBS];
+};
+
+/* ---- Operations that a block applies, one after another, to a few whole rows. */
+
+enum row_op_kind {
+    ROW_DENSE,
+    ROW_DENSE_BACK,
+    ROW_ELEMENTS,
+    ROW_LOSS,
+    ROW_NORM,
+    ROW_NORM_BACK,
+    ROW_SOFTMAX,
+    ROW_SOFTMAX_BACK
+};
+
+/* Where the block's rows are, and where the whole batch is. A result that has both places is copied out. An
+ * operand that has neither is not there. */
+struct operand {
+    int shared, shared_pitch;
+    struct matrix global;
+};
+
+struct row_op {
+    enum row_op_kind kind;
+    int in_pitch, out_pitch; /* the padded widths */
+    int splits_log2;         /* warps that share the depth of a product */
+    struct operand in, weights, other, out, saved;
+    struct finish finish;
+    union {
+        snn_loss loss;
+        float epsilon;
+        bool logarithm;
+    };
+};
+
+/* Something to bring into shared memory before the operations start. */
+struct import {
+    struct operand operand;
+    int rows; /* 0 for the block's rows of the batch */
+    struct divisor quads;
+};
+
+struct rows_launch {
+    const struct step *step;
+    struct row_score *scores;
+    int rows_log2, op_count, import_count;
+    int partials; /* in shared memory */
+    struct import imports[MAX_IMPORTS];
+    struct row_op ops[MAX_ROW_OPS];
+};
+
+#endif
