@@ -139,6 +139,18 @@ bool snni_parse_number(const char *text, size_t length, double *value)
     return isfinite(magnitude);
 }
 
+bool snni_parse_count(const char *text, size_t length, uint64_t *count)
+{
+    *count = 0;
+    for (size_t i = 0; i < length; i++) {
+        const uint64_t digit = (uint64_t)(text[i] - '0');
+        if (!is_digit(text[i]) || *count > (UINT64_MAX - digit) / 10)
+            return false;
+        *count = *count * 10 + digit;
+    }
+    return length > 0;
+}
+
 /* Returns the length. The locale's decimal point may have several bytes. */
 static size_t print(double value, int digits, struct number_text *number)
 {

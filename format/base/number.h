@@ -5,10 +5,14 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* True if all `length` bytes are one decimal number, such as -1.5e3. Correctly rounded. False for
  * one too large for a double. */
 bool snni_parse_number(const char *text, size_t length, double *value);
+
+/* True if all `length` bytes are digits, of a number that fits. */
+bool snni_parse_count(const char *text, size_t length, uint64_t *count);
 
 /* Returned by value, to be used in place: snni_fail(..., "%s", snni_number_text(x, 3).text). */
 struct number_text {

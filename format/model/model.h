@@ -12,23 +12,38 @@ struct file_lock;
 struct snn_model {
     struct graph graph;
     bool auto_inputs, auto_outputs; /* the data decides these widths */
+    uint32_t declared_inputs;       /* source columns that a .net file asks for; 0 if any number will do */
     bool imported;                  /* never rescaled, and never given new weights unasked */
-    bool weights_given;    /* imported, set by the caller, or trained and stripped: not to be redrawn */
-    uint32_t source_crc32; /* of the .net text or the file it was made from */
-    float *weights;        /* those that predictions use; NULL while a width is open */
+    bool weights_given;             /* imported, set by the caller, or trained and stripped: not redrawn */
+    uint32_t source_crc32;          /* of the .net text or the file it was made from */
+    float *weights;                 /* those that predictions use; NULL while a width is open */
     struct schema schema;
     struct recipe recipe;
     struct checkpoint *checkpoint; /* NULL before training, and once stripped */
-    uint32_t declared_inputs;      /* source columns that a .net file asks for; 0 if any number will do */
-    const struct file_lock *lock;  /* borrowed from its trainer: snn_model_save() may replace that file */
+
+    /* Lent by a trainer, whose device may hold newer weights than these. */
+    void *trainer;
+    snn_status (*fetch)(void *trainer, bool whole);
+    const struct file_lock *lock; /* snn_model_save() may replace this file */
+    uint64_t edits;               /* counts the changes that the trainer must take up */
 };
 
 /* An empty model with the default recipe, to be given a graph. */
 snn_status snni_model_new(snn_model **model);
 
+/* Ends a call that makes a model: after a failure, frees it and leaves NULL. Returns `status`. */
+snn_status snni_model_deliver(snn_status status, snn_model **model);
+
 /* Resizes the graph as snni_graph_resize() does, checks it, and draws new weights from the recipe's seed. A
  * model with a width still open gets none. After a failure the model is as it was. */
 snn_status snni_model_initialise(snn_model *model, uint32_t inputs, uint32_t outputs);
+
+/* Brings the weights up to date, and with `whole` the checkpoint too. Comes before any use of either. */
+snn_status snni_model_fetch(const snn_model *model, bool whole);
+
+/* The .snn file. `path` is NULL for bytes of no file. Writing takes no lock; `halves` stores fp16. */
+snn_status snni_model_read(const void *bytes, size_t size, const char *path, snn_model **model);
+snn_status snni_model_write(const snn_model *model, const char *path, bool halves);
 
 /* What a prediction needs, borrowed from a model or from the bytes of a file. */
 struct model_view {
@@ -38,6 +53,10 @@ struct model_view {
     const struct feature *features;           /* one for each input of the graph, or NULL */
     const struct target_scale *target_scales; /* one for each output, or NULL */
 };
+
+struct model_view snni_view_of(const struct graph *graph, const float *weights, const struct schema *schema);
+
+#define NO_WEIGHTS_YET "the model has no weights yet: it has a width of auto, which training settles"
 
 /* Fails while a width is open. */
 snn_status snni_model_view(const snn_model *model, struct model_view *view);

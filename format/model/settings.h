@@ -96,6 +96,9 @@ snn_status snni_settings_copy(const snn_settings *settings, snn_settings **copy)
 /* Overwrites those fields of `recipe` that `settings` was given. */
 void snni_recipe_apply(struct recipe *recipe, const snn_settings *settings);
 
+/* The name of the first setting in which they differ, or NULL. */
+const char *snni_recipe_difference(const struct recipe *a, const struct recipe *b);
+
 /* Hands a sentence to the caller's notice function, if there is one. */
 void snni_notice(const snn_settings *settings, const char *format, ...) PRINTF_LIKE(2);
 

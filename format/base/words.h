@@ -1,0 +1,24 @@
+/* Words that people type: matching them kindly, and guessing what a misspelt one meant. ASCII only. */
+#ifndef SNN_FORMAT_BASE_WORDS_H
+#define SNN_FORMAT_BASE_WORDS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Whether `word` is the `length` bytes at `known`, but for letter case and _ for -. */
+bool snni_word_matches(const char *word, const char *known, size_t length);
+bool snni_word_is(const char *word, const char *known);
+
+/* The place of `word` in a list such as "sgd|adam|adamw", or -1. */
+int snni_word_place(const char *word, const char *list);
+
+/* Starts as {.word = what was typed}, and is shown each word that it could have been. */
+struct suggestion {
+    const char *word;
+    const char *nearest; /* NULL while none is near enough */
+    size_t distance;
+};
+
+void snni_suggest(struct suggestion *suggestion, const char *known);
+
+#endif

@@ -1,0 +1,178 @@
+/* A model in memory: its life, and what can be asked of it. */
+#include "format/model/model.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "format/base/memory.h"
+#include "format/model/checkpoint.h"
+#include "format/model/net.h"
+#include "format/model/setting_table.h"
+
+const char *snn_version(void)
+{
+    return SNN_VERSION;
+}
+
+snn_status snni_model_new(snn_model **model)
+{
+    *model = snni_allocate(1, sizeof **model);
+    if (!*model)
+        return SNN_ERROR_MEMORY;
+    (*model)->recipe = snni_settings_or_defaults(NULL)->recipe;
+    return SNN_OK;
+}
+
+snn_status snni_model_deliver(snn_status status, snn_model **model)
+{
+    if (status != SNN_OK) {
+        snn_model_free(*model);
+        *model = NULL;
+    }
+    return status;
+}
+
+void snn_model_free(snn_model *model)
+{
+    if (!model)
+        return;
+    snni_checkpoint_free(model->checkpoint);
+    snni_schema_free(&model->schema);
+    free(model->weights);
+    free(model);
+}
+
+snn_status snni_model_fetch(const snn_model *model, bool whole)
+{
+    return model->fetch ? model->fetch(model->trainer, whole) : SNN_OK;
+}
+
+void snn_model_strip(snn_model *model)
+{
+    if (!model || snni_model_fetch(model, true) != SNN_OK)
+        return;
+    model->weights_given = snn_model_trained(model);
+    snni_checkpoint_free(model->checkpoint);
+    model->checkpoint = NULL;
+    model->edits++;
+}
+
+bool snn_model_trained(const snn_model *model)
+{
+    snni_model_fetch(model, true);
+    return model->imported || model->weights_given ||
+           (model->checkpoint && model->checkpoint->state.step > 0);
+}
+
+struct model_view snni_view_of(const struct graph *graph, const float *weights, const struct schema *schema)
+{
+    return (struct model_view){.graph = graph,
+                               .weights = weights,
+                               .column_count =
+                                   schema->feature_count ? schema->column_count : graph->nodes[0].width,
+                               .features = schema->feature_count ? schema->features : NULL,
+                               .target_scales = schema->target_scales};
+}
+
+snn_status snni_model_view(const snn_model *model, struct model_view *view)
+{
+    if (!model)
+        return snni_fail(SNN_ERROR_ARGUMENT, "the model is NULL");
+    if (!model->weights)
+        return snni_fail(SNN_ERROR_MISMATCH, NO_WEIGHTS_YET);
+    TRY(snni_model_fetch(model, false));
+    *view = snni_view_of(&model->graph, model->weights, &model->schema);
+    return SNN_OK;
+}
+
+size_t snn_model_inputs(const snn_model *model)
+{
+    return snni_view_of(&model->graph, NULL, &model->schema).column_count;
+}
+
+size_t snn_model_outputs(const snn_model *model)
+{
+    return graph_output(&model->graph)->width;
+}
+
+size_t snn_model_parameters(const snn_model *model)
+{
+    return model->weights ? snni_graph_parameters(&model->graph) : 0;
+}
+
+uint32_t snn_model_weights_crc32(const snn_model *model)
+{
+    snni_model_fetch(model, false);
+    return snni_crc32(0, model->weights, snn_model_parameters(model) * sizeof(float));
+}
+
+snn_task snn_model_task(const snn_model *model)
+{
+    return model->schema.task;
+}
+
+static const struct schema_column *column_at(const snn_model *model, size_t input)
+{
+    static const struct schema_column unnamed = {0};
+    const struct schema *schema = &model->schema;
+    return schema->columns && input < schema->column_count ? &schema->columns[input] : &unnamed;
+}
+
+static const char *name_at(char *const *names, size_t count, size_t index)
+{
+    return names && index < count ? names[index] : NULL;
+}
+
+const char *snn_model_input_name(const snn_model *model, size_t input)
+{
+    return column_at(model, input)->name;
+}
+
+size_t snn_model_categories(const snn_model *model, size_t input)
+{
+    return column_at(model, input)->category_count;
+}
+
+const char *snn_model_category_name(const snn_model *model, size_t input, size_t category)
+{
+    const struct schema_column *column = column_at(model, input);
+    return name_at(column->categories, column->category_count, category);
+}
+
+size_t snn_model_targets(const snn_model *model)
+{
+    return model->schema.target_count;
+}
+
+const char *snn_model_target_name(const snn_model *model, size_t target)
+{
+    return name_at(model->schema.target_names, model->schema.target_count, target);
+}
+
+size_t snn_model_classes(const snn_model *model)
+{
+    return model->schema.class_count;
+}
+
+const char *snn_model_class_name(const snn_model *model, size_t index)
+{
+    return name_at(model->schema.classes, model->schema.class_count, index);
+}
+
+snn_status snn_model_setting(const snn_model *model, const char *name, char *value, size_t size)
+{
+    const snn_settings settings = {.recipe = model->recipe};
+    TRY(snn_settings_get(&settings, name, value, size));
+    if (snni_setting_find(name)->info.group != SNN_SETTING_RECIPE)
+        return snni_fail(SNN_ERROR_ARGUMENT, "a model holds its recipe, and --%s is not part of that", name);
+    return SNN_OK;
+}
+
+size_t snn_model_describe(const snn_model *model, char *text, size_t size)
+{
+    struct byte_writer net = {0};
+    snni_net_print(model, &net);
+    const int length = snprintf(text, size, "%s", net.failed ? "" : (const char *)net.bytes);
+    free(net.bytes);
+    return (size_t)length;
+}

@@ -1,0 +1,118 @@
+/* Models at paths: loading, and saving without harm to a run in progress or to trained weights. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "format/base/file.h"
+#include "format/container/container.h"
+#include "format/model/model.h"
+
+snn_status snn_model_load(const char *path, snn_model **model)
+{
+    if (model)
+        *model = NULL;
+    if (!path || !model)
+        return snni_fail(SNN_ERROR_ARGUMENT, "snn_model_load() was given NULL");
+    struct mapping file;
+    TRY(snni_file_map(path, &file));
+    const snn_status status = snni_model_read(file.bytes, file.size, path, model);
+    snni_file_unmap(&file);
+    return status;
+}
+
+snn_status snn_model_load_memory(const void *bytes, size_t size, snn_model **model)
+{
+    if (model)
+        *model = NULL;
+    if (!bytes || !model)
+        return snni_fail(SNN_ERROR_ARGUMENT, "snn_model_load_memory() was given NULL");
+    return snni_model_read(bytes, size, NULL, model);
+}
+
+/* Leaves *lock NULL if the model's own trainer holds it. */
+static snn_status lock_for(const snn_model *model, const char *path, struct file_lock **lock)
+{
+    if (!model || !path)
+        return snni_fail(SNN_ERROR_ARGUMENT, "a model and a path are needed to save, and one is NULL");
+    return snni_file_lock_covers(model->lock, path) ? SNN_OK : snni_file_lock(path, lock);
+}
+
+static snn_status save(const snn_model *model, const char *path, bool halves)
+{
+    struct file_lock *lock = NULL;
+    TRY(lock_for(model, path, &lock));
+    const snn_status status = snni_model_write(model, path, halves);
+    snni_file_unlock(lock);
+    return status;
+}
+
+snn_status snn_model_save(const snn_model *model, const char *path)
+{
+    return save(model, path, false);
+}
+
+snn_status snn_model_save_fp16(const snn_model *model, const char *path)
+{
+    return save(model, path, true);
+}
+
+/* Sets *same if the file at `path` came from the source of `model`, and fails if it is worth keeping. */
+static snn_status weigh_existing(const snn_model *model, const char *path, bool *same)
+{
+    struct stat file;
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_size == 0)
+        return SNN_OK;
+    snn_model *existing = NULL;
+    const snn_status status = snn_model_load(path, &existing);
+    if (status != SNN_OK)
+        return snni_fail(status, "%s; --force replaces it", snn_last_error());
+    *same = model->source_crc32 && existing->source_crc32 == model->source_crc32 &&
+            existing->imported == model->imported;
+    const bool trained = snn_model_trained(existing);
+    snn_model_free(existing);
+    if (trained && !*same)
+        return snni_fail(SNN_ERROR_MISMATCH,
+                         "%s holds trained weights from another source; --force replaces them", path);
+    return SNN_OK;
+}
+
+/* The first look needs no lock, so a script can be run again while its model is being trained. */
+snn_status snn_model_install(const snn_model *model, const char *path, bool force, bool *written)
+{
+    bool same = false;
+    struct file_lock *lock = NULL;
+    snn_status status = force || !model || !path ? SNN_OK : weigh_existing(model, path, &same);
+    if (status == SNN_OK && !same)
+        status = lock_for(model, path, &lock);
+    if (status == SNN_OK && !same && !force)
+        status = weigh_existing(model, path, &same);
+    if (status == SNN_OK && !same)
+        status = snni_model_write(model, path, false);
+    snni_file_unlock(lock);
+    if (written)
+        *written = status == SNN_OK && !same;
+    return status;
+}
+
+/* Only a regular file is opened: to look into a pipe would use up its bytes. */
+snn_status snn_file_kind_of(const char *path, snn_file_kind *kind)
+{
+    *kind = SNN_FILE_OTHER;
+    struct stat file;
+    if (stat(path, &file) == 0 && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode))
+        return SNN_OK;
+    uint8_t start[32];
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    const ssize_t size = descriptor < 0 ? -1 : read(descriptor, start, sizeof start);
+    const int error = errno;
+    if (descriptor >= 0)
+        close(descriptor);
+    if (size < 0)
+        return snni_fail(SNN_ERROR_IO, "cannot read %s: %s", path, strerror(error));
+    if (snni_container_recognise(start, (size_t)size))
+        *kind =
+            snni_container_kind(start, (size_t)size) == CONTAINER_DATASET ? SNN_FILE_DATASET : SNN_FILE_MODEL;
+    return SNN_OK;
+}

@@ -1,0 +1,86 @@
+/* Writes a model's layers and recipe as the text of a .net file. */
+#include <inttypes.h>
+
+#include "format/base/number.h"
+#include "format/model/net.h"
+#include "format/model/recipe.h"
+
+/* A node needs a name if anything but the next node takes it. */
+static void find_named(const struct graph *graph, bool named[MAX_NODES])
+{
+    for (uint32_t i = 1; i < graph->count; i++) {
+        const struct node *node = &graph->nodes[i];
+        named[node->inputs[0]] |= node->inputs[0] != i - 1;
+        named[node->inputs[1]] |= node->kind == NODE_ADD;
+    }
+}
+
+/* Whether node `index` is written at the end of the line of the one before. */
+static bool ends_line(const struct graph *graph, const bool named[MAX_NODES], uint32_t index)
+{
+    if (index >= graph->count || named[index - 1] || graph->nodes[index].inputs[0] != index - 1)
+        return false;
+    const enum node_kind kind = graph->nodes[index].kind;
+    return graph->nodes[index - 1].kind == NODE_DENSE &&
+           (kind == NODE_ACTIVATION || kind == NODE_SOFTMAX || kind == NODE_LOG_SOFTMAX);
+}
+
+static void print_name(struct byte_writer *text, uint32_t index)
+{
+    if (index == 0)
+        snni_put_format(text, "input");
+    else
+        snni_put_format(text, "h%" PRIu32, index);
+}
+
+static void print_width(struct byte_writer *text, uint32_t width)
+{
+    if (width == 0)
+        snni_put_format(text, " auto");
+    else
+        snni_put_format(text, " %" PRIu32, width);
+}
+
+static void print_node(struct byte_writer *text, const struct node *node)
+{
+    snni_put_format(text, "%s", snni_node_name(node));
+    if (node->kind == NODE_DENSE)
+        print_width(text, node->width);
+    const float usual = node->kind == NODE_LAYER_NORM ? USUAL_EPSILON : usual_constant(node->activation);
+    if (node->kind == NODE_DROPOUT || (usual != 0 && node->constant != usual))
+        snni_put_format(text, " %s", snni_float_text(node->constant).text);
+    if (node_has_parameters(node) && !node->biased)
+        snni_put_format(text, " no_bias");
+    if (node->kind == NODE_ADD) {
+        snni_put_format(text, " ");
+        print_name(text, node->inputs[1]);
+    }
+}
+
+void snni_net_print(const snn_model *model, struct byte_writer *text)
+{
+    const struct graph *graph = &model->graph;
+    bool named[MAX_NODES] = {0};
+    find_named(graph, named);
+    snni_put_format(text, "input");
+    print_width(text, (uint32_t)snn_model_inputs(model));
+    snni_put_format(text, "\n");
+    for (uint32_t first = 1, last; first < graph->count; first = last + 1) {
+        last = first + ends_line(graph, named, first + 1);
+        if (named[last]) {
+            print_name(text, last);
+            snni_put_format(text, ": ");
+        }
+        print_node(text, &graph->nodes[first]);
+        if (last != first) {
+            snni_put_format(text, " ");
+            print_node(text, &graph->nodes[last]);
+        }
+        if (graph->nodes[first].inputs[0] != first - 1) {
+            snni_put_format(text, " from ");
+            print_name(text, graph->nodes[first].inputs[0]);
+        }
+        snni_put_format(text, "\n");
+    }
+    snni_recipe_print(&model->recipe, text);
+}

@@ -1,0 +1,47 @@
+/* The rows of the table of settings, and how the value of each goes from and to text. */
+#ifndef SNN_FORMAT_MODEL_SETTING_TABLE_H
+#define SNN_FORMAT_MODEL_SETTING_TABLE_H
+
+#include "format/model/settings.h"
+
+enum value_kind {
+    VALUE_SWITCH,    /* a bool */
+    VALUE_TOGGLE,    /* an enum toggle */
+    VALUE_OPPOSITE,  /* an enum toggle, which "on" turns off */
+    VALUE_CHOICE,    /* an enumeration, whose words `info.type` lists in their order */
+    VALUE_COUNT,     /* an unsigned integer from `least` to `most` */
+    VALUE_AMOUNT,    /* a double from 0 */
+    VALUE_POSITIVE,  /* a double above 0 */
+    VALUE_FRACTION,  /* a double from 0 to below 1 */
+    VALUE_TEXT,      /* an owned string */
+    VALUE_NAME,      /* an array of characters, empty for "auto" */
+    VALUE_CHARACTER, /* a char, 0 for "auto" */
+    VALUE_WIDTHS,
+    VALUE_DEVICE,
+    VALUE_KINDS
+};
+
+struct setting {
+    snn_setting_info info;
+    enum value_kind kind;
+    size_t offset, size; /* of the field in struct snn_settings */
+    uint64_t least, most;
+};
+
+/* NULL past the last. */
+const struct setting *snni_setting_row(size_t index);
+const struct setting *snni_setting_find(const char *name);
+
+/* Leaves the field alone if the text is bad. The error is the end of a sentence that starts with the
+ * setting's name: "takes on or off, not "maybe"". */
+snn_status snni_value_parse(const struct setting *setting, const char *text, snn_settings *settings);
+
+/* Text that parses back to the same value. It lives in `room`, or in `settings`. */
+struct value_room {
+    char text[MAX_HIDDEN_LAYERS * 8 + 1];
+};
+
+const char *snni_value_print(const struct setting *setting, const snn_settings *settings,
+                             struct value_room *room);
+
+#endif

@@ -1,0 +1,264 @@
+/* The table of settings. It drives the C calls, the tools' flags and help, .net files and model files. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/base/memory.h"
+#include "format/base/numeric.h"
+#include "format/base/words.h"
+#include "format/model/setting_table.h"
+
+enum {
+    MAX_EPOCHS = 1000000000,
+    MAX_BATCH = 1 << 24,
+    MAX_THREADS = 1024,
+    MAX_VARIANT = 4096,
+    MAX_TILE = 4096
+};
+
+static const snn_settings defaults = {
+    .recipe = {.optimizer = SNN_ADAM, .epochs = 10, .batch = 64, .seed = 1, .lr = 0.001, .shuffle = true},
+    .shape.activation = SNN_RELU,
+    .run = {.threads = 1, .checkpoint_every = 30},
+    .plan = {.fuse = true, .replay = true},
+};
+
+#define FIELD(kind, field) VALUE_##kind, offsetof(snn_settings, field), sizeof defaults.field
+#define VALUE(kind, field) FIELD(kind, field), 0, 0
+#define COUNT(field, least, most) FIELD(COUNT, field), least, most
+
+/* clang-format off */
+static const struct setting table[] = {
+    {{"target", SNN_SETTING_TABLE, "COLS|none", NULL, "the columns to predict"},
+     VALUE(TEXT, table.target)},
+    {{"drop", SNN_SETTING_TABLE, "COLS", NULL, "columns to leave out"},
+     VALUE(TEXT, table.drop)},
+    {{"categorical", SNN_SETTING_TABLE, "COLS", NULL, "columns that hold categories, even if numbered"},
+     VALUE(TEXT, table.categorical)},
+    {{"weight", SNN_SETTING_TABLE, "COL", NULL, "the column that says how much each row counts"},
+     VALUE(TEXT, table.weight)},
+    {{"labels", SNN_SETTING_TABLE, "FILE", NULL, "the labels that go with an IDX or NPY file"},
+     VALUE(TEXT, table.labels)},
+    {{"task", SNN_SETTING_TABLE, "auto|classify|regress", "auto", "whether to predict classes or amounts"},
+     VALUE(CHOICE, table.task)},
+    {{"header", SNN_SETTING_TABLE, NULL, NULL, "the first line names the columns"},
+     VALUE(TOGGLE, table.header)},
+    {{"no-header", SNN_SETTING_TABLE, NULL, NULL, "the first line is a row like the others"},
+     VALUE(OPPOSITE, table.header)},
+    {{"delimiter", SNN_SETTING_TABLE, "C", NULL, "what parts the cells: a character, tab or space"},
+     VALUE(CHARACTER, table.delimiter)},
+    {{"decimal", SNN_SETTING_TABLE, "C", NULL, "the decimal mark: a point or a comma"},
+     VALUE(CHARACTER, table.decimal)},
+
+    {{"loss", SNN_SETTING_RECIPE, "auto|mse|cross_entropy|binary_cross_entropy|huber", "auto",
+      "what training lowers; auto is cross_entropy for classes, else mse"},
+     VALUE(CHOICE, recipe.loss)},
+    {{"optimizer", SNN_SETTING_RECIPE, "sgd|adam|adamw", "adam", "how gradients change the weights"},
+     VALUE(CHOICE, recipe.optimizer)},
+    {{"lr", SNN_SETTING_RECIPE, "X", "0.001", "the learning rate"},
+     VALUE(POSITIVE, recipe.lr)},
+    {{"batch", SNN_SETTING_RECIPE, "N", "64", "rows in a step"},
+     COUNT(recipe.batch, 1, MAX_BATCH)},
+    {{"epochs", SNN_SETTING_RECIPE, "N", "10", "passes over the data, counting those already done"},
+     COUNT(recipe.epochs, 1, MAX_EPOCHS)},
+    {{"momentum", SNN_SETTING_RECIPE, "X", "0", "the momentum of sgd"},
+     VALUE(FRACTION, recipe.momentum)},
+    {{"weight-decay", SNN_SETTING_RECIPE, "X", "0", "how hard the weights are pulled towards 0"},
+     VALUE(AMOUNT, recipe.weight_decay)},
+    {{"schedule", SNN_SETTING_RECIPE, "constant|cosine|plateau", "constant", "how the learning rate falls"},
+     VALUE(CHOICE, recipe.schedule)},
+    {{"patience", SNN_SETTING_RECIPE, "N", "0", "stop after so many epochs without gain; 0 never stops"},
+     COUNT(recipe.patience, 0, MAX_EPOCHS)},
+    {{"holdout", SNN_SETTING_RECIPE, "FRACTION", "0", "the share of rows that is kept for validation"},
+     VALUE(FRACTION, recipe.holdout)},
+    {{"scale", SNN_SETTING_RECIPE, "auto|standard|none", "auto",
+      "auto divides images by 255, and standardises other data"},
+     VALUE(CHOICE, recipe.scale)},
+    {{"shuffle", SNN_SETTING_RECIPE, "on|off", "on", "take the rows in a new order each epoch"},
+     VALUE(SWITCH, recipe.shuffle)},
+    {{"last-batch", SNN_SETTING_RECIPE, "keep|drop", "keep", "what becomes of an epoch's short last batch"},
+     VALUE(CHOICE, recipe.last_batch)},
+    {{"class-weights", SNN_SETTING_RECIPE, "none|balanced", "none", "balanced makes every class count alike"},
+     VALUE(CHOICE, recipe.class_weights)},
+    {{"seed", SNN_SETTING_RECIPE, "N", "1", "decides the first weights, the order of rows and dropout"},
+     COUNT(recipe.seed, 0, UINT64_MAX)},
+    {{"precision", SNN_SETTING_RECIPE, "fp32", "fp32", "the accuracy of the arithmetic"},
+     VALUE(CHOICE, recipe.precision)},
+
+    {{"hidden", SNN_SETTING_SHAPE, "WIDTHS", NULL, "the hidden layers, such as 320x160, or none"},
+     VALUE(WIDTHS, shape.hidden)},
+    {{"activation", SNN_SETTING_SHAPE, "identity|relu|tanh|sigmoid|leaky_relu|elu|gelu|gelu_tanh|silu", "relu",
+      "what follows each hidden layer"},
+     VALUE(CHOICE, shape.activation)},
+    {{"dropout", SNN_SETTING_SHAPE, "X", NULL, "the share of hidden units that each step drops"},
+     VALUE(FRACTION, shape.dropout)},
+
+    {{"device", SNN_SETTING_RUN, "auto|cpu|cuda[:N]", "auto", "where to run; auto leaves small jobs on the CPU"},
+     VALUE(DEVICE, run.device)},
+    {{"threads", SNN_SETTING_RUN, "N", "1", "threads on the CPU; 0 is as many as help and are allowed"},
+     COUNT(run.threads, 0, MAX_THREADS)},
+    {{"from-scratch", SNN_SETTING_RUN, NULL, "off", "discard the training so far"},
+     VALUE(SWITCH, run.from_scratch)},
+    {{"checkpoint-every", SNN_SETTING_RUN, "SECONDS", "30", "how often a run is saved"},
+     VALUE(AMOUNT, run.checkpoint_every)},
+    {{"strategy", SNN_SETTING_RUN, "NAME", "auto", "how a step is laid out on the device"},
+     VALUE(NAME, plan.strategy)},
+    {{"autotune", SNN_SETTING_RUN, NULL, "off", "time the strategies, and keep the fastest"},
+     VALUE(SWITCH, run.autotune)},
+    {{"debug", SNN_SETTING_RUN, NULL, "off", "check after every launch, and name the one that failed"},
+     VALUE(SWITCH, run.debug)},
+
+    {{"variant", SNN_SETTING_PLAN, "N", "0", "the variant of the strategy, from 1; 0 is the cheapest"},
+     COUNT(plan.variant, 0, MAX_VARIANT)},
+    {{"tile", SNN_SETTING_PLAN, "N", "0", "rows in a tile; 0 is the planner's choice"},
+     COUNT(plan.tile, 0, MAX_TILE)},
+    {{"fuse", SNN_SETTING_PLAN, "on|off", "on", "off gives every operation a stage of its own"},
+     VALUE(SWITCH, plan.fuse)},
+    {{"replay", SNN_SETTING_PLAN, "on|off", "on", "off launches each stage from the host"},
+     VALUE(SWITCH, plan.replay)},
+    {{"round-trip", SNN_SETTING_PLAN, "on|off", "off", "on moves the batch and the weights at every step"},
+     VALUE(SWITCH, plan.round_trip)},
+    {{"instructions", SNN_SETTING_PLAN, "NAME", "auto", "the CPU's vector instructions, such as avx2"},
+     VALUE(NAME, plan.instructions)},
+};
+/* clang-format on */
+
+_Static_assert(COUNT_OF(table) <= 64, "`given` has a bit for each row");
+
+const struct setting *snni_setting_row(size_t index)
+{
+    return index < COUNT_OF(table) ? &table[index] : NULL;
+}
+
+const snn_setting_info *snn_setting_at(size_t index)
+{
+    return index < COUNT_OF(table) ? &table[index].info : NULL;
+}
+
+const struct setting *snni_setting_find(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(table); i++)
+        if (snni_word_is(name, table[i].info.name))
+            return &table[i];
+    return NULL;
+}
+
+static snn_status require(const char *name, const struct setting **setting)
+{
+    if (!name)
+        return snni_fail(SNN_ERROR_ARGUMENT, "the name of a setting is NULL");
+    *setting = snni_setting_find(name);
+    if (*setting)
+        return SNN_OK;
+    struct suggestion suggestion = {.word = name};
+    for (size_t i = 0; i < COUNT_OF(table); i++)
+        snni_suggest(&suggestion, table[i].info.name);
+    if (!suggestion.nearest)
+        return snni_fail(SNN_ERROR_ARGUMENT, "there is no setting \"%.80s\"", name);
+    return snni_fail(SNN_ERROR_ARGUMENT, "there is no setting \"%s\": did you mean \"%s\"?", name,
+                     suggestion.nearest);
+}
+
+/* Rows that share a field are given together. */
+static uint64_t bits_of(const struct setting *setting)
+{
+    uint64_t bits = 0;
+    for (size_t i = 0; i < COUNT_OF(table); i++)
+        bits |= (uint64_t)(table[i].offset == setting->offset) << i;
+    return bits;
+}
+
+snn_status snn_settings_set(snn_settings *settings, const char *name, const char *value)
+{
+    const struct setting *setting = NULL;
+    TRY(require(name, &setting));
+    if (!settings)
+        return snni_fail(SNN_ERROR_ARGUMENT, "there are no settings to set --%s in", setting->info.name);
+    if (!value && setting->info.type)
+        return snni_fail(SNN_ERROR_ARGUMENT, "--%s needs a value", setting->info.name);
+    const snn_status status = snni_value_parse(setting, value ? value : "on", settings);
+    if (status == SNN_ERROR_ARGUMENT)
+        return snni_fail(status, "--%s %s", setting->info.name, snn_last_error());
+    if (status == SNN_OK)
+        settings->given |= bits_of(setting);
+    return status;
+}
+
+snn_status snn_settings_get(const snn_settings *settings, const char *name, char *value, size_t size)
+{
+    const struct setting *setting = NULL;
+    TRY(require(name, &setting));
+    struct value_room room;
+    const char *text = snni_value_print(setting, snni_settings_or_defaults(settings), &room);
+    if ((size_t)snprintf(value, size, "%s", text) >= size)
+        return snni_fail(SNN_ERROR_ARGUMENT, "the value of --%s needs %zu bytes", name, strlen(text) + 1);
+    return SNN_OK;
+}
+
+bool snni_setting_given(const snn_settings *settings, const char *name)
+{
+    const struct setting *setting = snni_setting_find(name);
+    return settings && setting && settings->given & bits_of(setting);
+}
+
+const snn_settings *snni_settings_or_defaults(const snn_settings *settings)
+{
+    return settings ? settings : &defaults;
+}
+
+static char **text_field(snn_settings *settings, const struct setting *setting)
+{
+    return setting->kind == VALUE_TEXT ? (char **)(void *)((char *)settings + setting->offset) : NULL;
+}
+
+snn_status snni_settings_copy(const snn_settings *settings, snn_settings **copy)
+{
+    *copy = snni_duplicate(snni_settings_or_defaults(settings), 1, sizeof **copy);
+    bool whole = *copy;
+    for (size_t i = 0; *copy && i < COUNT_OF(table); i++) {
+        char **text = text_field(*copy, &table[i]);
+        if (text && *text) {
+            *text = snni_duplicate_text(*text);
+            whole &= *text != NULL;
+        }
+    }
+    if (whole)
+        return SNN_OK;
+    snn_settings_free(*copy);
+    *copy = NULL;
+    return SNN_ERROR_MEMORY;
+}
+
+snn_status snn_settings_create(snn_settings **settings)
+{
+    if (!settings)
+        return snni_fail(SNN_ERROR_ARGUMENT, "snn_settings_create() was given NULL");
+    return snni_settings_copy(NULL, settings);
+}
+
+void snn_settings_free(snn_settings *settings)
+{
+    for (size_t i = 0; settings && i < COUNT_OF(table); i++)
+        if (table[i].kind == VALUE_TEXT)
+            free(*text_field(settings, &table[i]));
+    free(settings);
+}
+
+void snn_settings_on_notice(snn_settings *settings, snn_notice_fn *notify, void *user)
+{
+    settings->notify = notify;
+    settings->notify_user = user;
+}
+
+void snni_notice(const snn_settings *settings, const char *format, ...)
+{
+    if (!settings || !settings->notify)
+        return;
+    char sentence[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sentence, sizeof sentence, format, arguments);
+    va_end(arguments);
+    settings->notify(settings->notify_user, sentence);
+}
