@@ -1,0 +1,210 @@
+#define ARGPARSE_IMPLEMENTATION
+#include "tools/cli/command.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/cli/interrupt.h"
+#include "tools/cli/message.h"
+
+enum { EXIT_WRONG_CALL = 2, EXIT_SIGNALLED = 128 };
+
+static const argparse_flag common_flags[] = {
+    {.name = "json", .help = "print the results as JSON, an object a line"},
+    {.name = "quiet", .letter = 'q', .help = "print no progress and no messages but errors"},
+    {.name = "help", .letter = 'h', .help = "show this text"},
+    {0},
+};
+
+static const struct {
+    snn_setting_group group;
+    const char *heading;
+} setting_groups[] = {
+    {SNN_SETTING_TABLE, "Reading a table (COLS lists names, numbers from 1, ranges, first or last)"},
+    {SNN_SETTING_RECIPE,
+     "The recipe (without a flag: the model's own, or for a new model what suits the data)"},
+    {SNN_SETTING_SHAPE, "The shape of a new model"},
+    {SNN_SETTING_RUN, "This run"},
+    {SNN_SETTING_PLAN, "The planner"},
+};
+
+/* A tool takes the whole machine, where the library is a guest in one thread of someone else's program. */
+static const struct {
+    const char *name, *value;
+} tool_defaults[] = {{"threads", "0"}, {"device", "auto"}};
+
+static const char *tool_default(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(tool_defaults); i++)
+        if (strcmp(tool_defaults[i].name, name) == 0)
+            return tool_defaults[i].value;
+    return NULL;
+}
+
+static const char *shown_default(const snn_setting_info *setting)
+{
+    if (setting->group == SNN_SETTING_RECIPE)
+        return NULL;
+    return tool_default(setting->name) ? tool_default(setting->name) : setting->default_value;
+}
+
+const char *call_flag(const struct call *call, const char *name, const char *otherwise)
+{
+    const char *value = argparse_value(&call->parser, name);
+    return value ? value : otherwise;
+}
+
+bool call_switch(const struct call *call, const char *name)
+{
+    return strcmp(call_flag(call, name, "off"), "on") == 0;
+}
+
+static bool takes_setting(const struct command *command, const snn_setting_info *setting)
+{
+    char word[64];
+    snprintf(word, sizeof word, "--%s ", setting->name);
+    return (command->setting_groups & setting->group) &&
+           !(command->without && strstr(command->without, word));
+}
+
+static void add_flag(argparse *parser, argparse_flag flag, const char *heading)
+{
+    flag.heading = heading;
+    parser->flags = resize(parser->flags, parser->flag_count + 1, sizeof flag);
+    parser->flags[parser->flag_count++] = flag;
+}
+
+static void add_flags(argparse *parser, const struct command *command)
+{
+    for (const argparse_flag *flag = command->flags; flag && flag->name; flag++)
+        add_flag(parser, *flag, "Flags");
+    for (const argparse_flag *flag = common_flags; flag->name; flag++)
+        add_flag(parser, *flag, "Flags");
+
+    const snn_setting_info *setting = NULL;
+    for (size_t group = 0; group < COUNT_OF(setting_groups); group++)
+        for (size_t i = 0; (setting = snn_setting_at(i)); i++) {
+            if (setting->group != setting_groups[group].group || !takes_setting(command, setting))
+                continue;
+            const argparse_flag flag = {.name = setting->name,
+                                        .type = setting->type,
+                                        .help = setting->help,
+                                        .default_value = shown_default(setting)};
+            add_flag(parser, flag, setting_groups[group].heading);
+        }
+}
+
+static void pass_notice(void *user, const char *sentence)
+{
+    (void)user;
+    say("%s", sentence);
+}
+
+static snn_status make_settings(struct call *call, const struct command *command)
+{
+    snn_status status = snn_settings_create(&call->settings);
+    if (status == SNN_OK)
+        snn_settings_on_notice(call->settings, pass_notice, NULL);
+
+    const snn_setting_info *setting = NULL;
+    for (size_t i = 0; status == SNN_OK && (setting = snn_setting_at(i)); i++) {
+        const char *value = tool_default(setting->name);
+        if (takes_setting(command, setting))
+            value = call_flag(call, setting->name, value);
+        if (value)
+            status = snn_settings_set(call->settings, setting->name, value);
+    }
+    return status;
+}
+
+static snn_status take_operand(struct call *call, const struct command *command)
+{
+    const size_t most = command->operand ? 1 : 0;
+    if (call->parser.operand_count > most)
+        return refuse(SNN_ERROR_ARGUMENT, "\"%s\" is one word too many: the call is \"%s%s%s\"",
+                      call->parser.operands[most], command->name, *command->usage ? " " : "", command->usage);
+    call->operand = call->parser.operand_count ? call->parser.operands[0] : command->default_operand;
+    if (command->operand && !call->operand)
+        return refuse(SNN_ERROR_ARGUMENT, "%s needs %s: the call is \"%s %s\"", command->name,
+                      command->operand, command->name, command->usage);
+    return SNN_OK;
+}
+
+static snn_status run_command(const struct tool *tool, const struct command *command, int count, char **words)
+{
+    struct call call = {0};
+    add_flags(&call.parser, command);
+
+    snn_status status = SNN_OK;
+    if (!argparse_parse(&call.parser, count, words)) {
+        status =
+            refuse(SNN_ERROR_ARGUMENT, "%s (see %s %s --help)", call.parser.error, tool->name, command->name);
+    } else if (call_switch(&call, "help")) {
+        printf("Usage: %s %s %s\n\n%s.\n", tool->name, command->name, command->usage, command->summary);
+        argparse_print_help(&call.parser, stdout);
+    } else {
+        call.json = call_switch(&call, "json");
+        call.quiet = call_switch(&call, "quiet");
+        set_quiet(call.quiet);
+        status = take_operand(&call, command);
+        if (status == SNN_OK)
+            status = make_settings(&call, command);
+        if (status == SNN_OK)
+            status = command->run(&call);
+    }
+    snn_settings_free(call.settings);
+    free(call.parser.flags);
+    return status;
+}
+
+static void list_commands(const struct tool *tool, FILE *out)
+{
+    fprintf(out, "Usage: %s COMMAND [FLAGS]\n\n%s.\n\nCommands:\n", tool->name, tool->summary);
+    for (const struct command *const *command = tool->commands; *command; command++)
+        fprintf(out, "  %-9s %s\n", (*command)->name, (*command)->summary);
+    fprintf(out, "\n\"%s COMMAND --help\" lists a command's flags.\n", tool->name);
+}
+
+static snn_status dispatch(const struct tool *tool, const char *name, int count, char **words)
+{
+    const char *near = NULL;
+    for (const struct command *const *command = tool->commands; *command; command++) {
+        if (strcmp(name, (*command)->name) == 0)
+            return run_command(tool, *command, count, words);
+        if (argparse_resembles(name, (*command)->name))
+            near = (*command)->name;
+    }
+    if (near)
+        return refuse(SNN_ERROR_ARGUMENT, "there is no command \"%s\"; did you mean %s?", name, near);
+    return refuse(SNN_ERROR_ARGUMENT, "there is no command \"%s\" (see %s --help)", name, tool->name);
+}
+
+int tool_main(const struct tool *tool, int argc, char **argv)
+{
+    /* Past a limit on the size of files, a write should fail like any other, not kill the process. */
+    signal(SIGXFSZ, SIG_IGN);
+    if (argc < 2) {
+        list_commands(tool, stderr);
+        return EXIT_WRONG_CALL;
+    }
+
+    const char *first = argv[1];
+    snn_status status = SNN_OK;
+    if (strcmp(first, "--version") == 0)
+        printf("%s %s\n", tool->name, snn_version());
+    else if (strcmp(first, "help") != 0 && strcmp(first, "--help") != 0 && strcmp(first, "-h") != 0)
+        status = dispatch(tool, first, argc - 2, argv + 2);
+    else if (argc > 2)
+        status = dispatch(tool, argv[2], 1, (char *[]){"--help"});
+    else
+        list_commands(tool, stdout);
+
+    if (status == SNN_OK && !interrupted())
+        status = flush_results(stdout, "standard output");
+    if (status != SNN_OK) {
+        print_failure(tool->name);
+        return status == SNN_ERROR_ARGUMENT ? EXIT_WRONG_CALL : EXIT_FAILURE;
+    }
+    return interrupted() ? EXIT_SIGNALLED + interrupted() : EXIT_SUCCESS;
+}

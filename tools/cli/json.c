@@ -1,0 +1,104 @@
+#include "tools/cli/json.h"
+
+#include <math.h>
+
+#include "tools/cli/text.h"
+
+static void write_string(FILE *out, const char *text)
+{
+    fputc('"', out);
+    for (; *text; text++) {
+        if (*text == '"' || *text == '\\')
+            fprintf(out, "\\%c", *text);
+        else if ((unsigned char)*text < ' ')
+            fprintf(out, "\\u%04x", (unsigned)*text);
+        else
+            fputc(*text, out);
+    }
+    fputc('"', out);
+}
+
+static void begin_value(struct json *json, const char *key)
+{
+    if (json->after_value)
+        fputs(", ", json->out);
+    if (key) {
+        write_string(json->out, key);
+        fputs(": ", json->out);
+    }
+    json->after_value = true;
+}
+
+static void open_brackets(struct json *json, const char *key, const char *brackets)
+{
+    begin_value(json, key);
+    fputc(brackets[0], json->out);
+    json->closers[json->depth++] = brackets[1];
+    json->after_value = false;
+}
+
+struct json json_line(FILE *out)
+{
+    struct json json = {.out = out};
+    json_object(&json, NULL);
+    return json;
+}
+
+void json_object(struct json *json, const char *key)
+{
+    open_brackets(json, key, "{}");
+}
+
+void json_list(struct json *json, const char *key)
+{
+    open_brackets(json, key, "[]");
+}
+
+void json_close(struct json *json)
+{
+    fputc(json->closers[--json->depth], json->out);
+    json->after_value = true;
+    if (json->depth == 0)
+        fputc('\n', json->out);
+}
+
+void json_text(struct json *json, const char *key, const char *text)
+{
+    begin_value(json, key);
+    if (text)
+        write_string(json->out, text);
+    else
+        fputs("null", json->out);
+}
+
+void json_number(struct json *json, const char *key, double value)
+{
+    begin_value(json, key);
+    fputs(isfinite(value) ? format_exact(value).text : "null", json->out);
+}
+
+void json_count(struct json *json, const char *key, size_t count)
+{
+    begin_value(json, key);
+    fprintf(json->out, "%zu", count);
+}
+
+void json_bool(struct json *json, const char *key, bool value)
+{
+    begin_value(json, key);
+    fputs(value ? "true" : "false", json->out);
+}
+
+void json_figure(struct json *json, const char *key, double value)
+{
+    if (!isnan(value))
+        json_number(json, key, value);
+}
+
+void json_numbers(struct json *json, const char *key, const double *values, size_t count)
+{
+    json_list(json, key);
+    for (size_t i = 0; i < count; i++)
+        json_number(json, NULL, values[i]);
+    json_close(json);
+}

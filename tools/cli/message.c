@@ -1,0 +1,83 @@
+#include "tools/cli/message.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tools/cli/text.h"
+
+enum { MESSAGE_SIZE = 4096 };
+
+static bool quiet, brief_line_shown;
+static char failure[MESSAGE_SIZE];
+
+void set_quiet(bool on)
+{
+    quiet = on;
+}
+
+static void erase_brief_line(void)
+{
+    if (brief_line_shown)
+        fputs("\r\033[K", stderr);
+    brief_line_shown = false;
+}
+
+void say(const char *format, ...)
+{
+    if (quiet)
+        return;
+    char line[MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    erase_brief_line();
+    fprintf(stderr, "%s\n", make_printable(line));
+}
+
+void say_briefly(const char *format, ...)
+{
+    if (quiet || !isatty(STDERR_FILENO))
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    erase_brief_line();
+    brief_line_shown = vfprintf(stderr, format, arguments) > 0;
+    va_end(arguments);
+}
+
+void record_failure(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(failure, sizeof failure, format, arguments);
+    va_end(arguments);
+}
+
+void print_failure(const char *tool)
+{
+    if (!failure[0])
+        record_failure("%s", snn_last_error());
+    erase_brief_line();
+    fprintf(stderr, "%s: %s\n", tool, make_printable(failure));
+}
+
+snn_status flush_results(FILE *out, const char *name)
+{
+    if (fflush(out) != 0 || ferror(out))
+        return refuse(SNN_ERROR_IO, "cannot write %s: %s", name, strerror(errno));
+    return SNN_OK;
+}
+
+void *resize(void *array, size_t count, size_t size)
+{
+    array = reallocarray(array, count ? count : 1, size);
+    if (!array) {
+        fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
+        exit(EXIT_FAILURE);
+    }
+    return array;
+}

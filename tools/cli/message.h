@@ -1,0 +1,33 @@
+/* What the tools write to standard error: messages, and the one failure that ends a command. */
+#ifndef SNN_TOOLS_CLI_MESSAGE_H
+#define SNN_TOOLS_CLI_MESSAGE_H
+
+#include <stdio.h>
+
+#include <snn.h>
+
+#define PRINTF_LIKE(index) __attribute__((format(printf, (index), (index) + 1)))
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+void set_quiet(bool on);
+
+/* A line that stays, unless --quiet. */
+void say(const char *format, ...) PRINTF_LIKE(1);
+
+/* A line that the next one replaces. Only a terminal shows it. */
+void say_briefly(const char *format, ...) PRINTF_LIKE(1);
+
+/* Records why the command fails, as the library does for its calls, and yields `status`. */
+#define refuse(status, ...) (record_failure(__VA_ARGS__), (status))
+void record_failure(const char *format, ...) PRINTF_LIKE(1);
+
+/* Prints what refuse() recorded, or else the library's last error. */
+void print_failure(const char *tool);
+
+/* Fails if anything written to `out` so far was lost. */
+snn_status flush_results(FILE *out, const char *name);
+
+/* Grows or makes an array. A tool that is denied the little memory that it asks for says so and exits. */
+void *resize(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+
+#endif

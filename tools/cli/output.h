@@ -1,0 +1,37 @@
+/* The files that the tools write: their names, what they may replace, and writing them whole or not at all.
+ */
+#ifndef SNN_TOOLS_CLI_OUTPUT_H
+#define SNN_TOOLS_CLI_OUTPUT_H
+
+#include <limits.h>
+#include <stdio.h>
+
+#include <snn.h>
+
+struct path {
+    char text[PATH_MAX];
+};
+
+/* The name, in the current folder, of a file made from `source`: data/mnist.csv.gz gives mnist.snnd. */
+struct path output_name(const char *source, const char *extension);
+
+/* `other_path` may be "-", for standard input. */
+bool same_file(const char *path, const char *other_path);
+
+/* Refuses an output that is `input` under any name, or that holds a model. */
+snn_status check_output(const char *path, const char *input);
+
+struct output {
+    FILE *file;
+    const char *name;        /* for messages */
+    struct path path, draft; /* both empty where `file` is written directly */
+};
+
+/* NULL and "-" mean standard output. A regular file is only replaced by output_close(). */
+snn_status output_open(struct output *output, const char *path);
+
+/* Puts the file in place if `status` is SNN_OK, and otherwise discards it. Returns the first failure. A
+ * zeroed output, and one that failed to open, may be closed too. */
+snn_status output_close(struct output *output, snn_status status);
+
+#endif

@@ -1,0 +1,17 @@
+/* The commands of snnc, and what they share. */
+#ifndef SNN_TOOLS_SNNC_COMMANDS_H
+#define SNN_TOOLS_SNNC_COMMANDS_H
+
+#include "tools/cli/command.h"
+
+extern const struct command convert_command, compile_command, inspect_command, strip_command;
+
+/* Print to standard output what `path` holds, as JSON if the call asks for it. */
+void describe_dataset(const struct call *call, const char *path, const snn_dataset *data);
+void describe_model(const struct call *call, const char *path, const snn_model *model);
+
+/* Saves a model that was made from the call's operand, to --output or under the operand's name. Unless there
+ * is --force, a file from the same source stays as it is, and trained weights are not replaced. */
+snn_status save_new_model(const struct call *call, const snn_model *model);
+
+#endif

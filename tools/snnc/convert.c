@@ -1,0 +1,35 @@
+/* snnc convert: a table becomes a .snnd file. */
+#include "tools/cli/output.h"
+#include "tools/snnc/commands.h"
+
+static snn_status convert(const struct call *call)
+{
+    const struct path default_name = output_name(call->operand, ".snnd");
+    const char *path = call_flag(call, "output", default_name.text);
+    snn_dataset *data = NULL;
+
+    snn_status status = check_output(path, call->operand);
+    if (status == SNN_OK)
+        status = snn_dataset_convert(call->operand, path, call->settings);
+    if (status == SNN_OK && (call->json || !call->quiet))
+        status = snn_dataset_load(path, NULL, &data);
+    if (data)
+        describe_dataset(call, path, data);
+    snn_dataset_free(data);
+    return status;
+}
+
+static const argparse_flag flags[] = {
+    {.name = "output", .letter = 'o', .type = "FILE", .help = "where to write, if not to NAME.snnd here"},
+    {0},
+};
+
+const struct command convert_command = {
+    .name = "convert",
+    .usage = "TABLE [-o OUT.snnd]",
+    .summary = "Reads CSV and its kin, IDX or NPY, gzipped or not (- for standard input), into a dataset",
+    .operand = "a table",
+    .flags = flags,
+    .setting_groups = SNN_SETTING_TABLE,
+    .run = convert,
+};

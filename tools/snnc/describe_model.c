@@ -1,0 +1,111 @@
+/* Prints a model's columns, layers, recipe and best score. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "tools/cli/grid.h"
+#include "tools/cli/json.h"
+#include "tools/cli/summary.h"
+#include "tools/snnc/commands.h"
+
+static const char *input_name(const void *model, size_t index)
+{
+    return snn_model_input_name(model, index);
+}
+
+static const char *target_name(const void *model, size_t index)
+{
+    return snn_model_target_name(model, index);
+}
+
+static const char *class_name(const void *model, size_t index)
+{
+    return snn_model_class_name(model, index);
+}
+
+static void json_names(struct json *json, const char *key, name_fn *name, const snn_model *model,
+                       size_t count)
+{
+    json_list(json, key);
+    for (size_t i = 0; i < count; i++)
+        json_text(json, NULL, name(model, i));
+    json_close(json);
+}
+
+static void print_json(const char *path, const snn_model *model, const char *net)
+{
+    struct json json = json_line(stdout);
+    json_text(&json, "file", path);
+    json_count(&json, "inputs", snn_model_inputs(model));
+    json_count(&json, "outputs", snn_model_outputs(model));
+    json_count(&json, "parameters", snn_model_parameters(model));
+    json_count(&json, "epochs_done", snn_model_epochs_done(model));
+    json_bool(&json, "finished", snn_model_finished(model));
+    json_count(&json, "weights_crc32", snn_model_weights_crc32(model));
+    json_text(&json, "task", task_name(snn_model_task(model)));
+    json_names(&json, "classes", class_name, model, snn_model_classes(model));
+    if (input_name(model, 0))
+        json_names(&json, "input_names", input_name, model, snn_model_inputs(model));
+    if (target_name(model, 0))
+        json_names(&json, "target_names", target_name, model, snn_model_targets(model));
+    if (snn_model_best(model)) {
+        json_object(&json, "best");
+        json_epoch(&json, snn_model_best(model));
+        json_close(&json);
+    }
+    json_text(&json, "net", net);
+    json_close(&json);
+}
+
+static void add_line(struct grid *grid, const char *title, const char *text)
+{
+    grid_add(grid, title);
+    grid_add(grid, text);
+}
+
+static void add_names(struct grid *grid, const char *title, name_fn *name, const snn_model *model,
+                      size_t count)
+{
+    const struct phrase number = format_count(count);
+    if (name(model, 0))
+        add_line(grid, title, phrase("%s: %s", number.text, format_names(name, model, count).text).text);
+    else if (count)
+        add_line(grid, title, number.text);
+}
+
+static struct phrase format_training(const snn_model *model)
+{
+    const size_t epochs = snn_model_epochs_done(model);
+    if (!epochs && !snn_model_data_path(model))
+        return phrase(snn_model_trained(model) ? "no record: stripped or imported" : "none yet");
+    return phrase("%s, %s", format_counted(epochs, "epoch").text,
+                  snn_model_finished(model) ? "finished" : "unfinished");
+}
+
+static void print_text(const char *path, const snn_model *model, const char *net)
+{
+    struct grid grid = grid_with_titles("l", "|");
+    add_line(&grid, "model", path);
+    add_names(&grid, "inputs", input_name, model, snn_model_inputs(model));
+    add_names(&grid, "targets", target_name, model, snn_model_targets(model));
+    add_names(&grid, "classes", class_name, model, snn_model_classes(model));
+    if (snn_model_parameters(model))
+        add_line(&grid, "parameters",
+                 phrase("%s (CRC-32 %08" PRIx32 ")", format_count(snn_model_parameters(model)).text,
+                        snn_model_weights_crc32(model))
+                     .text);
+    add_line(&grid, "training", format_training(model).text);
+    if (snn_model_data_path(model))
+        add_line(&grid, "data", snn_model_data_path(model));
+    const snn_progress *best = snn_model_best(model);
+    if (best)
+        add_line(&grid, "score", phrase("%s, at epoch %" PRIu32, format_epoch(best).text, best->epoch).text);
+    grid_print(&grid, stdout);
+    printf("\n%s", net);
+}
+
+void describe_model(const struct call *call, const char *path, const snn_model *model)
+{
+    char *net = net_text(model);
+    (call->json ? print_json : print_text)(path, model, net);
+    free(net);
+}

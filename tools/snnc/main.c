@@ -1,0 +1,11 @@
+/* snnc makes and examines files; snnrun runs them. */
+#include "tools/snnc/commands.h"
+
+int main(int argc, char **argv)
+{
+    static const struct command *const commands[] = {
+        &convert_command, &compile_command, &inspect_command, &strip_command, NULL,
+    };
+    static const struct tool snnc = {"snnc", "Makes and examines snn's datasets and models", commands};
+    return tool_main(&snnc, argc, argv);
+}

@@ -1,0 +1,31 @@
+/* Saves a newly made model, and says what became of the file. */
+#include "tools/cli/json.h"
+#include "tools/cli/output.h"
+#include "tools/cli/text.h"
+#include "tools/snnc/commands.h"
+
+snn_status save_new_model(const struct call *call, const snn_model *model)
+{
+    const struct path default_name = output_name(call->operand, ".snn");
+    const char *path = call_flag(call, "output", default_name.text);
+    if (same_file(path, call->operand))
+        return check_output(path, call->operand);
+
+    bool written = false;
+    const snn_status status = snn_model_install(model, path, call_switch(call, "force"), &written);
+    if (status != SNN_OK)
+        return status;
+    if (!written)
+        say("%s already comes from %s, so it stays as it is; --force makes it anew.", path, call->operand);
+    else if (snn_model_parameters(model))
+        say("Wrote %s: %s.", path, format_counted(snn_model_parameters(model), "parameter").text);
+    else
+        say("Wrote %s, whose widths the training data will complete.", path);
+    if (call->json) {
+        struct json json = json_line(stdout);
+        json_text(&json, "file", path);
+        json_bool(&json, "written", written);
+        json_close(&json);
+    }
+    return SNN_OK;
+}

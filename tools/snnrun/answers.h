@@ -1,0 +1,27 @@
+/* The columns that `predict` writes: [row number] [kept columns] answer [probabilities]. */
+#ifndef SNN_TOOLS_SNNRUN_ANSWERS_H
+#define SNN_TOOLS_SNNRUN_ANSWERS_H
+
+#include "tools/cli/command.h"
+#include "tools/snnrun/sheet.h"
+
+struct answers {
+    struct sheet sheet;
+    const snn_model *model;
+    const snn_reader *reader;
+    bool numbered, labelled;
+    size_t kept;    /* columns copied from the input */
+    size_t numbers; /* the model's outputs, or a probability for each class, or none */
+    size_t rows;    /* written so far */
+};
+
+/* Lays out the columns that the call asks for, and writes the header if there is one. */
+snn_status answers_begin(struct answers *answers, const struct call *call, const snn_model *model,
+                         snn_reader *reader, FILE *out);
+
+/* Answers the rows that the reader gave last. */
+void answers_write(struct answers *answers, const double *outputs, size_t rows);
+
+void answers_free(struct answers *answers);
+
+#endif

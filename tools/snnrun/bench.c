@@ -1,0 +1,139 @@
+/* snnrun bench: times training or prediction for a network of given widths, on random data. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/snnrun/commands.h"
+#include "tools/snnrun/plan.h"
+
+#define DEFAULT_TRAINING_ROWS "25600"
+
+/* How each --loss ends the network, in the words of a .net file. */
+static const struct ending {
+    const char *flag, *activation, *loss;
+} endings[] = {
+    {"mse", "", "mse"},
+    {"huber", "", "huber"},
+    {"ce", " softmax", "cross_entropy"},
+    {"cross_entropy", " softmax", "cross_entropy"},
+    {"bce", " sigmoid", "binary_cross_entropy"},
+    {"binary_cross_entropy", " sigmoid", "binary_cross_entropy"},
+};
+
+/* Reads a positive number and moves past it. Returns 0 where there is none. */
+static size_t take_count(const char **text)
+{
+    if (!isdigit((unsigned char)**text))
+        return 0;
+    char *end = NULL;
+    const unsigned long long count = strtoull(*text, &end, 10);
+    *text = end;
+    return count <= UINT32_MAX ? (size_t)count : 0;
+}
+
+static snn_status write_net(const struct call *call, const char *widths, const struct ending *ending,
+                            FILE *net)
+{
+    const char *dropout = call_flag(call, "dropout", "0");
+    const char *at = widths;
+    size_t width = take_count(&at), layers = 0;
+    fprintf(net, "input %zu\n", width);
+    for (; width && (*at == 'x' || *at == ','); layers++) {
+        at++;
+        width = take_count(&at);
+        if (!*at)
+            fprintf(net, "dense %zu%s\nloss %s\n", width, ending->activation, ending->loss);
+        else
+            fprintf(net, "dense %zu %s\n", width, call_flag(call, "activation", "relu"));
+        if (*at && strtod(dropout, NULL) > 0)
+            fprintf(net, "dropout %s\n", dropout);
+    }
+    if (!width || !layers || *at)
+        return refuse(SNN_ERROR_ARGUMENT, "--widths runs from inputs to outputs, like 784x320x10, not \"%s\"",
+                      widths);
+    return SNN_OK;
+}
+
+static snn_status make_model(const struct call *call, snn_model **model)
+{
+    const char *widths = call_flag(call, "widths", NULL), *loss = call_flag(call, "loss", "mse");
+    const struct ending *ending = NULL;
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (strcmp(endings[i].flag, loss) == 0)
+            ending = &endings[i];
+    if (!widths)
+        return refuse(SNN_ERROR_ARGUMENT, "bench needs --widths, such as --widths 784x320x160x10");
+    if (!ending)
+        return refuse(SNN_ERROR_ARGUMENT, "--loss is mse, ce, bce or huber, not \"%s\"", loss);
+
+    char *text = NULL;
+    size_t size = 0;
+    FILE *net = open_memstream(&text, &size);
+    snn_status status = net ? write_net(call, widths, ending, net) : SNN_OK;
+    if (!net || fclose(net) != 0)
+        status = refuse(SNN_ERROR_MEMORY, "out of memory");
+    if (status == SNN_OK)
+        status = snn_model_parse(text, model);
+    free(text);
+    return status;
+}
+
+static void print_result(const struct call *call, const snn_plan_info *plan, size_t rows)
+{
+    const bool predicts = call_switch(call, "predict");
+    const double rows_per_second = (double)(predicts ? rows : plan->batch) / plan->microseconds * 1e6;
+    if (call->json) {
+        struct json json = json_line(stdout);
+        json_number(&json, predicts ? "us_per_call" : "us_per_step", plan->microseconds);
+        json_number(&json, "rows_per_second", rows_per_second);
+        json_plan(&json, plan);
+        json_close(&json);
+    } else {
+        printf("%s µs a %s, %s rows a second\non %s\n", format_score(plan->microseconds).text,
+               predicts ? "call" : "step", format_count((size_t)rows_per_second).text,
+               format_plan(plan).text);
+    }
+}
+
+static snn_status bench(const struct call *call)
+{
+    const bool predicts = call_switch(call, "predict");
+    const char *given_rows = call_flag(call, "rows", predicts ? "1" : DEFAULT_TRAINING_ROWS),
+               *end = given_rows;
+    const size_t rows = take_count(&end);
+    if (!rows || *end)
+        return refuse(SNN_ERROR_ARGUMENT, "--rows is a whole number from 1 to 4294967295, not \"%s\"",
+                      given_rows);
+
+    snn_model *model = NULL;
+    snn_plan_info *plan = NULL;
+    snn_status status = make_model(call, &model);
+    if (status == SNN_OK)
+        status = (predicts ? snn_bench_predict : snn_bench_train)(model, rows, call->settings, &plan);
+    if (status == SNN_OK)
+        print_result(call, plan, rows);
+    snn_plan_free(plan);
+    snn_model_free(model);
+    return status;
+}
+
+static const argparse_flag flags[] = {
+    {.name = "widths", .type = "WIDTHS", .help = "of the inputs, the hidden layers and the outputs"},
+    {.name = "loss", .type = "mse|ce|bce|huber", .help = "ce is cross-entropy", .default_value = "mse"},
+    {.name = "rows",
+     .type = "N",
+     .help = "in an epoch, or in a call with --predict",
+     .default_value = DEFAULT_TRAINING_ROWS ", or 1"},
+    {.name = "predict", .help = "time prediction, not training"},
+    {0},
+};
+
+const struct command bench_command = {
+    .name = "bench",
+    .usage = "--widths 784x320x160x10 [--loss L] [--rows N] [--predict]",
+    .summary = "Times training or prediction on random data",
+    .flags = flags,
+    .setting_groups = SNN_SETTING_RECIPE | SNN_SETTING_SHAPE | SNN_SETTING_RUN | SNN_SETTING_PLAN,
+    .without = TRAINING_ONLY "--loss --hidden ",
+    .run = bench,
+};

@@ -1,0 +1,12 @@
+/* The commands of snnrun. */
+#ifndef SNN_TOOLS_SNNRUN_COMMANDS_H
+#define SNN_TOOLS_SNNRUN_COMMANDS_H
+
+#include "tools/cli/command.h"
+
+#define DEFAULT_MODEL "model.snn"
+
+extern const struct command train_command, predict_command, eval_command, plan_command, profile_command,
+    bench_command, devices_command;
+
+#endif

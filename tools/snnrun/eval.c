@@ -1,0 +1,128 @@
+/* snnrun eval: scores a model on data with known answers. */
+#include "tools/cli/json.h"
+#include "tools/snnrun/commands.h"
+#include "tools/snnrun/report/report.h"
+#include "tools/snnrun/scores.h"
+
+/* With more classes, a confusion matrix is too wide for a terminal, and only JSON has it. */
+enum { MOST_CLASSES_IN_A_MATRIX = 20 };
+
+static void json_classes(struct json *json, const snn_model *model, const snn_scores *scores)
+{
+    json_count(json, "unknown_rows", scores->unknown_rows);
+    json_list(json, "classes");
+    for (size_t i = 0; i < scores->classes; i++) {
+        const char *name = snn_model_class_name(model, i);
+        json_text(json, NULL, name ? name : class_label(model, (double)i).text);
+    }
+    json_close(json);
+    json_numbers(json, "precision", scores->precision, scores->classes);
+    json_numbers(json, "recall", scores->recall, scores->classes);
+    json_list(json, "confusion");
+    for (size_t actual = 0; actual < scores->classes; actual++) {
+        json_list(json, NULL);
+        for (size_t predicted = 0; predicted < scores->classes; predicted++)
+            json_count(json, NULL, scores->confusion[actual * scores->classes + predicted]);
+        json_close(json);
+    }
+    json_close(json);
+}
+
+static void print_json(const snn_model *model, const snn_scores *scores)
+{
+    struct json json = json_line(stdout);
+    json_count(&json, "rows", scores->rows);
+    json_number(&json, "loss", scores->loss);
+    if (scores->classes) {
+        json_number(&json, "accuracy", scores->accuracy);
+        json_number(&json, "baseline_accuracy", scores->baseline_accuracy);
+        json_figure(&json, "auc", scores->auc);
+        json_classes(&json, model, scores);
+    } else {
+        json_number(&json, "mse", scores->mse);
+        json_number(&json, "r2", scores->r2);
+        json_number(&json, "rmse", scores->rmse);
+        json_number(&json, "mae", scores->mae);
+        json_number(&json, "baseline_rmse", scores->baseline_rmse);
+        json_number(&json, "baseline_mae", scores->baseline_mae);
+    }
+    json_close(&json);
+}
+
+static struct grid confusion_grid(const snn_model *model, const snn_scores *scores)
+{
+    struct grid grid = {.alignment = "lr", .columns = scores->classes + 1};
+    grid_add(&grid, "true \\ predicted");
+    for (size_t predicted = 0; predicted < scores->classes; predicted++)
+        grid_add(&grid, class_label(model, (double)predicted).text);
+    for (size_t actual = 0; actual < scores->classes; actual++) {
+        grid_add(&grid, class_label(model, (double)actual).text);
+        for (size_t predicted = 0; predicted < scores->classes; predicted++)
+            grid_add(&grid, phrase("%zu", scores->confusion[actual * scores->classes + predicted]).text);
+    }
+    return grid;
+}
+
+static void print_after_gap(struct grid grid)
+{
+    putchar('\n');
+    grid_print(&grid, stdout);
+}
+
+static void print_text(const char *path, const snn_model *model, const snn_scores *scores)
+{
+    printf("%s of %s", format_counted(scores->rows, "row").text, path);
+    if (scores->unknown_rows)
+        printf("; %s of classes that the model lacks, counted as wrong",
+               format_count(scores->unknown_rows).text);
+    putchar('\n');
+    print_after_gap(measure_grid(scores));
+    if (scores->classes)
+        print_after_gap(class_grid(model, scores));
+    if (scores->classes && scores->classes <= MOST_CLASSES_IN_A_MATRIX)
+        print_after_gap(confusion_grid(model, scores));
+}
+
+static snn_status eval(const struct call *call)
+{
+    const char *path = call_flag(call, "data", NULL);
+    if (!path)
+        return refuse(SNN_ERROR_ARGUMENT, "eval needs --data FILE, a table or dataset with the true answers");
+
+    snn_model *model = NULL;
+    snn_dataset *data = NULL;
+    snn_scores *scores = NULL;
+    snn_status status = snn_model_load(call->operand, &model);
+    if (status == SNN_OK)
+        status = snn_dataset_load_for(model, path, call->settings, &data);
+    if (status == SNN_OK)
+        status = snn_evaluate(model, data, call->settings, &scores);
+    if (status == SNN_OK && call->json)
+        print_json(model, scores);
+    else if (status == SNN_OK)
+        print_text(path, model, scores);
+    if (status == SNN_OK && call_flag(call, "report", NULL))
+        status = write_report(call, &(struct report){model, data, path, scores, NULL, "row"});
+    snn_scores_free(scores);
+    snn_dataset_free(data);
+    snn_model_free(model);
+    return status;
+}
+
+static const argparse_flag flags[] = {
+    {.name = "data", .type = "FILE", .help = "a dataset or a table, with its target"},
+    {.name = "report", .type = "FILE", .help = "write a page of charts, scores and the worst rows, as HTML"},
+    {0},
+};
+
+const struct command eval_command = {
+    .name = "eval",
+    .usage = "[MODEL] --data FILE [--report OUT.html]",
+    .summary = "Scores a model on data with known answers",
+    .operand = "a model",
+    .default_operand = DEFAULT_MODEL,
+    .flags = flags,
+    .setting_groups = SNN_SETTING_TABLE | SNN_SETTING_RUN | SNN_SETTING_PLAN,
+    .without = TRAINING_ONLY,
+    .run = eval,
+};

@@ -1,0 +1,12 @@
+/* snnrun runs models; snnc makes and examines their files. */
+#include "tools/snnrun/commands.h"
+
+int main(int argc, char **argv)
+{
+    static const struct command *const commands[] = {
+        &train_command,   &predict_command, &eval_command,    &plan_command,
+        &profile_command, &bench_command,   &devices_command, NULL,
+    };
+    static const struct tool snnrun = {"snnrun", "Trains and runs dense neural networks", commands};
+    return tool_main(&snnrun, argc, argv);
+}

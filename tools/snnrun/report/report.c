@@ -1,0 +1,98 @@
+#include "tools/snnrun/report/report.h"
+
+#include <stdlib.h>
+
+#include "tools/cli/output.h"
+#include "tools/cli/summary.h"
+#include "tools/snnrun/plan.h"
+#include "tools/snnrun/report/html.h"
+#include "tools/snnrun/scores.h"
+
+static void write_measures(FILE *out, const snn_scores *scores)
+{
+    struct grid measures = measure_grid(scores);
+    const char *guess = measures.cells[2].text;
+    fputs("<div class=\"tiles\">\n", out);
+    for (const struct phrase *row = measures.cells + measures.columns; row < measures.cells + measures.count;
+         row += measures.columns) {
+        fputs("<div>", out);
+        html_element(out, "span", row[0].text);
+        html_element(out, "b", row[1].text);
+        if (*row[2].text)
+            html_element(out, "small", phrase("%s by %s", row[2].text, guess).text);
+        fputs("</div>\n", out);
+    }
+    fputs("</div>\n", out);
+    free(measures.cells);
+}
+
+static void write_classes(FILE *out, const struct report *report)
+{
+    if (!report->scores->classes)
+        return;
+    html_begin_section(out, "Classes", false);
+    html_table(out, class_grid(report->model, report->scores));
+    if (report->scores->unknown_rows)
+        fprintf(out, "<p>Of classes that the model lacks, and counted as wrong: %s.</p>",
+                format_counted(report->scores->unknown_rows, "row").text);
+    html_end_section(out);
+}
+
+static void write_network(FILE *out, const snn_model *model)
+{
+    char *net = net_text(model);
+    html_begin_section(out, "Network and recipe", true);
+    fprintf(out, "<p>%s</p>", format_counted(snn_model_parameters(model), "parameter").text);
+    html_element(out, "pre", net);
+    html_end_section(out);
+    free(net);
+}
+
+static void write_plan(FILE *out, const snn_model *model, const snn_settings *settings)
+{
+    snn_plan_info *plan = NULL;
+    html_begin_section(out, "Plan of a training step", true);
+    if (snn_plan(model, settings, &plan) == SNN_OK) {
+        html_element(out, "p", format_plan(plan).text);
+        html_table(out, stage_grid(plan));
+    } else {
+        html_element(out, "p", snn_last_error());
+    }
+    html_end_section(out);
+    snn_plan_free(plan);
+}
+
+static void write_page(FILE *out, const struct call *call, const struct report *report)
+{
+    html_begin_page(out, call->operand);
+    html_element(out, "p",
+                 phrase("Predicts %s. Scored on %s of %s.", format_targets(report->data).text,
+                        format_counted(report->scores->rows, report->row_kind).text, report->data_path)
+                     .text);
+    write_measures(out, report->scores);
+    fputs("<main>\n", out);
+    report_curves(out, report->model);
+    report_confusion(out, report);
+    write_classes(out, report);
+    report_scatter(out, report);
+    report_worst_rows(out, report);
+    write_network(out, report->model);
+    write_plan(out, report->model, call->settings);
+    fputs("</main>\n", out);
+    html_end_page(out);
+}
+
+snn_status write_report(const struct call *call, const struct report *report)
+{
+    const char *path = call_flag(call, "report", NULL);
+    struct output output = {0};
+    snn_status status = check_output(path, report->data_path);
+    if (status == SNN_OK)
+        status = output_open(&output, path);
+    if (status == SNN_OK)
+        write_page(output.file, call, report);
+    status = output_close(&output, status);
+    if (status == SNN_OK)
+        say("Wrote the report to %s.", output.name);
+    return status;
+}

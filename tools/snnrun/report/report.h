@@ -1,0 +1,25 @@
+/* --report: one self-contained page on how good a model is. */
+#ifndef SNN_TOOLS_SNNRUN_REPORT_REPORT_H
+#define SNN_TOOLS_SNNRUN_REPORT_REPORT_H
+
+#include "tools/cli/command.h"
+
+struct report {
+    const snn_model *model;
+    const snn_dataset *data;
+    const char *data_path;
+    const snn_scores *scores;
+    const size_t *rows;   /* of the data, for each scored row; NULL if all were scored */
+    const char *row_kind; /* "row", "held-out row" or "training row" */
+};
+
+/* Writes the page that the call's --report names. */
+snn_status write_report(const struct call *call, const struct report *report);
+
+/* The page's sections. Each writes nothing where it does not apply. */
+void report_curves(FILE *out, const snn_model *model);
+void report_confusion(FILE *out, const struct report *report);
+void report_scatter(FILE *out, const struct report *report);
+void report_worst_rows(FILE *out, const struct report *report);
+
+#endif

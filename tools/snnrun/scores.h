@@ -1,0 +1,29 @@
+/* A model's scores as tables, for `eval` and the report. */
+#ifndef SNN_TOOLS_SNNRUN_SCORES_H
+#define SNN_TOOLS_SNNRUN_SCORES_H
+
+#include "tools/cli/grid.h"
+
+/* The model's name for a class, its number where it has none, or a stand-in for -1, a class that it lacks. */
+struct phrase class_label(const snn_model *model, double index);
+
+/* How many rows truly are of a class. */
+size_t class_rows(const snn_scores *scores, size_t index);
+
+/* Each measure, beside that of guessing the commonest class or the mean. */
+struct grid measure_grid(const snn_scores *scores);
+
+/* Each class's rows, precision and recall. */
+struct grid class_grid(const snn_model *model, const snn_scores *scores);
+
+/* The `scored`-th of `answers`, which are the scores' actual or predicted ones. */
+struct phrase format_answer(const snn_model *model, const snn_scores *scores, const double *answers,
+                            size_t scored);
+
+/* Starts a grid of true and predicted answers, to which add_answer() adds the `scored`-th of the scored rows,
+ * which is `row` of the data. */
+struct grid answer_grid(const snn_scores *scores);
+void add_answer(struct grid *grid, const snn_model *model, const snn_scores *scores, size_t scored,
+                size_t row);
+
+#endif

@@ -1,0 +1,108 @@
+/* snnrun train: creates a model or goes on with one. The library decides which, and saves as it goes. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "tools/cli/interrupt.h"
+#include "tools/cli/summary.h"
+#include "tools/snnrun/commands.h"
+#include "tools/snnrun/progress.h"
+#include "tools/snnrun/report/report.h"
+#include "tools/snnrun/training_data.h"
+
+static void say_outcome(const struct call *call, const snn_trainer *trainer, const snn_dataset *data,
+                        const snn_progress *last)
+{
+    const snn_outcome outcome = snn_trainer_outcome(trainer);
+    const snn_progress *best = snn_model_best(snn_trainer_model(trainer));
+    if (outcome == SNN_OUTCOME_INTERRUPTED) {
+        say("Stopped in epoch %" PRIu32 " of %" PRIu32 " and saved; \"snnrun train %s\" goes on from there.",
+            last->epoch, last->epochs, call->operand);
+        return;
+    }
+    if (outcome != SNN_OUTCOME_NOTHING_TO_DO)
+        say("Trained %s in %s to predict %s.", call->operand, format_seconds(last->seconds).text,
+            format_targets(data).text);
+    if (best)
+        say("It answers with the weights of epoch %" PRIu32 ": %s.", best->epoch, format_epoch(best).text);
+}
+
+static snn_status fit(const struct call *call, snn_trainer *trainer, const struct training_data *found)
+{
+    say("Data: %s, %s of %s.", found->path.text, format_counted(snn_dataset_rows(found->data), "row").text,
+        format_counted(snn_dataset_inputs(found->data), "input").text);
+
+    /* Even a terminal gets its JSON in blocks, which show_progress() flushes by the clock. */
+    setvbuf(stdout, NULL, _IOFBF, 0);
+    defer_interrupts();
+    struct progress progress = {.json = call->json, .quiet = call->quiet};
+    const snn_status status = snn_trainer_fit(trainer, found->data, found->valid, show_progress, &progress);
+    if (status == SNN_OK)
+        say_outcome(call, trainer, found->data, &progress.latest);
+    return status;
+}
+
+/* Scores the rows that validated the run, or for want of any, those that it trained on. */
+static snn_status report_run(const struct call *call, const snn_model *model,
+                             const struct training_data *found)
+{
+    struct report report = {.model = model,
+                            .data = found->valid ? found->valid : found->data,
+                            .data_path = found->valid ? found->valid_path.text : found->path.text,
+                            .row_kind = found->valid ? "validation row" : "training row"};
+    size_t *rows = resize(NULL, snn_dataset_rows(report.data), sizeof *rows), count = 0;
+    snn_scores *scores = NULL;
+
+    snn_status status = snn_model_held_out(model, report.data, rows, snn_dataset_rows(report.data), &count);
+    if (status == SNN_OK && count) {
+        report.rows = rows;
+        report.row_kind = "held-out row";
+        status = snn_evaluate_rows(model, report.data, rows, count, call->settings, &scores);
+    } else if (status == SNN_OK) {
+        status = snn_evaluate(model, report.data, call->settings, &scores);
+    }
+    report.scores = scores;
+    if (status == SNN_OK)
+        status = write_report(call, &report);
+    snn_scores_free(scores);
+    free(rows);
+    return status;
+}
+
+static snn_status train(const struct call *call)
+{
+    const char *report = call_flag(call, "report", NULL);
+    snn_trainer *trainer = NULL;
+    struct training_data found = {0};
+    snn_status status = snn_trainer_open(call->operand, call->settings, &trainer);
+    if (status == SNN_OK)
+        status = training_data_load(call, snn_trainer_model(trainer), &found);
+    if (status == SNN_OK)
+        status = check_output(report, found.path.text);
+    if (status == SNN_OK)
+        status = fit(call, trainer, &found);
+    if (status == SNN_OK && report && !interrupted())
+        status = report_run(call, snn_trainer_model(trainer), &found);
+    snn_trainer_free(trainer);
+    training_data_free(&found);
+    return status;
+}
+
+static const argparse_flag flags[] = {
+    {.name = "data",
+     .type = "FILE",
+     .help = "a dataset or a table; without it, the model's last data, or the only .snnd beside the model"},
+    {.name = "valid", .type = "FILE", .help = "data to validate on, in place of the holdout"},
+    {.name = "report", .type = "FILE", .help = "write a page of charts, scores and the worst rows, as HTML"},
+    {0},
+};
+
+const struct command train_command = {
+    .name = "train",
+    .usage = "MODEL [--data FILE] [--report OUT.html]",
+    .summary = "Trains a model, creating it if there is none, or resumes its training",
+    .operand = "a model",
+    .flags = flags,
+    .setting_groups =
+        SNN_SETTING_TABLE | SNN_SETTING_RECIPE | SNN_SETTING_SHAPE | SNN_SETTING_RUN | SNN_SETTING_PLAN,
+    .run = train,
+};

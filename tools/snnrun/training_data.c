@@ -1,0 +1,104 @@
+#include "tools/snnrun/training_data.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tools/cli/summary.h"
+
+static int is_dataset(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.' && ends_with(entry->d_name, ".snnd");
+}
+
+static const char *entry_name(const void *entries, size_t index)
+{
+    return ((struct dirent *const *)entries)[index]->d_name;
+}
+
+/* Takes the only .snnd file in the model's folder. `lost` is the model's last data, if it had any. */
+static snn_status find_beside(const char *model_path, const char *lost, struct path *path)
+{
+    const char *slash = strrchr(model_path, '/');
+    const int folder_length = slash ? (int)(slash + 1 - model_path) : 0;
+    snprintf(path->text, PATH_MAX, "%.*s.", folder_length, model_path);
+    struct dirent **entries = NULL;
+    const int count = scandir(path->text, &entries, is_dataset, alphasort);
+
+    snn_status status = SNN_OK;
+    if (count == 1)
+        snprintf(path->text, PATH_MAX, "%.*s%s", folder_length, model_path, entries[0]->d_name);
+    else if (lost)
+        status = refuse(SNN_ERROR_IO, "%s was trained on %s, which is gone; name the data with --data FILE",
+                        model_path, lost);
+    else if (count > 1)
+        status =
+            refuse(SNN_ERROR_ARGUMENT, "there are %d datasets beside %s (%s); choose one with --data FILE",
+                   count, model_path, format_names(entry_name, entries, (size_t)count).text);
+    else
+        status =
+            refuse(SNN_ERROR_ARGUMENT,
+                   "there is no .snnd file beside %s; make one with \"snnc convert TABLE\", or name a table "
+                   "with --data FILE",
+                   model_path);
+    for (int i = 0; i < count; i++)
+        free(entries[i]);
+    free(entries);
+    return status;
+}
+
+static snn_status find_data(const struct call *call, const snn_model *model, struct path *path)
+{
+    const char *given = call_flag(call, "data", NULL);
+    const char *last = model ? snn_model_data_path(model) : NULL;
+    if (given || (last && access(last, F_OK) == 0)) {
+        snprintf(path->text, PATH_MAX, "%s", given ? given : last);
+        return SNN_OK;
+    }
+    const snn_status status = find_beside(call->operand, last, path);
+    if (status == SNN_OK && last)
+        say("%s is gone, so the data is %s, the only dataset beside the model.", last, path->text);
+    return status;
+}
+
+/* Reads a table by the model's columns, so that a table's flags need to be given only once. From scratch,
+ * the table may have other columns. */
+static snn_status load(const struct call *call, const snn_model *model, const char *path, snn_dataset **data)
+{
+    const bool from_scratch = call_switch(call, "from-scratch");
+    const bool reads_anew = call_flag(call, "data", NULL) || call_flag(call, "target", NULL) ||
+                            call_flag(call, "task", NULL) || call_flag(call, "drop", NULL) ||
+                            call_flag(call, "categorical", NULL);
+    if (model && !(from_scratch && reads_anew)) {
+        const snn_status status = snn_dataset_load_for(model, path, call->settings, data);
+        if (status == SNN_ERROR_MISMATCH && !from_scratch && !strstr(snn_last_error(), "--from-scratch"))
+            return refuse(status, "%s; --from-scratch discards the model's training", snn_last_error());
+        if (status != SNN_ERROR_MISMATCH || !from_scratch)
+            return status;
+    }
+    return snn_dataset_load(path, call->settings, data);
+}
+
+snn_status training_data_load(const struct call *call, const snn_model *model, struct training_data *found)
+{
+    snn_status status = find_data(call, model, &found->path);
+    if (status == SNN_OK)
+        status = load(call, model, found->path.text, &found->data);
+
+    /* The last validation data goes with the last training data. */
+    const bool goes_on = model && snn_model_data_path(model) && !call_flag(call, "holdout", NULL) &&
+                         same_file(found->path.text, snn_model_data_path(model));
+    const char *valid = call_flag(call, "valid", goes_on ? snn_model_valid_path(model) : NULL);
+    if (status == SNN_OK && valid) {
+        snprintf(found->valid_path.text, PATH_MAX, "%s", valid);
+        status = load(call, model, valid, &found->valid);
+    }
+    return status;
+}
+
+void training_data_free(struct training_data *found)
+{
+    snn_dataset_free(found->valid);
+    snn_dataset_free(found->data);
+}
