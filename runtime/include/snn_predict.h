@@ -13,5 +13,19 @@ SNN_API snn_status snn_predict(snn_predictor *predictor, const float *inputs, si
 SNN_API snn_status snn_predict_f64(snn_predictor *predictor, const double *inputs, size_t rows,
                                    double *outputs);
 
-/* Takes up the weights that `model` has now. */
+/* Takes up the weights and the scaling that `model` has now. Its layers and columns must be those that the
+ * predictor was made for. Allocates nothing. */
 SNN_API snn_status snn_predictor_refresh(snn_predictor *predictor, const snn_model *model);
+
+/* The same as snn_model_inputs() and snn_model_outputs(). */
+SNN_API size_t snn_predictor_inputs(const snn_predictor *predictor);
+SNN_API size_t snn_predictor_outputs(const snn_predictor *predictor);
+
+/* ---- Predicting without a heap --------------------------------------------------------------------- */
+
+/* `file` is the `file_size` bytes of a .snn file, at an address that is a multiple of 8. Ask for the size,
+ * then build the predictor in that much memory of your own, of any alignment. It runs in the calling thread,
+ * needs `file` no longer, and ends with its memory: snn_predictor_free() does nothing to it. */
+SNN_API snn_status snn_predictor_size(const void *file, size_t file_size, size_t *memory_size);
+SNN_API snn_status snn_predictor_init(const void *file, size_t file_size, void *memory, size_t memory_size,
+                                      snn_predictor **predictor);

@@ -1,0 +1,110 @@
+/* Operations on each element alone: vector twins of kernels/pointwise.h, sums and gates. `out` may be `in`.
+ */
+#ifndef SNN_KERNELS_CPU_ACTIVATION_H
+#define SNN_KERNELS_CPU_ACTIVATION_H
+
+#include "kernels/cpu/counter.h"
+#include "kernels/cpu/elementary.h"
+
+struct sloped_vector {
+    vector value, slope;
+};
+
+PRIMITIVE struct sloped_vector gated_vector(vector x, vector gate, vector gate_slope)
+{
+    return (struct sloped_vector){x * gate, fused(x, gate_slope, gate)};
+}
+
+PRIMITIVE struct sloped_vector activate_vector(snn_activation activation, vector alpha, vector x)
+{
+    const vector zero = splat(0), one = splat(1);
+    vector y;
+    switch (activation) {
+    case SNN_RELU:
+        return (struct sloped_vector){at_least(x, zero), if_positive(x, one, zero)};
+    case SNN_TANH:
+        y = hyperbolic_tangent(x);
+        return (struct sloped_vector){y, 1 - y * y};
+    case SNN_SIGMOID:
+        y = logistic(x);
+        return (struct sloped_vector){y, y * (1 - y)};
+    case SNN_LEAKY_RELU:
+        return (struct sloped_vector){if_positive(x, x, alpha * x), if_positive(x, one, alpha)};
+    case SNN_ELU:
+        y = alpha * exponential_less_one(x);
+        return (struct sloped_vector){if_positive(x, x, y), if_positive(x, one, y + alpha)};
+    case SNN_GELU:
+        y = exponential(-0.5F * x * x);
+        return gated_vector(x, normal_distribution(x, y), 0.39894228F * y);
+    case SNN_GELU_TANH:
+        y = logistic(1.5957691F * x * (1 + 0.044715F * x * x));
+        return gated_vector(x, y, y * (1 - y) * 1.5957691F * (1 + 3 * 0.044715F * x * x));
+    case SNN_SILU:
+        y = logistic(x);
+        return gated_vector(x, y, y * (1 - y));
+    case SNN_IDENTITY:
+        break;
+    }
+    return (struct sloped_vector){x, one};
+}
+
+/* The switch always goes the same way, so it costs next to nothing beside the arithmetic. */
+static void activate_rows(const struct rows *rows, snn_activation activation, float alpha)
+{
+    const struct rows all = *rows;
+    for (size_t r = 0; r < all.count; r++)
+        for (size_t i = 0; i < all.width; i += LANES) {
+            const struct sloped_vector y =
+                activate_vector(activation, splat(alpha), load(row_of(all.in, r) + i));
+            store(row_of(all.out, r) + i, y.value);
+            if (all.saved.at)
+                store(row_of(all.saved, r) + i, y.slope);
+        }
+}
+
+static void drop_rows(const struct rows *rows, const struct pointwise *pointwise, const struct step *step,
+                      uint32_t first_row, uint32_t first_unit)
+{
+    const vector dropout = splat(pointwise->dropout), kept = 1 / (1 - dropout);
+    for (size_t r = 0; r < rows->count; r++) {
+        const uint32_t key = dropout_row_key(pointwise, step, first_row + (uint32_t)r);
+        float *out = row_of(rows->out, r), *saved = rows->saved.at ? row_of(rows->saved, r) : NULL;
+        for (size_t i = 0; i < rows->width; i += LANES) {
+            const vector draw = random_units(key, first_unit + (uint32_t)i + lane_numbers());
+            const vector factor = if_positive(dropout - draw, splat(0), kept);
+            store(out + i, load(out + i) * factor);
+            if (saved)
+                store(saved + i, load(saved + i) * factor);
+        }
+    }
+}
+
+enum pairing { PAIR_ADD, PAIR_MULTIPLY, PAIR_GATE };
+
+PRIMITIVE void pair_rows(struct rows rows, enum pairing pairing, float scale)
+{
+    for (size_t r = 0; r < rows.count; r++)
+        for (size_t i = 0; i < rows.width; i += LANES) {
+            const vector x = load(row_of(rows.in, r) + i), y = load(row_of(rows.other, r) + i);
+            store(row_of(rows.out, r) + i, pairing == PAIR_ADD        ? x + y
+                                           : pairing == PAIR_MULTIPLY ? x * y
+                                                                      : if_positive(y, scale * x, splat(0)));
+        }
+}
+
+static void add_rows(const struct rows *rows)
+{
+    pair_rows(*rows, PAIR_ADD, 1);
+}
+
+static void multiply_rows(const struct rows *rows)
+{
+    pair_rows(*rows, PAIR_MULTIPLY, 1);
+}
+
+static void gate_rows(const struct rows *rows, float scale)
+{
+    pair_rows(*rows, PAIR_GATE, scale);
+}
+
+#endif

@@ -1,0 +1,83 @@
+/* Brings rows of inputs into a batch. Sources are not padded, so nothing past the end of a row is read. */
+#ifndef SNN_KERNELS_CPU_GATHER_H
+#define SNN_KERNELS_CPU_GATHER_H
+
+#include "kernels/cpu/counter.h"
+
+static void order_rows(const struct examples *examples, const struct step *step, uint32_t first, size_t count,
+                       uint32_t *order)
+{
+    for (size_t r = 0; r < count; r++)
+        order[r] = step->first + first + (uint32_t)r;
+    for (size_t r = 0; step->order_key && r < count; r += PERMUTED)
+        permute_all(step->order_key, order + r, least(count - r, PERMUTED), examples->count);
+    for (size_t r = 0; examples->members && r < count; r++)
+        order[r] = examples->members[order[r]];
+}
+
+PRIMITIVE void gather_row(const struct examples *examples, const void *source, size_t width, float *out)
+{
+    const float *scale = examples->scale, *shift = examples->shift, *floats = source;
+    const uint8_t *bytes = examples->bytes ? source : NULL;
+    if (width < LANES) {
+        for (size_t i = 0; i < width; i++) {
+            const float x = bytes ? (float)bytes[i] : floats[i];
+            out[i] = scale ? x * scale[i] + shift[i] : x;
+        }
+        return;
+    }
+    for (size_t next = 0; next < width; next += LANES) {
+        const size_t i = least(next, width - LANES); /* the last vector overlaps the one before */
+        const vector x = bytes ? load_bytes(bytes + i) : load(floats + i);
+        store(out + i, scale ? fused(x, load(scale + i), load(shift + i)) : x);
+    }
+}
+
+/* Shuffled rows come from all over memory, so each is asked for this many bytes before its turn. */
+enum { GATHER_AHEAD = 2048 };
+
+static void gather_rows(const struct rows *rows, const struct examples *examples, const uint32_t *order)
+{
+    const size_t size = examples->bytes ? 1 : sizeof(float), pitch = examples->pitch * size;
+    const size_t length = least(rows->width * size, GATHER_AHEAD), ahead = GATHER_AHEAD / (length + 63) + 1;
+    const char *inputs = examples->inputs;
+    for (size_t r = 0, asked = 1; r < rows->count; r++) {
+        for (; asked < least(r + ahead + 1, rows->count); asked++)
+            for (size_t i = 0; i < length + 63; i += 64)
+                __builtin_prefetch(inputs + order[asked] * pitch + least(i, length - 1));
+        gather_row(examples, inputs + order[r] * pitch, rows->width, row_of(rows->out, r));
+    }
+}
+
+/* The arithmetic is in doubles, as an offset may dwarf the spread of its column. */
+enum { DOUBLE_LANES = LANES / 2 };
+typedef float half_vector __attribute__((vector_size(2 * LANES), aligned(4)));
+typedef double doubles __attribute__((vector_size(4 * LANES), aligned(8)));
+typedef int64_t double_mask __attribute__((vector_size(4 * LANES)));
+
+PRIMITIVE void standardize_row(const float *raw, struct standard s, size_t width, float *out)
+{
+    size_t i = 0;
+    for (; i + DOUBLE_LANES <= width; i += DOUBLE_LANES) {
+        const doubles x = __builtin_convertvector(*(const half_vector *)(raw + i), doubles);
+        const double_mask given = (double_mask)(x <= (double)INFINITY),
+                          fill = (double_mask) * (const doubles *)(s.fill + i);
+        const doubles filled = (doubles)((given & (double_mask)x) | (~given & fill));
+        const doubles scaled = (filled - *(const doubles *)(s.offset + i)) * *(const doubles *)(s.scale + i);
+        *(half_vector *)(out + i) = __builtin_convertvector(scaled, half_vector);
+    }
+    for (; i < width; i++)
+        out[i] = (float)(((isnan(raw[i]) ? s.fill[i] : raw[i]) - s.offset[i]) * s.scale[i]);
+}
+
+static void standardize_rows(const struct rows *rows, const float *raw, const struct standard *standard)
+{
+    static const struct examples unscaled = {0};
+    for (size_t r = 0; r < rows->count; r++)
+        if (standard)
+            standardize_row(raw + r * rows->width, *standard, rows->width, row_of(rows->out, r));
+        else
+            gather_row(&unscaled, raw + r * rows->width, rows->width, row_of(rows->out, r));
+}
+
+#endif

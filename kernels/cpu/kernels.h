@@ -1,0 +1,136 @@
+/* The CPU's arithmetic, as a table for each instruction set.
+ *
+ * Kernels work on panels of 16 floats, a cache line, whatever the width of a vector. Rows are padded to whole
+ * panels. Padding holds anything at all: a kernel may read and write it, but never lets it reach a result.
+ * Each result is summed in an order that depends on the instruction set alone, never on how the work is cut
+ * into calls. */
+#ifndef SNN_KERNELS_CPU_KERNELS_H
+#define SNN_KERNELS_CPU_KERNELS_H
+
+#include "kernels/optimizer.h"
+#include "kernels/pointwise.h"
+
+enum { PANEL = 16 };
+
+/* A product runs fastest on this many panels, and on a multiple of this many rows. */
+enum { STRIP_PANELS = 4, TILE_ROWS = 6 };
+
+static inline size_t panels_in(size_t width)
+{
+    return (width + PANEL - 1) / PANEL;
+}
+
+/* Panel p of row r starts at at[r * row + p * panel]. Activations lie row after row, so `panel` is PANEL;
+ * weights lie panel after panel, so `row` is PANEL. */
+struct matrix {
+    float *at;
+    size_t row, panel;
+};
+
+static inline struct matrix matrix_from(struct matrix matrix, size_t row, size_t panel)
+{
+    if (matrix.at)
+        matrix.at += row * matrix.row + panel * matrix.panel;
+    return matrix;
+}
+
+static inline float *row_of(struct matrix matrix, size_t row)
+{
+    return matrix.at + row * matrix.row;
+}
+
+/* What becomes of a product's sums. */
+enum finish {
+    FINISH_STORE, /* c = sum */
+    FINISH_RELU,  /* c = max(sum, 0) */
+    FINISH_GATE,  /* c = scale * sum where `gate` is positive, else 0 */
+    FINISH_ADD,   /* c += scale * sum */
+};
+
+/* sum[i][j] = biases[j] + the sum over k of a[i * a_row + k * a_step] * b[k][j] */
+struct product {
+    size_t rows, panels, depth;
+    const float *a;
+    size_t a_row, a_step;
+    struct matrix b, c;
+    const float *biases; /* or NULL */
+    enum finish finish;
+    float scale;
+    const float *gate; /* laid out like c */
+    bool reversed;     /* takes the panels from last to first, to meet those that a cache still holds */
+};
+
+/* Some rows of an operation that treats each row on its own. The operands are those of struct op. */
+struct rows {
+    size_t count, width;
+    struct matrix in, other, out, saved;
+};
+
+/* A block of parameters with their moments, which are laid out alike. */
+struct update {
+    size_t rows, panels;
+    struct matrix weights, gradient;
+    float *first, *second;
+};
+
+/* input = (raw - offset) * scale, with `fill` for a raw NaN. Each array has a double for each column. */
+struct standard {
+    const double *offset, *scale, *fill;
+};
+
+struct cpu_kernels {
+    void (*product)(const struct product *product);
+    /* out[r][j] = biases[j] + in[r] . b[j] for j below `width`, over `depth` columns. `biases` may be NULL.
+     */
+    void (*dots)(const struct rows *rows, struct matrix b, size_t depth, const float *biases);
+    /* Reads whole squares of 16 x 16: `down` of them by `across`. */
+    void (*transpose)(struct matrix from, size_t down, size_t across, struct matrix to);
+
+    /* Which examples stand in `count` rows of a step's batch, from row `first`. */
+    void (*order)(const struct examples *examples, const struct step *step, uint32_t first, size_t count,
+                  uint32_t *order);
+    void (*gather)(const struct rows *rows, const struct examples *examples, const uint32_t *order);
+    /* `raw` holds the rows end to end. Without a `standard`, they are copied. */
+    void (*standardize)(const struct rows *rows, const float *raw, const struct standard *standard);
+
+    void (*activate)(const struct rows *rows, snn_activation activation, float alpha);
+    /* Multiplies `out` and `saved` by the masks of the rows from `first_row` and units from `first_unit`. */
+    void (*drop)(const struct rows *rows, const struct pointwise *pointwise, const struct step *step,
+                 uint32_t first_row, uint32_t first_unit);
+    void (*add)(const struct rows *rows);
+    void (*multiply)(const struct rows *rows);
+    void (*gate)(const struct rows *rows, float scale); /* as FINISH_GATE, by `other` */
+
+    void (*norm)(const struct rows *rows, const float *gains, const float *biases, float epsilon);
+    void (*norm_back)(const struct rows *rows, const float *gains);
+    void (*norm_gradient)(const struct rows *rows); /* the one row of `out` = the sum of in * other */
+    void (*softmax)(const struct rows *rows, bool logarithm);
+    void (*softmax_back)(const struct rows *rows, bool logarithm);
+    /* Returns log(sum(exp(logits))) less the largest logit. `out`, unless NULL, gets scale * the softmax. */
+    float (*log_sum)(const float *logits, size_t width, float *largest, float scale, float *out);
+
+    void (*update)(const struct update *update, const struct optimizer *optimizer, const struct step *step);
+};
+
+/* Checkpoints store these numbers. Later ones are faster. */
+enum instructions {
+    INSTRUCTIONS_PLAIN = 0,
+    INSTRUCTIONS_NEON = 1,
+    INSTRUCTIONS_AVX2 = 2,
+    INSTRUCTIONS_AVX512 = 3,
+    INSTRUCTION_SETS
+};
+
+struct instruction_set {
+    const char *name;
+    uint32_t multiply_adds; /* that a core does in a cycle, at best */
+};
+
+extern const struct instruction_set snni_instruction_sets[INSTRUCTION_SETS];
+
+/* NULL if this processor lacks the instructions. */
+const struct cpu_kernels *snni_cpu_kernels(enum instructions instructions);
+
+extern const struct cpu_kernels snni_plain_kernels, snni_neon_kernels, snni_avx2_kernels, snni_avx512_kernels;
+
+#endif

@@ -1,0 +1,117 @@
+/* The matrix product behind the forward pass, the backward pass and the gradient.
+ *
+ * A tile of c, a few rows by a few panels, stays in registers for the whole depth. Each step loads one row of
+ * b's panels and multiplies it by one float of a for each row. The tiles of a strip, one under the other,
+ * share their panels of b. */
+#ifndef SNN_KERNELS_CPU_PRODUCT_H
+#define SNN_KERNELS_CPU_PRODUCT_H
+
+#include "kernels/cpu/vector.h"
+
+enum { MOST_VECTORS = ONE_ROW_PANELS * PANEL_VECTORS };
+
+/* The shape is a constant wherever these functions are inlined. */
+struct tile {
+    size_t rows, vectors;
+    vector sums[MOST_ROWS][MOST_VECTORS];
+};
+
+#define EACH_SUM(tile, i, v) \
+    UNROLLED for (size_t i = 0; i < (tile)->rows; i++) UNROLLED for (size_t v = 0; v < (tile)->vectors; v++)
+
+/* Where vector v of a row starts, when its panels lie `panel` floats apart. */
+PRIMITIVE size_t vector_at(size_t v, size_t panel)
+{
+    return v / PANEL_VECTORS * panel + v % PANEL_VECTORS * LANES;
+}
+
+PRIMITIVE void start_tile(struct tile *tile, const float *biases)
+{
+    static const float zeros[ONE_ROW_PANELS * PANEL];
+    const float *start = biases ? biases : zeros;
+    EACH_SUM(tile, i, v)
+    tile->sums[i][v] = load(start + v * LANES);
+}
+
+PRIMITIVE void sum_tile(struct tile *tile, const struct product *p, const float *a, const float *b)
+{
+    const size_t a_row = p->a_row, a_step = p->a_step, b_row = p->b.row, b_panel = p->b.panel;
+    size_t left = p->depth;
+    do {
+        EACH_SUM(tile, i, v)
+        tile->sums[i][v] = fused(splat(a[i * a_row]), load(b + vector_at(v, b_panel)), tile->sums[i][v]);
+        a += a_step;
+        b += b_row;
+    } while (--left);
+}
+
+/* `corner` is the tile's place in c and in the gate. */
+PRIMITIVE void finish_tile(const struct tile *tile, const struct product *p, size_t corner,
+                           enum finish finish)
+{
+    const size_t row = p->c.row, panel = p->c.panel;
+    const vector scale = splat(p->scale), zero = splat(0);
+    float *c = p->c.at + corner;
+    const float *gate = finish == FINISH_GATE ? p->gate + corner : NULL;
+    EACH_SUM(tile, i, v)
+    {
+        const size_t at = i * row + vector_at(v, panel);
+        const vector sum = tile->sums[i][v];
+        store(c + at, finish == FINISH_RELU   ? at_least(sum, zero)
+                      : finish == FINISH_GATE ? if_positive(load(gate + at), scale * sum, zero)
+                      : finish == FINISH_ADD  ? fused(scale, sum, load(c + at))
+                                              : sum);
+    }
+}
+
+PRIMITIVE void run_tile(size_t rows, size_t panels, const struct product *p, size_t row, size_t panel)
+{
+    struct tile tile;
+    tile.rows = rows;
+    tile.vectors = panels * PANEL_VECTORS;
+    start_tile(&tile, p->biases ? p->biases + panel * PANEL : NULL);
+    sum_tile(&tile, p, p->a + row * p->a_row, p->b.at + panel * p->b.panel);
+
+    const size_t corner = row * p->c.row + panel * p->c.panel;
+    if (p->finish == FINISH_RELU)
+        finish_tile(&tile, p, corner, FINISH_RELU);
+    else if (p->finish == FINISH_GATE)
+        finish_tile(&tile, p, corner, FINISH_GATE);
+    else if (p->finish == FINISH_ADD)
+        finish_tile(&tile, p, corner, FINISH_ADD);
+    else
+        finish_tile(&tile, p, corner, FINISH_STORE);
+}
+
+typedef void tile_fn(const struct product *p, size_t row, size_t panel);
+
+#define DEFINE_TILE(rows, panels)                                                         \
+    static void tile_##rows##x##panels(const struct product *p, size_t row, size_t panel) \
+    {                                                                                     \
+        run_tile(rows, panels, p, row, panel);                                            \
+    }
+TILE_SHAPES(DEFINE_TILE)
+
+#define LIST_TILE(rows, panels) [rows][panels] = tile_##rows##x##panels,
+static tile_fn *const tiles[MOST_ROWS + 1][ONE_ROW_PANELS + 1] = {TILE_SHAPES(LIST_TILE)};
+
+/* The size of the next piece. The last two pieces share what is left, as a small tile cannot keep the
+ * multipliers busy. */
+PRIMITIVE size_t next_piece(size_t left, size_t most)
+{
+    return left <= most ? left : left < 2 * most ? (left + 1) / 2 : most;
+}
+
+static void product(const struct product *p)
+{
+    for (size_t left = p->panels, panels; left; left -= panels) {
+        panels = p->rows == 1 && left >= ONE_ROW_PANELS ? ONE_ROW_PANELS : next_piece(left, MOST_PANELS);
+        const size_t panel = p->reversed ? left - panels : p->panels - left;
+        for (size_t row = 0, rows; row < p->rows; row += rows) {
+            rows = next_piece(p->rows - row, MOST_ROWS);
+            tiles[rows][panels](p, row, panel);
+        }
+    }
+}
+
+#endif

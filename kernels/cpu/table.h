@@ -1,0 +1,28 @@
+/* Compiles every kernel for the instruction set whose file includes this, into the table KERNELS. */
+#include "kernels/cpu/activation.h"
+#include "kernels/cpu/gather.h"
+#include "kernels/cpu/product.h"
+#include "kernels/cpu/rowwise.h"
+#include "kernels/cpu/transposed.h"
+#include "kernels/cpu/update.h"
+
+const struct cpu_kernels KERNELS = {
+    .product = product,
+    .dots = dots,
+    .transpose = transpose,
+    .order = order_rows,
+    .gather = gather_rows,
+    .standardize = standardize_rows,
+    .activate = activate_rows,
+    .drop = drop_rows,
+    .add = add_rows,
+    .multiply = multiply_rows,
+    .gate = gate_rows,
+    .norm = norm_rows,
+    .norm_back = norm_back_rows,
+    .norm_gradient = norm_gradient,
+    .softmax = softmax_rows,
+    .softmax_back = softmax_back_rows,
+    .log_sum = log_sum,
+    .update = update_block,
+};

@@ -1,0 +1,71 @@
+/* The operations that carry a gradient from outputs back to inputs. */
+#include "runtime/cpu/machine.h"
+
+/* Up to this many rows in a batch, dot products are cheaper than turning the weights over. */
+enum { FEW_ROWS = 4 };
+
+static void gate(const struct cpu_kernels *kernels, const struct op *op, const struct rows *rows)
+{
+    if (op->gate == GATE_SLOPE)
+        kernels->multiply(rows);
+    else if (op->gate == GATE_POSITIVE)
+        kernels->gate(rows, op->constant);
+}
+
+/* out = in . weights^T, for the inputs from panel `first`. Returns whether the gate is left to do. */
+static bool dense_back(const struct machine *machine, const struct op *op, const struct rows *rows,
+                       size_t first, float *scratch)
+{
+    const struct cpu_kernels *kernels = machine->kernels;
+    const struct layer *layer = &machine->layers[op->layer];
+    const struct matrix weights = weight_matrix(machine, layer);
+    if (!is_narrow(layer) && machine->step->rows <= FEW_ROWS) {
+        kernels->dots(rows, matrix_from(weights, first * PANEL, 0), layer->fan_out, NULL);
+        return true;
+    }
+
+    const bool gated = op->gate == GATE_POSITIVE;
+    const size_t panels = panels_in(rows->width), strip = is_narrow(layer) ? panels : STRIP_PANELS;
+    for (size_t panel = 0; panel < panels; panel += strip) {
+        struct product product = {
+            .rows = rows->count,
+            .panels = smaller(strip, panels - panel),
+            .depth = layer->fan_out,
+            .a = rows->in.at,
+            .a_row = rows->in.row,
+            .a_step = 1,
+            .b = weights,
+            .c = matrix_from(rows->out, 0, panel),
+            .finish = gated ? FINISH_GATE : FINISH_STORE,
+            .scale = op->constant,
+            .gate = matrix_from(rows->other, 0, panel).at,
+        };
+        if (!is_narrow(layer)) {
+            product.b = (struct matrix){scratch, PANEL, weight_panels(layer) * PANEL * PANEL};
+            kernels->transpose(matrix_from(weights, (first + panel) * PANEL, 0), product.panels,
+                               weight_panels(layer), product.b);
+        }
+        kernels->product(&product);
+    }
+    return !gated;
+}
+
+void snni_cpu_backward(const struct machine *machine, const struct op *op, const struct part *part)
+{
+    const struct cpu_kernels *kernels = machine->kernels;
+    struct rows rows;
+    const size_t first = operands_of(machine, op, part, &rows);
+
+    if (op->kind == OP_DENSE_BACK) {
+        const bool ungated = dense_back(machine, op, &rows, first, part->scratch);
+        rows.in = rows.out;
+        if (ungated)
+            gate(kernels, op, &rows);
+    } else if (op->kind == OP_GATE) {
+        gate(kernels, op, &rows);
+    } else if (op->kind == OP_NORM_BACK) {
+        kernels->norm_back(&rows, weight_matrix(machine, &machine->layers[op->layer]).at);
+    } else {
+        kernels->softmax_back(&rows, op->logarithm);
+    }
+}

@@ -1,0 +1,317 @@
+/* The CPU back end: takes each stage of a plan to the threads, and each thread's part to the operations. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/base/clock.h"
+#include "format/base/memory.h"
+#include "kernels/cpu/mode.h"
+#include "runtime/backend.h"
+#include "runtime/cpu/host.h"
+#include "runtime/cpu/machine.h"
+#include "runtime/cpu/pool.h"
+
+/* A call that is shorter than this is over before a sleeping thread could be of use. */
+static const double WAKING_MICROSECONDS = 150;
+
+struct cpu {
+    struct backend backend;
+    const struct plan *plan;
+    struct pool *pool; /* NULL for a plan of one thread */
+    struct examples sources[SOURCES];
+    struct machine machine;
+
+    /* Of the call in progress. */
+    const struct program *program;
+    const struct stage *stage;
+    size_t threads;
+    float_mode callers_mode;
+};
+
+static void *scratch(const struct cpu *cpu, enum cpu_scratch which)
+{
+    return cpu->machine.arena + cpu->plan->scratch[which].offset;
+}
+
+/* ---- Stages ---------------------------------------------------------------------------------------- */
+
+static operation_fn *const operations[OP_KINDS] = {
+    [OP_GATHER] = snni_cpu_gather,
+    [OP_DENSE] = snni_cpu_forward,
+    [OP_POINTWISE] = snni_cpu_forward,
+    [OP_ADD] = snni_cpu_forward,
+    [OP_NORM] = snni_cpu_forward,
+    [OP_SOFTMAX] = snni_cpu_forward,
+    [OP_LOSS] = snni_cpu_loss,
+    [OP_DENSE_BACK] = snni_cpu_backward,
+    [OP_GATE] = snni_cpu_backward,
+    [OP_NORM_BACK] = snni_cpu_backward,
+    [OP_SOFTMAX_BACK] = snni_cpu_backward,
+    [OP_GRADIENT] = snni_cpu_gradient,
+    [OP_UPDATE] = snni_cpu_update,
+};
+
+static void run_rows(const struct cpu *cpu, struct span rows, struct part part)
+{
+    const struct machine *machine = &cpu->machine;
+    const struct op *ops = cpu->program->ops + cpu->stage->first_op;
+    if (ops->kind == OP_GATHER)
+        machine->kernels->order(machine->examples, machine->step, (uint32_t)rows.first, rows.count,
+                                machine->order + rows.first);
+    for (size_t done = 0; done < rows.count; done += part.rows.count) {
+        part.rows = (struct span){rows.first + done, smaller(cpu->stage->tile_rows, rows.count - done)};
+        for (const struct op *op = ops; op < ops + cpu->stage->op_count; op++)
+            operations[op->kind](machine, op, &part);
+    }
+}
+
+static void run_part(void *context, size_t thread)
+{
+    const struct cpu *cpu = context;
+    const size_t rows = cpu->machine.step->rows;
+    struct part part = {.rows = {0, rows}, .parts = 1};
+    part.scratch = (float *)scratch(cpu, CPU_TRANSPOSED) + thread * cpu->plan->cpu.thread_floats;
+    if (cpu->stage->kernel == CPU_BY_ROWS) {
+        run_rows(cpu, span_of(rows, thread, cpu->threads), part);
+        return;
+    }
+    /* The last layer first: the backward pass has just read it, and the next step starts with the first. */
+    part.index = thread;
+    part.parts = cpu->threads;
+    const struct op *ops = cpu->program->ops + cpu->stage->first_op;
+    for (size_t at = cpu->stage->op_count; at-- > 0;)
+        operations[ops[at].kind](&cpu->machine, &ops[at], &part);
+}
+
+static void run_stages(struct cpu *cpu, const struct step *step, size_t first, size_t end)
+{
+    cpu->machine.step = step;
+    for (size_t at = first; at < end; at++) {
+        cpu->stage = &cpu->program->stages[at];
+        if (cpu->threads > 1)
+            snni_pool_run(cpu->pool, run_part, cpu);
+        else
+            run_part(cpu, 0);
+    }
+}
+
+/* Starts a call that takes `rows` rows of a source through its program. */
+static struct cpu *begin(struct backend *backend, enum source source, size_t rows, bool scored)
+{
+    struct cpu *cpu = (struct cpu *)backend;
+    const struct plan *plan = cpu->plan;
+    cpu->callers_mode = enter_kernel_mode();
+    cpu->program = source == SOURCE_TRAIN ? &plan->train : &plan->infer;
+    cpu->machine.values = cpu->program->values;
+    cpu->machine.examples = &cpu->sources[source];
+    cpu->machine.scores = scored ? scratch(cpu, CPU_ROW_SCORES) : NULL;
+    cpu->machine.output_gradient = NULL;
+    cpu->machine.frozen = false;
+
+    const double microseconds =
+        plan->chosen.microseconds * (double)rows / (plan->train.rows ? plan->train.rows : plan->infer.rows);
+    const bool worth_waking = microseconds > WAKING_MICROSECONDS || plan->chosen.variant == CPU_ALL_THREADS;
+    cpu->threads = worth_waking ? plan->cpu.threads : 1;
+    if (cpu->threads > 1)
+        snni_pool_wake(cpu->pool);
+    return cpu;
+}
+
+static snn_status end(struct cpu *cpu)
+{
+    if (cpu->threads > 1)
+        snni_pool_rest(cpu->pool);
+    restore_mode(cpu->callers_mode);
+    return SNN_OK;
+}
+
+static void add_scores(const struct cpu *cpu, size_t rows, struct score *score)
+{
+    struct score sum = *score;
+    for (size_t r = 0; r < rows; r++) {
+        sum.loss += cpu->machine.scores[r].loss;
+        sum.hits += cpu->machine.scores[r].hit;
+    }
+    *score = sum;
+}
+
+static void copy_out(const struct cpu *cpu, uint16_t value, size_t rows, float *target)
+{
+    const struct matrix source = value_matrix(&cpu->machine, value, 0);
+    const size_t width = cpu->program->values[value].width;
+    for (size_t r = 0; r < rows; r++)
+        memcpy(target + r * width, row_of(source, r), width * sizeof(float));
+}
+
+/* ---- Running --------------------------------------------------------------------------------------- */
+
+static snn_status train(struct backend *backend, const struct step *steps, size_t count, float *losses)
+{
+    struct cpu *cpu = begin(backend, SOURCE_TRAIN, count ? count * steps->rows : 0, true);
+    for (size_t i = 0; i < count; i++) {
+        struct score score = {0};
+        run_stages(cpu, &steps[i], 0, cpu->program->stage_count);
+        add_scores(cpu, steps[i].rows, &score);
+        losses[i] = (float)(score.loss * steps[i].share);
+    }
+    return end(cpu);
+}
+
+static snn_status profile(struct backend *backend, const struct step *steps, size_t count,
+                          double *microseconds)
+{
+    struct cpu *cpu = begin(backend, SOURCE_TRAIN, count ? count * steps->rows : 0, true);
+    memset(microseconds, 0, cpu->program->stage_count * sizeof *microseconds);
+    for (size_t i = 0; i < count; i++)
+        for (size_t at = 0; at < cpu->program->stage_count; at++) {
+            const double start = seconds_now();
+            run_stages(cpu, &steps[i], at, at + 1);
+            microseconds[at] += (seconds_now() - start) * 1e6 / (double)count;
+        }
+    return end(cpu);
+}
+
+static snn_status infer(struct backend *backend, float *outputs, struct score *score)
+{
+    const uint32_t count = ((struct cpu *)backend)->sources[SOURCE_INFER].count;
+    struct cpu *cpu = begin(backend, SOURCE_INFER, count, score != NULL);
+    const struct program *program = cpu->program;
+    if (score)
+        *score = (struct score){0};
+    for (struct step step = {0}; step.first < count; step.first += step.rows) {
+        step.rows = (uint32_t)smaller(program->rows, count - step.first);
+        run_stages(cpu, &step, 0, program->stage_count);
+        if (score)
+            add_scores(cpu, step.rows, score);
+        if (outputs)
+            copy_out(cpu, program->output, step.rows,
+                     outputs + (size_t)step.first * program->values[program->output].width);
+    }
+    return end(cpu);
+}
+
+/* In a manual plan, the loss opens a stage. */
+static size_t loss_stage(const struct program *program)
+{
+    size_t at = 0;
+    while (program->ops[program->stages[at].first_op].kind != OP_LOSS)
+        at++;
+    return at;
+}
+
+static snn_status forward(struct backend *backend, const struct step *step, float *outputs)
+{
+    struct cpu *cpu = begin(backend, SOURCE_TRAIN, step->rows / 2, false);
+    run_stages(cpu, step, 0, loss_stage(cpu->program));
+    if (outputs)
+        copy_out(cpu, cpu->program->output, step->rows, outputs);
+    return end(cpu);
+}
+
+static snn_status backward(struct backend *backend, const struct step *step, const float *output_gradient,
+                           float *input_gradient, bool update)
+{
+    struct cpu *cpu = begin(backend, SOURCE_TRAIN, step->rows / 2, false);
+    cpu->machine.output_gradient = output_gradient;
+    cpu->machine.frozen = !update;
+    run_stages(cpu, step, loss_stage(cpu->program), cpu->program->stage_count);
+    if (input_gradient)
+        copy_out(cpu, cpu->program->input_gradient, step->rows, input_gradient);
+    return end(cpu);
+}
+
+/* ---- Memory ---------------------------------------------------------------------------------------- */
+
+static void release(struct cpu *cpu)
+{
+    snni_pool_free(cpu->pool);
+    free(cpu->machine.arena);
+    *cpu = (struct cpu){.backend = cpu->backend};
+}
+
+static snn_status reserve(struct backend *backend, const struct plan *plan)
+{
+    struct cpu *cpu = (struct cpu *)backend;
+    release(cpu);
+    char *arena = snni_allocate_aligned(plan->arena_bytes, 1);
+    if (!arena)
+        return SNN_ERROR_MEMORY;
+    cpu->plan = plan;
+    cpu->machine = (struct machine){
+        .kernels = snni_cpu_kernels(backend->device.cpu.instructions),
+        .layers = plan->layers,
+        .arena = arena,
+        .request = &plan->request,
+        .order = (uint32_t *)(arena + plan->scratch[CPU_ORDER].offset),
+    };
+    for (size_t slot = 0; slot < SLOTS; slot++)
+        if (plan->slots[slot].bytes)
+            cpu->machine.slots[slot] = (float *)(arena + plan->slots[slot].offset);
+    return plan->cpu.threads > 1 ? snni_pool_create(plan->cpu.threads, &cpu->pool) : SNN_OK;
+}
+
+static snn_status upload(struct backend *backend, enum slot slot, const float *parameters)
+{
+    const struct cpu *cpu = (struct cpu *)backend;
+    snni_cpu_pack(cpu->plan->layers, cpu->plan->layer_count, parameters, cpu->machine.slots[slot]);
+    return SNN_OK;
+}
+
+static snn_status download(struct backend *backend, enum slot slot, float *parameters)
+{
+    const struct cpu *cpu = (struct cpu *)backend;
+    snni_cpu_unpack(cpu->plan->layers, cpu->plan->layer_count, cpu->machine.slots[slot], parameters);
+    return SNN_OK;
+}
+
+static snn_status copy(struct backend *backend, enum slot to, enum slot from)
+{
+    const struct cpu *cpu = (struct cpu *)backend;
+    memmove(cpu->machine.slots[to], cpu->machine.slots[from], cpu->plan->slot_floats * sizeof(float));
+    return SNN_OK;
+}
+
+static snn_status bind(struct backend *backend, enum source source, const struct examples *examples)
+{
+    ((struct cpu *)backend)->sources[source] = *examples;
+    return SNN_OK;
+}
+
+static void close_cpu(struct backend *backend)
+{
+    release((struct cpu *)backend);
+    free(backend);
+}
+
+snn_status snni_cpu_open(const snn_settings *settings, struct backend **backend)
+{
+    static const struct backend_calls calls = {
+        .reserve = reserve,
+        .upload = upload,
+        .download = download,
+        .copy = copy,
+        .bind = bind,
+        .train = train,
+        .infer = infer,
+        .forward = forward,
+        .backward = backward,
+        .profile = profile,
+        .close = close_cpu,
+    };
+    enum instructions instructions;
+    TRY(snni_host_instructions(settings->plan.instructions, &instructions));
+    struct cpu *cpu = snni_allocate(1, sizeof *cpu);
+    if (!cpu)
+        return SNN_ERROR_MEMORY;
+
+    const uint32_t cores = snni_host_cores();
+    const uint32_t threads =
+        (uint32_t)smaller(settings->run.threads ? settings->run.threads : cores, MAX_THREADS);
+    struct device *device = &cpu->backend.device;
+    *device = (struct device){.id = {DEVICE_CPU, 0}, .cpu = {threads, cores, instructions}};
+    snprintf(device->description, sizeof device->description, "CPU with %s, %u core%s",
+             snni_instruction_sets[instructions].name, cores, cores == 1 ? "" : "s");
+    cpu->backend.calls = &calls;
+    *backend = &cpu->backend;
+    return SNN_OK;
+}

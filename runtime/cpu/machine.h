@@ -1,0 +1,98 @@
+/* Runs single operations with the CPU's kernels. The back end and the predictor each keep a machine. */
+#ifndef SNN_RUNTIME_CPU_MACHINE_H
+#define SNN_RUNTIME_CPU_MACHINE_H
+
+#include "format/base/numeric.h"
+#include "runtime/plan/cpu_layout.h"
+
+struct row_score {
+    float loss, hit;
+};
+
+/* Everything that operations read and write. Forward operations need only the first group. */
+struct machine {
+    const struct cpu_kernels *kernels;
+    const struct layer *layers;
+    const struct value *values;
+    char *arena; /* that the values' offsets count from */
+    float *slots[SLOTS];
+
+    const struct request *request;
+    const struct examples *examples;
+    const struct step *step;
+    uint32_t *order;
+    struct row_score *scores;     /* NULL if none is wanted */
+    const float *output_gradient; /* stands in for the loss of a manual plan */
+    bool frozen;                  /* no parameter is to change */
+};
+
+struct span {
+    size_t first, count;
+};
+
+/* One thread's work on one operation: these rows, of part `index` of the columns cut into `parts`. */
+struct part {
+    struct span rows;
+    size_t index, parts;
+    float *scratch;
+    bool reversed; /* take the columns from last to first, to meet those that the cache still holds */
+};
+
+static inline struct span span_of(size_t total, size_t index, size_t parts)
+{
+    if (parts == 1)
+        return (struct span){0, total};
+    const size_t first = total * index / parts;
+    return (struct span){first, total * (index + 1) / parts - first};
+}
+
+/* A value from one of its rows on. NONE gives a matrix at NULL. */
+static inline struct matrix value_matrix(const struct machine *machine, uint16_t value, size_t row)
+{
+    if (value == NONE)
+        return (struct matrix){0};
+    const struct value *place = &machine->values[value];
+    return (struct matrix){(float *)(machine->arena + place->buffer.offset) + row * place->pitch,
+                           place->pitch, PANEL};
+}
+
+static inline struct matrix weight_matrix(const struct machine *machine, const struct layer *layer)
+{
+    return (struct matrix){machine->slots[SLOT_WEIGHTS] + layer->weights, PANEL, layer->pitch};
+}
+
+static inline float *biases_of(const struct machine *machine, const struct layer *layer)
+{
+    return machine->slots[SLOT_WEIGHTS] + layer->biases;
+}
+
+/* An operation's operands, cut down to the rows and the panels of `out` that a part covers. `in` is whole
+ * rows. Returns the first of those panels. */
+static inline size_t operands_of(const struct machine *machine, const struct op *op, const struct part *part,
+                                 struct rows *rows)
+{
+    const size_t width = machine->values[op->out].width, row = part->rows.first;
+    const struct span panels = span_of(panels_in(width), part->index, part->parts);
+    rows->count = part->rows.count;
+    rows->width = smaller(panels.count * PANEL, width - panels.first * PANEL);
+    rows->in = value_matrix(machine, op->in, row);
+    rows->other = matrix_from(value_matrix(machine, op->other, row), 0, panels.first);
+    rows->out = matrix_from(value_matrix(machine, op->out, row), 0, panels.first);
+    rows->saved = matrix_from(value_matrix(machine, op->saved, row), 0, panels.first);
+    return panels.first;
+}
+
+typedef void operation_fn(const struct machine *machine, const struct op *op, const struct part *part);
+
+operation_fn snni_cpu_forward;  /* OP_DENSE to OP_SOFTMAX */
+operation_fn snni_cpu_gather;   /* OP_GATHER */
+operation_fn snni_cpu_loss;     /* OP_LOSS */
+operation_fn snni_cpu_backward; /* OP_DENSE_BACK to OP_SOFTMAX_BACK */
+operation_fn snni_cpu_gradient; /* OP_GRADIENT */
+operation_fn snni_cpu_update;   /* OP_UPDATE */
+
+/* Between the model's array of parameters and a slot, for layers 1 to `count`. */
+void snni_cpu_pack(const struct layer *layers, size_t count, const float *parameters, float *slot);
+void snni_cpu_unpack(const struct layer *layers, size_t count, const float *slot, float *parameters);
+
+#endif

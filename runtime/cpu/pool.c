@@ -1,0 +1,149 @@
+#include "runtime/cpu/pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "format/base/error.h"
+#include "format/base/memory.h"
+#include "kernels/cpu/mode.h"
+
+/* Tens of microseconds of spinning, after which a thread offers its core to any other that wants it. */
+enum { PATIENT_SPINS = 1024 };
+
+/* The caller moves a part from DONE to POSTED. Whoever moves it on to TAKEN runs it. */
+enum part_state { PART_DONE, PART_POSTED, PART_TAKEN };
+
+/* A semaphore, unlike a mutex, has no owner for fork() to lose. */
+struct helper {
+    _Alignas(CACHE_LINE) atomic_int state;
+    job_fn *job;
+    void *context;
+    size_t part;
+    struct pool *pool;
+    sem_t alarm;
+    pthread_t thread;
+};
+
+struct pool {
+    atomic_bool awake, closing;
+    pid_t process; /* that the helpers live in */
+    size_t count;
+    struct helper helpers[];
+};
+
+static void spin(unsigned *spins)
+{
+    if (++*spins > PATIENT_SPINS) {
+        sched_yield();
+        return;
+    }
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+static bool take_and_run(struct helper *helper)
+{
+    int posted = PART_POSTED;
+    if (atomic_load_explicit(&helper->state, memory_order_relaxed) != PART_POSTED ||
+        !atomic_compare_exchange_strong(&helper->state, &posted, PART_TAKEN))
+        return false;
+    helper->job(helper->context, helper->part);
+    atomic_store_explicit(&helper->state, PART_DONE, memory_order_release);
+    return true;
+}
+
+static void *help(void *argument)
+{
+    struct helper *helper = argument;
+    enter_kernel_mode();
+    while (!atomic_load(&helper->pool->closing)) {
+        sem_wait(&helper->alarm);
+        for (unsigned spins = 0; atomic_load_explicit(&helper->pool->awake, memory_order_relaxed);
+             spin(&spins))
+            if (take_and_run(helper))
+                spins = 0;
+    }
+    return NULL;
+}
+
+/* Helpers block every signal, so that the program's handlers run on the program's threads. */
+static int start_helper(struct helper *helper)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    sem_init(&helper->alarm, 0, 0);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const int error = pthread_create(&helper->thread, NULL, help, helper);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+snn_status snni_pool_create(size_t threads, struct pool **result)
+{
+    struct pool *pool = snni_allocate_aligned(1, sizeof *pool + (threads - 1) * sizeof(struct helper));
+    if (!pool)
+        return SNN_ERROR_MEMORY;
+    pool->process = getpid();
+    for (; pool->count < threads - 1; pool->count++) {
+        struct helper *helper = &pool->helpers[pool->count];
+        helper->pool = pool;
+        helper->part = pool->count + 1;
+        if (start_helper(helper) != 0) {
+            snni_pool_free(pool);
+            return snni_fail(SNN_ERROR_MEMORY, "the system cannot start %zu threads; --threads sets fewer",
+                             threads);
+        }
+    }
+    *result = pool;
+    return SNN_OK;
+}
+
+void snni_pool_free(struct pool *pool)
+{
+    if (!pool)
+        return;
+    atomic_store(&pool->closing, true);
+    for (size_t i = 0; pool->process == getpid() && i < pool->count; i++) {
+        sem_post(&pool->helpers[i].alarm);
+        pthread_join(pool->helpers[i].thread, NULL);
+        sem_destroy(&pool->helpers[i].alarm);
+    }
+    free(pool);
+}
+
+void snni_pool_wake(struct pool *pool)
+{
+    atomic_store(&pool->awake, true);
+    for (size_t i = 0; i < pool->count; i++)
+        sem_post(&pool->helpers[i].alarm);
+}
+
+void snni_pool_rest(struct pool *pool)
+{
+    atomic_store(&pool->awake, false);
+}
+
+void snni_pool_run(struct pool *pool, job_fn *job, void *context)
+{
+    struct helper *const end = pool->helpers + pool->count;
+    for (struct helper *helper = pool->helpers; helper < end; helper++) {
+        helper->job = job;
+        helper->context = context;
+        atomic_store_explicit(&helper->state, PART_POSTED, memory_order_release);
+    }
+    job(context, 0);
+    for (struct helper *helper = pool->helpers; helper < end; helper++)
+        take_and_run(helper);
+    unsigned spins = 0;
+    for (struct helper *helper = pool->helpers; helper < end; helper++)
+        while (atomic_load_explicit(&helper->state, memory_order_acquire) != PART_DONE)
+            spin(&spins);
+}

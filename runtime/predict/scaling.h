@@ -1,0 +1,45 @@
+/* A predictor's copy of the schema: raw columns to the network's inputs, and its outputs to answers. */
+#ifndef SNN_RUNTIME_PREDICT_SCALING_H
+#define SNN_RUNTIME_PREDICT_SCALING_H
+
+#include "format/model/model.h"
+#include "kernels/cpu/kernels.h"
+#include "runtime/predict/workspace.h"
+
+enum encoding {
+    ENCODING_NONE,     /* the model has met no data */
+    ENCODING_STANDARD, /* input i is column i, a number: it is scaled a vector at a time */
+    ENCODING_GENERAL,
+};
+
+struct scaler {
+    size_t columns, inputs, outputs;
+    enum encoding encoding;
+    bool scales_targets;
+    struct feature *features;
+    double *offset, *scale, *fill; /* the features again, for ENCODING_STANDARD */
+    struct target_scale *target_scales;
+};
+
+/* The caller's rows, of either type. */
+struct raw_inputs {
+    const float *floats;
+    const double *doubles;
+};
+
+struct raw_outputs {
+    float *floats;
+    double *doubles;
+};
+
+/* Leaves room for a schema even if the model has none yet, as training may give it one. */
+void snni_scaler_build(struct scaler *scaler, const struct model_view *view, struct workspace *workspace);
+void snni_scaler_load(struct scaler *scaler, const struct model_view *view);
+
+/* Both move `rows` rows, which start at row `first` of the caller's. */
+void snni_scale_inputs(const struct scaler *scaler, const struct cpu_kernels *kernels, struct raw_inputs raw,
+                       size_t first, size_t rows, struct matrix inputs);
+void snni_scale_outputs(const struct scaler *scaler, struct matrix outputs, size_t first, size_t rows,
+                        struct raw_outputs raw);
+
+#endif
