@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.20)
 project(snn VERSION 1.0.0 LANGUAGES C DESCRIPTION "Trains and runs dense neural networks")
 
 option(SNN_CUDA "Build the GPU back end, if the CUDA Toolkit is found" ON)

@@ -13,7 +13,7 @@ struct sloped_quad {
  * cold instruction cache. */
 DEVICE_OUTLINED sloped_quad activate_quad(snn_activation activation, float alpha, float4 x, int live)
 {
-    sloped y[4];
+    struct sloped y[4];
     UNROLL
     for (int i = 0; i < 4; i++) {
         const float input = i == 0 ? x.x : i == 1 ? x.y : i == 2 ? x.z : x.w;

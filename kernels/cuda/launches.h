@@ -1,7 +1,7 @@
 /* The arguments of the staged kernels: what host and device must agree on.
  *
- * Every matrix is padded with zeros to whole tiles, widths to a multiple of 16 and batches to whole tiles of
- * rows, so that no product has an edge to mind. A padding row has a weight of 0 in the loss, and so no
+ * Every matrix is padded with zeros to a multiple of GRAIN in both directions, so that no product has an edge
+ * to mind. A padding row has a weight of 0 in the loss, and so no
  * gradient. Threads move data in quads: four floats that are neighbours in a row. */
 #ifndef SNN_KERNELS_CUDA_LAUNCHES_H
 #define SNN_KERNELS_CUDA_LAUNCHES_H
@@ -11,13 +11,13 @@
 
 enum {
     WARP = 32,
-    GRAIN = 16, /* widths are padded to a multiple of this */
-    SKEW = 4,   /* floats added to each row in shared memory, which keeps products free of bank conflicts */
+    GRAIN = 16,
+    SKEW = 4, /* floats added to each row in shared memory, which keeps products free of bank conflicts */
     TILED_THREADS = 256,
     ROWS_THREADS = 512,
     PIPELINE = 4,  /* slices of a product's depth that are in flight at once */
     MOST_ROWS = 8, /* that a block takes through row operations */
-    MAX_ROW_OPS = 20,
+    MAX_ROW_OPS = 16,
     MAX_IMPORTS = 24,
     MAX_JOBS = 16,
     NOWHERE = -1, /* as an offset in shared memory */
@@ -134,6 +134,7 @@ struct row_op {
     enum row_op_kind kind;
     int in_pitch, out_pitch; /* the padded widths */
     int splits_log2;         /* warps that share the depth of a product */
+    int partials;            /* where their sums go, in shared memory */
     struct operand in, weights, other, out, saved;
     struct finish finish;
     union {
@@ -154,7 +155,6 @@ struct rows_launch {
     const struct step *step;
     struct row_score *scores;
     int rows_log2, op_count, import_count;
-    int partials; /* in shared memory */
     struct import imports[MAX_IMPORTS];
     struct row_op ops[MAX_ROW_OPS];
 };

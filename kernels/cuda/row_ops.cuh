@@ -109,7 +109,7 @@ DEVICE row_score loss_row(row_shape shape, snn_loss loss, const float *outputs, 
     float sum = 0, misses = 0;
     NO_UNROLL
     for (int i = lane_index(); i < shape.pitch; i += WARP) {
-        sloped each = {0, 0};
+        struct sloped each = {0, 0};
         if (i < shape.width) {
             each = output_loss(loss, outputs[i], targets[i]);
             misses += (outputs[i] > 0) != (targets[i] > 0.5F) ? 1.0F : 0.0F;

@@ -52,9 +52,9 @@ template <lie WEIGHTS> DEVICE void multiply_rows(const row_op &op, const partial
     }
 }
 
-DEVICE void dense_rows(const row_op &op, row_span rows, int scratch, const step &now)
+DEVICE void dense_rows(const row_op &op, row_span rows, const step &now)
 {
-    const partials pieces = {{scratch, op.out_pitch + SKEW}, 1 << rows.count_log2, 1 << op.splits_log2};
+    const partials pieces = {{op.partials, op.out_pitch + SKEW}, 1 << rows.count_log2, 1 << op.splits_log2};
     if (op.kind == ROW_DENSE)
         multiply_rows<ALONG>(op, pieces);
     else
@@ -116,10 +116,10 @@ template <class F> DEVICE void export_rows(const operand &result, row_span rows,
 }
 
 /* Ends with a barrier. */
-DEVICE void run_row_op(const row_op &op, row_span rows, int scratch, const step &now, row_score *scores)
+DEVICE void run_row_op(const row_op &op, row_span rows, const step &now, row_score *scores)
 {
     if (op.kind <= ROW_DENSE_BACK)
-        dense_rows(op, rows, scratch, now);
+        dense_rows(op, rows, now);
     else if (op.kind == ROW_ELEMENTS)
         element_rows(op, rows, now);
     else if (warp_index() < 1 << rows.count_log2)
@@ -152,7 +152,7 @@ DEVICE void run_row_ops(const rows_launch &launch)
     NO_UNROLL
     for (int i = 0; i < launch.op_count; i++) {
         const row_op &op = launch.ops[i];
-        run_row_op(op, rows, launch.partials, now, launch.scores);
+        run_row_op(op, rows, now, launch.scores);
         export_rows(op.out, rows, store);
         export_rows(op.saved, rows, store);
     }

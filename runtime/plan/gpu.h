@@ -15,8 +15,20 @@ struct gpu_device {
     size_t memory_bytes;
 };
 
-struct gpu_plan {
-    uint32_t window; /* steps whose batches are gathered at once */
+/* The scratch buffers of every GPU strategy. The last four have room for a window of steps. */
+enum gpu_scratch {
+    GPU_SCRIPT,      /* a struct step for each step of a stretch */
+    GPU_STEP_SCORES, /* and its struct row_score */
+    GPU_STEPS,
+    GPU_INPUTS,
+    GPU_TARGETS,
+    GPU_ROW_SCORES,
 };
+
+struct gpu_plan {
+    uint32_t window; /* training steps whose batches are gathered at once */
+};
+
+extern const struct strategy snni_staged_strategy;
 
 #endif

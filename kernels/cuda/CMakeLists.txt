@@ -1,0 +1,44 @@
+# Compiles each module to a fat binary and embeds it in the library. Sets SNN_HAS_CUDA and SNN_CUDA_INCLUDE.
+set(SNN_CUDA_ARCHITECTURES "75;80;90" CACHE STRING "Chips to make machine code for; the last also gets PTX")
+set(SNN_HAS_CUDA OFF CACHE INTERNAL "")
+if(SNN_CUDA)
+  find_package(CUDAToolkit 12 QUIET)
+endif()
+if(NOT SNN_CUDA OR NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
+  message(STATUS "snn: building for the CPU only")
+  return()
+endif()
+message(STATUS "snn: building for the CPU, and with CUDA ${CUDAToolkit_VERSION} for ${SNN_CUDA_ARCHITECTURES}")
+set(SNN_HAS_CUDA ON CACHE INTERNAL "")
+set(SNN_CUDA_INCLUDE ${CUDAToolkit_INCLUDE_DIRS} CACHE INTERNAL "")
+
+# Division and square roots to two units in the last place, without the slow paths that exact ones need.
+set(flags -std=c++17 -O3 -prec-div=false -prec-sqrt=false -Xfatbin -compress-all
+          -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/runtime/include)
+if(SNN_WERROR)
+  list(APPEND flags -Werror all-warnings)
+endif()
+foreach(chip ${SNN_CUDA_ARCHITECTURES})
+  list(APPEND flags -gencode arch=compute_${chip},code=sm_${chip})
+endforeach()
+list(GET SNN_CUDA_ARCHITECTURES -1 newest)
+list(APPEND flags -gencode arch=compute_${newest},code=compute_${newest})
+
+file(GLOB modules CONFIGURE_DEPENDS *.cu)
+foreach(source ${modules})
+  get_filename_component(module ${source} NAME_WE)
+  set(image ${CMAKE_CURRENT_BINARY_DIR}/${module}.fatbin)
+  set(embedding ${CMAKE_CURRENT_BINARY_DIR}/${module}_image.c)
+  configure_file(image.c.in ${embedding} @ONLY)
+  add_custom_command(OUTPUT ${image} DEPENDS ${source} DEPFILE ${image}.d
+                     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} ${flags} -MD -MF ${image}.d -fatbin ${source} -o ${image}
+                     COMMENT "Compiling the ${module} kernels" VERBATIM)
+  set_source_files_properties(${embedding} PROPERTIES OBJECT_DEPENDS ${image})
+  list(APPEND embeddings ${embedding})
+endforeach()
+
+# A compiler cache cannot see that these include the images.
+add_library(snn_cuda_images OBJECT ${embeddings})
+set_target_properties(snn_cuda_images PROPERTIES C_COMPILER_LAUNCHER "")
+target_sources(snn PRIVATE $<TARGET_OBJECTS:snn_cuda_images>)
+target_sources(snn_shared PRIVATE $<TARGET_OBJECTS:snn_cuda_images>)

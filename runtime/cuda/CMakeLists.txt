@@ -1,0 +1,5 @@
+if(SNN_HAS_CUDA)
+  snn_add_folders(. ../plan/gpu)
+  target_include_directories(snn_objects SYSTEM PRIVATE ${SNN_CUDA_INCLUDE})
+endif()
+target_compile_definitions(snn_objects PRIVATE SNN_HAS_CUDA=$<BOOL:${SNN_HAS_CUDA}>)

@@ -1,0 +1,181 @@
+/* The CUDA back end's table of calls, its arena, and the way of parameters into it and out. */
+#include "runtime/cuda/cuda_backend.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/base/memory.h"
+
+static struct cuda_backend *cuda_of(struct backend *backend)
+{
+    return (struct cuda_backend *)backend;
+}
+
+/* The body of a back-end call: `call` runs in the GPU's context, which is left however it ends. */
+#define RETURN_ENTERED(backend, call)            \
+    TRY(snni_gpu_enter(&cuda_of(backend)->gpu)); \
+    return snni_gpu_leave(&cuda_of(backend)->gpu, (call))
+
+static void release(struct cuda_backend *cuda)
+{
+    const struct driver *driver = cuda->gpu.driver;
+    snni_cuda_unbind(cuda);
+    for (size_t i = 0; i < REPLAYS; i++)
+        if (cuda->replays[i].graph)
+            driver->GraphExecDestroy(cuda->replays[i].graph);
+    if (cuda->arena)
+        driver->MemFree(cuda->arena);
+    if (cuda->staging)
+        driver->MemFreeHost(cuda->staging);
+    free(cuda->train_launches);
+    free(cuda->infer_launches);
+    *cuda = (struct cuda_backend){.base = cuda->base, .gpu = cuda->gpu};
+}
+
+static size_t staged_floats(const struct plan *plan)
+{
+    const struct program *train = &plan->train, *infer = &plan->infer;
+    const size_t batch = plan->request.settings.round_trip ? (size_t)train->rows * train->values[1].pitch : 0;
+    return larger(plan->slot_floats + batch, (size_t)infer->rows * infer->values[infer->output].pitch);
+}
+
+static snn_status make_arena(struct cuda_backend *cuda, const struct plan *plan)
+{
+    struct gpu *gpu = &cuda->gpu;
+    release(cuda);
+    cuda->plan = plan;
+    CUdeviceptr arena = 0;
+    const snn_status allocated = CUDA(gpu, "reserving memory", MemAlloc, &arena, plan->arena_bytes);
+    if (allocated == SNN_ERROR_MEMORY)
+        return snni_fail(
+            allocated,
+            "the GPU is out of memory: the plan needs %zu MiB of its %zu. Lower --batch, or use --device cpu",
+            divide_up(plan->arena_bytes, 1 << 20), plan->device.gpu.memory_bytes >> 20);
+    TRY(allocated);
+    cuda->arena = arena;
+    TRY(CUDA(gpu, "clearing memory", MemsetD8Async, arena, 0, plan->arena_bytes, gpu->stream));
+
+    void *staging = NULL;
+    TRY(CUDA(gpu, "pinning host memory", MemAllocHost, &staging,
+             sizeof(struct staging) + staged_floats(plan) * sizeof(float)));
+    cuda->staging = staging;
+    return snni_cuda_prepare(cuda);
+}
+
+static snn_status reserve(struct backend *backend, const struct plan *plan)
+{
+    RETURN_ENTERED(backend, make_arena(cuda_of(backend), plan));
+}
+
+/* Copies each run of parameters between the model's array and a slot's layout. One of the sources is NULL. */
+static void move_parameters(const struct plan *plan, float *slot, const float *from_model, float *to_model)
+{
+    for (const struct layer *layer = plan->layers + 1; layer <= plan->layers + plan->layer_count; layer++)
+        for (size_t row = 0; row < (size_t)layer->fan_out + layer->biased; row++) {
+            const bool biases = row == layer->fan_out;
+            const size_t in_model = layer->source + row * layer->fan_in;
+            float *in_slot = slot + (biases ? layer->biases : layer->weights + row * layer->pitch);
+            const size_t bytes = (biases ? layer->fan_out : layer->fan_in) * sizeof(float);
+            if (from_model)
+                memcpy(in_slot, from_model + in_model, bytes);
+            else
+                memcpy(to_model + in_model, in_slot, bytes);
+        }
+}
+
+static snn_status upload(struct backend *backend, enum slot slot, const float *parameters)
+{
+    struct cuda_backend *cuda = cuda_of(backend);
+    const struct buffer *to = &cuda->plan->slots[slot];
+    if (to->bytes == 0)
+        return SNN_OK;
+    memset(cuda->staging->floats, 0, to->bytes);
+    move_parameters(cuda->plan, cuda->staging->floats, parameters, NULL);
+    RETURN_ENTERED(backend, CUDA(&cuda->gpu, "taking weights", MemcpyHtoDAsync, address_of(cuda, to),
+                                 cuda->staging->floats, to->bytes, cuda->gpu.stream));
+}
+
+static snn_status fetch(struct backend *backend, const struct buffer *from)
+{
+    struct cuda_backend *cuda = cuda_of(backend);
+    RETURN_ENTERED(backend, CUDA(&cuda->gpu, "giving back weights", MemcpyDtoHAsync, cuda->staging->floats,
+                                 address_of(cuda, from), from->bytes, cuda->gpu.stream));
+}
+
+static snn_status download(struct backend *backend, enum slot slot, float *parameters)
+{
+    struct cuda_backend *cuda = cuda_of(backend);
+    if (cuda->plan->slots[slot].bytes == 0)
+        return SNN_OK;
+    TRY(fetch(backend, &cuda->plan->slots[slot]));
+    move_parameters(cuda->plan, cuda->staging->floats, NULL, parameters);
+    return SNN_OK;
+}
+
+static snn_status copy(struct backend *backend, enum slot to, enum slot from)
+{
+    struct cuda_backend *cuda = cuda_of(backend);
+    const struct buffer *slots = cuda->plan->slots;
+    RETURN_ENTERED(backend, CUDA(&cuda->gpu, "copying weights", MemcpyDtoDAsync, address_of(cuda, &slots[to]),
+                                 address_of(cuda, &slots[from]), slots[to].bytes, cuda->gpu.stream));
+}
+
+static snn_status bind(struct backend *backend, enum source source, const struct examples *examples)
+{
+    RETURN_ENTERED(backend, snni_cuda_bind(cuda_of(backend), source, examples));
+}
+
+static snn_status train(struct backend *backend, const struct step *steps, size_t count, float *losses)
+{
+    RETURN_ENTERED(backend, snni_cuda_train(cuda_of(backend), steps, count, losses));
+}
+
+static snn_status infer(struct backend *backend, float *outputs, struct score *score)
+{
+    RETURN_ENTERED(backend, snni_cuda_infer(cuda_of(backend), outputs, score));
+}
+
+static snn_status profile(struct backend *backend, const struct step *steps, size_t count,
+                          double *microseconds)
+{
+    RETURN_ENTERED(backend, snni_cuda_profile(cuda_of(backend), steps, count, microseconds));
+}
+
+/* Sets no error, since it may be clearing up after one. */
+static void close_backend(struct backend *backend)
+{
+    struct cuda_backend *cuda = cuda_of(backend);
+    CUcontext context = cuda->gpu.context;
+    if (context) {
+        const bool pushed = cuda->gpu.driver->CtxPushCurrent(context) == CUDA_SUCCESS;
+        release(cuda);
+        if (pushed)
+            cuda->gpu.driver->CtxPopCurrent(&context);
+    }
+    snni_gpu_close(&cuda->gpu);
+    free(cuda);
+}
+
+snn_status snni_cuda_open(const snn_settings *settings, struct backend **backend)
+{
+    static const struct backend_calls calls = {.reserve = reserve,
+                                               .upload = upload,
+                                               .download = download,
+                                               .copy = copy,
+                                               .bind = bind,
+                                               .train = train,
+                                               .infer = infer,
+                                               .profile = profile,
+                                               .close = close_backend};
+    struct cuda_backend *cuda = snni_allocate(1, sizeof *cuda);
+    if (!cuda)
+        return SNN_ERROR_MEMORY;
+    cuda->base.calls = &calls;
+    cuda->gpu.debug = settings->run.debug;
+    const snn_status status = snni_gpu_open(&cuda->gpu, settings->run.device.index, &cuda->base.device);
+    if (status == SNN_OK)
+        *backend = &cuda->base;
+    else
+        close_backend(&cuda->base);
+    return status;
+}

@@ -1,0 +1,78 @@
+/* The state of the CUDA back end. The functions here are called with the GPU entered. */
+#ifndef SNN_RUNTIME_CUDA_CUDA_BACKEND_H
+#define SNN_RUNTIME_CUDA_CUDA_BACKEND_H
+
+#include "runtime/backend.h"
+#include "runtime/cuda/gpu.h"
+
+/* Device memory that grows when it has to. */
+struct holding {
+    CUdeviceptr at;
+    size_t bytes;
+};
+
+/* A set of examples on the device. */
+struct bound {
+    struct examples host, device;
+    struct holding inputs, scale, shift, targets, weights, members;
+    bool borrows; /* the inputs of SOURCE_TRAIN */
+};
+
+/* A graph of the launches of some steps. There are three lengths, so that a stretch of any length is a few.
+ */
+struct replay {
+    CUgraphExec graph;
+    uint32_t steps;
+};
+
+enum { REPLAYS = 3 };
+
+/* Pinned host memory, which copies do not have to wait for. */
+struct staging {
+    struct step script[MAX_STRETCH];
+    struct row_score scores[MAX_STRETCH];
+    float floats[]; /* a slot, a batch or a block of outputs */
+};
+
+struct cuda_backend {
+    struct backend base;
+    struct gpu gpu;
+    const struct plan *plan;
+    CUdeviceptr arena;
+    struct staging *staging;
+    struct launch *train_launches, *infer_launches; /* by stage, for the first step of a window */
+    struct replay replays[REPLAYS];                 /* longest first; none if the plan does not replay */
+    struct bound bound[SOURCES];
+};
+
+static inline struct site site_of(const struct cuda_backend *cuda, const struct program *program)
+{
+    return (struct site){cuda->plan, program, .arena = (uintptr_t)cuda->arena};
+}
+
+static inline CUdeviceptr address_of(const struct cuda_backend *cuda, const struct buffer *buffer)
+{
+    return cuda->arena + buffer->offset;
+}
+
+/* examples.c */
+snn_status snni_cuda_bind(struct cuda_backend *cuda, enum source source, const struct examples *examples);
+void snni_cuda_unbind(struct cuda_backend *cuda);
+
+/* run.c */
+snn_status snni_cuda_prepare(struct cuda_backend *cuda);
+snn_status snni_cuda_train(struct cuda_backend *cuda, const struct step *steps, size_t count, float *losses);
+snn_status snni_cuda_infer(struct cuda_backend *cuda, float *outputs, struct score *score);
+
+/* Makes a graph of `steps` training steps that end after their first `stages` stages. */
+snn_status snni_cuda_record(struct cuda_backend *cuda, uint32_t steps, uint32_t stages, CUgraphExec *graph);
+
+/* Queues steps `first` to `first + steps` of the script that is on the device, with `graph` for their stages.
+ */
+snn_status snni_cuda_replay(struct cuda_backend *cuda, uint32_t first, uint32_t steps, CUgraphExec graph);
+
+/* profile.c */
+snn_status snni_cuda_profile(struct cuda_backend *cuda, const struct step *steps, size_t count,
+                             double *microseconds);
+
+#endif

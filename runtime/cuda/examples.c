@@ -1,0 +1,92 @@
+/* Keeps copies of the examples on the device. */
+#include "runtime/cuda/cuda_backend.h"
+
+static void let_go(struct gpu *gpu, struct holding *holding)
+{
+    if (holding->at)
+        gpu->driver->MemFree(holding->at);
+    *holding = (struct holding){0};
+}
+
+/* Copies an array, if there is one. */
+static snn_status hold(struct gpu *gpu, struct holding *holding, const void *array, size_t bytes)
+{
+    if (!array || bytes == 0)
+        return SNN_OK;
+    if (bytes > holding->bytes) {
+        let_go(gpu, holding);
+        CUdeviceptr at = 0;
+        const snn_status allocated = CUDA(gpu, "reserving memory", MemAlloc, &at, bytes);
+        if (allocated == SNN_ERROR_MEMORY)
+            return snni_fail(allocated,
+                             "the GPU is out of memory: the data needs %zu MiB more. Use --device cpu",
+                             divide_up(bytes, 1 << 20));
+        TRY(allocated);
+        *holding = (struct holding){at, bytes};
+    }
+    return CUDA(gpu, "taking data", MemcpyHtoDAsync, holding->at, array, bytes, gpu->stream);
+}
+
+static const void *held(const struct holding *holding, const void *array)
+{
+    return array ? (const void *)(uintptr_t)holding->at : NULL; // NOLINT(performance-no-int-to-ptr)
+}
+
+/* The last row may end before its pitch does. */
+static size_t input_bytes(const struct examples *examples, size_t width)
+{
+    const size_t count = examples->rows ? (examples->rows - 1) * examples->pitch + width : 0;
+    return count * (examples->bytes ? 1 : sizeof(float));
+}
+
+static snn_status copy_examples(struct cuda_backend *cuda, enum source source, const struct examples *host)
+{
+    struct gpu *gpu = &cuda->gpu;
+    struct bound *bound = &cuda->bound[source];
+    const struct bound *training = &cuda->bound[SOURCE_TRAIN];
+    const struct program *program = source == SOURCE_TRAIN ? &cuda->plan->train : &cuda->plan->infer;
+    const size_t width = program->values[program->ops[0].out].width, rows = host->rows;
+    const size_t targets = rows * (size_t)snni_gpu_target_width(cuda->plan, program);
+
+    bound->borrows = source == SOURCE_INFER && host->inputs == training->host.inputs &&
+                     input_bytes(host, width) <= input_bytes(&training->host, width);
+    TRY(hold(gpu, &bound->inputs, bound->borrows ? NULL : host->inputs, input_bytes(host, width)));
+    TRY(hold(gpu, &bound->scale, host->scale, width * sizeof(float)));
+    TRY(hold(gpu, &bound->shift, host->shift, width * sizeof(float)));
+    TRY(hold(gpu, &bound->targets, host->targets, targets * sizeof(float)));
+    TRY(hold(gpu, &bound->weights, host->weights, rows * sizeof(float)));
+    TRY(hold(gpu, &bound->members, host->members, host->count * sizeof(uint32_t)));
+
+    bound->host = bound->device = *host;
+    bound->device.inputs = held(bound->borrows ? &training->inputs : &bound->inputs, host->inputs);
+    bound->device.scale = held(&bound->scale, host->scale);
+    bound->device.shift = held(&bound->shift, host->shift);
+    bound->device.targets = held(&bound->targets, host->targets);
+    bound->device.weights = held(&bound->weights, host->weights);
+    bound->device.members = held(&bound->members, host->members);
+    return SNN_OK;
+}
+
+snn_status snni_cuda_bind(struct cuda_backend *cuda, enum source source, const struct examples *examples)
+{
+    struct bound *inference = &cuda->bound[SOURCE_INFER];
+    const bool lent = source == SOURCE_TRAIN && inference->borrows;
+    cuda->bound[source].host = cuda->bound[source].device = (struct examples){0};
+    if (lent) { /* The borrower takes over the inputs that it is using. */
+        const struct holding own = inference->inputs;
+        inference->inputs = cuda->bound[SOURCE_TRAIN].inputs;
+        cuda->bound[SOURCE_TRAIN].inputs = own;
+        inference->borrows = false;
+    }
+    return copy_examples(cuda, source, examples);
+}
+
+void snni_cuda_unbind(struct cuda_backend *cuda)
+{
+    for (struct bound *bound = cuda->bound; bound < cuda->bound + SOURCES; bound++) {
+        struct holding *const holdings[] = {&bound->inputs,  &bound->scale,   &bound->shift,
+                                            &bound->targets, &bound->weights, &bound->members};
+        for (size_t i = 0; i < COUNT_OF(holdings); i++)
+            let_go(&cuda->gpu, holdings[i]);
+    }
+}

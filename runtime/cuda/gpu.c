@@ -1,0 +1,191 @@
+#include "runtime/cuda/gpu.h"
+
+#include <stdio.h>
+
+#include "runtime/backend.h"
+
+enum { LEAST_CAPABILITY = 75 };
+
+/* The build embeds each module's machine code. */
+#define X(module) extern const unsigned char snni_##module##_image[];
+CUDA_MODULES(X)
+#undef X
+
+static const unsigned char *const images[] = {
+#define X(module) snni_##module##_image,
+    CUDA_MODULES(X)
+#undef X
+};
+
+static const struct {
+    enum cuda_module module;
+    const char *name;
+} kernel_table[] = {
+#define X(module, kernel, type) {MODULE_##module, #kernel},
+    CUDA_KERNELS(X)
+#undef X
+};
+
+/* Needs no context, and so takes none of the time that starting a GPU does. */
+static snn_status describe(struct gpu *gpu, uint32_t index, struct device *device)
+{
+    static const char doing[] = "describing itself";
+    enum { MAJOR, MINOR, MULTIPROCESSORS, SHARED, COOPERATIVE, CLUSTERS, FACTS };
+    static const CUdevice_attribute attributes[FACTS] = {
+        [MAJOR] = CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+        [MINOR] = CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+        [MULTIPROCESSORS] = CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+        [SHARED] = CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+        [COOPERATIVE] = CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH,
+        [CLUSTERS] = CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH,
+    };
+    int facts[FACTS];
+    char name[80];
+    size_t memory = 0;
+    TRY(CUDA(gpu, doing, DeviceGet, &gpu->device, (int)index));
+    TRY(CUDA(gpu, doing, DeviceGetName, name, sizeof name, gpu->device));
+    TRY(CUDA(gpu, doing, DeviceTotalMem, &memory, gpu->device));
+    for (size_t i = 0; i < FACTS; i++)
+        TRY(CUDA(gpu, doing, DeviceGetAttribute, &facts[i], attributes[i], gpu->device));
+
+    *device = (struct device){.id = {DEVICE_CUDA, index},
+                              .gpu = {.capability = (uint32_t)(10 * facts[MAJOR] + facts[MINOR]),
+                                      .multiprocessors = (uint32_t)facts[MULTIPROCESSORS],
+                                      .shared_bytes = (uint32_t)facts[SHARED],
+                                      .cooperative = facts[COOPERATIVE],
+                                      .clusters = facts[CLUSTERS],
+                                      .memory_bytes = memory}};
+    snprintf(device->description, sizeof device->description, "%s, %d multiprocessors", name,
+             facts[MULTIPROCESSORS]);
+    if (device->gpu.capability < LEAST_CAPABILITY)
+        return snni_fail(SNN_ERROR_DEVICE, "the %s has compute capability %d.%d, and snn needs 7.5 or later",
+                         name, facts[MAJOR], facts[MINOR]);
+    return SNN_OK;
+}
+
+static snn_status count_gpus(struct gpu *gpu, int *count)
+{
+    TRY(snni_driver(&gpu->driver));
+    return CUDA(gpu, "counting devices", DeviceGetCount, count);
+}
+
+void snni_cuda_list(snn_device_fn *visit, void *user)
+{
+    struct gpu gpu = {0};
+    int count = 0;
+    if (count_gpus(&gpu, &count) != SNN_OK)
+        visit(user, &(snn_device_info){"cuda", false, snn_last_error()});
+    for (int index = 0; index < count; index++) {
+        struct device device;
+        char name[24];
+        snprintf(name, sizeof name, "cuda:%d", index);
+        const bool usable = describe(&gpu, (uint32_t)index, &device) == SNN_OK;
+        visit(user, &(snn_device_info){name, usable, usable ? device.description : snn_last_error()});
+    }
+}
+
+static snn_status start(struct gpu *gpu)
+{
+    CUstream stream = NULL;
+    TRY(CUDA(gpu, "starting", StreamCreate, &stream, CU_STREAM_NON_BLOCKING));
+    gpu->stream = stream;
+    /* Every plan needs this module, and a chip that it has no code for should fail here. */
+    return snni_gpu_load(gpu, KERNEL_gather_batches);
+}
+
+snn_status snni_gpu_open(struct gpu *gpu, uint32_t index, struct device *device)
+{
+    int count = 0;
+    TRY(count_gpus(gpu, &count));
+    if (index >= (uint32_t)count)
+        return snni_fail(SNN_ERROR_DEVICE, "there is no cuda:%u: this machine has %d GPU%s, counted from 0",
+                         index, count, count == 1 ? "" : "s");
+    TRY(describe(gpu, index, device));
+    gpu->shared_bytes = device->gpu.shared_bytes;
+
+    CUcontext context = NULL;
+    TRY(CUDA(gpu, "starting", DevicePrimaryCtxRetain, &context, gpu->device));
+    gpu->context = context;
+    TRY(snni_gpu_enter(gpu));
+    return snni_gpu_leave(gpu, start(gpu));
+}
+
+void snni_gpu_close(struct gpu *gpu)
+{
+    if (!gpu->context)
+        return;
+    const struct driver *driver = gpu->driver;
+    if (driver->CtxPushCurrent(gpu->context) == CUDA_SUCCESS) {
+        for (size_t module = 0; module < CUDA_MODULE_COUNT; module++)
+            if (gpu->modules[module])
+                driver->ModuleUnload(gpu->modules[module]);
+        if (gpu->stream)
+            driver->StreamDestroy(gpu->stream);
+        driver->CtxPopCurrent(&gpu->context);
+    }
+    driver->DevicePrimaryCtxRelease(gpu->device);
+}
+
+snn_status snni_gpu_enter(struct gpu *gpu)
+{
+    return CUDA(gpu, "taking its context", CtxPushCurrent, gpu->context);
+}
+
+snn_status snni_gpu_leave(struct gpu *gpu, snn_status status)
+{
+    const CUresult waited = gpu->stream ? gpu->driver->StreamSynchronize(gpu->stream) : CUDA_SUCCESS;
+    CUcontext ours = NULL;
+    const CUresult popped = gpu->driver->CtxPopCurrent(&ours);
+    TRY(status);
+    TRY(snni_driver_check(gpu->driver, waited, "running kernels (--debug names the one)"));
+    return snni_driver_check(gpu->driver, popped, "giving back its context");
+}
+
+snn_status snni_gpu_wait(struct gpu *gpu)
+{
+    return CUDA(gpu, "running kernels (--debug names the one)", StreamSynchronize, gpu->stream);
+}
+
+snn_status snni_gpu_load(struct gpu *gpu, enum cuda_kernel kernel)
+{
+    static const char doing[] = "loading kernels";
+    if (gpu->kernels[kernel])
+        return SNN_OK;
+    const enum cuda_module module = kernel_table[kernel].module;
+    if (!gpu->modules[module]) {
+        CUmodule loaded = NULL;
+        TRY(CUDA(gpu, doing, ModuleLoadData, &loaded, images[module]));
+        gpu->modules[module] = loaded;
+    }
+    CUfunction function = NULL;
+    TRY(CUDA(gpu, doing, ModuleGetFunction, &function, gpu->modules[module], kernel_table[kernel].name));
+    TRY(CUDA(gpu, doing, FuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+             (int)gpu->shared_bytes));
+    /* One split of L1 and shared memory for all kernels: changing it drains the multiprocessor. */
+    TRY(CUDA(gpu, doing, FuncSetAttribute, function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+             100));
+    gpu->kernels[kernel] = function;
+    return SNN_OK;
+}
+
+snn_status snni_gpu_launch(struct gpu *gpu, struct launch *launch)
+{
+    const CUlaunchConfig config = {.gridDimX = launch->blocks,
+                                   .gridDimY = 1,
+                                   .gridDimZ = 1,
+                                   .blockDimX = launch->threads,
+                                   .blockDimY = 1,
+                                   .blockDimZ = 1,
+                                   .sharedMemBytes = launch->shared_bytes,
+                                   .hStream = gpu->stream};
+    void *arguments[] = {&launch->arguments};
+    CUresult result = gpu->driver->LaunchKernelEx(&config, gpu->kernels[launch->kernel], arguments, NULL);
+    if (result == CUDA_SUCCESS && gpu->debug)
+        result = gpu->driver->StreamSynchronize(gpu->stream);
+    if (result == CUDA_SUCCESS)
+        return SNN_OK;
+    char doing[96];
+    snprintf(doing, sizeof doing, "running %s on %u blocks", kernel_table[launch->kernel].name,
+             launch->blocks);
+    return snni_driver_check(gpu->driver, result, doing);
+}

@@ -1,0 +1,38 @@
+/* One open GPU: its context, a stream, and the kernels that have been asked for so far. */
+#ifndef SNN_RUNTIME_CUDA_GPU_H
+#define SNN_RUNTIME_CUDA_GPU_H
+
+#include "runtime/cuda/driver.h"
+#include "runtime/plan/gpu/launch.h"
+
+struct gpu {
+    const struct driver *driver;
+    CUdevice device;
+    CUcontext context;
+    CUstream stream;
+    CUmodule modules[CUDA_MODULE_COUNT];
+    CUfunction kernels[CUDA_KERNEL_COUNT];
+    uint32_t shared_bytes;
+    bool debug; /* waits for each launch, so that a failure names its kernel */
+};
+
+/* Calls the driver. `doing` ends the sentence "the GPU failed while ...". */
+#define CUDA(gpu, doing, function, ...) \
+    snni_driver_check((gpu)->driver, (gpu)->driver->function(__VA_ARGS__), doing)
+
+/* `gpu` starts zeroed, and is to be closed even if this fails. */
+snn_status snni_gpu_open(struct gpu *gpu, uint32_t index, struct device *device);
+void snni_gpu_close(struct gpu *gpu);
+
+/* All other use of a GPU stands between these two, which leave the thread's own context as it was. Leaving
+ * waits for the stream, and passes on `status` if that is a failure. */
+snn_status snni_gpu_enter(struct gpu *gpu);
+snn_status snni_gpu_leave(struct gpu *gpu, snn_status status);
+
+/* A kernel must be loaded before it is launched. */
+snn_status snni_gpu_load(struct gpu *gpu, enum cuda_kernel kernel);
+snn_status snni_gpu_launch(struct gpu *gpu, struct launch *launch);
+
+snn_status snni_gpu_wait(struct gpu *gpu);
+
+#endif

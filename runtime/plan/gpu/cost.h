@@ -1,0 +1,32 @@
+/* What things take on a GPU, in microseconds. Fitted to timings on an H100; on other chips the estimates are
+ * too low, but only their order matters. */
+#ifndef SNN_RUNTIME_PLAN_GPU_COST_H
+#define SNN_RUNTIME_PLAN_GPU_COST_H
+
+#include "format/base/numeric.h"
+#include "runtime/plan/gpu.h"
+
+#define LAUNCH_US 1.3        /* from the end of one node of a graph to the start of the next */
+#define FIRST_LOAD_US 0.6    /* until a new block has its arguments and its first data */
+#define BARRIER_STEP_US 0.12 /* a few dependent instructions, and a barrier */
+
+/* For one multiprocessor to take in `floats` from the L2 cache, while `blocks` do the same. */
+static inline double intake_us(const struct gpu_device *gpu, double floats, size_t blocks)
+{
+    const double alone = 25e3,
+                 shared = 9e3 * gpu->multiprocessors / (double)smaller(blocks, gpu->multiprocessors);
+    return floats / (alone < shared ? alone : shared);
+}
+
+/* For one multiprocessor to do so many multiplications. A wider warp tile loads and splits less for each. */
+static inline double multiply_us(double multiplications, int warp_tile_n)
+{
+    return multiplications / (warp_tile_n == 8 ? 0.38e6 : warp_tile_n == 16 ? 0.48e6 : 0.58e6);
+}
+
+static inline double waves(const struct gpu_device *gpu, size_t blocks)
+{
+    return (double)divide_up(blocks, gpu->multiprocessors);
+}
+
+#endif

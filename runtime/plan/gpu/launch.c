@@ -1,0 +1,51 @@
+#include "runtime/plan/gpu/launch.h"
+
+_Static_assert(sizeof((struct launch *)0)->arguments <= 4096, "a kernel takes at most 4 KiB of arguments");
+
+void snni_gather_launch(const struct site *site, const struct examples *examples, uint32_t first,
+                        uint32_t steps, struct launch *launch)
+{
+    const struct program *program = site->program;
+    const uint16_t batch = program->ops[0].out;
+    const int rows = padded(program->rows);
+    /* Every lane works out the row's place in the shuffle, so each should then move a few quads. */
+    const int lanes_log2 = log2_of(smaller(program->values[batch].pitch / 8, WARP));
+    launch->kernel = KERNEL_gather_batches;
+    launch->blocks = (uint32_t)divide_up((size_t)steps * (size_t)rows, TILED_THREADS >> lanes_log2);
+    launch->threads = TILED_THREADS;
+    launch->shared_bytes = 0;
+    launch->arguments.gather = (struct gather_launch){
+        .examples = *examples,
+        .script = snni_site_address(site, &site->plan->scratch[GPU_SCRIPT], first * sizeof(struct step)),
+        .window = snni_site_step(site),
+        .inputs = snni_site_value(site, batch),
+        .targets = snni_site_targets(site),
+        .steps = (int)steps,
+        .rows = rows,
+        .width = (int)program->values[batch].width,
+        .target_width = snni_gpu_target_width(site->plan, program),
+        .lanes_log2 = lanes_log2};
+}
+
+void snni_tally_launch(const struct site *site, uint32_t first, uint32_t steps, struct launch *launch)
+{
+    launch->kernel = KERNEL_tally_scores;
+    launch->blocks = steps;
+    launch->threads = TILED_THREADS;
+    launch->shared_bytes = TILED_THREADS / WARP * sizeof(struct row_score);
+    launch->arguments.tally =
+        (struct tally_launch){.by_row = snni_site_scores(site),
+                              .by_step = snni_site_address(site, &site->plan->scratch[GPU_STEP_SCORES],
+                                                           first * sizeof(struct row_score)),
+                              .rows = padded(site->program->rows)};
+}
+
+bool snni_stage_launch(const struct site *site, const struct stage *stage, struct launch *launch)
+{
+    launch->kernel = (enum cuda_kernel)stage->kernel;
+    if (stage->kernel == KERNEL_run_rows)
+        return snni_rows_launch(site, stage, launch);
+    if (site->program->ops[stage->first_op].kind >= OP_GRADIENT)
+        return snni_update_launch(site, stage, launch);
+    return snni_product_launch(site, stage, launch);
+}

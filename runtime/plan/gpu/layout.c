@@ -1,0 +1,140 @@
+#include "runtime/plan/gpu/layout.h"
+
+/* A window's batches should still be in the L2 cache when their steps come. */
+enum { WINDOW_BYTES = 16 << 20 };
+
+/* Weights are [fan_out][fan_in], both padded; a norm's gains are one row. The biases follow. */
+static void lay_out_layers(struct plan *plan)
+{
+    plan->slot_floats = 0;
+    for (struct layer *layer = plan->layers + 1; layer <= plan->layers + plan->layer_count; layer++) {
+        const size_t units = (size_t)padded(layer->fan_out);
+        layer->pitch = layer->kind == NODE_DENSE ? (uint32_t)padded(layer->fan_in) : 1;
+        layer->weights = plan->slot_floats;
+        layer->biases = layer->weights + units * layer->pitch;
+        plan->slot_floats = round_up(layer->biases + units, WARP);
+    }
+}
+
+/* The gathered batch, which is the first operation's result, lies in the window instead. */
+static void lay_out_values(struct program *program)
+{
+    for (uint32_t at = 1; at <= program->value_count; at++) {
+        struct value *value = &program->values[at];
+        value->pitch = (uint32_t)padded(value->width);
+        if (at != program->ops[0].out)
+            value->buffer.bytes = (size_t)padded(program->rows) * value->pitch * sizeof(float);
+    }
+}
+
+int snni_gpu_target_width(const struct plan *plan, const struct program *program)
+{
+    for (const struct op *op = program->ops; op < program->ops + program->op_count; op++)
+        if (op->kind == OP_LOSS)
+            return (int)target_width(plan->request.loss, program->values[op->in].width);
+    return 0;
+}
+
+static size_t target_pitch(const struct plan *plan, const struct program *program)
+{
+    return round_up((size_t)snni_gpu_target_width(plan, program) + 1, 4);
+}
+
+/* What one step of a program takes of a window. */
+static size_t step_bytes(const struct plan *plan, const struct program *program, enum gpu_scratch part)
+{
+    const size_t rows = (size_t)padded(program->rows);
+    if (rows == 0)
+        return 0;
+    if (part == GPU_INPUTS)
+        return rows * program->values[program->ops[0].out].pitch * sizeof(float);
+    if (part == GPU_TARGETS)
+        return rows * target_pitch(plan, program) * sizeof(float);
+    return part == GPU_ROW_SCORES ? rows * sizeof(struct row_score) : sizeof(struct step);
+}
+
+void snni_gpu_lay_out(struct plan *plan, uint32_t most_steps)
+{
+    lay_out_layers(plan);
+    lay_out_values(&plan->train);
+    lay_out_values(&plan->infer);
+
+    const size_t batch =
+        step_bytes(plan, &plan->train, GPU_INPUTS) + step_bytes(plan, &plan->train, GPU_TARGETS);
+    plan->gpu = (struct gpu_plan){
+        .window = (uint32_t)larger(1, smaller(most_steps, WINDOW_BYTES / larger(batch, 1)))};
+    plan->scratch[GPU_SCRIPT].bytes = MAX_STRETCH * sizeof(struct step);
+    plan->scratch[GPU_STEP_SCORES].bytes = MAX_STRETCH * sizeof(struct row_score);
+    for (enum gpu_scratch part = GPU_STEPS; part <= GPU_ROW_SCORES; part++)
+        plan->scratch[part].bytes = larger(plan->gpu.window * step_bytes(plan, &plan->train, part),
+                                           step_bytes(plan, &plan->infer, part));
+}
+
+void *snni_site_address(const struct site *site, const struct buffer *buffer, size_t bytes_in)
+{
+    return (void *)(site->arena + buffer->offset + bytes_in); // NOLINT(performance-no-int-to-ptr)
+}
+
+static void *in_window(const struct site *site, enum gpu_scratch part)
+{
+    return snni_site_address(site, &site->plan->scratch[part],
+                             site->step * step_bytes(site->plan, site->program, part));
+}
+
+static float *in_slot(const struct site *site, enum slot slot, size_t floats_in)
+{
+    return snni_site_address(site, &site->plan->slots[slot], floats_in * sizeof(float));
+}
+
+float *snni_site_slot(const struct site *site, enum slot slot)
+{
+    return in_slot(site, slot, 0);
+}
+
+struct matrix snni_site_value(const struct site *site, uint16_t value)
+{
+    const struct value *it = &site->program->values[value];
+    if (value == NONE)
+        return (struct matrix){0};
+    const bool gathered = value == site->program->ops[0].out;
+    return (struct matrix){gathered ? in_window(site, GPU_INPUTS) : snni_site_address(site, &it->buffer, 0),
+                           (int)it->pitch};
+}
+
+struct matrix snni_site_targets(const struct site *site)
+{
+    return (struct matrix){in_window(site, GPU_TARGETS), (int)target_pitch(site->plan, site->program)};
+}
+
+struct matrix snni_site_weights(const struct site *site, const struct layer *layer)
+{
+    return (struct matrix){in_slot(site, SLOT_WEIGHTS, layer->weights),
+                           layer->kind == NODE_DENSE ? (int)layer->pitch : 0};
+}
+
+struct matrix snni_site_biases(const struct site *site, const struct layer *layer)
+{
+    return (struct matrix){in_slot(site, SLOT_WEIGHTS, layer->biases), 0};
+}
+
+struct row_score *snni_site_scores(const struct site *site)
+{
+    return in_window(site, GPU_ROW_SCORES);
+}
+
+struct step *snni_site_step(const struct site *site)
+{
+    return in_window(site, GPU_STEPS);
+}
+
+struct finish snni_gpu_finish(const struct program *program, const struct op *op)
+{
+    static const enum combine gates[] = {[GATE_OPEN] = COMBINE_NOTHING,
+                                         [GATE_SLOPE] = COMBINE_MULTIPLY,
+                                         [GATE_POSITIVE] = COMBINE_WHERE_POSITIVE};
+    return (struct finish){.combine =
+                               op->kind == OP_DENSE || op->kind == OP_ADD ? COMBINE_ADD : gates[op->gate],
+                           .scale = op->constant,
+                           .pointwise = op->pointwise,
+                           .width = (int)program->values[op->out ? op->out : op->in].width};
+}

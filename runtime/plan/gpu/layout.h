@@ -1,0 +1,61 @@
+/* Where things lie in a GPU's arena. All strategies share this layout, so one can train and another infer. */
+#ifndef SNN_RUNTIME_PLAN_GPU_LAYOUT_H
+#define SNN_RUNTIME_PLAN_GPU_LAYOUT_H
+
+#include "format/base/numeric.h"
+#include "kernels/cuda/launches.h"
+#include "runtime/plan/plan.h"
+
+static inline int padded(size_t count)
+{
+    return (int)round_up(count, GRAIN);
+}
+
+/* Rounded up. */
+static inline int log2_of(size_t value)
+{
+    int log = 0;
+    while ((size_t)1 << log < value)
+        log++;
+    return log;
+}
+
+static inline struct divisor divisor_of(int value)
+{
+    return (struct divisor){value, (uint32_t)divide_up((size_t)1 << 31, (size_t)value)};
+}
+
+/* Lays out the layers, the values and the windows. The window is as long as `most_steps` and the cache allow.
+ */
+void snni_gpu_lay_out(struct plan *plan, uint32_t most_steps);
+
+/* One step of a program, as it will find the device's memory. */
+struct site {
+    const struct plan *plan;
+    const struct program *program;
+    uintptr_t arena; /* the device's address */
+    uint32_t step;   /* in the window */
+};
+
+/* A site for estimates, before there is an arena. Its addresses mean nothing, but are not NULL. */
+static inline struct site imagined_site(const struct plan *plan, const struct program *program)
+{
+    return (struct site){plan, program, .arena = 1 << 12};
+}
+
+void *snni_site_address(const struct site *site, const struct buffer *buffer, size_t bytes_in);
+float *snni_site_slot(const struct site *site, enum slot slot);
+struct matrix snni_site_value(const struct site *site, uint16_t value); /* all zeros for NONE */
+struct matrix snni_site_targets(const struct site *site);
+struct matrix snni_site_weights(const struct site *site, const struct layer *layer);
+struct matrix snni_site_biases(const struct site *site, const struct layer *layer);
+struct row_score *snni_site_scores(const struct site *site);
+struct step *snni_site_step(const struct site *site);
+
+/* Floats in a row of targets, without its weight. */
+int snni_gpu_target_width(const struct plan *plan, const struct program *program);
+
+/* What an operation does to each element of its result. */
+struct finish snni_gpu_finish(const struct program *program, const struct op *op);
+
+#endif

@@ -1,0 +1,187 @@
+/* The staged strategy: any graph, as a few launches a step.
+ *
+ * A dense layer either gets a launch that spreads it over the device, or joins its neighbours in one where
+ * each block has all its weights. The first costs a launch, the second is slow for a large layer. The
+ * cheapest way to cut the program into the two kinds is a shortest path. The gradients follow in one more
+ * launch. */
+#include "runtime/plan/gpu/staged.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "runtime/plan/gpu/cost.h"
+
+/* A graph of this many steps hides the cost of starting it, and is still quick to build. */
+enum { GRAPH_STEPS = 64 };
+
+/* Variants distort the estimates, to give --autotune the plans that would win if they were off. */
+struct leaning {
+    double rows;       /* weighs launches that take rows through several operations */
+    double tile_power; /* weighs a tile by this power of its area */
+};
+
+static const struct leaning leanings[] = {{1, 0}, {0.6, 0}, {1.6, 0}, {1, 0.15}, {1, -0.15}};
+
+struct candidate {
+    struct stage stage;
+    double microseconds, weighed;
+};
+
+static void consider(const struct site *site, const struct leaning *leaning, struct stage stage,
+                     struct candidate *best)
+{
+    struct launch launch;
+    if (!snni_stage_launch(site, &stage, &launch))
+        return;
+    const double area = stage.tile_rows * stage.tile_units / 512.0;
+    const double weighed = launch.microseconds *
+                           (stage.kernel == KERNEL_run_rows ? leaning->rows : pow(area, leaning->tile_power));
+    stage.blocks = launch.blocks;
+    stage.threads = launch.threads;
+    stage.shared_bytes = launch.shared_bytes;
+    if (weighed < best->weighed)
+        *best = (struct candidate){stage, launch.microseconds, weighed};
+}
+
+/* Tries each kernel with each tile that its eight warps can cover, or with the square that was asked for. */
+static void consider_tiles(const struct site *site, const struct leaning *leaning, struct stage stage,
+                           struct candidate *best)
+{
+    static const struct {
+        enum cuda_kernel kernel;
+        bool updates;
+        uint32_t least_units, least_rows;
+    } kernels[] = {
+        {KERNEL_product_16x8, false, 16, 8},   {KERNEL_product_16x16, false, 16, 16},
+        {KERNEL_product_32x32, false, 32, 32}, {KERNEL_update_16x16, true, 16, 16},
+        {KERNEL_update_32x32, true, 32, 32},
+    };
+    const uint32_t asked = site->plan->request.settings.tile;
+    const size_t side = (size_t)1 << log2_of(smaller(larger(asked, 8), 64));
+    for (size_t k = 0; k < COUNT_OF(kernels); k++) {
+        const uint32_t units = kernels[k].least_units, rows = kernels[k].least_rows;
+        if (kernels[k].updates != (site->program->ops[stage.first_op].kind >= OP_GRADIENT))
+            continue;
+        stage.kernel = (uint16_t)kernels[k].kernel;
+        for (stage.tile_units = units; stage.tile_units <= 8 * units; stage.tile_units *= 2)
+            for (stage.tile_rows = rows; stage.tile_units * stage.tile_rows <= 8 * units * rows;
+                 stage.tile_rows *= 2)
+                if (!asked || (stage.tile_units == larger(side, 16) &&
+                               stage.tile_rows == larger(side, kernels[k].updates ? 16 : 8)))
+                    consider(site, leaning, stage, best);
+    }
+}
+
+/* The best single launch for the operations, weighed as infinite if there is none. A plan with a tile of its
+ * own or without fusion gives each dense layer a launch. */
+static struct candidate best_launch(const struct site *site, const struct leaning *leaning, uint32_t first,
+                                    uint32_t count)
+{
+    const struct plan_settings *settings = &site->plan->request.settings;
+    const enum op_kind kind = site->program->ops[first].kind;
+    const bool tiled = kind >= OP_GRADIENT || (count == 1 && (kind == OP_DENSE || kind == OP_DENSE_BACK));
+    struct stage stage = {
+        .first_op = (uint16_t)first, .op_count = (uint16_t)count, .kernel = KERNEL_run_rows};
+    struct candidate best = {.weighed = INFINITY};
+    if (tiled)
+        consider_tiles(site, leaning, stage, &best);
+    if (kind < OP_GRADIENT && (!tiled || (settings->fuse && !settings->tile)))
+        for (stage.tile_rows = MOST_ROWS; stage.tile_rows > 0; stage.tile_rows /= 2)
+            consider(site, leaning, stage, &best);
+    return best;
+}
+
+static bool may_share_a_launch(const struct site *site, uint32_t first, uint32_t last)
+{
+    const enum op_kind kind = site->program->ops[first].kind, last_kind = site->program->ops[last].kind;
+    if (!site->plan->request.settings.fuse)
+        return first == last;
+    return kind >= OP_GRADIENT ? last_kind == kind && last - first < MAX_JOBS / 2 : last_kind < OP_GRADIENT;
+}
+
+static double cut_into_stages(const struct plan *plan, struct program *program, const struct leaning *leaning)
+{
+    if (program->rows == 0)
+        return 0;
+    const struct site site = imagined_site(plan, program);
+    /* Backwards: stages[i] is the first stage of the cheapest way on from operation i, and rest[i] its cost.
+     */
+    struct {
+        float microseconds, weighed;
+    } rest[MAX_OPS + 1];
+    rest[program->op_count].microseconds = rest[program->op_count].weighed = 0;
+    for (uint32_t first = program->op_count - 1; first > 0; first--) {
+        rest[first].weighed = rest[first].microseconds = INFINITY;
+        for (uint32_t end = first + 1; end <= program->op_count && may_share_a_launch(&site, first, end - 1);
+             end++) {
+            const struct candidate launch = best_launch(&site, leaning, first, end - first);
+            if (isinf(launch.weighed))
+                break;
+            if (launch.weighed + rest[end].weighed < rest[first].weighed) {
+                program->stages[first] = launch.stage;
+                rest[first].weighed = (float)launch.weighed + rest[end].weighed;
+                rest[first].microseconds = (float)launch.microseconds + rest[end].microseconds;
+            }
+        }
+    }
+    if (isinf(rest[1].weighed))
+        return INFINITY;
+
+    program->stages[0] = (struct stage){.op_count = 1, .kernel = KERNEL_gather_batches};
+    program->stage_count = 1;
+    for (uint32_t op = 1; op < program->op_count; op += program->stages[program->stage_count++].op_count)
+        program->stages[program->stage_count] = program->stages[op];
+    return rest[1].microseconds;
+}
+
+double snni_stage_program(const struct plan *plan, struct program *program)
+{
+    return cut_into_stages(plan, program, &leanings[0]);
+}
+
+double snni_window_us(const struct plan *plan, const struct program *program, uint32_t window)
+{
+    const double floats =
+        (double)padded(program->rows) * (program->values[program->ops[0].out].pitch + GRAIN);
+    return 4 * (LAUNCH_US + FIRST_LOAD_US) / window + floats / (2e3 * plan->device.gpu.multiprocessors);
+}
+
+static uint32_t count_variants(const struct plan *plan)
+{
+    (void)plan;
+    return COUNT_OF(leanings);
+}
+
+static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdict)
+{
+    if (plan->request.manual) {
+        snprintf(verdict->reason, sizeof verdict->reason, "a loss of the caller's own needs --device cpu");
+        return false;
+    }
+    snni_gpu_lay_out(plan, GRAPH_STEPS);
+    struct program *main = plan->train.rows ? &plan->train : &plan->infer;
+    const double inference = main == &plan->infer ? 0 : snni_stage_program(plan, &plan->infer);
+    verdict->microseconds = cut_into_stages(plan, main, &leanings[variant - 1]) +
+                            snni_window_us(plan, main, main == &plan->train ? plan->gpu.window : 1);
+    if (isinf(inference + verdict->microseconds)) {
+        snprintf(verdict->reason, sizeof verdict->reason, "no tile suits a layer and a batch this large");
+        return false;
+    }
+    return true;
+}
+
+void snni_describe_launch(const struct plan *plan, const struct stage *stage, char *text, size_t size)
+{
+    const unsigned kib = (unsigned)divide_up(stage->shared_bytes, 1024);
+    if (stage->kernel == KERNEL_gather_batches)
+        snprintf(text, size, "one launch for %u steps", plan->gpu.window);
+    else if (stage->kernel == KERNEL_run_rows)
+        snprintf(text, size, "%u blocks of %u threads and %u KiB, %u rows each", stage->blocks,
+                 stage->threads, kib, stage->tile_rows);
+    else
+        snprintf(text, size, "%u blocks of %u threads and %u KiB, tiles of %ux%u", stage->blocks,
+                 stage->threads, kib, stage->tile_rows, stage->tile_units);
+}
+
+const struct strategy snni_staged_strategy = {"staged", DEVICE_CUDA, count_variants, schedule,
+                                              snni_describe_launch};

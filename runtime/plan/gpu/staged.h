@@ -1,0 +1,15 @@
+/* The staged strategy's scheduler, which the other GPU strategies use for their inference programs. */
+#ifndef SNN_RUNTIME_PLAN_GPU_STAGED_H
+#define SNN_RUNTIME_PLAN_GPU_STAGED_H
+
+#include "runtime/plan/gpu/launch.h"
+
+/* Cuts a program that is laid out into its cheapest stages. Returns their estimate. */
+double snni_stage_program(const struct plan *plan, struct program *program);
+
+/* What gathering a batch and tallying its scores add to a step. */
+double snni_window_us(const struct plan *plan, const struct program *program, uint32_t window);
+
+void snni_describe_launch(const struct plan *plan, const struct stage *stage, char *text, size_t size);
+
+#endif
