@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include <snn.h>
+#include "format/container/container.h"
 
 enum feature_kind {
     FEATURE_NUMBER = 0,   /* (value - offset) * scale, with `fill` for a missing value */
@@ -24,13 +24,18 @@ struct target_scale {
     double offset, scale;
 };
 
+enum { UNIT_SIZE = 16 };
+
 struct schema_column {
     char *name; /* NULL where the table had no header */
     uint32_t category_count;
     char **categories;
+    uint32_t position;    /* in the source table, from 0 */
+    char unit[UNIT_SIZE]; /* that stood beside its numbers, if any */
 };
 
-/* A model that has met no data has no features: its inputs and outputs pass as they are. */
+/* A model that has met no data has no features: its inputs and outputs pass as they are. Any of the arrays
+ * of names may be NULL, and so may any name. */
 struct schema {
     snn_task task;
     uint32_t column_count, feature_count, target_count, class_count;
@@ -39,6 +44,14 @@ struct schema {
     char **target_names;                /* [target_count]; a classifier has one target */
     struct target_scale *target_scales; /* [target_count] for a regression, else NULL */
     char **classes;
+
+    /* The table that the schema was fitted to, by which other tables are read. */
+    uint32_t source_width;      /* its columns, used or not; 0 if their positions are unknown */
+    uint32_t *target_positions; /* [target_count], if they are known */
+    uint32_t ignored_count;
+    char **ignored;    /* the names of the columns that were left out */
+    char *weight_name; /* of its column of row weights */
+    uint32_t habits;   /* how it wrote numbers and dates: a set of enum habit */
 };
 
 static inline float feature_value(const struct feature *feature, double raw)
@@ -52,5 +65,18 @@ static inline float feature_value(const struct feature *feature, double raw)
 }
 
 void snni_schema_free(struct schema *schema);
+void snni_names_free(char **names, size_t count);
+
+/* ---- In a .snn file: docs/dataset-format.md gives the fields ---- */
+
+#define SCHEMA_SECTIONS "SCHM NAME"
+
+void snni_schema_write(const struct schema *schema, struct container_writer *writer);
+
+/* A file without the sections has an empty schema. After a failure, `schema` is safe to free. */
+snn_status snni_schema_read(const struct container *container, struct schema *schema);
+
+/* The task, the counts, and the features and target scales in place. Has no names, and is never freed. */
+snn_status snni_schema_view(const struct container *container, struct schema *schema);
 
 #endif
