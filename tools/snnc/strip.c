@@ -21,6 +21,12 @@ static snn_status strip(const struct call *call)
     if (!halve && strcmp(weights, "fp32") != 0)
         return refuse(SNN_ERROR_ARGUMENT, "--weights is fp32 or fp16, not \"%s\"", weights);
 
+    struct stat old;
+    snn_file_kind kind = SNN_FILE_OTHER;
+    if (stat(path, &old) == 0 && old.st_size > 0 && snn_file_kind_of(path, &kind) == SNN_OK &&
+        kind != SNN_FILE_MODEL)
+        return refuse(SNN_ERROR_ARGUMENT, "%s is no model, and would be lost; name another output", path);
+
     const struct phrase size_before = file_size(call->operand);
     snn_model *model = NULL;
     snn_status status = snn_model_load(call->operand, &model);

@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# What demo.sh, check.sh and .ci/run share: installing what is missing, and building. To be sourced.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$(realpath -m "${SNN_BUILD:-$root/build}")
+
+# Installs those of the given Debian packages that are missing.
+install_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "This is not Debian. If the build fails, install your system's counterparts of: $*" >&2
+        return
+    fi
+    local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    ((EUID == 0)) || apt=(sudo "${apt[@]}")
+    echo "Installing ${missing[*]}"
+    # One unreachable source must not stop us; if it mattered, the installation says so.
+    "${apt[@]}" update || true
+    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Installs the packages that provide what is missing of the build's own needs. Programs may come from anywhere.
+install_build_tools() {
+    local packages=(zlib1g-dev pkgconf libprotobuf-c-dev protobuf-c-compiler libjansson-dev)
+    command -v cc >/dev/null && command -v make >/dev/null || packages+=(build-essential)
+    command -v cmake >/dev/null || packages+=(cmake)
+    install_packages "${packages[@]}"
+}
+
+has_gpu() {
+    nvidia-smi -L 2>/dev/null | grep -q '^GPU'
+}
+
+# The CUDA Toolkit's installer leaves its folder off the path.
+has_nvcc() {
+    command -v nvcc >/dev/null || PATH=$PATH:/usr/local/cuda/bin
+    command -v nvcc >/dev/null
+}
+
+# Configures $build with the given CMake options, and builds it.
+build_snn() {
+    cmake -S "$root" -B "$build" "$@"
+    cmake --build "$build" --parallel "$(nproc)"
+}
