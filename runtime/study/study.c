@@ -1,0 +1,257 @@
+/* Plans, profiles and benchmarks. Times come from the calls that users make, on a copy of the model and on
+ * random data: a profile or a benchmark has no path of its own to be fast on. */
+#include <stdlib.h>
+
+#include "format/base/clock.h"
+#include "format/base/memory.h"
+#include "format/base/numeric.h"
+#include "runtime/study/describe.h"
+#include "runtime/train/trainer.h"
+
+/* A time is the median of the laps after the first few, in which caches fill and clocks rise. */
+enum { WARM_LAPS = 2, LAPS = 9, PROFILED_STEPS = 256 };
+static const double LAP_SECONDS = 0.025;
+
+struct stopwatch {
+    double lap_began;
+    uint64_t count_then;
+    size_t laps;
+    double microseconds[LAPS];
+};
+
+/* Notes that `count` things are done so far. Returns false once it has all its laps. */
+static bool keep_timing(struct stopwatch *watch, uint64_t count)
+{
+    const double now = seconds_now();
+    if (watch->laps < LAPS && count > watch->count_then && now - watch->lap_began >= LAP_SECONDS) {
+        watch->microseconds[watch->laps++] =
+            1e6 * (now - watch->lap_began) / (double)(count - watch->count_then);
+        watch->lap_began = now;
+        watch->count_then = count;
+    }
+    return watch->laps < LAPS;
+}
+
+static int by_value(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median_microseconds(struct stopwatch *watch)
+{
+    qsort(watch->microseconds + WARM_LAPS, LAPS - WARM_LAPS, sizeof(double), by_value);
+    return watch->microseconds[(WARM_LAPS + LAPS) / 2];
+}
+
+/* Uniform in [-1, 1). */
+static float *random_floats(uint32_t key, size_t rows, size_t width)
+{
+    float *values = snni_resize(NULL, rows, width * sizeof *values);
+    for (size_t i = 0; values && i < rows * width; i++)
+        values[i] = 2 * random_unit(key + (uint32_t)((uint64_t)i >> 32), (uint32_t)i) - 1;
+    return values;
+}
+
+static snn_status random_dataset(const snn_model *model, size_t rows, snn_dataset **data)
+{
+    struct objective objective;
+    TRY(snni_objective(graph_output(&model->graph), model->recipe.loss, SNN_TASK_NONE, &objective));
+    const size_t width = model->graph.nodes[0].width;
+    float *inputs = random_floats(1, rows, width), *targets = random_floats(2, rows, objective.outputs);
+    int32_t *classes = snni_allocate(rows, sizeof *classes);
+    snn_status status = SNN_ERROR_MEMORY;
+    if (inputs && targets && classes) {
+        for (size_t row = 0; objective.classes && row < rows; row++)
+            classes[row] = (int32_t)(row % objective.classes);
+        status = objective.classes
+                     ? snn_dataset_from_classes(inputs, rows, width, classes, data)
+                     : snn_dataset_from_targets(inputs, rows, width, targets, objective.outputs, data);
+    }
+    free(inputs);
+    free(targets);
+    free(classes);
+    return status;
+}
+
+/* ---- Training ---- */
+
+struct trial {
+    snn_model *model;
+    snn_settings *settings;
+    snn_dataset *data;
+    snn_trainer *trainer;
+    struct stopwatch watch;
+    bool profiles;
+    snn_status status;
+    snn_plan_info **result;
+};
+
+/* The same network and recipe, untrained, in a run that does not end by itself. */
+static snn_status copy_model(const snn_model *model, struct trial *trial)
+{
+    struct request request;
+    struct recipe recipe = model->recipe;
+    snni_recipe_apply(&recipe, trial->settings);
+    TRY(snni_training_request(model, &recipe, trial->settings, &request));
+    TRY(snni_model_new(&trial->model));
+    trial->model->graph = model->graph;
+    trial->model->recipe = recipe;
+    trial->model->recipe.loss = request.loss;
+    TRY(snn_settings_set(trial->settings, "epochs", "1000000000"));
+    TRY(snn_settings_set(trial->settings, "patience", "0"));
+    return snni_model_initialise(trial->model, model->graph.nodes[0].width,
+                                 graph_output(&model->graph)->width);
+}
+
+static snn_status profile_stages(const struct trial *trial, double *microseconds)
+{
+    const struct engine *engine = &trial->trainer->engine;
+    const struct script script = snni_script(&trial->model->recipe, engine->plan->train.rows);
+    struct run_state state = trial->trainer->run.state;
+    struct step steps[PROFILED_STEPS];
+    state.position = 0;
+    snni_script_write(&script, &state, steps, PROFILED_STEPS);
+    return engine->backend->calls->profile(engine->backend, steps, PROFILED_STEPS, microseconds);
+}
+
+static snn_status conclude(struct trial *trial)
+{
+    double stages[MAX_OPS];
+    if (trial->profiles)
+        TRY(profile_stages(trial, stages));
+    return snni_describe_plan(trial->trainer->engine.plan, median_microseconds(&trial->watch),
+                              trial->profiles ? stages : NULL, trial->result);
+}
+
+/* Counts the steps that the device has done, which may be more than the epoch being reported. */
+static bool time_progress(void *user, const snn_progress *progress)
+{
+    struct trial *trial = user;
+    (void)progress;
+    if (trial->watch.laps == LAPS)
+        return false;
+    if (keep_timing(&trial->watch, trial->trainer->run.state.step))
+        return true;
+    trial->status = conclude(trial);
+    return false;
+}
+
+static snn_status run_trial(const snn_model *model, size_t rows, const snn_settings *settings,
+                            struct trial *trial)
+{
+    TRY(snni_settings_copy(snni_settings_or_defaults(settings), &trial->settings));
+    snn_settings_on_notice(trial->settings, NULL, NULL);
+    TRY(copy_model(model, trial));
+    TRY(random_dataset(trial->model, rows, &trial->data));
+    TRY(snn_trainer_create(trial->model, trial->settings, &trial->trainer));
+    TRY(snn_trainer_fit(trial->trainer, trial->data, NULL, time_progress, trial));
+    return trial->status;
+}
+
+static snn_status check_call(const snn_model *model, size_t rows, snn_plan_info **plan)
+{
+    if (!model || !plan || rows == 0)
+        return snni_fail(SNN_ERROR_ARGUMENT,
+                         "a plan needs a model, a place for the result and at least one row");
+    *plan = NULL;
+    return model->weights ? SNN_OK : snni_fail(SNN_ERROR_MISMATCH, NO_WEIGHTS_YET);
+}
+
+static snn_status time_training(const snn_model *model, size_t rows, const snn_settings *settings,
+                                bool profiles, snn_plan_info **plan)
+{
+    TRY(check_call(model, rows, plan));
+    struct trial trial = {.profiles = profiles, .result = plan};
+    const snn_status status = run_trial(model, rows, settings, &trial);
+    if (status != SNN_OK) {
+        snn_plan_free(*plan);
+        *plan = NULL;
+    }
+    snn_trainer_free(trial.trainer);
+    snn_dataset_free(trial.data);
+    snn_model_free(trial.model);
+    snn_settings_free(trial.settings);
+    return status;
+}
+
+snn_status snn_bench_train(const snn_model *model, size_t rows, const snn_settings *settings,
+                           snn_plan_info **plan)
+{
+    return time_training(model, rows, settings, false, plan);
+}
+
+snn_status snn_profile(const snn_model *model, const snn_settings *settings, snn_plan_info **plan)
+{
+    TRY(check_call(model, 1, plan));
+    struct recipe recipe = model->recipe;
+    snni_recipe_apply(&recipe, snni_settings_or_defaults(settings));
+    /* Whole batches, a few megabytes of them, and a row for every class. */
+    const size_t wanted = larger((1 << 22) / model->graph.nodes[0].width, graph_output(&model->graph)->width);
+    return time_training(model, round_up(smaller(wanted, 1 << 20), recipe.batch), settings, true, plan);
+}
+
+/* ---- Plans ---- */
+
+/* Plans on the device that a long job would get. */
+static snn_status describe_request(const snn_model *model, const struct request *request,
+                                   const snn_settings *settings, double operations, double microseconds,
+                                   snn_plan_info **info)
+{
+    struct backend *backend = NULL;
+    struct plan *plan = snni_allocate(1, sizeof *plan);
+    snn_status status = plan ? snni_backend_open(settings, operations, &backend) : SNN_ERROR_MEMORY;
+    if (status == SNN_OK)
+        status = snni_plan(&model->graph, request, &backend->device, plan);
+    if (status == SNN_OK)
+        status = snni_describe_plan(plan, microseconds, NULL, info);
+    if (backend)
+        backend->calls->close(backend);
+    free(plan);
+    return status;
+}
+
+snn_status snn_plan(const snn_model *model, const snn_settings *settings, snn_plan_info **plan)
+{
+    TRY(check_call(model, 1, plan));
+    settings = snni_settings_or_defaults(settings);
+    struct request request;
+    struct recipe recipe = model->recipe;
+    snni_recipe_apply(&recipe, settings);
+    TRY(snni_training_request(model, &recipe, settings, &request));
+    return describe_request(model, &request, settings, INFINITY, NAN, plan);
+}
+
+/* ---- Prediction ---- */
+
+static snn_status time_predictions(snn_predictor *predictor, const float *inputs, size_t rows, float *outputs,
+                                   double *microseconds)
+{
+    struct stopwatch watch = {0};
+    /* Reading the clock takes as long as a small prediction, so the calls between two readings grow. */
+    for (uint64_t calls = 0; keep_timing(&watch, calls);)
+        for (const uint64_t until = calls + 1 + smaller(calls / 16, 1024); calls < until; calls++)
+            TRY(snn_predict(predictor, inputs, rows, outputs));
+    *microseconds = median_microseconds(&watch);
+    return SNN_OK;
+}
+
+snn_status snn_bench_predict(const snn_model *model, size_t rows, const snn_settings *settings,
+                             snn_plan_info **plan)
+{
+    TRY(check_call(model, rows, plan));
+    settings = snni_settings_or_defaults(settings);
+    snn_predictor *predictor = NULL;
+    double microseconds = NAN;
+    float *inputs = random_floats(1, rows, snn_model_inputs(model));
+    float *outputs = snni_allocate(rows, snn_model_outputs(model) * sizeof *outputs);
+    snn_status status =
+        inputs && outputs ? snn_predictor_create(model, settings, &predictor) : SNN_ERROR_MEMORY;
+    if (status == SNN_OK)
+        status = time_predictions(predictor, inputs, rows, outputs, &microseconds);
+    snn_predictor_free(predictor);
+    free(inputs);
+    free(outputs);
+    TRY(status);
+    const struct request request = {.infer_rows = (uint32_t)smaller(rows, 1024), .settings = settings->plan};
+    return describe_request(model, &request, settings, 0, microseconds, plan);
+}
