@@ -1,5 +1,7 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CHECK REQUIRED check)
+# Linked statically, so that the GPU tests can be copied to a machine without Check.
+list(TRANSFORM CHECK_LINK_LIBRARIES REPLACE "libsubunit.so$" "libsubunit.a")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
@@ -9,7 +11,7 @@ target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}
                                                BINARY_DIR="${PROJECT_BINARY_DIR}")
 # Check's own macros pass a NULL after a message's arguments.
 target_compile_options(test_support PUBLIC -Wno-format-extra-args)
-target_link_libraries(test_support PUBLIC snn ZLIB::ZLIB m ${CHECK_STATIC_LINK_LIBRARIES})
+target_link_libraries(test_support PUBLIC snn ZLIB::ZLIB m ${CHECK_LINK_LIBRARIES})
 
 # Makes a program and a test of each test_NAME.c in this folder, called FOLDER_NAME and linked with ARGN.
 function(snn_add_tests)
