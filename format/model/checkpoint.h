@@ -25,7 +25,7 @@ struct run_state {
 /* What else decides the bits. A resumed run prefers the same. Files hold this as it lies in memory. */
 struct run_plan {
     uint32_t device; /* an enum device_kind; DEVICE_AUTO where nothing is recorded */
-    uint32_t chip;   /* tells apart devices of a kind that may round differently */
+    uint32_t chip;   /* a CPU's instruction set; a GPU's compute capability << 16 | its multiprocessors */
     uint32_t variant, tile, fuse;
     uint32_t tuned; /* chosen by measuring */
     char strategy[STRATEGY_NAME_SIZE];

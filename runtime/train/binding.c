@@ -1,0 +1,185 @@
+/* Fits the parts of a schema that a model lacks, and checks that the graph suits the whole. */
+#include "runtime/train/binding.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/base/memory.h"
+#include "format/table/encode.h"
+
+static const char *task_words(snn_task task)
+{
+    return task == SNN_TASK_CLASSIFY ? "classes" : "numbers";
+}
+
+/* Exchanges the parts that the model keeps. */
+static void swap_kept(const struct binding *binding, struct schema *a, struct schema *b)
+{
+    const struct schema was[] = {*a, *b};
+    struct schema *const sides[] = {b, a};
+    if (binding->keeps_inputs && binding->keeps_answers) {
+        *a = was[1];
+        *b = was[0];
+        return;
+    }
+    for (int i = 0; i < 2; i++) {
+        if (binding->keeps_inputs) {
+            sides[i]->column_count = was[i].column_count;
+            sides[i]->columns = was[i].columns;
+            sides[i]->feature_count = was[i].feature_count;
+            sides[i]->features = was[i].features;
+        }
+        if (binding->keeps_answers) {
+            sides[i]->target_count = was[i].target_count;
+            sides[i]->target_names = was[i].target_names;
+            sides[i]->target_scales = was[i].target_scales;
+            sides[i]->class_count = was[i].class_count;
+            sides[i]->classes = was[i].classes;
+        }
+    }
+}
+
+static bool is_number_below(const char *name, uint32_t limit)
+{
+    const size_t digits = strspn(name, "0123456789");
+    return digits && digits < 8 && !name[digits] && strtoul(name, NULL, 10) < limit;
+}
+
+/* Ten outputs and a file with only some of the digits: the classes are the outputs' numbers. */
+static snn_status number_classes(struct schema *schema, uint32_t outputs)
+{
+    for (uint32_t i = 0; i < schema->class_count; i++)
+        if (!is_number_below(schema->classes[i], outputs))
+            return SNN_OK;
+    struct schema numbered = {.classes = snni_allocate(outputs, sizeof(char *))};
+    while (numbered.classes && numbered.class_count < outputs) {
+        char name[16];
+        snprintf(name, sizeof name, "%u", numbered.class_count);
+        numbered.classes[numbered.class_count] = snni_duplicate_text(name);
+        if (!numbered.classes[numbered.class_count])
+            break;
+        numbered.class_count++;
+    }
+    const bool whole = numbered.class_count == outputs;
+    if (whole) {
+        const struct schema named = {.classes = schema->classes, .class_count = schema->class_count};
+        schema->classes = numbered.classes;
+        schema->class_count = outputs;
+        numbered = named;
+    }
+    snni_schema_free(&numbered);
+    return whole ? SNN_OK : SNN_ERROR_MEMORY;
+}
+
+static snn_status fit(const snn_model *model, const snn_dataset *data, const struct split *split,
+                      enum bind_mode mode, struct schema *schema)
+{
+    const enum scaling scale = mode == BIND_AS_IS ? SCALE_NONE : model->recipe.scale;
+    TRY(snni_schema_fit(data, split->rows, split->train_count, scale, schema));
+
+    /* Standardised targets lie on both sides of 0, out of reach of a last activation or a probability. */
+    const struct node *last = graph_output(&model->graph);
+    if (last->kind != NODE_DENSE || model->recipe.loss == SNN_LOSS_BINARY_CROSS_ENTROPY)
+        for (uint32_t i = 0; schema->target_scales && i < schema->target_count; i++)
+            schema->target_scales[i] = (struct target_scale){.scale = 1};
+
+    const bool fixed = !(mode == BIND_RESHAPED && model->auto_outputs);
+    const uint32_t classes = last->width == 1 ? 2 : last->width;
+    if (schema->task == SNN_TASK_CLASSIFY && fixed && schema->class_count < classes)
+        return number_classes(schema, classes);
+    return SNN_OK;
+}
+
+static snn_status check_inputs(const snn_model *model, const struct schema *schema, bool reshape)
+{
+    const uint32_t width = model->graph.nodes[0].width;
+    const uint32_t columns = model->declared_inputs ? model->declared_inputs : width;
+    if (!(reshape && model->auto_inputs) && schema->column_count != columns)
+        return snni_fail(
+            SNN_ERROR_MISMATCH,
+            "the network takes %u inputs, but the data has %u input columns; --target and --drop "
+            "choose them, and `input auto` in a .net file takes any number",
+            columns, schema->column_count);
+    if (!reshape && schema->feature_count != width)
+        return snni_fail(SNN_ERROR_MISMATCH,
+                         "the network takes %u numbers, but the data's categories and gaps make %u of them",
+                         width, schema->feature_count);
+    return SNN_OK;
+}
+
+static snn_status choose_outputs(const snn_model *model, const struct schema *schema, bool reshape,
+                                 uint32_t *outputs)
+{
+    const struct node *last = graph_output(&model->graph);
+    const bool classifies = schema->task == SNN_TASK_CLASSIFY;
+    const uint32_t answers = classifies ? schema->class_count : schema->target_count;
+    const bool may_share = classifies && answers == 2;
+    if (classifies && answers < 2)
+        return snni_fail(SNN_ERROR_DATA,
+                         "the target has only one class, so there is nothing to learn; --target "
+                         "names another column");
+
+    if (reshape && model->auto_outputs) {
+        const bool binary = model->recipe.loss == SNN_LOSS_BINARY_CROSS_ENTROPY || is_sigmoid(last);
+        *outputs = may_share && binary && last->kind != NODE_SOFTMAX ? 1 : answers;
+        return SNN_OK;
+    }
+    *outputs = last->width;
+    if (last->width == answers || (may_share && last->width == 1))
+        return SNN_OK;
+    return snni_fail(SNN_ERROR_MISMATCH,
+                     "the network has %u output%s, but the data has %u %s; --target and --task say what to "
+                     "predict, and a last width of `auto` in a .net file suits any",
+                     last->width, last->width == 1 ? "" : "s", answers,
+                     classifies     ? "classes"
+                     : answers == 1 ? "target"
+                                    : "targets");
+}
+
+snn_status snni_bind(const snn_model *model, const snn_dataset *data, const struct split *split,
+                     enum bind_mode mode, struct binding *binding)
+{
+    const bool reshape = mode == BIND_RESHAPED;
+    struct schema own = model->schema;
+    *binding = (struct binding){
+        .keeps_inputs = !reshape && own.feature_count,
+        .keeps_answers = !reshape && (own.class_count || own.target_scales),
+    };
+    const snn_task task = snn_dataset_task(data);
+    if (task == SNN_TASK_NONE)
+        return snni_fail(SNN_ERROR_MISMATCH, "the data has no target; --target names its column");
+    if (!binding->keeps_inputs || !binding->keeps_answers) {
+        if (!reshape && own.task != SNN_TASK_NONE && own.task != task)
+            return snni_fail(SNN_ERROR_MISMATCH,
+                             "the model predicts %s, but the data's target was read as %s; --task says which",
+                             task_words(own.task), task_words(task));
+        TRY(fit(model, data, split, mode, &binding->fitted));
+    }
+    binding->schema = binding->fitted;
+    swap_kept(binding, &binding->schema, &own);
+
+    if (!binding->keeps_inputs)
+        TRY(check_inputs(model, &binding->schema, reshape));
+    TRY(choose_outputs(model, &binding->schema, reshape, &binding->outputs));
+    struct node last = *graph_output(&model->graph);
+    last.width = binding->outputs;
+    return snni_objective(&last, model->recipe.loss, binding->schema.task, &binding->objective);
+}
+
+snn_status snni_binding_adopt(struct binding *binding, snn_model *model)
+{
+    const uint32_t inputs = binding->schema.feature_count;
+    if (model->graph.nodes[0].width != inputs || graph_output(&model->graph)->width != binding->outputs)
+        TRY(snni_model_initialise(model, inputs, binding->outputs));
+    swap_kept(binding, &binding->fitted, &model->schema);
+    snni_schema_free(&model->schema);
+    model->schema = binding->fitted;
+    binding->fitted = (struct schema){0};
+    return SNN_OK;
+}
+
+void snni_binding_free(struct binding *binding)
+{
+    snni_schema_free(&binding->fitted);
+}

@@ -1,0 +1,122 @@
+/* One rule from a dataset's size to a network and a recipe. docs/training.md has its scores. */
+#include "runtime/train/defaults.h"
+
+#include <stdlib.h>
+
+#include "format/base/numeric.h"
+#include "runtime/train/binding.h"
+
+/* A run is about this many steps: enough to anneal on 60,000 images, and seconds on a CPU. */
+enum { RUN_STEPS = 12000, MIN_EPOCHS = 10, MAX_EPOCHS = 300 };
+
+/* Small tables get small batches, so that an epoch still has some steps; large ones keep the run short. */
+enum { MIN_BATCH = 32, USUAL_BATCH = 128, MAX_BATCH = 1024, MIN_EPOCH_STEPS = 32, MAX_EPOCH_STEPS = 4096 };
+
+/* With fewer rows, a holdout costs more than its verdict is worth. */
+enum { MIN_ROWS_TO_HOLD_OUT = 50 };
+
+static uint32_t default_batch(size_t rows)
+{
+    size_t batch = USUAL_BATCH;
+    while (batch > MIN_BATCH && rows / batch < MIN_EPOCH_STEPS)
+        batch /= 2;
+    while (batch < MAX_BATCH && rows / batch > MAX_EPOCH_STEPS)
+        batch *= 2;
+    return (uint32_t)batch;
+}
+
+/* Each default that depends on another setting follows what the user gave for that. */
+static void default_recipe(size_t rows, const snn_settings *settings, struct recipe *recipe)
+{
+    recipe->optimizer = SNN_ADAMW;
+    recipe->schedule = SCHEDULE_COSINE;
+    recipe->batch = default_batch(rows);
+    recipe->holdout = rows >= MIN_ROWS_TO_HOLD_OUT ? 0.1 : 0;
+    snni_recipe_apply(recipe, settings);
+
+    recipe->lr = recipe->optimizer == SNN_SGD ? 0.03 : 0.002;
+    recipe->weight_decay = recipe->optimizer == SNN_ADAMW ? 0.01 : 0;
+    const size_t epoch_steps = divide_up(rows - (size_t)(recipe->holdout * (double)rows), recipe->batch);
+    recipe->epochs = (uint32_t)larger(MIN_EPOCHS, smaller(MAX_EPOCHS, divide_up(RUN_STEPS, epoch_steps)));
+    recipe->patience = recipe->holdout > 0 ? (uint32_t)larger(10, recipe->epochs / 3) : 0;
+    snni_recipe_apply(recipe, settings);
+}
+
+void snni_shape_apply(struct shape_settings *shape, const snn_settings *settings)
+{
+    if (snni_setting_given(settings, "hidden"))
+        shape->hidden = settings->shape.hidden;
+    if (snni_setting_given(settings, "activation"))
+        shape->activation = settings->shape.activation;
+    if (snni_setting_given(settings, "dropout"))
+        shape->dropout = settings->shape.dropout;
+}
+
+void snni_shape_graph(const struct shape_settings *shape, snn_task task, snn_loss loss, struct graph *graph)
+{
+    snni_graph_begin(graph, 0);
+    uint32_t at = 0;
+    for (uint32_t i = 0; i < shape->hidden.count; i++) {
+        at =
+            snni_graph_activation(graph, snni_graph_dense(graph, at, shape->hidden.at[i]), shape->activation);
+        if (shape->dropout > 0)
+            at = snni_graph_append(
+                graph,
+                (struct node){.kind = NODE_DROPOUT, .inputs = {at}, .constant = (float)shape->dropout});
+    }
+    at = snni_graph_dense(graph, at, 0);
+    if (loss == SNN_LOSS_BINARY_CROSS_ENTROPY)
+        snni_graph_activation(graph, at, SNN_SIGMOID);
+    else if (task == SNN_TASK_CLASSIFY)
+        snni_graph_append(graph, (struct node){.kind = NODE_SOFTMAX, .inputs = {at}});
+}
+
+struct shape_settings snni_graph_shape(const struct graph *graph)
+{
+    struct shape_settings shape = {.activation = SNN_IDENTITY};
+    const struct node *end = &graph->nodes[snni_graph_last_dense(graph)];
+    for (const struct node *node = graph->nodes; node < end; node++) {
+        if (node->kind == NODE_DENSE && shape.hidden.count < MAX_HIDDEN_LAYERS)
+            shape.hidden.at[shape.hidden.count++] = node->width;
+        else if (node->kind == NODE_ACTIVATION)
+            shape.activation = node->activation;
+        else if (node->kind == NODE_DROPOUT)
+            shape.dropout = node->constant;
+    }
+    return shape;
+}
+
+snn_status snni_default_model(const snn_dataset *data, const snn_settings *settings, snn_model **model)
+{
+    TRY(snni_model_new(model));
+    default_recipe(snn_dataset_rows(data), settings, &(*model)->recipe);
+    struct shape_settings shape = {.hidden = {2, {256, 128}}, .activation = SNN_RELU, .dropout = 0.1};
+    snni_shape_apply(&shape, settings);
+    snni_shape_graph(&shape, snn_dataset_task(data), (*model)->recipe.loss, &(*model)->graph);
+    (*model)->auto_inputs = (*model)->auto_outputs = true;
+    return SNN_OK;
+}
+
+static snn_status suit_to(const snn_dataset *data, snn_model *model)
+{
+    struct split split;
+    TRY(snni_split(data, model->recipe.holdout, &split));
+    struct binding binding;
+    snn_status status = snni_bind(model, data, &split, BIND_RESHAPED, &binding);
+    if (status == SNN_OK)
+        status = snni_binding_adopt(&binding, model);
+    snni_binding_free(&binding);
+    free(split.rows);
+    return status;
+}
+
+snn_status snn_model_create(const snn_dataset *data, const snn_settings *settings, snn_model **model)
+{
+    if (model)
+        *model = NULL;
+    if (!data || !model)
+        return snni_fail(SNN_ERROR_ARGUMENT, "snn_model_create() needs data and a place for the model");
+    TRY(snni_check_rows(data));
+    TRY(snni_default_model(data, snni_settings_or_defaults(settings), model));
+    return snni_model_deliver(suit_to(data, *model), model);
+}

@@ -1,0 +1,19 @@
+/* The network and the recipe that a dataset gets unattended. */
+#ifndef SNN_RUNTIME_TRAIN_DEFAULTS_H
+#define SNN_RUNTIME_TRAIN_DEFAULTS_H
+
+#include "format/model/model.h"
+
+/* A model whose input and output widths are still open. */
+snn_status snni_default_model(const snn_dataset *data, const snn_settings *settings, snn_model **model);
+
+/* Layers of this shape with open ends, and the last node that the task and the loss call for. */
+void snni_shape_graph(const struct shape_settings *shape, snn_task task, snn_loss loss, struct graph *graph);
+
+/* The shape of a graph's hidden layers, as far as the shape settings can say it. */
+struct shape_settings snni_graph_shape(const struct graph *graph);
+
+/* Overwrites those fields of `shape` that `settings` was given. */
+void snni_shape_apply(struct shape_settings *shape, const snn_settings *settings);
+
+#endif

@@ -1,0 +1,149 @@
+/* Chooses the device and the plan for a job, and puts the model there. */
+#include "runtime/train/engine.h"
+
+#include <float.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/base/memory.h"
+#include "format/base/numeric.h"
+#include "kernels/cpu/kernels.h"
+
+/* Rows to infer at once: enough to fill a GPU, and few enough for a core's cache. */
+enum { GPU_INFER_ROWS = 8192, CPU_INFER_ROWS = 256 };
+
+/* Wide layers get fewer, so that inference does not set the size of the arena. */
+enum { MAX_INFER_FLOATS = 1 << 23 };
+
+static uint32_t infer_rows(const struct graph *graph, const struct device *device, uint32_t rows)
+{
+    size_t widest = 1;
+    for (uint32_t i = 0; i < graph->count; i++)
+        widest = larger(widest, graph->nodes[i].width);
+    const size_t suited = device->id.kind == DEVICE_CUDA ? GPU_INFER_ROWS : CPU_INFER_ROWS;
+    return (uint32_t)smaller(rows, smaller(suited, MAX_INFER_FLOATS / widest));
+}
+
+struct run_plan snni_engine_record(const struct engine *engine)
+{
+    const struct plan *plan = engine->plan;
+    struct run_plan record = {.device = plan->device.id.kind, .fuse = plan->request.settings.fuse};
+    /* On a CPU neither the variant nor the tile changes a bit, and both may follow the number of threads. */
+    if (record.device == DEVICE_CPU) {
+        record.chip = plan->device.cpu.instructions;
+        return record;
+    }
+    record.chip = plan->device.gpu.capability << 16 | plan->device.gpu.multiprocessors;
+    record.variant = plan->chosen.variant;
+    record.tile = plan->request.settings.tile;
+    snprintf(record.strategy, sizeof record.strategy, "%s", plan->chosen.strategy);
+    return record;
+}
+
+/* The recorded device, as far as the settings leave the choice open and it is to be had. */
+static snn_status open_device(struct engine *engine, const struct job *job, const snn_settings *settings)
+{
+    if (job->recorded) {
+        snn_settings preferred = *settings;
+        if (preferred.run.device.kind == DEVICE_AUTO)
+            preferred.run.device.kind = (enum device_kind)job->recorded->device;
+        const uint32_t chip = job->recorded->chip;
+        if (!preferred.plan.instructions[0] && job->recorded->device == DEVICE_CPU && chip < INSTRUCTION_SETS)
+            snprintf(preferred.plan.instructions, STRATEGY_NAME_SIZE, "%s", snni_instruction_sets[chip].name);
+        if (snni_backend_open(&preferred, job->operations, &engine->backend) == SNN_OK)
+            return SNN_OK;
+    }
+    return snni_backend_open(settings, job->operations, &engine->backend);
+}
+
+static bool takes_recorded_plan(const struct job *job, const struct device *device,
+                                const snn_settings *settings)
+{
+    const struct plan_settings *asked = &job->request.settings;
+    return job->recorded && job->recorded->device == device->id.kind && !asked->strategy[0] &&
+           !asked->variant && !asked->tile && (job->recorded->tuned || !settings->run.autotune);
+}
+
+static snn_status make_plan(const struct engine *engine, const struct job *job, const snn_settings *settings)
+{
+    const struct graph *graph = job->graph;
+    const struct device *device = &engine->backend->device;
+    struct request request = job->request;
+    request.infer_rows = infer_rows(graph, device, request.infer_rows);
+
+    if (takes_recorded_plan(job, device, settings)) {
+        struct request preferred = request;
+        memcpy(preferred.settings.strategy, job->recorded->strategy, STRATEGY_NAME_SIZE);
+        preferred.settings.variant = job->recorded->variant;
+        preferred.settings.tile = job->recorded->tile;
+        if (!snni_setting_given(settings, "fuse"))
+            preferred.settings.fuse = job->recorded->fuse;
+        if (snni_plan(graph, &preferred, device, engine->plan) == SNN_OK)
+            return SNN_OK;
+    }
+    return snni_plan(graph, &request, device, engine->plan);
+}
+
+static snn_status set_up(const struct engine *engine, const struct job *job, const snn_settings *settings)
+{
+    struct backend *backend = engine->backend;
+    TRY(make_plan(engine, job, settings));
+    TRY(backend->calls->reserve(backend, engine->plan));
+    for (int source = 0; source < SOURCES; source++)
+        if (job->examples[source])
+            TRY(backend->calls->bind(backend, (enum source)source, job->examples[source]));
+    for (int slot = 0; slot < SLOTS; slot++)
+        if (job->parameters[slot])
+            TRY(backend->calls->upload(backend, (enum slot)slot, job->parameters[slot]));
+    return SNN_OK;
+}
+
+static void close_device(struct engine *engine)
+{
+    if (engine->backend)
+        engine->backend->calls->close(engine->backend);
+    engine->backend = NULL;
+}
+
+snn_status snni_engine_start(struct engine *engine, const struct job *job, const snn_settings *settings)
+{
+    const enum device_kind asked = settings->run.device.kind;
+    if (asked != DEVICE_CUDA)
+        close_device(engine);
+    if (!engine->plan)
+        engine->plan = snni_allocate(1, sizeof *engine->plan);
+    if (!engine->plan)
+        return SNN_ERROR_MEMORY;
+    if (!engine->backend)
+        TRY(open_device(engine, job, settings));
+
+    const snn_status status = set_up(engine, job, settings);
+    const bool gpu_refuses = engine->backend->device.id.kind == DEVICE_CUDA &&
+                             (status == SNN_ERROR_MEMORY || status == SNN_ERROR_DEVICE);
+    if (!gpu_refuses || asked != DEVICE_AUTO)
+        return status;
+    snni_notice(settings, "using the CPU, as the GPU cannot take this: %s", snn_last_error());
+    close_device(engine);
+    TRY(snni_cpu_open(settings, &engine->backend));
+    return set_up(engine, job, settings);
+}
+
+void snni_engine_stop(struct engine *engine)
+{
+    close_device(engine);
+    free(engine->plan);
+    engine->plan = NULL;
+}
+
+snn_status snni_engine_download(const struct engine *engine, enum slot slot, float *parameters, size_t count)
+{
+    TRY(engine->backend->calls->download(engine->backend, slot, parameters));
+    int strays = 0; /* an int and no early exit, so that the loop is vectorised */
+    for (size_t i = 0; i < count; i++)
+        strays |= !(fabsf(parameters[i]) <= FLT_MAX);
+    if (strays)
+        return snni_fail(SNN_ERROR_DIVERGED, "the weights are no longer numbers, so the learning rate is "
+                                             "probably too high; try a lower --lr");
+    return SNN_OK;
+}

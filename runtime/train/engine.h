@@ -1,0 +1,41 @@
+/* A back end with a plan reserved on it: where a model's parameters live while it is trained or scored. */
+#ifndef SNN_RUNTIME_TRAIN_ENGINE_H
+#define SNN_RUNTIME_TRAIN_ENGINE_H
+
+#include "format/model/checkpoint.h"
+#include "runtime/backend.h"
+
+/* Starts as {0}. */
+struct engine {
+    struct backend *backend;
+    struct plan *plan;
+};
+
+/* What an engine is started for. */
+struct job {
+    const struct graph *graph;
+    struct request request; /* its `infer_rows` are all there are: the engine takes what suits the device */
+    const struct examples *examples[SOURCES]; /* to bind; NULL for none */
+    const float *parameters[SLOTS];           /* to upload; NULL for zeros */
+    double operations;                        /* the floating-point work ahead */
+    const struct run_plan *recorded;          /* the device and plan to prefer, or NULL */
+};
+
+/* Has the job's optimizer go on from where `checkpoint`, which may be NULL, left it. */
+static inline void take_moments(struct job *job, const struct checkpoint *checkpoint)
+{
+    for (uint32_t i = 0; checkpoint && i < optimizer_moments(&job->request.optimizer); i++)
+        job->parameters[SLOT_FIRST_MOMENT + i] = checkpoint->arrays[ARRAY_FIRST_MOMENT + i];
+}
+
+/* Opens a device unless the one that is open will do, plans, binds and uploads. */
+snn_status snni_engine_start(struct engine *engine, const struct job *job, const snn_settings *settings);
+void snni_engine_stop(struct engine *engine);
+
+/* What decides the bits on this engine. */
+struct run_plan snni_engine_record(const struct engine *engine);
+
+/* Fails with SNN_ERROR_DIVERGED unless all `count` parameters are finite. */
+snn_status snni_engine_download(const struct engine *engine, enum slot slot, float *parameters, size_t count);
+
+#endif

@@ -1,0 +1,323 @@
+/* snn_trainer_fit(): runs the script a stretch at a time. Between stretches the host sums the losses, judges
+ * epochs, reports and saves. How long a stretch is depends on the clock; nothing that is stored does. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/base/clock.h"
+#include "format/base/memory.h"
+#include "format/base/number.h"
+#include "format/base/numeric.h"
+#include "runtime/train/lesson.h"
+#include "runtime/train/trainer.h"
+#include "runtime/train/verdict.h"
+
+/* A call to a GPU costs 20 microseconds, and an interrupt should take effect at once. */
+static const double STRETCH_SECONDS = 0.03;
+
+/* A loss can be absurd long before it overflows, and with dead ReLUs it never does. An epoch whose mean is so
+ * many times the loss of an untrained network has diverged. */
+static const double DIVERGED_FACTOR = 1e4;
+
+/* With fewer validation rows, accuracy moves in steps too coarse to choose the best epoch by. */
+enum { MIN_ROWS_TO_JUDGE_ACCURACY = 1000 };
+
+struct fit {
+    snn_trainer *trainer;
+    snn_progress_fn *progress;
+    void *user;
+    struct lesson lesson;
+    struct script script;
+
+    struct step *steps; /* [MAX_STRETCH] */
+    float *losses;      /* [MAX_STRETCH] */
+    snn_progress *ends; /* the epochs that ended in this stretch */
+    size_t end_count;
+
+    double step_seconds; /* as last measured */
+    double started, saved;
+    bool interrupted;
+};
+
+static bool has_ended(const struct recipe *recipe, const struct run_state *state)
+{
+    return state->stopped_early || state->epochs_done >= recipe->epochs;
+}
+
+static snn_status save(snn_trainer *trainer)
+{
+    TRY(snni_trainer_snapshot(trainer));
+    if (trainer->path)
+        TRY(snn_model_save(trainer->model, trainer->path));
+    trainer->recipe_unsaved = false;
+    return SNN_OK;
+}
+
+/* ---- A stretch ---- */
+
+/* A GPU runs on through the ends of epochs at which nothing is decided. */
+static size_t stretch_length(const struct fit *fit)
+{
+    const struct run_state *state = &fit->trainer->run.state;
+    const bool runs_on = fit->trainer->engine.backend->device.id.kind == DEVICE_CUDA &&
+                         !fit->lesson.valid.count && !recipe_watches_scores(&fit->script.recipe);
+    const uint64_t left =
+        runs_on ? steps_left_in_run(&fit->script, state) : steps_left_in_epoch(&fit->script, state);
+    const double timely = fmin(fmax(STRETCH_SECONDS / fit->step_seconds, 1), MAX_STRETCH);
+    return (size_t)fmin(timely, (double)left);
+}
+
+static snn_progress unscored(uint32_t epoch, uint64_t step, double loss)
+{
+    return (snn_progress){.epoch = epoch,
+                          .step = step,
+                          .seconds = NAN,
+                          .loss = loss,
+                          .valid_loss = NAN,
+                          .valid_accuracy = NAN,
+                          .valid_r2 = NAN};
+}
+
+static snn_status end_epoch(struct fit *fit, double seconds)
+{
+    struct checkpoint *run = &fit->trainer->run;
+    struct backend *backend = fit->trainer->engine.backend;
+    const struct lesson *lesson = &fit->lesson;
+    snn_progress record =
+        unscored(run->state.epochs_done, run->state.step, run->state.epoch_loss / fit->script.epoch_rows);
+    record.epoch_ended = true;
+    run->state.epoch_loss = 0;
+    if (lesson->valid.count) {
+        TRY(snni_lesson_score(lesson, backend, &record));
+        seconds = seconds_now() - fit->started;
+    }
+    const bool by_accuracy = lesson->objective.classes && !lesson->valid.weights &&
+                             lesson->valid.count >= MIN_ROWS_TO_JUDGE_ACCURACY;
+    if (snni_judge_epoch(run, &fit->script.recipe, &record, by_accuracy))
+        TRY(backend->calls->copy(backend, SLOT_BEST, SLOT_WEIGHTS));
+    record.seconds = seconds;
+    fit->ends[fit->end_count++] = record;
+    return SNN_OK;
+}
+
+static snn_status diverged(const struct fit *fit, double loss)
+{
+    const struct run_state *state = &fit->trainer->run.state;
+    if (state->step == 0)
+        return snni_fail(SNN_ERROR_DIVERGED, "the loss is not a finite number at the very first step, so the "
+                                             "inputs or targets are too large; try --scale standard");
+    return snni_fail(
+        SNN_ERROR_DIVERGED,
+        "training diverged in epoch %u: the loss became %s, so the learning rate of %s is probably "
+        "too high; try a lower --lr",
+        state->epochs_done + 1, isnan(loss) ? "NaN" : snni_number_text(loss, 3).text,
+        snni_number_text(fit->script.recipe.lr, 6).text);
+}
+
+/* Moves the run past the steps that the device has done, which began `seconds` into this fit. */
+static snn_status account(struct fit *fit, size_t count, double seconds)
+{
+    struct run_state *state = &fit->trainer->run.state;
+    if (state->step == 0)
+        state->first_loss = isfinite(fit->losses[0]) ? fit->losses[0] : 0;
+    const double yardstick = fmax(fmax(state->first_loss, fit->lesson.plain_loss), 1);
+    const double limit = DIVERGED_FACTOR * yardstick * fit->script.epoch_rows;
+    for (size_t i = 0; i < count; i++) {
+        state->epoch_loss += (double)fit->losses[i] * fit->steps[i].rows;
+        if (!(fabs(state->epoch_loss) <= limit))
+            return diverged(fit, fit->losses[i]);
+        if (pass_batch(&fit->script, state, fit->steps[i].rows))
+            TRY(end_epoch(fit, seconds + (double)(i + 1) * fit->step_seconds));
+    }
+    return SNN_OK;
+}
+
+static void report(struct fit *fit, snn_progress progress, uint64_t steps)
+{
+    progress.epochs = fit->script.recipe.epochs;
+    progress.steps = steps;
+    if (fit->progress && !fit->progress(fit->user, &progress))
+        fit->interrupted = true;
+}
+
+static snn_status run_stretch(struct fit *fit)
+{
+    snn_trainer *trainer = fit->trainer;
+    struct backend *backend = trainer->engine.backend;
+    struct run_state *state = &trainer->run.state, after = *state;
+    const uint64_t steps = state->step + steps_left_in_run(&fit->script, state);
+    const size_t count = stretch_length(fit);
+    TRY(snni_trainer_take_edits(trainer));
+
+    const double began = seconds_now();
+    snni_script_write(&fit->script, &after, fit->steps, count);
+    TRY(backend->calls->train(backend, fit->steps, count, fit->losses));
+    const double ended = seconds_now();
+    fit->step_seconds = (ended - began) / (double)count;
+
+    memcpy(state->beta_powers, after.beta_powers, sizeof after.beta_powers);
+    fit->end_count = 0;
+    const snn_status status = account(fit, count, began - fit->started);
+    trainer->weights_ahead = trainer->run_ahead = status == SNN_OK;
+
+    for (size_t i = 0; i < fit->end_count; i++)
+        report(fit, fit->ends[i], steps);
+    if (status == SNN_OK && fit->end_count == 0) {
+        snn_progress now = unscored(state->epochs_done + 1, state->step, state->epoch_loss / state->position);
+        now.seconds = ended - fit->started;
+        report(fit, now, steps);
+    }
+    return status;
+}
+
+static snn_status run(struct fit *fit)
+{
+    snn_trainer *trainer = fit->trainer;
+    const struct run_state *state = &trainer->run.state;
+    const struct recipe *recipe = &fit->script.recipe;
+    fit->started = fit->saved = seconds_now();
+    for (;;) {
+        TRY(run_stretch(fit));
+        if (fit->interrupted || has_ended(recipe, state))
+            break;
+        if (trainer->path && seconds_now() - fit->saved >= trainer->settings->run.checkpoint_every) {
+            TRY(save(trainer));
+            fit->saved = seconds_now();
+        }
+    }
+    TRY(save(trainer));
+    trainer->outcome = state->stopped_early       ? SNN_OUTCOME_STOPPED_EARLY
+                       : has_ended(recipe, state) ? SNN_OUTCOME_FINISHED
+                                                  : SNN_OUTCOME_INTERRUPTED;
+    if (state->stopped_early)
+        snni_notice(trainer->settings,
+                    "stopped early, as none of the last %u epochs was better; --patience 0 "
+                    "goes on",
+                    recipe->patience);
+    return SNN_OK;
+}
+
+/* ---- Setting out ---- */
+
+static void tell_beginning(const struct fit *fit)
+{
+    const snn_trainer *trainer = fit->trainer;
+    const snn_settings *settings = trainer->settings;
+    const struct run_state *state = &trainer->run.state;
+    const struct split *split = &fit->lesson.split;
+    if (state->step)
+        snni_notice(settings, "resuming at epoch %u of %u", state->epochs_done + 1,
+                    fit->script.recipe.epochs);
+    else if (trainer->model->checkpoint)
+        snni_notice(settings, "this is other data than before, so a new run starts from the present weights; "
+                              "--from-scratch starts from new ones");
+    if (split->held_count)
+        snni_notice(settings, "holding out %u of %u rows to score each epoch; --holdout changes the share",
+                    split->held_count, split->held_count + split->train_count);
+    else if (!fit->lesson.valid.count && fit->script.recipe.patience)
+        snni_notice(settings, "no rows are held out, so early stopping watches the training loss");
+}
+
+static struct job make_job(const struct fit *fit, struct request request)
+{
+    const snn_model *model = fit->trainer->model;
+    const struct checkpoint *run = &fit->trainer->run;
+    const struct examples *valid = &fit->lesson.valid;
+    const double rows = (double)steps_left_in_run(&fit->script, &run->state) * fit->script.batch;
+    struct job job = {
+        .graph = &model->graph,
+        .request = request,
+        .examples = {&fit->lesson.train, valid->count ? valid : NULL},
+        .parameters =
+            {[SLOT_WEIGHTS] = model->weights, [SLOT_BEST] = run->best.epoch ? model->weights : NULL},
+        .operations = 6 * rows * (double)snni_graph_parameters(&model->graph),
+        .recorded = run->plan.device != DEVICE_AUTO ? &run->plan : NULL,
+    };
+    job.request.batch = fit->script.batch;
+    /* Only a plan that infers has a slot for the best weights. */
+    job.request.infer_rows = (uint32_t)larger(valid->count, model->recipe.patience > 0);
+    if (run->state.step) {
+        take_moments(&job, model->checkpoint);
+        if (model->checkpoint->arrays[ARRAY_LATEST])
+            job.parameters[SLOT_WEIGHTS] = model->checkpoint->arrays[ARRAY_LATEST];
+    }
+    return job;
+}
+
+static snn_status start_engine(struct fit *fit)
+{
+    snn_trainer *trainer = fit->trainer;
+    struct request request;
+    TRY(snni_training_request(trainer->model, &fit->script.recipe, trainer->settings, &request));
+    const struct job job = make_job(fit, request);
+    TRY(snni_trainer_start(trainer, MODE_FIT, &job, trainer->settings));
+
+    const struct plan *plan = trainer->engine.plan;
+    snni_notice(trainer->settings, "training on %s", plan->device.description);
+    struct run_plan record = snni_engine_record(&trainer->engine);
+    record.tuned = trainer->run.plan.tuned;
+    if (job.recorded && memcmp(&record, job.recorded, sizeof record) != 0) {
+        snni_notice(trainer->settings,
+                    "the run began on another device or plan, so its bits will differ from "
+                    "those of an unbroken run");
+        record.tuned = false;
+    }
+    record.tuned |= trainer->settings->run.autotune;
+    trainer->run.plan = record;
+    /* An estimate may be far off, so the first stretch is short. */
+    fit->step_seconds = 4e-6 * fmax(plan->chosen.microseconds, 1);
+    return SNN_OK;
+}
+
+static snn_status set_out(struct fit *fit, const snn_dataset *data, const snn_dataset *valid)
+{
+    snn_trainer *trainer = fit->trainer;
+    struct checkpoint *run = &trainer->run;
+    const struct recipe *recipe = &trainer->model->recipe;
+    TRY(snni_lesson_open(&fit->lesson, trainer->model, data, valid, trainer->settings));
+    fit->script = snni_script(recipe, fit->lesson.train.count);
+    if (run->state.position >= fit->script.epoch_rows || run->state.position % fit->script.batch)
+        return snni_fail(SNN_ERROR_FORMAT, "the checkpoint stands at a place that its run does not have; "
+                                           "--from-scratch starts again");
+
+    snn_progress *history = snni_resize(run->history, smaller(recipe->epochs, MAX_HISTORY), sizeof *history);
+    if (history)
+        run->history = history;
+    fit->steps = snni_resize(NULL, MAX_STRETCH, sizeof *fit->steps);
+    fit->losses = snni_resize(NULL, MAX_STRETCH, sizeof *fit->losses);
+    fit->ends = snni_resize(NULL, MAX_STRETCH / fit->script.epoch_steps + 1, sizeof *fit->ends);
+    if (!history || !fit->steps || !fit->losses || !fit->ends)
+        return SNN_ERROR_MEMORY;
+    tell_beginning(fit);
+    return start_engine(fit);
+}
+
+snn_status snn_trainer_fit(snn_trainer *trainer, const snn_dataset *data, const snn_dataset *valid,
+                           snn_progress_fn *progress, void *user)
+{
+    if (!trainer || !data)
+        return snni_fail(SNN_ERROR_ARGUMENT, "snn_trainer_fit() needs a trainer and data");
+    trainer->outcome = SNN_OUTCOME_NONE;
+    TRY(snni_check_rows(data));
+    if (valid)
+        TRY(snni_check_rows(valid));
+    TRY(snni_ready_model(trainer, data));
+    TRY(snni_ready_run(trainer, data, valid));
+    if (has_ended(&trainer->model->recipe, &trainer->run.state)) {
+        if (trainer->recipe_unsaved)
+            TRY(save(trainer));
+        snni_notice_finished(trainer);
+        trainer->outcome = SNN_OUTCOME_NOTHING_TO_DO;
+        return SNN_OK;
+    }
+
+    struct fit fit = {.trainer = trainer, .progress = progress, .user = user};
+    snn_status status = set_out(&fit, data, valid);
+    if (status == SNN_OK)
+        status = run(&fit);
+    snni_trainer_abandon(trainer);
+    snni_lesson_free(&fit.lesson);
+    free(fit.steps);
+    free(fit.losses);
+    free(fit.ends);
+    return status;
+}

@@ -1,0 +1,57 @@
+/* Chooses the loss, and translates between classes and a network's outputs. */
+#include "runtime/train/objective.h"
+
+#include "format/base/error.h"
+
+static snn_loss suitable_loss(const struct node *last, bool classifies)
+{
+    if (!classifies)
+        return SNN_LOSS_MSE;
+    return last->width == 1 || is_sigmoid(last) ? SNN_LOSS_BINARY_CROSS_ENTROPY : SNN_LOSS_CROSS_ENTROPY;
+}
+
+snn_status snni_objective(const struct node *last, snn_loss loss, snn_task task, struct objective *objective)
+{
+    const bool softmax = last->kind == NODE_SOFTMAX || last->kind == NODE_LOG_SOFTMAX;
+    const bool classifies = task == SNN_TASK_NONE
+                                ? loss == SNN_LOSS_CROSS_ENTROPY || (loss == SNN_LOSS_AUTO && softmax)
+                                : task == SNN_TASK_CLASSIFY;
+    if (loss == SNN_LOSS_CROSS_ENTROPY && !classifies)
+        return snni_fail(SNN_ERROR_MISMATCH,
+                         "cross-entropy needs classes, but the target was read as a number "
+                         "to predict; --task classify reads it as classes");
+    if (softmax && last->width == 1)
+        return snni_fail(SNN_ERROR_MISMATCH, "a softmax over one output is always 1, and cannot learn; give "
+                                             "the last layer an output for each class, or a sigmoid");
+    /* Cross-entropy over two classes with one output is the binary kind. */
+    if (loss == SNN_LOSS_AUTO || (loss == SNN_LOSS_CROSS_ENTROPY && last->width == 1))
+        loss = suitable_loss(last, classifies);
+
+    const bool logit = loss == SNN_LOSS_BINARY_CROSS_ENTROPY && !is_sigmoid(last);
+    *objective = (struct objective){.loss = loss, .outputs = last->width, .threshold = logit ? 0.0F : 0.5F};
+    if (classifies)
+        objective->classes = last->width == 1 ? 2 : last->width;
+    return SNN_OK;
+}
+
+void snni_class_target(const struct objective *objective, float class_index, float *target)
+{
+    if (objective->loss == SNN_LOSS_CROSS_ENTROPY)
+        *target = class_index;
+    else if (objective->outputs == 1)
+        *target = class_index > 0 ? 1.0F : 0.0F;
+    else
+        for (uint32_t i = 0; i < objective->outputs; i++)
+            target[i] = (float)i == class_index ? 1.0F : 0.0F;
+}
+
+uint32_t snni_predicted_class(const struct objective *objective, const float *outputs)
+{
+    if (objective->outputs == 1)
+        return outputs[0] > objective->threshold;
+    uint32_t largest = 0;
+    for (uint32_t i = 1; i < objective->outputs; i++)
+        if (outputs[i] > outputs[largest])
+            largest = i;
+    return largest;
+}

@@ -1,0 +1,71 @@
+/* What a model's checkpoint tells the caller. */
+#include <stdlib.h>
+
+#include "format/base/numeric.h"
+#include "format/model/checkpoint.h"
+#include "format/model/model.h"
+#include "runtime/train/holdout.h"
+
+/* In a progress callback the trainer is ahead of the model. If it cannot deliver, the older record stands. */
+static const struct checkpoint *checkpoint_of(const snn_model *model)
+{
+    static const struct checkpoint none;
+    if (model && model->fetch)
+        (void)model->fetch(model->trainer, false);
+    return model && model->checkpoint ? model->checkpoint : &none;
+}
+
+size_t snn_model_epochs_done(const snn_model *model)
+{
+    return checkpoint_of(model)->state.epochs_done;
+}
+
+bool snn_model_finished(const snn_model *model)
+{
+    const struct run_state *state = &checkpoint_of(model)->state;
+    return state->epochs_done && (state->stopped_early || state->epochs_done >= model->recipe.epochs);
+}
+
+const snn_progress *snn_model_history(const snn_model *model, size_t index)
+{
+    const struct checkpoint *checkpoint = checkpoint_of(model);
+    return index < history_count(checkpoint->state.epochs_done) ? &checkpoint->history[index] : NULL;
+}
+
+const snn_progress *snn_model_best(const snn_model *model)
+{
+    const struct checkpoint *checkpoint = checkpoint_of(model);
+    if (checkpoint->best.epoch)
+        return &checkpoint->best;
+    return checkpoint->last.epoch ? &checkpoint->last : NULL;
+}
+
+const char *snn_model_data_path(const snn_model *model)
+{
+    return checkpoint_of(model)->data_path;
+}
+
+const char *snn_model_valid_path(const snn_model *model)
+{
+    return checkpoint_of(model)->valid_path;
+}
+
+snn_status snn_model_held_out(const snn_model *model, const snn_dataset *data, size_t *rows, size_t capacity,
+                              size_t *count)
+{
+    if (!model || !data || !count || (capacity && !rows))
+        return snni_fail(SNN_ERROR_ARGUMENT,
+                         "snn_model_held_out() needs a model, data and room for the rows");
+    *count = 0;
+    const struct run_state *state = &checkpoint_of(model)->state;
+    if (state->data_checksum != snn_dataset_checksum(data))
+        return SNN_OK;
+
+    struct split split;
+    TRY(snni_split(data, state->holdout, &split));
+    *count = smaller(capacity, split.held_count);
+    for (size_t i = 0; i < *count; i++)
+        rows[i] = split.rows[split.train_count + (uint64_t)i * split.held_count / *count];
+    free(split.rows);
+    return SNN_OK;
+}

@@ -1,0 +1,83 @@
+/* Schedules, shuffling and Adam's corrections, as steps. */
+#include "runtime/train/script.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "format/base/numeric.h"
+#include "kernels/optimizer.h"
+
+struct script snni_script(const struct recipe *recipe, uint32_t rows)
+{
+    const uint32_t batch = (uint32_t)smaller(recipe->batch, rows);
+    const uint32_t epoch_rows = recipe->last_batch == LAST_BATCH_DROP ? rows - rows % batch : rows;
+    return (struct script){*recipe, batch, epoch_rows, (uint32_t)divide_up(epoch_rows, batch)};
+}
+
+struct run_state snni_run_start(void)
+{
+    return (struct run_state){.beta_powers = {1, 1}, .rate_scale = 1, .lowest_loss = INFINITY};
+}
+
+/* A power that no longer shows beside 1 becomes 0, as it would otherwise decay into slow denormals. */
+static double next_power(double power, double beta)
+{
+    return power < DBL_EPSILON ? 0 : power * beta;
+}
+
+static inline struct step update_step(const struct recipe *recipe, struct run_state *state, uint32_t rows,
+                                      double rate)
+{
+    state->beta_powers[0] = next_power(state->beta_powers[0], ADAM_BETA1);
+    state->beta_powers[1] = next_power(state->beta_powers[1], ADAM_BETA2);
+    return (struct step){
+        .rows = rows,
+        .dropout_key = random_key(recipe->seed, RANDOM_DROPOUT, state->step),
+        .share = 1.0F / (float)rows,
+        .rate = (float)rate,
+        .first_unbias = (float)(1 / (1 - state->beta_powers[0])),
+        .second_unbias = (float)(1 / sqrt(1 - state->beta_powers[1])),
+    };
+}
+
+static double scheduled_rate(const struct script *script, const struct run_state *state)
+{
+    const struct recipe *recipe = &script->recipe;
+    if (recipe->schedule != SCHEDULE_COSINE)
+        return recipe->lr * state->rate_scale;
+    const double steps = (double)recipe->epochs * script->epoch_steps;
+    const double done = steps - (double)steps_left_in_run(script, state);
+    return recipe->lr * 0.5 * (1 + cos(M_PI * done / steps));
+}
+
+static uint32_t order_key(const struct recipe *recipe, uint32_t epoch)
+{
+    if (!recipe->shuffle)
+        return 0;
+    const uint32_t key = random_key(recipe->seed, RANDOM_ORDER, epoch);
+    return key ? key : 1;
+}
+
+void snni_script_write(const struct script *script, struct run_state *state, struct step *steps, size_t count)
+{
+    uint32_t order = order_key(&script->recipe, state->epochs_done);
+    for (struct step *step = steps; step < steps + count; step++) {
+        const uint32_t rows = (uint32_t)smaller(script->batch, script->epoch_rows - state->position);
+        *step = update_step(&script->recipe, state, rows, scheduled_rate(script, state));
+        step->first = state->position;
+        step->order_key = order;
+        if (pass_batch(script, state, rows))
+            order = order_key(&script->recipe, state->epochs_done);
+    }
+}
+
+struct step snni_script_lone_step(const struct recipe *recipe, struct run_state *state, uint32_t rows,
+                                  double rate, bool update)
+{
+    struct run_state after = *state;
+    const struct step step = update_step(recipe, &after, rows, rate);
+    after.step++;
+    if (update)
+        *state = after;
+    return step;
+}
