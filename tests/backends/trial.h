@@ -1,0 +1,24 @@
+/* A trial runs a problem twice. The first run must agree with the reference. The second is cut into several
+ * calls, may differ in what should not matter, and must give the same bits. */
+#ifndef SNN_TESTS_BACKENDS_TRIAL_H
+#define SNN_TESTS_BACKENDS_TRIAL_H
+
+#include "tests/backends/rig.h"
+
+struct tally {
+    uint32_t problems, trials, failures;
+    bool device_lost;
+    struct {
+        const char *name;
+        uint32_t trials, failures;
+        double worst_update, worst_forward;
+        uint32_t worst_seed;
+    } strategies[MAX_VERDICTS];
+};
+
+/* Tries every strategy and some of the plan's switches, and prints a line for each trial that fails. */
+void try_problem(const struct problem *problem, struct tally *tally);
+
+void print_tally(const struct tally *tally, const char *title);
+
+#endif

@@ -1,0 +1,66 @@
+/* The emulated chip as a kernel sees it: what the twin of primitives.cuh calls. */
+#ifndef SNN_TESTS_EMULATOR_DEVICE_H
+#define SNN_TESTS_EMULATOR_DEVICE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct device_kernel {
+    const char *name;
+    void (*run)(const void *argument);
+    size_t argument_bytes;
+    int most_threads;
+    struct device_kernel *next;
+};
+
+int device_register(struct device_kernel *kernel);
+
+/* Of the thread that is running. */
+struct whereabouts {
+    int thread, block, blocks;
+    float *shared;
+    int capability;
+};
+
+extern struct whereabouts device_here;
+
+/* The line of a kernel that called a primitive. */
+struct call_site {
+    const char *file;
+    int line;
+};
+
+/* A barrier of the block, or of the cluster. Returns whether any thread of the block voted true. */
+bool device_sync_block(bool vote, struct call_site site);
+void device_sync_cluster(struct call_site site);
+
+void device_sync_warp(struct call_site site);
+float device_shuffle(float value, int from_lane, struct call_site site);
+void device_multiply(float c[4], const float a[4], const float b[2], struct call_site site);
+
+/* Lets all other threads run. */
+void device_yield(struct call_site site);
+
+void device_copy(float *shared, const float value[4], struct call_site site);
+void device_commit_copies(void);
+void device_await_copies(int pending);
+
+/* Around the twin's own store and load, which the sanitizers watch. */
+void device_before_publish(const float *global);
+void device_after_peek(const float *global, float value[4]);
+
+void device_open_mailbox(uint64_t *mailbox, struct call_site site);
+void device_expect(uint64_t *mailbox, int bytes, struct call_site site);
+bool device_mailbox_full(uint64_t *mailbox, int round, struct call_site site);
+void device_send(int block, float *shared, const float value[4], uint64_t *mailbox, struct call_site site);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,83 @@
+/* A launch in progress: its blocks, their warps, and a fiber for each thread. */
+#ifndef SNN_TESTS_EMULATOR_GRID_H
+#define SNN_TESTS_EMULATOR_GRID_H
+
+#include "tests/emulator/device.h"
+#include "tests/emulator/fiber.h"
+
+enum { LANES = 32, MAX_WARPS = 32 };
+
+struct launch {
+    const struct device_kernel *kernel;
+    int blocks, threads, shared_bytes;
+    bool cooperative, clustered; /* either keeps all blocks alive at once */
+};
+
+/* 16 bytes on their way to shared memory. */
+struct copy {
+    float *to, value[4];
+    int group;
+};
+
+struct thread {
+    struct fiber fiber;
+    int index;
+    struct call_site waits_at;
+    struct copy *copies;
+    int copy_count, copy_room, copy_group;
+};
+
+/* What the lanes hand each other at one primitive. */
+struct exchange {
+    float values[LANES];
+    float a[16][8], b[8][8], c[16][8];
+};
+
+struct warp {
+    struct thread **lanes;
+    /* Masks of lanes. One that is alive is running, or in just one of the other five. */
+    uint32_t alive, ready, yielded, at_warp, at_block, at_cluster;
+    uint32_t first_lane; /* where the search for a ready lane starts */
+    struct call_site meeting;
+    /* The lanes use these by turns, so that none is overwritten before its slowest reader has met again. */
+    struct exchange exchanges[2];
+    int turn;
+};
+
+struct block {
+    int index, warp_count;
+    int alive, at_barrier;
+    bool votes, verdict;
+    float *shared;
+    struct warp warps[MAX_WARPS];
+};
+
+struct grid {
+    struct launch launch;
+    const void *argument;
+    struct block *blocks; /* those alive at once */
+    int block_count;
+    int alive, at_cluster;
+    uint64_t pass;     /* over the blocks; never reset */
+    uint64_t progress; /* counts all that could end another block's wait */
+
+    struct block *block; /* these three are running */
+    struct warp *warp;
+    struct thread *thread;
+};
+
+extern struct grid grid;
+
+/* Runs a launch to its end. False after a fault or a deadlock, which it has complained of. */
+bool grid_run(const struct launch *launch, const void *argument);
+
+/* Below `count`; always 0 without a seed. */
+uint32_t grid_random(uint32_t count);
+
+/* The running thread waits for the rest of its warp. The last to come calls `finish`, which may be NULL. */
+void grid_meet_warp(struct call_site site, void (*finish)(struct exchange *));
+
+/* Ends the launch from within a thread. */
+_Noreturn void grid_fault(struct call_site site, const char *what);
+
+#endif

@@ -1,0 +1,152 @@
+/* The list of live objects, and memory. Device memory is the host's heap, where a sanitizer sees overruns. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/emulator/api.h"
+
+enum { DEVICE_ALIGNMENT = 256 };
+
+static struct object {
+    enum object_kind kind;
+    void *address;
+    size_t bytes;
+    struct object *next;
+} * objects;
+
+void *object_add(enum object_kind kind, void *address, size_t bytes)
+{
+    struct object *object = emulator_allocate(sizeof *object);
+    *object = (struct object){kind, address, bytes, objects};
+    objects = object;
+    emulator()->objects++;
+    return address;
+}
+
+bool object_holds(enum object_kind kind, const void *address, size_t bytes)
+{
+    for (const struct object *object = objects; object; object = object->next) {
+        const size_t offset = (uintptr_t)address - (uintptr_t)object->address;
+        if (object->kind == kind && offset <= object->bytes && bytes <= object->bytes - offset)
+            return true;
+    }
+    return false;
+}
+
+CUresult object_remove(enum object_kind kind, void *address)
+{
+    for (struct object **link = &objects; *link; link = &(*link)->next) {
+        struct object *object = *link;
+        if (object->kind == kind && object->address == address) {
+            *link = object->next;
+            free(address);
+            free(object);
+            emulator()->objects--;
+            return CUDA_SUCCESS;
+        }
+    }
+    return api_misuse(CUDA_ERROR_INVALID_VALUE, "releases something that is not alive");
+}
+
+static void *pointer(CUdeviceptr address)
+{
+    return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+static CUresult allocate(enum object_kind kind, size_t bytes, void **memory)
+{
+    size_t used = 0;
+    for (const struct object *object = objects; object; object = object->next)
+        used += object->kind == DEVICE_MEMORY ? object->bytes : 0;
+    if (bytes == 0 || streams_capturing())
+        return api_misuse(CUDA_ERROR_INVALID_VALUE, "asks for no bytes, or comes during a capture");
+    if (kind == DEVICE_MEMORY && used + bytes > emulator()->memory_bytes)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    if (posix_memalign(memory, DEVICE_ALIGNMENT, bytes) != 0)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    emulator_poison(object_add(kind, *memory, bytes), bytes);
+    return CUDA_SUCCESS;
+}
+
+CUresult api_MemAlloc(CUdeviceptr *address, size_t bytes)
+{
+    ENTER(NEEDS_CONTEXT);
+    void *memory = NULL;
+    const CUresult result = allocate(DEVICE_MEMORY, bytes, &memory);
+    if (result == CUDA_SUCCESS)
+        *address = (uintptr_t)memory;
+    return result;
+}
+
+CUresult api_MemAllocHost(void **memory, size_t bytes)
+{
+    ENTER(NEEDS_CONTEXT);
+    return allocate(HOST_MEMORY, bytes, memory);
+}
+
+CUresult api_MemFree(CUdeviceptr address)
+{
+    ENTER(NEEDS_CONTEXT);
+    streams_finish();
+    return address ? object_remove(DEVICE_MEMORY, pointer(address)) : CUDA_SUCCESS;
+}
+
+CUresult api_MemFreeHost(void *memory)
+{
+    ENTER(NEEDS_CONTEXT);
+    streams_finish();
+    return memory ? object_remove(HOST_MEMORY, memory) : CUDA_SUCCESS;
+}
+
+static bool on_device(CUdeviceptr address, size_t bytes)
+{
+    return bytes == 0 || object_holds(DEVICE_MEMORY, pointer(address), bytes);
+}
+
+static CUresult out_of_range(void)
+{
+    return api_misuse(CUDA_ERROR_INVALID_VALUE, "reaches outside an allocation on the device");
+}
+
+/* Pageable memory is read at the call, and pinned memory only when the copy runs. */
+CUresult api_MemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes, CUstream stream)
+{
+    ENTER(NEEDS_CONTEXT);
+    const bool pageable = !object_holds(HOST_MEMORY, from, bytes);
+    if (!on_device(to, bytes))
+        return out_of_range();
+    if (pageable && streams_capturing())
+        return api_misuse(CUDA_ERROR_INVALID_VALUE, "captures a copy from pageable memory");
+    return stream_add(stream,
+                      (struct work){.to = pointer(to), .from = from, .bytes = bytes, .keep = pageable});
+}
+
+/* A copy to pageable memory is done when the call returns. */
+CUresult api_MemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream stream)
+{
+    ENTER(NEEDS_CONTEXT);
+    const bool pageable = !object_holds(HOST_MEMORY, to, bytes);
+    if (!on_device(from, bytes))
+        return out_of_range();
+    if (pageable && streams_capturing())
+        return api_misuse(CUDA_ERROR_INVALID_VALUE, "captures a copy to pageable memory");
+    const CUresult result =
+        stream_add(stream, (struct work){.to = to, .from = pointer(from), .bytes = bytes});
+    return result == CUDA_SUCCESS && pageable ? streams_finish() : result;
+}
+
+CUresult api_MemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream)
+{
+    ENTER(NEEDS_CONTEXT);
+    if (!on_device(to, bytes) || !on_device(from, bytes))
+        return out_of_range();
+    return stream_add(stream, (struct work){.to = pointer(to), .from = pointer(from), .bytes = bytes});
+}
+
+CUresult api_MemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream)
+{
+    ENTER(NEEDS_CONTEXT);
+    if (!on_device(to, bytes))
+        return out_of_range();
+    return stream_add(stream,
+                      (struct work){.kind = WORK_FILL, .to = pointer(to), .bytes = bytes, .value = value});
+}

@@ -1,0 +1,231 @@
+/* What warps compute together, and how bytes travel. Each arrives as early or as late as it may. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/emulator/emulator.h"
+#include "tests/emulator/grid.h"
+
+enum { QUAD = 4 * sizeof(float), FIRST_WITH_TF32 = 80, FIRST_WITH_ASYNC_COPIES = 80 };
+
+/* ---- Warps ---- */
+
+static struct exchange *whole_warp_exchange(struct call_site site)
+{
+    if (grid.warp->alive != UINT32_MAX)
+        grid_fault(site, "needs a whole warp, but some lanes have ended");
+    return &grid.warp->exchanges[grid.warp->turn];
+}
+
+void device_sync_warp(struct call_site site)
+{
+    grid_meet_warp(site, NULL);
+}
+
+float device_shuffle(float value, int from_lane, struct call_site site)
+{
+    struct exchange *exchange = whole_warp_exchange(site);
+    exchange->values[device_here.thread % LANES] = value;
+    grid_meet_warp(site, NULL);
+    return exchange->values[from_lane & (LANES - 1)];
+}
+
+static void drop_low_bits(void *floats, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t bits = 0;
+        memcpy(&bits, (char *)floats + i * sizeof bits, sizeof bits);
+        bits &= ~0x1fffU;
+        memcpy((char *)floats + i * sizeof bits, &bits, sizeof bits);
+    }
+}
+
+/* Tensor cores round their sums toward zero, so a long chain of them drifts. */
+static void multiply(struct exchange *exchange)
+{
+    const bool tensor_cores = device_here.capability >= FIRST_WITH_TF32;
+    const uint64_t kept = tensor_cores ? ~(uint64_t)0x1fffffff : ~(uint64_t)0;
+    if (tensor_cores) {
+        drop_low_bits(exchange->a, sizeof exchange->a / sizeof(float));
+        drop_low_bits(exchange->b, sizeof exchange->b / sizeof(float));
+    }
+    for (int m = 0; m < 16; m++) {
+        union {
+            double value[8];
+            uint64_t bits[8];
+        } sums = {{0}};
+        for (int k = 0; k < 8; k++)
+            for (int n = 0; n < 8; n++)
+                sums.value[n] += (double)exchange->a[m][k] * exchange->b[k][n];
+        for (int n = 0; n < 8; n++) {
+            sums.value[n] += exchange->c[m][n];
+            sums.bits[n] &= kept;
+            exchange->c[m][n] = (float)sums.value[n];
+        }
+    }
+}
+
+void device_multiply(float c[4], const float a[4], const float b[2], struct call_site site)
+{
+    struct exchange *exchange = whole_warp_exchange(site);
+    const int g = device_here.thread % LANES / 4, t = device_here.thread % 4;
+    for (int i = 0; i < 4; i++) {
+        exchange->a[g + i % 2 * 8][t + i / 2 * 4] = a[i];
+        exchange->c[g + i / 2 * 8][2 * t + i % 2] = c[i];
+    }
+    exchange->b[t][g] = b[0];
+    exchange->b[t + 4][g] = b[1];
+    grid_meet_warp(site, multiply);
+    for (int i = 0; i < 4; i++)
+        c[i] = exchange->c[g + i / 2 * 8][2 * t + i % 2];
+}
+
+/* ---- Copies to shared memory. From its start to its wait, a copy's destination holds poison. ---- */
+
+static size_t shared_offset(const void *pointer, size_t bytes, struct call_site site)
+{
+    const uintptr_t offset = (uintptr_t)pointer - (uintptr_t)grid.block->shared;
+    if (offset > (size_t)grid.launch.shared_bytes || offset + bytes > (size_t)grid.launch.shared_bytes)
+        grid_fault(site, "names a place outside shared memory");
+    if (offset % bytes)
+        grid_fault(site, "names a misaligned place in shared memory");
+    return offset;
+}
+
+void device_copy(float *shared, const float value[4], struct call_site site)
+{
+    struct thread *thread = grid.thread;
+    shared_offset(shared, QUAD, site);
+    if (device_here.capability < FIRST_WITH_ASYNC_COPIES) {
+        memcpy(shared, value, QUAD);
+        return;
+    }
+    if (thread->copy_count == thread->copy_room) {
+        thread->copy_room = 2 * thread->copy_room + 8;
+        thread->copies = emulator_resize(thread->copies, (size_t)thread->copy_room * sizeof(struct copy));
+    }
+    thread->copies[thread->copy_count++] =
+        (struct copy){shared, {value[0], value[1], value[2], value[3]}, thread->copy_group};
+    emulator_poison(shared, QUAD);
+}
+
+void device_commit_copies(void)
+{
+    grid.thread->copy_group++;
+}
+
+void device_await_copies(int pending)
+{
+    struct thread *thread = grid.thread;
+    int kept = 0;
+    for (int i = 0; i < thread->copy_count; i++) {
+        if (thread->copies[i].group < thread->copy_group - pending)
+            memcpy(thread->copies[i].to, thread->copies[i].value, QUAD);
+        else
+            thread->copies[kept++] = thread->copies[i];
+    }
+    thread->copy_count = kept;
+}
+
+/* ---- Published words. With a seed, other blocks go on seeing some of the old ones for a while. ---- */
+
+enum { ECHOES = 1 << 14 };
+
+static struct echo {
+    const float *place;
+    int writer;
+    float old[4];
+    uint64_t until[4]; /* the pass from which each word is seen */
+} echoes[ECHOES];
+
+static struct echo *echo_of(const float *global)
+{
+    return &echoes[(uintptr_t)global / QUAD % ECHOES];
+}
+
+void device_before_publish(const float *global)
+{
+    struct echo *echo = echo_of(global);
+    echo->place = global;
+    echo->writer = device_here.block;
+    memcpy(echo->old, global, QUAD);
+    for (int i = 0; i < 4; i++)
+        echo->until[i] = grid.pass + grid_random(3);
+    grid.progress++;
+}
+
+void device_after_peek(const float *global, float value[4])
+{
+    const struct echo *echo = echo_of(global);
+    if (echo->place != global || echo->writer == device_here.block)
+        return;
+    for (int i = 0; i < 4; i++)
+        if (grid.pass < echo->until[i])
+            value[i] = echo->old[i];
+}
+
+/* ---- Mailboxes ---- */
+
+enum { OPEN = 0x4d42, MOST_BYTES_OWED = (1 << 20) - 1 };
+
+struct __attribute__((may_alias)) mailbox {
+    int32_t owed; /* bytes; negative while more have come than were expected */
+    uint16_t mark;
+    bool expecting;
+    uint8_t parity; /* of the present round */
+};
+
+static struct mailbox *mailbox_in(const struct block *block, const uint64_t *twin, struct call_site site)
+{
+    struct mailbox *mailbox = (void *)((char *)block->shared + shared_offset(twin, sizeof *twin, site));
+    if (mailbox->mark != OPEN)
+        grid_fault(site, "uses a mailbox that is not open");
+    return mailbox;
+}
+
+static void account(struct mailbox *mailbox, int bytes, struct call_site site)
+{
+    mailbox->owed += bytes;
+    if (abs(mailbox->owed) > MOST_BYTES_OWED)
+        grid_fault(site, "overflows a mailbox's count");
+    if (mailbox->expecting && mailbox->owed == 0) {
+        mailbox->expecting = false;
+        mailbox->parity ^= 1;
+    }
+    grid.progress++;
+}
+
+void device_open_mailbox(uint64_t *mailbox, struct call_site site)
+{
+    if (!emulator()->chip.cluster_blocks)
+        grid_fault(site, "opens a mailbox on a chip that has none");
+    shared_offset(mailbox, sizeof *mailbox, site);
+    *(struct mailbox *)mailbox = (struct mailbox){.mark = OPEN};
+}
+
+void device_expect(uint64_t *mailbox, int bytes, struct call_site site)
+{
+    struct mailbox *own = mailbox_in(grid.block, mailbox, site);
+    if (own->expecting)
+        grid_fault(site, "expects bytes twice in one round of a mailbox");
+    own->expecting = true;
+    account(own, bytes, site);
+}
+
+bool device_mailbox_full(uint64_t *mailbox, int round, struct call_site site)
+{
+    const struct mailbox *own = mailbox_in(grid.block, mailbox, site);
+    if (own->parity == (round & 1))
+        device_yield(site);
+    return own->parity != (round & 1);
+}
+
+void device_send(int block, float *shared, const float value[4], uint64_t *mailbox, struct call_site site)
+{
+    if (!grid.launch.clustered || block < 0 || block >= grid.block_count)
+        grid_fault(site, "sends to a block outside its cluster");
+    const struct block *receiver = &grid.blocks[block];
+    if (!receiver->alive)
+        grid_fault(site, "sends to a block that has ended");
+    memcpy((char *)receiver->shared + shared_offset(shared, QUAD, site), value, QUAD);
+    account(mailbox_in(receiver, mailbox, site), -QUAD, site);
+}

@@ -1,0 +1,206 @@
+/* The host's twin of kernels/cuda/primitives.cuh, which says what each primitive does. This folder comes
+ * first in the include path, so the real kernels compile as C++ and run as fibers. */
+#ifndef SNN_KERNELS_CUDA_PRIMITIVES_CUH
+#define SNN_KERNELS_CUDA_PRIMITIVES_CUH
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "tests/emulator/device.h"
+
+#define DEVICE static inline
+#define DEVICE_OUTLINED static inline
+#define UNROLL
+#define UNROLL_TWICE
+#define NO_UNROLL
+
+#define KERNEL(name, launch_type, most_threads)                                                       \
+    static_assert(sizeof(launch_type) <= 4096, "a kernel's argument may have 4 KiB");                 \
+    static void name(const launch_type &launch);                                                      \
+    static device_kernel name##_entry = {#name, [](const void *p) { name(*(const launch_type *)p); }, \
+                                         sizeof(launch_type), most_threads, nullptr};                 \
+    static const int name##_registered = device_register(&name##_entry);                              \
+    static void name(const launch_type &launch)
+
+/* A last parameter that tells the emulator's complaints where the caller stands. */
+#define CALLER call_site caller = call_site_of()
+
+static inline call_site call_site_of(const char *file = __builtin_FILE(), int line = __builtin_LINE())
+{
+    return {file, line};
+}
+
+/* ---- What CUDA has built in. */
+
+struct alignas(8) float2 {
+    float x, y;
+};
+
+struct alignas(16) float4 {
+    float x, y, z, w;
+};
+
+DEVICE float2 make_float2(float x, float y)
+{
+    return {x, y};
+}
+
+DEVICE float4 make_float4(float x, float y, float z, float w)
+{
+    return {x, y, z, w};
+}
+
+template <typename T> DEVICE T min(T a, T b)
+{
+    return a < b ? a : b;
+}
+
+template <typename T> DEVICE T max(T a, T b)
+{
+    return a > b ? a : b;
+}
+
+/* ---- Where a thread is. */
+
+DEVICE int thread_index()
+{
+    return device_here.thread;
+}
+
+DEVICE int block_index()
+{
+    return device_here.block;
+}
+
+DEVICE int block_count()
+{
+    return device_here.blocks;
+}
+
+DEVICE float *shared_memory()
+{
+    return device_here.shared;
+}
+
+/* It only has to advance. */
+DEVICE uint32_t cycles()
+{
+    static uint32_t now;
+    return now += 16;
+}
+
+DEVICE uint32_t bits_of(float value)
+{
+    uint32_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+DEVICE float float_from(uint32_t bits)
+{
+    float value = 0;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* ---- Within a block. */
+
+DEVICE void sync_block(CALLER)
+{
+    device_sync_block(false, caller);
+}
+
+DEVICE bool sync_block_any(bool vote, CALLER)
+{
+    return device_sync_block(vote, caller);
+}
+
+DEVICE void sync_warp(CALLER)
+{
+    device_sync_warp(caller);
+}
+
+DEVICE float shuffle(float value, int from_lane, CALLER)
+{
+    return device_shuffle(value, from_lane, caller);
+}
+
+DEVICE float shuffle_xor(float value, int lane_mask, CALLER)
+{
+    return device_shuffle(value, thread_index() ^ lane_mask, caller);
+}
+
+DEVICE void multiply_tf32(float (&c)[4], const float (&a)[4], const float (&b)[2], CALLER)
+{
+    device_multiply(c, a, b, caller);
+}
+
+#define MULTIPLY_DROPS_BITS (device_here.capability >= 80)
+
+/* ---- Copies from device memory to shared memory. */
+
+DEVICE void copy_async(float *shared, const float *global, CALLER)
+{
+    const float4 value = *(const float4 *)global;
+    device_copy(shared, &value.x, caller);
+}
+
+DEVICE void copies_commit()
+{
+    device_commit_copies();
+}
+
+template <int PENDING> DEVICE void copies_wait()
+{
+    device_await_copies(PENDING);
+}
+
+/* ---- Between the blocks of a cooperative launch. */
+
+DEVICE void publish(float *global, float4 value)
+{
+    device_before_publish(global);
+    *(float4 *)global = value;
+}
+
+DEVICE float4 peek(const float *global)
+{
+    float4 value = *(const float4 *)global;
+    device_after_peek(global, &value.x);
+    return value;
+}
+
+DEVICE void poll_again(CALLER)
+{
+    device_yield(caller);
+}
+
+/* ---- Between the blocks of a cluster. */
+
+DEVICE void sync_cluster(CALLER)
+{
+    device_sync_cluster(caller);
+}
+
+DEVICE void mailbox_open(uint64_t *mailbox, CALLER)
+{
+    device_open_mailbox(mailbox, caller);
+}
+
+DEVICE void mailbox_expect(uint64_t *mailbox, int bytes, CALLER)
+{
+    device_expect(mailbox, bytes, caller);
+}
+
+DEVICE bool mailbox_full(uint64_t *mailbox, int round, CALLER)
+{
+    return device_mailbox_full(mailbox, round, caller);
+}
+
+DEVICE void send(int block, float *shared, float4 value, uint64_t *mailbox, CALLER)
+{
+    device_send(block, shared, &value.x, mailbox, caller);
+}
+
+#endif

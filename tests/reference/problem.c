@@ -1,0 +1,356 @@
+/* Gives a shape data, weights and a script on which float32 can be held to the bounds. Three things would
+ * magnify rounding past any bound, and are kept out of the problems:
+ *
+ *   a kink        A row that comes near one is drawn again. So where there are kinks, no row is used twice.
+ *   Adam at zero  Its moments start as if a few steps had been taken, so it never divides 0 by 0.
+ *   chaos         A twin of the reference runs with its weights rounded and jostled, and must stay close. */
+#include "tests/reference/problem.h"
+
+#include <float.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/base/numeric.h"
+
+enum { ROW_ATTEMPTS = 50, VALUE_ATTEMPTS = 6, EARLIER_UPDATES = 5 };
+
+static const double KINK_MARGIN = 1e-4;
+static const double TWIN_SHARE = 0.125; /* of each bound */
+
+static double distance(const double *a, const double *b, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double difference = a[i] - (b ? b[i] : 0);
+        sum += difference * difference;
+    }
+    return sqrt(sum);
+}
+
+static double ratio(double error, double size)
+{
+    if (isnan(error) || isnan(size))
+        return INFINITY;
+    return error == 0 ? 0 : error / size;
+}
+
+double relative_error(const double *got, const double *want, const double *start, size_t count)
+{
+    return ratio(distance(got, want, count), distance(want, start, count));
+}
+
+double part_error(const struct problem *problem, const double *got, uint32_t node, bool biases)
+{
+    const struct node *owner = &problem->shape.graph.nodes[node];
+    const size_t *starts = &problem->start->starts[node];
+    const size_t split = starts[1] - (owner->biased && starts[1] > starts[0] ? owner->width : 0);
+    const size_t first = biases ? split : starts[0], count = (biases ? starts[1] : split) - first;
+    const double *start = problem->start->weights + first, *want = problem->end->weights + first;
+    const double rounding = problem->step_count * (FLT_EPSILON / 2.0) * distance(start, NULL, count);
+    return ratio(distance(got + first, want, count), distance(want, start, count) + rounding / TRAINED_BOUND);
+}
+
+/* ---- Data ---- */
+
+static bool has_kinks(const struct graph *graph)
+{
+    for (uint32_t n = 0; n < graph->count; n++)
+        if (reference_has_kink(&graph->nodes[n]))
+            return true;
+    return false;
+}
+
+static float *draw_floats(struct dice *dice, size_t count, double low, double high)
+{
+    float *values = reference_allocate(count, sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        values[i] = dice_uniform(dice, low, high);
+    return values;
+}
+
+/* Bytes are half zeros, as images are. */
+static void draw_inputs(struct dice *dice, const struct problem *problem, size_t row)
+{
+    const struct examples *train = &problem->train;
+    for (size_t i = 0; i < problem->shape.graph.nodes[0].width; i++) {
+        const size_t at = row * train->pitch + i;
+        if (!train->bytes)
+            ((float *)train->inputs)[at] = dice_uniform(dice, -1.5, 1.5);
+        else if (dice_chance(dice, 0.5))
+            ((uint8_t *)train->inputs)[at] = 0;
+        else
+            ((uint8_t *)train->inputs)[at] = (uint8_t)dice_between(dice, 1, train->scale ? 255 : 2);
+    }
+}
+
+static float *draw_targets(struct dice *dice, const struct shape *shape, size_t rows)
+{
+    const uint32_t width = graph_output(&shape->graph)->width;
+    if (shape->loss != SNN_LOSS_CROSS_ENTROPY && shape->loss != SNN_LOSS_BINARY_CROSS_ENTROPY)
+        return draw_floats(dice, rows * width, -1, 2);
+    const bool classes = shape->loss == SNN_LOSS_CROSS_ENTROPY;
+    const size_t count = classes ? rows : rows * width;
+    float *targets = reference_allocate(count, sizeof *targets);
+    for (size_t i = 0; i < count; i++)
+        targets[i] = (float)dice_between(dice, 0, classes ? width - 1 : 1);
+    return targets;
+}
+
+static uint32_t *draw_members(struct dice *dice, uint32_t rows)
+{
+    uint32_t *members = reference_allocate(rows, sizeof *members);
+    for (uint32_t i = 0; i < rows; i++) {
+        const uint32_t j = dice_between(dice, 0, i);
+        members[i] = members[j];
+        members[j] = i;
+    }
+    return members;
+}
+
+static void draw_scaling(struct dice *dice, struct examples *train, uint32_t width)
+{
+    const double unit = train->bytes ? 1.0 / 128 : 1, shift = dice_chance(dice, 0.5) ? 0.5 : 0;
+    train->scale = draw_floats(dice, width, 0.5 * unit, 1.5 * unit);
+    train->shift = draw_floats(dice, width, -shift, shift);
+}
+
+static void draw_examples(struct dice *dice, struct problem *problem)
+{
+    struct examples *train = &problem->train;
+    const uint32_t width = problem->shape.graph.nodes[0].width, batch = problem->shape.batch;
+    const uint32_t batches =
+        has_kinks(&problem->shape.graph) ? problem->step_count : dice_between(dice, 1, 4);
+    train->count = (batches - 1) * batch + (dice_chance(dice, 0.8) ? dice_between(dice, 1, batch) : batch);
+    train->rows = train->count + (dice_chance(dice, 0.5) ? dice_between(dice, 1, 9) : 0);
+    train->pitch = width + (dice_chance(dice, 0.4) ? dice_between(dice, 1, 5) : 0);
+    train->bytes = dice_chance(dice, 0.35);
+    if (dice_chance(dice, train->bytes ? 0.85 : 0.5))
+        draw_scaling(dice, train, width);
+    train->members = dice_chance(dice, 0.4) ? draw_members(dice, train->rows) : NULL;
+    train->weights = dice_chance(dice, 0.25) ? draw_floats(dice, train->rows, 0, 2) : NULL;
+    train->targets = draw_targets(dice, &problem->shape, train->rows);
+
+    const size_t size = train->rows * train->pitch * (train->bytes ? 1 : sizeof(float));
+    train->inputs = memset(reference_allocate(size, 1), 0xff, size);
+    for (uint32_t i = 0; i < train->count; i++)
+        draw_inputs(dice, problem, train->members ? train->members[i] : i);
+
+    problem->infer = *train;
+    problem->infer.count = dice_between(dice, 1, (uint32_t)smaller(train->count, 2 * batch + 3));
+    if (train->members)
+        problem->infer.members += train->count - problem->infer.count;
+    problem->infer_rows = dice_between(dice, problem->infer.count / 3 + 1, problem->infer.count + 2);
+}
+
+/* The script starts within an epoch, so that full batches follow the short one. */
+static void draw_script(struct dice *dice, struct problem *problem)
+{
+    const uint32_t count = problem->train.count, batch = problem->shape.batch;
+    const bool shuffled = dice_chance(dice, 0.7), reshuffled = shuffled && !has_kinks(&problem->shape.graph);
+    uint32_t first = batch * dice_between(dice, 0, (count - 1) / batch);
+    uint32_t order_key = shuffled ? dice_bits(dice) | 1 : 0;
+    for (uint32_t s = 0; s < problem->step_count; s++) {
+        const uint32_t rows = (uint32_t)smaller(batch, count - first), t = EARLIER_UPDATES + s + 1;
+        problem->steps[s] = (struct step){.first = first,
+                                          .rows = rows,
+                                          .order_key = order_key,
+                                          .dropout_key = dice_bits(dice),
+                                          .share = 1.0F / (float)rows,
+                                          .first_unbias = (float)(1 / (1 - pow(0.9, t))),
+                                          .second_unbias = (float)(1 / sqrt(1 - pow(0.999, t)))};
+        first = (first + rows) % count;
+        if (first == 0 && reshuffled)
+            order_key = dice_bits(dice) | 1;
+    }
+}
+
+/* ---- The start ---- */
+
+static void draw_weights(struct dice *dice, struct reference *start)
+{
+    for (uint32_t n = 1; n < start->graph->count; n++) {
+        const struct node *node = &start->graph->nodes[n];
+        const bool dense = node->kind == NODE_DENSE;
+        const double reach = dense ? sqrt(4.5 / graph_fan_in(start->graph, node)) : 0.5;
+        for (size_t i = start->starts[n]; i < start->starts[n + 1]; i++) {
+            if (node->biased && i + node->width >= start->starts[n + 1])
+                start->weights[i] = dice_uniform(dice, -0.2, 0.2);
+            else
+                start->weights[i] = dice_uniform(dice, !dense - reach, !dense + reach);
+        }
+    }
+}
+
+/* Moments of the size that gradients like the present one would have left. */
+static void draw_moments(struct dice *dice, const struct shape *shape, struct reference *start)
+{
+    const double overall = distance(start->gradient, NULL, start->count) / sqrt((double)start->count);
+    for (uint32_t n = 1; n < start->graph->count; n++) {
+        const size_t first = start->starts[n], count = start->starts[n + 1] - first;
+        const double typical = distance(start->gradient + first, NULL, count) / sqrt((double)count + 1);
+        for (size_t i = first; i < first + count; i++) {
+            const double size = typical + overall / 10, second = size * size * EARLIER_UPDATES / 1000;
+            if (shape->momentum || shape->optimizer != SNN_SGD)
+                start->first[i] = dice_uniform(dice, -size / 10, size / 10);
+            if (shape->optimizer != SNN_SGD)
+                start->second[i] = dice_uniform(dice, second / 2, second * 2);
+        }
+    }
+}
+
+/* Decay that is a fifth of the update, and rates that move the weights as far as is stable. */
+static void draw_optimizer(struct dice *dice, struct problem *problem)
+{
+    const struct shape *shape = &problem->shape;
+    struct reference *start = problem->start;
+    const struct step *probe = &problem->steps[problem->steps[0].rows < shape->batch];
+    const double loss = reference_gradient(start, &problem->train, probe);
+    start->updates = EARLIER_UPDATES;
+    start->optimizer.kind = shape->optimizer;
+    start->optimizer.momentum = shape->momentum ? dice_uniform(dice, 0.5, 0.95) : 0;
+    draw_moments(dice, shape, start);
+
+    struct reference *moved = reference_copy(start);
+    reference_update(moved, 1);
+    const double size = distance(start->weights, NULL, start->count);
+    const double stride = distance(moved->weights, start->weights, start->count);
+    double descent = 0;
+    for (size_t i = 0; i < start->count; i++)
+        descent += start->gradient[i] * (start->weights[i] - moved->weights[i]);
+    reference_free(moved);
+
+    const double pull =
+        shape->optimizer == SNN_ADAMW ? stride : distance(start->gradient, NULL, start->count);
+    start->optimizer.weight_decay = shape->decay ? (float)(pull / size / 5) : 0;
+    const double rate = fmin(0.03 * size / stride, 0.3 * loss / fabs(descent));
+    for (uint32_t s = 0; s < problem->step_count; s++)
+        problem->steps[s].rate = dice_uniform(dice, rate / 2, rate);
+}
+
+/* ---- The solution ---- */
+
+static bool avoid_kinks(struct dice *dice, struct problem *problem, const struct step *step)
+{
+    for (uint32_t row = 0; row < step->rows; row++) {
+        for (uint32_t attempt = 0;; attempt++) {
+            const uint32_t example = reference_forward(problem->end, &problem->train, step, row);
+            if (reference_kink_distance(problem->end) >= KINK_MARGIN)
+                break;
+            if (attempt == ROW_ATTEMPTS)
+                return false;
+            draw_inputs(dice, problem, example);
+        }
+    }
+    return true;
+}
+
+static size_t output_count(const struct problem *problem)
+{
+    return (size_t)problem->infer.count * graph_output(&problem->shape.graph)->width;
+}
+
+static struct answers answers_of(const struct problem *problem, struct reference *reference)
+{
+    struct answers answers = {.outputs = reference_allocate(output_count(problem), sizeof(double))};
+    answers.score = reference_infer(reference, &problem->infer, answers.outputs);
+    return answers;
+}
+
+static bool solve(struct dice *dice, struct problem *problem)
+{
+    problem->end = reference_copy(problem->start);
+    for (uint32_t s = 0; s < problem->step_count; s++) {
+        const struct step *step = &problem->steps[s];
+        if (has_kinks(&problem->shape.graph) && !avoid_kinks(dice, problem, step))
+            return false;
+        problem->losses[s] = reference_gradient(problem->end, &problem->train, step);
+        reference_update(problem->end, step->rate);
+    }
+    problem->before = answers_of(problem, problem->start);
+    problem->after = answers_of(problem, problem->end);
+    return true;
+}
+
+static void jostle(struct dice *dice, struct reference *twin)
+{
+    for (size_t i = 0; i < twin->count; i++)
+        twin->weights[i] *= 1 + (double)dice_uniform(dice, -FLT_EPSILON / 2, FLT_EPSILON / 2);
+}
+
+static double answers_error(const struct problem *problem, struct reference *twin, const struct answers *want)
+{
+    const struct answers got = answers_of(problem, twin);
+    const double error = fmax(relative_error(got.outputs, want->outputs, NULL, output_count(problem)),
+                              relative_error(&got.score.loss, &want->score.loss, NULL, 1));
+    free(got.outputs);
+    return error;
+}
+
+static bool is_tame(struct dice *dice, const struct problem *problem)
+{
+    const struct reference *start = problem->start, *end = problem->end;
+    struct reference *twin = reference_copy(start);
+    double losses[MAX_PROBLEM_STEPS];
+    jostle(dice, twin);
+    const double forward = answers_error(problem, twin, &problem->before);
+    for (uint32_t s = 0; s < problem->step_count; s++) {
+        losses[s] = reference_gradient(twin, &problem->train, &problem->steps[s]);
+        reference_update(twin, problem->steps[s].rate);
+        jostle(dice, twin);
+    }
+    double trained = answers_error(problem, twin, &problem->after);
+    trained = fmax(trained, relative_error(losses, problem->losses, NULL, problem->step_count));
+    trained = fmax(trained, relative_error(twin->weights, end->weights, start->weights, end->count));
+    trained = fmax(trained, relative_error(twin->first, end->first, NULL, end->count));
+    for (uint32_t part = 0; part < 2 * end->graph->count; part++)
+        trained = fmax(trained, part_error(problem, twin->weights, part / 2, part % 2) / 2);
+    reference_free(twin);
+    return forward < TWIN_SHARE * FORWARD_BOUND / 4 && trained < TWIN_SHARE * TRAINED_BOUND;
+}
+
+struct problem *problem_of(uint32_t seed, const struct shape *shape, uint32_t steps)
+{
+    struct dice dice = {(uint64_t)seed << 32 | 1};
+    for (uint32_t attempt = 0; attempt < VALUE_ATTEMPTS; attempt++) {
+        struct problem *problem = reference_allocate(1, sizeof *problem);
+        problem->seed = seed;
+        problem->shape = *shape;
+        problem->step_count = steps;
+        problem->start = reference_create(&problem->shape.graph, shape->loss);
+        draw_examples(&dice, problem);
+        draw_script(&dice, problem);
+        draw_weights(&dice, problem->start);
+        draw_optimizer(&dice, problem);
+        if (solve(&dice, problem) && is_tame(&dice, problem))
+            return problem;
+        problem_free(problem);
+    }
+    return NULL;
+}
+
+struct problem *problem_draw(uint32_t seed, const struct limits *limits)
+{
+    struct dice dice = {(uint64_t)seed << 32};
+    struct problem *problem = NULL;
+    while (!problem) {
+        struct shape shape = {0};
+        shape_draw(&dice, limits, &shape);
+        problem = problem_of(seed, &shape, limits->steps);
+    }
+    return problem;
+}
+
+void problem_free(struct problem *problem)
+{
+    if (!problem)
+        return;
+    const struct examples *train = &problem->train;
+    const void *owned[] = {train->inputs,           train->scale,          train->shift,
+                           train->targets,          train->weights,        train->members,
+                           problem->before.outputs, problem->after.outputs};
+    for (size_t i = 0; i < COUNT_OF(owned); i++)
+        free((void *)owned[i]);
+    reference_free(problem->start);
+    reference_free(problem->end);
+    free(problem);
+}

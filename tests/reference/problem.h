@@ -1,0 +1,78 @@
+/* A problem is a network, its data and a script of steps, with what the reference makes of them. */
+#ifndef SNN_TESTS_REFERENCE_PROBLEM_H
+#define SNN_TESTS_REFERENCE_PROBLEM_H
+
+#include "tests/reference/dice.h"
+#include "tests/reference/reference.h"
+
+/* The bounds of fp32. Both are relative, and of whole vectors. */
+#define TRAINED_BOUND 2e-4 /* the update, and all else that comes after training */
+#define FORWARD_BOUND 2e-5 /* outputs and losses from given weights */
+
+enum { MAX_PROBLEM_STEPS = 10 };
+
+struct shape {
+    struct graph graph;
+    snn_loss loss;
+    snn_optimizer optimizer;
+    bool momentum, decay;
+    uint32_t batch;
+};
+
+struct answers {
+    double *outputs;
+    struct reference_score score;
+};
+
+struct problem {
+    uint32_t seed;
+    struct shape shape;
+    struct examples train, infer; /* of the same arrays; floats that take no part are NaN */
+    uint32_t infer_rows;          /* at once */
+    uint32_t step_count;
+    struct step steps[MAX_PROBLEM_STEPS];
+
+    struct reference *start, *end; /* all of `start` is exact in float32 */
+    double losses[MAX_PROBLEM_STEPS];
+    struct answers before, after;
+};
+
+/* How large random shapes may be. */
+struct limits {
+    uint32_t width, batch, steps;
+    size_t parameters, products; /* products: the parameters times the batch */
+};
+
+extern const struct limits full_limits, small_limits;
+
+/* ---- Shapes ---- */
+
+/* Appends a node that reads the last one, and returns it. A width of 0 keeps the last one's. */
+struct node *graph_append(struct graph *graph, enum node_kind kind, uint32_t width);
+
+/* Dense layers with `activation` between them. `widths` starts with the input's, and ends with 0. */
+void graph_chain(struct graph *graph, const uint32_t *widths, snn_activation activation);
+
+void shape_draw(struct dice *dice, const struct limits *limits, struct shape *shape);
+
+/* ---- Problems ---- */
+
+/* Both draw values until rounding of float32's size moves the reference's own results by a small part of
+ * the bounds at most, and until no row comes near a kink. problem_of() gives NULL if it finds none. */
+struct problem *problem_draw(uint32_t seed, const struct limits *limits);
+struct problem *problem_of(uint32_t seed, const struct shape *shape, uint32_t steps);
+void problem_free(struct problem *problem);
+
+/* "37 >64 relu >10 softmax; cross_entropy, adam, batch 16, ..." */
+void problem_describe(const struct problem *problem, char *text, size_t size);
+
+/* ---- Errors ---- */
+
+/* ||got - want|| / ||want - start||, where a NULL `start` is zero. NaN counts as infinite. */
+double relative_error(const double *got, const double *want, const double *start, size_t count);
+
+/* The update's error in one node's weights or in its biases, which the whole update's could hide. A part
+ * that hardly moves is allowed the rounding of the float32 that holds it. */
+double part_error(const struct problem *problem, const double *got, uint32_t node, bool biases);
+
+#endif

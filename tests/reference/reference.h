@@ -1,0 +1,69 @@
+/* The trainer that every back end is compared with: float64, one row at a time, in plain loops. It reads
+ * the product's structs as data, and calls none of its functions or formulas. */
+#ifndef SNN_TESTS_REFERENCE_REFERENCE_H
+#define SNN_TESTS_REFERENCE_REFERENCE_H
+
+#include "format/model/graph.h"
+#include "kernels/optimizer.h"
+
+struct reference {
+    const struct graph *graph;
+    snn_loss loss;
+    struct optimizer optimizer;
+    uint32_t updates; /* so far: Adam's t */
+
+    /* In the layout of a model's array. Node n's parameters run from starts[n] to starts[n + 1]. */
+    size_t count, starts[MAX_NODES + 1];
+    double *weights, *first, *second, *gradient;
+
+    /* The row at hand: each node's output, the loss's gradient by it, and a dropout node's factors. */
+    double *values[MAX_NODES], *deltas[MAX_NODES], *factors[MAX_NODES];
+};
+
+struct reference_score {
+    double loss;
+    uint32_t hits;
+    uint32_t toss_ups; /* rows so near a tie that rounding may decide them */
+};
+
+/* Zeroed memory, to be freed. Ends the program if there is none. */
+void *reference_allocate(size_t count, size_t size);
+
+/* All parameters and moments start at zero. The graph must outlive the reference. */
+struct reference *reference_create(const struct graph *graph, snn_loss loss);
+struct reference *reference_copy(const struct reference *reference);
+void reference_free(struct reference *reference);
+
+/* ---- Whole batches ---- */
+
+/* Sets `gradient`, and returns the step's loss. */
+double reference_gradient(struct reference *reference, const struct examples *examples,
+                          const struct step *step);
+void reference_update(struct reference *reference, double rate);
+
+/* `outputs` is [count][the graph's width]. There is a score where there are targets and a loss. */
+struct reference_score reference_infer(struct reference *reference, const struct examples *examples,
+                                       double *outputs);
+
+/* ---- One row ---- */
+
+/* Sets `values` for a row of a step's batch, and clears `deltas`. With no step there is neither shuffle nor
+ * dropout. Returns the row's place in the arrays. */
+uint32_t reference_forward(struct reference *reference, const struct examples *examples,
+                           const struct step *step, uint32_t row);
+
+/* Carries `deltas` back to the input, and adds to `gradient`. */
+void reference_backward(struct reference *reference);
+
+/* How near the row came to a point where an activation's slope jumps. Exact zeros do not count. */
+double reference_kink_distance(const struct reference *reference);
+bool reference_has_kink(const struct node *node);
+
+double reference_log_sum_exp(const double *x, uint32_t count);
+
+/* ---- Chance ---- */
+
+uint32_t reference_shuffle(uint32_t key, uint32_t position, uint32_t count);
+bool reference_drops(uint32_t key, uint32_t node, uint32_t position, uint32_t unit, double share);
+
+#endif

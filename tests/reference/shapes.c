@@ -1,0 +1,232 @@
+/* Draws networks, and words them. Most are plain chains, which every strategy should take. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "format/base/numeric.h"
+#include "tests/reference/problem.h"
+
+enum { MAX_LAYERS = 6 };
+
+const struct limits full_limits = {
+    .width = 1000, .batch = 512, .steps = MAX_PROBLEM_STEPS, .parameters = 400000, .products = 4000000};
+const struct limits small_limits = {
+    .width = 70, .batch = 70, .steps = 4, .parameters = 6000, .products = 100000};
+
+struct node *graph_append(struct graph *graph, enum node_kind kind, uint32_t width)
+{
+    const uint32_t last = graph->count ? graph->count - 1 : 0;
+    struct node *node = &graph->nodes[graph->count++];
+    *node = (struct node){.kind = kind,
+                          .inputs = {last},
+                          .width = width ? width : graph->nodes[last].width,
+                          .biased = kind == NODE_DENSE || kind == NODE_LAYER_NORM};
+    return node;
+}
+
+void graph_chain(struct graph *graph, const uint32_t *widths, snn_activation activation)
+{
+    graph->count = 0;
+    graph_append(graph, NODE_INPUT, widths[0]);
+    for (size_t i = 1; widths[i]; i++) {
+        graph_append(graph, NODE_DENSE, widths[i]);
+        if (widths[i + 1])
+            graph_append(graph, NODE_ACTIVATION, 0)->activation = activation;
+    }
+}
+
+/* Mostly a power of two or its neighbour, where tiles and vectors end. */
+static uint32_t draw_size(struct dice *dice, uint32_t most)
+{
+    static const uint32_t awkward[] = {1, 1, 7, 10, 37, 48, 96, 100, 160, 200, 320, 784, 1000};
+    for (;;) {
+        uint32_t size = 0;
+        if (dice_chance(dice, 0.55)) {
+            size = 1U << dice_between(dice, 2, 9);
+            size = size + dice_between(dice, 0, 2) - 1;
+        } else if (dice_chance(dice, 0.5)) {
+            size = awkward[dice_between(dice, 0, COUNT_OF(awkward) - 1)];
+        } else {
+            size = dice_between(dice, 1, 300);
+        }
+        if (size <= most)
+            return size;
+    }
+}
+
+static snn_activation draw_activation(struct dice *dice)
+{
+    return dice_chance(dice, 0.35) ? SNN_RELU : (snn_activation)dice_between(dice, SNN_RELU, SNN_SILU);
+}
+
+static void append_activation(struct dice *dice, struct graph *graph, snn_activation activation)
+{
+    struct node *node = graph_append(graph, NODE_ACTIVATION, 0);
+    node->activation = activation;
+    if (activation == SNN_LEAKY_RELU || activation == SNN_ELU)
+        node->constant = dice_uniform(dice, 0.01, activation == SNN_ELU ? 1.5 : 0.3);
+}
+
+static void maybe_append_dropout(struct dice *dice, struct graph *graph, double probability)
+{
+    if (dice_chance(dice, probability))
+        graph_append(graph, NODE_DROPOUT, 0)->constant = dice_uniform(dice, 0.05, 0.5);
+}
+
+static void maybe_append_norm(struct dice *dice, struct graph *graph, double probability)
+{
+    if (graph_output(graph)->width < 4 || !dice_chance(dice, probability))
+        return;
+    struct node *node = graph_append(graph, NODE_LAYER_NORM, 0);
+    node->biased = dice_chance(dice, 0.7);
+    node->constant = dice_chance(dice, 0.5) ? 1e-5F : 1e-2F;
+}
+
+/* Adds any earlier node of the same width to the last: also the input, and the last itself. */
+static void append_add(struct dice *dice, struct graph *graph)
+{
+    uint32_t other = 0;
+    do
+        other = dice_between(dice, 0, graph->count - 1);
+    while (graph->nodes[other].width != graph_output(graph)->width);
+    struct node *node = graph_append(graph, NODE_ADD, 0);
+    node->inputs[1] = node->inputs[0];
+    node->inputs[dice_between(dice, 0, 1)] = other;
+}
+
+/* A hidden layer with any of the other kinds of node, in any of the places where they are met. */
+static void append_ornate_layer(struct dice *dice, struct graph *graph, uint32_t width)
+{
+    const bool residual = dice_chance(dice, 0.35);
+    struct node *dense = graph_append(graph, NODE_DENSE, residual ? 0 : width);
+    dense->biased = dice_chance(dice, 0.7);
+    maybe_append_norm(dice, graph, 0.25);
+    maybe_append_dropout(dice, graph, 0.08);
+    if (residual && dice_chance(dice, 0.3))
+        append_add(dice, graph);
+    if (dense->width > 1 && dice_chance(dice, 0.15))
+        graph_append(graph, dice_chance(dice, 0.6) ? NODE_SOFTMAX : NODE_LOG_SOFTMAX, 0);
+    else if (dice_chance(dice, 0.9))
+        append_activation(dice, graph, draw_activation(dice));
+    if (dice_chance(dice, 0.08))
+        append_activation(dice, graph, (snn_activation)dice_between(dice, SNN_IDENTITY, SNN_SIGMOID));
+    maybe_append_dropout(dice, graph, 0.3);
+    if (residual)
+        append_add(dice, graph);
+    maybe_append_norm(dice, graph, 0.1);
+}
+
+static void append_head(struct dice *dice, const struct limits *limits, bool ornate, struct shape *shape)
+{
+    struct graph *graph = &shape->graph;
+    const bool classes = shape->loss == SNN_LOSS_CROSS_ENTROPY;
+    const uint32_t width = draw_size(dice, dice_chance(dice, 0.8) ? 20 : limits->width);
+    struct node *dense = graph_append(graph, NODE_DENSE, classes && width < 2 ? 2 : width);
+    dense->biased = !ornate || dice_chance(dice, 0.7);
+    maybe_append_norm(dice, graph, ornate ? 0.1 : 0);
+    if (classes) {
+        if (dice_chance(dice, 0.8))
+            graph_append(graph, dice_chance(dice, 0.8) ? NODE_SOFTMAX : NODE_LOG_SOFTMAX, 0);
+    } else if (shape->loss == SNN_LOSS_BINARY_CROSS_ENTROPY) {
+        if (dice_chance(dice, 0.8))
+            append_activation(dice, graph, SNN_SIGMOID);
+    } else if (ornate && width > 1 && dice_chance(dice, 0.2)) {
+        graph_append(graph, NODE_SOFTMAX, 0);
+    } else if (dice_chance(dice, 0.2)) {
+        append_activation(dice, graph, draw_activation(dice));
+    }
+}
+
+static void draw_graph(struct dice *dice, const struct limits *limits, uint32_t layers, bool ornate,
+                       struct shape *shape)
+{
+    struct graph *graph = &shape->graph;
+    const snn_activation usual = draw_activation(dice);
+    const bool mixed = dice_chance(dice, 0.2), dropout = dice_chance(dice, 0.2);
+    graph->count = 0;
+    graph_append(graph, NODE_INPUT, draw_size(dice, limits->width));
+    maybe_append_norm(dice, graph, ornate ? 0.1 : 0);
+    maybe_append_dropout(dice, graph, ornate ? 0.15 : 0);
+    for (uint32_t layer = 1; layer < layers; layer++) {
+        const uint32_t width = draw_size(dice, limits->width);
+        if (ornate) {
+            append_ornate_layer(dice, graph, width);
+            continue;
+        }
+        graph_append(graph, NODE_DENSE, width);
+        append_activation(dice, graph, mixed ? draw_activation(dice) : usual);
+        maybe_append_dropout(dice, graph, dropout ? 0.8 : 0);
+    }
+    append_head(dice, limits, ornate, shape);
+}
+
+static size_t dense_weights(const struct graph *graph)
+{
+    size_t count = 0;
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++)
+        if (node->kind == NODE_DENSE)
+            count += (size_t)node->width * graph_fan_in(graph, node);
+    return count;
+}
+
+void shape_draw(struct dice *dice, const struct limits *limits, struct shape *shape)
+{
+    static const snn_loss losses[] = {SNN_LOSS_MSE,           SNN_LOSS_MSE,   SNN_LOSS_CROSS_ENTROPY,
+                                      SNN_LOSS_CROSS_ENTROPY, SNN_LOSS_HUBER, SNN_LOSS_BINARY_CROSS_ENTROPY};
+    const uint32_t layers = dice_between(dice, 1, dice_chance(dice, 0.5) ? 4 : MAX_LAYERS);
+    const bool ornate = dice_chance(dice, 0.3);
+    shape->loss = losses[dice_between(dice, 0, COUNT_OF(losses) - 1)];
+    shape->optimizer =
+        dice_chance(dice, 0.5) ? SNN_SGD : (snn_optimizer)dice_between(dice, SNN_ADAM, SNN_ADAMW);
+    shape->momentum = shape->optimizer == SNN_SGD && dice_chance(dice, 0.4);
+    shape->decay = shape->optimizer == SNN_ADAMW || dice_chance(dice, 0.25);
+    shape->batch = draw_size(dice, limits->batch);
+    const size_t most = smaller(limits->parameters, limits->products / shape->batch);
+    do
+        draw_graph(dice, limits, layers, ornate, shape);
+    while (dense_weights(&shape->graph) > most);
+}
+
+__attribute__((format(printf, 3, 4))) static void append(char *text, size_t size, const char *format, ...)
+{
+    const size_t length = strlen(text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + length, size - length, format, arguments);
+    va_end(arguments);
+}
+
+static void describe_node(const struct node *node, char *text, size_t size)
+{
+    static const char *const activations[] = {"identity", "relu", "tanh",      "sigmoid", "leaky_relu",
+                                              "elu",      "gelu", "gelu_tanh", "silu"};
+    static const char *const kinds[NODE_KINDS] = {[NODE_SOFTMAX] = "softmax",
+                                                  [NODE_LOG_SOFTMAX] = "log_softmax",
+                                                  [NODE_DROPOUT] = "dropout",
+                                                  [NODE_LAYER_NORM] = "norm"};
+    if (node->kind == NODE_DENSE)
+        append(text, size, " >%u", node->width);
+    else if (node->kind == NODE_ADD)
+        append(text, size, " add(%u,%u)", node->inputs[0], node->inputs[1]);
+    else
+        append(text, size, " %s", kinds[node->kind] ? kinds[node->kind] : activations[node->activation]);
+    if ((node->kind == NODE_DENSE || node->kind == NODE_LAYER_NORM) && !node->biased)
+        append(text, size, "(no bias)");
+}
+
+void problem_describe(const struct problem *problem, char *text, size_t size)
+{
+    static const char *const losses[] = {"no loss", "mse", "cross_entropy", "binary_cross_entropy", "huber"};
+    static const char *const optimizers[] = {"sgd", "adam", "adamw"};
+    const struct shape *shape = &problem->shape;
+    const struct examples *train = &problem->train;
+    snprintf(text, size, "%u", shape->graph.nodes[0].width);
+    for (uint32_t n = 1; n < shape->graph.count; n++)
+        describe_node(&shape->graph.nodes[n], text, size);
+    append(text, size, "; %s, %s%s%s, batch %u; %u rows of %zu %s%s%s%s%s; infers %u by %u",
+           losses[shape->loss], optimizers[shape->optimizer], shape->momentum ? "+momentum" : "",
+           shape->decay ? "+decay" : "", shape->batch, train->count, train->pitch,
+           train->bytes ? "bytes" : "floats", train->scale ? ", scaled" : "",
+           train->members ? ", members" : "", train->weights ? ", weighted" : "",
+           problem->steps[0].order_key ? ", shuffled" : "", problem->infer.count, problem->infer_rows);
+}

@@ -1,0 +1,206 @@
+/* The reference's memory, losses, optimizers and scores. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/reference/reference.h"
+
+/* Logits this close may change places in float32. */
+static const double TIE = 1e-3;
+
+void *reference_allocate(size_t count, size_t size)
+{
+    void *memory = calloc(count ? count : 1, size);
+    if (!memory)
+        abort();
+    return memory;
+}
+
+static size_t parameters_of(const struct graph *graph, const struct node *node)
+{
+    if (node->kind != NODE_DENSE && node->kind != NODE_LAYER_NORM)
+        return 0;
+    const size_t fan_in = node->kind == NODE_DENSE ? graph->nodes[node->inputs[0]].width : 1;
+    return (fan_in + node->biased) * node->width;
+}
+
+struct reference *reference_create(const struct graph *graph, snn_loss loss)
+{
+    struct reference *reference = reference_allocate(1, sizeof *reference);
+    reference->graph = graph;
+    reference->loss = loss;
+    for (uint32_t n = 0; n < graph->count; n++) {
+        const size_t width = graph->nodes[n].width;
+        reference->starts[n + 1] = reference->starts[n] + parameters_of(graph, &graph->nodes[n]);
+        reference->values[n] = reference_allocate(3 * width, sizeof(double));
+        reference->deltas[n] = reference->values[n] + width;
+        reference->factors[n] = reference->deltas[n] + width;
+    }
+    reference->count = reference->starts[graph->count];
+    reference->weights = reference_allocate(4 * reference->count, sizeof(double));
+    reference->first = reference->weights + reference->count;
+    reference->second = reference->first + reference->count;
+    reference->gradient = reference->second + reference->count;
+    return reference;
+}
+
+struct reference *reference_copy(const struct reference *reference)
+{
+    struct reference *copy = reference_create(reference->graph, reference->loss);
+    copy->optimizer = reference->optimizer;
+    copy->updates = reference->updates;
+    memcpy(copy->weights, reference->weights, 4 * reference->count * sizeof(double));
+    return copy;
+}
+
+void reference_free(struct reference *reference)
+{
+    if (!reference)
+        return;
+    for (uint32_t n = 0; n < MAX_NODES; n++)
+        free(reference->values[n]);
+    free(reference->weights);
+    free(reference);
+}
+
+/* The cross-entropies take logits: the input of a last node that turns them into probabilities. */
+static uint32_t scored_node(const struct reference *reference)
+{
+    const uint32_t last = reference->graph->count - 1;
+    const struct node *node = &reference->graph->nodes[last];
+    if (reference->loss == SNN_LOSS_CROSS_ENTROPY)
+        return node->kind == NODE_SOFTMAX || node->kind == NODE_LOG_SOFTMAX ? node->inputs[0] : last;
+    if (reference->loss == SNN_LOSS_BINARY_CROSS_ENTROPY)
+        return node->kind == NODE_ACTIVATION && node->activation == SNN_SIGMOID ? node->inputs[0] : last;
+    return last;
+}
+
+/* Each loss gives its value, and its derivative by each output in `slopes`. */
+static double cross_entropy(const double *logits, uint32_t width, int class, double *slopes)
+{
+    if (class < 0)
+        return 0;
+    const double total = reference_log_sum_exp(logits, width);
+    for (uint32_t i = 0; i < width; i++)
+        slopes[i] = exp(logits[i] - total) - ((int)i == class);
+    return total - logits[class];
+}
+
+static double mean_loss(snn_loss loss, const double *outputs, uint32_t width, const float *targets,
+                        double *slopes)
+{
+    double sum = 0;
+    for (uint32_t i = 0; i < width; i++) {
+        const double error = outputs[i] - targets[i];
+        if (loss == SNN_LOSS_MSE) {
+            sum += error * error;
+            slopes[i] = 2 * error / width;
+        } else if (loss == SNN_LOSS_HUBER) {
+            const double clipped = fmax(-1, fmin(1, error));
+            sum += clipped * (error - clipped / 2);
+            slopes[i] = clipped / width;
+        } else {
+            const double total = reference_log_sum_exp((const double[]){0, outputs[i]}, 2);
+            sum += targets[i] * (total - outputs[i]) + (1 - (double)targets[i]) * total;
+            slopes[i] = (exp(outputs[i] - total) - targets[i]) / width;
+        }
+    }
+    return sum / width;
+}
+
+/* The loss of the row at hand times its weight and `share`. Sets the deltas of the scored node. */
+static double row_loss(struct reference *reference, const struct examples *examples, size_t example,
+                       double share)
+{
+    const uint32_t node = scored_node(reference), width = reference->graph->nodes[node].width;
+    const double *outputs = reference->values[node];
+    double *slopes = reference->deltas[node];
+    const double loss =
+        reference->loss == SNN_LOSS_CROSS_ENTROPY
+            ? cross_entropy(outputs, width, (int)examples->targets[example], slopes)
+            : mean_loss(reference->loss, outputs, width, examples->targets + example * width, slopes);
+    const double weight = share * (examples->weights ? examples->weights[example] : 1);
+    for (uint32_t i = 0; i < width; i++)
+        slopes[i] *= weight;
+    return weight * loss;
+}
+
+double reference_gradient(struct reference *reference, const struct examples *examples,
+                          const struct step *step)
+{
+    double loss = 0;
+    memset(reference->gradient, 0, reference->count * sizeof(double));
+    for (uint32_t row = 0; row < step->rows; row++) {
+        const uint32_t example = reference_forward(reference, examples, step, row);
+        loss += row_loss(reference, examples, example, step->share);
+        reference_backward(reference);
+    }
+    return loss;
+}
+
+static void update_sgd(struct reference *r, double rate)
+{
+    for (size_t i = 0; i < r->count; i++) {
+        const double gradient = r->gradient[i] + r->optimizer.weight_decay * r->weights[i];
+        r->first[i] = r->optimizer.momentum * r->first[i] + gradient;
+        r->weights[i] -= rate * r->first[i];
+    }
+}
+
+static void update_adam(struct reference *r, double rate)
+{
+    const bool decoupled = r->optimizer.kind == SNN_ADAMW;
+    const double first_mass = 1 - pow(0.9, r->updates), second_mass = 1 - pow(0.999, r->updates);
+    for (size_t i = 0; i < r->count; i++) {
+        const double decay = r->optimizer.weight_decay * r->weights[i];
+        const double gradient = r->gradient[i] + (decoupled ? 0 : decay);
+        r->first[i] += 0.1 * (gradient - r->first[i]);
+        r->second[i] += 0.001 * (gradient * gradient - r->second[i]);
+        const double direction = r->first[i] / first_mass / (sqrt(r->second[i] / second_mass) + 1e-8);
+        r->weights[i] -= rate * (direction + (decoupled ? decay : 0));
+    }
+}
+
+void reference_update(struct reference *reference, double rate)
+{
+    reference->updates++;
+    (reference->optimizer.kind == SNN_SGD ? update_sgd : update_adam)(reference, rate);
+}
+
+/* By how much the row at hand is a hit: negative for a miss. */
+static double hit_margin(const struct reference *reference, const struct examples *examples, size_t example)
+{
+    const uint32_t node = scored_node(reference), width = reference->graph->nodes[node].width;
+    const double *logits = reference->values[node];
+    double margin = INFINITY;
+    if (reference->loss == SNN_LOSS_BINARY_CROSS_ENTROPY) {
+        for (uint32_t i = 0; i < width; i++)
+            margin = fmin(margin, examples->targets[example * width + i] > 0.5F ? logits[i] : -logits[i]);
+        return margin;
+    }
+    if (reference->loss != SNN_LOSS_CROSS_ENTROPY || examples->targets[example] < 0)
+        return -INFINITY;
+    const uint32_t class = (uint32_t)examples->targets[example];
+    for (uint32_t i = 0; i < width; i++)
+        if (i != class)
+            margin = fmin(margin, logits[class] - logits[i]);
+    return margin;
+}
+
+struct reference_score reference_infer(struct reference *reference, const struct examples *examples,
+                                       double *outputs)
+{
+    const uint32_t last = reference->graph->count - 1;
+    const size_t width = reference->graph->nodes[last].width;
+    struct reference_score score = {0};
+    for (uint32_t row = 0; row < examples->count; row++) {
+        const uint32_t example = reference_forward(reference, examples, NULL, row);
+        memcpy(outputs + row * width, reference->values[last], width * sizeof(double));
+        if (!examples->targets || reference->loss == SNN_LOSS_AUTO)
+            continue;
+        const double margin = hit_margin(reference, examples, example);
+        score.loss += row_loss(reference, examples, example, 1);
+        score.hits += margin > 0;
+        score.toss_ups += fabs(margin) < TIE;
+    }
+    return score;
+}
