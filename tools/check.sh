@@ -8,7 +8,7 @@ source "$(dirname "$0")/setup.sh"
 
 install_build_tools
 install_packages check g++
-has_nvcc || echo "There is no nvcc, so the GPU code is left out." >&2
+has_nvcc || prepare_for_gpu || echo "There is no nvcc, so the GPU code is left out." >&2
 build_snn -DSNN_TESTS=ON -DSNN_CUDA=ON "$@"
 cd "$build"
 exec ctest --parallel "$(nproc)" --output-on-failure --no-tests=error

@@ -11,13 +11,8 @@ show() {
 }
 
 install_build_tools
-cuda=OFF
-if has_gpu && has_nvcc; then
-    cuda=ON
-elif has_gpu; then
-    echo "There is a GPU but no nvcc, so this build is for the CPU. The GPU needs the CUDA Toolkit 12 or 13." >&2
-fi
-build_snn -DSNN_CUDA=$cuda "$@"
+prepare_for_gpu && cuda=ON || cuda=OFF
+build_snn "-DSNN_CUDA=$cuda" "$@"
 
 PATH=$build/bin:$PATH
 rm -rf "$build/demo"

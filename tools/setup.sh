@@ -40,6 +40,24 @@ has_nvcc() {
     command -v nvcc >/dev/null
 }
 
+# Succeeds if there is a GPU and nvcc to build for it. A missing nvcc comes from NVIDIA's packages on PyPI, into the
+# build folder; they hold CUDA 13 only, so the driver must be as new.
+prepare_for_gpu() {
+    has_gpu || return 1
+    has_nvcc && return
+    local toolkit=$build/cuda/nvidia/cu13
+    if [[ ! -e $toolkit/lib/libcudart.so && $(nvidia-smi) =~ CUDA\ Version:\ ([0-9]+) ]] && ((BASH_REMATCH[1] >= 13)); then
+        install_packages python3-pip g++
+        echo "Installing nvcc in $toolkit"
+        python3 -m pip install --quiet --upgrade --target "$build/cuda" 'cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.0.*' &&
+            ln -sf libcudart.so.13 "$toolkit/lib/libcudart.so" # by which CMake knows a toolkit
+    fi
+    PATH=$PATH:$toolkit/bin
+    command -v nvcc >/dev/null && return
+    echo "There is a GPU but no nvcc, so this build is for the CPU. The GPU needs the CUDA Toolkit 12 or 13." >&2
+    return 1
+}
+
 # Configures $build with the given CMake options, and builds it.
 build_snn() {
     cmake -S "$root" -B "$build" "$@"
