@@ -1,0 +1,230 @@
+/* The .snn file: a model's sections, and the checks that tie them to each other. */
+#include <stdlib.h>
+
+#include "format/base/half.h"
+#include "format/base/memory.h"
+#include "format/base/number.h"
+#include "format/base/numeric.h"
+#include "format/model/checkpoint.h"
+#include "format/model/model.h"
+#include "format/model/recipe.h"
+
+#define ORIGIN_SECTION "ORIG"
+#define GRAPH_SECTION "GRPH"
+#define WEIGHTS_SECTION "WGHT"
+#define HALF_WEIGHTS_SECTION "WF16"
+
+static const char known_sections[] =
+    ORIGIN_SECTION " " GRAPH_SECTION " " WEIGHTS_SECTION " " HALF_WEIGHTS_SECTION " " RECIPE_SECTION
+                   " " SCHEMA_SECTIONS " " CHECKPOINT_SECTIONS;
+
+enum origin_flag { AUTO_INPUTS = 1, AUTO_OUTPUTS = 2, IMPORTED = 4, WEIGHTS_GIVEN = 8 };
+
+/* ---- Writing ---- */
+
+static void write_graph(const struct graph *graph, struct container_writer *writer)
+{
+    struct byte_writer fields = {0};
+    snni_put_u32(&fields, graph->count);
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+        snni_put_u8(&fields, (uint8_t)node->kind);
+        snni_put_u8(&fields, (uint8_t)node->activation);
+        snni_put_u8(&fields, node->biased);
+        snni_put_u8(&fields, 0);
+        snni_put_u32(&fields, node->inputs[0]);
+        snni_put_u32(&fields, node->inputs[1]);
+        snni_put_u32(&fields, node->width);
+        snni_put_f32(&fields, node->constant);
+    }
+    snni_container_add_fields(writer, GRAPH_SECTION, 0, &fields);
+}
+
+static void write_origin(const snn_model *model, bool weights_given, struct container_writer *writer)
+{
+    struct byte_writer fields = {0};
+    snni_put_u32(&fields, (model->auto_inputs ? AUTO_INPUTS : 0) | (model->auto_outputs ? AUTO_OUTPUTS : 0) |
+                              (model->imported ? IMPORTED : 0) | (weights_given ? WEIGHTS_GIVEN : 0));
+    snni_put_u32(&fields, model->declared_inputs);
+    snni_put_u32(&fields, model->source_crc32);
+    snni_container_add_fields(writer, ORIGIN_SECTION, SECTION_OPTIONAL, &fields);
+}
+
+static snn_status write_half_weights(const snn_model *model, struct container_writer *writer)
+{
+    snni_section_begin(writer, HALF_WEIGHTS_SECTION, 0);
+    uint16_t halves[1024];
+    for (size_t done = 0, count = snn_model_parameters(model); done < count; done += COUNT_OF(halves)) {
+        const size_t piece = smaller(count - done, COUNT_OF(halves));
+        for (size_t i = 0; i < piece; i++) {
+            halves[i] = float_to_half(model->weights[done + i]);
+            if ((halves[i] & HALF_INFINITY) == HALF_INFINITY)
+                return snni_fail(SNN_ERROR_LIMIT, "a weight of %s does not fit fp16, which ends at 65504",
+                                 snni_float_text(model->weights[done + i]).text);
+        }
+        TRY(snni_section_write(writer, halves, piece * sizeof *halves));
+    }
+    snni_section_end(writer);
+    return SNN_OK;
+}
+
+/* A file of halves is for predicting, so it holds no checkpoint. */
+static snn_status write_sections(const snn_model *model, const char *path, bool halves,
+                                 struct container_writer *writer)
+{
+    write_graph(&model->graph, writer);
+    snni_recipe_write(&model->recipe, writer);
+    write_origin(model, halves ? snn_model_trained(model) : model->weights_given, writer);
+    snni_schema_write(&model->schema, writer);
+    if (!model->weights)
+        return SNN_OK;
+    if (halves)
+        return write_half_weights(model, writer);
+    snni_container_add(writer, WEIGHTS_SECTION, 0, model->weights,
+                       snn_model_parameters(model) * sizeof(float));
+    return model->checkpoint ? snni_checkpoint_write(model, path, writer) : SNN_OK;
+}
+
+snn_status snni_model_write(const snn_model *model, const char *path, bool halves)
+{
+    TRY(snni_model_fetch(model, true));
+    struct container_writer *writer = NULL;
+    TRY(snni_container_create(path, CONTAINER_MODEL, &writer));
+    const snn_status status = write_sections(model, path, halves, writer);
+    if (status == SNN_OK)
+        return snni_container_commit(writer);
+    snni_container_abandon(writer);
+    return status;
+}
+
+/* ---- Reading ---- */
+
+static snn_status read_graph(const struct container *container, struct graph *graph)
+{
+    struct section section;
+    TRY(snni_container_require(container, GRAPH_SECTION, &section));
+    struct byte_reader reader = snni_section_reader(&section);
+    graph->count = snni_get_u32(&reader);
+    for (size_t i = 0; i < smaller(graph->count, MAX_NODES); i++) {
+        const uint8_t kind = snni_get_u8(&reader), activation = snni_get_u8(&reader);
+        if (kind >= NODE_KINDS || activation >= ACTIVATIONS)
+            return snni_fail(SNN_ERROR_VERSION, "%s needs a newer snn: this one does not know its layer %zu",
+                             container->name, i);
+        struct node *node = &graph->nodes[i];
+        *node = (struct node){.kind = kind, .activation = activation, .biased = snni_get_u8(&reader)};
+        reader.failed |= snni_get_u8(&reader) != 0;
+        node->inputs[0] = snni_get_u32(&reader);
+        node->inputs[1] = snni_get_u32(&reader);
+        node->width = snni_get_u32(&reader);
+        node->constant = snni_get_f32(&reader);
+    }
+    if (!read_in_full(&reader))
+        return snni_section_invalid(container, GRAPH_SECTION);
+    if (snni_graph_check(graph) != SNN_OK)
+        return snni_fail(SNN_ERROR_FORMAT, "%s is damaged: %s", container->name, snn_last_error());
+    return SNN_OK;
+}
+
+static snn_status read_origin(const struct container *container, snn_model *model)
+{
+    struct section section;
+    if (!snni_container_find(container, ORIGIN_SECTION, &section)) {
+        model->weights_given = true;
+        return SNN_OK;
+    }
+    struct byte_reader reader = snni_section_reader(&section);
+    const uint32_t flags = snni_get_u32(&reader);
+    model->auto_inputs = flags & AUTO_INPUTS;
+    model->auto_outputs = flags & AUTO_OUTPUTS;
+    model->imported = flags & IMPORTED;
+    model->weights_given = flags & WEIGHTS_GIVEN;
+    model->declared_inputs = snni_get_u32(&reader);
+    model->source_crc32 = snni_get_u32(&reader);
+    return reader.failed ? snni_section_invalid(container, ORIGIN_SECTION) : SNN_OK;
+}
+
+static snn_status check_schema(const struct container *container, const struct graph *graph,
+                               const struct schema *schema)
+{
+    const uint32_t outputs = graph_output(graph)->width;
+    if ((schema->feature_count && schema->feature_count != graph->nodes[0].width) ||
+        (schema->target_scales && schema->target_count != outputs) ||
+        schema->class_count > larger(outputs, 2))
+        return snni_fail(SNN_ERROR_FORMAT, "%s is damaged: its columns do not fit its network",
+                         container->name);
+    return SNN_OK;
+}
+
+static snn_status find_weights(const struct container *container, const struct graph *graph,
+                               struct section *section, bool *halves)
+{
+    *halves = snni_container_find(container, HALF_WEIGHTS_SECTION, section);
+    if (!*halves)
+        TRY(snni_container_require(container, WEIGHTS_SECTION, section));
+    const uint64_t size =
+        (uint64_t)snni_graph_parameters(graph) * (*halves ? sizeof(uint16_t) : sizeof(float));
+    return section->full_size == size ? SNN_OK : snni_section_invalid(container, section->type);
+}
+
+static snn_status read_weights(const struct container *container, snn_model *model)
+{
+    struct section section;
+    bool halves = false;
+    void *stored = NULL;
+    TRY(find_weights(container, &model->graph, &section, &halves));
+    TRY(snni_section_copy(container, &section, &stored));
+    if (!halves) {
+        model->weights = stored;
+        return SNN_OK;
+    }
+    const size_t count = snni_graph_parameters(&model->graph);
+    model->weights = snni_allocate_aligned(count, sizeof(float));
+    for (size_t i = 0; model->weights && i < count; i++)
+        model->weights[i] = half_to_float(((const uint16_t *)stored)[i]);
+    free(stored);
+    return model->weights ? SNN_OK : SNN_ERROR_MEMORY;
+}
+
+static snn_status read_model(const void *bytes, size_t size, const char *path, snn_model *model)
+{
+    struct container container;
+    TRY(snni_container_open(&container, bytes, size, path ? path : "the model", CONTAINER_MODEL,
+                            known_sections));
+    TRY(read_graph(&container, &model->graph));
+    TRY(snni_recipe_read(&container, &model->recipe));
+    TRY(read_origin(&container, model));
+    TRY(snni_schema_read(&container, &model->schema));
+    TRY(check_schema(&container, &model->graph, &model->schema));
+    if (snni_graph_is_open(&model->graph))
+        return SNN_OK;
+    TRY(read_weights(&container, model));
+    return snni_checkpoint_read(&container, path, model);
+}
+
+snn_status snni_model_read(const void *bytes, size_t size, const char *path, snn_model **model)
+{
+    TRY(snni_model_new(model));
+    return snni_model_deliver(read_model(bytes, size, path, *model), model);
+}
+
+snn_status snni_model_view_bytes(const void *bytes, size_t size, struct graph *graph, struct model_view *view)
+{
+    if (!bytes || (uintptr_t)bytes % sizeof(double) != 0)
+        return snni_fail(SNN_ERROR_ARGUMENT, "a model that is used in place must be aligned to 8 bytes");
+    struct container container;
+    TRY(snni_container_open(&container, bytes, size, "the model", CONTAINER_MODEL, known_sections));
+    TRY(read_graph(&container, graph));
+    if (snni_graph_is_open(graph))
+        return snni_fail(SNN_ERROR_MISMATCH, NO_WEIGHTS_YET);
+    struct schema schema = {0};
+    TRY(snni_schema_view(&container, &schema));
+    TRY(check_schema(&container, graph, &schema));
+    struct section weights;
+    bool halves = false;
+    TRY(find_weights(&container, graph, &weights, &halves));
+    if (halves || weights.flags & SECTION_DEFLATED)
+        return snni_fail(SNN_ERROR_UNSUPPORTED,
+                         "the model's weights are %s, and only plain fp32 is used in place",
+                         halves ? "fp16" : "deflated");
+    *view = snni_view_of(graph, (const float *)(const void *)weights.bytes, &schema);
+    return SNN_OK;
+}
