@@ -82,6 +82,9 @@ static snn_status make_plan(const struct engine *engine, const struct job *job, 
         if (snni_plan(graph, &preferred, device, engine->plan) == SNN_OK)
             return SNN_OK;
     }
+    if (settings->run.autotune && job->examples[SOURCE_TRAIN] && job->operations > 0)
+        TRY(snni_autotune(engine->backend, graph, job->parameters[SLOT_WEIGHTS], job->examples[SOURCE_TRAIN],
+                          settings, &request));
     return snni_plan(graph, &request, device, engine->plan);
 }
 

@@ -17,7 +17,7 @@ struct job {
     struct request request; /* its `infer_rows` are all there are: the engine takes what suits the device */
     const struct examples *examples[SOURCES]; /* to bind; NULL for none */
     const float *parameters[SLOTS];           /* to upload; NULL for zeros */
-    double operations;                        /* the floating-point work ahead */
+    double operations;                        /* the floating-point work ahead; 0 if unknown */
     const struct run_plan *recorded;          /* the device and plan to prefer, or NULL */
 };
 
