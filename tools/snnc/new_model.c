@@ -16,11 +16,11 @@ snn_status save_new_model(const struct call *call, const snn_model *model)
     if (status != SNN_OK)
         return status;
     if (!written)
-        say("%s already comes from %s, so it stays as it is; --force makes it anew.", path, call->operand);
+        say("%s already comes from %s, so it stays as it is; --force makes it anew", path, call->operand);
     else if (snn_model_parameters(model))
-        say("Wrote %s: %s.", path, format_counted(snn_model_parameters(model), "parameter").text);
+        say("wrote %s: %s", path, format_counted(snn_model_parameters(model), "parameter").text);
     else
-        say("Wrote %s, whose widths the training data will complete.", path);
+        say("wrote %s, whose widths the training data will complete", path);
     if (call->json) {
         struct json json = json_line(stdout);
         json_text(&json, "file", path);

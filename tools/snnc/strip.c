@@ -35,7 +35,7 @@ static snn_status strip(const struct call *call)
         status = halve ? snn_model_save_fp16(model, path) : snn_model_save(model, path);
     }
     if (status == SNN_OK)
-        say("Wrote %s: %s, from %s.", path, file_size(path).text, size_before.text);
+        say("wrote %s: %s, from %s", path, file_size(path).text, size_before.text);
     snn_model_free(model);
     return status;
 }

@@ -56,7 +56,7 @@ static snn_status answer_table(const struct call *call, const snn_model *model, 
         status = answer_rows(reader, predictor, &answers, &output);
     status = output_close(&output, status);
     if (status == SNN_OK && output_path)
-        say("Wrote %s to %s.", format_counted(answers.rows, "answer").text, output.name);
+        say("wrote %s to %s", format_counted(answers.rows, "answer").text, output.name);
 
     answers_free(&answers);
     snn_reader_free(reader);
@@ -70,7 +70,7 @@ static snn_status predict(const struct call *call)
     snn_model *model = NULL;
     snn_status status = snn_model_load(call->operand, &model);
     if (status == SNN_OK && !snn_model_trained(model))
-        say("%s is untrained, so its answers mean nothing yet; \"snnrun train\" trains it.", call->operand);
+        say("%s is untrained, so its answers mean nothing yet; \"snnrun train\" trains it", call->operand);
     if (status == SNN_OK)
         status = path ? answer_table(call, model, path) : show_sample(call, model);
     snn_model_free(model);

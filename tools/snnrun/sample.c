@@ -39,8 +39,8 @@ snn_status show_sample(const struct call *call, const snn_model *model)
     snn_dataset *data = NULL;
     if (path && (snn_dataset_load_for(model, path, call->settings, &data) != SNN_OK ||
                  print_sample(call, model, data, path) != SNN_OK))
-        say("The model's own data cannot be shown: %s.", snn_last_error());
+        say("the model's own data cannot be shown: %s", snn_last_error());
     snn_dataset_free(data);
-    say("To answer other rows, run \"snnrun predict %s --data FILE\", or pipe them in.", call->operand);
+    say("to answer other rows, run \"snnrun predict %s --data FILE\", or pipe them in", call->operand);
     return SNN_OK;
 }

@@ -44,8 +44,8 @@ static void write_csv_text(struct sheet *sheet, const char *text)
         say(sheet->for_spreadsheet
                 ? "\"%.40s\" and its like get an apostrophe in front, so that a spreadsheet keeps them as "
                   "text; "
-                  "--no-spreadsheet writes them as they are."
-                : "A spreadsheet would take \"%.40s\" for a formula; --spreadsheet keeps it as text there.",
+                  "--no-spreadsheet writes them as they are"
+                : "a spreadsheet would take \"%.40s\" for a formula; --spreadsheet keeps it as text there",
             text);
     sheet->met_formula = sheet->met_formula || is_formula;
 

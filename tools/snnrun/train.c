@@ -15,20 +15,20 @@ static void say_outcome(const struct call *call, const snn_trainer *trainer, con
     const snn_outcome outcome = snn_trainer_outcome(trainer);
     const snn_progress *best = snn_model_best(snn_trainer_model(trainer));
     if (outcome == SNN_OUTCOME_INTERRUPTED) {
-        say("Stopped in epoch %" PRIu32 " of %" PRIu32 " and saved; \"snnrun train %s\" goes on from there.",
+        say("stopped in epoch %" PRIu32 " of %" PRIu32 " and saved; \"snnrun train %s\" goes on from there",
             last->epoch, last->epochs, call->operand);
         return;
     }
     if (outcome != SNN_OUTCOME_NOTHING_TO_DO)
-        say("Trained %s in %s to predict %s.", call->operand, format_seconds(last->seconds).text,
+        say("trained %s in %s to predict %s", call->operand, format_seconds(last->seconds).text,
             format_targets(data).text);
     if (best)
-        say("It answers with the weights of epoch %" PRIu32 ": %s.", best->epoch, format_epoch(best).text);
+        say("it answers with the weights of epoch %" PRIu32 ": %s", best->epoch, format_epoch(best).text);
 }
 
 static snn_status fit(const struct call *call, snn_trainer *trainer, const struct training_data *found)
 {
-    say("Data: %s, %s of %s.", found->path.text, format_counted(snn_dataset_rows(found->data), "row").text,
+    say("data: %s, %s of %s", found->path.text, format_counted(snn_dataset_rows(found->data), "row").text,
         format_counted(snn_dataset_inputs(found->data), "input").text);
 
     /* Even a terminal gets its JSON in blocks, which show_progress() flushes by the clock. */

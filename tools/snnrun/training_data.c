@@ -58,7 +58,7 @@ static snn_status find_data(const struct call *call, const snn_model *model, str
     }
     const snn_status status = find_beside(call->operand, last, path);
     if (status == SNN_OK && last)
-        say("%s is gone, so the data is %s, the only dataset beside the model.", last, path->text);
+        say("%s is gone, so the data is %s, the only dataset beside the model", last, path->text);
     return status;
 }
 

@@ -93,6 +93,6 @@ snn_status write_report(const struct call *call, const struct report *report)
         write_page(output.file, call, report);
     status = output_close(&output, status);
     if (status == SNN_OK)
-        say("Wrote the report to %s.", output.name);
+        say("wrote the report to %s", output.name);
     return status;
 }
