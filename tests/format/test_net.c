@@ -1,0 +1,170 @@
+/* .net text, and the weights that a new model starts from. */
+#include <stdlib.h>
+
+#include "format/base/bytes.h"
+#include "format/base/numeric.h"
+#include "format/model/model.h"
+#include "tests/support/test.h"
+
+static snn_model *parse(const char *text)
+{
+    snn_model *model = NULL;
+    ASSERT_OK(snn_model_parse(text, &model));
+    return model;
+}
+
+static void assert_described(const char *text, const char *start)
+{
+    snn_model *model = parse(text);
+    char described[1024];
+    ck_assert_uint_eq(snn_model_describe(model, described, sizeof described),
+                      snn_model_describe(model, NULL, 0));
+    ck_assert_msg(!strncmp(described, start, strlen(start)), "%s", described);
+    snn_model_free(model);
+}
+
+TEST(the_shipped_networks_are_as_stated)
+{
+    snn_model *model = NULL;
+    ASSERT_OK(snn_model_compile(SOURCE_DIR "/models/mnist.net", &model));
+    ck_assert_uint_eq(snn_model_parameters(model), 785 * 320 + 321 * 160 + 161 * 10);
+    const struct recipe *recipe = &model->recipe;
+    ck_assert(recipe->optimizer == SNN_SGD && recipe->lr == 0.03 && recipe->batch == 64 &&
+              recipe->epochs == 30);
+    ck_assert(recipe->shuffle && recipe->holdout == 0 && recipe->patience == 0 && recipe->momentum == 0);
+    snn_model_free(model);
+    ASSERT_OK(snn_model_compile(SOURCE_DIR "/models/shallow.net", &model));
+    ck_assert(snn_model_inputs(model) == 32 && snn_model_outputs(model) == 1);
+    ck_assert(model->recipe.scale == SCALE_NONE && !snn_model_trained(model));
+    snn_model_free(model);
+}
+END_TEST
+
+TEST(every_kind_of_layer_is_described_as_it_was_written)
+{
+    static const char text[] = "input 4\n"
+                               "h2: dense 8 leaky_relu 0.2\n"
+                               "layer_norm 0.001 no_bias\n"
+                               "gelu\n"
+                               "dropout 0.1\n"
+                               "h6: add h2\n"
+                               "dense 8 no_bias elu from input\n"
+                               "add h6\n"
+                               "dense 3 log_softmax\n"
+                               "loss huber\n";
+    assert_described(text, text);
+}
+END_TEST
+
+TEST(the_ways_people_write_it_mean_the_same)
+{
+    static const char *const texts[] = {
+        "\xef\xbb\xbfinput 2\r\ndense 2 relu\r\nadd input\r\nloss mse",
+        "# caf\xc3\xa9\rINPUT\t2 # two\r\rDense 2\rReLU\radd input\r--loss=mse\r",
+        "loss: mse\nx: input 2\ny:dense 2 relu\nadd y x identity\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        assert_described(texts[i], "input 2\ndense 2 relu\nadd input\nloss mse\n");
+}
+END_TEST
+
+TEST(errors_name_the_line_and_the_cause)
+{
+    static const char *const cases[][2] = {
+        {"", "needs an input line"},
+        {"dense 3", "line 1: the layers start with \"input N\""},
+        {"input 3\r\n\r\ndesne 4",
+         "line 3: \"desne\" is neither a layer nor a setting: did you mean \"dense\"?"},
+        {"input 3\ndense 4 rleu", "line 2: \"rleu\" makes no sense here: did you mean \"relu\"?"},
+        {"input 3\ndense 4 relu 2", "\"2\" makes no sense here"},
+        {"input 3\ndense 0", "line 2: dense takes a width"},
+        {"input 3\ndense", "line 2: dense takes a width"},
+        {"input 3\ninput 3", "line 2: a network has one input"},
+        {"input 3\ndense auto\ndense 2", "line 3: only the last dense layer"},
+        {"input 3\ndropout", "line 2: dropout takes"},
+        {"input 3\ndropout 1", "line 2: dropout takes"},
+        {"input 3\nlayer_norm 0", "line 2: layer_norm takes"},
+        {"input 3\ndense 4\nadd input", "line 3: add needs two layers of one width, and has 4 and 3"},
+        {"input 3\ndense 3\nadd skip", "line 3: no earlier layer is named \"skip\""},
+        {"input 3\na: dense 3\na: dense 3", "line 3: two layers are named"},
+        {"input 3\ndense 3\ndense 3 from input", "line 2: this layer feeds no later one"},
+        {"input 3\ndense 3\nlr fast", "line 3: lr takes a number above 0"},
+        {"input 3\ndense 3\nlr 1 2", "line 3: lr takes one value"},
+        {"input 3\ndense 3\ndevice cpu", "line 3: device is not part of a recipe"},
+        {"input 3\x01", "not the plain text"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        snn_model *model = NULL;
+        ASSERT_FAILS(snn_model_parse(cases[i][0], &model), SNN_ERROR_FORMAT, cases[i][1]);
+        ck_assert_ptr_null(model);
+    }
+    snn_model *model = NULL;
+    test_write_text("x.net", "input 3\nconv 4\n");
+    ASSERT_FAILS(snn_model_compile("x.net", &model), SNN_ERROR_FORMAT, "x.net, line 2: \"conv\"");
+}
+END_TEST
+
+TEST(networks_past_the_limits_are_refused)
+{
+    snn_model *model = NULL;
+    ASSERT_FAILS(snn_model_parse("input 3\ndense 4294967297", &model), SNN_ERROR_LIMIT, "line 2: a width of");
+    ASSERT_FAILS(snn_model_parse("input 1000000\ndense 1000000", &model), SNN_ERROR_LIMIT, "parameters");
+    struct byte_writer text = {0};
+    snni_put_format(&text, "input 1\n");
+    for (int i = 1; i < MAX_NODES; i++)
+        snni_put_format(&text, "dense 1\n");
+    snn_model_free(parse((const char *)text.bytes));
+    snni_put_format(&text, "relu\n");
+    ASSERT_FAILS(snn_model_parse((const char *)text.bytes, &model), SNN_ERROR_LIMIT, "line 257");
+    free(text.bytes);
+}
+END_TEST
+
+TEST(open_widths_wait_for_data)
+{
+    snn_model *model = parse("input auto\ndropout 0.5\ndense 3\nadd input\ndense auto softmax");
+    ck_assert(!snn_model_inputs(model) && !snn_model_outputs(model) && !snn_model_parameters(model));
+    ASSERT_FAILS(snn_model_get_layer(model, 0, NULL, NULL), SNN_ERROR_MISMATCH, "no weights yet");
+    ASSERT_FAILS(snni_model_initialise(model, 4, 2), SNN_ERROR_MISMATCH, "has 3 and 4");
+    ck_assert_uint_eq(snn_model_inputs(model), 0);
+    ASSERT_OK(snni_model_initialise(model, 3, 2));
+    ck_assert(snn_model_outputs(model) == 2 && snn_model_parameters(model) == 12 + 8);
+    snn_model_free(model);
+}
+END_TEST
+
+TEST(first_weights_have_the_variance_that_suits_what_follows)
+{
+    static float weights[300 * 200];
+    float biases[300];
+    snn_model *model = parse("input 200\ndense 300\nlayer_norm\nrelu\ndense 100 tanh\ndense 200 relu");
+    const double variances[] = {2.0 / 200, 1, 2.0 / 400, 2.0 / 300};
+    for (size_t layer = 0; layer < snn_model_layers(model); layer++) {
+        ASSERT_OK(snn_model_get_layer(model, layer, weights, biases));
+        const bool norm = !strcmp(snn_model_layer_kind(model, layer), "layer_norm");
+        const size_t count =
+            snn_model_layer_outputs(model, layer) * (norm ? 1 : snn_model_layer_inputs(model, layer));
+        double sum = 0, squares = 0;
+        for (size_t i = 0; i < count; i++) {
+            sum += weights[i];
+            squares += (double)weights[i] * weights[i];
+        }
+        ck_assert_double_eq_tol(sum / count, norm, 0.003);
+        ck_assert_double_eq_tol(squares / count / variances[layer], 1, 0.03);
+        ck_assert(biases[0] == 0 && biases[99] == 0);
+    }
+    snn_model_free(model);
+}
+END_TEST
+
+TEST(the_seed_alone_decides_the_first_weights)
+{
+    snn_model *models[] = {parse("input 5\ndense 7 relu\ndense 2"),
+                           parse("input 5\ndense 7 relu\ndropout 0.5\ndense 2"),
+                           parse("input 5\ndense 7 relu\ndense 2\nseed 2")};
+    ck_assert_uint_eq(snn_model_weights_crc32(models[0]), snn_model_weights_crc32(models[1]));
+    ck_assert_uint_ne(snn_model_weights_crc32(models[0]), snn_model_weights_crc32(models[2]));
+    for (size_t i = 0; i < COUNT_OF(models); i++)
+        snn_model_free(models[i]);
+}
+END_TEST
