@@ -16,9 +16,6 @@ struct tile {
     vector sums[MOST_ROWS][MOST_VECTORS];
 };
 
-#define EACH_SUM(tile, i, v) \
-    UNROLLED for (size_t i = 0; i < (tile)->rows; i++) UNROLLED for (size_t v = 0; v < (tile)->vectors; v++)
-
 /* Where vector v of a row starts, when its panels lie `panel` floats apart. */
 PRIMITIVE size_t vector_at(size_t v, size_t panel)
 {
@@ -27,10 +24,13 @@ PRIMITIVE size_t vector_at(size_t v, size_t panel)
 
 PRIMITIVE void start_tile(struct tile *tile, const float *biases)
 {
-    static const float zeros[ONE_ROW_PANELS * PANEL];
-    const float *start = biases ? biases : zeros;
-    EACH_SUM(tile, i, v)
-    tile->sums[i][v] = load(start + v * LANES);
+    UNROLLED
+    for (size_t v = 0; v < tile->vectors; v++) {
+        const vector bias = biases ? load(biases + v * LANES) : splat(0);
+        UNROLLED
+        for (size_t i = 0; i < tile->rows; i++)
+            tile->sums[i][v] = bias;
+    }
 }
 
 PRIMITIVE void sum_tile(struct tile *tile, const struct product *p, const float *a, const float *b)
@@ -38,8 +38,12 @@ PRIMITIVE void sum_tile(struct tile *tile, const struct product *p, const float 
     const size_t a_row = p->a_row, a_step = p->a_step, b_row = p->b.row, b_panel = p->b.panel;
     size_t left = p->depth;
     do {
-        EACH_SUM(tile, i, v)
-        tile->sums[i][v] = fused(splat(a[i * a_row]), load(b + vector_at(v, b_panel)), tile->sums[i][v]);
+        UNROLLED
+        for (size_t i = 0; i < tile->rows; i++) {
+            UNROLLED
+            for (size_t v = 0; v < tile->vectors; v++)
+                tile->sums[i][v] = fused(splat(a[i * a_row]), load(b + vector_at(v, b_panel)), tile->sums[i][v]);
+        }
         a += a_step;
         b += b_row;
     } while (--left);
@@ -49,18 +53,25 @@ PRIMITIVE void sum_tile(struct tile *tile, const struct product *p, const float 
 PRIMITIVE void finish_tile(const struct tile *tile, const struct product *p, size_t corner,
                            enum finish finish)
 {
-    const size_t row = p->c.row, panel = p->c.panel;
+    const struct matrix c = p->c;
+    const float *gate = p->gate;
     const vector scale = splat(p->scale), zero = splat(0);
-    float *c = p->c.at + corner;
-    const float *gate = finish == FINISH_GATE ? p->gate + corner : NULL;
-    EACH_SUM(tile, i, v)
-    {
-        const size_t at = i * row + vector_at(v, panel);
-        const vector sum = tile->sums[i][v];
-        store(c + at, finish == FINISH_RELU   ? at_least(sum, zero)
-                      : finish == FINISH_GATE ? if_positive(load(gate + at), scale * sum, zero)
-                      : finish == FINISH_ADD  ? fused(scale, sum, load(c + at))
-                                              : sum);
+    UNROLLED
+    for (size_t i = 0; i < tile->rows; i++, corner += c.row) {
+        /* Or the compiler works out every address before it knows the finish, and runs out of registers. */
+        __asm__ volatile("" : "+r"(corner));
+        UNROLLED
+        for (size_t v = 0; v < tile->vectors; v++) {
+            const size_t at = vector_at(v, c.panel);
+            vector sum = tile->sums[i][v];
+            if (finish == FINISH_RELU)
+                sum = at_least(sum, zero);
+            else if (finish == FINISH_GATE)
+                sum = if_positive(load(gate + corner + at), scale * sum, zero);
+            else if (finish == FINISH_ADD)
+                sum = fused(scale, sum, load(c.at + corner + at));
+            store(c.at + corner + at, sum);
+        }
     }
 }
 
