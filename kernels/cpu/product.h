@@ -42,7 +42,8 @@ PRIMITIVE void sum_tile(struct tile *tile, const struct product *p, const float 
         for (size_t i = 0; i < tile->rows; i++) {
             UNROLLED
             for (size_t v = 0; v < tile->vectors; v++)
-                tile->sums[i][v] = fused(splat(a[i * a_row]), load(b + vector_at(v, b_panel)), tile->sums[i][v]);
+                tile->sums[i][v] =
+                    fused(splat(a[i * a_row]), load(b + vector_at(v, b_panel)), tile->sums[i][v]);
         }
         a += a_step;
         b += b_row;

@@ -29,3 +29,9 @@ SNN_API size_t snn_predictor_outputs(const snn_predictor *predictor);
 SNN_API snn_status snn_predictor_size(const void *file, size_t file_size, size_t *memory_size);
 SNN_API snn_status snn_predictor_init(const void *file, size_t file_size, void *memory, size_t memory_size,
                                       snn_predictor **predictor);
+
+/* ---- Predicting without the library ---------------------------------------------------------------- */
+
+/* Writes the model, with its scaling and its names, as C99 that needs only libm. A `path` of DIR/NAME.c gives
+ * that file and DIR/NAME.h, which declares NAME_predict(in, out). */
+SNN_API snn_status snn_export_c(const snn_model *model, const char *path, const snn_settings *settings);

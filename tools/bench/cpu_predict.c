@@ -3,8 +3,8 @@
  *
  *     cpu_predict MODEL INPUTS OUTPUTS ROWS SECONDS
  *
- * Prints the median microseconds of a call on one thread and the sum of the squared answers. With 0 seconds it predicts
- * once, and prints the monotonic clock at that moment instead of a duration. */
+ * Prints the median microseconds of a call on one thread and the sum of the squared answers. With 0 seconds
+ * it predicts once, and prints the monotonic clock at that moment instead of a duration. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -40,7 +40,8 @@ static OrtValue *tensor(float *data, size_t rows, size_t width)
     OrtMemoryInfo *memory;
     OrtValue *value;
     check(ort->CreateCpuMemoryInfo(OrtArenaAllocator, OrtMemTypeDefault, &memory));
-    check(ort->CreateTensorWithDataAsOrtValue(memory, data, rows * width * sizeof(float), shape, 2, ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, &value));
+    check(ort->CreateTensorWithDataAsOrtValue(memory, data, rows * width * sizeof(float), shape, 2,
+                                              ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, &value));
     return value;
 }
 
@@ -66,7 +67,8 @@ static void prepare(const char *path, const struct batch *batch)
 static void predict(const struct batch *batch)
 {
     (void)batch;
-    check(ort->Run(session, NULL, (const char *const *)&input_name, (const OrtValue *const *)&input, 1, (const char *const *)&output_name, 1, &output));
+    check(ort->Run(session, NULL, (const char *const *)&input_name, (const OrtValue *const *)&input, 1,
+                   (const char *const *)&output_name, 1, &output));
 }
 
 #else
@@ -123,7 +125,9 @@ int main(int argc, char **argv)
 {
     if (argc != 6)
         fail("give MODEL INPUTS OUTPUTS ROWS SECONDS");
-    struct batch batch = {.inputs = strtoul(argv[2], NULL, 10), .outputs = strtoul(argv[3], NULL, 10), .rows = strtoul(argv[4], NULL, 10)};
+    struct batch batch = {.inputs = strtoul(argv[2], NULL, 10),
+                          .outputs = strtoul(argv[3], NULL, 10),
+                          .rows = strtoul(argv[4], NULL, 10)};
     const double seconds = strtod(argv[5], NULL);
     batch.x = calloc(batch.rows * batch.inputs, sizeof(float));
     batch.y = calloc(batch.rows * batch.outputs, sizeof(float));
