@@ -29,6 +29,11 @@ struct matrix {
     int pitch;
 };
 
+/* The same in shared memory, in floats from its start. */
+struct patch {
+    int offset, pitch;
+};
+
 /* A number to divide by, with 2^31 / value rounded up: exact while dividend * value < 2^31. */
 struct divisor {
     int value;

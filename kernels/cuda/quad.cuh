@@ -61,6 +61,12 @@ DEVICE float4 operator*(float4 a, float4 b)
     return zip(a, b, [](float x, float y) { return x * y; });
 }
 
+DEVICE float4 shuffle_quad(float4 quad, int lane_mask)
+{
+    return make_float4(shuffle_xor(quad.x, lane_mask), shuffle_xor(quad.y, lane_mask),
+                       shuffle_xor(quad.z, lane_mask), shuffle_xor(quad.w, lane_mask));
+}
+
 /* Calls visit(row, column) once for each quad of a rectangle. Neighbouring threads get neighbouring quads. */
 template <int THREADS, class F> DEVICE void each_quad(int rows, divisor quads, F visit)
 {

@@ -12,11 +12,6 @@
 
 enum lie { ALONG, ACROSS };
 
-/* Part of shared memory, in floats. */
-struct patch {
-    int offset, pitch;
-};
-
 DEVICE float *element(patch of, int row, int column)
 {
     return shared_memory() + of.offset + row * of.pitch + column;

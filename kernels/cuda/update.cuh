@@ -25,7 +25,7 @@ DEVICE partials column_sums(const product &p, corner tile)
     }
     UNROLL
     for (int distance = QUADS; distance < WARP; distance *= 2)
-        sum = zip(sum, sum, [=](float x, float) { return x + shuffle_xor(x, distance); });
+        sum = sum + shuffle_quad(sum, distance);
 
     const partials pieces = {{0, GRAIN}, 1, TILED_THREADS / WARP};
     if (lane_index() < QUADS)

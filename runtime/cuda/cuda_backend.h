@@ -31,6 +31,7 @@ enum { REPLAYS = 3 };
 struct staging {
     struct step script[MAX_STRETCH];
     struct row_score scores[MAX_STRETCH];
+    uint32_t fault, laps[MAX_RESIDENT_BLOCKS * LAPS];
     float floats[]; /* a slot, a batch or a block of outputs */
 };
 
@@ -41,7 +42,9 @@ struct cuda_backend {
     CUdeviceptr arena;
     struct staging *staging;
     struct launch *train_launches, *infer_launches; /* by stage, for the first step of a window */
-    struct replay replays[REPLAYS];                 /* longest first; none if the plan does not replay */
+    struct launch resident;                         /* instead of train_launches */
+    bool idle;                      /* it is launched for no steps, to time what surrounds them */
+    struct replay replays[REPLAYS]; /* longest first; none if the plan does not replay */
     struct bound bound[SOURCES];
 };
 
@@ -67,9 +70,15 @@ snn_status snni_cuda_infer(struct cuda_backend *cuda, float *outputs, struct sco
 /* Makes a graph of `steps` training steps that end after their first `stages` stages. */
 snn_status snni_cuda_record(struct cuda_backend *cuda, uint32_t steps, uint32_t stages, CUgraphExec *graph);
 
-/* Queues steps `first` to `first + steps` of the script that is on the device, with `graph` for their stages.
+/* Queues steps `first` to `first + steps` of the script that is on the device, with `graph` for their stages
+ * unless the plan is resident.
  */
 snn_status snni_cuda_replay(struct cuda_backend *cuda, uint32_t first, uint32_t steps, CUgraphExec graph);
+
+/* resident.c: the same for a plan whose window is one launch. */
+snn_status snni_cuda_prepare_resident(struct cuda_backend *cuda);
+snn_status snni_cuda_reside(struct cuda_backend *cuda, uint32_t steps);
+snn_status snni_cuda_check_residence(struct cuda_backend *cuda);
 
 /* profile.c */
 snn_status snni_cuda_profile(struct cuda_backend *cuda, const struct step *steps, size_t count,

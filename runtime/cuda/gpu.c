@@ -170,6 +170,10 @@ snn_status snni_gpu_load(struct gpu *gpu, enum cuda_kernel kernel)
 
 snn_status snni_gpu_launch(struct gpu *gpu, struct launch *launch)
 {
+    CUlaunchAttribute together = {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    if (launch->together == BLOCKS_CLUSTER)
+        together = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                       .value.clusterDim = {launch->blocks, 1, 1}};
     const CUlaunchConfig config = {.gridDimX = launch->blocks,
                                    .gridDimY = 1,
                                    .gridDimZ = 1,
@@ -177,7 +181,9 @@ snn_status snni_gpu_launch(struct gpu *gpu, struct launch *launch)
                                    .blockDimY = 1,
                                    .blockDimZ = 1,
                                    .sharedMemBytes = launch->shared_bytes,
-                                   .hStream = gpu->stream};
+                                   .hStream = gpu->stream,
+                                   .attrs = &together,
+                                   .numAttrs = launch->together != BLOCKS_APART};
     void *arguments[] = {&launch->arguments};
     CUresult result = gpu->driver->LaunchKernelEx(&config, gpu->kernels[launch->kernel], arguments, NULL);
     if (result == CUDA_SUCCESS && gpu->debug)

@@ -22,11 +22,35 @@ static snn_status time_windows(struct cuda_backend *cuda, uint32_t steps, CUgrap
     return SNN_OK;
 }
 
+/* A resident launch counts its own cycles. */
+static snn_status profile_resident(struct cuda_backend *cuda, uint32_t steps, double *microseconds)
+{
+    const struct site site = site_of(cuda, &cuda->plan->train);
+    const struct buffer *laps = &cuda->plan->scratch[GPU_LAPS];
+    double whole = 0, ends = 0;
+    cuda->resident.arguments.residence.laps = snni_site_address(&site, laps, 0);
+    const snn_status status = time_windows(cuda, steps, NULL, &whole);
+    cuda->resident.arguments.residence.laps = NULL;
+    TRY(status);
+    TRY(CUDA(&cuda->gpu, "giving back laps", MemcpyDtoHAsync, cuda->staging->laps, address_of(cuda, laps),
+             laps->bytes, cuda->gpu.stream));
+
+    cuda->idle = true;
+    const snn_status idled = time_windows(cuda, steps, NULL, &ends);
+    cuda->idle = false;
+    TRY(idled);
+    microseconds[0] = ends;
+    snni_resident_profile(cuda->plan, cuda->staging->laps, fmax(whole - ends, 0), microseconds);
+    return snni_cuda_check_residence(cuda);
+}
+
 snn_status snni_cuda_profile(struct cuda_backend *cuda, const struct step *steps, size_t count,
                              double *microseconds)
 {
     const uint32_t window = (uint32_t)smaller(count, cuda->plan->gpu.window);
     TRY(snni_cuda_train(cuda, steps, window, NULL)); /* leaves the script on the device */
+    if (cuda->plan->gpu.resident)
+        return profile_resident(cuda, window, microseconds);
     double before = 0;
     for (uint32_t stage = 0; stage < cuda->plan->train.stage_count; stage++) {
         CUgraphExec graph = NULL;

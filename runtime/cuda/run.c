@@ -60,6 +60,8 @@ snn_status snni_cuda_prepare(struct cuda_backend *cuda)
     const struct plan_settings *settings = &plan->request.settings;
     TRY(snni_gpu_load(&cuda->gpu, KERNEL_tally_scores));
     TRY(make_launches(cuda, &plan->infer, &cuda->infer_launches));
+    if (plan->gpu.resident)
+        return snni_cuda_prepare_resident(cuda);
     TRY(make_launches(cuda, &plan->train, &cuda->train_launches));
     if (!plan->train.rows || !settings->replay || settings->round_trip || cuda->gpu.debug)
         return SNN_OK;
@@ -100,7 +102,9 @@ static snn_status launch_stages(struct cuda_backend *cuda, const struct program 
 snn_status snni_cuda_replay(struct cuda_backend *cuda, uint32_t first, uint32_t steps, CUgraphExec graph)
 {
     TRY(gather(cuda, SOURCE_TRAIN, first, steps));
-    if (graph)
+    if (cuda->plan->gpu.resident)
+        TRY(snni_cuda_reside(cuda, steps));
+    else if (graph)
         TRY(CUDA(&cuda->gpu, "replaying a graph", GraphLaunch, graph, cuda->gpu.stream));
     return tally(cuda, &cuda->plan->train, first, steps);
 }
@@ -134,6 +138,10 @@ static snn_status launch_one_step(struct cuda_backend *cuda, uint32_t index)
 /* Queues as many of the `left` steps from `first` on as go in one window. */
 static snn_status queue_window(struct cuda_backend *cuda, uint32_t first, uint32_t left, uint32_t *queued)
 {
+    if (cuda->plan->gpu.resident) {
+        *queued = (uint32_t)smaller(left, cuda->plan->gpu.window);
+        return snni_cuda_replay(cuda, first, *queued, NULL);
+    }
     const struct replay *replay = cuda->replays;
     while (replay->steps > left)
         replay++;
@@ -166,6 +174,8 @@ snn_status snni_cuda_train(struct cuda_backend *cuda, const struct step *steps, 
     for (uint32_t done = 0, queued = 0; done < count; done += queued)
         TRY(queue_window(cuda, done, (uint32_t)count - done, &queued));
     TRY(fetch_scores(cuda, count));
+    if (cuda->plan->gpu.resident)
+        TRY(snni_cuda_check_residence(cuda));
     for (size_t i = 0; losses && i < count; i++)
         losses[i] = cuda->staging->scores[i].loss;
     return SNN_OK;

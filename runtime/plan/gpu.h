@@ -15,20 +15,34 @@ struct gpu_device {
     size_t memory_bytes;
 };
 
-/* The scratch buffers of every GPU strategy. The last four have room for a window of steps. */
+/* The scratch buffers of the GPU strategies. */
 enum gpu_scratch {
     GPU_SCRIPT,      /* a struct step for each step of a stretch */
     GPU_STEP_SCORES, /* and its struct row_score */
-    GPU_STEPS,
+    GPU_STEPS,       /* this and the next three have room for a window of steps */
     GPU_INPUTS,
     GPU_TARGETS,
     GPU_ROW_SCORES,
+    GPU_MAIL,   /* what the blocks of a resident launch post; zeroed before each */
+    GPU_SHARES, /* what each of them is to do */
+    GPU_FAULT,
+    GPU_LAPS,
+};
+
+enum { MAX_OWNED_LAYERS = 16, MAX_RESIDENT_BLOCKS = 256 };
+
+/* The rectangles that a layer's weights are cut into, one for each owner. */
+struct cut {
+    uint16_t inputs, units;
 };
 
 struct gpu_plan {
     uint32_t window; /* training steps whose batches are gathered at once */
+    bool resident;   /* one launch runs the window; every stage after the first describes a part of it */
+    uint32_t spread, worker_rows;
+    struct cut cuts[MAX_OWNED_LAYERS + 1]; /* by layer */
 };
 
-extern const struct strategy snni_staged_strategy;
+extern const struct strategy snni_staged_strategy, snni_resident_strategy;
 
 #endif

@@ -9,6 +9,7 @@ static const struct strategy *const strategies[] = {
     &snni_cpu_strategy,
 #if SNN_HAS_CUDA
     &snni_staged_strategy,
+    &snni_resident_strategy,
 #endif
 };
 

@@ -88,6 +88,8 @@ snn_status snni_describe_plan(const struct plan *plan, double microseconds, cons
     for (size_t i = 0; i < count; i++) {
         const struct stage *stage = &program->stages[i];
         struct stage_words *words = &it->stages[i];
+        if (stage->op_count == 0)
+            append(&words->work, "wait");
         for (uint32_t op = 0; op < stage->op_count; op++)
             describe_op(plan, &program->ops[stage->first_op + op], &words->work);
         snni_strategy_named(plan->chosen.strategy)

@@ -24,6 +24,29 @@ static inline double multiply_us(double multiplications, int warp_tile_n)
     return multiplications / (warp_tile_n == 8 ? 0.38e6 : warp_tile_n == 16 ? 0.48e6 : 0.58e6);
 }
 
+/* Within a resident launch. */
+#define LOCAL_PRODUCT_US 0.25 /* around the multiplications: setting out, and leaving the partial sums */
+
+static inline double post_us(double floats)
+{
+    return 0.15 + floats / 20e3;
+}
+
+static inline double receive_us(double floats)
+{
+    return 0.5 + floats / 18e3;
+}
+
+static inline double receive_bulk_us(const struct gpu_device *gpu, double floats, size_t blocks)
+{
+    return 0.7 + 1.2 * intake_us(gpu, floats, blocks);
+}
+
+static inline double optimize_us(double weights, bool adam)
+{
+    return 0.15 + weights / (adam ? 12e3 : 25e3);
+}
+
 static inline double waves(const struct gpu_device *gpu, size_t blocks)
 {
     return (double)divide_up(blocks, gpu->multiprocessors);

@@ -14,6 +14,7 @@ void snni_gather_launch(const struct site *site, const struct examples *examples
     launch->blocks = (uint32_t)divide_up((size_t)steps * (size_t)rows, TILED_THREADS >> lanes_log2);
     launch->threads = TILED_THREADS;
     launch->shared_bytes = 0;
+    launch->together = BLOCKS_APART;
     launch->arguments.gather = (struct gather_launch){
         .examples = *examples,
         .script = snni_site_address(site, &site->plan->scratch[GPU_SCRIPT], first * sizeof(struct step)),
@@ -30,6 +31,7 @@ void snni_gather_launch(const struct site *site, const struct examples *examples
 void snni_tally_launch(const struct site *site, uint32_t first, uint32_t steps, struct launch *launch)
 {
     launch->kernel = KERNEL_tally_scores;
+    launch->together = BLOCKS_APART;
     launch->blocks = steps;
     launch->threads = TILED_THREADS;
     launch->shared_bytes = TILED_THREADS / WARP * sizeof(struct row_score);
@@ -43,6 +45,7 @@ void snni_tally_launch(const struct site *site, uint32_t first, uint32_t steps, 
 bool snni_stage_launch(const struct site *site, const struct stage *stage, struct launch *launch)
 {
     launch->kernel = (enum cuda_kernel)stage->kernel;
+    launch->together = BLOCKS_APART;
     if (stage->kernel == KERNEL_run_rows)
         return snni_rows_launch(site, stage, launch);
     if (site->program->ops[stage->first_op].kind >= OP_GRADIENT)

@@ -3,11 +3,16 @@
 #define SNN_RUNTIME_PLAN_GPU_LAUNCH_H
 
 #include "kernels/cuda/list.h"
+#include "kernels/cuda/resident_launches.h"
 #include "runtime/plan/gpu/layout.h"
+
+/* Blocks that wait for each other must all be running. */
+enum togetherness { BLOCKS_APART, BLOCKS_COOPERATE, BLOCKS_CLUSTER };
 
 struct launch {
     enum cuda_kernel kernel;
     uint32_t blocks, threads, shared_bytes;
+    enum togetherness together;
     double microseconds; /* the estimate */
     union {
         struct gather_launch gather;
@@ -15,6 +20,8 @@ struct launch {
         struct product_launch product;
         struct update_launch update;
         struct rows_launch rows;
+        struct residence residence; /* how every resident launch begins */
+        struct dataflow_launch dataflow;
     } arguments;
 };
 
@@ -28,6 +35,12 @@ bool snni_stage_launch(const struct site *site, const struct stage *stage, struc
 bool snni_product_launch(const struct site *site, const struct stage *stage, struct launch *launch);
 bool snni_update_launch(const struct site *site, const struct stage *stage, struct launch *launch);
 bool snni_rows_launch(const struct site *site, const struct stage *stage, struct launch *launch);
+
+/* The launch of a resident plan, for no steps yet, and the shares that it needs at GPU_SHARES. */
+void snni_resident_launch(const struct site *site, struct launch *launch, struct share *shares);
+
+/* The microseconds of a resident plan's stages, from the laps of a launch and the time of its step. */
+void snni_resident_profile(const struct plan *plan, const uint32_t *laps, double step, double *stages);
 
 /* For one block. */
 double snni_row_op_us(const struct row_op *op, int rows_log2);

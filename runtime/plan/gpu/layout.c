@@ -1,8 +1,5 @@
 #include "runtime/plan/gpu/layout.h"
 
-/* A window's batches should still be in the L2 cache when their steps come. */
-enum { WINDOW_BYTES = 16 << 20 };
-
 /* Weights are [fan_out][fan_in], both padded; a norm's gains are one row. The biases follow. */
 static void lay_out_layers(struct plan *plan)
 {
@@ -53,7 +50,7 @@ static size_t step_bytes(const struct plan *plan, const struct program *program,
     return part == GPU_ROW_SCORES ? rows * sizeof(struct row_score) : sizeof(struct step);
 }
 
-void snni_gpu_lay_out(struct plan *plan, uint32_t most_steps)
+void snni_gpu_lay_out(struct plan *plan, uint32_t most_steps, size_t most_bytes)
 {
     lay_out_layers(plan);
     lay_out_values(&plan->train);
@@ -61,8 +58,8 @@ void snni_gpu_lay_out(struct plan *plan, uint32_t most_steps)
 
     const size_t batch =
         step_bytes(plan, &plan->train, GPU_INPUTS) + step_bytes(plan, &plan->train, GPU_TARGETS);
-    plan->gpu = (struct gpu_plan){
-        .window = (uint32_t)larger(1, smaller(most_steps, WINDOW_BYTES / larger(batch, 1)))};
+    plan->gpu =
+        (struct gpu_plan){.window = (uint32_t)larger(1, smaller(most_steps, most_bytes / larger(batch, 1)))};
     plan->scratch[GPU_SCRIPT].bytes = MAX_STRETCH * sizeof(struct step);
     plan->scratch[GPU_STEP_SCORES].bytes = MAX_STRETCH * sizeof(struct row_score);
     for (enum gpu_scratch part = GPU_STEPS; part <= GPU_ROW_SCORES; part++)
@@ -86,9 +83,10 @@ static float *in_slot(const struct site *site, enum slot slot, size_t floats_in)
     return snni_site_address(site, &site->plan->slots[slot], floats_in * sizeof(float));
 }
 
-float *snni_site_slot(const struct site *site, enum slot slot)
+struct parameter_slots snni_site_slots(const struct site *site)
 {
-    return in_slot(site, slot, 0);
+    return (struct parameter_slots){in_slot(site, SLOT_WEIGHTS, 0), in_slot(site, SLOT_FIRST_MOMENT, 0),
+                                    in_slot(site, SLOT_SECOND_MOMENT, 0), in_slot(site, SLOT_GRADIENT, 0)};
 }
 
 struct matrix snni_site_value(const struct site *site, uint16_t value)
@@ -97,6 +95,9 @@ struct matrix snni_site_value(const struct site *site, uint16_t value)
     if (value == NONE)
         return (struct matrix){0};
     const bool gathered = value == site->program->ops[0].out;
+    if (!gathered && site->plan->gpu.resident && site->program == &site->plan->train)
+        return (struct matrix){snni_site_address(site, &site->plan->scratch[GPU_MAIL], it->buffer.offset),
+                               (int)it->pitch};
     return (struct matrix){gathered ? in_window(site, GPU_INPUTS) : snni_site_address(site, &it->buffer, 0),
                            (int)it->pitch};
 }

@@ -25,9 +25,9 @@ static inline struct divisor divisor_of(int value)
     return (struct divisor){value, (uint32_t)divide_up((size_t)1 << 31, (size_t)value)};
 }
 
-/* Lays out the layers, the values and the windows. The window is as long as `most_steps` and the cache allow.
+/* Lays out the layers, the values and the windows. The window is as long as both limits allow.
  */
-void snni_gpu_lay_out(struct plan *plan, uint32_t most_steps);
+void snni_gpu_lay_out(struct plan *plan, uint32_t most_steps, size_t most_bytes);
 
 /* One step of a program, as it will find the device's memory. */
 struct site {
@@ -44,7 +44,7 @@ static inline struct site imagined_site(const struct plan *plan, const struct pr
 }
 
 void *snni_site_address(const struct site *site, const struct buffer *buffer, size_t bytes_in);
-float *snni_site_slot(const struct site *site, enum slot slot);
+struct parameter_slots snni_site_slots(const struct site *site);
 struct matrix snni_site_value(const struct site *site, uint16_t value); /* all zeros for NONE */
 struct matrix snni_site_targets(const struct site *site);
 struct matrix snni_site_weights(const struct site *site, const struct layer *layer);

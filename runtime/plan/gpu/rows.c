@@ -16,7 +16,7 @@ struct piece {
 };
 
 /* A piece is named by its value, or by one of these plus its layer or operation. */
-enum { NAME_TARGETS = 1 << 16, NAME_WEIGHTS = 2 << 16, NAME_BIASES = 3 << 16, NAME_PARTIALS = 4 << 16 };
+enum { NAME_TARGETS = 1 << 16, NAME_PARTIALS = 2 << 16, NAME_WEIGHTS = 3 << 16, NAME_BIASES = 4 << 16 };
 
 struct packing {
     const struct site *site;
@@ -143,13 +143,20 @@ static struct row_op translate(struct packing *p, const struct op *op)
     return row_op;
 }
 
-/* Turns the numbers of pieces into offsets. Returns the bytes that they take. */
+/* Turns the numbers of pieces into offsets, with the parameters first and end to end. Returns the bytes that
+ * they take. */
 static size_t place_pieces(struct packing *p)
 {
     struct buffer *buffers[MAX_PIECES];
-    for (int i = 0; i < p->piece_count; i++)
-        buffers[i] = &p->pieces[i].buffer;
-    const size_t bytes = snni_arena_place(buffers, (size_t)p->piece_count, 0);
+    size_t count = 0, parameter_bytes = 0;
+    for (struct piece *piece = p->pieces; piece < p->pieces + p->piece_count; piece++)
+        if (piece->name >= NAME_WEIGHTS) {
+            piece->buffer.offset = parameter_bytes;
+            parameter_bytes += piece->buffer.bytes;
+        } else {
+            buffers[count++] = &piece->buffer;
+        }
+    const size_t bytes = snni_arena_place(buffers, count, parameter_bytes);
 
     int *fields[MAX_IMPORTS + (OPERANDS + 1) * MAX_ROW_OPS], **end = fields;
     for (int i = 0; i < p->launch->import_count; i++)

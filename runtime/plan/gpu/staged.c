@@ -14,6 +14,9 @@
 /* A graph of this many steps hides the cost of starting it, and is still quick to build. */
 enum { GRAPH_STEPS = 64 };
 
+/* A window's batches should still be in the L2 cache when their steps come. */
+enum { WINDOW_BYTES = 16 << 20 };
+
 /* Variants distort the estimates, to give --autotune the plans that would win if they were off. */
 struct leaning {
     double rows;       /* weighs launches that take rows through several operations */
@@ -158,7 +161,7 @@ static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdic
         snprintf(verdict->reason, sizeof verdict->reason, "a loss of the caller's own needs --device cpu");
         return false;
     }
-    snni_gpu_lay_out(plan, GRAPH_STEPS);
+    snni_gpu_lay_out(plan, GRAPH_STEPS, WINDOW_BYTES);
     struct program *main = plan->train.rows ? &plan->train : &plan->infer;
     const double inference = main == &plan->infer ? 0 : snni_stage_program(plan, &plan->infer);
     verdict->microseconds = cut_into_stages(plan, main, &leanings[variant - 1]) +

@@ -161,11 +161,9 @@ static int list_jobs(const struct site *site, const struct op *op, struct job *j
 bool snni_update_launch(const struct site *site, const struct stage *stage, struct launch *launch)
 {
     struct update_launch *arguments = &launch->arguments.update;
-    *arguments = (struct update_launch){
-        .step = snni_site_step(site),
-        .optimizer = site->plan->request.optimizer,
-        .slots = {snni_site_slot(site, SLOT_WEIGHTS), snni_site_slot(site, SLOT_FIRST_MOMENT),
-                  snni_site_slot(site, SLOT_SECOND_MOMENT), snni_site_slot(site, SLOT_GRADIENT)}};
+    *arguments = (struct update_launch){.step = snni_site_step(site),
+                                        .optimizer = site->plan->request.optimizer,
+                                        .slots = snni_site_slots(site)};
     int count = 0;
     for (uint32_t i = 0; i < stage->op_count; i++)
         count += list_jobs(site, &site->program->ops[stage->first_op + i], arguments->jobs + count);

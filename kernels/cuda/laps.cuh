@@ -1,0 +1,35 @@
+/* Where a block's time goes, for `snnrun profile`. */
+#ifndef SNN_KERNELS_CUDA_LAPS_CUH
+#define SNN_KERNELS_CUDA_LAPS_CUH
+
+#include "kernels/cuda/quad.cuh"
+#include "kernels/cuda/resident_launches.h"
+
+struct stopwatch {
+    bool running;
+    uint32_t then, spent[LAPS];
+};
+
+DEVICE stopwatch start_watch(const residence &home)
+{
+    return {home.laps != nullptr, cycles(), {}};
+}
+
+DEVICE void end_lap(stopwatch &watch, lap which)
+{
+    if (watch.running) {
+        const uint32_t now = cycles();
+        watch.spent[which] += now - watch.then;
+        watch.then = now;
+    }
+}
+
+DEVICE void report_laps(const stopwatch &watch, const residence &home)
+{
+    UNROLL
+    for (int which = 0; which < LAPS; which++)
+        if (watch.running && thread_index() == 0)
+            home.laps[block_index() * LAPS + which] = watch.spent[which];
+}
+
+#endif

@@ -1,0 +1,45 @@
+/* Runs the launch of a resident plan. */
+#include <stdlib.h>
+
+#include "format/base/memory.h"
+#include "runtime/cuda/cuda_backend.h"
+
+snn_status snni_cuda_prepare_resident(struct cuda_backend *cuda)
+{
+    const struct site site = site_of(cuda, &cuda->plan->train);
+    const struct buffer *home = &cuda->plan->scratch[GPU_SHARES];
+    struct share *shares = snni_allocate(home->bytes, 1);
+    if (!shares)
+        return SNN_ERROR_MEMORY;
+    snni_resident_launch(&site, &cuda->resident, shares);
+    snn_status status = snni_gpu_load(&cuda->gpu, cuda->resident.kernel);
+    /* A copy from memory that is not pinned has taken its bytes when the call returns. */
+    if (status == SNN_OK && home->bytes)
+        status = CUDA(&cuda->gpu, "taking the plan", MemcpyHtoDAsync, address_of(cuda, home), shares,
+                      home->bytes, cuda->gpu.stream);
+    free(shares);
+    return status;
+}
+
+snn_status snni_cuda_reside(struct cuda_backend *cuda, uint32_t steps)
+{
+    const struct buffer *mail = &cuda->plan->scratch[GPU_MAIL];
+    if (mail->bytes)
+        TRY(CUDA(&cuda->gpu, "clearing memory", MemsetD8Async, address_of(cuda, mail), 0, mail->bytes,
+                 cuda->gpu.stream));
+    cuda->resident.arguments.residence.steps = cuda->idle ? 0 : (int)steps;
+    return snni_gpu_launch(&cuda->gpu, &cuda->resident);
+}
+
+snn_status snni_cuda_check_residence(struct cuda_backend *cuda)
+{
+    TRY(CUDA(&cuda->gpu, "giving back its state", MemcpyDtoHAsync, &cuda->staging->fault,
+             address_of(cuda, &cuda->plan->scratch[GPU_FAULT]), sizeof cuda->staging->fault,
+             cuda->gpu.stream));
+    TRY(snni_gpu_wait(&cuda->gpu));
+    if (cuda->staging->fault)
+        return snni_fail(SNN_ERROR_DEVICE,
+                         "the GPU stalled: one block of the resident kernel waited in vain for "
+                         "another. --strategy staged does not need them all to run at once");
+    return SNN_OK;
+}

@@ -1,0 +1,63 @@
+/* Planning for the dataflow kernel: which layers are spread, how each is cut, and what every block is told.
+ */
+#ifndef SNN_RUNTIME_PLAN_GPU_DATAFLOW_H
+#define SNN_RUNTIME_PLAN_GPU_DATAFLOW_H
+
+#include "runtime/plan/gpu/launch.h"
+
+/* With s spread layers of n, a training program is
+ *
+ *     gather | dense 1 .. s | the workers' operations | back s .. 2 | gradient 1 .. n
+ */
+static inline const struct op *gradient_op(const struct plan *plan, uint32_t layer)
+{
+    return &plan->train.ops[plan->train.op_count - plan->layer_count + layer - 1];
+}
+
+static inline const struct op *back_op(const struct plan *plan, uint32_t layer)
+{
+    return gradient_op(plan, 1) - (layer - 1);
+}
+
+static inline struct stage worker_stage(const struct plan *plan)
+{
+    const uint32_t spread = plan->gpu.spread,
+                   end = (uint32_t)(back_op(plan, spread ? spread : 1) - plan->train.ops);
+    return (struct stage){.first_op = (uint16_t)(spread + 1),
+                          .op_count = (uint16_t)(end - spread - 1),
+                          .kernel = KERNEL_run_rows,
+                          .tile_rows = plan->gpu.worker_rows};
+}
+
+static inline int owners_along_inputs(const struct plan *plan, uint32_t layer)
+{
+    return (int)divide_up(plan->layers[layer].pitch, plan->gpu.cuts[layer].inputs);
+}
+
+static inline int owners_along_units(const struct plan *plan, uint32_t layer)
+{
+    return (int)divide_up((size_t)padded(plan->layers[layer].fan_out), plan->gpu.cuts[layer].units);
+}
+
+static inline int owners_of(const struct plan *plan, uint32_t layer)
+{
+    return owners_along_inputs(plan, layer) * owners_along_units(plan, layer);
+}
+
+static inline int worker_count(const struct plan *plan)
+{
+    return padded(plan->train.rows) / (int)plan->gpu.worker_rows;
+}
+
+/* dataflow_launch.c. Lays out an owner's shared memory and its products, and returns the bytes. */
+size_t snni_shape_share(const struct plan *plan, uint32_t layer, int inputs, int units, struct share *share);
+
+/* Gives each value its place in the mail, and sizes the scratch buffers. */
+void snni_dataflow_lay_out(struct plan *plan);
+void snni_dataflow_launch(const struct site *site, struct launch *launch, struct share *shares);
+
+/* dataflow_cuts.c. Chooses the cuts, given the workers' launch, and returns the estimate for a step. Infinite
+ * if the weights do not fit the blocks that are left. */
+double snni_choose_cuts(struct plan *plan, const struct launch *workers);
+
+#endif

@@ -1,0 +1,183 @@
+/* Deals the multiprocessors out to the layers. It starts from the fewest owners that hold the weights, and
+ * keeps making the change that shortens a step most for each block that it adds. */
+#include <math.h>
+
+#include "runtime/plan/gpu/cost.h"
+#include "runtime/plan/gpu/dataflow.h"
+
+/* What one owner of a layer takes, apart from receiving. */
+struct owner_times {
+    double forward, back, learn;
+};
+
+struct search {
+    struct plan *plan;
+    int rows, budget;
+    double working, parameter_floats; /* of a worker */
+    struct owner_times times[MAX_OWNED_LAYERS + 1];
+};
+
+static double product_us(const struct local_product *p)
+{
+    /* Each of the four quarters of a multiprocessor takes whole jobs. */
+    const size_t jobs = (size_t)(p->m / 16 * (p->n / 16)) << p->splits_log2;
+    const double multiplications = (double)round_up(jobs, 4) * 256 * p->k / (1 << p->splits_log2);
+    return LOCAL_PRODUCT_US + multiply_us(multiplications, 16);
+}
+
+/* False if the layer's cut does not fit a block. */
+static bool time_layer(struct search *s, uint32_t layer)
+{
+    const struct plan *plan = s->plan;
+    const struct cut cut = plan->gpu.cuts[layer];
+    struct share share;
+    if (snni_shape_share(plan, layer, cut.inputs, cut.units, &share) > plan->device.gpu.shared_bytes)
+        return false;
+    const double weights = (double)cut.inputs * cut.units;
+    s->times[layer] = (struct owner_times){
+        .forward = product_us(&share.forward) + post_us((double)s->rows * cut.units),
+        .back = product_us(&share.back) + post_us((double)s->rows * cut.inputs),
+        .learn = product_us(&share.learn) + optimize_us(weights, plan->request.optimizer.kind != SNN_SGD) +
+                 (share.spread ? 0 : post_us(weights))};
+    return true;
+}
+
+/* Like the larger, but it falls when the smaller does, so that the search finds its way off a plateau. */
+static double nearly_max(double a, double b)
+{
+    const double a4 = a * a * a * a, b4 = b * b * b * b;
+    return sqrt(sqrt(sqrt(a4 * a4 + b4 * b4)));
+}
+
+/* A step is two loops through the workers: one by way of the spread layers, one by way of their own weights.
+ */
+static double step_us(const struct search *s, double (*longer)(double, double))
+{
+    const struct plan *plan = s->plan;
+    const uint32_t spread = plan->gpu.spread;
+    double below = 0; /* from a layer's gradient being posted until its next output is */
+    for (uint32_t layer = 1; layer <= spread; layer++) {
+        const struct cut cut = plan->gpu.cuts[layer];
+        const struct owner_times *own = &s->times[layer];
+        const int gradient_parts = layer < spread ? owners_along_units(plan, layer + 1) : 1;
+        if (layer == 1)
+            below = own->learn;
+        else
+            below = own->back + longer(own->learn, below) +
+                    receive_us((double)s->rows * cut.inputs * owners_along_inputs(plan, layer - 1));
+        below += receive_us((double)s->rows * cut.units * gradient_parts) + own->forward;
+    }
+
+    double weights = 0;
+    for (uint32_t layer = spread + 1; layer <= plan->layer_count; layer++) {
+        const struct cut cut = plan->gpu.cuts[layer];
+        weights = longer(weights, receive_us((double)s->rows * (cut.units + 0.25 * cut.inputs)) +
+                                      s->times[layer].learn);
+    }
+    if (spread < plan->layer_count)
+        weights += receive_bulk_us(&plan->device.gpu, s->parameter_floats, (size_t)worker_count(plan));
+    if (spread == 0)
+        return weights + s->working;
+    const double input = (double)plan->gpu.worker_rows * padded(plan->layers[spread].fan_out) *
+                         owners_along_inputs(plan, spread);
+    return longer(below, weights - 0.3 * s->working) + receive_us(input) + s->working;
+}
+
+/* The side that cuts `whole` into the next larger or smaller number of pieces, `moves` times; 0 if there is
+ * none. */
+static uint16_t neighbour(size_t whole, size_t side, int moves)
+{
+    for (; moves > 0 && side > GRAIN; moves--)
+        side = (size_t)padded(divide_up(whole, divide_up(whole, side - GRAIN)));
+    for (; moves < 0 && side < whole; moves++)
+        side = (size_t)padded(divide_up(whole, divide_up(whole, side) - 1));
+    return moves || side > UINT16_MAX ? 0 : (uint16_t)side;
+}
+
+/* A reader sums a part from each owner across the way that a spread layer's result goes. */
+static bool few_enough_parts(const struct plan *plan, uint32_t layer)
+{
+    return layer > plan->gpu.spread || (owners_along_inputs(plan, layer) <= MOST_PARTS &&
+                                        (layer == 1 || owners_along_units(plan, layer) <= MOST_PARTS));
+}
+
+static bool cut_coarsely(struct search *s, uint32_t layer)
+{
+    struct cut *cut = &s->plan->gpu.cuts[layer], best = {0};
+    const size_t inputs = s->plan->layers[layer].pitch,
+                 units = (size_t)padded(s->plan->layers[layer].fan_out);
+    int fewest = s->budget + 1;
+    if (inputs > UINT16_MAX || units > UINT16_MAX)
+        return false;
+    for (cut->inputs = (uint16_t)inputs; cut->inputs; cut->inputs = neighbour(inputs, cut->inputs, 1))
+        for (cut->units = (uint16_t)units; cut->units && owners_of(s->plan, layer) < fewest;
+             cut->units = neighbour(units, cut->units, 1))
+            if (few_enough_parts(s->plan, layer) && time_layer(s, layer)) {
+                fewest = owners_of(s->plan, layer);
+                best = *cut;
+            }
+    *cut = best;
+    s->budget -= fewest;
+    return s->budget >= 0 && time_layer(s, layer);
+}
+
+struct change {
+    uint32_t layer;
+    struct cut cut;
+    int blocks;
+    double worth;
+};
+
+static void find_change(struct search *s, uint32_t layer, double now, struct change *best)
+{
+    struct cut *cut = &s->plan->gpu.cuts[layer];
+    const struct cut before = *cut;
+    const struct owner_times times = s->times[layer];
+    const int owners = owners_of(s->plan, layer);
+    for (int along_inputs = -2; along_inputs <= 2; along_inputs++)
+        for (int along_units = -2; along_units <= 2; along_units++) {
+            *cut = (struct cut){
+                neighbour(s->plan->layers[layer].pitch, before.inputs, along_inputs),
+                neighbour((size_t)padded(s->plan->layers[layer].fan_out), before.units, along_units)};
+            if (!cut->inputs || !cut->units || !few_enough_parts(s->plan, layer))
+                continue;
+            const int blocks = owners_of(s->plan, layer) - owners;
+            if (blocks > s->budget || !time_layer(s, layer))
+                continue;
+            const double worth = (now - step_us(s, nearly_max)) / fmax(blocks, 0.1);
+            if (worth > best->worth)
+                *best = (struct change){layer, *cut, blocks, worth};
+        }
+    *cut = before;
+    s->times[layer] = times;
+}
+
+double snni_choose_cuts(struct plan *plan, const struct launch *workers)
+{
+    const struct rows_launch *list = &workers->arguments.rows;
+    struct search s = {.plan = plan,
+                       .rows = padded(plan->train.rows),
+                       .budget = (int)smaller(plan->device.gpu.multiprocessors, MAX_RESIDENT_BLOCKS) -
+                                 (int)workers->blocks};
+    for (int i = 0; i < list->op_count; i++)
+        s.working += snni_row_op_us(&list->ops[i], list->rows_log2);
+    for (uint32_t layer = 1; layer <= plan->layer_count; layer++) {
+        if (s.budget <= 0 || !cut_coarsely(&s, layer))
+            return INFINITY;
+        if (layer > plan->gpu.spread)
+            s.parameter_floats += (double)plan->layers[layer].pitch * padded(plan->layers[layer].fan_out);
+    }
+
+    for (;;) {
+        /* A block that saves less than a nanosecond only adds to the traffic. */
+        struct change best = {.worth = 1e-3};
+        const double now = step_us(&s, nearly_max);
+        for (uint32_t layer = 1; layer <= plan->layer_count; layer++)
+            find_change(&s, layer, now, &best);
+        if (!best.layer)
+            return step_us(&s, fmax);
+        plan->gpu.cuts[best.layer] = best.cut;
+        s.budget -= best.blocks;
+        time_layer(&s, best.layer);
+    }
+}

@@ -1,0 +1,248 @@
+/* Writes the dataflow kernel's arguments. The mail holds the values of the training program, then the parts
+ * of each spread layer's output and input gradient, then the workers' parameters. */
+#include "runtime/plan/gpu/dataflow.h"
+
+/* Warps share the depth if the result has too few tiles for all of them, down to two steps of 8 each. */
+static struct local_product local_product(int m, int n, int k)
+{
+    struct local_product p = {m, n, k, 0, divisor_of(m / 16), divisor_of(m / 4)};
+    while (m / 16 * (n / 16) << (p.splits_log2 + 1) <= ROWS_THREADS / WARP && 32 << p.splits_log2 <= k &&
+           p.splits_log2 < 3)
+        p.splits_log2++;
+    return p;
+}
+
+static size_t partial_floats(const struct local_product *p)
+{
+    return (size_t)p->n * (size_t)(p->m + SKEW) << p->splits_log2;
+}
+
+static int take(size_t *used, size_t floats)
+{
+    const size_t at = *used;
+    *used += floats;
+    return (int)at;
+}
+
+size_t snni_shape_share(const struct plan *plan, uint32_t layer, int inputs, int units, struct share *share)
+{
+    const int rows = padded(plan->train.rows);
+    const bool spread = layer <= plan->gpu.spread, goes_back = spread && layer > 1;
+    const size_t input_floats = (size_t)rows * (size_t)(inputs + SKEW);
+    size_t used = round_up(sizeof *share, 16) / sizeof(float);
+    share->inputs = inputs;
+    share->units = units;
+    share->spread = spread;
+    share->forward = local_product(units, rows, inputs);
+    share->back = local_product(inputs, rows, units);
+    share->learn = local_product(inputs, units, rows);
+
+    share->parameter_floats = units * (inputs + SKEW + 1);
+    share->parameters =
+        take(&used, (size_t)share->parameter_floats * (1 + optimizer_moments(&plan->request.optimizer)));
+    share->input = (struct delivery){
+        .rows = rows, .quads = share->learn.quads, .to = {take(&used, input_floats), inputs + SKEW}};
+    share->second_input = spread && layer == 1 ? take(&used, input_floats) : share->input.to.offset;
+    share->slopes =
+        goes_back && back_op(plan, layer)->gate == GATE_SLOPE ? take(&used, input_floats) : NOWHERE;
+    share->gradient =
+        (struct delivery){.rows = rows,
+                          .quads = share->forward.quads,
+                          .to = {take(&used, (size_t)rows * (size_t)(units + SKEW)), units + SKEW}};
+    share->partials = take(
+        &used, larger(partial_floats(&share->learn), larger(spread ? partial_floats(&share->forward) : 0,
+                                                            goes_back ? partial_floats(&share->back) : 0)));
+    return used * sizeof(float);
+}
+
+/* In floats. A spread layer has a part of its output for each owner along its inputs, and the other way
+ * round. */
+struct mail_map {
+    size_t outputs[MAX_OWNED_LAYERS + 1], gradients[MAX_OWNED_LAYERS + 1], parameters, end;
+};
+
+static struct mail_map map_mail(const struct plan *plan)
+{
+    const size_t rows = (size_t)padded(plan->train.rows);
+    struct mail_map map = {0};
+    for (uint32_t value = 2; value <= plan->train.value_count; value++)
+        map.end += rows * plan->train.values[value].pitch;
+    for (uint32_t layer = 1; layer <= plan->gpu.spread; layer++) {
+        map.outputs[layer] = map.end;
+        map.end += rows * (size_t)(padded(plan->layers[layer].fan_out) * owners_along_inputs(plan, layer));
+        map.gradients[layer] = map.end;
+        map.end += layer > 1 ? rows * plan->layers[layer].pitch * (size_t)owners_along_units(plan, layer) : 0;
+    }
+    map.parameters = map.end;
+    for (uint32_t layer = plan->gpu.spread + 1; layer <= plan->layer_count; layer++)
+        map.end += (size_t)padded(plan->layers[layer].fan_out) * (plan->layers[layer].pitch + SKEW + 1);
+    return map;
+}
+
+void snni_dataflow_lay_out(struct plan *plan)
+{
+    size_t offset = 0, owners = 0;
+    for (struct value *value = plan->train.values + 2; value <= plan->train.values + plan->train.value_count;
+         value++) {
+        const size_t bytes = value->buffer.bytes;
+        value->buffer = (struct buffer){.offset = offset};
+        offset += bytes;
+    }
+    for (uint32_t layer = 1; layer <= plan->layer_count; layer++)
+        owners += (size_t)owners_of(plan, layer);
+    plan->scratch[GPU_MAIL].bytes = map_mail(plan).end * sizeof(float);
+    plan->scratch[GPU_SHARES].bytes = owners * sizeof(struct share);
+}
+
+struct builder {
+    const struct site *site;
+    struct mail_map mail;
+    int rows;
+    struct patch worker_weights[MAX_OWNED_LAYERS + 1]; /* where the workers keep a layer; its biases follow */
+};
+
+static float *moved(struct matrix matrix, size_t row, size_t column)
+{
+    return matrix.at + row * (size_t)matrix.pitch + column;
+}
+
+static struct matrix in_mail(const struct builder *b, size_t floats_in, int pitch)
+{
+    return (struct matrix){
+        snni_site_address(b->site, &b->site->plan->scratch[GPU_MAIL], floats_in * sizeof(float)), pitch};
+}
+
+static struct matrix output_parts(const struct builder *b, uint32_t layer)
+{
+    return in_mail(b, b->mail.outputs[layer], padded(b->site->plan->layers[layer].fan_out));
+}
+
+static struct matrix gradient_parts(const struct builder *b, uint32_t layer)
+{
+    return in_mail(b, b->mail.gradients[layer], (int)b->site->plan->layers[layer].pitch);
+}
+
+static void address(const struct builder *b, struct delivery *delivery, struct matrix from, int parts,
+                    int column)
+{
+    delivery->from = (struct matrix){from.at + column, from.pitch};
+    delivery->parts = parts;
+    delivery->part_floats = b->rows * from.pitch;
+}
+
+/* Says where an owner's input and gradient come from, and where its results go. */
+static void connect(const struct builder *b, uint32_t layer, int input_part, int unit_part,
+                    struct share *share)
+{
+    const struct plan *plan = b->site->plan;
+    const struct op *op = gradient_op(plan, layer);
+    const int input = share->first_input, unit = unit_part * plan->gpu.cuts[layer].units;
+    if (share->spread && layer > 1) {
+        address(b, &share->input, output_parts(b, layer - 1), owners_along_inputs(plan, layer - 1), input);
+        const struct finish gate = snni_gpu_finish(&plan->train, back_op(plan, layer));
+        share->activation = gate;
+        share->activation.pointwise = plan->train.ops[layer - 1].pointwise;
+        share->gradient_to = gradient_parts(b, layer);
+        share->gradient_to.at = moved(share->gradient_to, (size_t)unit_part * (size_t)b->rows, (size_t)input);
+    } else {
+        address(b, &share->input, snni_site_value(b->site, op->other), op->other != plan->train.ops[0].out,
+                input);
+    }
+    if (layer < plan->gpu.spread)
+        address(b, &share->gradient, gradient_parts(b, layer + 1), owners_along_units(plan, layer + 1), unit);
+    else
+        address(b, &share->gradient, snni_site_value(b->site, op->in), 1, unit);
+
+    if (share->spread) {
+        share->output_to = output_parts(b, layer);
+        share->output_to.at = moved(share->output_to, (size_t)input_part * (size_t)b->rows, (size_t)unit);
+    } else {
+        const struct patch kept = b->worker_weights[layer];
+        const struct matrix copy = in_mail(b, b->mail.parameters + (size_t)kept.offset, kept.pitch);
+        share->weights_to = (struct matrix){moved(copy, (size_t)unit, (size_t)input), copy.pitch};
+        share->biases_to = moved(copy, (size_t)padded(plan->layers[layer].fan_out), (size_t)unit);
+    }
+}
+
+/* Returns the bytes of shared memory that the owner needs. */
+static size_t write_share(const struct builder *b, uint32_t at, int input_part, int unit_part,
+                          struct share *share)
+{
+    const struct plan *plan = b->site->plan;
+    const struct layer *layer = &plan->layers[at];
+    const struct cut cut = plan->gpu.cuts[at];
+    const size_t input = (size_t)input_part * cut.inputs, unit = (size_t)unit_part * cut.units;
+    *share = (struct share){.first_input = (int)input,
+                            .weights_at = (int64_t)(layer->weights + unit * layer->pitch + input),
+                            .biases_at = (int64_t)(layer->biases + unit),
+                            .slot_pitch = (int)layer->pitch,
+                            .has_biases = input == 0,
+                            .learns_biases = layer->biased,
+                            .ends_row = input + cut.inputs >= layer->pitch};
+    const size_t bytes =
+        snni_shape_share(plan, at, (int)smaller(cut.inputs, layer->pitch - input),
+                         (int)smaller(cut.units, (size_t)padded(layer->fan_out) - unit), share);
+    connect(b, at, input_part, unit_part, share);
+    return bytes;
+}
+
+/* The workers' launch imports everything from memory. What other blocks post is taken off that list. */
+static void adapt_workers(struct builder *b, struct dataflow_launch *launch)
+{
+    const struct plan *plan = b->site->plan;
+    const uint32_t spread = plan->gpu.spread;
+    const struct op *below = &plan->train.ops[spread];
+    const int parameter_floats = (int)(b->mail.end - b->mail.parameters);
+    launch->parameters =
+        (struct delivery){.from = in_mail(b, b->mail.parameters, 0), .quads = {parameter_floats / 4}};
+    launch->activated.shared = launch->slopes = NOWHERE;
+
+    struct rows_launch *rows = &launch->rows;
+    int kept = 0;
+    for (const struct import *import = rows->imports; import < rows->imports + rows->import_count; import++) {
+        const struct operand *it = &import->operand;
+        const struct patch place = {it->shared, it->shared_pitch};
+        if (import->rows) {
+            for (uint32_t layer = spread + 1; layer <= plan->layer_count; layer++)
+                if (it->global.at == snni_site_weights(b->site, &plan->layers[layer]).at)
+                    b->worker_weights[layer] = place;
+        } else if (spread && it->global.at == snni_site_value(b->site, below->out).at) {
+            launch->input =
+                (struct delivery){.rows = 1 << rows->rows_log2, .quads = import->quads, .to = place};
+            address(b, &launch->input, output_parts(b, spread), owners_along_inputs(plan, spread), 0);
+            launch->activation = snni_gpu_finish(&plan->train, below);
+            launch->activated = *it;
+        } else if (spread && it->global.at == snni_site_value(b->site, below->saved).at) {
+            launch->slopes = it->shared;
+        } else {
+            rows->imports[kept++] = *import;
+        }
+    }
+    rows->import_count = kept;
+}
+
+void snni_dataflow_launch(const struct site *site, struct launch *launch, struct share *shares)
+{
+    const struct plan *plan = site->plan;
+    const struct stage stage = worker_stage(plan);
+    struct launch workers;
+    snni_stage_launch(site, &stage, &workers);
+    struct builder builder = {.site = site, .mail = map_mail(plan), .rows = padded(plan->train.rows)};
+    launch->arguments.dataflow =
+        (struct dataflow_launch){.shares = snni_site_address(site, &plan->scratch[GPU_SHARES], 0),
+                                 .workers = (int)workers.blocks,
+                                 .rows = workers.arguments.rows};
+    adapt_workers(&builder, &launch->arguments.dataflow);
+
+    size_t owners = 0, bytes = workers.shared_bytes;
+    for (uint32_t layer = 1; layer <= plan->layer_count; layer++)
+        for (int unit_part = 0; unit_part < owners_along_units(plan, layer); unit_part++)
+            for (int input_part = 0; input_part < owners_along_inputs(plan, layer); input_part++)
+                bytes = larger(bytes, write_share(&builder, layer, input_part, unit_part, &shares[owners++]));
+    launch->kernel = KERNEL_train_dataflow;
+    launch->together = BLOCKS_COOPERATE;
+    launch->blocks = workers.blocks + (uint32_t)owners;
+    launch->threads = ROWS_THREADS;
+    /* More than half, so that no two blocks share a multiprocessor. */
+    launch->shared_bytes = (uint32_t)larger(bytes, round_up(plan->device.gpu.shared_bytes / 2 + 1024, 16));
+}

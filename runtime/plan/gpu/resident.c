@@ -1,0 +1,176 @@
+/* The resident strategy: a window of steps in one launch, with the weights and their moments on the chip. Its
+ * variants are the ways to divide a network between owners and workers. Inference stays staged. */
+#include <math.h>
+#include <stdio.h>
+
+#include "runtime/plan/gpu/dataflow.h"
+#include "runtime/plan/gpu/staged.h"
+#include "runtime/plan/passes.h"
+
+/* A launch should be long beside the 20 microseconds that surround it, and short beside a display's watchdog.
+ * Its batches are fetched a step ahead, so they need not stay in the L2 cache. */
+enum { WINDOW_STEPS = 1024, WINDOW_BYTES = 32 << 20 };
+
+enum { WORKER_SIZES = 4 }; /* 8, 4, 2 or 1 rows */
+
+static bool decline(struct verdict *verdict, const char *reason)
+{
+    snprintf(verdict->reason, sizeof verdict->reason, "%s", reason);
+    return false;
+}
+
+static const char *objection(const struct plan *plan)
+{
+    const struct plan_settings *settings = &plan->request.settings;
+    if (!plan->train.rows || plan->request.manual || plan->layer_count == 0)
+        return "it only trains, and on a loss of its own";
+    if (!settings->fuse || !settings->replay || settings->round_trip || settings->tile)
+        return "--tile, --round-trip, --no-fuse and --no-replay are switches of the staged strategy";
+    if (!plan->device.gpu.cooperative)
+        return "this GPU cannot promise to run all blocks at once";
+    if (plan->layer_count > MAX_OWNED_LAYERS)
+        return "the network has more than 16 layers";
+    for (uint32_t layer = 1; layer <= plan->layer_count; layer++)
+        if (plan->layers[layer].kind != NODE_DENSE)
+            return "it does not train layer_norm";
+    if ((size_t)padded(plan->train.rows) / MOST_ROWS >= plan->device.gpu.multiprocessors)
+        return "the batch has more than 8 rows for each multiprocessor";
+    return NULL;
+}
+
+/* A layer can be spread if those before it are, it takes the output of the last, and nothing else does. */
+static bool can_spread(const struct plan *plan, uint32_t layer)
+{
+    const struct op *dense = &plan->train.ops[layer], *below = dense - 1, *back = back_op(plan, layer);
+    if (dense->kind != OP_DENSE || dense->in != below->out)
+        return false;
+    if (layer == 1)
+        return readers_from(&plan->train, 0, below->out) == 2;
+    return back->kind == OP_DENSE_BACK && back->layer == layer &&
+           back->out == gradient_op(plan, layer - 1)->in &&
+           readers_from(&plan->train, 0, below->out) == 2U + (back->other == below->out);
+}
+
+static uint32_t count_variants(const struct plan *plan)
+{
+    if (objection(plan))
+        return 1;
+    uint32_t spreadable = 0;
+    while (spreadable < plan->layer_count && can_spread(plan, spreadable + 1))
+        spreadable++;
+    return (spreadable + 1) * WORKER_SIZES;
+}
+
+static void add_stage(struct plan *plan, const struct op *first, uint32_t count, uint32_t layer)
+{
+    struct program *program = &plan->train;
+    const struct cut cut = plan->gpu.cuts[layer];
+    program->stages[program->stage_count++] =
+        (struct stage){.first_op = (uint16_t)(first - program->ops),
+                       .op_count = (uint16_t)count,
+                       .kernel = KERNEL_train_dataflow,
+                       .tile_rows = layer ? cut.inputs : plan->gpu.worker_rows,
+                       .tile_units = cut.units,
+                       .blocks = (uint32_t)(layer ? owners_of(plan, layer) : worker_count(plan))};
+}
+
+/* The stages are there to be shown. The last has no operations, and stands for the time between the others.
+ */
+static void list_stages(struct plan *plan)
+{
+    struct program *program = &plan->train;
+    const struct stage workers = worker_stage(plan);
+    program->stages[program->stage_count++] = (struct stage){.op_count = 1, .kernel = KERNEL_gather_batches};
+    for (uint32_t layer = 1; layer <= plan->gpu.spread; layer++)
+        add_stage(plan, &program->ops[layer], 1, layer);
+    add_stage(plan, &program->ops[workers.first_op], workers.op_count, NONE);
+    for (uint32_t layer = plan->gpu.spread; layer > 1; layer--)
+        add_stage(plan, back_op(plan, layer), 1, layer);
+    for (uint32_t layer = 1; layer <= plan->layer_count; layer++)
+        add_stage(plan, gradient_op(plan, layer), 1, layer);
+    add_stage(plan, program->ops, 0, NONE);
+}
+
+static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdict)
+{
+    if (objection(plan))
+        return decline(verdict, objection(plan));
+    snni_gpu_lay_out(plan, WINDOW_STEPS, WINDOW_BYTES);
+    plan->gpu.resident = true;
+    plan->gpu.spread = (variant - 1) / WORKER_SIZES;
+    plan->gpu.worker_rows = MOST_ROWS >> (variant - 1) % WORKER_SIZES;
+
+    static const char too_large[] = "the weights and the batch do not fit this GPU's shared memory";
+    const struct site site = imagined_site(plan, &plan->train);
+    const struct stage stage = worker_stage(plan);
+    struct launch workers;
+    if (!snni_stage_launch(&site, &stage, &workers) || workers.shared_bytes == 0)
+        return decline(verdict, too_large);
+    verdict->microseconds =
+        snni_choose_cuts(plan, &workers) + 2 * snni_window_us(plan, &plan->train, plan->gpu.window);
+    if (isinf(verdict->microseconds) || isinf(snni_stage_program(plan, &plan->infer)))
+        return decline(verdict, too_large);
+
+    snni_dataflow_lay_out(plan);
+    plan->scratch[GPU_FAULT].bytes = 4 * sizeof(uint32_t);
+    plan->scratch[GPU_LAPS].bytes = (size_t)MAX_RESIDENT_BLOCKS * LAPS * sizeof(uint32_t);
+    list_stages(plan);
+    return true;
+}
+
+void snni_resident_launch(const struct site *site, struct launch *launch, struct share *shares)
+{
+    snni_dataflow_launch(site, launch, shares);
+    launch->arguments.residence =
+        (struct residence){.window = snni_site_step(site),
+                           .batch = padded(site->program->rows),
+                           .optimizer = site->plan->request.optimizer,
+                           .slots = snni_site_slots(site),
+                           .fault = snni_site_address(site, &site->plan->scratch[GPU_FAULT], 0)};
+}
+
+/* Whether the next step waits for a layer's update. The others overlap with other stages. */
+static bool holds_up_the_step(const struct op *op)
+{
+    return op->kind != OP_GRADIENT || op->layer == 1;
+}
+
+void snni_resident_profile(const struct plan *plan, const uint32_t *laps, double step, double *stages)
+{
+    const struct program *program = &plan->train;
+    const struct stage *last = &program->stages[program->stage_count - 1];
+    double between = step;
+    for (const struct stage *stage = program->stages + 1; stage < last; stage++) {
+        const struct op *op = &program->ops[stage->first_op];
+        const bool owned = stage->tile_units != 0;
+        int block = owned ? worker_count(plan) : 0; /* the first of the stage speaks for all */
+        for (uint32_t layer = 1; owned && layer < op->layer; layer++)
+            block += owners_of(plan, layer);
+        const uint32_t *own = laps + (size_t)block * LAPS;
+        const enum lap lap = op->kind == OP_GRADIENT              ? LAP_LEARN
+                             : owned && op->kind == OP_DENSE_BACK ? LAP_BACK
+                                                                  : LAP_FORWARD;
+        double cycles = 1;
+        for (size_t i = 0; i < LAPS; i++)
+            cycles += own[i];
+        stages[stage - program->stages] = step * own[lap] / cycles;
+        between -= holds_up_the_step(op) ? step * own[lap] / cycles : 0;
+    }
+    stages[program->stage_count - 1] = fmax(between, 0);
+}
+
+static void describe(const struct plan *plan, const struct stage *stage, char *text, size_t size)
+{
+    if (stage->kernel != KERNEL_train_dataflow)
+        snni_describe_launch(plan, stage, text, size);
+    else if (stage->op_count == 0)
+        snprintf(text, size, "hand-overs between blocks");
+    else if (stage->tile_units == 0)
+        snprintf(text, size, "%u workers, %u rows each", stage->blocks, stage->tile_rows);
+    else
+        snprintf(text, size, "%u owners of %ux%u weights%s", stage->blocks, stage->tile_rows,
+                 stage->tile_units,
+                 holds_up_the_step(&plan->train.ops[stage->first_op]) ? "" : ", meanwhile");
+}
+
+const struct strategy snni_resident_strategy = {"resident", DEVICE_CUDA, count_variants, schedule, describe};
