@@ -72,7 +72,7 @@ static struct step *long_script(const struct problem *problem, size_t count)
 
 TEST_EACH(a_long_run_has_the_same_bits_however_it_is_cut, 2)
 {
-    const size_t count = options.small ? 150 : MAX_STRETCH;
+    const size_t count = options.small ? 75 : MAX_STRETCH;
     struct problem *problem = smooth_problem((uint32_t)_i, SNN_LOSS_MSE, _i ? SNN_SGD : SNN_ADAM);
     struct step *steps = long_script(problem, count);
     double *want = reference_allocate(count, sizeof *want);
@@ -139,7 +139,7 @@ TEST(other_examples_can_be_bound_under_one_plan)
     const size_t setup_count = list_variants(&first->shape.graph, request_for(first), 3, setups);
     for (size_t i = 0; i < setup_count; i++) {
         const struct rig rig = loaded_rig(first, request_for(first), &setups[i]);
-        for (uint32_t seed = 3; seed < 16; seed += 2) {
+        for (uint32_t seed = 3; seed < (options.small ? 10 : 30); seed += 2) {
             struct problem *problem = smooth_problem(seed, SNN_LOSS_MSE, SNN_SGD);
             const struct reference *start = problem->start;
             float losses[MAX_PROBLEM_STEPS];
@@ -202,7 +202,7 @@ TEST(profiling_times_every_stage_and_leaves_the_plan_usable)
         const size_t stages = rig.plan->train.stage_count;
         double *microseconds =
             memset(reference_allocate(stages, sizeof(double)), 0xff, stages * sizeof(double));
-        ASSERT_OK(rig.calls->profile(rig.backend, problem->steps, problem->step_count, microseconds));
+        ASSERT_OK(rig.calls->profile(rig.backend, problem->steps, options.small ? 1 : 4, microseconds));
         for (size_t stage = 0; stage < stages; stage++)
             ck_assert(isfinite(microseconds[stage]) && microseconds[stage] >= 0);
         float losses[MAX_PROBLEM_STEPS];

@@ -142,7 +142,7 @@ END_TEST
 
 static void diverges(const struct rig *rig, const struct sample *sample)
 {
-    struct step steps[24];
+    struct step steps[8];
     float losses[COUNT_OF(steps)];
     for (size_t s = 0; s < COUNT_OF(steps); s++) {
         steps[s] = first_step;

@@ -26,3 +26,8 @@ target_include_directories(emulator PRIVATE twin ${PROJECT_SOURCE_DIR} ${PROJECT
 target_include_directories(emulator SYSTEM PRIVATE ${SNN_CUDA_INCLUDE})
 target_compile_options(emulator PRIVATE -O2)
 target_link_libraries(emulator PRIVATE Threads::Threads m)
+
+add_library(emulator_user INTERFACE)
+add_dependencies(emulator_user emulator)
+target_include_directories(emulator_user SYSTEM INTERFACE ${SNN_CUDA_INCLUDE})
+snn_add_tests(emulator_user reference)

@@ -1,7 +1,11 @@
-# The reference does most of the suites' arithmetic, so it is built for speed. Its own tests are sanitized.
-set(sources chance.c network.c trainer.c shapes.c problem.c)
-add_library(reference STATIC ${sources})
+# The reference does most of the suites' arithmetic, so it is built for speed, and without the sanitizers.
+add_library(reference STATIC chance.c network.c trainer.c shapes.c problem.c)
 target_include_directories(reference PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime/include)
 target_compile_options(reference PRIVATE -O3 -fno-sanitize=all -fassociative-math -fno-signed-zeros
                                          -fno-trapping-math)
 target_link_libraries(reference PUBLIC m)
+
+add_executable(print_problem print_problem.c)
+target_link_libraries(print_problem PRIVATE reference)
+
+snn_add_tests(reference)

@@ -1,0 +1,110 @@
+"""The float64 reference trains as PyTorch does. SNN_BUILD names the build folder, if it is not `build`."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+torch = pytest.importorskip("torch")
+functional = torch.nn.functional
+
+BUILD = Path(os.environ.get("SNN_BUILD", Path(__file__).parents[2] / "build"))
+
+# The numbers of snn.h and graph.h.
+INPUT, DENSE, ACTIVATION, SOFTMAX, LOG_SOFTMAX, DROPOUT, LAYER_NORM, ADD = range(8)
+MSE, CROSS_ENTROPY, BINARY_CROSS_ENTROPY, HUBER = range(1, 5)
+SGD, ADAM, ADAMW = range(3)
+SIGMOID = 3
+ACTIVATIONS = [
+    lambda x, _: x,
+    lambda x, _: x.relu(),
+    lambda x, _: x.tanh(),
+    lambda x, _: x.sigmoid(),
+    functional.leaky_relu,
+    functional.elu,
+    lambda x, _: functional.gelu(x),
+    lambda x, _: functional.gelu(x, approximate="tanh"),
+    lambda x, _: functional.silu(x),
+]
+
+
+def tensor(values):
+    return torch.tensor(values, dtype=torch.float64)
+
+
+def forward(nodes, parameters, batch):
+    taken = 0
+
+    def take(count):
+        nonlocal taken
+        taken += count
+        return parameters[taken - count : taken]
+
+    values = [batch["inputs"]]
+    for index, node in enumerate(nodes[1:], 1):
+        x, kind, width = values[node["inputs"][0]], node["kind"], node["width"]
+        if kind == DENSE:
+            weights = take(width * x.shape[1]).view(width, -1)
+            y = functional.linear(x, weights, take(width) if node["biased"] else None)
+        elif kind == LAYER_NORM:
+            gains = take(width)
+            y = functional.layer_norm(x, [width], gains, take(width) if node["biased"] else None, node["constant"])
+        elif kind == ACTIVATION:
+            y = ACTIVATIONS[node["activation"]](x, node["constant"])
+        elif kind == DROPOUT:
+            y = x * (batch[str(index)] != 0) / (1 - node["constant"])
+        elif kind == ADD:
+            y = x + values[node["inputs"][1]]
+        else:
+            y = x.softmax(1) if kind == SOFTMAX else x.log_softmax(1)
+        values.append(y)
+    return values[-1]
+
+
+def row_losses(loss, last, outputs, targets):
+    """Score the network's own outputs, where the reference goes back to the logits."""
+    if loss == CROSS_ENTROPY:
+        logits = outputs.log() if last["kind"] == SOFTMAX else outputs
+        return functional.cross_entropy(logits, targets[:, 0].long(), reduction="none")
+    if loss != BINARY_CROSS_ENTROPY:
+        criterion = functional.mse_loss if loss == MSE else functional.huber_loss
+    elif last["kind"] == ACTIVATION and last["activation"] == SIGMOID:
+        criterion = functional.binary_cross_entropy
+    else:
+        criterion = functional.binary_cross_entropy_with_logits
+    return criterion(outputs, targets, reduction="none").mean(1)
+
+
+def warm_optimizer(problem, parameters):
+    if problem["optimizer"] == SGD:
+        optimizer = torch.optim.SGD([parameters], momentum=problem["momentum"], weight_decay=problem["decay"])
+        optimizer.state[parameters] = {"momentum_buffer": tensor(problem["first"])}
+    else:
+        kind = torch.optim.Adam if problem["optimizer"] == ADAM else torch.optim.AdamW
+        optimizer = kind([parameters], weight_decay=problem["decay"])
+        optimizer.state[parameters] = {
+            "step": tensor(problem["updates"]),
+            "exp_avg": tensor(problem["first"]),
+            "exp_avg_sq": tensor(problem["second"]),
+        }
+    return optimizer
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_the_reference_trains_as_pytorch_does(seed):
+    problem = json.loads(subprocess.check_output([BUILD / "tests" / "print_problem", str(seed)]))
+    start, nodes = tensor(problem["weights"]), problem["nodes"]
+    parameters = start.clone().requires_grad_()
+    optimizer = warm_optimizer(problem, parameters)
+    for step in problem["steps"]:
+        batch = {key: tensor([row[key] for row in step["rows"]]) for key in step["rows"][0]}
+        outputs = forward(nodes, parameters, batch)
+        loss = row_losses(problem["loss"], nodes[-1], outputs, batch["targets"]) @ batch["weight"]
+        assert loss.item() == pytest.approx(step["loss"], rel=1e-9)
+        optimizer.param_groups[0]["lr"] = step["rate"]
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+    assert (tensor(problem["trained"]) - parameters).norm() <= 1e-9 * (parameters - start).norm()
