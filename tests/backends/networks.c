@@ -88,7 +88,7 @@ static const struct {
     {{4, 128, 128, 128, 128, 7}, 16, SNN_RELU, SNN_LOSS_CROSS_ENTROPY, SNN_ADAM},
     /* Each large in one way. */
     {{20000, 16, 2}, 8, SNN_TANH, SNN_LOSS_CROSS_ENTROPY, SNN_SGD},
-    {{16, 9000, 2}, 8, SNN_TANH, SNN_LOSS_MSE, SNN_ADAM},
+    {{8, 9000, 24}, 8, SNN_TANH, SNN_LOSS_MSE, SNN_SGD},
     {{16, 32, 3000}, 24, SNN_TANH, SNN_LOSS_CROSS_ENTROPY, SNN_ADAM},
     {{8, 16, 16, 3}, 9000, SNN_TANH, SNN_LOSS_MSE, SNN_ADAM},
 };

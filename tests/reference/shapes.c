@@ -109,7 +109,7 @@ static void append_ornate_layer(struct dice *dice, struct graph *graph, uint32_t
     else if (dice_chance(dice, 0.9))
         append_activation(dice, graph, draw_activation(dice));
     if (dice_chance(dice, 0.08))
-        append_activation(dice, graph, (snn_activation)dice_between(dice, SNN_IDENTITY, SNN_SIGMOID));
+        append_activation(dice, graph, (snn_activation)dice_between(dice, SNN_IDENTITY, SNN_TANH));
     maybe_append_dropout(dice, graph, 0.3);
     if (residual)
         append_add(dice, graph);
