@@ -33,7 +33,8 @@ static void start(const char *chip, int seed)
 
 static CUlaunchConfig grid_of(unsigned blocks, CUlaunchAttribute *attribute)
 {
-    return (CUlaunchConfig){blocks, 1, 1, SPECIMEN_THREADS, 1, 1, sizeof data, NULL, attribute, attribute != NULL};
+    return (CUlaunchConfig){blocks, 1,           1,    SPECIMEN_THREADS, 1,
+                            1,      sizeof data, NULL, attribute,        attribute != NULL};
 }
 
 static CUresult run(const char *name, CUlaunchConfig config, bool flawed)

@@ -18,8 +18,8 @@ static void print_nodes(const struct graph *graph)
     for (const struct node *node = graph->nodes; node <= graph_output(graph); node++)
         printf("%s{\"kind\": %d, \"inputs\": [%u, %u], \"width\": %u, \"activation\": %d, \"biased\": %d, "
                "\"constant\": %.17g}",
-               node > graph->nodes ? ", " : "", (int)node->kind, node->inputs[0], node->inputs[1], node->width,
-               (int)node->activation, node->biased, node->constant);
+               node > graph->nodes ? ", " : "", (int)node->kind, node->inputs[0], node->inputs[1],
+               node->width, (int)node->activation, node->biased, node->constant);
     printf("], ");
 }
 
@@ -51,8 +51,8 @@ int main(int argc, char **argv)
     struct problem *problem = problem_draw((uint32_t)strtoul(argv[1], NULL, 10), &small_limits);
     const struct reference *start = problem->start;
     printf("{\"loss\": %d, \"optimizer\": %d, \"momentum\": %.17g, \"decay\": %.17g, \"updates\": %u, ",
-           (int)start->loss, (int)start->optimizer.kind, start->optimizer.momentum, start->optimizer.weight_decay,
-           start->updates);
+           (int)start->loss, (int)start->optimizer.kind, start->optimizer.momentum,
+           start->optimizer.weight_decay, start->updates);
     print_nodes(start->graph);
     print_list("weights", start->weights, start->count);
     print_list("first", start->first, start->count);
@@ -61,7 +61,8 @@ int main(int argc, char **argv)
     printf("\"steps\": [");
     for (uint32_t s = 0; s < problem->step_count; s++) {
         const struct step *step = &problem->steps[s];
-        printf("%s{\"rate\": %.17g, \"loss\": %.17g, \"rows\": [", s ? ", " : "", step->rate, problem->losses[s]);
+        printf("%s{\"rate\": %.17g, \"loss\": %.17g, \"rows\": [", s ? ", " : "", step->rate,
+               problem->losses[s]);
         for (uint32_t row = 0; row < step->rows; row++)
             print_row(problem, step, row);
         printf("]}");

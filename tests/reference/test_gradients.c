@@ -29,7 +29,8 @@ TEST_EACH(gradients_match_central_differences, 120)
         const uint32_t first = (uint32_t)exact->starts[n], end = (uint32_t)exact->starts[n + 1];
         for (int turn = 0; turn < PROBES && first < end; turn++) {
             const size_t at = turn ? dice_between(&dice, first, end - 1) : end - 1; /* a bias, if any */
-            const double rise = nudged_loss(problem, probe, at, NUDGE) - nudged_loss(problem, probe, at, -NUDGE);
+            const double rise =
+                nudged_loss(problem, probe, at, NUDGE) - nudged_loss(problem, probe, at, -NUDGE);
             ck_assert_double_eq_tol(rise / (2 * NUDGE), exact->gradient[at],
                                     1e-6 * fabs(exact->gradient[at]) + 1e-8 * (1 + loss));
         }
@@ -105,8 +106,9 @@ TEST(a_wrong_part_shows_in_its_own_error)
     struct reference *wrong = reference_copy(problem->end);
     const size_t last = wrong->count - 1;
     wrong->weights[last] += 1e-3 * (wrong->weights[last] - problem->start->weights[last]);
-    ck_assert_double_lt(relative_error(wrong->weights, problem->end->weights, problem->start->weights, last + 1),
-                        TRAINED_BOUND);
+    ck_assert_double_lt(
+        relative_error(wrong->weights, problem->end->weights, problem->start->weights, last + 1),
+        TRAINED_BOUND);
     ck_assert_double_gt(part_error(problem, wrong->weights, 3, true), TRAINED_BOUND);
     ck_assert_double_eq(part_error(problem, wrong->weights, 3, false), 0);
     reference_free(wrong);

@@ -50,7 +50,9 @@ def forward(nodes, parameters, batch):
             y = functional.linear(x, weights, take(width) if node["biased"] else None)
         elif kind == LAYER_NORM:
             gains = take(width)
-            y = functional.layer_norm(x, [width], gains, take(width) if node["biased"] else None, node["constant"])
+            y = functional.layer_norm(
+                x, [width], gains, take(width) if node["biased"] else None, node["constant"]
+            )
         elif kind == ACTIVATION:
             y = ACTIVATIONS[node["activation"]](x, node["constant"])
         elif kind == DROPOUT:

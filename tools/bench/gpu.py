@@ -1,0 +1,144 @@
+#!/usr/bin/env python3
+"""Time a training step of snn and of its peers in one run, and print the ratios.
+
+    gpu.py                                          shallow, mnist and tabular against PyTorch and JAX
+    gpu.py --file networks.json --peers jax-scan    24 other networks
+    gpu.py --peers --strategy staged                snn alone
+    gpu.py --autotune                               the planner's own choice against the measured best
+
+A ratio is the faster peer's time over snn's. The exit status is 1 if any timing failed.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from statistics import geometric_mean
+
+from snn_bench import (
+    HERE,
+    Timing,
+    Workload,
+    add_snn_options,
+    figure,
+    markdown_table,
+    read_workloads,
+    shape_of,
+    time_snn,
+)
+
+SMALL_BATCH_WORKLOADS = ["shallow", "mnist", "tabular"]
+AUTOTUNED = "--autotune"
+
+
+@dataclass
+class Result:
+    workload: Workload
+    snn: Timing | None
+    rivals: dict[str, float] = field(default_factory=dict)  # microseconds a step
+    autotuned: Timing | None = None
+
+    def ratio(self) -> float | None:
+        if not self.snn or not self.rivals:
+            return None
+        return min(self.rivals.values()) / float(self.snn["us_per_step"])
+
+
+def time_peers(path: Path, names: list[str], peers: list[str]) -> Iterator[tuple[str, str, float]]:
+    """Yield each figure as it comes. The peers have a process of their own, after snn has left the GPU."""
+    command = [sys.executable, str(HERE / "peers.py"), "--file", str(path), "--workloads", *names]
+    with subprocess.Popen([*command, "--peers", *peers], stdout=subprocess.PIPE, text=True) as process:
+        for line in process.stdout or ():
+            if line.startswith("{"):
+                row = json.loads(line)
+                yield row["workload"], row["peer"], row["us_per_step"]
+
+
+def measure(args: argparse.Namespace, results: dict[str, Result]) -> Iterator[str]:
+    """Fill `results`, and yield a line of progress after each timing."""
+    workloads = read_workloads(args.file)
+    flags = ["--strategy", args.strategy] if args.strategy else []
+    for name in args.workloads:
+        result = results[name] = Result(workloads[name], time_snn(args, workloads[name], flags))
+        if args.autotune:
+            result.autotuned = time_snn(args, workloads[name], [*flags, AUTOTUNED])
+        if result.autotuned:
+            result.rivals[AUTOTUNED] = result.autotuned["us_per_step"]
+        yield f"{name}: snn {figure(result.snn['us_per_step'] if result.snn else None)}"
+    if args.peers:
+        for name, peer, microseconds in time_peers(args.file, args.workloads, args.peers):
+            results[name].rivals[peer] = microseconds
+            yield f"{name}: {peer} {figure(microseconds)}"
+
+
+def report(results: dict[str, Result], rivals: list[str]) -> str:
+    rows = [["Workload", "Network", "Strategy", "Batch", "snn", *rivals, "Ratio"]]
+    for name, result in results.items():
+        snn = result.snn or {}
+        strategies = dict.fromkeys(timing["strategy"] for timing in (snn, result.autotuned) if timing)
+        labels = [name, shape_of(result.workload), ", tuned ".join(strategies), str(result.workload["batch"])]
+        times = [snn.get("us_per_step"), *map(result.rivals.get, rivals)]
+        rows.append([*labels, *map(figure, times), figure(result.ratio())])
+
+    timings = [result.snn for result in results.values() if result.snn]
+    lines = [markdown_table(rows, text_columns=3), ""]
+    if timings:
+        mean = geometric_mean(timing["us_per_step"] for timing in timings)
+        lines.append(f"Microseconds a step on {timings[0]['device_description']}.")
+        lines.append(f"snn's geometric mean over {len(timings)} workloads: {figure(mean)}.")
+    ratios = {name: ratio for name, result in results.items() if (ratio := result.ratio())}
+    if ratios:
+        least = min(ratios, key=ratios.__getitem__)
+        lines.append(
+            f"The geometric mean of {len(ratios)} ratios: {figure(geometric_mean(ratios.values()))}. "
+            f"The least: {figure(ratios[least])}, on {least}."
+        )
+    return "\n".join(lines)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add_snn_options(parser)
+    parser.add_argument(
+        "--file", type=Path, default=HERE / "workloads.json", help="also sought beside gpu.py"
+    )
+    parser.add_argument("--workloads", nargs="+", help="if not all of the file's")
+    parser.add_argument("--strategy", help="if not the planner's choice")
+    parser.add_argument("--json", type=Path, help="keeps all figures, and is rewritten after each")
+    rivals = parser.add_mutually_exclusive_group()
+    rivals.add_argument("--peers", nargs="*", default=["torch-compile-graph", "jax-scan"], help="of peers.py")
+    rivals.add_argument("--autotune", action="store_true", help="compare with snn's own --autotune instead")
+    args = parser.parse_args()
+
+    args.file = args.file if args.file.exists() else HERE / args.file
+    for path in (args.file, args.snnrun):
+        if not path.exists():
+            parser.error(f"there is no {path}")
+    known = list(read_workloads(args.file))
+    args.workloads = args.workloads or [name for name in known if name in SMALL_BATCH_WORKLOADS] or known
+    if unknown := [name for name in args.workloads if name not in known]:
+        parser.error(f"{args.file} has no {', '.join(unknown)}")
+    args.peers = [] if args.autotune else args.peers
+    return args
+
+
+def main() -> int:
+    args = parse_arguments()
+    results: dict[str, Result] = {}
+    for progress in measure(args, results):
+        print(progress, file=sys.stderr)
+        if args.json:
+            saved = {name: {**asdict(result), "ratio": result.ratio()} for name, result in results.items()}
+            args.json.write_text(json.dumps(saved, indent=1) + "\n")
+    rivals = [AUTOTUNED] if args.autotune else args.peers
+    print(report(results, rivals))
+    return 0 if all(result.snn and len(result.rivals) == len(rivals) for result in results.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
