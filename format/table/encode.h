@@ -25,6 +25,9 @@ snn_status snni_encode(const snn_dataset *data, const struct schema *schema, con
                        struct encoded *encoded);
 void snni_encoded_free(struct encoded *encoded);
 
+/* Predictions pass over a column that the model does not know. To training it is SNN_ERROR_MISMATCH. */
+snn_status snni_check_no_new_inputs(const snn_dataset *data, const struct schema *schema);
+
 /* The class of a row, as its place among the dataset's own classes. */
 uint32_t snni_dataset_class_of(const snn_dataset *data, size_t row);
 

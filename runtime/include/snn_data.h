@@ -30,6 +30,9 @@ SNN_API size_t snn_dataset_classes(const snn_dataset *dataset);
 SNN_API const char *snn_dataset_class_name(const snn_dataset *dataset, size_t index);
 SNN_API uint64_t snn_dataset_checksum(const snn_dataset *dataset); /* of the values and the columns' roles */
 
+/* True if the inputs are the bytes of a grey picture, row by row. */
+SNN_API bool snn_dataset_image(const snn_dataset *dataset, size_t *width, size_t *height);
+
 /* One column of the source table, and what it was taken to be. */
 typedef struct snn_column_info {
     const char *name;   /* NULL where the table has no header */

@@ -1,0 +1,218 @@
+#include "format/table/binding.h"
+
+#include <stdlib.h>
+
+#include "format/base/memory.h"
+#include "format/table/encode.h"
+#include "format/table/match.h"
+#include "format/table/words.h"
+
+enum { MOST_NOTICES = 5 /* of a kind, for one column */ };
+
+/* One column of the data, and what the model makes of it. */
+struct linking {
+    const struct columns *columns;
+    uint32_t index;
+    const snn_settings *settings;
+    struct link *link;
+};
+
+static snn_status link_names(const struct linking *job, char *const *names, uint32_t count, bool classes)
+{
+    struct link *link = job->link;
+    const char *noun = classes ? "class" : "category", *file = job->columns->file;
+    const struct column_title title = snni_column_title(job->columns, job->index);
+    TRY(snni_lexicon_build(&link->lexicon, names, count));
+    for (uint32_t i = 0, loose = 0, unknown = 0; i < link->column->category_count; i++) {
+        const struct cell cell = snni_cell_of_name(link->column->categories[i]);
+        bool loosely;
+        const int32_t place = snni_lexicon_find(&link->lexicon, &cell, &loosely);
+        link->meanings[i] = place;
+        if (loosely && loose++ < MOST_NOTICES)
+            snni_notice(job->settings, "The %s \"%s\" in %s of %s is taken for the model's \"%s\".", noun,
+                        snni_excerpt(cell.text).text, title.text, file, snni_excerpt(names[place]).text);
+        if (place == ABSENT && unknown++ < (classes ? MOST_NOTICES : 1))
+            snni_notice(job->settings, "The %s \"%s\" in %s of %s is new to the model, and counts as %s.",
+                        noun, snni_excerpt(cell.text).text, title.text, file,
+                        classes ? "wrong" : "none of those it knows");
+    }
+    return SNN_OK;
+}
+
+static snn_status link_numbers(const struct linking *job)
+{
+    const struct column *column = job->link->column;
+    for (uint32_t i = 0; i < column->category_count; i++) {
+        const struct cell cell = snni_cell_of_name(column->categories[i]);
+        if (cell.kind == CELL_TEXT || (cell.kind == CELL_VAGUE && column->role != ROLE_INPUT))
+            return snni_fail(SNN_ERROR_MISMATCH, "%s of %s holds \"%s\", where the model has numbers",
+                             snni_column_title(job->columns, job->index).text, job->columns->file,
+                             snni_excerpt(cell.text).text);
+        job->link->meanings[i] = cell.value;
+    }
+    return SNN_OK;
+}
+
+/* Classes that have no names are the outputs' numbers. Other labels stand for them in their order. */
+static void link_nameless_classes(struct link *link, uint32_t classes)
+{
+    bool numbered = true;
+    for (uint32_t i = 0; i < link->column->category_count; i++) {
+        const double value = link->meanings[i] = snni_cell_of_name(link->column->categories[i]).value;
+        numbered = numbered && value >= 0 && value < classes && value == floor(value);
+    }
+    for (uint32_t i = 0; !numbered && i < link->column->category_count; i++)
+        link->meanings[i] = i < classes || !classes ? (double)i : ABSENT;
+}
+
+static snn_status start_link(const struct linking *job)
+{
+    const struct column *column = job->link->column = &job->columns->at[job->index];
+    if (column->role == ROLE_DROPPED)
+        return snni_fail(
+            SNN_ERROR_MISMATCH,
+            "the model needs %s, which was left out of %s because %s; give the table itself instead",
+            snni_column_title(job->columns, job->index).text, job->columns->file,
+            snni_drop_reason(column->reason));
+    if (!has_categories(column))
+        return SNN_OK;
+    job->link->meanings = snni_allocate(column->category_count, sizeof(double));
+    return job->link->meanings ? SNN_OK : SNN_ERROR_MEMORY;
+}
+
+static snn_status link_input(const struct linking *job, const struct schema_column *input)
+{
+    TRY(start_link(job));
+    const char *unit = job->link->column->unit;
+    if (*unit && *input->unit && strcmp(unit, input->unit) != 0)
+        return snni_fail(SNN_ERROR_MISMATCH, "%s of %s is in %s, but the model's is in %s",
+                         snni_column_title(job->columns, job->index).text, job->columns->file, unit,
+                         input->unit);
+    return input->category_count ? link_names(job, input->categories, input->category_count, false)
+                                 : link_numbers(job);
+}
+
+static snn_status link_target(const struct linking *job, const struct schema *schema)
+{
+    TRY(start_link(job));
+    const struct column *column = job->link->column;
+    const struct column_title title = snni_column_title(job->columns, job->index);
+    if (column->missing && column->role == ROLE_INPUT)
+        return snni_fail(SNN_ERROR_MISMATCH, "the model's target is %s of %s, which has gaps", title.text,
+                         job->columns->file);
+    if (schema->task == SNN_TASK_REGRESS || (schema->task == SNN_TASK_NONE && !has_categories(column)))
+        return link_numbers(job);
+    if (!has_categories(column))
+        return snni_fail(
+            SNN_ERROR_MISMATCH,
+            "the model predicts classes, but %s of %s was read as amounts; --task classify reads "
+            "it as classes",
+            title.text, job->columns->file);
+    if (schema->classes)
+        return link_names(job, schema->classes, schema->class_count, true);
+    link_nameless_classes(job->link, schema->class_count);
+    return SNN_OK;
+}
+
+static snn_status link_all(struct binding *binding, const struct schema *schema, const struct match *match,
+                           const snn_settings *settings)
+{
+    const struct columns *columns = &binding->data->columns;
+    const char *name = schema->target_names ? schema->target_names[0] : NULL;
+    if (match->target_count < binding->targets)
+        return snni_fail(SNN_ERROR_MISMATCH,
+                         "%s lacks the model's target%s%s%s; --target or --labels gives it", columns->file,
+                         name ? " \"" : "", snni_excerpt(name ? name : "").text, name ? "\"" : "");
+    binding->links = snni_allocate((size_t)binding->inputs + binding->targets, sizeof *binding->links);
+    if (!binding->links)
+        return SNN_ERROR_MEMORY;
+    for (uint32_t i = 0; i < binding->inputs + binding->targets; i++) {
+        const struct linking job = {columns, match->inputs[i], settings, &binding->links[i]};
+        TRY(i < binding->inputs ? link_input(&job, snni_schema_column(schema, i))
+                                : link_target(&job, schema));
+    }
+    return SNN_OK;
+}
+
+snn_status snni_binding_create(const snn_dataset *data, const struct schema *schema, bool answers,
+                               const snn_settings *settings, struct binding *binding)
+{
+    struct schema wanted = *schema;
+    if (schema->task == SNN_TASK_NONE && !schema->source_width && data->targets)
+        wanted.target_count = data->targets, wanted.target_names = NULL;
+    *binding = (struct binding){
+        .data = data, .inputs = wanted.column_count, .targets = answers ? wanted.target_count : 0};
+    struct match match;
+    snn_status status = snni_match(&data->columns, &wanted, settings, &match);
+    if (status == SNN_OK)
+        status = link_all(binding, &wanted, &match, settings);
+    free(match.inputs);
+    return status;
+}
+
+void snni_binding_free(struct binding *binding)
+{
+    for (uint32_t i = 0; binding->links && i < binding->inputs + binding->targets; i++) {
+        free(binding->links[i].meanings);
+        snni_lexicon_free(&binding->links[i].lexicon);
+    }
+    free(binding->links);
+    *binding = (struct binding){0};
+}
+
+void snni_binding_read(const struct binding *binding, size_t row, uint32_t first, uint32_t count,
+                       double *values)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        const struct link *link = &binding->links[first + i];
+        const double value = values[i] = stored_value(binding->data, link->column, row);
+        if (link->meanings && !isnan(value)) {
+            values[i] = link->meanings[(uint32_t)value];
+        } else if (link->lexicon.exact.count && !isnan(value)) {
+            const struct cell cell = number_cell(value);
+            bool loosely;
+            values[i] = snni_lexicon_find(&link->lexicon, &cell, &loosely);
+        }
+    }
+}
+
+snn_status snn_dataset_read(const snn_dataset *dataset, const snn_model *model, size_t first, size_t rows,
+                            double *inputs, double *answers)
+{
+    if (first > dataset->rows || rows > dataset->rows - first)
+        return snni_fail(SNN_ERROR_ARGUMENT, "%s has %zu rows, and so not %zu from row %zu on",
+                         dataset->columns.file, (size_t)dataset->rows, rows, first);
+    const struct schema schema = snni_schema_of(model);
+    struct binding binding;
+    const snn_status status = snni_binding_create(dataset, &schema, answers != NULL, NULL, &binding);
+    for (size_t row = 0; status == SNN_OK && row < rows; row++) {
+        if (inputs)
+            snni_binding_read(&binding, first + row, 0, binding.inputs, inputs + row * binding.inputs);
+        if (answers)
+            snni_binding_read(&binding, first + row, binding.inputs, binding.targets,
+                              answers + row * binding.targets);
+    }
+    snni_binding_free(&binding);
+    return status;
+}
+
+snn_status snni_check_no_new_inputs(const snn_dataset *data, const struct schema *schema)
+{
+    struct match match;
+    bool *used = snni_allocate(data->columns.width, sizeof *used);
+    snn_status status = snni_match(&data->columns, schema, NULL, &match);
+    status = status == SNN_OK && !used ? SNN_ERROR_MEMORY : status;
+    for (uint32_t i = 0; status == SNN_OK && i < schema->column_count + match.target_count; i++)
+        used[match.inputs[i]] = true;
+    for (uint32_t i = 0; status == SNN_OK && match.by_name && i < data->columns.width; i++) {
+        const struct column *column = &data->columns.at[i];
+        const bool offered = column->role == ROLE_INPUT || column->reason == DROP_UNKNOWN;
+        if (offered && !used[i] && column->name && !snni_schema_ignores(schema, column->name))
+            status = snni_fail(SNN_ERROR_MISMATCH,
+                               "%s has %s, which the model does not take; --drop leaves it out",
+                               data->columns.file, snni_column_title(&data->columns, i).text);
+    }
+    free(match.inputs);
+    free(used);
+    return status;
+}

@@ -1,0 +1,73 @@
+/* A dataset in memory: its columns, and two blocks of rows that are its own or a mapped file's. */
+#ifndef SNN_FORMAT_TABLE_DATASET_H
+#define SNN_FORMAT_TABLE_DATASET_H
+
+#include <string.h>
+
+#include "format/base/file.h"
+#include "format/table/columns.h"
+
+enum { MAX_ROWS = INT32_MAX };
+
+/* The inputs lie apart from the targets and the weight, so that training can use them in place. */
+enum block { BLOCK_INPUTS, BLOCK_ANSWERS, BLOCKS };
+
+struct snn_dataset {
+    struct columns columns;
+    uint64_t rows, checksum;
+    snn_task task;
+    uint32_t habits;
+    uint32_t picture_width; /* 0 unless the source gave it */
+    bool image;             /* the inputs are many, and bytes that use their range */
+    bool labels_apart;      /* the targets came from another file or array */
+
+    /* These follow from the columns. */
+    uint32_t inputs, targets;
+    const struct column *target; /* the first */
+    size_t pitch[BLOCKS];
+    snn_column_info *info;
+
+    const uint8_t *blocks[BLOCKS];
+    struct mapping mapping; /* where the blocks lie; if it is empty, they are to be freed */
+    char *path;
+};
+
+static inline enum block block_of(const struct column *column)
+{
+    return column->role == ROLE_INPUT ? BLOCK_INPUTS : BLOCK_ANSWERS;
+}
+
+/* NaN for a gap. The values of a row are packed, and so not aligned. */
+static inline double stored_value(const snn_dataset *data, const struct column *column, size_t row)
+{
+    const enum block block = block_of(column);
+    const uint8_t *at = data->blocks[block] + row * data->pitch[block] + column->offset;
+    float narrow;
+    double wide;
+    if (column->size == 1)
+        return *at;
+    if (column->size == sizeof narrow)
+        return memcpy(&narrow, at, sizeof narrow), narrow;
+    return memcpy(&wide, at, sizeof wide), wide;
+}
+
+/* Gives each column its offset, from the sizes and roles, and fills in what follows from the columns. */
+snn_status snni_dataset_lay_out(snn_dataset *data);
+
+/* Sets the checksum, from the CRC-32 of each block. */
+void snni_dataset_sum(snn_dataset *data, const uint32_t crcs[BLOCKS]);
+
+/* Ends a call that makes a dataset: after a failure, frees it and leaves NULL. Returns `status`. */
+snn_status snni_dataset_deliver(snn_status status, snn_dataset **data);
+
+/* ---- The .snnd file: docs/dataset-format.md gives the fields ---- */
+
+extern const char *const snni_block_sections[BLOCKS];
+
+/* Adds the section that describes the blocks. */
+void snni_dataset_describe(const snn_dataset *data, struct container_writer *writer);
+
+/* Reads the file in data->mapping, and points into it. */
+snn_status snni_dataset_open(snn_dataset *data, const char *name);
+
+#endif

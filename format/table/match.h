@@ -1,0 +1,27 @@
+/* Finds a model's columns in a table: by name where both have names, and otherwise by position. */
+#ifndef SNN_FORMAT_TABLE_MATCH_H
+#define SNN_FORMAT_TABLE_MATCH_H
+
+#include "format/table/columns.h"
+
+struct match {
+    uint32_t *inputs;      /* [schema's column_count]: columns of the table; to be freed */
+    uint32_t *targets;     /* [target_count], in the same allocation */
+    uint32_t target_count; /* 0 if the table lacks the targets */
+    bool by_name;
+};
+
+/* A model's schema, borrowed, with the counts that a model without one takes from its graph. */
+struct schema snni_schema_of(const snn_model *model);
+
+/* An input of a schema, which may have no list of them. */
+const struct schema_column *snni_schema_column(const struct schema *schema, uint32_t input);
+
+/* SNN_ERROR_MISMATCH names the column that is missing, or the numbers of columns that would do. */
+snn_status snni_match(const struct columns *columns, const struct schema *schema,
+                      const snn_settings *settings, struct match *match);
+
+/* Whether the model's own data had a column of this name, and left it out. */
+bool snni_schema_ignores(const struct schema *schema, const char *name);
+
+#endif
