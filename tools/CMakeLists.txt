@@ -13,6 +13,9 @@ foreach(tool snnc snnrun)
   target_link_libraries(${tool} PRIVATE snn_cli)
 endforeach()
 
+target_link_libraries(snnc PRIVATE $<TARGET_NAME_IF_EXISTS:snn_exchange>)
+target_compile_definitions(snnc PRIVATE SNN_HAS_EXCHANGE=$<TARGET_EXISTS:snn_exchange>)
+
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/bench/CMakeLists.txt)
   add_subdirectory(bench)
 endif()

@@ -44,6 +44,9 @@ typedef struct argparse {
 /* Parses `words`, and moves the operands to their front. On failure, `error` says why. */
 bool argparse_parse(argparse *parser, int count, char **words);
 
+/* NULL if there is no such flag. */
+argparse_flag *argparse_find(const argparse *parser, const char *name);
+
 /* The value given to a flag: NULL if there was none, or if there is no such flag. */
 const char *argparse_value(const argparse *parser, const char *name);
 
@@ -91,7 +94,7 @@ static bool argparse_takes(const argparse_flag *flag, const char *word)
     return flag->type && strncmp(word, "--", argparse_is_switch(flag) ? 1 : 2) != 0;
 }
 
-static argparse_flag *argparse_find(const argparse *parser, const char *name)
+argparse_flag *argparse_find(const argparse *parser, const char *name)
 {
     for (size_t i = 0; i < parser->flag_count; i++)
         if (strcmp(parser->flags[i].name, name) == 0)

@@ -49,7 +49,8 @@ prepare_for_gpu() {
     if [[ ! -e $toolkit/lib/libcudart.so && $(nvidia-smi) =~ CUDA\ Version:\ ([0-9]+) ]] && ((BASH_REMATCH[1] >= 13)); then
         install_packages python3-pip g++
         echo "Installing nvcc in $toolkit"
-        python3 -m pip install --quiet --upgrade --target "$build/cuda" 'cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.0.*' &&
+        PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --upgrade --target "$build/cuda" \
+            'cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.0.*' &&
             ln -sf libcudart.so.13 "$toolkit/lib/libcudart.so" # by which CMake knows a toolkit
     fi
     PATH=$PATH:$toolkit/bin

@@ -24,7 +24,7 @@ static const struct {
     {SNN_SETTING_TABLE, "Reading a table (COLS lists names, numbers from 1, ranges, first or last)"},
     {SNN_SETTING_RECIPE,
      "The recipe (without a flag: the model's own, or for a new model what suits the data)"},
-    {SNN_SETTING_SHAPE, "The shape of a new model"},
+    {SNN_SETTING_SHAPE, "The layers of a new model"},
     {SNN_SETTING_RUN, "This run"},
     {SNN_SETTING_PLAN, "The planner"},
 };
@@ -64,6 +64,8 @@ static bool takes_setting(const struct command *command, const snn_setting_info 
 {
     char word[64];
     snprintf(word, sizeof word, "--%s ", setting->name);
+    if (command->with && strstr(command->with, word))
+        return true;
     return (command->setting_groups & setting->group) &&
            !(command->without && strstr(command->without, word));
 }
@@ -120,6 +122,8 @@ static snn_status make_settings(struct call *call, const struct command *command
 
 static snn_status take_operand(struct call *call, const struct command *command)
 {
+    if (command->output_may_follow && call->parser.operand_count == 2 && !call_flag(call, "output", NULL))
+        argparse_find(&call->parser, "output")->value = call->parser.operands[--call->parser.operand_count];
     const size_t most = command->operand ? 1 : 0;
     if (call->parser.operand_count > most)
         return refuse(SNN_ERROR_ARGUMENT, "\"%s\" is one word too many: the call is \"%s%s%s\"",

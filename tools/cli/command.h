@@ -19,9 +19,10 @@ struct command {
     const char *summary;
     const char *operand;         /* what the one operand is, if the command takes one: "a model" */
     const char *default_operand; /* NULL where it must be given */
+    bool output_may_follow;      /* a second operand stands for --output */
     const argparse_flag *flags;  /* the command's own, up to one without a name; may be NULL */
     unsigned setting_groups;     /* the library's settings that it takes as flags ... */
-    const char *without;         /* ... but for these, each written "--name " */
+    const char *with, *without;  /* ... with and without these, each written "--name " */
     snn_status (*run)(const struct call *call);
 };
 

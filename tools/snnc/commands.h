@@ -4,7 +4,8 @@
 
 #include "tools/cli/command.h"
 
-extern const struct command convert_command, compile_command, inspect_command, strip_command;
+extern const struct command convert_command, compile_command, inspect_command, strip_command, import_command,
+    export_command;
 
 /* Print to standard output what `path` holds, as JSON if the call asks for it. */
 void describe_dataset(const struct call *call, const char *path, const snn_dataset *data);

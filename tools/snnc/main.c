@@ -4,7 +4,13 @@
 int main(int argc, char **argv)
 {
     static const struct command *const commands[] = {
-        &convert_command, &compile_command, &inspect_command, &strip_command, NULL,
+        &convert_command,
+        &compile_command,
+        &inspect_command,
+        &strip_command,
+        &import_command,
+        &export_command,
+        NULL,
     };
     static const struct tool snnc = {"snnc", "Makes and examines snn's datasets and models", commands};
     return tool_main(&snnc, argc, argv);
