@@ -28,6 +28,9 @@ void snni_file_abandon(struct file_writer *file); /* accepts NULL */
 /* Create, write and commit in one call. */
 snn_status snni_file_save(const char *path, const void *bytes, size_t size);
 
+/* Opens an empty file without a name, in TMPDIR. It vanishes when it is closed. */
+snn_status snni_file_scratch(int *descriptor);
+
 /* ---- Reading ---- */
 
 /* A whole file, read-only and aligned to 64 bytes. What cannot be mapped, such as a pipe, is read. */

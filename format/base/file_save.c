@@ -58,12 +58,17 @@ static void flush(struct file_writer *file)
     file->buffered = 0;
 }
 
-static int open_nameless_draft(struct sidecar *draft)
+snn_status snni_file_scratch(int *descriptor)
 {
-    const char *folder = getenv("TMPDIR");
-    snprintf(draft->path, sizeof draft->path, "%s/snn-XXXXXX", folder && *folder ? folder : "/tmp");
-    draft->descriptor = mkostemp(draft->path, O_CLOEXEC);
-    return draft->descriptor < 0 || unlink(draft->path) != 0 ? errno : 0;
+    const char *given = getenv("TMPDIR"), *folder = given && *given ? given : "/tmp";
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/snn-XXXXXX", folder);
+    *descriptor = mkostemp(path, O_CLOEXEC);
+    if (*descriptor < 0)
+        return snni_fail(SNN_ERROR_IO, "cannot make a temporary file in %s: %s; TMPDIR names another folder",
+                         folder, strerror(errno));
+    unlink(path);
+    return SNN_OK;
 }
 
 struct target {
@@ -112,14 +117,15 @@ snn_status snni_file_create(const char *path, struct file_writer **file)
         return SNN_ERROR_MEMORY;
     snprintf(writer->path, sizeof writer->path, "%s", path);
     writer->draft.descriptor = -1;
-    int error = snni_place_find(path, &writer->place);
-    if (!error)
-        error = writer->place.stream ? open_nameless_draft(&writer->draft) : open_draft(writer);
-    if (!error)
-        return SNN_OK;
-    snni_file_abandon(writer);
-    *file = NULL;
-    return snni_fail(SNN_ERROR_IO, "cannot write %s: %s", path, strerror(error));
+    snn_status status = report(path, snni_place_find(path, &writer->place));
+    if (status == SNN_OK)
+        status = writer->place.stream ? snni_file_scratch(&writer->draft.descriptor)
+                                      : report(path, open_draft(writer));
+    if (status != SNN_OK) {
+        snni_file_abandon(writer);
+        *file = NULL;
+    }
+    return status;
 }
 
 snn_status snni_file_write(struct file_writer *file, const void *bytes, size_t size)

@@ -50,6 +50,8 @@ static const struct setting table[] = {
      VALUE(CHARACTER, table.delimiter)},
     {{"decimal", SNN_SETTING_TABLE, "C", NULL, "the decimal mark: a point or a comma"},
      VALUE(CHARACTER, table.decimal)},
+    {{"dates", SNN_SETTING_TABLE, "auto|day-first|month-first", "auto", "how to read a date like 01/02/2024"},
+     VALUE(CHOICE, table.dates)},
 
     {{"loss", SNN_SETTING_RECIPE, "auto|mse|cross_entropy|binary_cross_entropy|huber", "auto",
       "what training lowers; auto is cross_entropy for classes, else mse"},

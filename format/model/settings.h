@@ -11,6 +11,7 @@ enum schedule { SCHEDULE_CONSTANT, SCHEDULE_COSINE, SCHEDULE_PLATEAU };
 enum scaling { SCALE_AUTO, SCALE_STANDARD, SCALE_NONE };
 enum last_batch { LAST_BATCH_KEEP, LAST_BATCH_DROP };
 enum class_weights { CLASS_WEIGHTS_NONE, CLASS_WEIGHTS_BALANCED };
+enum date_order { DATES_AUTO, DATES_DAY_FIRST, DATES_MONTH_FIRST };
 enum precision { PRECISION_FP32 };
 
 /* Text is owned by the settings, and NULL when not given. */
@@ -20,6 +21,7 @@ struct table_settings {
     char *labels;                      /* the file of labels that goes with IDX or NPY inputs */
     snn_task task;                     /* SNN_TASK_NONE: guess */
     enum toggle header;
+    enum date_order dates;
     char delimiter, decimal; /* 0: guess */
 };
 
