@@ -1,0 +1,24 @@
+/* What snn_import() hands to the reader of each kind of file. */
+#ifndef SNN_FORMAT_EXCHANGE_IMPORT_H
+#define SNN_FORMAT_EXCHANGE_IMPORT_H
+
+#include <snn_exchange.h>
+
+#include "format/base/file.h"
+#include "format/exchange/pool.h"
+#include "format/model/model.h"
+
+struct import {
+    const char *path;
+    struct mapping file;
+    snn_import_options options;
+    const snn_settings *settings; /* never NULL */
+    struct pool pool;
+    snn_model *model; /* to be given a graph, weights, features and names */
+};
+
+/* Their errors go on from "cannot import PATH: ". */
+snn_status snni_import_onnx(struct import *import);
+snn_status snni_import_safetensors(struct import *import);
+
+#endif

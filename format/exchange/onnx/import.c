@@ -1,0 +1,248 @@
+/* Reads an ONNX file, names its values, declares its inputs and runs its nodes. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/base/numeric.h"
+#include "format/exchange/element.h"
+#include "format/exchange/names.h"
+#include "format/exchange/onnx/importer.h"
+
+enum { NEWEST_OPSET = 29 };
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(((const struct value *)a)->name, ((const struct value *)b)->name);
+}
+
+struct value *snni_onnx_value(const struct importer *importer, const char *name)
+{
+    const struct value key = {.name = name};
+    return *name ? bsearch(&key, importer->values, importer->value_count, sizeof key, by_name) : NULL;
+}
+
+static void declare(struct importer *importer, size_t *count, struct value value)
+{
+    if (*value.name)
+        importer->values[(*count)++] = value;
+}
+
+static void sort_values(struct importer *importer, size_t count)
+{
+    importer->value_count = count;
+    qsort(importer->values, count, sizeof *importer->values, by_name);
+}
+
+/* An input that has an initializer is a weight. */
+static snn_status name_values(struct importer *importer)
+{
+    const onnx_graph *graph = importer->graph;
+    size_t count = 0, capacity = graph->n_initializer + graph->n_input;
+    for (size_t i = 0; i < graph->n_node; i++)
+        capacity += graph->node[i]->n_output;
+    TAKE(importer->pool, importer->values, capacity);
+    for (size_t i = 0; i < graph->n_initializer; i++)
+        declare(importer, &count,
+                (struct value){.name = graph->initializer[i]->name, .stored = graph->initializer[i]});
+    sort_values(importer, count);
+    for (size_t i = 0; i < graph->n_input; i++)
+        if (!snni_onnx_value(importer, graph->input[i]->name))
+            declare(importer, &count, (struct value){.name = graph->input[i]->name});
+    for (size_t i = 0; i < graph->n_node; i++)
+        for (size_t k = 0; k < graph->node[i]->n_output; k++)
+            declare(importer, &count,
+                    (struct value){
+                        .name = graph->node[i]->output[k], .producer = graph->node[i], .order = i + 1});
+    sort_values(importer, count);
+    for (size_t i = 1; i < count; i++)
+        if (!by_name(&importer->values[i - 1], &importer->values[i]))
+            return malformed("two of its values are named \"%.80s\"", importer->values[i].name);
+    return SNN_OK;
+}
+
+/* The rows of a batch lie along the first axis of no fixed size, or else along the first axis. A batch that
+ * is fixed at 1 needs no axis, and neither does a plain vector. */
+static snn_status shape_of_input(struct importer *importer, const onnx_shape *declared, struct shape *shape)
+{
+    if (!declared || declared->n_dim > MAX_RANK)
+        return unsupported("it states no shape of up to %d axes", MAX_RANK);
+    *shape = (struct shape){.rank = (int)declared->n_dim, .rows_axis = NO_AXIS};
+    for (int axis = 0; axis < shape->rank; axis++) {
+        const int64_t size = declared->dim[axis]->dim_value;
+        if (size <= 0 && shape->rows_axis != NO_AXIS)
+            return unsupported("more than one of its axes has no fixed size");
+        if (size > MAX_WIDTH)
+            return snni_fail(SNN_ERROR_LIMIT, "a size of %" PRId64 " is past the limit of %d", size,
+                             MAX_WIDTH);
+        shape->rows_axis = size <= 0 ? axis : shape->rows_axis;
+        shape->dims[axis] = size <= 0 ? 1 : (size_t)size;
+    }
+    size_t batch = shape->rows_axis == NO_AXIS ? 1 : 0;
+    if (batch && shape->rank > 1 && shape->dims[0] > 1 && !importer->one_row) {
+        batch = shape->dims[0];
+        shape->rows_axis = 0;
+        shape->dims[0] = 1;
+    }
+    if (importer->draft->column_count && batch != importer->batch && batch + importer->batch != 1)
+        return unsupported("it has another number of rows than the input before it");
+    importer->batch = importer->draft->column_count ? smaller(batch, importer->batch) : batch;
+    return SNN_OK;
+}
+
+static snn_status declare_input(struct importer *importer, const onnx_value_info *input, struct value *value)
+{
+    const onnx_tensor_type *type = input->type ? input->type->tensor_type : NULL;
+    const struct element *element = type ? snni_element_numbered(type->elem_type) : NULL;
+    if (!element)
+        return unsupported("it is not a tensor of numbers");
+    struct shape shape;
+    TRY(shape_of_input(importer, type->shape, &shape));
+    TRY(snni_draft_columns(importer->draft, shape, &value->tensor));
+    value->tensor.integer = element->kind >= ELEMENT_SIGNED;
+    value->known = true;
+    importer->narrows |= !value->tensor.integer && element->size < sizeof(float);
+    return SNN_OK;
+}
+
+static snn_status declare_inputs(struct importer *importer)
+{
+    for (size_t i = 0; i < importer->graph->n_input; i++) {
+        struct value *value = snni_onnx_value(importer, importer->graph->input[i]->name);
+        const snn_status status =
+            value && !value->stored ? declare_input(importer, importer->graph->input[i], value) : SNN_OK;
+        if (status != SNN_OK)
+            return snni_fail(status, "input \"%.80s\": %s", value->name, snn_last_error());
+    }
+    return importer->draft->column_count ? SNN_OK : malformed("its graph has no input");
+}
+
+/* The refusal of an input, if there is one, is the cause of all that follows from it. */
+static snn_status find_inputs(const struct importer *importer, size_t index, const char **refusal)
+{
+    const onnx_node *node = importer->graph->node[index];
+    for (size_t i = 0; i < node->n_input; i++) {
+        const struct value *value = snni_onnx_value(importer, node->input[i]);
+        if (*node->input[i] && (!value || value->order > index))
+            return malformed("it takes \"%.80s\", which nothing before it gives", node->input[i]);
+        if (value && !*refusal)
+            *refusal = value->refusal;
+    }
+    return SNN_OK;
+}
+
+static snn_status visit(struct importer *importer, size_t index)
+{
+    const onnx_node *node = importer->graph->node[index];
+    const char *refusal = NULL;
+    snn_status status = find_inputs(importer, index, &refusal);
+    if (status == SNN_OK && !refusal)
+        status = snni_onnx_run(importer, node);
+    if (status != SNN_OK) {
+        snni_set_error("node \"%.80s\" (%.40s): %s",
+                       *node->name || !node->n_output ? node->name : node->output[0], node->op_type,
+                       snn_last_error());
+        if (status != SNN_ERROR_UNSUPPORTED)
+            return status;
+        refusal = snni_pool_format(importer->pool, "%s", snn_last_error());
+        if (!refusal)
+            return pool_failure(importer->pool);
+    }
+    for (size_t i = 0; refusal && i < node->n_output; i++) {
+        struct value *value = snni_onnx_value(importer, node->output[i]);
+        if (value)
+            value->refusal = refusal;
+    }
+    return refusal ? snni_onnx_recognise(importer, node) : SNN_OK;
+}
+
+static snn_status run_graph(struct importer *importer)
+{
+    TRY(snni_draft_create(importer->pool, &importer->draft));
+    TRY(name_values(importer));
+    TRY(declare_inputs(importer));
+    for (size_t i = 0; i < importer->graph->n_node; i++)
+        TRY(visit(importer, i));
+    return snni_onnx_conclude(importer);
+}
+
+/* An input of a fixed 28 x 28 may be 28 rows, or one image. The first reading's complaint is the one kept. */
+static snn_status run_either_way(struct importer *importer)
+{
+    struct importer again = *importer;
+    const snn_status status = run_graph(importer);
+    const snn_model *model = importer->import->model;
+    if (status != SNN_ERROR_UNSUPPORTED || importer->batch < 2 || model->graph.count)
+        return status;
+    const char *complaint = snni_pool_format(importer->pool, "%s", snn_last_error());
+    if (!complaint)
+        return pool_failure(importer->pool);
+    again.one_row = true;
+    if (run_graph(&again) != SNN_OK)
+        return snni_fail(status, "%s", complaint);
+    snni_notice(importer->import->settings, "the whole input is one row of %zu values",
+                snn_model_inputs(model));
+    return SNN_OK;
+}
+
+/* Several inputs of one value each are the columns of a table. */
+static snn_status read_names(const struct importer *importer, const onnx_model *file)
+{
+    json_t *inputs = json_array(), *metadata = json_object();
+    for (size_t i = 0; i < importer->graph->n_input; i++) {
+        const struct value *value = snni_onnx_value(importer, importer->graph->input[i]->name);
+        if (value && !value->stored)
+            json_array_append_new(inputs, json_string(value->name));
+    }
+    for (size_t i = 0; i < file->n_metadata_props; i++)
+        json_object_set_new(metadata, file->metadata_props[i]->key,
+                            json_string(file->metadata_props[i]->value));
+    snn_model *model = importer->import->model;
+    snn_status status = json_array_size(inputs) > 1 ? snni_names_set_columns(inputs, model) : SNN_OK;
+    if (json_array_size(inputs) > 1)
+        snni_notice(importer->import->settings,
+                    "the model's %zu inputs become the columns of one row, in their order",
+                    json_array_size(inputs));
+    if (status == SNN_OK)
+        status = snni_names_read(metadata, model);
+    json_decref(inputs);
+    json_decref(metadata);
+    return status;
+}
+
+static snn_status read_model(struct import *import, const onnx_model *file)
+{
+    struct importer importer = {.import = import, .pool = &import->pool, .graph = file->graph};
+    for (size_t i = 0; i < file->n_opset_import; i++)
+        if (!*file->opset_import[i]->domain || !strcmp(file->opset_import[i]->domain, "ai.onnx"))
+            importer.opset = file->opset_import[i]->version;
+    if (!file->graph || (file->n_opset_import == 0 && (file->ir_version < 1 || file->ir_version > 2)))
+        return malformed("it lacks an ONNX model's %s: it is cut short, or some other kind of file",
+                         file->graph ? "opset" : "graph");
+    if (file->graph->n_sparse_initializer)
+        return unsupported("it has sparse weights");
+    if (importer.opset > NEWEST_OPSET)
+        snni_notice(import->settings, "opset %" PRId64 " is read as %d, the newest that snn knows",
+                    importer.opset, NEWEST_OPSET);
+    TRY(run_either_way(&importer));
+    if (importer.narrows)
+        snni_notice(import->settings,
+                    "the source computes in half precision and snn in float32, so their answers "
+                    "differ by that rounding");
+    return read_names(&importer, file);
+}
+
+snn_status snni_import_onnx(struct import *import)
+{
+    if (import->options.layout || import->options.order || snni_setting_given(import->settings, "activation"))
+        return snni_fail(SNN_ERROR_ARGUMENT,
+                         "--activation, --layout and --order are for safetensors: an ONNX file "
+                         "states its own");
+    if (import->file.size > ONNX_MAX_BYTES)
+        return snni_fail(SNN_ERROR_LIMIT, "an ONNX file has at most 2 GiB, and keeps more weights beside it");
+    onnx_model *file = snni__onnx__model__unpack(NULL, import->file.size, import->file.bytes);
+    if (!file)
+        return malformed("it is neither ONNX nor safetensors, or it is damaged or cut short");
+    const snn_status status = read_model(import, file);
+    snni__onnx__model__free_unpacked(file, NULL);
+    return status;
+}
