@@ -6,8 +6,8 @@
 #include "format/base/memory.h"
 #include "format/base/number.h"
 #include "format/table/encode.h"
-#include "runtime/train/binding.h"
 #include "runtime/train/defaults.h"
+#include "runtime/train/pairing.h"
 #include "runtime/train/trainer.h"
 
 /* ---- Another recipe ---- */
@@ -148,13 +148,14 @@ static bool made_for_other_data(const snn_model *model, const snn_dataset *data)
 snn_status snni_ready_model(snn_trainer *trainer, const snn_dataset *data)
 {
     snn_model *model = trainer->model;
-    if (model)
-        TRY(snni_trainer_claim(trainer));
     const bool from_scratch = trainer->from_scratch;
     trainer->from_scratch = false;
+    if (!model)
+        return make_model(trainer, data);
+    TRY(snni_trainer_claim(trainer));
     if (!data)
         return from_scratch ? discard_training(model) : SNN_OK;
-    if (!model || (from_scratch && made_for_other_data(model, data)))
+    if (from_scratch && made_for_other_data(model, data))
         return make_model(trainer, data);
 
     struct shape_settings shape = snni_graph_shape(&model->graph);

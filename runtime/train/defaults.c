@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "format/base/numeric.h"
-#include "runtime/train/binding.h"
+#include "runtime/train/pairing.h"
 
 /* A run is about this many steps: enough to anneal on 60,000 images, and seconds on a CPU. */
 enum { RUN_STEPS = 12000, MIN_EPOCHS = 10, MAX_EPOCHS = 300 };
@@ -101,11 +101,11 @@ static snn_status suit_to(const snn_dataset *data, snn_model *model)
 {
     struct split split;
     TRY(snni_split(data, model->recipe.holdout, &split));
-    struct binding binding;
-    snn_status status = snni_bind(model, data, &split, BIND_RESHAPED, &binding);
+    struct pairing pairing;
+    snn_status status = snni_pair(model, data, &split, PAIR_RESHAPED, &pairing);
     if (status == SNN_OK)
-        status = snni_binding_adopt(&binding, model);
-    snni_binding_free(&binding);
+        status = snni_pairing_adopt(&pairing, model);
+    snni_pairing_free(&pairing);
     free(split.rows);
     return status;
 }

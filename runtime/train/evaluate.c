@@ -4,12 +4,12 @@
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
-#include "runtime/train/binding.h"
 #include "runtime/train/engine.h"
 #include "runtime/train/metrics.h"
+#include "runtime/train/pairing.h"
 
 struct evaluation {
-    struct binding binding;
+    struct pairing pairing;
     struct feed feed;
     struct engine engine;
     uint32_t *members;
@@ -37,19 +37,19 @@ static snn_status evaluate(struct evaluation *evaluation, const snn_model *model
 {
     struct model_view view;
     TRY(snni_model_view(model, &view));
-    const struct binding *binding = &evaluation->binding;
+    const struct pairing *pairing = &evaluation->pairing;
     const struct split all = {.train_count = (uint32_t)snn_dataset_rows(data)};
-    TRY(snni_bind(model, data, &all, BIND_AS_IS, &evaluation->binding));
-    TRY(snni_feed_open(&evaluation->feed, data, &binding->schema, &binding->objective, settings));
+    TRY(snni_pair(model, data, &all, PAIR_AS_IS, &evaluation->pairing));
+    TRY(snni_feed_open(&evaluation->feed, data, &pairing->schema, &pairing->objective, settings));
     const struct examples examples = snni_feed_part(&evaluation->feed, evaluation->members, (uint32_t)count);
-    evaluation->outputs = snni_allocate(count, binding->outputs * sizeof(float));
+    evaluation->outputs = snni_allocate(count, pairing->outputs * sizeof(float));
     if (!evaluation->outputs)
         return SNN_ERROR_MEMORY;
 
     const struct job job = {
         .graph = view.graph,
         .request = {.infer_rows = examples.count,
-                    .loss = binding->objective.loss,
+                    .loss = pairing->objective.loss,
                     .settings = settings->plan},
         .examples = {[SOURCE_INFER] = &examples},
         .parameters = {view.weights},
@@ -61,14 +61,14 @@ static snn_status evaluate(struct evaluation *evaluation, const snn_model *model
     TRY(backend->calls->infer(backend, evaluation->outputs, &score));
 
     const struct answers answers = {view.graph,
-                                    &binding->schema,
-                                    &binding->objective,
+                                    &pairing->schema,
+                                    &pairing->objective,
                                     &examples,
                                     evaluation->feed.encoded.targets,
                                     evaluation->outputs};
     TRY(snni_score_answers(&answers, scores));
     /* A row of an unknown class has no cross-entropy. */
-    const size_t unscored = binding->objective.loss == SNN_LOSS_CROSS_ENTROPY ? scores->unknown_rows : 0;
+    const size_t unscored = pairing->objective.loss == SNN_LOSS_CROSS_ENTROPY ? scores->unknown_rows : 0;
     scores->loss = score.loss / (double)larger(count - unscored, 1);
     return SNN_OK;
 }
@@ -93,7 +93,7 @@ snn_status snn_evaluate_rows(const snn_model *model, const snn_dataset *data, co
 
     snni_engine_stop(&evaluation.engine);
     snni_feed_free(&evaluation.feed);
-    snni_binding_free(&evaluation.binding);
+    snni_pairing_free(&evaluation.pairing);
     free(evaluation.members);
     free(evaluation.outputs);
     if (status == SNN_OK)

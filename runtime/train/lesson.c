@@ -18,29 +18,29 @@ static snn_status check_classes(const struct lesson *lesson, const snn_dataset *
 }
 
 static snn_status open_training(struct lesson *lesson, const snn_model *model, const snn_dataset *data,
-                                const snn_settings *settings, struct binding *binding)
+                                const snn_settings *settings, struct pairing *pairing)
 {
-    TRY(snni_bind(model, data, &lesson->split, bind_mode_for_training(model), binding));
-    lesson->objective = binding->objective;
-    TRY(snni_feed_open(&lesson->feeds[SOURCE_TRAIN], data, &binding->schema, &lesson->objective, settings));
+    TRY(snni_pair(model, data, &lesson->split, pair_mode_for_training(model), pairing));
+    lesson->objective = pairing->objective;
+    TRY(snni_feed_open(&lesson->feeds[SOURCE_TRAIN], data, &pairing->schema, &lesson->objective, settings));
     return check_classes(lesson, data);
 }
 
 static snn_status open_feeds(struct lesson *lesson, snn_model *model, const snn_dataset *data,
-                             const snn_dataset *valid, const snn_settings *settings, struct binding *binding)
+                             const snn_dataset *valid, const snn_settings *settings, struct pairing *pairing)
 {
-    snn_status status = open_training(lesson, model, data, settings, binding);
+    snn_status status = open_training(lesson, model, data, settings, pairing);
     if (status == SNN_ERROR_MISMATCH && !is_untrained(model))
         return snni_fail(status, "%s; --from-scratch discards the training so far and starts anew",
                          snn_last_error());
     TRY(status);
     if (valid) {
-        status = snni_feed_open(&lesson->feeds[SOURCE_INFER], valid, &binding->schema, &lesson->objective,
+        status = snni_feed_open(&lesson->feeds[SOURCE_INFER], valid, &pairing->schema, &lesson->objective,
                                 settings);
         if (status != SNN_OK)
             return snni_fail(status, "in the validation data: %s", snn_last_error());
     }
-    return snni_binding_adopt(binding, model);
+    return snni_pairing_adopt(pairing, model);
 }
 
 static double mean_square(const float *values, size_t count)
@@ -80,9 +80,9 @@ snn_status snni_lesson_open(struct lesson *lesson, snn_model *model, const snn_d
 {
     *lesson = (struct lesson){0};
     TRY(snni_split(data, valid ? 0 : model->recipe.holdout, &lesson->split));
-    struct binding binding;
-    const snn_status status = open_feeds(lesson, model, data, valid, settings, &binding);
-    snni_binding_free(&binding);
+    struct pairing pairing;
+    const snn_status status = open_feeds(lesson, model, data, valid, settings, &pairing);
+    snni_pairing_free(&pairing);
     return status == SNN_OK ? make_examples(lesson, &model->recipe, valid != NULL) : status;
 }
 

@@ -3,8 +3,8 @@
 #define SNN_RUNTIME_TRAIN_LESSON_H
 
 #include "runtime/backend.h"
-#include "runtime/train/binding.h"
 #include "runtime/train/feed.h"
+#include "runtime/train/pairing.h"
 
 struct lesson {
     struct objective objective;

@@ -1,5 +1,5 @@
 /* Fits the parts of a schema that a model lacks, and checks that the graph suits the whole. */
-#include "runtime/train/binding.h"
+#include "runtime/train/pairing.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,23 +14,23 @@ static const char *task_words(snn_task task)
 }
 
 /* Exchanges the parts that the model keeps. */
-static void swap_kept(const struct binding *binding, struct schema *a, struct schema *b)
+static void swap_kept(const struct pairing *pairing, struct schema *a, struct schema *b)
 {
     const struct schema was[] = {*a, *b};
     struct schema *const sides[] = {b, a};
-    if (binding->keeps_inputs && binding->keeps_answers) {
+    if (pairing->keeps_inputs && pairing->keeps_answers) {
         *a = was[1];
         *b = was[0];
         return;
     }
     for (int i = 0; i < 2; i++) {
-        if (binding->keeps_inputs) {
+        if (pairing->keeps_inputs) {
             sides[i]->column_count = was[i].column_count;
             sides[i]->columns = was[i].columns;
             sides[i]->feature_count = was[i].feature_count;
             sides[i]->features = was[i].features;
         }
-        if (binding->keeps_answers) {
+        if (pairing->keeps_answers) {
             sides[i]->target_count = was[i].target_count;
             sides[i]->target_names = was[i].target_names;
             sides[i]->target_scales = was[i].target_scales;
@@ -73,9 +73,9 @@ static snn_status number_classes(struct schema *schema, uint32_t outputs)
 }
 
 static snn_status fit(const snn_model *model, const snn_dataset *data, const struct split *split,
-                      enum bind_mode mode, struct schema *schema)
+                      enum pair_mode mode, struct schema *schema)
 {
-    const enum scaling scale = mode == BIND_AS_IS ? SCALE_NONE : model->recipe.scale;
+    const enum scaling scale = mode == PAIR_AS_IS ? SCALE_NONE : model->recipe.scale;
     TRY(snni_schema_fit(data, split->rows, split->train_count, scale, schema));
 
     /* Standardised targets lie on both sides of 0, out of reach of a last activation or a probability. */
@@ -84,7 +84,7 @@ static snn_status fit(const snn_model *model, const snn_dataset *data, const str
         for (uint32_t i = 0; schema->target_scales && i < schema->target_count; i++)
             schema->target_scales[i] = (struct target_scale){.scale = 1};
 
-    const bool fixed = !(mode == BIND_RESHAPED && model->auto_outputs);
+    const bool fixed = !(mode == PAIR_RESHAPED && model->auto_outputs);
     const uint32_t classes = last->width == 1 ? 2 : last->width;
     if (schema->task == SNN_TASK_CLASSIFY && fixed && schema->class_count < classes)
         return number_classes(schema, classes);
@@ -137,49 +137,49 @@ static snn_status choose_outputs(const snn_model *model, const struct schema *sc
                                     : "targets");
 }
 
-snn_status snni_bind(const snn_model *model, const snn_dataset *data, const struct split *split,
-                     enum bind_mode mode, struct binding *binding)
+snn_status snni_pair(const snn_model *model, const snn_dataset *data, const struct split *split,
+                     enum pair_mode mode, struct pairing *pairing)
 {
-    const bool reshape = mode == BIND_RESHAPED;
+    const bool reshape = mode == PAIR_RESHAPED;
     struct schema own = model->schema;
-    *binding = (struct binding){
+    *pairing = (struct pairing){
         .keeps_inputs = !reshape && own.feature_count,
         .keeps_answers = !reshape && (own.class_count || own.target_scales),
     };
     const snn_task task = snn_dataset_task(data);
     if (task == SNN_TASK_NONE)
         return snni_fail(SNN_ERROR_MISMATCH, "the data has no target; --target names its column");
-    if (!binding->keeps_inputs || !binding->keeps_answers) {
+    if (!pairing->keeps_inputs || !pairing->keeps_answers) {
         if (!reshape && own.task != SNN_TASK_NONE && own.task != task)
             return snni_fail(SNN_ERROR_MISMATCH,
                              "the model predicts %s, but the data's target was read as %s; --task says which",
                              task_words(own.task), task_words(task));
-        TRY(fit(model, data, split, mode, &binding->fitted));
+        TRY(fit(model, data, split, mode, &pairing->fitted));
     }
-    binding->schema = binding->fitted;
-    swap_kept(binding, &binding->schema, &own);
+    pairing->schema = pairing->fitted;
+    swap_kept(pairing, &pairing->schema, &own);
 
-    if (!binding->keeps_inputs)
-        TRY(check_inputs(model, &binding->schema, reshape));
-    TRY(choose_outputs(model, &binding->schema, reshape, &binding->outputs));
+    if (!pairing->keeps_inputs)
+        TRY(check_inputs(model, &pairing->schema, reshape));
+    TRY(choose_outputs(model, &pairing->schema, reshape, &pairing->outputs));
     struct node last = *graph_output(&model->graph);
-    last.width = binding->outputs;
-    return snni_objective(&last, model->recipe.loss, binding->schema.task, &binding->objective);
+    last.width = pairing->outputs;
+    return snni_objective(&last, model->recipe.loss, pairing->schema.task, &pairing->objective);
 }
 
-snn_status snni_binding_adopt(struct binding *binding, snn_model *model)
+snn_status snni_pairing_adopt(struct pairing *pairing, snn_model *model)
 {
-    const uint32_t inputs = binding->schema.feature_count;
-    if (model->graph.nodes[0].width != inputs || graph_output(&model->graph)->width != binding->outputs)
-        TRY(snni_model_initialise(model, inputs, binding->outputs));
-    swap_kept(binding, &binding->fitted, &model->schema);
+    const uint32_t inputs = pairing->schema.feature_count;
+    if (model->graph.nodes[0].width != inputs || graph_output(&model->graph)->width != pairing->outputs)
+        TRY(snni_model_initialise(model, inputs, pairing->outputs));
+    swap_kept(pairing, &pairing->fitted, &model->schema);
     snni_schema_free(&model->schema);
-    model->schema = binding->fitted;
-    binding->fitted = (struct schema){0};
+    model->schema = pairing->fitted;
+    pairing->fitted = (struct schema){0};
     return SNN_OK;
 }
 
-void snni_binding_free(struct binding *binding)
+void snni_pairing_free(struct pairing *pairing)
 {
-    snni_schema_free(&binding->fitted);
+    snni_schema_free(&pairing->fitted);
 }

@@ -1,0 +1,46 @@
+/* Completes a model's schema from a dataset. A trained model has all of it, an imported one may know its
+ * inputs or its classes alone, and an untrained one takes everything from the data. */
+#ifndef SNN_RUNTIME_TRAIN_PAIRING_H
+#define SNN_RUNTIME_TRAIN_PAIRING_H
+
+#include "format/model/model.h"
+#include "runtime/train/holdout.h"
+#include "runtime/train/objective.h"
+
+struct pairing {
+    struct schema schema; /* complete; borrows from the model and from `fitted` */
+    struct schema fitted;
+    bool keeps_inputs, keeps_answers; /* the model's own */
+    uint32_t outputs;                 /* that the graph needs */
+    struct objective objective;
+};
+
+/* Its weights are only what its seed gave it, so nothing is lost by changing it. */
+static inline bool is_untrained(const snn_model *model)
+{
+    return !model->checkpoint && !model->weights_given && !model->imported;
+}
+
+enum pair_mode {
+    PAIR_AS_IS,    /* the weights have met raw values, or are to be scored as snn_predict() runs them */
+    PAIR_SCALED,   /* what is missing is fitted with the recipe's scaling */
+    PAIR_RESHAPED, /* all is fitted anew, and the graph's ends follow the data */
+};
+
+static inline enum pair_mode pair_mode_for_training(const snn_model *model)
+{
+    if (is_untrained(model))
+        return PAIR_RESHAPED;
+    return model->imported || model->checkpoint ? PAIR_AS_IS : PAIR_SCALED;
+}
+
+/* Fits on the rows that `split` trains on. A pairing is to be freed even after a failure. */
+snn_status snni_pair(const snn_model *model, const snn_dataset *data, const struct split *split,
+                     enum pair_mode mode, struct pairing *pairing);
+
+/* Gives the model the schema, and new weights if its widths change. `pairing->schema` stays valid. */
+snn_status snni_pairing_adopt(struct pairing *pairing, snn_model *model);
+
+void snni_pairing_free(struct pairing *pairing);
+
+#endif
