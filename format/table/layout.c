@@ -1,0 +1,241 @@
+#include "format/table/layout.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/base/memory.h"
+#include "format/base/numeric.h"
+#include "format/table/match.h"
+#include "format/table/words.h"
+
+enum { FEWEST_NUMBERED = 5 /* columns: a shorter 0,1,2 may well be a row */ };
+
+struct study {
+    const struct sample *sample;
+    const struct schema *schema;
+    uint32_t width;
+    bool *valued;       /* [width]: the later lines have mostly numbers or dates in this column */
+    bool any_valued;    /* false also if there are no later lines */
+    bool any_fractions; /* in those lines */
+};
+
+static void find_valued_columns(struct study *study)
+{
+    const struct sample *sample = study->sample;
+    for (uint32_t column = 0; column < study->width; column++) {
+        int lead = 0;
+        for (uint32_t i = (uint32_t)larger(sample->line_count / 2, 1); i < sample->line_count; i++) {
+            const struct cell cell = snni_sample_cell(sample, &sample->lines[i], column);
+            if (line_fits(&sample->lines[i], study->width))
+                lead += is_value(&cell) ? 2 : -(cell.kind == CELL_TEXT);
+            study->any_fractions |= cell.kind == CELL_NUMBER && cell.value != floor(cell.value);
+        }
+        study->valued[column] = lead > 0;
+        study->any_valued |= lead > 0;
+    }
+}
+
+/* What one line has in the valued columns, or in all if there are none. */
+struct content {
+    uint32_t values, words;
+    bool rising; /* its values do, like years or wavelengths */
+    bool counts; /* 0, 1, 2 and so on, as pandas names columns */
+};
+
+static struct content content_of(const struct study *study, const struct line *line)
+{
+    struct content content = {.rising = true, .counts = true};
+    double previous = -INFINITY;
+    for (uint32_t column = 0; column < smaller(line->count, study->width); column++) {
+        const struct cell cell = snni_sample_cell(study->sample, line, column);
+        if (study->any_valued && !study->valued[column])
+            continue;
+        content.words += cell.kind == CELL_TEXT || cell.kind == CELL_BOOLEAN;
+        if (!is_value(&cell))
+            continue;
+        content.rising &= cell.value > previous;
+        content.counts &= cell.value == content.values++ && !cell.text[strspn(cell.text, "0123456789")];
+        previous = cell.value;
+    }
+    return content;
+}
+
+static bool names_model_column(const struct study *study, const struct line *line)
+{
+    const struct schema *schema = study->schema;
+    char wanted[MAX_NAME + 1], folded[MAX_NAME + 1];
+    for (int end = 0; schema && schema->column_count && end < 2; end++) {
+        const char *name = snni_schema_column(schema, end ? schema->column_count - 1 : 0)->name;
+        if (!name || snni_cell_of_name(name).kind != CELL_TEXT)
+            continue;
+        snni_fold(name, NAME_PUNCTUATION, wanted);
+        for (uint32_t column = 0; column < line->count && *wanted; column++) {
+            snni_fold(cell_text(&study->sample->cells, line->first + column), NAME_PUNCTUATION, folded);
+            if (!strcmp(folded, wanted))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Counts the cells of `line` that come again below it. */
+static uint32_t count_echoes(const struct study *study, const struct line *line)
+{
+    const struct sample *sample = study->sample;
+    uint32_t echoes = 0;
+    for (uint32_t column = 0; column < line->count; column++) {
+        const char *text = cell_text(&sample->cells, line->first + column);
+        bool echoed = false;
+        for (const struct line *later = line + 1; later < sample->lines + sample->line_count; later++)
+            echoed |= *text && column < later->count &&
+                      !strcmp(text, cell_text(&sample->cells, later->first + column));
+        echoes += echoed;
+    }
+    return echoes;
+}
+
+/* Among words, names are those that do not come again. A model of nothing but categories knows better. */
+static bool is_header_among_words(const struct study *study, const struct line *line)
+{
+    const struct schema *schema = study->schema;
+    bool numeric = !schema || !schema->column_count;
+    for (uint32_t i = 0; schema && i < schema->column_count; i++)
+        numeric |= !snni_schema_column(schema, i)->category_count;
+    const bool few = study->sample->line_count < SAMPLE_LINES / 10;
+    return (numeric || !few) && !count_echoes(study, line);
+}
+
+static bool is_header(const struct study *study, const struct line *line)
+{
+    const struct content content = content_of(study, line);
+    const bool named = content.words > 0 || (line->count && !cell_length(&study->sample->cells, line->first));
+    if (content.counts && content.values >= (named || study->any_fractions ? 3 : FEWEST_NUMBERED))
+        return true;
+    if (names_model_column(study, line) && (content.words > 1 || !count_echoes(study, line)))
+        return true;
+    if (!study->any_valued)
+        return !content.values && is_header_among_words(study, line);
+    return content.words > content.values || (content.words && content.rising && content.values > 3);
+}
+
+/* A title, or a detail such as "Exported:,2024-01-31": it begins with a word, and is narrow or half empty. */
+static bool may_be_title(const struct study *study, const struct line *line)
+{
+    const struct cell first = snni_sample_cell(study->sample, line, 0);
+    const bool sparse = line->filled < study->width && line->filled <= larger(study->width / 2, 2);
+    return first.kind != CELL_NUMBER && (sparse || !line_fits(line, study->width));
+}
+
+/* A header may lack the name of a first or last column, or have a delimiter too many. */
+static bool may_be_header(const struct study *study, const struct line *line)
+{
+    return line_fits(line, study->width) || (line->count + 1 == study->width && line->count > 1);
+}
+
+/* The group names above a header and the units below it repeat themselves, or leave gaps. */
+static uint32_t count_names(const struct study *study, const struct line *line)
+{
+    const struct cells *cells = &study->sample->cells;
+    uint32_t count = line->filled;
+    for (uint32_t i = line->first + 1; i < line->first + line->count; i++)
+        count -= cell_length(cells, i) && !strcmp(cell_text(cells, i), cell_text(cells, i - 1));
+    return count;
+}
+
+/* Sets the header, and returns the first line of the rows. */
+static uint32_t find_header(const struct study *study, struct layout *layout)
+{
+    const struct sample *sample = study->sample;
+    uint32_t rows = 0;
+    for (uint32_t i = 0; i < sample->line_count; i++) {
+        const struct line *line = &sample->lines[i];
+        const bool sparse = may_be_title(study, line),
+                   whole = layout->header && !may_be_title(study, layout->header);
+        const struct content content = content_of(study, line);
+        if (whole &&
+            (!study->any_valued || content.values || !content.words || !line_fits(line, study->width)))
+            break;
+        if (may_be_header(study, line) && is_header(study, line)) {
+            if (!layout->header || count_names(study, line) > count_names(study, layout->header))
+                layout->header = line;
+            rows = i + 1;
+        } else if (!sparse) {
+            break;
+        }
+    }
+    return rows;
+}
+
+/* Without a header, only a line that could be no row is taken for a title. */
+static uint32_t count_titles(const struct study *study)
+{
+    const struct sample *sample = study->sample;
+    uint32_t count = 0;
+    for (; count + 1 < sample->line_count; count++) {
+        const struct line *line = &sample->lines[count];
+        if (line_fits(line, study->width) || !may_be_title(study, line) ||
+            content_of(study, line).values > line->filled / 2)
+            break;
+    }
+    return count;
+}
+
+/* numpy.savetxt writes its header as a comment, and some tables begin with a column called "#". */
+static bool comment_is_header(const struct study *study)
+{
+    const struct line *comment = &study->sample->comment;
+    return comment->count == study->width && study->width > 1 && comment->filled + 1 >= study->width &&
+           is_header(study, comment);
+}
+
+static void measure_rows(const struct sample *sample, uint32_t first, struct layout *layout)
+{
+    for (const struct line *line = sample->lines + first; line < sample->lines + sample->line_count; line++) {
+        if (line_fits(line, sample->width))
+            layout->filled_width = (uint32_t)larger(layout->filled_width, line->reach);
+        for (uint32_t column = 0; column < line->count; column++)
+            layout->habits |= snni_sample_cell(sample, line, column).shows;
+    }
+    const struct line *start = first < sample->line_count ? &sample->lines[first] : &sample->rest;
+    layout->start = start->offset;
+    layout->start_number = start->number;
+}
+
+static void fit_header(struct layout *layout)
+{
+    const struct line *header = layout->header;
+    if (header->count < layout->width && layout->filled_width == layout->width)
+        layout->unnamed = layout->width - header->count;
+    else
+        layout->width = (uint32_t)larger(header->reach, layout->filled_width);
+    layout->filled_width = layout->width;
+}
+
+snn_status snni_layout_find(const struct sample *sample, enum toggle header, const struct schema *schema,
+                            struct layout *layout)
+{
+    *layout = (struct layout){.width = sample->width};
+    struct study study = {sample, schema, sample->width,
+                          .valued = snni_allocate(sample->width, sizeof(bool))};
+    if (!study.valued)
+        return SNN_ERROR_MEMORY;
+    find_valued_columns(&study);
+    uint32_t rows = header == TOGGLE_OFF ? 0 : find_header(&study, layout);
+    if (layout->header && layout->header->filled == 1 && layout->width > 2 && header != TOGGLE_ON)
+        layout->header = NULL; /* a title that a spreadsheet has padded */
+    if (layout->header) {
+        layout->titles = (uint32_t)(layout->header - sample->lines);
+        layout->units = rows - layout->titles - 1;
+    } else {
+        rows = layout->titles = (uint32_t)larger(rows, count_titles(&study));
+        if (header != TOGGLE_OFF && !rows && comment_is_header(&study))
+            layout->header = &sample->comment;
+        else if (header == TOGGLE_ON && rows < sample->line_count)
+            layout->header = &sample->lines[rows++];
+    }
+    measure_rows(sample, rows, layout);
+    if (layout->header)
+        fit_header(layout);
+    free(study.valued);
+    return SNN_OK;
+}

@@ -1,0 +1,172 @@
+/* Reads delimited text a row at a time, and passes over the lines that are no rows. */
+#include <string.h>
+
+#include "format/table/columns.h"
+#include "format/table/sample.h"
+#include "format/table/source.h"
+#include "format/table/words.h"
+
+enum { FEWEST_BYTES = 16 /* in a row, for the quick way to pay */ };
+
+static snn_status refuse(const struct source *source, enum split_result result)
+{
+    const char *file = source->stream.name;
+    const size_t line = source->line, column = source->text.cells.count + 1;
+    switch (result) {
+    case SPLIT_OPEN_QUOTE:
+        return snni_fail(SNN_ERROR_DATA, "%s, line %zu, column %zu: a quote opens here and is never closed",
+                         file, line, column);
+    case SPLIT_LONG_CELL:
+        return snni_fail(
+            SNN_ERROR_LIMIT,
+            "%s, line %zu, column %zu: the cell is longer than the limit of %d bytes, or its quote is "
+            "never closed",
+            file, line, column, MAX_CELL);
+    case SPLIT_MANY_CELLS:
+        return snni_fail(SNN_ERROR_LIMIT, "%s, line %zu has more than the limit of %d columns", file, line,
+                         MAX_COLUMNS);
+    case SPLIT_PARTIAL:
+        return snni_fail(SNN_ERROR_LIMIT, "%s, line %zu is longer than the limit of %d bytes", file, line,
+                         MAX_LINE);
+    default:
+        return SNN_ERROR_MEMORY;
+    }
+}
+
+/* Moves past `length` bytes of a line, and the CR or LF after them. */
+static void pass_line(struct source *source, size_t length, uint32_t breaks)
+{
+    struct stream *stream = &source->stream;
+    source->text.after_cr = stream_text(stream)[length] == '\r';
+    source->text.line_now += 1 + breaks;
+    stream->text.at += length + (length < stream_left(stream));
+}
+
+/* Cuts the next line into bytes or cells, if all of it is at hand. A comment has no cells. */
+static enum split_result cut_line(struct source *source)
+{
+    struct text_source *text = &source->text;
+    const struct stream *stream = &source->stream;
+    const char *line = stream_text(stream);
+    const size_t length = strcspn(line, "\r\n");
+    const bool whole = line[length] || (length == stream_left(stream) && stream->text.ended);
+    source->line = text->line_now;
+    source->bytes = NULL;
+    cut_cells(&text->cells, 0);
+    if (whole && source->width >= FEWEST_BYTES &&
+        snni_split_bytes(line, length, text->delimiter, text->bytes, source->width)) {
+        source->bytes = text->bytes;
+        pass_line(source, length, 0);
+        return SPLIT_WHOLE;
+    }
+    struct cursor cursor = {line, line + stream_left(stream), stream->text.ended, text->delimiter, 0};
+    const enum split_result result = snni_split(&cursor, &text->cells);
+    const bool fits = result == SPLIT_WHOLE && text->cells.count >= source->width && *line != '`';
+    if (whole && snni_comment_mark(line) && (!fits || !strncmp(line, "# ", 2))) {
+        cut_cells(&text->cells, 0);
+        pass_line(source, length, 0);
+        return SPLIT_WHOLE;
+    }
+    if (result == SPLIT_WHOLE)
+        pass_line(source, (size_t)(cursor.at - line), cursor.breaks);
+    return result;
+}
+
+static snn_status next_line(struct source *source, bool wait, enum arrival *arrival)
+{
+    struct stream *stream = &source->stream;
+    for (;;) {
+        if (source->text.after_cr && stream_left(stream)) {
+            stream->text.at += *stream_text(stream) == '\n';
+            source->text.after_cr = false;
+        }
+        const size_t had = stream_left(stream);
+        *arrival = had || !stream->text.ended ? ROW_READY : ROWS_ENDED;
+        const enum split_result result = had ? cut_line(source) : SPLIT_PARTIAL;
+        if (result == SPLIT_WHOLE || *arrival == ROWS_ENDED)
+            return SNN_OK;
+        if (result != SPLIT_PARTIAL || had > MAX_LINE)
+            return refuse(source, result);
+
+        /* A long line is cut again only once it has doubled, or the rest of it is slow to come. */
+        TRY(snni_stream_more(stream, wait));
+        for (size_t left = had; stream_left(stream) > left && stream_left(stream) < 2 * had;) {
+            left = stream_left(stream);
+            TRY(snni_stream_more(stream, false));
+        }
+        *arrival = ROW_LATER;
+        if (stream_left(stream) == had && !stream->text.ended)
+            return SNN_OK;
+    }
+}
+
+/* Files that were joined end to end bring their headers along. */
+static bool repeats_header(const struct source *source)
+{
+    const struct cells *cells = &source->text.cells;
+    bool same = source->names && cells->count >= source->width;
+    for (uint32_t i = 0; same && i < source->width; i++)
+        same = !strcmp(cell_text(cells, i), source->names[i]);
+    return same && source->width > 1 && snni_cell_of_name(source->names[0]).kind != CELL_NUMBER;
+}
+
+static snn_status only_blanks_follow(struct stream *stream, bool *blank)
+{
+    while ((*blank = strspn(stream_text(stream), " \t\r\n,;|\"`\x1A") == stream_left(stream)) &&
+           !stream->text.ended && stream_left(stream) < MAX_LINE)
+        TRY(snni_stream_more(stream, true));
+    return SNN_OK;
+}
+
+/* Whether the row is the last, and the first to begin with a word such as "Total". */
+static snn_status find_totals(struct source *source, const char *word, bool *totals)
+{
+    *totals = false;
+    if (source->text.total_is_a_value || !is_letter(*word) || source->line == source->text.first_line ||
+        !snni_is_one_of(word,
+                        "|total|total:|totals|totals:|grand total|sum|sum:|summe|gesamt|totale|totaal|"))
+        return SNN_OK;
+    TRY(only_blanks_follow(&source->stream, totals));
+    source->text.total_is_a_value = !*totals;
+    if (*totals)
+        snni_notice(source->notices, "Line %zu of %s is passed over as a row of totals.",
+                    (size_t)source->line, source->stream.name);
+    return SNN_OK;
+}
+
+static snn_status judge_line(struct source *source, bool *is_row)
+{
+    struct text_source *text = &source->text;
+    uint32_t first = 0, reach = text->cells.count;
+    while (reach && !cell_length(&text->cells, reach - 1))
+        reach--;
+    while (first < reach && !cell_length(&text->cells, first))
+        first++;
+    bool totals = false;
+    if (reach)
+        TRY(find_totals(source, cell_text(&text->cells, first), &totals));
+    *is_row = reach && !totals && !repeats_header(source);
+    if (*is_row && (text->cells.count < source->width || reach > source->width))
+        return snni_fail(
+            SNN_ERROR_DATA,
+            "%s, line %zu has %u cell%s, but the table has %u column%s; mend the line, or name the "
+            "right --delimiter",
+            source->stream.name, (size_t)source->line, text->cells.count, text->cells.count == 1 ? "" : "s",
+            source->width, source->width == 1 ? "" : "s");
+    if (text->cells.legacy && !text->told_legacy)
+        snni_notice(source->notices, "Line %zu of %s is not UTF-8, so such text is read as Windows-1252.",
+                    (size_t)source->line, source->stream.name);
+    text->told_legacy = text->cells.legacy;
+    return SNN_OK;
+}
+
+snn_status snni_text_next(struct source *source, bool wait, enum arrival *arrival)
+{
+    for (bool is_row = false; !is_row;) {
+        TRY(next_line(source, wait, arrival));
+        if (*arrival != ROW_READY || source->bytes)
+            break;
+        TRY(judge_line(source, &is_row));
+    }
+    return SNN_OK;
+}

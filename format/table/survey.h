@@ -1,0 +1,58 @@
+/* One pass over a table that finds out what each column holds, in memory that does not grow with the rows. */
+#ifndef SNN_FORMAT_TABLE_SURVEY_H
+#define SNN_FORMAT_TABLE_SURVEY_H
+
+#include "format/table/dictionary.h"
+#include "format/table/table.h"
+
+/* What a pass is asked to do for a column. */
+struct request {
+    unsigned habits;
+    uint32_t room; /* for different values */
+    bool listed;   /* its numbers go into the dictionary too, as its words always do */
+    bool strict;   /* running out of room is an error at once */
+};
+
+struct tally {
+    uint64_t counts[CELL_KINDS];
+    double least, most;
+    bool fractional, inexact; /* some value is not whole; is not a float */
+    bool breaks_count;        /* the values are not 0, 1, 2, ... or 1, 2, 3, ... */
+    bool overflowed;          /* the dictionary lacks some values */
+    bool mixed_units;
+    char unit[UNIT_SIZE];
+    unsigned shows, needs;
+    struct dictionary values;
+    struct sighting word, quantity, date,
+        doubt; /* the first of each; of quantities, the first in a second unit */
+};
+
+struct survey {
+    uint32_t width;
+    uint64_t rows;
+    unsigned shows;
+    struct request *requests;
+    struct tally *tallies;
+};
+
+/* The requests start out as those that most tables need. */
+snn_status snni_survey_create(struct survey *survey, const struct table *table);
+void snni_survey_free(struct survey *survey);
+
+/* Reads all the rows, and reads them again if they show other habits than were assumed. */
+snn_status snni_survey_run(struct survey *survey, struct table *table);
+
+/* Cells that are not missing. */
+static inline uint64_t tally_present(const struct survey *survey, const struct tally *tally)
+{
+    return survey->rows - tally->counts[CELL_MISSING];
+}
+
+/* Whether the dictionary holds every value of the column. */
+static inline bool is_listed(const struct survey *survey, uint32_t column)
+{
+    const struct tally *tally = &survey->tallies[column];
+    return !tally->overflowed && (survey->requests[column].listed || !tally->counts[CELL_NUMBER]);
+}
+
+#endif

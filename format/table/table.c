@@ -1,0 +1,279 @@
+#include "format/table/table.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "format/base/memory.h"
+#include "format/base/number.h"
+#include "format/base/numeric.h"
+#include "format/table/words.h"
+
+enum { TELLING_BYTES = 32 };
+
+/* What people take for a table. */
+static snn_status refuse_other_formats(const struct stream *stream)
+{
+    static const struct {
+        const char *magic, *what;
+    } formats[] = {
+        {"PK\3\4", "a zip archive, such as an .xlsx or .npz file; unpack it, or save the table as CSV"},
+        {"\xD0\xCF\x11\xE0", "an Excel workbook; save it as CSV"},
+        {"PAR1\x15", "a Parquet file; save it as CSV"},
+        {"\x89HDF", "an HDF5 file; save its table as CSV or NPY"},
+        {"BZh91AY", "packed by bzip2; unpack it, or pack it with gzip"},
+        {"\xFD"
+         "7zXZ",
+         "packed by xz; unpack it, or pack it with gzip"},
+        {"\x28\xB5\x2F\xFD", "packed by zstd; unpack it, or pack it with gzip"},
+        {"<!DOCTYPE", "a web page; download the table itself"},
+        {"<!doctype", "a web page; download the table itself"},
+        {"<html", "a web page; download the table itself"},
+        {"<?xml", "XML; save the table as CSV"},
+        {"{\"", "JSON; save the table as CSV"},
+        {"[{", "JSON; save the table as CSV"},
+        {"version https://git-lfs", "a Git LFS pointer; fetch the file with git lfs pull"},
+    };
+    const char *text = stream_text(stream);
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (!strncmp(text, formats[i].magic, strlen(formats[i].magic)))
+            return snni_fail(SNN_ERROR_FORMAT, "%s is no table that snn reads: it is %s", stream->name,
+                             formats[i].what);
+
+    /* Text has few control characters, even with colour codes and the padding of fixed-width exports. */
+    const size_t size = smaller(stream_left(stream), 4096);
+    size_t controls = 0, zeros = 0;
+    for (size_t i = 0; i < size; i++) {
+        zeros += !text[i];
+        controls += (uint8_t)text[i] < ' ' && !strchr("\t\n\f\r\x1A\x1B\x1F\1", text[i]);
+    }
+    if (controls > size / 32 || (size > TELLING_BYTES && zeros > size * 2 / 5))
+        return snni_fail(SNN_ERROR_FORMAT,
+                         "%s is no table: it is neither text in UTF-8, UTF-16 or Windows-1252, "
+                         "nor an IDX or NPY array",
+                         stream->name);
+    return SNN_OK;
+}
+
+/* A file is mapped. What comes through a pipe or gzip is taken into memory. */
+static snn_status open_dataset(struct stream *stream, const char *path, snn_dataset **dataset)
+{
+    snn_dataset *data = *dataset = snni_allocate(1, sizeof *data);
+    if (!data)
+        return SNN_ERROR_MEMORY;
+    if (stream->seekable && stream->owned && !stream->inflater) {
+        TRY(snni_file_map(path, &data->mapping));
+    } else {
+        TRY(snni_stream_want(stream, SIZE_MAX));
+        data->mapping = (struct mapping){stream->text.bytes, stream->text.end, .on_heap = true};
+        stream->text = (struct window){0};
+    }
+    return snni_dataset_open(data, stream->name);
+}
+
+static snn_status open_source(struct source *source, const struct table_settings *flags,
+                              const struct schema *schema, bool eager)
+{
+    if (snni_array_recognise(stream_text(&source->stream), stream_left(&source->stream)))
+        return snni_array_open(source);
+    TRY(refuse_other_formats(&source->stream));
+    return snni_text_open(source, flags, schema, eager);
+}
+
+/* A list of words has no header unless its first is a name for labels. */
+static snn_status open_labels(struct table *table, const char *path, bool eager)
+{
+    struct source *labels = &table->labels;
+    struct table_settings flags = {0};
+    TRY(snni_stream_open(&labels->stream, path, !eager));
+    TRY(snni_stream_want(&labels->stream, TELLING_BYTES));
+    char first[TELLING_BYTES];
+    const char *text = stream_text(&labels->stream);
+    snprintf(first, sizeof first, "%.*s", (int)strcspn(text, "\r\n"), text);
+    if (!strpbrk(first, ",;\t"))
+        flags.delimiter = '\n';
+    if (!table->data.names && flags.delimiter && snni_name_hint(first) == HINT_NONE)
+        flags.header = TOGGLE_OFF;
+    return open_source(labels, &flags, NULL, false);
+}
+
+/* Labels keep their names only where the data has names too. */
+static snn_status list_columns(struct table *table)
+{
+    const struct source *data = &table->data, *labels = &table->labels;
+    struct columns *columns = &table->columns;
+    TRY(snni_columns_create(columns, data->stream.name, (size_t)data->width + labels->width));
+    for (uint32_t i = 0; i < columns->width; i++) {
+        struct column *column = &columns->at[i];
+        const bool label = i >= data->width;
+        const char *name = !data->names    ? NULL
+                           : !label        ? data->names[i]
+                           : labels->names ? labels->names[i - data->width]
+                                           : "label";
+        column->name = name ? snni_duplicate_text(name) : NULL;
+        if (name && !column->name)
+            return SNN_ERROR_MEMORY;
+        if (label && !table->settings->table.target)
+            column->role = ROLE_TARGET;
+        if (!label && i >= data->filled_width)
+            column->reason = DROP_EMPTY;
+    }
+    columns->settled = labels->width > 0;
+    return columns->width ? snni_columns_obey(columns, &table->settings->table) : SNN_OK;
+}
+
+/* Semicolons are what a spreadsheet falls back on where the comma is taken, so there 1.234 is in doubt. */
+static snn_status choose_habits(struct table *table)
+{
+    static const unsigned dates[] = {
+        [DATES_DAY_FIRST] = HABIT_DAY_FIRST, [DATES_MONTH_FIRST] = HABIT_MONTH_FIRST};
+    const struct table_settings *flags = &table->settings->table;
+    const char delimiter = table->data.text.delimiter;
+    if (flags->decimal && flags->decimal != '.' && flags->decimal != ',')
+        return snni_fail(SNN_ERROR_ARGUMENT, "--decimal takes a point or a comma");
+    table->given_habits = dates[flags->dates] | (flags->decimal == '.' ? HABIT_POINT
+                                                 : flags->decimal      ? HABIT_COMMA
+                                                                       : 0);
+    const unsigned learnt = table->schema ? table->schema->habits & (HABITS_DECIMAL | HABITS_DATE) : 0;
+    if (delimiter == ',')
+        table->usual_habits = prefer_habits(HABIT_POINT, learnt);
+    else
+        table->usual_habits = learnt | (delimiter == ';' ? 0 : HABIT_LONE_POINT);
+    return SNN_OK;
+}
+
+snn_status snni_table_open(struct table *table, const char *path, const snn_settings *settings,
+                           const struct schema *schema, bool eager, snn_dataset **dataset)
+{
+    settings = snni_settings_or_defaults(settings);
+    *table = (struct table){.settings = settings, .schema = schema, .data.notices = settings};
+    *dataset = NULL;
+    if (!path)
+        return snni_fail(SNN_ERROR_ARGUMENT, "no path was given for the table");
+    struct stream *stream = &table->data.stream;
+    TRY(snni_stream_open(stream, path, !eager));
+    if (!eager || !strpbrk(stream_text(stream), "\r\n"))
+        TRY(snni_stream_want(stream, eager ? 3 : TELLING_BYTES));
+    if (snni_container_recognise(stream_text(stream), stream_left(stream)))
+        return snni_dataset_deliver(open_dataset(stream, path, dataset), dataset);
+    TRY(open_source(&table->data, &settings->table, schema, eager));
+    if (settings->table.labels)
+        TRY(open_labels(table, settings->table.labels, eager));
+    TRY(choose_habits(table));
+    return list_columns(table);
+}
+
+static void close_source(struct source *source)
+{
+    snni_stream_close(&source->stream);
+    snni_names_free(source->names, source->width);
+    snni_cells_free(&source->text.cells);
+    free(source->text.bytes);
+    free(source->array.text);
+}
+
+void snni_table_close(struct table *table)
+{
+    close_source(&table->data);
+    close_source(&table->labels);
+    snni_columns_free(&table->columns);
+    *table = (struct table){0};
+}
+
+static snn_status next_of(struct source *source, bool wait, enum arrival *arrival)
+{
+    return source->is_array ? snni_array_next(source, wait, arrival) : snni_text_next(source, wait, arrival);
+}
+
+snn_status snni_table_next(struct table *table, bool wait, enum arrival *arrival)
+{
+    TRY(next_of(&table->data, wait, arrival));
+    enum arrival label = *arrival;
+    if (table->labels.stream.name && *arrival != ROW_LATER)
+        TRY(next_of(&table->labels, true, &label));
+    if (label != *arrival) {
+        const char *names[] = {table->data.stream.name, table->labels.stream.name};
+        return snni_fail(SNN_ERROR_MISMATCH,
+                         "%s has only %zu rows, but %s has more; --labels takes one for each row",
+                         names[label == ROWS_ENDED], (size_t)table->rows, names[label != ROWS_ENDED]);
+    }
+    table->rows += *arrival == ROW_READY;
+    return SNN_OK;
+}
+
+static snn_status rewind_source(struct source *source)
+{
+    source->notices = NULL;
+    source->line = 0;
+    source->text.line_now = source->text.first_line;
+    source->text.after_cr = source->text.total_is_a_value = false;
+    TRY(snni_stream_rewind(&source->stream));
+    return snni_stream_skip(&source->stream, source->start);
+}
+
+snn_status snni_table_rewind(struct table *table)
+{
+    table->rows = 0;
+    TRY(rewind_source(&table->data));
+    return table->labels.stream.name ? rewind_source(&table->labels) : SNN_OK;
+}
+
+static const struct source *source_of(const struct table *table, uint32_t *column)
+{
+    if (*column < table->data.width)
+        return &table->data;
+    *column -= table->data.width;
+    return &table->labels;
+}
+
+void snni_table_cell(const struct table *table, uint32_t column, unsigned habits, struct cell *cell)
+{
+    const struct source *source = source_of(table, &column);
+    if (source->bytes) {
+        *cell = number_cell(source->bytes[column]);
+    } else if (source->is_array) {
+        snni_array_cell(source, column, cell);
+    } else {
+        const struct cells *cells = &source->text.cells;
+        snni_cell_read(cell_text(cells, column), cell_length(cells, column), habits, cell);
+        if (cell->shows & ~prefer_habits(table->given_habits, cell->shows))
+            *cell = (struct cell){.kind = CELL_TEXT, .value = NAN, .text = cell->text};
+    }
+}
+
+unsigned snni_table_habits(const struct table *table, unsigned column_shows, unsigned table_shows)
+{
+    /* Columns that disagree among themselves say nothing about another. */
+    const unsigned torn = ((table_shows & HABITS_DECIMAL) == HABITS_DECIMAL ? HABITS_DECIMAL : 0) |
+                          ((table_shows & HABITS_DATE) == HABITS_DATE ? HABITS_DATE : 0);
+    const unsigned shown = prefer_habits(column_shows, table_shows & ~torn);
+    return prefer_habits(prefer_habits(table->given_habits, shown), table->usual_habits);
+}
+
+struct sighting snni_table_sighting(const struct table *table, uint32_t column, const struct cell *cell)
+{
+    struct sighting sighting = {.line = source_of(table, &column)->line};
+    const struct excerpt excerpt =
+        snni_excerpt(cell->text ? cell->text : snni_number_text(cell->value, 0).text);
+    memcpy(sighting.text, excerpt.text, sizeof sighting.text);
+    return sighting;
+}
+
+snn_status snni_table_refuse(const struct table *table, uint32_t column, const struct sighting *cell,
+                             const char *complaint)
+{
+    uint32_t within = column;
+    const struct source *source = source_of(table, &within);
+    struct column_title title = snni_column_title(&table->columns, column);
+    if (within != column)
+        snprintf(title.text, sizeof title.text, "column %u", within + 1);
+    return snni_fail(SNN_ERROR_DATA, "%s, %s %zu, %s: \"%s\" %s", source->stream.name,
+                     source->is_array ? "row" : "line", (size_t)cell->line, title.text, cell->text,
+                     complaint);
+}
+
+const char *snni_doubt(unsigned needs)
+{
+    if (needs & HABITS_DATE)
+        return "is an ambiguous date; --dates day-first or --dates month-first settles it";
+    return "is ambiguous, as its mark may part thousands or decimals; --decimal . or --decimal , settles it";
+}
