@@ -5,19 +5,19 @@
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
-#include "format/table/binding.h"
+#include "format/table/link.h"
 
 /* A kernel's value * scale + shift is in float32, and a shift of this many deviations cancels four bits. */
 enum { LARGEST_SHIFT = 16 };
 
-static bool may_borrow(const struct binding *binding, const struct schema *schema)
+static bool may_borrow(const struct links *links, const struct schema *schema)
 {
-    const uint32_t size = binding->links[0].column->size;
-    if (size == sizeof(double) || binding->data->pitch[BLOCK_INPUTS] != (size_t)size * binding->inputs ||
-        (schema->feature_count && schema->feature_count != binding->inputs))
+    const uint32_t size = links->at[0].column->size;
+    if (size == sizeof(double) || links->data->pitch[BLOCK_INPUTS] != (size_t)size * links->inputs ||
+        (schema->feature_count && schema->feature_count != links->inputs))
         return false;
-    for (uint32_t i = 0; i < binding->inputs; i++) {
-        const struct link *link = &binding->links[i];
+    for (uint32_t i = 0; i < links->inputs; i++) {
+        const struct link *link = &links->at[i];
         const struct column *column = link->column;
         if (column->role != ROLE_INPUT || column->size != size || column->offset != i * size ||
             column->missing || link->meanings || link->lexicon.exact.count)
@@ -32,10 +32,10 @@ static bool may_borrow(const struct binding *binding, const struct schema *schem
     return true;
 }
 
-static void borrow_inputs(const struct binding *binding, const struct schema *schema, struct encoded *encoded)
+static void borrow_inputs(const struct links *links, const struct schema *schema, struct encoded *encoded)
 {
-    encoded->inputs = binding->data->blocks[BLOCK_INPUTS];
-    encoded->bytes = binding->links[0].column->size == 1;
+    encoded->inputs = links->data->blocks[BLOCK_INPUTS];
+    encoded->bytes = links->at[0].column->size == 1;
     for (uint32_t i = 0; i < schema->feature_count; i++) {
         encoded->scale[i] = (float)schema->features[i].scale;
         encoded->shift[i] = (float)(-schema->features[i].offset * schema->features[i].scale);
@@ -43,7 +43,7 @@ static void borrow_inputs(const struct binding *binding, const struct schema *sc
 }
 
 /* `raw` has room for a row's values. */
-static snn_status encode_inputs(const struct binding *binding, const struct schema *schema, double *raw,
+static snn_status encode_inputs(const struct links *links, const struct schema *schema, double *raw,
                                 struct encoded *encoded)
 {
     float *inputs = snni_resize(NULL, encoded->rows, encoded->pitch * sizeof *inputs);
@@ -51,7 +51,7 @@ static snn_status encode_inputs(const struct binding *binding, const struct sche
     if (!inputs)
         return SNN_ERROR_MEMORY;
     for (size_t row = 0; row < encoded->rows; row++, inputs += encoded->pitch) {
-        snni_binding_read(binding, row, 0, binding->inputs, raw);
+        snni_links_read(links, row, 0, links->inputs, raw);
         for (uint32_t i = 0; i < encoded->pitch; i++) {
             const struct feature plain = {i, FEATURE_NUMBER, .scale = 1};
             const struct feature *feature = schema->feature_count ? &schema->features[i] : &plain;
@@ -61,13 +61,13 @@ static snn_status encode_inputs(const struct binding *binding, const struct sche
     return SNN_OK;
 }
 
-static void encode_targets(const struct binding *binding, const struct schema *schema, double *raw,
+static void encode_targets(const struct links *links, const struct schema *schema, double *raw,
                            float *targets)
 {
     const struct target_scale *scales = schema->target_scales;
-    for (size_t row = 0; row < binding->data->rows; row++) {
-        snni_binding_read(binding, row, binding->inputs, binding->targets, raw);
-        for (uint32_t i = 0; i < binding->targets; i++)
+    for (size_t row = 0; row < links->data->rows; row++) {
+        snni_links_read(links, row, links->inputs, links->targets, raw);
+        for (uint32_t i = 0; i < links->targets; i++)
             *targets++ = (float)(scales ? (raw[i] - scales[i].offset) / scales[i].scale : raw[i]);
     }
 }
@@ -91,24 +91,24 @@ static snn_status encode_weights(const snn_dataset *data, struct encoded *encode
     return SNN_OK;
 }
 
-static snn_status encode(const struct binding *binding, const struct schema *schema, double *raw,
+static snn_status encode(const struct links *links, const struct schema *schema, double *raw,
                          struct encoded *encoded)
 {
-    encoded->rows = binding->data->rows;
-    encoded->pitch = schema->feature_count ? schema->feature_count : binding->inputs;
+    encoded->rows = links->data->rows;
+    encoded->pitch = schema->feature_count ? schema->feature_count : links->inputs;
     encoded->scale = snni_allocate(encoded->pitch, sizeof(float));
     encoded->shift = snni_allocate(encoded->pitch, sizeof(float));
-    encoded->targets = snni_allocate(encoded->rows, binding->targets * sizeof(float));
+    encoded->targets = snni_allocate(encoded->rows, links->targets * sizeof(float));
     if (!raw || !encoded->scale || !encoded->shift || !encoded->targets)
         return SNN_ERROR_MEMORY;
     for (size_t i = 0; i < encoded->pitch; i++)
         encoded->scale[i] = 1;
-    if (may_borrow(binding, schema))
-        borrow_inputs(binding, schema, encoded);
+    if (may_borrow(links, schema))
+        borrow_inputs(links, schema, encoded);
     else
-        TRY(encode_inputs(binding, schema, raw, encoded));
-    encode_targets(binding, schema, raw, encoded->targets);
-    return encode_weights(binding->data, encoded);
+        TRY(encode_inputs(links, schema, raw, encoded));
+    encode_targets(links, schema, raw, encoded->targets);
+    return encode_weights(links->data, encoded);
 }
 
 snn_status snni_encode(const snn_dataset *data, const struct schema *schema, const snn_settings *settings,
@@ -118,15 +118,15 @@ snn_status snni_encode(const snn_dataset *data, const struct schema *schema, con
     struct schema wanted = *schema;
     wanted.column_count = schema->column_count ? schema->column_count : data->inputs;
     wanted.target_count = schema->target_count ? schema->target_count : (uint32_t)larger(data->targets, 1);
-    struct binding binding;
+    struct links links;
     double *raw = NULL;
-    snn_status status = snni_binding_create(data, &wanted, true, settings, &binding);
+    snn_status status = snni_links_create(data, &wanted, true, settings, &links);
     if (status == SNN_OK) {
-        raw = snni_allocate(larger(binding.inputs, binding.targets), sizeof *raw);
-        status = encode(&binding, &wanted, raw, encoded);
+        raw = snni_allocate(larger(links.inputs, links.targets), sizeof *raw);
+        status = encode(&links, &wanted, raw, encoded);
     }
     free(raw);
-    snni_binding_free(&binding);
+    snni_links_free(&links);
     if (status != SNN_OK)
         snni_encoded_free(encoded);
     return status;

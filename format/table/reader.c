@@ -5,8 +5,8 @@
 
 #include "format/base/memory.h"
 #include "format/base/number.h"
-#include "format/table/binding.h"
 #include "format/table/guess.h"
+#include "format/table/link.h"
 #include "format/table/match.h"
 #include "format/table/words.h"
 
@@ -30,7 +30,7 @@ struct snn_reader {
     unsigned shows;
     bool all_numbers;
     snn_dataset *data;
-    struct binding binding;
+    struct links links;
     size_t row;
 
     size_t *kept, kept_count;
@@ -85,7 +85,7 @@ static snn_status open_reader(snn_reader *reader, const char *path, const snn_se
                         &reader->data));
     reader->columns = reader->data ? &reader->data->columns : &reader->table.columns;
     if (reader->data)
-        return snni_binding_create(reader->data, &reader->schema, false, reader->settings, &reader->binding);
+        return snni_links_create(reader->data, &reader->schema, false, reader->settings, &reader->links);
     return bind_table(reader);
 }
 
@@ -110,7 +110,7 @@ void snn_reader_free(snn_reader *reader)
         return;
     for (uint32_t i = 0; reader->inputs && i < reader->schema.column_count; i++)
         snni_lexicon_free(&reader->inputs[i].categories);
-    snni_binding_free(&reader->binding);
+    snni_links_free(&reader->links);
     snn_dataset_free(reader->data);
     snni_table_close(&reader->table);
     snn_settings_free(reader->settings);
@@ -259,7 +259,7 @@ static snn_status read_row(snn_reader *reader, bool wait, double *values, enum a
         return SNN_OK;
     const uint8_t *bytes = reader->all_numbers ? reader->table.data.bytes : NULL;
     if (reader->data)
-        snni_binding_read(&reader->binding, reader->row, 0, count, values);
+        snni_links_read(&reader->links, reader->row, 0, count, values);
     for (uint32_t i = 0; bytes && i < count; i++)
         values[i] = bytes[reader->match.inputs[i]];
     for (uint32_t i = 0; !bytes && !reader->data && i < count; i++)

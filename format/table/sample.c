@@ -37,7 +37,7 @@ static enum split_result read_line(struct sample *sample, const char *text, stru
     *line = sample->rest;
     line->first = cells->count;
     cursor->breaks = 0;
-    const enum split_result result = snni_split(cursor, cells);
+    const enum split_result result = snni_split_line(cursor, cells);
     line->count = cells->count - line->first;
     line->end = (size_t)(cursor->at - text);
     line->last_number = line->number + cursor->breaks;

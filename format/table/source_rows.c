@@ -60,7 +60,7 @@ static enum split_result cut_line(struct source *source)
         return SPLIT_WHOLE;
     }
     struct cursor cursor = {line, line + stream_left(stream), stream->text.ended, text->delimiter, 0};
-    const enum split_result result = snni_split(&cursor, &text->cells);
+    const enum split_result result = snni_split_line(&cursor, &text->cells);
     const bool fits = result == SPLIT_WHOLE && text->cells.count >= source->width && *line != '`';
     if (whole && snni_comment_mark(line) && (!fits || !strncmp(line, "# ", 2))) {
         cut_cells(&text->cells, 0);

@@ -168,7 +168,7 @@ static void pass_spaces(struct cursor *cursor)
         cursor->at++;
 }
 
-enum split_result snni_split(struct cursor *cursor, struct cells *cells)
+enum split_result snni_split_line(struct cursor *cursor, struct cells *cells)
 {
     pass_spaces(cursor);
     for (size_t count = 1; count <= MAX_COLUMNS; count++) {

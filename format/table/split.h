@@ -55,7 +55,7 @@ struct cursor {
 };
 
 /* Appends a line's cells. If the line is whole, the cursor stops at its CR or LF, or at the end. */
-enum split_result snni_split(struct cursor *cursor, struct cells *cells);
+enum split_result snni_split_line(struct cursor *cursor, struct cells *cells);
 
 /* The quick way for a line of nothing but `count` bytes, in decimal without leading zeros, which is how
  * images come. False for any other line. Reads no further than `length`. */

@@ -1,4 +1,4 @@
-#include "format/table/binding.h"
+#include "format/table/link.h"
 
 #include <stdlib.h>
 
@@ -114,58 +114,56 @@ static snn_status link_target(const struct linking *job, const struct schema *sc
     return SNN_OK;
 }
 
-static snn_status link_all(struct binding *binding, const struct schema *schema, const struct match *match,
+static snn_status link_all(struct links *links, const struct schema *schema, const struct match *match,
                            const snn_settings *settings)
 {
-    const struct columns *columns = &binding->data->columns;
+    const struct columns *columns = &links->data->columns;
     const char *name = schema->target_names ? schema->target_names[0] : NULL;
-    if (match->target_count < binding->targets)
+    if (match->target_count < links->targets)
         return snni_fail(SNN_ERROR_MISMATCH,
                          "%s lacks the model's target%s%s%s; --target or --labels gives it", columns->file,
                          name ? " \"" : "", snni_excerpt(name ? name : "").text, name ? "\"" : "");
-    binding->links = snni_allocate((size_t)binding->inputs + binding->targets, sizeof *binding->links);
-    if (!binding->links)
+    links->at = snni_allocate((size_t)links->inputs + links->targets, sizeof *links->at);
+    if (!links->at)
         return SNN_ERROR_MEMORY;
-    for (uint32_t i = 0; i < binding->inputs + binding->targets; i++) {
-        const struct linking job = {columns, match->inputs[i], settings, &binding->links[i]};
-        TRY(i < binding->inputs ? link_input(&job, snni_schema_column(schema, i))
-                                : link_target(&job, schema));
+    for (uint32_t i = 0; i < links->inputs + links->targets; i++) {
+        const struct linking job = {columns, match->inputs[i], settings, &links->at[i]};
+        TRY(i < links->inputs ? link_input(&job, snni_schema_column(schema, i)) : link_target(&job, schema));
     }
     return SNN_OK;
 }
 
-snn_status snni_binding_create(const snn_dataset *data, const struct schema *schema, bool answers,
-                               const snn_settings *settings, struct binding *binding)
+snn_status snni_links_create(const snn_dataset *data, const struct schema *schema, bool answers,
+                             const snn_settings *settings, struct links *links)
 {
     struct schema wanted = *schema;
     if (schema->task == SNN_TASK_NONE && !schema->source_width && data->targets)
         wanted.target_count = data->targets, wanted.target_names = NULL;
-    *binding = (struct binding){
+    *links = (struct links){
         .data = data, .inputs = wanted.column_count, .targets = answers ? wanted.target_count : 0};
     struct match match;
     snn_status status = snni_match(&data->columns, &wanted, settings, &match);
     if (status == SNN_OK)
-        status = link_all(binding, &wanted, &match, settings);
+        status = link_all(links, &wanted, &match, settings);
     free(match.inputs);
     return status;
 }
 
-void snni_binding_free(struct binding *binding)
+void snni_links_free(struct links *links)
 {
-    for (uint32_t i = 0; binding->links && i < binding->inputs + binding->targets; i++) {
-        free(binding->links[i].meanings);
-        snni_lexicon_free(&binding->links[i].lexicon);
+    for (uint32_t i = 0; links->at && i < links->inputs + links->targets; i++) {
+        free(links->at[i].meanings);
+        snni_lexicon_free(&links->at[i].lexicon);
     }
-    free(binding->links);
-    *binding = (struct binding){0};
+    free(links->at);
+    *links = (struct links){0};
 }
 
-void snni_binding_read(const struct binding *binding, size_t row, uint32_t first, uint32_t count,
-                       double *values)
+void snni_links_read(const struct links *links, size_t row, uint32_t first, uint32_t count, double *values)
 {
     for (uint32_t i = 0; i < count; i++) {
-        const struct link *link = &binding->links[first + i];
-        const double value = values[i] = stored_value(binding->data, link->column, row);
+        const struct link *link = &links->at[first + i];
+        const double value = values[i] = stored_value(links->data, link->column, row);
         if (link->meanings && !isnan(value)) {
             values[i] = link->meanings[(uint32_t)value];
         } else if (link->lexicon.exact.count && !isnan(value)) {
@@ -183,16 +181,15 @@ snn_status snn_dataset_read(const snn_dataset *dataset, const snn_model *model, 
         return snni_fail(SNN_ERROR_ARGUMENT, "%s has %zu rows, and so not %zu from row %zu on",
                          dataset->columns.file, (size_t)dataset->rows, rows, first);
     const struct schema schema = snni_schema_of(model);
-    struct binding binding;
-    const snn_status status = snni_binding_create(dataset, &schema, answers != NULL, NULL, &binding);
+    struct links links;
+    const snn_status status = snni_links_create(dataset, &schema, answers != NULL, NULL, &links);
     for (size_t row = 0; status == SNN_OK && row < rows; row++) {
         if (inputs)
-            snni_binding_read(&binding, first + row, 0, binding.inputs, inputs + row * binding.inputs);
+            snni_links_read(&links, first + row, 0, links.inputs, inputs + row * links.inputs);
         if (answers)
-            snni_binding_read(&binding, first + row, binding.inputs, binding.targets,
-                              answers + row * binding.targets);
+            snni_links_read(&links, first + row, links.inputs, links.targets, answers + row * links.targets);
     }
-    snni_binding_free(&binding);
+    snni_links_free(&links);
     return status;
 }
 

@@ -1,0 +1,28 @@
+/* A dataset's values as a model counts them: its categories and classes by name, never by index. */
+#ifndef SNN_FORMAT_TABLE_LINK_H
+#define SNN_FORMAT_TABLE_LINK_H
+
+#include "format/table/dataset.h"
+#include "format/table/dictionary.h"
+
+struct link {
+    const struct column *column;
+    double *meanings;       /* of each of the column's categories, to the model */
+    struct lexicon lexicon; /* the model's categories, where the column has plain numbers */
+};
+
+struct links {
+    const snn_dataset *data;
+    uint32_t inputs, targets; /* no targets unless they were asked for */
+    struct link *at;          /* the inputs, then the targets */
+};
+
+/* Loose and new classes and categories are notices. After a failure, the links are safe to free. */
+snn_status snni_links_create(const snn_dataset *data, const struct schema *schema, bool answers,
+                             const snn_settings *settings, struct links *links);
+void snni_links_free(struct links *links);
+
+/* The values of `count` links from `first`, in one row. */
+void snni_links_read(const struct links *links, size_t row, uint32_t first, uint32_t count, double *values);
+
+#endif
