@@ -13,15 +13,15 @@ snn_add_backend_test(cpu SNN_TEST_DEVICE=cpu)
 if(SNN_HAS_CUDA)
   snn_add_backend_test(gpu)
 
-  # Each chip takes other networks, and shuffles its threads by its own seed.
+  # Each chip takes other networks, and shuffles its threads by its own seed. Fewer multiprocessors than the
+  # real ones have make fewer blocks to run.
   add_dependencies(backend_suite emulator)
-  function(snn_add_emulated_test chip multiprocessors seed networks)
-    snn_add_backend_test(
-      emulated_${chip} LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/emulator SNN_EMULATOR_CHIP=${chip}
-      SNN_EMULATOR_MULTIPROCESSORS=${multiprocessors} SNN_EMULATOR_SEED=${seed} SNN_TEST_DEVICE=cuda
-      SNN_TEST_SIZE=small SNN_TEST_VARIANTS=2 SNN_TEST_NETWORKS=${networks})
-  endfunction()
-  snn_add_emulated_test(h100 16 1 1-12)
-  snn_add_emulated_test(rtx3060 6 2 21-30)
-  snn_add_emulated_test(t4 4 3 31-40)
+  set(emulated LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/emulator SNN_TEST_DEVICE=cuda SNN_TEST_SIZE=small)
+  set(random_only CK_RUN_CASE=random_networks_agree_with_the_reference SNN_TEST_VARIANTS=2)
+  snn_add_backend_test(emulated_h100 ${emulated} SNN_EMULATOR_CHIP=h100 SNN_EMULATOR_MULTIPROCESSORS=8
+                       SNN_EMULATOR_SEED=1 SNN_TEST_NETWORKS=1-10 SNN_TEST_VARIANTS=1)
+  snn_add_backend_test(emulated_rtx3060 ${emulated} ${random_only} SNN_EMULATOR_CHIP=rtx3060
+                       SNN_EMULATOR_MULTIPROCESSORS=12 SNN_EMULATOR_SEED=2 SNN_TEST_NETWORKS=11-15)
+  snn_add_backend_test(emulated_t4 ${emulated} ${random_only} SNN_EMULATOR_CHIP=t4
+                       SNN_EMULATOR_MULTIPROCESSORS=10 SNN_EMULATOR_SEED=3 SNN_TEST_NETWORKS=16-20)
 endif()

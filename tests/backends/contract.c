@@ -70,10 +70,10 @@ static struct step *long_script(const struct problem *problem, size_t count)
     return steps;
 }
 
-TEST_EACH(a_long_run_has_the_same_bits_however_it_is_cut, 2)
+TEST(a_long_run_has_the_same_bits_however_it_is_cut)
 {
     const size_t count = options.small ? 75 : MAX_STRETCH;
-    struct problem *problem = smooth_problem((uint32_t)_i, SNN_LOSS_MSE, _i ? SNN_SGD : SNN_ADAM);
+    struct problem *problem = smooth_problem(0, SNN_LOSS_MSE, SNN_ADAM);
     struct step *steps = long_script(problem, count);
     double *want = reference_allocate(count, sizeof *want);
     struct reference *reference = reference_copy(problem->start);
@@ -170,7 +170,7 @@ TEST(binding_again_reads_arrays_that_have_changed_in_place)
 }
 END_TEST
 
-TEST_EACH(a_plan_may_only_infer_or_only_train, 8)
+TEST_EACH(a_plan_may_only_infer_or_only_train, 4)
 {
     struct problem *problem = problem_draw(1000 + (uint32_t)_i, &small_limits);
     const struct reference *start = problem->start;

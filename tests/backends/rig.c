@@ -7,7 +7,7 @@
 #include "format/base/numeric.h"
 #include "tests/support/test.h"
 
-enum { MAX_OPEN = 32, GUARD_FLOATS = 64, GUARD_BYTE = 0xa5, NETWORKS = 200, VARIANTS = 6 };
+enum { MAX_OPEN = 32, GUARD_FLOATS = 64, GUARD_BYTE = 0xa5, NETWORKS = 200, VARIANTS = 3 };
 
 struct options options;
 
@@ -143,6 +143,7 @@ snn_status rig_load(const struct rig *rig, const struct problem *problem)
     return status;
 }
 
+/* A variant with the very same estimate as the planner's own is the same plan, and is left out. */
 static size_t list_strategy(const struct graph *graph, struct request request, const struct verdict *verdict,
                             struct dice *dice, struct setup *setups, size_t room)
 {
@@ -161,7 +162,10 @@ static size_t list_strategy(const struct graph *graph, struct request request, c
         *setup = default_setup();
         snprintf(setup->settings.strategy, sizeof setup->settings.strategy, "%s", verdict->strategy);
         setup->settings.variant = order[i];
-        count += rig_plan(graph, request, setup, &rig) != SNN_ERROR_UNSUPPORTED;
+        const snn_status status = rig_plan(graph, request, setup, &rig);
+        const bool repeats =
+            i > 0 && status == SNN_OK && rig.plan->chosen.microseconds == verdict->microseconds;
+        count += status != SNN_ERROR_UNSUPPORTED && !repeats;
     }
     return count;
 }

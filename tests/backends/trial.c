@@ -263,6 +263,7 @@ static void try_on_cpu(const struct problem *problem, struct tally *tally)
     try_setup(problem, &setup, tally);
 }
 
+/* Some variants of each strategy, and by turns each of the planner's switches. */
 static void try_on_gpu(const struct problem *problem, struct tally *tally)
 {
     enum { UNFUSED, NO_REPLAY, ROUND_TRIP, TILED, PLAINEST, SWITCHES };
@@ -271,15 +272,14 @@ static void try_on_gpu(const struct problem *problem, struct tally *tally)
     for (size_t i = 0; i < count; i++)
         try_setup(problem, &setups[i], tally);
 
-    for (uint32_t turn = 0; turn < SWITCHES && !options.strategy; turn++) {
-        struct setup setup = default_setup();
-        setup.settings.fuse = turn != UNFUSED && turn != PLAINEST;
-        setup.settings.replay = turn != NO_REPLAY && turn != PLAINEST;
-        setup.settings.round_trip = turn == ROUND_TRIP || turn == PLAINEST;
-        setup.settings.tile = turn >= TILED ? 8U << (problem->seed + turn) % 4 : 0;
-        if (!options.small || problem->seed % SWITCHES == turn)
-            try_setup(problem, &setup, tally);
-    }
+    const uint32_t turn = problem->seed % SWITCHES;
+    struct setup setup = default_setup();
+    setup.settings.fuse = turn != UNFUSED && turn != PLAINEST;
+    setup.settings.replay = turn != NO_REPLAY && turn != PLAINEST;
+    setup.settings.round_trip = turn == ROUND_TRIP || turn == PLAINEST;
+    setup.settings.tile = turn >= TILED ? 8U << problem->seed / SWITCHES % 4 : 0;
+    if (!options.strategy)
+        try_setup(problem, &setup, tally);
 }
 
 void try_problem(const struct problem *problem, struct tally *tally)

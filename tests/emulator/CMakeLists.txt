@@ -13,6 +13,11 @@ foreach(kernel ${kernels})
 endforeach()
 set_source_files_properties(${wrappers} PROPERTIES COMPILE_OPTIONS
                             "-fno-strict-aliasing;-fno-exceptions;-Wno-shadow;-fno-sanitize=thread")
+# Guards around every local would swell each fiber's frame. UBSan still checks the bounds of local arrays.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  set_property(SOURCE ${wrappers} APPEND PROPERTY COMPILE_OPTIONS --param=asan-stack=0
+                                                                  -fno-sanitize-address-use-after-scope)
+endif()
 
 # The sanitizers watch the kernels, not the machinery under them.
 set(machinery fiber.c grid.c primitives.c settings.c)

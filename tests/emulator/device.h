@@ -51,8 +51,8 @@ void device_commit_copies(void);
 void device_await_copies(int pending);
 
 /* Around the twin's own store and load, which the sanitizers watch. */
-void device_before_publish(const float *global);
-void device_after_peek(const float *global, float value[4]);
+void device_before_publish(const float *global, int count);
+void device_after_peek(const float *global, float *values, int count);
 
 void device_open_mailbox(uint64_t *mailbox, struct call_site site);
 void device_expect(uint64_t *mailbox, int bytes, struct call_site site);

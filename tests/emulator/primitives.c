@@ -128,39 +128,35 @@ void device_await_copies(int pending)
 
 /* ---- Published words. With a seed, other blocks go on seeing some of the old ones for a while. ---- */
 
-enum { ECHOES = 1 << 14 };
+enum { ECHOES = 1 << 16, MOST_PASSES_LATE = 2 };
 
 static struct echo {
     const float *place;
     int writer;
-    float old[4];
-    uint64_t until[4]; /* the pass from which each word is seen */
+    float old;
+    uint64_t until; /* the pass from which the new word is seen */
 } echoes[ECHOES];
 
-static struct echo *echo_of(const float *global)
+static struct echo *echo_of(const float *word)
 {
-    return &echoes[(uintptr_t)global / QUAD % ECHOES];
+    return &echoes[(uintptr_t)word / sizeof *word % ECHOES];
 }
 
-void device_before_publish(const float *global)
+void device_before_publish(const float *global, int count)
 {
-    struct echo *echo = echo_of(global);
-    echo->place = global;
-    echo->writer = device_here.block;
-    memcpy(echo->old, global, QUAD);
-    for (int i = 0; i < 4; i++)
-        echo->until[i] = grid.pass + grid_random(3);
+    for (const float *word = global; word < global + count; word++)
+        *echo_of(word) =
+            (struct echo){word, device_here.block, *word, grid.pass + grid_random(MOST_PASSES_LATE + 1)};
     grid.progress++;
 }
 
-void device_after_peek(const float *global, float value[4])
+void device_after_peek(const float *global, float *values, int count)
 {
-    const struct echo *echo = echo_of(global);
-    if (echo->place != global || echo->writer == device_here.block)
-        return;
-    for (int i = 0; i < 4; i++)
-        if (grid.pass < echo->until[i])
-            value[i] = echo->old[i];
+    for (int i = 0; i < count; i++) {
+        const struct echo *echo = echo_of(global + i);
+        if (echo->place == global + i && echo->writer != device_here.block && grid.pass < echo->until)
+            values[i] = echo->old;
+    }
 }
 
 /* ---- Mailboxes ---- */

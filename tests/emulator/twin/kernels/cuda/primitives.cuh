@@ -160,14 +160,20 @@ template <int PENDING> DEVICE void copies_wait()
 
 DEVICE void publish(float *global, float4 value)
 {
-    device_before_publish(global);
+    device_before_publish(global, 4);
     *(float4 *)global = value;
+}
+
+DEVICE void publish(float *global, float2 value)
+{
+    device_before_publish(global, 2);
+    *(float2 *)global = value;
 }
 
 DEVICE float4 peek(const float *global)
 {
     float4 value = *(const float4 *)global;
-    device_after_peek(global, &value.x);
+    device_after_peek(global, &value.x, 4);
     return value;
 }
 
