@@ -38,7 +38,7 @@ static void default_recipe(size_t rows, const snn_settings *settings, struct rec
     recipe->weight_decay = recipe->optimizer == SNN_ADAMW ? 0.01 : 0;
     const size_t epoch_steps = divide_up(rows - (size_t)(recipe->holdout * (double)rows), recipe->batch);
     recipe->epochs = (uint32_t)larger(MIN_EPOCHS, smaller(MAX_EPOCHS, divide_up(RUN_STEPS, epoch_steps)));
-    recipe->patience = recipe->holdout > 0 ? (uint32_t)larger(10, recipe->epochs / 3) : 0;
+    recipe->patience = recipe->holdout > 0 ? (uint32_t)larger(10, recipe->epochs / 2) : 0;
     snni_recipe_apply(recipe, settings);
 }
 

@@ -57,35 +57,39 @@ static snn_status open_device(struct engine *engine, const struct job *job, cons
     return snni_backend_open(settings, job->operations, &engine->backend);
 }
 
-static bool takes_recorded_plan(const struct job *job, const struct device *device,
-                                const snn_settings *settings)
+/* Fills in what the settings leave open. False if they ask for a new choice. */
+static bool prefer_recorded(const struct run_plan *recorded, const snn_settings *settings,
+                            struct plan_settings *plan)
 {
-    const struct plan_settings *asked = &job->request.settings;
-    return job->recorded && job->recorded->device == device->id.kind && !asked->strategy[0] &&
-           !asked->variant && !asked->tile && (job->recorded->tuned || !settings->run.autotune);
+    if ((plan->strategy[0] && recorded->strategy[0] && strcmp(plan->strategy, recorded->strategy) != 0) ||
+        (settings->run.autotune && !recorded->tuned))
+        return false;
+    if (!plan->strategy[0])
+        memcpy(plan->strategy, recorded->strategy, STRATEGY_NAME_SIZE);
+    if (!plan->variant)
+        plan->variant = recorded->variant;
+    if (!plan->tile)
+        plan->tile = recorded->tile;
+    if (!snni_setting_given(settings, "fuse"))
+        plan->fuse = recorded->fuse;
+    return true;
 }
 
 static snn_status make_plan(const struct engine *engine, const struct job *job, const snn_settings *settings)
 {
-    const struct graph *graph = job->graph;
     const struct device *device = &engine->backend->device;
     struct request request = job->request;
-    request.infer_rows = infer_rows(graph, device, request.infer_rows);
+    request.infer_rows = infer_rows(job->graph, device, request.infer_rows);
 
-    if (takes_recorded_plan(job, device, settings)) {
-        struct request preferred = request;
-        memcpy(preferred.settings.strategy, job->recorded->strategy, STRATEGY_NAME_SIZE);
-        preferred.settings.variant = job->recorded->variant;
-        preferred.settings.tile = job->recorded->tile;
-        if (!snni_setting_given(settings, "fuse"))
-            preferred.settings.fuse = job->recorded->fuse;
-        if (snni_plan(graph, &preferred, device, engine->plan) == SNN_OK)
-            return SNN_OK;
-    }
+    struct request preferred = request;
+    if (job->recorded && job->recorded->device == device->id.kind &&
+        prefer_recorded(job->recorded, settings, &preferred.settings) &&
+        snni_plan(job->graph, &preferred, device, engine->plan) == SNN_OK)
+        return SNN_OK;
     if (settings->run.autotune && job->examples[SOURCE_TRAIN] && job->operations > 0)
-        TRY(snni_autotune(engine->backend, graph, job->parameters[SLOT_WEIGHTS], job->examples[SOURCE_TRAIN],
-                          settings, &request));
-    return snni_plan(graph, &request, device, engine->plan);
+        TRY(snni_autotune(engine->backend, job->graph, job->parameters[SLOT_WEIGHTS],
+                          job->examples[SOURCE_TRAIN], settings, &request));
+    return snni_plan(job->graph, &request, device, engine->plan);
 }
 
 static snn_status set_up(const struct engine *engine, const struct job *job, const snn_settings *settings)

@@ -23,6 +23,8 @@ static snn_status open_training(struct lesson *lesson, const snn_model *model, c
     TRY(snni_pair(model, data, &lesson->split, pair_mode_for_training(model), pairing));
     lesson->objective = pairing->objective;
     TRY(snni_feed_open(&lesson->feeds[SOURCE_TRAIN], data, &pairing->schema, &lesson->objective, settings));
+    if (pairing->keeps_inputs)
+        TRY(snni_check_no_new_inputs(data, &pairing->schema));
     return check_classes(lesson, data);
 }
 

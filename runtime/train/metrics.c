@@ -113,7 +113,7 @@ static double probability_of(const struct answers *answers, const float *outputs
             sum += exp((double)outputs[i] - outputs[at]);
         p = 1 / sum;
     }
-    return fmin(fmax(at == predicted ? p : 1 - p, 0), 1);
+    return fmin(fmax(objective->outputs == 1 && predicted == 0 ? 1 - p : p, 0), 1);
 }
 
 /* The chance that a row of the second class is ranked above one of the first; a tie counts half. */
