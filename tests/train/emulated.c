@@ -1,0 +1,90 @@
+/* The trainer on an emulated GPU: stretches that cross epochs, recorded plans, and a driver that fails. */
+#include "tests/emulator/emulator.h"
+#include "tests/train/fixtures.h"
+
+#define SMALL "hidden=8 batch=16 epochs=4 "
+
+TEST_EACH(a_gpu_reports_the_epochs_that_a_cpu_does, 2)
+{
+    const char *on_cpu[] = {SMALL "holdout=0", SMALL "holdout=0.2"};
+    const char *on_gpu[] = {SMALL "holdout=0 device=cuda", SMALL "holdout=0.2 device=cuda"};
+    snn_dataset *data = blobs(40, 3, 1, 1);
+    struct watch cpu = {0}, gpu = {0};
+    ASSERT_OK(fit_file("cpu.snn", data, on_cpu[_i], &cpu));
+    ASSERT_OK(fit_file("gpu.snn", data, on_gpu[_i], &gpu));
+    ck_assert_uint_eq(gpu.count, 4);
+    for (size_t i = 0; i < 4; i++) {
+        ck_assert(gpu.epochs[i].epoch == i + 1 && gpu.epochs[i].step == cpu.epochs[i].step);
+        ck_assert_double_eq_tol(gpu.epochs[i].loss, cpu.epochs[i].loss, 1e-4);
+        ck_assert(_i == 0 || fabs(gpu.epochs[i].valid_loss - cpu.epochs[i].valid_loss) < 1e-4);
+    }
+    ck_assert(emulator()->complaints == 0 && emulator()->objects == 0);
+    snn_dataset_free(data);
+}
+END_TEST
+
+TEST_EACH(a_resumed_run_takes_the_recorded_device_and_plan, 2)
+{
+    const char *flags[] = {SMALL "holdout=0.2 device=cuda strategy=staged fuse=off",
+                           SMALL "holdout=0.2 device=cuda"};
+    snn_dataset *data = blobs(40, 3, 1, 1);
+    struct watch watch = {.stop_after = 2};
+    ASSERT_OK(fit_file("whole.snn", data, flags[_i], NULL));
+    ASSERT_OK(fit_file("cut.snn", data, flags[_i], &watch));
+    ASSERT_OK(fit_file("cut.snn", data, "device=auto", &watch));
+    ck_assert(watch.count == 2 && same_bytes("whole.snn", "cut.snn"));
+    snn_dataset_free(data);
+}
+END_TEST
+
+TEST(a_tuned_plan_is_remembered_and_not_measured_again)
+{
+    const char *flags = SMALL "holdout=0.2 autotune=on";
+    snn_dataset *data = blobs(40, 3, 1, 1);
+    struct watch watch = {.stop_after = 2};
+    ASSERT_OK(fit_file("m.snn", data, flags, &watch));
+    ASSERT_TOLD(watch, "measured");
+    ASSERT_OK(fit_file("m.snn", data, flags, &watch));
+    ck_assert(!strstr(watch.notices, "measured") && !strstr(watch.notices, "bits will differ"));
+    snn_dataset_free(data);
+}
+END_TEST
+
+TEST(a_full_gpu_is_an_error_unless_the_choice_was_left_open)
+{
+    snn_dataset *data = blobs(40, 3, 1, 1);
+    struct watch watch = {.stop_after = 1};
+    ASSERT_OK(fit_file("m.snn", data, SMALL "holdout=0.2 device=cuda", &watch));
+    emulator()->memory_bytes = 1024;
+    ASSERT_FAILS(fit_file("m.snn", data, "device=cuda", NULL), SNN_ERROR_MEMORY, "memory");
+    ASSERT_OK(fit_file("m.snn", data, "device=auto", &watch));
+    ASSERT_TOLD(watch, "using the CPU");
+    ASSERT_TOLD(watch, "bits will differ");
+    snn_dataset_free(data);
+}
+END_TEST
+
+TEST(whichever_driver_call_fails_the_file_is_the_old_one_or_the_right_one)
+{
+    const char *begin = "hidden=4 batch=16 holdout=0.2 device=cuda epochs=1", *more = "device=cuda epochs=2";
+    snn_dataset *data = blobs(20, 2, 1, 1);
+    ASSERT_OK(fit_file("old.snn", data, begin, NULL));
+    ASSERT_OK(fit_file("new.snn", data, begin, NULL));
+    const long before = emulator()->calls;
+    ASSERT_OK(fit_file("new.snn", data, more, NULL));
+    const long calls = emulator()->calls - before;
+
+    size_t size = 0, failures = 0;
+    char *old = test_read_file("old.snn", &size);
+    for (long call = 1; call <= calls; call += 3) {
+        test_write_file("m.snn", old, size);
+        emulator()->failing_call = call;
+        const bool failed = fit_file("m.snn", data, more, NULL) != SNN_OK;
+        ck_assert_msg(same_bytes("m.snn", failed ? "old.snn" : "new.snn"), "when call %ld fails", call);
+        failures += failed;
+    }
+    ck_assert_uint_gt(failures, 10);
+    free(old);
+    snn_dataset_free(data);
+}
+END_TEST
