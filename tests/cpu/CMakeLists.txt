@@ -1,0 +1,1 @@
+snn_add_tests(reference Threads::Threads)

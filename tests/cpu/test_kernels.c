@@ -1,0 +1,150 @@
+/* Each instruction set's kernels against plain loops in double, over every edge of a tile. */
+#include <stdlib.h>
+
+#include "format/base/numeric.h"
+#include "kernels/cpu/kernels.h"
+#include "tests/reference/dice.h"
+#include "tests/reference/reference.h"
+#include "tests/support/test.h"
+
+/* Runs the rest of a test only on a processor that has set `_i`. */
+#define KERNELS_OR_RETURN(kernels)                                               \
+    const struct cpu_kernels *kernels = snni_cpu_kernels((enum instructions)_i); \
+    if (!kernels)                                                                \
+    return
+
+static void fill(float *values, size_t count, struct dice *dice)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] = dice_uniform(dice, -1, 1);
+}
+
+enum { ROWS = 14, PANELS = 10, DEPTH = 3, PITCH = PANELS * PANEL };
+
+static double expected(const struct product *p, size_t i, size_t j, float before)
+{
+    double sum = p->biases ? p->biases[j] : 0;
+    for (size_t k = 0; k < p->depth; k++)
+        sum += (double)p->a[i * p->a_row + k] * matrix_from(p->b, k, j / PANEL).at[j % PANEL];
+    if (p->finish == FINISH_RELU)
+        return fmax(sum, 0);
+    if (p->finish == FINISH_GATE)
+        return p->gate[i * PITCH + j] > 0 ? p->scale * sum : 0;
+    return p->finish == FINISH_ADD ? before + p->scale * sum : sum;
+}
+
+TEST_EACH(a_product_of_any_shape_is_right_and_stays_within_its_rows_and_panels, INSTRUCTION_SETS)
+{
+    KERNELS_OR_RETURN(kernels);
+    static float a[ROWS * DEPTH], b[DEPTH * PITCH], biases[PITCH], before[ROWS * PITCH], c[ROWS * PITCH];
+    struct dice dice = {1};
+    fill(a, COUNT_OF(a), &dice);
+    fill(b, COUNT_OF(b), &dice);
+    fill(biases, COUNT_OF(biases), &dice);
+    fill(before, COUNT_OF(before), &dice);
+    for (size_t trial = 0; trial < (size_t)(ROWS - 1) * (PANELS - 1) * 4; trial++) {
+        const struct product p = {.rows = 1 + trial / 4 % (ROWS - 1),
+                                  .panels = 1 + trial / 4 / (ROWS - 1),
+                                  .depth = DEPTH,
+                                  .a = a,
+                                  .a_row = DEPTH,
+                                  .a_step = 1,
+                                  .b = {b, PANEL, (size_t)DEPTH * PANEL},
+                                  .c = {c, PITCH, PANEL},
+                                  .biases = trial % 3 ? biases : NULL,
+                                  .finish = (enum finish)(trial % 4),
+                                  .scale = 0.75F,
+                                  .gate = before,
+                                  .reversed = trial % 5 < 2};
+        memcpy(c, before, sizeof c);
+        kernels->product(&p);
+        size_t wrong = 0;
+        for (size_t at = 0; at < COUNT_OF(c); at++) {
+            const bool inside = at / PITCH < p.rows && at % PITCH < p.panels * PANEL;
+            wrong += inside ? !(fabs(c[at] - expected(&p, at / PITCH, at % PITCH, before[at])) < 1e-6)
+                            : c[at] != before[at];
+        }
+        ck_assert_msg(!wrong, "%zu rows by %zu panels, finish %d", p.rows, p.panels, p.finish);
+    }
+}
+
+static double activation_in_double(snn_activation activation, double x)
+{
+    const double values[] = {
+        [SNN_IDENTITY] = x,
+        [SNN_RELU] = fmax(x, 0),
+        [SNN_TANH] = tanh(x),
+        [SNN_SIGMOID] = 1 / (1 + exp(-x)),
+        [SNN_LEAKY_RELU] = x > 0 ? x : 0.25 * x,
+        [SNN_ELU] = x > 0 ? x : 0.25 * expm1(x),
+        [SNN_GELU] = 0.5 * x * erfc(-x / sqrt(2)),
+        [SNN_GELU_TANH] = 0.5 * x * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))),
+        [SNN_SILU] = x / (1 + exp(-x)),
+    };
+    return values[activation];
+}
+
+TEST_EACH(activations_and_their_slopes_are_exact_to_a_millionth_from_tiny_to_huge, INSTRUCTION_SETS)
+{
+    KERNELS_OR_RETURN(kernels);
+    enum { COUNT = 4096 };
+    static float x[COUNT], y[COUNT], slopes[COUNT];
+    for (size_t i = 0; i < COUNT; i++)
+        x[i] = (i % 2 ? -1.0F : 1.0F) * powf(10, -5 + 9 * (float)i / COUNT);
+    x[0] = NAN;
+    for (snn_activation activation = SNN_IDENTITY; activation <= SNN_SILU; activation++) {
+        kernels->activate(&(struct rows){1, COUNT, .in = {x}, .out = {y}, .saved = {slopes}}, activation,
+                          0.25F);
+        ck_assert(isnan(y[0]));
+        for (size_t i = 1; i < COUNT; i++) {
+            const double want = activation_in_double(activation, x[i]), h = 1e-7;
+            const double slope =
+                (activation_in_double(activation, x[i] + h) - activation_in_double(activation, x[i] - h)) /
+                (2 * h);
+            const double allowed = 1e-6 * fmax(fabs(want), fmin(fabsf(x[i]), 1));
+            if (!(fabs(y[i] - want) <= allowed && fabs(slopes[i] - slope) <= 3e-6 + 1e-8 * fabsf(x[i])))
+                ck_abort_msg("activation %d of %g is %.9g with slope %.9g, not %.9g with %.9g", activation,
+                             x[i], y[i], slopes[i], want, slope);
+        }
+    }
+}
+
+TEST_EACH(the_vector_shuffle_is_the_reference_s_for_any_number_of_examples, INSTRUCTION_SETS)
+{
+    KERNELS_OR_RETURN(kernels);
+    static const uint32_t counts[] = {1, 2, 5, 17, 300, 1025, 60000, 3000000000U};
+    for (size_t c = 0; c < COUNT_OF(counts); c++) {
+        uint32_t order[300];
+        const uint32_t rows = (uint32_t)smaller(counts[c], COUNT_OF(order)), first = counts[c] - rows;
+        const struct step step = {.first = first / 2, .order_key = 0xfeedU + (uint32_t)c};
+        kernels->order(&(struct examples){.count = counts[c]}, &step, first - step.first, rows, order);
+        for (uint32_t r = 0; r < rows; r++)
+            ck_assert_uint_eq(order[r], reference_shuffle(step.order_key, first + r, counts[c]));
+    }
+}
+
+/* Each source is exactly as long as its rows, so the address sanitizer sees any read past it. */
+TEST_EACH(rows_of_any_width_are_gathered_and_standardized, INSTRUCTION_SETS)
+{
+    KERNELS_OR_RETURN(kernels);
+    for (size_t width = 1; width <= 40; width++) {
+        uint8_t *bytes = malloc(width);
+        float *floats = malloc(width * sizeof *floats), gathered[48], standardized[48];
+        double *doubles = malloc(width * sizeof *doubles);
+        for (size_t i = 0; i < width; i++)
+            doubles[i] = floats[i] = bytes[i] = (uint8_t)(255 - i);
+        const struct examples examples = {.inputs = bytes, .scale = floats, .shift = floats, .bytes = true};
+        kernels->gather(&(struct rows){1, width, .out = {gathered}}, &examples, &(uint32_t){0});
+        for (size_t i = 0; i < width; i++)
+            floats[i] = i % 3 ? 1 : NAN;
+        kernels->standardize(&(struct rows){1, width, .out = {standardized}}, floats,
+                             &(struct standard){doubles, doubles, doubles});
+        for (size_t i = 0; i < width; i++) {
+            ck_assert_float_eq(gathered[i], (float)(bytes[i] * bytes[i] + bytes[i]));
+            ck_assert_float_eq(standardized[i], (float)(i % 3 ? (1 - bytes[i]) * bytes[i] : 0));
+        }
+        free(bytes);
+        free(floats);
+        free(doubles);
+    }
+}

@@ -1,0 +1,143 @@
+/* Exported C, compiled by real compilers and run. */
+#include <stdio.h>
+
+#include "tests/predict/models.h"
+
+#define STRICT " -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wdouble-promotion -Wfloat-equal -Werror "
+
+static const char every_node[] = "input 7\n"
+                                 "a: dense 9 relu\n"
+                                 "dropout 0.5\n"
+                                 "dense 9 no_bias gelu\n"
+                                 "b: add a\n"
+                                 "tanh\n"
+                                 "add b\n"
+                                 "layer_norm\n"
+                                 "dense 12 leaky_relu 0.2\n"
+                                 "layer_norm no_bias\n"
+                                 "dense 5 elu\n"
+                                 "dense 6 gelu_tanh\n"
+                                 "log_softmax\n"
+                                 "dense 8 silu\n"
+                                 "dense 4 sigmoid\n"
+                                 "dense 3 softmax\n";
+
+static bool runs(const char *command)
+{
+    return system(command) == 0; // NOLINT(cert-env33-c): the commands are the test's own
+}
+
+/* Builds model.c into a program whose main() is `body`, and has that write the file `out`. */
+static void run_exported(const char *body)
+{
+    char program[1024];
+    snprintf(program, sizeof program, "#include <stdio.h>\n#include \"model.h\"\nint main(void)\n{\n%s\n}\n",
+             body);
+    test_write_text("main.c", program);
+    ck_assert(runs(C_COMPILER " -std=c99" STRICT "main.c model.c -lm -o main && ./main < in > out"));
+}
+
+static const char *const networks[] = {every_node, "input 300\ndense 40 relu\ndense 10\n",
+                                       "input 2\ndense 1\n"};
+
+TEST_EACH(exported_code_gives_the_librarys_answers, sizeof networks / sizeof *networks)
+{
+    enum { ROWS = 20 };
+    snn_model *model = parsed(networks[_i]);
+    snn_predictor *predictor;
+    float *inputs = random_floats(ROWS * snn_model_inputs(model), &(struct dice){3}), want[ROWS * 10];
+    ASSERT_OK(snn_predictor_create(model, NULL, &predictor));
+    ASSERT_OK(snn_predict(predictor, inputs, ROWS, want));
+
+    ASSERT_OK(snn_export_c(model, "model.c", NULL));
+    test_write_file("in", inputs, ROWS * snn_model_inputs(model) * sizeof *inputs);
+    run_exported("float in[MODEL_INPUTS], out[MODEL_OUTPUTS];\n"
+                 "while (fread(in, sizeof in, 1, stdin))\n"
+                 "    model_predict(in, out), fwrite(out, sizeof out, 1, stdout);");
+    size_t size;
+    float *got = (void *)test_read_file("out", &size);
+    ck_assert_uint_eq(size, ROWS * snn_model_outputs(model) * sizeof *got);
+    for (size_t i = 0; i < size / sizeof *got; i++)
+        ck_assert_float_eq_tol(got[i], want[i], 1e-5F);
+    free(got);
+    free(inputs);
+    snn_predictor_free(predictor);
+    snn_model_free(model);
+}
+
+TEST(exported_code_encodes_raw_columns_and_takes_doubles_where_floats_would_not_do)
+{
+    snn_model *model = table_model();
+    ASSERT_OK(snn_export_c(model, "model.c", NULL));
+    test_write_file("in", table_rows, sizeof table_rows);
+    run_exported("double in[MODEL_INPUTS], out[2];\n"
+                 "while (fread(in, sizeof in, 1, stdin)) {\n"
+                 "    float narrow[] = {(float)in[0], (float)in[1], (float)in[2]}, answer;\n"
+                 "    model_predict_f64(in, out), model_predict(narrow, &answer), out[1] = (double)answer;\n"
+                 "    fwrite(out, sizeof out, 1, stdout);\n"
+                 "}");
+    double *got = (void *)test_read_file("out", NULL),
+           *want = reference_outputs(model, table_inputs, TABLE_ROWS);
+    for (size_t r = 0; r < TABLE_ROWS; r++)
+        ck_assert_double_eq_tol(got[2 * r], 1000 + 50 * want[r], 1e-4);
+    ck_assert_double_eq_tol(got[5], 1000 + 50 * want[2], 1e-4); /* the row that floats can hold */
+    free(want);
+    free(got);
+    snn_model_free(model);
+}
+
+TEST(the_users_names_come_back_byte_for_byte)
+{
+    snn_model *model = table_model();
+    ASSERT_OK(snn_export_c(model, "model.c", NULL));
+    test_write_text("in", "");
+    run_exported(
+        "printf(\"%s|%s|%s|%s|%s|%d\", model_input_names[0], model_input_names[2], model_categories[1][0],\n"
+        "       model_categories[1][1], model_target_names[0], !model_categories[0] && "
+        "!model_categories[1][2]);");
+    char *printed = test_read_file("out", NULL);
+    ck_assert_str_eq(printed, "time */ ?\?/|%s $ @|r\xc3\xb6t|\"blue\"\\\n|price|1");
+    free(printed);
+    snn_model_free(model);
+}
+
+static const char *const compilers[] = {
+    "gcc -std=c99", "clang -std=c99", "g++ -x c++",
+    "arm-none-eabi-gcc -std=c99 -mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16"};
+
+TEST_EACH(exported_code_compiles_without_a_warning, sizeof compilers / sizeof *compilers)
+{
+    char command[512];
+    snprintf(command, sizeof command, "%s --version > /dev/null 2>&1", compilers[_i]);
+    if (!runs(command)) {
+        printf("skipped: there is no %s\n", compilers[_i]);
+        return;
+    }
+    snn_model *table = table_model(), *deep = parsed(every_node);
+    deep->weights[0] = -INFINITY;
+    deep->weights[1] = 1e-44F;
+    ASSERT_OK(snn_export_c(table, "table.c", NULL));
+    ASSERT_OK(snn_export_c(deep, "deep.c", NULL));
+    snprintf(command, sizeof command, "%s -O2" STRICT "-c table.c deep.c", compilers[_i]);
+    ck_assert_msg(runs(command), "%s", command);
+    snn_model_free(deep);
+    snn_model_free(table);
+}
+
+TEST(symbols_are_named_after_the_file)
+{
+    static const char *const names[][3] = {{"./my net-v2.c", "my net-v2.h", "void my_net_v2_predict("},
+                                           {"2.c", "2.h", "#define MODEL_2_INPUTS 1"},
+                                           {"\xc3\xa9.c", "\xc3\xa9.h", "void model_predict("}};
+    snn_model *model = parsed("input 1\ndense 1\n");
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        ASSERT_OK(snn_export_c(model, names[i][0], NULL));
+        char *header = test_read_file(names[i][1], NULL);
+        ck_assert_msg(strstr(header, names[i][2]), "%s", header);
+        free(header);
+    }
+    ASSERT_FAILS(snn_export_c(model, "model.txt", NULL), SNN_ERROR_ARGUMENT, "such as model.c");
+    ASSERT_FAILS(snn_export_c(model, "a\"b.c", NULL), SNN_ERROR_ARGUMENT, "#include");
+    ASSERT_FAILS(snn_export_c(model, "nowhere/model.c", NULL), SNN_ERROR_IO, "nowhere");
+    snn_model_free(model);
+}
