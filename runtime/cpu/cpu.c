@@ -233,7 +233,7 @@ static snn_status reserve(struct backend *backend, const struct plan *plan)
 {
     struct cpu *cpu = (struct cpu *)backend;
     release(cpu);
-    char *arena = snni_allocate_aligned(plan->arena_bytes, 1);
+    char *arena = snni_host_allocate(plan->arena_bytes);
     if (!arena)
         return SNN_ERROR_MEMORY;
     cpu->plan = plan;

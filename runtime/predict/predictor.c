@@ -62,7 +62,7 @@ snn_status snn_predictor_create(const snn_model *model, const snn_settings *sett
     enum instructions instructions;
     TRY(snni_model_view(model, &view));
     TRY(snni_host_instructions(settings ? settings->plan.instructions : "", &instructions));
-    struct workspace workspace = {snni_allocate_aligned(bytes_needed(&view), 1), 0};
+    struct workspace workspace = {snni_host_allocate(bytes_needed(&view)), 0};
     snn_predictor *predictor = build(&view, snni_cpu_kernels(instructions), &workspace);
     if (!predictor)
         return SNN_ERROR_MEMORY;
