@@ -8,10 +8,21 @@ endif()
 set(avx2_flags -mavx2 -mfma)
 set(avx512_flags -mavx512f -mfma -mprefer-vector-width=512)
 
+# Skylake and its heirs decode a loop afresh on every pass if its jump crosses a 32-byte boundary: up to 6%.
+if(avx2 IN_LIST sets AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  include(CheckCCompilerFlag)
+  check_c_compiler_flag(-Wa,-mbranches-within-32B-boundaries SNN_CAN_ALIGN_JUMPS)
+  if(SNN_CAN_ALIGN_JUMPS)
+    set(align_jumps -Wa,-mbranches-within-32B-boundaries)
+  endif()
+elseif(avx2 IN_LIST sets AND CMAKE_C_COMPILER_ID STREQUAL Clang)
+  set(align_jumps -mbranches-within-32B-boundaries)
+endif()
+
 target_sources(snn_objects PRIVATE select.c)
 foreach(set ${sets})
   target_sources(snn_objects PRIVATE ${set}.c)
   # Only the source may fuse a multiplication with an addition, or tiles of different shapes could round apart.
-  set(flags -O2 -ffp-contract=off ${${set}_flags})
+  set(flags -O2 -ffp-contract=off ${align_jumps} ${${set}_flags})
   set_source_files_properties(${set}.c TARGET_DIRECTORY snn_objects PROPERTIES COMPILE_OPTIONS "${flags}")
 endforeach()

@@ -1,4 +1,5 @@
 /* The kernels for AVX-512: 32 registers of 16 floats. */
+#include <float.h>
 #include <immintrin.h>
 
 #define KERNELS snni_avx512_kernels
@@ -23,9 +24,12 @@ PRIMITIVE vector fused(vector a, vector b, vector c)
     return _mm512_fmadd_ps(a, b, c);
 }
 
+/* An estimate and one step of Newton's method leave the divider, which is slow, free for Adam's division. */
 PRIMITIVE vector root(vector x)
 {
-    return _mm512_sqrt_ps(x);
+    x = at_most(at_least(x, splat(FLT_MIN)), splat(FLT_MAX));
+    const vector inverse = _mm512_rsqrt14_ps(x), guess = x * inverse;
+    return fused(fused(-guess, guess, x), 0.5F * inverse, guess);
 }
 
 PRIMITIVE vector at_least(vector x, vector bound)

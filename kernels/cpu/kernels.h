@@ -78,6 +78,13 @@ struct standard {
     const double *offset, *scale, *fill;
 };
 
+/* A row of logits: the largest, and the sum of exp(logit - largest). */
+struct softened {
+    float largest, sum;
+};
+
+enum { SOFTENED_ROWS = 32 }; /* a good number to soften at once */
+
 struct cpu_kernels {
     void (*product)(const struct product *product);
     /* out[r][j] = biases[j] + in[r] . b[j] for j below `width`, over `depth` columns. `biases` may be NULL.
@@ -106,8 +113,8 @@ struct cpu_kernels {
     void (*norm_gradient)(const struct rows *rows); /* the one row of `out` = the sum of in * other */
     void (*softmax)(const struct rows *rows, bool logarithm);
     void (*softmax_back)(const struct rows *rows, bool logarithm);
-    /* Returns log(sum(exp(logits))) less the largest logit. `out`, unless NULL, gets scale * the softmax. */
-    float (*log_sum)(const float *logits, size_t width, float *largest, float scale, float *out);
+    /* `out`, unless it is at NULL, gets each row's softmax times its scale. NULL `scales` are 1. */
+    void (*soften)(const struct rows *rows, struct softened *softened, const float *scales);
 
     void (*update)(const struct update *update, const struct optimizer *optimizer, const struct step *step);
 };

@@ -74,40 +74,43 @@ PRIMITIVE float row_largest(const float *x, size_t width)
     return largest_lane(largest);
 }
 
-/* Returns the sum of exp(logits - largest). `out`, unless NULL, gets scale * the softmax. */
-static float soften(const float *logits, size_t width, float largest, float scale, float *out)
+/* A row is one long chain of dependent operations, so each pass goes over all the rows, which then overlap.
+ */
+static void soften_rows(const struct rows *all, struct softened *softened, const float *scales)
 {
-    vector sums = splat(0);
-    for (size_t i = 0; i < width; i += LANES) {
-        const vector e = exponential(load(logits + i) - largest);
-        sums += first_lanes(e, width - i, 0);
-        if (out)
-            store(out + i, e);
+    const struct rows rows = *all;
+    for (size_t r = 0; r < rows.count; r++)
+        softened[r].largest = row_largest(row_of(rows.in, r), rows.width);
+    for (size_t r = 0; r < rows.count; r++) {
+        vector sums = splat(0);
+        for (size_t i = 0; i < rows.width; i += LANES) {
+            const vector e = exponential(load(row_of(rows.in, r) + i) - softened[r].largest);
+            sums += first_lanes(e, rows.width - i, 0);
+            if (rows.out.at)
+                store(row_of(rows.out, r) + i, e);
+        }
+        softened[r].sum = sum_of_lanes(sums);
     }
-    const float sum = sum_of_lanes(sums), factor = scale / sum;
-    for (size_t i = 0; out && i < width; i += LANES)
-        store(out + i, load(out + i) * factor);
-    return sum;
-}
-
-static float log_sum(const float *logits, size_t width, float *largest, float scale, float *out)
-{
-    *largest = row_largest(logits, width);
-    return logf(soften(logits, width, *largest, scale, out));
+    for (size_t r = 0; rows.out.at && r < rows.count; r++) {
+        const float factor = (scales ? scales[r] : 1) / softened[r].sum;
+        for (size_t i = 0; i < rows.width; i += LANES)
+            store(row_of(rows.out, r) + i, load(row_of(rows.out, r) + i) * factor);
+    }
 }
 
 static void softmax_rows(const struct rows *rows, bool logarithm)
 {
-    for (size_t r = 0; r < rows->count; r++) {
-        const float *in = row_of(rows->in, r);
-        float *out = row_of(rows->out, r);
-        const float largest = row_largest(in, rows->width);
-        const float sum = soften(in, rows->width, largest, 1, logarithm ? NULL : out);
-        if (!logarithm)
-            continue;
-        const float log_of_sum = logf(sum);
-        for (size_t i = 0; i < rows->width; i += LANES)
-            store(out + i, load(in + i) - largest - log_of_sum);
+    struct softened softened[SOFTENED_ROWS];
+    for (size_t first = 0; first < rows->count; first += SOFTENED_ROWS) {
+        const struct matrix in = matrix_from(rows->in, first, 0), out = matrix_from(rows->out, first, 0);
+        const struct rows some = {least(rows->count - first, SOFTENED_ROWS), rows->width, .in = in,
+                                  .out = logarithm ? (struct matrix){0} : out};
+        soften_rows(&some, softened, NULL);
+        for (size_t r = 0; logarithm && r < some.count; r++) {
+            const float log_of_sum = logf(softened[r].sum);
+            for (size_t i = 0; i < some.width; i += LANES)
+                store(row_of(out, r) + i, load(row_of(in, r) + i) - softened[r].largest - log_of_sum);
+        }
     }
 }
 

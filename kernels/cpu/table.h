@@ -23,6 +23,6 @@ const struct cpu_kernels KERNELS = {
     .norm_gradient = norm_gradient,
     .softmax = softmax_rows,
     .softmax_back = softmax_back_rows,
-    .log_sum = log_sum,
+    .soften = soften_rows,
     .update = update_block,
 };

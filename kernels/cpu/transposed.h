@@ -5,43 +5,85 @@
 
 #include "kernels/cpu/product.h"
 
-enum { MOST_DOTS = 4 };
+/* A tile of dot products: as many rows as leave registers for the operands, by up to four rows of b. */
+enum { DOT_ROWS = MOST_ROWS * MOST_PANELS * PANEL_VECTORS >= 20 ? 4 : 2, MOST_DOTS = 4 };
 
-/* One row of a against `count` rows of b. */
-PRIMITIVE void some_dots(size_t count, const float *a, struct matrix b, size_t depth, float *out)
+typedef float four_floats __attribute__((vector_size(16), aligned(4)));
+
+/* Halves the lanes of both a and b by adding them in pairs, and deals the sums out in turn. */
+PRIMITIVE vector fold(vector a, vector b)
 {
-    vector sums[MOST_DOTS] = {0};
+    vector low, high;
+    interleave(a, b, &low, &high);
+    return low + high;
+}
+
+/* Rows are padded, so there is always room for four results. */
+PRIMITIVE void store_dots(size_t count, const vector sums[MOST_DOTS], const float *biases, float *out)
+{
+    if (count == 1) {
+        *out = sum_of_lanes(sums[0]) + (biases ? *biases : 0);
+        return;
+    }
+    const union {
+        vector all;
+        four_floats fours[LANES / 4];
+    } folded = {fold(fold(sums[0], sums[2]), fold(sums[1], sums[3]))};
+    four_floats results = folded.fours[0];
+    UNROLLED
+    for (size_t i = 1; i < LANES / 4; i++)
+        results += folded.fours[i];
+    *(four_floats *)out = biases ? results + *(const four_floats *)biases : results;
+}
+
+PRIMITIVE void dot_tile(size_t rows, size_t count, struct matrix a, struct matrix b, size_t depth,
+                        const float *biases, struct matrix out)
+{
+    vector sums[DOT_ROWS][MOST_DOTS] = {0};
     const size_t whole = depth / LANES, rest = depth % LANES;
     for (size_t v = 0; v < whole; v++) {
         UNROLLED
-        for (size_t j = 0; j < count; j++)
-            sums[j] = fused(load(a + v * LANES), load(row_of(b, j) + vector_at(v, b.panel)), sums[j]);
+        for (size_t j = 0; j < count; j++) {
+            UNROLLED
+            for (size_t i = 0; i < rows; i++)
+                sums[i][j] = fused(load(row_of(a, i) + v * LANES), load(row_of(b, j) + vector_at(v, b.panel)),
+                                   sums[i][j]);
+        }
     }
     UNROLLED
-    for (size_t j = 0; j < count; j++) {
-        if (rest)
-            sums[j] += first_lanes(load(a + whole * LANES) * load(row_of(b, j) + vector_at(whole, b.panel)),
-                                   rest, 0);
-        out[j] = sum_of_lanes(sums[j]);
+    for (size_t i = 0; i < rows; i++) {
+        UNROLLED
+        for (size_t j = 0; j < count; j++)
+            if (rest)
+                sums[i][j] += first_lanes(load(row_of(a, i) + whole * LANES) *
+                                              load(row_of(b, j) + vector_at(whole, b.panel)),
+                                          rest, 0);
+        store_dots(count, sums[i], biases, row_of(out, i));
     }
 }
 
+PRIMITIVE void dot_strip(size_t count, const struct rows *rows, size_t j, struct matrix b, size_t depth,
+                         const float *biases)
+{
+    const struct matrix in = rows->in, out = {rows->out.at + j, rows->out.row, PANEL};
+    size_t r = 0;
+    for (; r + DOT_ROWS <= rows->count; r += DOT_ROWS)
+        dot_tile(DOT_ROWS, count, (struct matrix){row_of(in, r), in.row, PANEL}, b, depth, biases,
+                 (struct matrix){row_of(out, r), out.row, PANEL});
+    for (; r < rows->count; r++)
+        dot_tile(1, count, (struct matrix){row_of(in, r), in.row, PANEL}, b, depth, biases,
+                 (struct matrix){row_of(out, r), out.row, PANEL});
+}
+
+/* Two or three rows of b are taken as four: what lies after them goes to the padding. */
 static void dots(const struct rows *rows, struct matrix b, size_t depth, const float *biases)
 {
-    for (size_t r = 0; r < rows->count; r++) {
-        const float *in = row_of(rows->in, r);
-        float *out = row_of(rows->out, r);
-        size_t j = 0;
-        for (; j + MOST_DOTS <= rows->width; j += MOST_DOTS)
-            some_dots(MOST_DOTS, in, matrix_from(b, j, 0), depth, out + j);
-        if (rows->width - j == 3)
-            some_dots(3, in, matrix_from(b, j, 0), depth, out + j);
-        else if (rows->width - j == 2)
-            some_dots(2, in, matrix_from(b, j, 0), depth, out + j);
-        else if (rows->width - j == 1)
-            some_dots(1, in, matrix_from(b, j, 0), depth, out + j);
-        for (j = 0; biases && j < rows->width; j++)
-            out[j] += biases[j];
+    for (size_t j = 0; j < rows->width; j += MOST_DOTS) {
+        const struct matrix strip = {row_of(b, j), PANEL, b.panel};
+        if (rows->width - j == 1)
+            dot_strip(1, rows, j, strip, depth, biases ? biases + j : NULL);
+        else
+            dot_strip(MOST_DOTS, rows, j, strip, depth, biases ? biases + j : NULL);
     }
 }
 

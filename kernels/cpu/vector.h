@@ -29,9 +29,9 @@ typedef float unaligned_vector __attribute__((vector_size(4 * LANES), aligned(4)
 PRIMITIVE vector splat(float x);
 PRIMITIVE vector load_bytes(const uint8_t *bytes);
 PRIMITIVE vector fused(vector a, vector b, vector c); /* a * b + c */
-PRIMITIVE vector root(vector x);
-PRIMITIVE vector at_least(vector x, vector bound); /* a NaN in x stays */
-PRIMITIVE vector at_most(vector x, vector bound);  /* likewise */
+PRIMITIVE vector root(vector x);                      /* to within a unit in the last place, or 1e-19 */
+PRIMITIVE vector at_least(vector x, vector bound);    /* a NaN in x stays */
+PRIMITIVE vector at_most(vector x, vector bound);     /* likewise */
 PRIMITIVE vector if_positive(vector test, vector then, vector otherwise);
 PRIMITIVE float sum_of_lanes(vector x);
 PRIMITIVE float largest_lane(vector x);

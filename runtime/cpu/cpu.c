@@ -6,6 +6,7 @@
 #include "format/base/clock.h"
 #include "format/base/memory.h"
 #include "kernels/cpu/mode.h"
+#include "kernels/loss.h"
 #include "runtime/backend.h"
 #include "runtime/cpu/host.h"
 #include "runtime/cpu/machine.h"
@@ -229,6 +230,15 @@ static void release(struct cpu *cpu)
     *cpu = (struct cpu){.backend = cpu->backend};
 }
 
+static size_t target_pitch(const struct plan *plan)
+{
+    const struct program *program = plan->train.rows ? &plan->train : &plan->infer;
+    for (const struct op *op = program->ops; op < program->ops + program->op_count; op++)
+        if (op->kind == OP_LOSS)
+            return target_width(plan->request.loss, program->values[op->in].width);
+    return 0;
+}
+
 static snn_status reserve(struct backend *backend, const struct plan *plan)
 {
     struct cpu *cpu = (struct cpu *)backend;
@@ -242,6 +252,7 @@ static snn_status reserve(struct backend *backend, const struct plan *plan)
         .layers = plan->layers,
         .arena = arena,
         .request = &plan->request,
+        .target_pitch = target_pitch(plan),
         .order = (uint32_t *)(arena + plan->scratch[CPU_ORDER].offset),
     };
     for (size_t slot = 0; slot < SLOTS; slot++)

@@ -4,78 +4,103 @@
 #include "kernels/loss.h"
 #include "runtime/cpu/machine.h"
 
+/* The targets are asked for now, to have arrived by the time of the loss. */
 void snni_cpu_gather(const struct machine *machine, const struct op *op, const struct part *part)
 {
+    const uint32_t *order = machine->order + part->rows.first;
     struct rows rows;
     operands_of(machine, op, part, &rows);
-    machine->kernels->gather(&rows, machine->examples, machine->order + part->rows.first);
+    machine->kernels->gather(&rows, machine->examples, order);
+    for (size_t r = 0; machine->scores && r < rows.count; r++)
+        __builtin_prefetch(machine->examples->targets + order[r] * machine->target_pitch, 0, 2);
 }
 
-/* One row's logits or outputs, its targets, and where its gradient goes (or NULL) after times `scale`. */
+/* A few rows to score. `rows.out`, unless it is at NULL, gets each row's gradient times its scale. */
 struct scored {
-    const float *outputs, *targets;
-    size_t width;
-    float *gradient;
-    float scale;
+    struct rows rows;
+    const float *targets[SOFTENED_ROWS];
+    float weights[SOFTENED_ROWS], scales[SOFTENED_ROWS];
+    struct row_score *scores;
 };
 
-/* A row without a class has no loss, and is no hit. Of equal logits the first is the answer. */
-static struct row_score cross_entropy(const struct cpu_kernels *kernels, struct scored row)
+/* Of equal logits, the first is the answer. */
+static bool is_answer(const float *logits, size_t class, float largest)
 {
-    if (!(row.targets[0] >= 0 && row.targets[0] < (float)row.width)) {
-        if (row.gradient)
-            memset(row.gradient, 0, row.width * sizeof(float));
-        return (struct row_score){0, 0};
-    }
-    const size_t class = (size_t)row.targets[0];
-    float largest;
-    const float log_sum = kernels->log_sum(row.outputs, row.width, &largest, row.scale, row.gradient);
-    const float loss = log_sum + (largest - row.outputs[class]);
-    if (row.gradient) {
-        row.gradient[class] -= row.scale;
-        return (struct row_score){loss, 0}; /* a step reports no hits */
-    }
-    size_t answer = 0;
-    while (answer < row.width && row.outputs[answer] != largest)
-        answer++;
-    return (struct row_score){loss, answer == class};
+    size_t first = 0;
+    while (first < class && logits[first] != largest)
+        first++;
+    return first == class && logits[class] == largest;
 }
 
-static struct row_score mean_loss(snn_loss loss, struct scored row)
+/* A row without a class has no loss, and is no hit. Steps have no use for hits. */
+static void cross_entropy(const struct cpu_kernels *kernels, const struct scored *scored)
 {
-    const float share = 1 / (float)row.width;
-    double sum = 0;
-    bool hit = true;
-    for (size_t i = 0; i < row.width; i++) {
-        const struct sloped one = output_loss(loss, row.outputs[i], row.targets[i]);
-        sum += one.value;
-        hit &= (row.outputs[i] > 0) == (row.targets[i] > 0.5F);
-        if (row.gradient)
-            row.gradient[i] = one.slope * (row.scale * share);
+    const struct rows *rows = &scored->rows;
+    struct softened softened[SOFTENED_ROWS];
+    kernels->soften(rows, softened, scored->scales);
+    for (size_t r = 0; r < rows->count; r++) {
+        const float target = *scored->targets[r], *logits = row_of(rows->in, r);
+        float *gradient = rows->out.at ? row_of(rows->out, r) : NULL;
+        if (!(target >= 0 && target < (float)(int32_t)rows->width)) {
+            scored->scores[r] = (struct row_score){0, 0};
+            if (gradient)
+                memset(gradient, 0, rows->width * sizeof *gradient);
+            continue;
+        }
+        const size_t class = (size_t)(int32_t)target;
+        const float loss = logf(softened[r].sum) + (softened[r].largest - logits[class]);
+        scored->scores[r] = (struct row_score){scored->weights[r] * loss,
+                                               !gradient && is_answer(logits, class, softened[r].largest)};
+        if (gradient)
+            gradient[class] -= scored->scales[r];
     }
-    return (struct row_score){(float)sum * share, hit};
+}
+
+FORMULA void mean_loss(snn_loss loss, const struct scored *scored)
+{
+    const struct rows rows = scored->rows;
+    const float share = 1 / (float)rows.width;
+    for (size_t r = 0; r < rows.count; r++) {
+        const float *outputs = row_of(rows.in, r), *targets = scored->targets[r];
+        double sum = 0;
+        bool hit = !rows.out.at;
+        for (size_t i = 0; i < rows.width; i++) {
+            const struct sloped one = output_loss(loss, outputs[i], targets[i]);
+            sum += one.value;
+            if (rows.out.at)
+                row_of(rows.out, r)[i] = one.slope * (scored->scales[r] * share);
+            else
+                hit &= (outputs[i] > 0) == (targets[i] > 0.5F);
+        }
+        scored->scores[r] = (struct row_score){scored->weights[r] * (float)sum * share, hit};
+    }
 }
 
 void snni_cpu_loss(const struct machine *machine, const struct op *op, const struct part *part)
 {
     const struct examples *examples = machine->examples;
-    const struct matrix in = value_matrix(machine, op->in, 0), out = value_matrix(machine, op->out, 0);
     const size_t width = machine->values[op->in].width, end = part->rows.first + part->rows.count;
     for (size_t r = part->rows.first; machine->output_gradient && r < end; r++)
-        memcpy(row_of(out, r), machine->output_gradient + r * width, width * sizeof(float));
-    if (!machine->scores)
-        return;
+        memcpy(value_matrix(machine, op->out, r).at, machine->output_gradient + r * width,
+               width * sizeof(float));
 
-    const snn_loss loss = machine->request->loss;
-    const size_t pitch = target_width(loss, (uint32_t)width);
-    for (size_t r = part->rows.first; r < end; r++)
-        __builtin_prefetch(examples->targets + machine->order[r] * pitch);
-    for (size_t r = part->rows.first; r < end; r++) {
-        const float weight = examples->weights ? examples->weights[machine->order[r]] : 1;
-        const struct scored row = {row_of(in, r), examples->targets + machine->order[r] * pitch, width,
-                                   out.at ? row_of(out, r) : NULL, weight * machine->step->share};
-        const struct row_score score =
-            loss == SNN_LOSS_CROSS_ENTROPY ? cross_entropy(machine->kernels, row) : mean_loss(loss, row);
-        machine->scores[r] = (struct row_score){weight * score.loss, score.hit};
+    for (size_t first = part->rows.first; machine->scores && first < end; first += SOFTENED_ROWS) {
+        struct scored scored;
+        scored.rows = (struct rows){smaller(end - first, SOFTENED_ROWS), width,
+                                    .in = value_matrix(machine, op->in, first),
+                                    .out = value_matrix(machine, op->out, first)};
+        scored.scores = machine->scores + first;
+        for (size_t r = 0; r < scored.rows.count; r++) {
+            const uint32_t example = machine->order[first + r];
+            scored.targets[r] = examples->targets + example * machine->target_pitch;
+            scored.weights[r] = examples->weights ? examples->weights[example] : 1;
+            scored.scales[r] = scored.weights[r] * machine->step->share;
+        }
+        if (machine->request->loss == SNN_LOSS_CROSS_ENTROPY)
+            cross_entropy(machine->kernels, &scored);
+        else if (machine->request->loss == SNN_LOSS_MSE)
+            mean_loss(SNN_LOSS_MSE, &scored); /* a loop of its own, free of calls */
+        else
+            mean_loss(machine->request->loss, &scored);
     }
 }

@@ -19,6 +19,7 @@ struct machine {
 
     const struct request *request;
     const struct examples *examples;
+    size_t target_pitch;
     const struct step *step;
     uint32_t *order;
     struct row_score *scores;     /* NULL if none is wanted */

@@ -148,7 +148,7 @@ static void lay_out(struct plan *plan)
     size_t end = 0, widest = 0;
     for (uint32_t at = 1; at <= plan->layer_count; at++)
         end = lay_out_layer(&plan->layers[at], end);
-    plan->slot_floats = end + (size_t)PANEL * PANEL; /* a transposition reads whole squares */
+    plan->slot_floats = end + SLOT_SLACK;
 
     for (uint32_t at = 1; at <= plan->train.value_count; at++)
         lay_out_value(&plan->train.values[at], plan->train.rows);

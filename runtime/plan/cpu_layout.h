@@ -38,6 +38,9 @@ static inline size_t lay_out_layer(struct layer *layer, size_t start)
     return layer->biases + panels_in(layer->fan_out) * PANEL;
 }
 
+/* Kernels read whole squares of weights, so a slot has this many floats after its last layer. */
+enum { SLOT_SLACK = PANEL * PANEL };
+
 /* Rows lie an odd number of cache lines apart, so that a column spreads over all the sets of a cache. */
 static inline void lay_out_value(struct value *value, size_t rows)
 {

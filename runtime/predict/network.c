@@ -101,7 +101,7 @@ void snni_network_build(struct network *network, const struct graph *graph, cons
         .layer_count = lowered.layer_count,
         .rows = rows,
     };
-    network->machine.slots[SLOT_WEIGHTS] = take(workspace, lowered.slot_floats, sizeof(float));
+    network->machine.slots[SLOT_WEIGHTS] = take(workspace, lowered.slot_floats + SLOT_SLACK, sizeof(float));
     network->machine.arena = take(workspace, lowered.arena_bytes, 1);
     if (!workspace->start)
         return;
