@@ -20,6 +20,12 @@ static inline size_t panels_in(size_t width)
     return (width + PANEL - 1) / PANEL;
 }
 
+/* The size of the next piece. The last two share what is left, as a small tile cannot keep a core busy. */
+static inline size_t next_piece(size_t left, size_t most)
+{
+    return left <= most ? left : left < 2 * most ? (left + 1) / 2 : most;
+}
+
 /* Panel p of row r starts at at[r * row + p * panel]. Activations lie row after row, so `panel` is PANEL;
  * weights lie panel after panel, so `row` is PANEL. */
 struct matrix {

@@ -76,52 +76,53 @@ PRIMITIVE void finish_tile(const struct tile *tile, const struct product *p, siz
     }
 }
 
-PRIMITIVE void run_tile(size_t rows, size_t panels, const struct product *p, size_t row, size_t panel)
+/* `count` tiles, one under the other. */
+PRIMITIVE void run_tiles(size_t rows, size_t panels, const struct product *p, size_t row, size_t panel,
+                         size_t count)
 {
-    struct tile tile;
-    tile.rows = rows;
-    tile.vectors = panels * PANEL_VECTORS;
-    start_tile(&tile, p->biases ? p->biases + panel * PANEL : NULL);
-    sum_tile(&tile, p, p->a + row * p->a_row, p->b.at + panel * p->b.panel);
-
-    const size_t corner = row * p->c.row + panel * p->c.panel;
-    if (p->finish == FINISH_RELU)
-        finish_tile(&tile, p, corner, FINISH_RELU);
-    else if (p->finish == FINISH_GATE)
-        finish_tile(&tile, p, corner, FINISH_GATE);
-    else if (p->finish == FINISH_ADD)
-        finish_tile(&tile, p, corner, FINISH_ADD);
-    else
-        finish_tile(&tile, p, corner, FINISH_STORE);
-}
-
-typedef void tile_fn(const struct product *p, size_t row, size_t panel);
-
-#define DEFINE_TILE(rows, panels)                                                         \
-    static void tile_##rows##x##panels(const struct product *p, size_t row, size_t panel) \
-    {                                                                                     \
-        run_tile(rows, panels, p, row, panel);                                            \
+    const float *a = p->a + row * p->a_row, *b = p->b.at + panel * p->b.panel;
+    const float *biases = p->biases ? p->biases + panel * PANEL : NULL;
+    size_t corner = row * p->c.row + panel * p->c.panel;
+    for (; count; count--, a += rows * p->a_row, corner += rows * p->c.row) {
+        struct tile tile;
+        tile.rows = rows;
+        tile.vectors = panels * PANEL_VECTORS;
+        start_tile(&tile, biases);
+        sum_tile(&tile, p, a, b);
+        if (p->finish == FINISH_RELU)
+            finish_tile(&tile, p, corner, FINISH_RELU);
+        else if (p->finish == FINISH_GATE)
+            finish_tile(&tile, p, corner, FINISH_GATE);
+        else if (p->finish == FINISH_ADD)
+            finish_tile(&tile, p, corner, FINISH_ADD);
+        else
+            finish_tile(&tile, p, corner, FINISH_STORE);
     }
-TILE_SHAPES(DEFINE_TILE)
-
-#define LIST_TILE(rows, panels) [rows][panels] = tile_##rows##x##panels,
-static tile_fn *const tiles[MOST_ROWS + 1][ONE_ROW_PANELS + 1] = {TILE_SHAPES(LIST_TILE)};
-
-/* The size of the next piece. The last two pieces share what is left, as a small tile cannot keep the
- * multipliers busy. */
-PRIMITIVE size_t next_piece(size_t left, size_t most)
-{
-    return left <= most ? left : left < 2 * most ? (left + 1) / 2 : most;
 }
+
+typedef void tiles_fn(const struct product *p, size_t row, size_t panel, size_t count);
+
+#define DEFINE_TILES(rows, panels)                                                                       \
+    static void tiles_##rows##x##panels(const struct product *p, size_t row, size_t panel, size_t count) \
+    {                                                                                                    \
+        run_tiles(rows, panels, p, row, panel, count);                                                   \
+    }
+TILE_SHAPES(DEFINE_TILES)
+
+#define LIST_TILES(rows, panels) [rows][panels] = tiles_##rows##x##panels,
+static tiles_fn *const tiles[MOST_ROWS + 1][ONE_ROW_PANELS + 1] = {TILE_SHAPES(LIST_TILES)};
 
 static void product(const struct product *p)
 {
+    const size_t whole = p->rows / MOST_ROWS - (p->rows > MOST_ROWS && p->rows % MOST_ROWS);
     for (size_t left = p->panels, panels; left; left -= panels) {
         panels = p->rows == 1 && left >= ONE_ROW_PANELS ? ONE_ROW_PANELS : next_piece(left, MOST_PANELS);
         const size_t panel = p->reversed ? left - panels : p->panels - left;
-        for (size_t row = 0, rows; row < p->rows; row += rows) {
+        if (whole)
+            tiles[MOST_ROWS][panels](p, 0, panel, whole);
+        for (size_t row = whole * MOST_ROWS, rows; row < p->rows; row += rows) {
             rows = next_piece(p->rows - row, MOST_ROWS);
-            tiles[rows][panels](p, row, panel);
+            tiles[rows][panels](p, row, panel, 1);
         }
     }
 }

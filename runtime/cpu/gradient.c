@@ -7,148 +7,138 @@
 
 enum {
     BLOCK_ROWS = 8 * TILE_ROWS, /* of weights: with STRIP_PANELS, 12 KB */
-    MOST_DEPTH = 512,           /* rows of the batch summed at once: a strip of them is 128 KB */
+    MOST_DEPTH = 64, /* rows of the batch summed at once: a strip of them is half a first-level cache */
 };
 
-/* A block of parameters: a matrix that starts `offset` floats into every slot. */
+/* Rows and panels of a layer's weights, and the panels of biases that go with them. */
 struct block {
-    size_t offset, pitch, rows, panels;
+    const struct layer *layer;
+    struct span rows, panels, biases;
 };
 
-/* What a block's gradient is summed from. Its row i, column j sums a[r][i] * b[r][j] over the batch's rows.
+/* The biases go with the first row of their units' weights; those of a narrow layer, with its first weight.
  */
-struct factors {
-    const float *a;
-    size_t a_pitch;
-    struct matrix b;
-    struct matrix unit; /* at NULL but for a norm's gains, which sum unit[r][j] * b[r][j] */
+static struct block block_of(const struct layer *layer, struct span rows, struct span panels)
+{
+    struct block block = {layer, rows, panels, {0, 0}};
+    if (layer->biased && rows.first == 0 && rows.count && panels.count)
+        block.biases = is_narrow(layer) ? (struct span){0, panels.first == 0} : panels;
+    return block;
+}
+
+/* What one thread owns of a layer. It is divided by panels, or by rows where that is more even. */
+static struct block share_of(const struct layer *layer, const struct part *part)
+{
+    const size_t rows = weight_rows(layer), panels = weight_panels(layer);
+    if (panels % part->parts && panels < 4 * part->parts && rows >= TILE_ROWS * part->parts)
+        return block_of(layer, span_of(rows, part->index, part->parts), (struct span){0, panels});
+    return block_of(layer, (struct span){0, rows}, span_of(panels, part->index, part->parts));
+}
+
+/* A block's numbers, in a slot or elsewhere. */
+struct place {
+    struct matrix weights, biases;
 };
 
-static struct matrix in_slot(const struct machine *machine, enum slot slot, struct block block)
+static struct place in_slot(const struct machine *machine, enum slot slot, const struct block *block)
 {
+    const struct layer *layer = block->layer;
     float *start = machine->slots[slot];
-    return (struct matrix){start ? start + block.offset : NULL, PANEL, block.pitch};
+    if (!start)
+        return (struct place){0};
+    const struct matrix weights = {start + layer->weights, PANEL, layer->pitch};
+    return (struct place){matrix_from(weights, block->rows.first, block->panels.first),
+                          {start + layer->biases + block->biases.first * PANEL, PANEL, PANEL}};
 }
 
-static void apply(const struct machine *machine, struct block block, struct matrix gradient)
+static void apply(const struct machine *machine, const struct block *block, struct place gradient)
 {
-    const struct update update = {
-        .rows = block.rows,
-        .panels = block.panels,
-        .weights = in_slot(machine, SLOT_WEIGHTS, block),
-        .gradient = gradient,
-        .first = in_slot(machine, SLOT_FIRST_MOMENT, block).at,
-        .second = in_slot(machine, SLOT_SECOND_MOMENT, block).at,
+    const struct place values = in_slot(machine, SLOT_WEIGHTS, block);
+    const struct place first = in_slot(machine, SLOT_FIRST_MOMENT, block);
+    const struct place second = in_slot(machine, SLOT_SECOND_MOMENT, block);
+    const struct update updates[] = {
+        {block->rows.count, block->panels.count, values.weights, gradient.weights, first.weights.at,
+         second.weights.at},
+        {1, block->biases.count, values.biases, gradient.biases, first.biases.at, second.biases.at},
     };
-    machine->kernels->update(&update, &machine->request->optimizer, machine->step);
+    for (size_t i = 0; i < COUNT_OF(updates); i++)
+        machine->kernels->update(&updates[i], &machine->request->optimizer, machine->step);
 }
 
-/* Stores a block's gradient in `c`; or, with FINISH_ADD, adds `scale` times the gradient to it. */
-static void sum(const struct machine *machine, struct block block, struct factors factors, struct matrix c,
-                enum finish finish, float scale)
-{
-    const size_t batch = machine->step->rows;
-    if (factors.unit.at) {
-        machine->kernels->norm_gradient(
-            &(struct rows){batch, block.panels * PANEL, factors.b, factors.unit, c, {0}});
-        return;
-    }
-    for (size_t row = 0; row < batch; row += MOST_DEPTH)
-        machine->kernels->product(&(struct product){
-            .rows = block.rows,
-            .panels = block.panels,
-            .depth = smaller(MOST_DEPTH, batch - row),
-            .a = factors.a + row * factors.a_pitch,
-            .a_row = 1,
-            .a_step = factors.a_pitch,
-            .b = matrix_from(factors.b, row, 0),
-            .c = c,
-            .finish = row ? FINISH_ADD : finish,
-            .scale = scale,
-            .reversed = true,
-        });
-}
-
-static void sum_and_apply(const struct machine *machine, struct block whole, struct factors all)
-{
-    _Alignas(64) float buffer[STRIP_PANELS * BLOCK_ROWS * PANEL];
-    for (size_t end = whole.panels, panel; end; end = panel) {
-        panel = end - smaller(end, STRIP_PANELS);
-        for (size_t row = 0; row < whole.rows; row += BLOCK_ROWS) {
-            const struct block block = {whole.offset + panel * whole.pitch + row * PANEL, whole.pitch,
-                                        smaller(BLOCK_ROWS, whole.rows - row), end - panel};
-            const struct matrix gradient = {buffer, PANEL, block.rows * PANEL};
-            const struct factors factors = {all.a + row, all.a_pitch, matrix_from(all.b, 0, panel),
-                                            matrix_from(all.unit, 0, panel)};
-            sum(machine, block, factors, gradient, FINISH_STORE, 1);
-            apply(machine, block, gradient);
-        }
-    }
-}
-
-static void find_gradient(const struct machine *machine, const struct op *op, struct block block,
-                          struct factors factors)
-{
-    const struct optimizer *optimizer = &machine->request->optimizer;
-    if (!block.rows || !block.panels)
-        return;
-    if (!op->updates)
-        sum(machine, block, factors, in_slot(machine, SLOT_GRADIENT, block), FINISH_STORE, 1);
-    else if (!optimizer_moments(optimizer) && optimizer->weight_decay == 0 && !factors.unit.at)
-        sum(machine, block, factors, in_slot(machine, SLOT_WEIGHTS, block), FINISH_ADD, -machine->step->rate);
-    else
-        sum_and_apply(machine, block, factors);
-}
-
-/* What one thread owns of a layer. Weights are divided by panels, or by rows where that is more even. */
-struct share {
-    struct block weights, biases;
-    size_t row, panel, bias_panel; /* where they start */
-};
-
-static struct share share_of(const struct layer *layer, const struct part *part)
-{
-    struct span rows = {0, weight_rows(layer)}, panels = {0, weight_panels(layer)};
-    if (panels.count % part->parts && panels.count < 4 * part->parts && rows.count >= TILE_ROWS * part->parts)
-        rows = span_of(rows.count, part->index, part->parts);
-    else
-        panels = span_of(panels.count, part->index, part->parts);
-    const struct span biases = span_of(panels_in(layer->fan_out), part->index, part->parts);
-    return (struct share){
-        .weights = {layer->weights + panels.first * layer->pitch + rows.first * PANEL, layer->pitch,
-                    rows.count, panels.count},
-        .biases = {layer->biases + biases.first * PANEL, PANEL, layer->biased, biases.count},
-        .row = rows.first,
-        .panel = panels.first,
-        .bias_panel = biases.first,
-    };
-}
-
-void snni_cpu_gradient(const struct machine *machine, const struct op *op, const struct part *part)
+/* Stores a block's gradient; or, with FINISH_ADD, adds `scale` times the gradient to what is there. */
+static void sum(const struct machine *machine, const struct op *op, const struct block *block,
+                struct place to, enum finish finish, float scale)
 {
     static const float one = 1;
-    if (op->updates && machine->frozen)
-        return;
-    const struct layer *layer = &machine->layers[op->layer];
-    const struct share share = share_of(layer, part);
+    const size_t batch = machine->step->rows;
     const struct matrix slopes = value_matrix(machine, op->in, 0),
                         inputs = value_matrix(machine, op->other, 0);
-    const struct matrix down = is_narrow(layer) ? slopes : inputs,
-                        across = is_narrow(layer) ? inputs : slopes;
-    const struct matrix unit = layer->kind == NODE_LAYER_NORM ? inputs : (struct matrix){0};
+    const bool narrow = is_narrow(block->layer), norm = block->layer->kind == NODE_LAYER_NORM;
+    const struct matrix down = narrow ? slopes : inputs;
+    const struct matrix across = matrix_from(narrow ? inputs : slopes, 0, block->panels.first);
+    if (norm)
+        machine->kernels->norm_gradient(&(struct rows){batch, block->panels.count * PANEL, .in = across,
+                                                       .other = matrix_from(inputs, 0, block->panels.first),
+                                                       .out = to.weights});
 
-    find_gradient(machine, op, share.biases,
-                  (struct factors){&one, 0, matrix_from(slopes, 0, share.bias_panel), {0}});
-    find_gradient(machine, op, share.weights,
-                  (struct factors){down.at + share.row, down.row, matrix_from(across, 0, share.panel),
-                                   matrix_from(unit, 0, share.panel)});
+    struct product weights = {.rows = block->rows.count,
+                              .panels = norm ? 0 : block->panels.count,
+                              .a_row = 1,
+                              .a_step = down.row,
+                              .c = to.weights,
+                              .scale = scale};
+    struct product biases = {
+        .rows = 1, .panels = block->biases.count, .a = &one, .c = to.biases, .scale = scale};
+    for (size_t row = 0; row < batch; row += MOST_DEPTH) {
+        weights.depth = biases.depth = smaller(MOST_DEPTH, batch - row);
+        weights.finish = biases.finish = row ? FINISH_ADD : finish;
+        weights.a = row_of(down, row) + block->rows.first;
+        weights.b = matrix_from(across, row, 0);
+        biases.b = matrix_from(slopes, row, block->biases.first);
+        machine->kernels->product(&weights);
+        machine->kernels->product(&biases);
+    }
+}
+
+static void sum_and_apply(const struct machine *machine, const struct op *op, const struct block *strip)
+{
+    _Alignas(64) float weights[STRIP_PANELS * BLOCK_ROWS * PANEL], biases[STRIP_PANELS * PANEL];
+    const struct place gradient = {{weights, PANEL, (size_t)BLOCK_ROWS * PANEL}, {biases, PANEL, PANEL}};
+    for (size_t row = 0; row < strip->rows.count; row += BLOCK_ROWS) {
+        const struct span rows = {strip->rows.first + row, smaller(BLOCK_ROWS, strip->rows.count - row)};
+        const struct block block = block_of(strip->layer, rows, strip->panels);
+        sum(machine, op, &block, gradient, FINISH_STORE, 1);
+        apply(machine, &block, gradient);
+    }
+}
+
+/* From the last strip to the first, against the forward pass: each then starts with what a cache still holds.
+ */
+void snni_cpu_gradient(const struct machine *machine, const struct op *op, const struct part *part)
+{
+    if (op->updates && machine->frozen)
+        return;
+    const struct optimizer *optimizer = &machine->request->optimizer;
+    const struct block share = share_of(&machine->layers[op->layer], part);
+    const bool plain =
+        !optimizer_moments(optimizer) && optimizer->weight_decay == 0 && share.layer->kind == NODE_DENSE;
+    for (size_t left = share.panels.count, panels; left; left -= panels) {
+        panels = next_piece(left, STRIP_PANELS);
+        const struct block strip =
+            block_of(share.layer, share.rows, (struct span){share.panels.first + left - panels, panels});
+        if (!op->updates)
+            sum(machine, op, &strip, in_slot(machine, SLOT_GRADIENT, &strip), FINISH_STORE, 1);
+        else if (plain)
+            sum(machine, op, &strip, in_slot(machine, SLOT_WEIGHTS, &strip), FINISH_ADD,
+                -machine->step->rate);
+        else
+            sum_and_apply(machine, op, &strip);
+    }
 }
 
 void snni_cpu_update(const struct machine *machine, const struct op *op, const struct part *part)
 {
-    if (machine->frozen)
-        return;
-    const struct share share = share_of(&machine->layers[op->layer], part);
-    apply(machine, share.weights, in_slot(machine, SLOT_GRADIENT, share.weights));
-    apply(machine, share.biases, in_slot(machine, SLOT_GRADIENT, share.biases));
+    const struct block share = share_of(&machine->layers[op->layer], part);
+    if (!machine->frozen)
+        apply(machine, &share, in_slot(machine, SLOT_GRADIENT, &share));
 }
