@@ -103,10 +103,10 @@ static void sum(const struct machine *machine, const struct op *op, const struct
 static void sum_and_apply(const struct machine *machine, const struct op *op, const struct block *strip)
 {
     _Alignas(64) float weights[STRIP_PANELS * BLOCK_ROWS * PANEL], biases[STRIP_PANELS * PANEL];
-    const struct place gradient = {{weights, PANEL, (size_t)BLOCK_ROWS * PANEL}, {biases, PANEL, PANEL}};
     for (size_t row = 0; row < strip->rows.count; row += BLOCK_ROWS) {
         const struct span rows = {strip->rows.first + row, smaller(BLOCK_ROWS, strip->rows.count - row)};
         const struct block block = block_of(strip->layer, rows, strip->panels);
+        const struct place gradient = {{weights, PANEL, rows.count * PANEL}, {biases, PANEL, PANEL}};
         sum(machine, op, &block, gradient, FINISH_STORE, 1);
         apply(machine, &block, gradient);
     }

@@ -68,9 +68,10 @@ static inline snn_model *table_model(void)
     snn_model *model = parsed("input 5\ndense 20 tanh\ndense 1\n");
     char *colours[] = {snni_duplicate_text("r\xc3\xb6t"), snni_duplicate_text("\"blue\"\\\n")};
     const struct schema_column columns[] = {
-        {snni_duplicate_text("time */ ?\?/"), 0, NULL},
-        {snni_duplicate_text("colour"), 2, snni_duplicate(colours, 2, sizeof *colours)},
-        {snni_duplicate_text("%s $ @"), 0, NULL}};
+        {.name = snni_duplicate_text("time */ ?\?/")},
+        {.name = snni_duplicate_text("colour"), .position = 1, .category_count = 2, .categories = snni_duplicate(colours, 2, sizeof *colours)},
+        {.name = snni_duplicate_text("%s $ @"), .position = 2},
+    };
     char *target = snni_duplicate_text("price");
     model->schema = (struct schema){
         .task = SNN_TASK_REGRESS,
