@@ -69,7 +69,10 @@ static inline snn_model *table_model(void)
     char *colours[] = {snni_duplicate_text("r\xc3\xb6t"), snni_duplicate_text("\"blue\"\\\n")};
     const struct schema_column columns[] = {
         {.name = snni_duplicate_text("time */ ?\?/")},
-        {.name = snni_duplicate_text("colour"), .position = 1, .category_count = 2, .categories = snni_duplicate(colours, 2, sizeof *colours)},
+        {.name = snni_duplicate_text("colour"),
+         .position = 1,
+         .category_count = 2,
+         .categories = snni_duplicate(colours, 2, sizeof *colours)},
         {.name = snni_duplicate_text("%s $ @"), .position = 2},
     };
     char *target = snni_duplicate_text("price");
