@@ -55,8 +55,16 @@ static snn_status reserve_rounds(struct offload *offload, const struct graph *gr
     return bind_rows(offload, offload->rows); /* a GPU allocates for the most rows now, and never again */
 }
 
-snn_status snni_offload_create(const struct graph *graph, const snn_settings *settings,
-                               struct offload **result)
+static void close_offload(struct offload *offload)
+{
+    if (offload->backend)
+        offload->backend->calls->close(offload->backend);
+    free(offload->input.at);
+    free(offload->output.at);
+    free(offload);
+}
+
+static snn_status create(const struct graph *graph, const snn_settings *settings, struct offload **result)
 {
     *result = NULL;
     if (settings->run.device.kind != DEVICE_CUDA && settings->run.threads == 1)
@@ -64,6 +72,7 @@ snn_status snni_offload_create(const struct graph *graph, const snn_settings *se
     struct offload *offload = snni_allocate(1, sizeof *offload);
     if (!offload)
         return SNN_ERROR_MEMORY;
+    offload->calls = &snni_offload_calls;
 
     snn_status status = plan_rounds(offload, graph, settings);
     const bool useful =
@@ -73,23 +82,14 @@ snn_status snni_offload_create(const struct graph *graph, const snn_settings *se
     if (useful && status == SNN_OK)
         *result = offload;
     else
-        snni_offload_free(offload);
+        close_offload(offload);
     return status;
 }
 
-void snni_offload_free(struct offload *offload)
-{
-    if (!offload)
-        return;
-    if (offload->backend)
-        offload->backend->calls->close(offload->backend);
-    free(offload->input.at);
-    free(offload->output.at);
-    free(offload);
-}
-
-snn_status snni_offload_run(struct offload *offload, size_t rows)
+static snn_status run(struct offload *offload, size_t rows)
 {
     TRY(bind_rows(offload, rows));
     return offload->backend->calls->infer(offload->backend, offload->output.at, NULL);
 }
+
+const struct offload_calls snni_offload_calls = {create, run, close_offload};

@@ -68,7 +68,8 @@ snn_status snn_predictor_create(const snn_model *model, const snn_settings *sett
         return SNN_ERROR_MEMORY;
     predictor->owns_memory = true;
 
-    snn_status status = settings ? snni_offload_create(view.graph, settings, &predictor->offload) : SNN_OK;
+    snn_status status =
+        settings ? snni_offload_calls.create(view.graph, settings, &predictor->offload) : SNN_OK;
     if (status == SNN_OK)
         status = load(predictor, &view);
     if (status == SNN_OK)
@@ -82,7 +83,8 @@ void snn_predictor_free(snn_predictor *predictor)
 {
     if (!predictor || !predictor->owns_memory)
         return;
-    snni_offload_free(predictor->offload);
+    if (predictor->offload)
+        predictor->offload->calls->close(predictor->offload);
     free(predictor);
 }
 
@@ -171,7 +173,7 @@ static snn_status predict(snn_predictor *predictor, struct raw_inputs inputs, si
         snni_scale_inputs(&predictor->scaler, network->machine.kernels, inputs, done, count,
                           offload ? offload->input : network->input);
         if (offload)
-            status = snni_offload_run(offload, count);
+            status = offload->calls->run(offload, count);
         else
             snni_network_run(network, count);
         if (status == SNN_OK)
