@@ -53,14 +53,14 @@ struct phrase format_epoch(const snn_progress *epoch)
     return text;
 }
 
-void json_epoch(struct json *json, const snn_progress *epoch)
+void jsonl_epoch(struct jsonl *json, const snn_progress *epoch)
 {
-    json_count(json, "epoch", epoch->epoch);
-    json_number(json, "loss", epoch->loss);
-    json_figure(json, "seconds", epoch->seconds);
-    json_figure(json, "valid_loss", epoch->valid_loss);
-    json_figure(json, "valid_accuracy", epoch->valid_accuracy);
-    json_figure(json, "valid_r2", epoch->valid_r2);
+    jsonl_count(json, "epoch", epoch->epoch);
+    jsonl_number(json, "loss", epoch->loss);
+    jsonl_figure(json, "seconds", epoch->seconds);
+    jsonl_figure(json, "valid_loss", epoch->valid_loss);
+    jsonl_figure(json, "valid_accuracy", epoch->valid_accuracy);
+    jsonl_figure(json, "valid_r2", epoch->valid_r2);
 }
 
 char *net_text(const snn_model *model)

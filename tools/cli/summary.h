@@ -2,7 +2,7 @@
 #ifndef SNN_TOOLS_CLI_SUMMARY_H
 #define SNN_TOOLS_CLI_SUMMARY_H
 
-#include "tools/cli/json.h"
+#include "tools/cli/jsonl.h"
 #include "tools/cli/text.h"
 
 const char *task_name(snn_task task);
@@ -16,7 +16,7 @@ struct phrase format_targets(const snn_dataset *data);
 
 /* An epoch's losses and validation score. */
 struct phrase format_epoch(const snn_progress *epoch);
-void json_epoch(struct json *json, const snn_progress *epoch);
+void jsonl_epoch(struct jsonl *json, const snn_progress *epoch);
 
 /* The layers and the recipe as a .net file, to be freed. */
 char *net_text(const snn_model *model);

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "tools/cli/grid.h"
-#include "tools/cli/json.h"
+#include "tools/cli/jsonl.h"
 #include "tools/cli/summary.h"
 #include "tools/snnc/commands.h"
 
@@ -11,32 +11,32 @@ enum { LONGEST_LISTED_RUN = 12 };
 
 static void print_json(const char *path, const snn_dataset *data)
 {
-    struct json json = json_line(stdout);
-    json_text(&json, "file", path);
-    json_count(&json, "rows", snn_dataset_rows(data));
-    json_count(&json, "inputs", snn_dataset_inputs(data));
-    json_count(&json, "targets", snn_dataset_targets(data));
-    json_text(&json, "task", task_name(snn_dataset_task(data)));
-    json_list(&json, "classes");
+    struct jsonl json = jsonl_line(stdout);
+    jsonl_text(&json, "file", path);
+    jsonl_count(&json, "rows", snn_dataset_rows(data));
+    jsonl_count(&json, "inputs", snn_dataset_inputs(data));
+    jsonl_count(&json, "targets", snn_dataset_targets(data));
+    jsonl_text(&json, "task", task_name(snn_dataset_task(data)));
+    jsonl_list(&json, "classes");
     for (size_t i = 0; i < snn_dataset_classes(data); i++)
-        json_text(&json, NULL, snn_dataset_class_name(data, i));
-    json_close(&json);
+        jsonl_text(&json, NULL, snn_dataset_class_name(data, i));
+    jsonl_close(&json);
 
-    json_list(&json, "columns");
+    jsonl_list(&json, "columns");
     const snn_column_info *column = NULL;
     for (size_t i = 0; (column = snn_dataset_column(data, i)); i++) {
-        json_object(&json, NULL);
-        json_text(&json, "name", column->name);
-        json_text(&json, "kind", column->kind);
-        json_text(&json, "role", column->role);
+        jsonl_object(&json, NULL);
+        jsonl_text(&json, "name", column->name);
+        jsonl_text(&json, "kind", column->kind);
+        jsonl_text(&json, "role", column->role);
         if (column->reason)
-            json_text(&json, "reason", column->reason);
-        json_count(&json, "categories", column->categories);
-        json_count(&json, "missing", column->missing);
-        json_close(&json);
+            jsonl_text(&json, "reason", column->reason);
+        jsonl_count(&json, "categories", column->categories);
+        jsonl_count(&json, "missing", column->missing);
+        jsonl_close(&json);
     }
-    json_close(&json);
-    json_close(&json);
+    jsonl_close(&json);
+    jsonl_close(&json);
 }
 
 /* How many columns from `first` on would get the same line but for their names. */

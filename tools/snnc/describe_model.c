@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "tools/cli/grid.h"
-#include "tools/cli/json.h"
+#include "tools/cli/jsonl.h"
 #include "tools/cli/summary.h"
 #include "tools/snnc/commands.h"
 
@@ -22,38 +22,38 @@ static const char *class_name(const void *model, size_t index)
     return snn_model_class_name(model, index);
 }
 
-static void json_names(struct json *json, const char *key, name_fn *name, const snn_model *model,
-                       size_t count)
+static void jsonl_names(struct jsonl *json, const char *key, name_fn *name, const snn_model *model,
+                        size_t count)
 {
-    json_list(json, key);
+    jsonl_list(json, key);
     for (size_t i = 0; i < count; i++)
-        json_text(json, NULL, name(model, i));
-    json_close(json);
+        jsonl_text(json, NULL, name(model, i));
+    jsonl_close(json);
 }
 
 static void print_json(const char *path, const snn_model *model, const char *net)
 {
-    struct json json = json_line(stdout);
-    json_text(&json, "file", path);
-    json_count(&json, "inputs", snn_model_inputs(model));
-    json_count(&json, "outputs", snn_model_outputs(model));
-    json_count(&json, "parameters", snn_model_parameters(model));
-    json_count(&json, "epochs_done", snn_model_epochs_done(model));
-    json_bool(&json, "finished", snn_model_finished(model));
-    json_count(&json, "weights_crc32", snn_model_weights_crc32(model));
-    json_text(&json, "task", task_name(snn_model_task(model)));
-    json_names(&json, "classes", class_name, model, snn_model_classes(model));
+    struct jsonl json = jsonl_line(stdout);
+    jsonl_text(&json, "file", path);
+    jsonl_count(&json, "inputs", snn_model_inputs(model));
+    jsonl_count(&json, "outputs", snn_model_outputs(model));
+    jsonl_count(&json, "parameters", snn_model_parameters(model));
+    jsonl_count(&json, "epochs_done", snn_model_epochs_done(model));
+    jsonl_bool(&json, "finished", snn_model_finished(model));
+    jsonl_count(&json, "weights_crc32", snn_model_weights_crc32(model));
+    jsonl_text(&json, "task", task_name(snn_model_task(model)));
+    jsonl_names(&json, "classes", class_name, model, snn_model_classes(model));
     if (input_name(model, 0))
-        json_names(&json, "input_names", input_name, model, snn_model_inputs(model));
+        jsonl_names(&json, "input_names", input_name, model, snn_model_inputs(model));
     if (target_name(model, 0))
-        json_names(&json, "target_names", target_name, model, snn_model_targets(model));
+        jsonl_names(&json, "target_names", target_name, model, snn_model_targets(model));
     if (snn_model_best(model)) {
-        json_object(&json, "best");
-        json_epoch(&json, snn_model_best(model));
-        json_close(&json);
+        jsonl_object(&json, "best");
+        jsonl_epoch(&json, snn_model_best(model));
+        jsonl_close(&json);
     }
-    json_text(&json, "net", net);
-    json_close(&json);
+    jsonl_text(&json, "net", net);
+    jsonl_close(&json);
 }
 
 static void add_line(struct grid *grid, const char *title, const char *text)

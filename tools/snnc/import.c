@@ -4,9 +4,10 @@
 
 static snn_status import(const struct call *call)
 {
-    const snn_import_options options = {.select = call_flag(call, "select", NULL),
-                                        .layout = call_flag(call, "layout", NULL),
-                                        .order = call_flag(call, "order", NULL)};
+    snn_import_options options = {0};
+    options.select = call_flag(call, "select", NULL);
+    options.layout = call_flag(call, "layout", NULL);
+    options.order = call_flag(call, "order", NULL);
     snn_model *model = NULL;
     snn_status status = IF_EXCHANGE(snn_import(call->operand, &options, call->settings, &model));
     if (status == SNN_OK)

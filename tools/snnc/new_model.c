@@ -1,5 +1,5 @@
 /* Saves a newly made model, and says what became of the file. */
-#include "tools/cli/json.h"
+#include "tools/cli/jsonl.h"
 #include "tools/cli/output.h"
 #include "tools/cli/text.h"
 #include "tools/snnc/commands.h"
@@ -22,10 +22,10 @@ snn_status save_new_model(const struct call *call, const snn_model *model)
     else
         say("wrote %s, whose widths the training data will complete", path);
     if (call->json) {
-        struct json json = json_line(stdout);
-        json_text(&json, "file", path);
-        json_bool(&json, "written", written);
-        json_close(&json);
+        struct jsonl json = jsonl_line(stdout);
+        jsonl_text(&json, "file", path);
+        jsonl_bool(&json, "written", written);
+        jsonl_close(&json);
     }
     return SNN_OK;
 }

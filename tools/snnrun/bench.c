@@ -83,11 +83,11 @@ static void print_result(const struct call *call, const snn_plan_info *plan, siz
     const bool predicts = call_switch(call, "predict");
     const double rows_per_second = (double)(predicts ? rows : plan->batch) / plan->microseconds * 1e6;
     if (call->json) {
-        struct json json = json_line(stdout);
-        json_number(&json, predicts ? "us_per_call" : "us_per_step", plan->microseconds);
-        json_number(&json, "rows_per_second", rows_per_second);
-        json_plan(&json, plan);
-        json_close(&json);
+        struct jsonl json = jsonl_line(stdout);
+        jsonl_number(&json, predicts ? "us_per_call" : "us_per_step", plan->microseconds);
+        jsonl_number(&json, "rows_per_second", rows_per_second);
+        jsonl_plan(&json, plan);
+        jsonl_close(&json);
     } else {
         printf("%s µs a %s, %s rows a second\non %s\n", format_score(plan->microseconds).text,
                predicts ? "call" : "step", format_count((size_t)rows_per_second).text,

@@ -9,4 +9,8 @@
 extern const struct command train_command, predict_command, eval_command, plan_command, profile_command,
     bench_command, devices_command;
 
+/* Passes on the status of loading the call's model, with a hint if that looks like data in the wrong place.
+ */
+snn_status check_operand(const struct call *call, snn_status status);
+
 #endif

@@ -1,6 +1,6 @@
 /* snnrun devices: what a model can run on. */
 #include "tools/cli/grid.h"
-#include "tools/cli/json.h"
+#include "tools/cli/jsonl.h"
 #include "tools/snnrun/commands.h"
 
 static void add_row(void *grid, const snn_device_info *device)
@@ -11,11 +11,11 @@ static void add_row(void *grid, const snn_device_info *device)
 
 static void print_json(void *out, const snn_device_info *device)
 {
-    struct json json = json_line(out);
-    json_text(&json, "device", device->name);
-    json_bool(&json, "usable", device->usable);
-    json_text(&json, "description", device->description);
-    json_close(&json);
+    struct jsonl json = jsonl_line(out);
+    jsonl_text(&json, "device", device->name);
+    jsonl_bool(&json, "usable", device->usable);
+    jsonl_text(&json, "description", device->description);
+    jsonl_close(&json);
 }
 
 static snn_status devices(const struct call *call)

@@ -1,5 +1,5 @@
 /* snnrun eval: scores a model on data with known answers. */
-#include "tools/cli/json.h"
+#include "tools/cli/jsonl.h"
 #include "tools/snnrun/commands.h"
 #include "tools/snnrun/report/report.h"
 #include "tools/snnrun/scores.h"
@@ -7,46 +7,46 @@
 /* With more classes, a confusion matrix is too wide for a terminal, and only JSON has it. */
 enum { MOST_CLASSES_IN_A_MATRIX = 20 };
 
-static void json_classes(struct json *json, const snn_model *model, const snn_scores *scores)
+static void jsonl_classes(struct jsonl *json, const snn_model *model, const snn_scores *scores)
 {
-    json_count(json, "unknown_rows", scores->unknown_rows);
-    json_list(json, "classes");
+    jsonl_count(json, "unknown_rows", scores->unknown_rows);
+    jsonl_list(json, "classes");
     for (size_t i = 0; i < scores->classes; i++) {
         const char *name = snn_model_class_name(model, i);
-        json_text(json, NULL, name ? name : class_label(model, (double)i).text);
+        jsonl_text(json, NULL, name ? name : class_label(model, (double)i).text);
     }
-    json_close(json);
-    json_numbers(json, "precision", scores->precision, scores->classes);
-    json_numbers(json, "recall", scores->recall, scores->classes);
-    json_list(json, "confusion");
+    jsonl_close(json);
+    jsonl_numbers(json, "precision", scores->precision, scores->classes);
+    jsonl_numbers(json, "recall", scores->recall, scores->classes);
+    jsonl_list(json, "confusion");
     for (size_t actual = 0; actual < scores->classes; actual++) {
-        json_list(json, NULL);
+        jsonl_list(json, NULL);
         for (size_t predicted = 0; predicted < scores->classes; predicted++)
-            json_count(json, NULL, scores->confusion[actual * scores->classes + predicted]);
-        json_close(json);
+            jsonl_count(json, NULL, scores->confusion[actual * scores->classes + predicted]);
+        jsonl_close(json);
     }
-    json_close(json);
+    jsonl_close(json);
 }
 
 static void print_json(const snn_model *model, const snn_scores *scores)
 {
-    struct json json = json_line(stdout);
-    json_count(&json, "rows", scores->rows);
-    json_number(&json, "loss", scores->loss);
+    struct jsonl json = jsonl_line(stdout);
+    jsonl_count(&json, "rows", scores->rows);
+    jsonl_number(&json, "loss", scores->loss);
     if (scores->classes) {
-        json_number(&json, "accuracy", scores->accuracy);
-        json_number(&json, "baseline_accuracy", scores->baseline_accuracy);
-        json_figure(&json, "auc", scores->auc);
-        json_classes(&json, model, scores);
+        jsonl_number(&json, "accuracy", scores->accuracy);
+        jsonl_number(&json, "baseline_accuracy", scores->baseline_accuracy);
+        jsonl_figure(&json, "auc", scores->auc);
+        jsonl_classes(&json, model, scores);
     } else {
-        json_number(&json, "mse", scores->mse);
-        json_number(&json, "r2", scores->r2);
-        json_number(&json, "rmse", scores->rmse);
-        json_number(&json, "mae", scores->mae);
-        json_number(&json, "baseline_rmse", scores->baseline_rmse);
-        json_number(&json, "baseline_mae", scores->baseline_mae);
+        jsonl_number(&json, "mse", scores->mse);
+        jsonl_number(&json, "r2", scores->r2);
+        jsonl_number(&json, "rmse", scores->rmse);
+        jsonl_number(&json, "mae", scores->mae);
+        jsonl_number(&json, "baseline_rmse", scores->baseline_rmse);
+        jsonl_number(&json, "baseline_mae", scores->baseline_mae);
     }
-    json_close(&json);
+    jsonl_close(&json);
 }
 
 static struct grid confusion_grid(const snn_model *model, const snn_scores *scores)
@@ -92,7 +92,7 @@ static snn_status eval(const struct call *call)
     snn_model *model = NULL;
     snn_dataset *data = NULL;
     snn_scores *scores = NULL;
-    snn_status status = snn_model_load(call->operand, &model);
+    snn_status status = check_operand(call, snn_model_load(call->operand, &model));
     if (status == SNN_OK)
         status = snn_dataset_load_for(model, path, call->settings, &data);
     if (status == SNN_OK)

@@ -33,35 +33,35 @@ struct grid stage_grid(const snn_plan_info *plan)
     return grid;
 }
 
-void json_plan(struct json *json, const snn_plan_info *plan)
+void jsonl_plan(struct jsonl *json, const snn_plan_info *plan)
 {
-    json_text(json, "device", plan->device);
-    json_text(json, "device_description", plan->device_description);
-    json_text(json, "strategy", plan->strategy);
-    json_text(json, "precision", plan->precision);
-    json_count(json, "batch", plan->batch);
-    json_count(json, "arena_bytes", plan->arena_bytes);
+    jsonl_text(json, "device", plan->device);
+    jsonl_text(json, "device_description", plan->device_description);
+    jsonl_text(json, "strategy", plan->strategy);
+    jsonl_text(json, "precision", plan->precision);
+    jsonl_count(json, "batch", plan->batch);
+    jsonl_count(json, "arena_bytes", plan->arena_bytes);
 }
 
 static void print_json(const snn_plan_info *plan)
 {
-    struct json json = json_line(stdout);
-    json_plan(&json, plan);
-    json_figure(&json, "us_per_step", plan->microseconds);
-    json_list(&json, "stages");
+    struct jsonl json = jsonl_line(stdout);
+    jsonl_plan(&json, plan);
+    jsonl_figure(&json, "us_per_step", plan->microseconds);
+    jsonl_list(&json, "stages");
     for (size_t i = 0; i < plan->stage_count; i++) {
-        json_object(&json, NULL);
-        json_text(&json, "work", plan->stages[i]->work);
-        json_text(&json, "geometry", plan->stages[i]->geometry);
-        json_figure(&json, "us", plan->stages[i]->microseconds);
-        json_close(&json);
+        jsonl_object(&json, NULL);
+        jsonl_text(&json, "work", plan->stages[i]->work);
+        jsonl_text(&json, "geometry", plan->stages[i]->geometry);
+        jsonl_figure(&json, "us", plan->stages[i]->microseconds);
+        jsonl_close(&json);
     }
-    json_close(&json);
-    json_list(&json, "reasons");
+    jsonl_close(&json);
+    jsonl_list(&json, "reasons");
     for (size_t i = 0; i < plan->reason_count; i++)
-        json_text(&json, NULL, plan->reasons[i]);
-    json_close(&json);
-    json_close(&json);
+        jsonl_text(&json, NULL, plan->reasons[i]);
+    jsonl_close(&json);
+    jsonl_close(&json);
 }
 
 static void print_text(const snn_plan_info *plan)

@@ -68,7 +68,7 @@ static snn_status predict(const struct call *call)
 {
     const char *path = call_flag(call, "data", isatty(STDIN_FILENO) ? NULL : "-");
     snn_model *model = NULL;
-    snn_status status = snn_model_load(call->operand, &model);
+    snn_status status = check_operand(call, snn_model_load(call->operand, &model));
     if (status == SNN_OK && !snn_model_trained(model))
         say("%s is untrained, so its answers mean nothing yet; \"snnrun train\" trains it", call->operand);
     if (status == SNN_OK)

@@ -1,5 +1,6 @@
 #include "tools/snnrun/progress.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #include "tools/cli/interrupt.h"
@@ -52,9 +53,9 @@ bool show_progress(void *user, const snn_progress *now)
     progress->latest = *now;
 
     if (now->epoch_ended && progress->json) {
-        struct json json = json_line(stdout);
-        json_epoch(&json, now);
-        json_close(&json);
+        struct jsonl json = jsonl_line(stdout);
+        jsonl_epoch(&json, now);
+        jsonl_close(&json);
     } else if (now->epoch_ended && !progress->quiet && deserves_line(progress, now)) {
         say("%s  %s%s", format_position(now).text, format_epoch(now).text, time_left(progress, now).text);
         progress->line_at = now->seconds;
@@ -66,5 +67,7 @@ bool show_progress(void *user, const snn_progress *now)
         else
             show_bar(progress, now);
     }
-    return !interrupted() && !ferror(stdout);
+    if (!progress->write_error && ferror(stdout))
+        progress->write_error = errno;
+    return !interrupted() && !progress->write_error;
 }

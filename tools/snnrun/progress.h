@@ -8,6 +8,7 @@
 struct progress {
     bool json, quiet;
     bool started;
+    int write_error;              /* the errno with which JSON was lost, or 0 */
     snn_progress first, latest;   /* of the calls so far */
     double line_at, refreshed_at; /* in the run's seconds */
 };

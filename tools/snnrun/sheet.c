@@ -66,7 +66,7 @@ static void write_csv_text(struct sheet *sheet, const char *text)
 static const char *begin_cell(struct sheet *sheet)
 {
     if (sheet->is_json && sheet->next == 0)
-        sheet->line = json_line(sheet->out);
+        sheet->line = jsonl_line(sheet->out);
     if (!sheet->is_json && sheet->next > 0)
         fputc(',', sheet->out);
     return sheet->names[sheet->next++];
@@ -77,7 +77,7 @@ static void end_cell(struct sheet *sheet)
     if (sheet->next < sheet->columns)
         return;
     if (sheet->is_json)
-        json_close(&sheet->line);
+        jsonl_close(&sheet->line);
     else
         fputc('\n', sheet->out);
     sheet->next = 0;
@@ -93,7 +93,7 @@ void sheet_write_text(struct sheet *sheet, const char *text)
 {
     const char *name = begin_cell(sheet);
     if (sheet->is_json)
-        json_text(&sheet->line, name, text);
+        jsonl_text(&sheet->line, name, text);
     else if (*text || sheet->columns == 1) /* an empty cell needs its quotes only to be no empty line */
         write_csv_text(sheet, text);
     end_cell(sheet);
@@ -103,7 +103,7 @@ void sheet_write_number(struct sheet *sheet, double value)
 {
     const char *name = begin_cell(sheet);
     if (sheet->is_json)
-        json_number(&sheet->line, name, value);
+        jsonl_number(&sheet->line, name, value);
     else
         fputs(format_exact(value).text, sheet->out);
     end_cell(sheet);

@@ -2,7 +2,7 @@
 #ifndef SNN_TOOLS_SNNRUN_SHEET_H
 #define SNN_TOOLS_SNNRUN_SHEET_H
 
-#include "tools/cli/json.h"
+#include "tools/cli/jsonl.h"
 
 struct sheet {
     FILE *out;
@@ -12,7 +12,7 @@ struct sheet {
     size_t columns;
     char **names;
     size_t next; /* the column of the next cell */
-    struct json line;
+    struct jsonl line;
 };
 
 void sheet_add_column(struct sheet *sheet, const char *prefix, const char *name);

@@ -1,6 +1,7 @@
 /* snnrun train: creates a model or goes on with one. The library decides which, and saves as it goes. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tools/cli/interrupt.h"
 #include "tools/cli/summary.h"
@@ -36,9 +37,12 @@ static snn_status fit(const struct call *call, snn_trainer *trainer, const struc
     defer_interrupts();
     struct progress progress = {.json = call->json, .quiet = call->quiet};
     const snn_status status = snn_trainer_fit(trainer, found->data, found->valid, show_progress, &progress);
-    if (status == SNN_OK)
-        say_outcome(call, trainer, found->data, &progress.latest);
-    return status;
+    if (status != SNN_OK)
+        return status;
+    say_outcome(call, trainer, found->data, &progress.latest);
+    if (progress.write_error && !interrupted())
+        return refuse(SNN_ERROR_IO, "cannot write standard output: %s", strerror(progress.write_error));
+    return SNN_OK;
 }
 
 /* Scores the rows that validated the run, or for want of any, those that it trained on. */
@@ -73,7 +77,7 @@ static snn_status train(const struct call *call)
     const char *report = call_flag(call, "report", NULL);
     snn_trainer *trainer = NULL;
     struct training_data found = {0};
-    snn_status status = snn_trainer_open(call->operand, call->settings, &trainer);
+    snn_status status = check_operand(call, snn_trainer_open(call->operand, call->settings, &trainer));
     if (status == SNN_OK)
         status = training_data_load(call, snn_trainer_model(trainer), &found);
     if (status == SNN_OK)

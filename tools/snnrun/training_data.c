@@ -80,6 +80,17 @@ static snn_status load(const struct call *call, const snn_model *model, const ch
     return snn_dataset_load(path, call->settings, data);
 }
 
+/* Validation data is read by the columns of the training data: on its own, it might be guessed otherwise. */
+static snn_status load_valid(const struct call *call, struct training_data *found)
+{
+    snn_model *columns = NULL;
+    snn_status status = snn_model_create(found->data, NULL, &columns);
+    if (status == SNN_OK)
+        status = snn_dataset_load_for(columns, found->valid_path.text, call->settings, &found->valid);
+    snn_model_free(columns);
+    return status;
+}
+
 snn_status training_data_load(const struct call *call, const snn_model *model, struct training_data *found)
 {
     snn_status status = find_data(call, model, &found->path);
@@ -92,7 +103,7 @@ snn_status training_data_load(const struct call *call, const snn_model *model, s
     const char *valid = call_flag(call, "valid", goes_on ? snn_model_valid_path(model) : NULL);
     if (status == SNN_OK && valid) {
         snprintf(found->valid_path.text, PATH_MAX, "%s", valid);
-        status = load(call, model, valid, &found->valid);
+        status = load_valid(call, found);
     }
     return status;
 }

@@ -50,14 +50,20 @@ static double tick_step(const struct axis *axis)
     const double rough = (axis->high - axis->low) / TICKS_WANTED;
     const double power = pow(10, floor(log10(rough))), leading = rough / power;
     const double step = power * (leading < 1.5 ? 1 : leading < 3.2 ? 2 : leading < 7 ? 5 : 10);
-    return axis->whole || axis->is_log ? fmax(step, 1) : step;
+    return fmax(step, axis->whole ? 1 : axis->is_log ? 0.5 : 0);
+}
+
+/* Half a decade is taken to end at 3. */
+static double tick_value(const struct axis *axis, double position)
+{
+    return axis->is_log ? pow(10, floor(position)) * (position > floor(position) ? 3 : 1) : position;
 }
 
 static void draw_ticks(const struct chart *chart, const struct axis *axis)
 {
     const double step = tick_step(axis), first = ceil(axis->low / step);
     for (int i = 0; i < MOST_TICKS && (first + i) * step <= axis->high; i++) {
-        const double value = axis->is_log ? pow(10, (first + i) * step) : (first + i) * step;
+        const double value = tick_value(axis, (first + i) * step);
         const struct point at = project(chart, (struct point){value, value});
         if (axis == &chart->x)
             fprintf(

@@ -48,12 +48,17 @@ static void write_network(FILE *out, const snn_model *model)
     free(net);
 }
 
-static void write_plan(FILE *out, const snn_model *model, const snn_settings *settings)
+static void write_plan(FILE *out, const struct call *call, const snn_model *model)
 {
+    /* The planner's notices would only repeat those of the run. */
     snn_plan_info *plan = NULL;
+    set_quiet(true);
+    const snn_status status = snn_plan(model, call->settings, &plan);
+    set_quiet(call->quiet);
+
     html_begin_section(out, "Plan of a training step", true);
-    if (snn_plan(model, settings, &plan) == SNN_OK) {
-        html_element(out, "p", format_plan(plan).text);
+    if (status == SNN_OK) {
+        html_element(out, "p", phrase("As \"snnrun plan\" has it here: %s.", format_plan(plan).text).text);
         html_table(out, stage_grid(plan));
     } else {
         html_element(out, "p", snn_last_error());
@@ -77,7 +82,7 @@ static void write_page(FILE *out, const struct call *call, const struct report *
     report_scatter(out, report);
     report_worst_rows(out, report);
     write_network(out, report->model);
-    write_plan(out, report->model, call->settings);
+    write_plan(out, call, report->model);
     fputs("</main>\n", out);
     html_end_page(out);
 }

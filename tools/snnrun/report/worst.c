@@ -1,12 +1,16 @@
 /* The report's worst rows: as pictures where the data is images, and otherwise with their first inputs. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <time.h>
 
 #include "tools/snnrun/report/html.h"
 #include "tools/snnrun/report/report.h"
 #include "tools/snnrun/scores.h"
 
 enum { MOST_PICTURES = 24, MOST_ROWS = 12, MOST_INPUTS = 8, GREYS = 16, LONGEST_SIDE = 64 };
+enum { DAYS_BEFORE_1970 = 25569 };
 
 struct picture {
     const double *pixels; /* 0 to 255, row by row */
@@ -64,10 +68,33 @@ static void write_pictures(FILE *out, const struct report *report, size_t width,
     fputs("</div>\n", out);
 }
 
-static struct phrase format_input(const snn_model *model, size_t input, double value)
+static bool is_date(const snn_dataset *data, const char *name)
 {
+    const snn_column_info *column = NULL;
+    for (size_t i = 0; name && (column = snn_dataset_column(data, i)); i++)
+        if (column->name && strcasecmp(column->name, name) == 0)
+            return strcmp(column->kind, "date") == 0;
+    return false;
+}
+
+/* A date is a count of days, as in a spreadsheet. */
+static struct phrase format_date(double days)
+{
+    const time_t seconds = (time_t)round((days - DAYS_BEFORE_1970) * 24 * 60 * 60);
+    struct tm date = {0};
+    struct phrase text = {""};
+    if (gmtime_r(&seconds, &date))
+        strftime(text.text, sizeof text.text, days == floor(days) ? "%F" : "%F %R", &date);
+    return text;
+}
+
+static struct phrase format_input(const struct report *report, size_t input, double value)
+{
+    const snn_model *model = report->model;
     if (isnan(value))
         return phrase("-");
+    if (is_date(report->data, snn_model_input_name(model, input)))
+        return format_date(value);
     if (!snn_model_categories(model, input))
         return phrase("%.7g", value);
     return phrase("%s", value < 0 ? "(unseen)" : snn_model_category_name(model, input, (size_t)value));
@@ -87,7 +114,7 @@ static void write_rows(FILE *out, const struct report *report, double *inputs)
         const size_t scored = report->scores->worst[i];
         add_answer(&grid, model, report->scores, scored, read_row(report, scored, inputs));
         for (size_t input = 0; input < shown; input++)
-            grid_add(&grid, format_input(model, input, inputs[input]).text);
+            grid_add(&grid, format_input(report, input, inputs[input]).text);
     }
     html_table(out, grid);
 }

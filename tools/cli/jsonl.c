@@ -1,4 +1,4 @@
-#include "tools/cli/json.h"
+#include "tools/cli/jsonl.h"
 
 #include <math.h>
 
@@ -18,7 +18,7 @@ static void write_string(FILE *out, const char *text)
     fputc('"', out);
 }
 
-static void begin_value(struct json *json, const char *key)
+static void begin_value(struct jsonl *json, const char *key)
 {
     if (json->after_value)
         fputs(", ", json->out);
@@ -29,7 +29,7 @@ static void begin_value(struct json *json, const char *key)
     json->after_value = true;
 }
 
-static void open_brackets(struct json *json, const char *key, const char *brackets)
+static void open_brackets(struct jsonl *json, const char *key, const char *brackets)
 {
     begin_value(json, key);
     fputc(brackets[0], json->out);
@@ -37,24 +37,24 @@ static void open_brackets(struct json *json, const char *key, const char *bracke
     json->after_value = false;
 }
 
-struct json json_line(FILE *out)
+struct jsonl jsonl_line(FILE *out)
 {
-    struct json json = {.out = out};
-    json_object(&json, NULL);
+    struct jsonl json = {.out = out};
+    jsonl_object(&json, NULL);
     return json;
 }
 
-void json_object(struct json *json, const char *key)
+void jsonl_object(struct jsonl *json, const char *key)
 {
     open_brackets(json, key, "{}");
 }
 
-void json_list(struct json *json, const char *key)
+void jsonl_list(struct jsonl *json, const char *key)
 {
     open_brackets(json, key, "[]");
 }
 
-void json_close(struct json *json)
+void jsonl_close(struct jsonl *json)
 {
     fputc(json->closers[--json->depth], json->out);
     json->after_value = true;
@@ -62,7 +62,7 @@ void json_close(struct json *json)
         fputc('\n', json->out);
 }
 
-void json_text(struct json *json, const char *key, const char *text)
+void jsonl_text(struct jsonl *json, const char *key, const char *text)
 {
     begin_value(json, key);
     if (text)
@@ -71,34 +71,34 @@ void json_text(struct json *json, const char *key, const char *text)
         fputs("null", json->out);
 }
 
-void json_number(struct json *json, const char *key, double value)
+void jsonl_number(struct jsonl *json, const char *key, double value)
 {
     begin_value(json, key);
     fputs(isfinite(value) ? format_exact(value).text : "null", json->out);
 }
 
-void json_count(struct json *json, const char *key, size_t count)
+void jsonl_count(struct jsonl *json, const char *key, size_t count)
 {
     begin_value(json, key);
     fprintf(json->out, "%zu", count);
 }
 
-void json_bool(struct json *json, const char *key, bool value)
+void jsonl_bool(struct jsonl *json, const char *key, bool value)
 {
     begin_value(json, key);
     fputs(value ? "true" : "false", json->out);
 }
 
-void json_figure(struct json *json, const char *key, double value)
+void jsonl_figure(struct jsonl *json, const char *key, double value)
 {
     if (!isnan(value))
-        json_number(json, key, value);
+        jsonl_number(json, key, value);
 }
 
-void json_numbers(struct json *json, const char *key, const double *values, size_t count)
+void jsonl_numbers(struct jsonl *json, const char *key, const double *values, size_t count)
 {
-    json_list(json, key);
+    jsonl_list(json, key);
     for (size_t i = 0; i < count; i++)
-        json_number(json, NULL, values[i]);
-    json_close(json);
+        jsonl_number(json, NULL, values[i]);
+    jsonl_close(json);
 }
