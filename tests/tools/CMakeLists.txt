@@ -1,0 +1,9 @@
+add_library(tools_shell STATIC shell.c)
+target_link_libraries(tools_shell PUBLIC test_support)
+add_dependencies(tools_shell snnc snnrun)
+snn_add_tests(tools_shell snn_cli)
+
+foreach(page README docs/getting-started docs/commands docs/walkthrough)
+  get_filename_component(name ${page} NAME)
+  add_test(NAME docs_${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_page.sh ${PROJECT_BINARY_DIR} ${page}.md)
+endforeach()

@@ -1,0 +1,166 @@
+/* What `snnrun train` does with a model that is there already, and how it finds the data. */
+#include <signal.h>
+
+#include "tests/tools/shell.h"
+
+/* Prints far more JSON than a pipe holds, so the run cannot end before the test lets it. */
+#define LONG_RUN \
+    "--data pets.csv --hidden 8 --dropout 0.1 --epochs 500 --batch 50 --patience 0 --json --quiet"
+
+static struct process start_long_run(const char *checkpoints)
+{
+    char command[256];
+    snprintf(command, sizeof command, "snnrun train model.snn " LONG_RUN " --checkpoint-every %s",
+             checkpoints);
+    write_classes("pets.csv", "ant", "bee", "cat");
+    struct process training = start(command);
+    while (json_value(read_line(&training), "epoch") < 20)
+        continue;
+    return training;
+}
+
+static void assert_resumes_to_the_same_weights(void)
+{
+    const double done = inspected("model.snn", "epochs_done");
+    ck_assert_msg(done > 0 && done < 500, "%g epochs were saved", done);
+    ck_assert_double_eq(json_value(run("snnrun train model.snn --json").out, "epoch"), done + 1);
+    run("snnrun train unbroken.snn " LONG_RUN);
+    ck_assert_double_eq(inspected("model.snn", "epochs_done"), 500);
+    ck_assert_double_eq(inspected("model.snn", "weights_crc32"), inspected("unbroken.snn", "weights_crc32"));
+}
+
+static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
+
+TEST_EACH(a_signal_saves_the_run, COUNT_OF(stop_signals))
+{
+    struct process training = start_long_run("1000");
+    kill(training.id, stop_signals[_i]);
+    ck_assert_int_eq(finish(&training), 128 + stop_signals[_i]);
+    assert_resumes_to_the_same_weights();
+}
+END_TEST
+
+TEST(a_closed_pipe_saves_the_run)
+{
+    struct process training = start_long_run("1000");
+    fclose(training.out);
+    training.out = NULL;
+    ck_assert_int_eq(finish(&training), 128 + SIGPIPE);
+    assert_resumes_to_the_same_weights();
+}
+END_TEST
+
+TEST(a_model_is_locked_until_its_trainer_is_killed_and_then_resumes)
+{
+    struct process training = start_long_run("0");
+    assert_refused("snnrun train model.snn", 1, "nother process");
+    kill(training.id, SIGKILL);
+    ck_assert_int_eq(finish(&training), 128 + SIGKILL);
+    assert_resumes_to_the_same_weights();
+}
+END_TEST
+
+TEST(the_same_seed_gives_the_same_bytes_with_any_threads)
+{
+    train_pets();
+    run("snnrun train again.snn --data pets.csv --threads 1 " QUICK " && cmp model.snn again.snn");
+    run("snnrun train other.snn --data pets.csv --seed 2 " QUICK);
+    ck_assert_double_ne(inspected("other.snn", "weights_crc32"), inspected("model.snn", "weights_crc32"));
+}
+END_TEST
+
+TEST(a_finished_run_says_how_to_go_on)
+{
+    train_pets();
+    const struct result again = run("cp model.snn before && snnrun train model.snn --json");
+    ASSERT_HAS(again.err, "--epochs");
+    ck_assert_str_eq(again.out, "");
+    run("snnrun train model.snn --data pets.csv " QUICK " && cmp model.snn before");
+}
+END_TEST
+
+TEST(epochs_are_a_total_and_other_flags_apply_from_here_on)
+{
+    train_pets();
+    const char *json = run("snnrun train model.snn --epochs 43 --lr 0.005 --json").out;
+    ck_assert_double_eq(json_value(json, "epoch"), 41);
+    ck_assert_uint_eq(count_lines(json), 3);
+    ASSERT_HAS(run("snnc inspect model.snn").out, "\nlr 0.005\n");
+}
+END_TEST
+
+TEST(data_is_known_by_its_values_not_its_name)
+{
+    train_pets();
+    ck_assert_str_eq(
+        run("snnc convert pets.csv -q -o x.snnd && snnrun train model.snn --data x.snnd --json").out, "");
+}
+END_TEST
+
+TEST(other_data_starts_a_new_run_from_the_present_weights)
+{
+    train_pets();
+    const struct result result =
+        run("head -n 150 pets.csv > few.csv && snnrun train model.snn --data few.csv --json");
+    ASSERT_HAS(result.err, "new run");
+    ck_assert_double_eq(json_value(result.out, "epoch"), 1);
+    ck_assert_double_lt(json_value(result.out, "loss"), 0.1); /* random weights give about ln 3 */
+}
+END_TEST
+
+static const struct {
+    const char *sed, *flags, *difference;
+} misfits[] = {
+    {"1s/b,/width,/", "", "\"b\""},
+    {"s/cat/dog/", "", "dog"},
+    {"s/ant/1.5/; s/bee/2.25/; s/cat/7.125/", "--task regress", "another task"},
+    {"", "--hidden 4x4", "4x4"},
+};
+
+TEST_EACH(what_does_not_fit_the_model_takes_from_scratch, COUNT_OF(misfits))
+{
+    train_pets();
+    run("cp model.snn before && sed '%s' pets.csv > other.csv", misfits[_i].sed);
+    const struct result refused = attempt("snnrun train model.snn -q --data other.csv %s", misfits[_i].flags);
+    ck_assert_int_eq(refused.status, 1);
+    ASSERT_HAS(refused.err, misfits[_i].difference);
+    ASSERT_HAS(refused.err, "--from-scratch");
+
+    run("cmp model.snn before && snnrun train model.snn --data other.csv %s --from-scratch --epochs 2",
+        misfits[_i].flags);
+    ck_assert_double_eq(inspected("model.snn", "epochs_done"), 2);
+}
+END_TEST
+
+TEST(the_last_data_and_its_table_flags_are_remembered_from_any_folder)
+{
+    write_prices("prices.csv");
+    run("head -n 50 prices.csv > valid.csv && mkdir elsewhere");
+    run("snnrun train model.snn --data prices.csv --valid valid.csv --target a " QUICK);
+    const struct result again = run("cd elsewhere && snnrun train ../model.snn --epochs 41 --json");
+    ck_assert_double_eq(json_value(again.out, "epoch"), 41);
+    ck_assert_double_gt(json_value(again.out, "valid_r2"), 0.9);
+    ASSERT_HAS(run("snnrun train model.snn --from-scratch --epochs 1").err, "to predict \"a\"");
+}
+END_TEST
+
+TEST(validation_data_is_read_like_the_training_data)
+{
+    write_prices("prices.csv");
+    test_write_text("valid.csv", "price,b,a\n1050,1,1\n950,-1,-1\n1050,1,1\n");
+    run("snnrun train model.snn --data prices.csv --valid valid.csv " QUICK);
+    ck_assert_double_gt(inspected("model.snn", "valid_r2"), 0.9);
+}
+END_TEST
+
+TEST(without_data_it_takes_the_only_dataset_beside_the_model)
+{
+    write_prices("prices.csv");
+    run("mkdir models && snnc convert prices.csv");
+    assert_refused("snnrun train models/m.snn", 2, "no .snnd file beside models/m.snn");
+    run("cp prices.snnd models/a.snnd && cp prices.snnd models/b.snnd");
+    assert_refused("snnrun train models/m.snn", 2, "2 datasets beside models/m.snn (a.snnd, b.snnd)");
+    ASSERT_HAS(run("rm models/a.snnd && snnrun train models/m.snn --epochs 1").err, "models/b.snnd");
+    assert_refused("rm models/b.snnd && snnrun train models/m.snn", 1, "b.snnd, which is gone");
+}
+END_TEST
