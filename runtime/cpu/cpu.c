@@ -113,8 +113,6 @@ static struct cpu *begin(struct backend *backend, enum source source, size_t row
         plan->chosen.microseconds * (double)rows / (plan->train.rows ? plan->train.rows : plan->infer.rows);
     const bool worth_waking = microseconds > WAKING_MICROSECONDS || plan->chosen.variant == CPU_ALL_THREADS;
     cpu->threads = worth_waking ? plan->cpu.threads : 1;
-    if (cpu->threads > 1)
-        snni_pool_wake(cpu->pool);
     return cpu;
 }
 

@@ -8,12 +8,17 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "format/base/clock.h"
 #include "format/base/error.h"
 #include "format/base/memory.h"
 #include "kernels/cpu/mode.h"
 
 /* Tens of microseconds of spinning, after which a thread offers its core to any other that wants it. */
 enum { PATIENT_SPINS = 1024 };
+
+/* A helper that keeps the caller waiting for this many seconds more than a part takes has lost its core in
+ * the middle of one. The machine is busy, so the caller goes on alone for so many times the wait. */
+static const double LEAST_STALL = 5e-4, MOST_STALL = 0.02, ALONE_FOR_STALLS = 16;
 
 /* The caller moves a part from DONE to POSTED. Whoever moves it on to TAKEN runs it. */
 enum part_state { PART_DONE, PART_POSTED, PART_TAKEN };
@@ -31,6 +36,7 @@ struct helper {
 
 struct pool {
     atomic_bool awake, closing;
+    double alone_until;
     pid_t process; /* that the helpers live in */
     size_t count;
     struct helper helpers[];
@@ -119,31 +125,46 @@ void snni_pool_free(struct pool *pool)
     free(pool);
 }
 
-void snni_pool_wake(struct pool *pool)
-{
-    atomic_store(&pool->awake, true);
-    for (size_t i = 0; i < pool->count; i++)
-        sem_post(&pool->helpers[i].alarm);
-}
-
 void snni_pool_rest(struct pool *pool)
 {
     atomic_store(&pool->awake, false);
 }
 
+static void post(struct pool *pool, job_fn *job, void *context)
+{
+    for (size_t i = 0; i < pool->count; i++) {
+        pool->helpers[i].job = job;
+        pool->helpers[i].context = context;
+        atomic_store_explicit(&pool->helpers[i].state, PART_POSTED, memory_order_release);
+    }
+    if (atomic_load_explicit(&pool->awake, memory_order_relaxed))
+        return;
+    atomic_store(&pool->awake, true);
+    for (size_t i = 0; i < pool->count; i++)
+        sem_post(&pool->helpers[i].alarm);
+}
+
 void snni_pool_run(struct pool *pool, job_fn *job, void *context)
 {
-    struct helper *const end = pool->helpers + pool->count;
-    for (struct helper *helper = pool->helpers; helper < end; helper++) {
-        helper->job = job;
-        helper->context = context;
-        atomic_store_explicit(&helper->state, PART_POSTED, memory_order_release);
+    const double start = seconds_now();
+    if (start < pool->alone_until) {
+        for (size_t part = 0; part <= pool->count; part++)
+            job(context, part);
+        return;
     }
+    post(pool, job, context);
     job(context, 0);
-    for (struct helper *helper = pool->helpers; helper < end; helper++)
-        take_and_run(helper);
+    for (size_t i = 0; i < pool->count; i++)
+        take_and_run(&pool->helpers[i]);
+
+    const double done = seconds_now();
     unsigned spins = 0;
-    for (struct helper *helper = pool->helpers; helper < end; helper++)
-        while (atomic_load_explicit(&helper->state, memory_order_acquire) != PART_DONE)
+    for (size_t i = 0; i < pool->count; i++)
+        while (atomic_load_explicit(&pool->helpers[i].state, memory_order_acquire) != PART_DONE)
             spin(&spins);
+    const double stall = spins > PATIENT_SPINS ? seconds_now() - done : 0;
+    if (stall > LEAST_STALL + (done - start)) {
+        pool->alone_until = done + stall + ALONE_FOR_STALLS * (stall < MOST_STALL ? stall : MOST_STALL);
+        snni_pool_rest(pool);
+    }
 }
