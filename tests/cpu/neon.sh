@@ -22,10 +22,11 @@ if [[ ! -e $root/unpacked ]]; then
     touch "$root/unpacked"
 fi
 
+# The vectoriser of gcc 12 crashes on the reference. The kernels do not need it.
 PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$root/usr/lib/aarch64-linux-gnu/pkgconfig \
     cmake -S "$source" -B "$build" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
     -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_FIND_ROOT_PATH="$root" -DCMAKE_EXE_LINKER_FLAGS=-static \
-    -DCMAKE_C_FLAGS_RELEASE=-O1 -DSNN_TESTS=ON -DSNN_CUDA=OFF -DSNN_WERROR=ON > /dev/null
+    "-DCMAKE_C_FLAGS_RELEASE=-O1 -fno-tree-vectorize" -DSNN_TESTS=ON -DSNN_CUDA=OFF -DSNN_WERROR=ON > /dev/null
 cmake --build "$build" --parallel "$(nproc)" --target cpu_kernels cpu_mode backend_suite
 
 qemu-aarch64 "$build/tests/cpu_kernels"
