@@ -89,7 +89,7 @@ snn_status snni_dictionary_add(struct dictionary *dictionary, const struct cell 
     char *name = snni_duplicate_text(respelled ? snni_number_text(cell->value, 0).text : cell->text);
     if (!name)
         return SNN_ERROR_MEMORY;
-    dictionary->entries[dictionary->count] = (struct entry){name, cell->kind, cell->value, index};
+    dictionary->entries[dictionary->count] = (struct entry){name, cell->kind, cell->value, 1, index};
     seat(dictionary, dictionary->count++);
     return SNN_OK;
 }
@@ -105,24 +105,77 @@ static int by_value(const void *a, const void *b)
     return x < y ? -1 : x > y ? 1 : by_name(a, b);
 }
 
-snn_status snni_dictionary_list(struct dictionary *dictionary, char ***names)
+static void sort(struct dictionary *dictionary)
 {
-    *names = snni_allocate(dictionary->count, sizeof **names);
-    if (!*names || !dictionary->count)
-        return *names ? SNN_OK : SNN_ERROR_MEMORY;
     const enum cell_kind kind = dictionary->entries[0].kind;
     bool valued = kind == CELL_NUMBER || kind == CELL_BOOLEAN;
     for (uint32_t i = 0; i < dictionary->count; i++)
         valued &= dictionary->entries[i].kind == kind;
     qsort(dictionary->entries, dictionary->count, sizeof *dictionary->entries, valued ? by_value : by_name);
     seat_all(dictionary);
-    for (uint32_t i = 0; i < dictionary->count; i++) {
-        dictionary->entries[i].index = (int32_t)i;
-        (*names)[i] = snni_duplicate_text(dictionary->entries[i].name);
-        if (!(*names)[i])
-            return SNN_ERROR_MEMORY;
+}
+
+static size_t fold_loosely(const char *text, char folded[MAX_NAME + 1])
+{
+    snni_fold(text, " \t", folded);
+    size_t length = strlen(folded);
+    if (length > 1 && folded[length - 1] == '.')
+        folded[--length] = '\0';
+    return length;
+}
+
+/* In "a" and "A", or "Co" and "CO", the case may be all the meaning. */
+static bool key_of_word(const struct entry *entry, char folded[MAX_NAME + 1], struct cell *key)
+{
+    *key = (struct cell){.kind = CELL_TEXT, .text = folded};
+    const bool word = isnan(entry->value) || entry->kind == CELL_BOOLEAN;
+    return word && (fold_loosely(entry->name, folded) > 2 || !strcmp(folded, "no"));
+}
+
+/* Sets the index of each entry to the entry that it takes its name from. */
+static snn_status find_leaders(struct dictionary *dictionary, bool merge, struct dictionary *leaders)
+{
+    char folded[MAX_NAME + 1];
+    struct cell key;
+    struct entry *entries = dictionary->entries;
+    for (int32_t i = 0; merge && i < (int32_t)dictionary->count; i++) {
+        if (!key_of_word(&entries[i], folded, &key))
+            continue;
+        struct entry *leader = snni_dictionary_find(leaders, &key);
+        if (!leader)
+            TRY(snni_dictionary_add(leaders, &key, i));
+        else if (entries[i].uses > entries[leader->index].uses)
+            leader->index = i;
+    }
+    for (int32_t i = 0; i < (int32_t)dictionary->count; i++) {
+        const struct entry *leader =
+            key_of_word(&entries[i], folded, &key) ? snni_dictionary_find(leaders, &key) : NULL;
+        entries[i].index = leader ? leader->index : i;
     }
     return SNN_OK;
+}
+
+snn_status snni_dictionary_list(struct dictionary *dictionary, bool merge, char ***names, uint32_t *count)
+{
+    struct dictionary leaders = {0};
+    int32_t *places = snni_allocate(dictionary->count, sizeof *places);
+    *names = snni_allocate(dictionary->count, sizeof **names);
+    *count = 0;
+    if (dictionary->count)
+        sort(dictionary);
+    snn_status status = places && *names ? find_leaders(dictionary, merge, &leaders) : SNN_ERROR_MEMORY;
+    for (uint32_t i = 0; status == SNN_OK && i < dictionary->count; i++) {
+        if (dictionary->entries[i].index != (int32_t)i)
+            continue;
+        places[i] = (int32_t)*count;
+        (*names)[*count] = snni_duplicate_text(dictionary->entries[i].name);
+        status = (*names)[(*count)++] ? SNN_OK : SNN_ERROR_MEMORY;
+    }
+    for (uint32_t i = 0; status == SNN_OK && i < dictionary->count; i++)
+        dictionary->entries[i].index = places[dictionary->entries[i].index];
+    snni_dictionary_free(&leaders);
+    free(places);
+    return status;
 }
 
 void snni_dictionary_free(struct dictionary *dictionary)
@@ -140,10 +193,7 @@ static struct cell loosen(const struct cell *cell, char folded[MAX_NAME + 1])
 {
     if (cell->kind == CELL_NUMBER)
         return number_cell(cell->value);
-    snni_fold(cell->text, " \t", folded);
-    const size_t length = strlen(folded);
-    if (length > 1 && folded[length - 1] == '.')
-        folded[length - 1] = '\0';
+    fold_loosely(cell->text, folded);
     const struct cell loose = snni_cell_of_name(folded);
     return loose.kind == CELL_BOOLEAN ? number_cell(loose.value) : loose;
 }

@@ -10,7 +10,8 @@ struct entry {
     char *name; /* as it was first written */
     enum cell_kind kind;
     double value;
-    int32_t index; /* the owner's to set */
+    uint64_t uses; /* the owner's to count */
+    int32_t index; /* and to set */
 };
 
 /* Starts as {0}. */
@@ -26,8 +27,9 @@ struct entry *snni_dictionary_find(const struct dictionary *dictionary, const st
 snn_status snni_dictionary_add(struct dictionary *dictionary, const struct cell *cell, int32_t index);
 
 /* Lists the names by value if all are numbers or all are booleans, or else by their bytes, and makes each
- * entry's index its place in the list. */
-snn_status snni_dictionary_list(struct dictionary *dictionary, char ***names);
+ * entry's index its place in the list. With `merge`, words that differ only in case, spaces or a final dot
+ * share the place and the name of the one that is used most. */
+snn_status snni_dictionary_list(struct dictionary *dictionary, bool merge, char ***names, uint32_t *count);
 
 void snni_dictionary_free(struct dictionary *dictionary);
 

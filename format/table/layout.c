@@ -142,6 +142,18 @@ static uint32_t count_names(const struct study *study, const struct line *line)
     return count;
 }
 
+/* The line below a header that has a word or a dash where the rows have numbers. */
+static bool is_units(const struct study *study, const struct line *line)
+{
+    const struct content content = content_of(study, line);
+    uint32_t dashes = 0;
+    for (uint32_t column = 0; column < line->count; column++)
+        dashes += snni_sample_cell(study->sample, line, column).kind == CELL_VAGUE;
+    const bool several = content.words > 1 || content.words + dashes == line->filled;
+    return study->any_valued && line_fits(line, study->width) && !content.values &&
+           (content.words ? several && study->width > 1 : dashes == line->filled && dashes > 1);
+}
+
 /* Sets the header, and returns the first line of the rows. */
 static uint32_t find_header(const struct study *study, struct layout *layout)
 {
@@ -149,17 +161,12 @@ static uint32_t find_header(const struct study *study, struct layout *layout)
     uint32_t rows = 0;
     for (uint32_t i = 0; i < sample->line_count; i++) {
         const struct line *line = &sample->lines[i];
-        const bool sparse = may_be_title(study, line),
-                   whole = layout->header && !may_be_title(study, layout->header);
-        const struct content content = content_of(study, line);
-        if (whole &&
-            (!study->any_valued || content.values || !content.words || !line_fits(line, study->width)))
-            break;
-        if (may_be_header(study, line) && is_header(study, line)) {
+        const bool below = layout->header && !may_be_title(study, layout->header);
+        if (below ? is_units(study, line) : may_be_header(study, line) && is_header(study, line)) {
             if (!layout->header || count_names(study, line) > count_names(study, layout->header))
                 layout->header = line;
             rows = i + 1;
-        } else if (!sparse) {
+        } else if (below || !may_be_title(study, line)) {
             break;
         }
     }

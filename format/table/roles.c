@@ -158,7 +158,7 @@ static void find_weight(const struct settling *job, const struct schema *schema,
 }
 
 static snn_status adopt_column(const struct settling *job, uint32_t index, enum column_role role,
-                               bool categories)
+                               bool categories, char *const *names, uint32_t count)
 {
     struct column *column = &job->columns->at[index];
     if (column->reason == DROP_ASKED)
@@ -168,7 +168,13 @@ static snn_status adopt_column(const struct settling *job, uint32_t index, enum 
     column->reason = KEPT;
     if (categories != has_categories(column))
         column->kind = categories ? COLUMN_CATEGORY : COLUMN_NUMBER;
-    return SNN_OK;
+
+    /* Spellings that the model tells apart must stay so. */
+    struct lexicon known = {0};
+    const snn_status status = snni_lexicon_build(&known, names, names ? count : 0);
+    job->survey->requests[index].literal |= known.loose.count < known.exact.count;
+    snni_lexicon_free(&known);
+    return status;
 }
 
 static snn_status adopt_roles(const struct settling *job, const struct schema *schema,
@@ -188,12 +194,16 @@ static snn_status adopt_roles(const struct settling *job, const struct schema *s
                                 : known                                               ? DROP_IGNORED
                                                                                       : DROP_UNKNOWN);
     }
-    for (uint32_t i = 0; i < schema->column_count; i++)
-        TRY(adopt_column(job, match->inputs[i], ROLE_INPUT, snni_schema_column(schema, i)->category_count));
+    for (uint32_t i = 0; i < schema->column_count; i++) {
+        const struct schema_column *input = snni_schema_column(schema, i);
+        TRY(adopt_column(job, match->inputs[i], ROLE_INPUT, input->category_count, input->categories,
+                         input->category_count));
+    }
     for (uint32_t i = 0; i < match->target_count; i++) {
         const bool classes =
             schema->task == SNN_TASK_CLASSIFY || has_categories(&job->columns->at[match->targets[i]]);
-        TRY(adopt_column(job, match->targets[i], ROLE_TARGET, classes && schema->task != SNN_TASK_REGRESS));
+        TRY(adopt_column(job, match->targets[i], ROLE_TARGET, classes && schema->task != SNN_TASK_REGRESS,
+                         schema->classes, schema->class_count));
     }
     find_weight(job, schema, match->by_name);
     if (schema->task == SNN_TASK_NONE)

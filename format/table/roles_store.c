@@ -68,6 +68,21 @@ static uint32_t size_of_numbers(const struct tally *tally, bool gaps)
     return tally->inexact && (far || out_of_reach) ? sizeof(double) : sizeof(float);
 }
 
+static void tell_merged(const struct table *table, uint32_t index, const struct dictionary *values)
+{
+    const struct column *column = &table->columns.at[index];
+    const uint32_t merged = values->count - column->category_count;
+    for (const struct entry *entry = values->entries; merged; entry++) {
+        if (!strcmp(entry->name, column->categories[entry->index]))
+            continue;
+        snni_notice(table->settings, "In %s, \"%s\" is taken for \"%s\"%s (--categorical keeps them apart).",
+                    snni_column_title(&table->columns, index).text, snni_excerpt(entry->name).text,
+                    snni_excerpt(column->categories[entry->index]).text,
+                    merged > 1 ? ", and others likewise" : "");
+        return;
+    }
+}
+
 static snn_status store_column(struct table *table, struct survey *survey, uint32_t index)
 {
     struct column *column = &table->columns.at[index];
@@ -82,9 +97,11 @@ static snn_status store_column(struct table *table, struct survey *survey, uint3
         return check_numbers(table, survey, index);
     }
     TRY(check_classes(table, survey, index));
-    column->category_count = tally->values.count;
+    TRY(snni_dictionary_list(&tally->values, !survey->requests[index].literal, &column->categories,
+                             &column->category_count));
     column->size = gaps || column->category_count > UINT8_MAX + 1 ? sizeof(float) : 1;
-    return snni_dictionary_list(&tally->values, &column->categories);
+    tell_merged(table, index, &tally->values);
+    return SNN_OK;
 }
 
 static void tell_habits(const struct table *table, unsigned used)

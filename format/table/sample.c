@@ -18,7 +18,7 @@ size_t snni_comment_mark(const char *line)
         return 2;
     if (*line == '@')
         return is_letter(line[1]); /* ARFF */
-    return (*line == '#' && strncmp(line, "#N/A", 4) != 0) || *line == '%';
+    return *line == '#' || *line == '%';
 }
 
 struct cell snni_sample_cell(const struct sample *sample, const struct line *line, uint32_t column)
@@ -48,6 +48,17 @@ static enum split_result read_line(struct sample *sample, const char *text, stru
     return result;
 }
 
+/* "#FF0000,12" and "#N/A,12" only look like comments. */
+static bool is_row(const struct sample *sample, const struct line *line, const char *text)
+{
+    const char *start = text + line->offset;
+    bool numbers = !strncmp(start, "#N/A", 4);
+    for (uint32_t i = 1; i < line->count; i++)
+        numbers |= snni_sample_cell(sample, line, i).kind == CELL_NUMBER;
+    return numbers && (is_letter(start[1]) || is_digit(start[1])) &&
+           strncasecmp(start, "@attribute", 10) != 0;
+}
+
 /* A comment is one line, whatever quotes it holds. */
 static enum split_result read_comment(struct sample *sample, const char *text, struct cursor *cursor,
                                       struct line *line)
@@ -61,7 +72,12 @@ static enum split_result read_comment(struct sample *sample, const char *text, s
     const enum split_result result = read_line(sample, text, &within, line);
     line->end = (size_t)(within.end - text);
     cursor->at = within.end;
-    if (result == SPLIT_WHOLE && !sample->line_count && line->filled && text[line->offset] != '`')
+    if (result == SPLIT_WHOLE && is_row(sample, line, text)) {
+        cut_cells(&sample->cells, line->first);
+        cursor->at = text + line->offset;
+        return read_line(sample, text, cursor, line);
+    }
+    if (result == SPLIT_WHOLE && line->filled && text[line->offset] != '`')
         sample->comment = *line;
     line->filled = 0;
     return result == SPLIT_NO_MEMORY ? result : SPLIT_WHOLE;

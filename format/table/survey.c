@@ -25,7 +25,8 @@ snn_status snni_survey_create(struct survey *survey, const struct table *table)
                              .room = target ? MAX_CLASSES : MAX_CATEGORIES,
                              .listed = strict || target || at_end || width <= NARROW_TABLE ||
                                        snni_name_hint(column->name) != HINT_NONE,
-                             .strict = strict};
+                             .strict = strict,
+                             .literal = column->kind == COLUMN_CATEGORY};
     }
     return SNN_OK;
 }
@@ -80,8 +81,11 @@ static snn_status list_value(struct survey *survey, const struct table *table, u
 {
     struct tally *tally = &survey->tallies[column];
     const struct request *request = &survey->requests[column];
-    if (snni_dictionary_find(&tally->values, cell))
+    struct entry *known = snni_dictionary_find(&tally->values, cell);
+    if (known) {
+        known->uses++;
         return SNN_OK;
+    }
     const bool too_long = cell->text && strlen(cell->text) > MAX_NAME;
     if (tally->values.count < request->room && !too_long)
         return snni_dictionary_add(&tally->values, cell, 0);

@@ -11,6 +11,7 @@ struct request {
     uint32_t room; /* for different values */
     bool listed;   /* its numbers go into the dictionary too, as its words always do */
     bool strict;   /* running out of room is an error at once */
+    bool literal;  /* words that differ only in case stay apart */
 };
 
 struct tally {

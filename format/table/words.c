@@ -101,27 +101,36 @@ static uint32_t join(uint32_t letter, uint32_t mark)
 }
 
 /* The ASCII twin of a code point, itself if it has none, or 0 if it cannot be seen. */
-static uint32_t plain(uint32_t point)
+static uint32_t plain(uint32_t point, bool in_number)
 {
     if (point == 0xA0 || (point >= 0x2000 && point <= 0x200A) || point == 0x202F || point == 0x3000)
         return ' ';
-    if (point == 0x2212)
+    if (in_number && point == 0x2212)
         return '-';
-    if (point >= 0xFF0B && point <= 0xFF19) /* full-width + , - . / and digits */
+    if (in_number && point >= 0xFF0B && point <= 0xFF19) /* full-width + , - . / and digits */
         return point - 0xFF0B + '+';
     const bool unseen =
         point == 0x1A || point == 0xFEFF || point == 0x200B || point == 0x200E || point == 0x200F;
     return unseen ? 0 : point;
 }
 
+/* Japanese and Chinese words have full-width digits of their own, which stay as they were written. */
+static bool has_ideographs(const char *text, size_t length)
+{
+    for (const char *end = text + length; text < end;)
+        if (take_utf8(&text, end) - 0x3040 < 0xA000 - 0x3040)
+            return true;
+    return false;
+}
+
 size_t snni_clean_text(const char *text, size_t length, char *out)
 {
-    const bool utf8 = snni_is_utf8(text, length);
+    const bool utf8 = snni_is_utf8(text, length), in_number = !has_ideographs(text, length);
     char *next = out, *last = out;
     uint32_t previous = 0;
     for (const char *end = text + length; text < end;) {
         uint32_t point = utf8 ? take_utf8(&text, end) : (uint8_t)*text++;
-        point = plain(!utf8 && point - 0x80 < 32 ? windows_1252[point - 0x80] : point);
+        point = plain(!utf8 && point - 0x80 < 32 ? windows_1252[point - 0x80] : point, in_number);
         if (!point || (point == '\n' && previous == '\r')) {
             previous = 0;
             continue;
@@ -132,6 +141,14 @@ size_t snni_clean_text(const char *text, size_t length, char *out)
         next = snni_put_utf8(last, previous == '\r' ? '\n' : previous);
     }
     return (size_t)(next - out);
+}
+
+/* The ASCII for full-width letters, and for the quotes and dashes that word processors curl. */
+static uint32_t straighten(uint32_t point)
+{
+    if (point - 0xFF01 < 94)
+        return point - 0xFF01 + '!';
+    return point - 0x2018 < 2 ? '\'' : point - 0x201C < 2 ? '"' : point - 0x2010 < 5 ? '-' : point;
 }
 
 /* For the Latin, Greek and Cyrillic alphabets. */
@@ -152,7 +169,7 @@ void snni_fold(const char *text, const char *ignored, char folded[MAX_NAME + 1])
 {
     char *out = folded;
     for (const char *end = text + strlen(text); text < end && out + 4 <= folded + MAX_NAME;) {
-        const uint32_t point = take_utf8(&text, end);
+        const uint32_t point = straighten(take_utf8(&text, end));
         if (point == 0xDF) /* the capital of a sharp s is SS */
             out = stpcpy(out, "ss");
         else if (point >= 0x80 || !strchr(ignored, (int)point))
