@@ -167,7 +167,7 @@ static snn_status pack_rows(struct conversion *job)
                          data->columns.file);
     if (data->rows < job->survey.rows)
         snni_notice(job->table.settings,
-                    "Leaving out %zu of the %zu rows of %s, which lack their target or weight.",
+                    "leaving out %zu of the %zu rows of %s, which lack their target or weight",
                     (size_t)(job->survey.rows - data->rows), (size_t)job->survey.rows, data->columns.file);
     return SNN_OK;
 }
@@ -283,11 +283,16 @@ static snn_status convert(struct conversion *job, const char *table_path, const 
     return snni_container_commit(writer);
 }
 
-snn_status snn_dataset_convert(const char *table_path, const char *path, const snn_settings *settings)
+snn_status snn_table_convert(const char *table_path, const char *path, const snn_settings *settings,
+                             snn_dataset **summary)
 {
     struct conversion job = {0};
     const snn_status status = convert(&job, table_path, path, settings);
-    snn_dataset_free(job.data);
     end_conversion(&job);
-    return status;
+    if (!summary) {
+        snn_dataset_free(job.data);
+        return status;
+    }
+    *summary = job.data;
+    return snni_dataset_deliver(status, summary);
 }

@@ -59,6 +59,15 @@ void snni_dataset_sum(snn_dataset *data, const uint32_t crcs[BLOCKS])
     data->checksum = (uint64_t)sums[BLOCK_INPUTS] << 32 | sums[BLOCK_ANSWERS];
 }
 
+snn_status snni_dataset_need_rows(const snn_dataset *data)
+{
+    if (!data->blocks[BLOCK_INPUTS])
+        return snni_fail(SNN_ERROR_ARGUMENT,
+                         "the summary of %s holds no rows; load the file that was written",
+                         data->columns.file);
+    return SNN_OK;
+}
+
 snn_status snni_dataset_deliver(snn_status status, snn_dataset **data)
 {
     if (status != SNN_OK) {
@@ -131,7 +140,7 @@ bool snn_dataset_image(const snn_dataset *dataset, size_t *width, size_t *height
 
 uint32_t snni_dataset_class_of(const snn_dataset *data, size_t row)
 {
-    return (uint32_t)stored_value(data, data->target, row);
+    return data->blocks[BLOCK_ANSWERS] ? (uint32_t)stored_value(data, data->target, row) : 0;
 }
 
 const char *snni_dataset_path(const snn_dataset *data)

@@ -51,6 +51,9 @@ static inline double stored_value(const snn_dataset *data, const struct column *
     return memcpy(&wide, at, sizeof wide), wide;
 }
 
+/* Fails for the summary of a conversion, which has no blocks. */
+snn_status snni_dataset_need_rows(const snn_dataset *data);
+
 /* Gives each column its offset, from the sizes and roles, and fills in what follows from the columns. */
 snn_status snni_dataset_lay_out(snn_dataset *data);
 

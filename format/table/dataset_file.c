@@ -38,6 +38,7 @@ snn_status snn_dataset_save(const snn_dataset *dataset, const char *path)
     struct container_writer *writer;
     if (!dataset || !path)
         return snni_fail(SNN_ERROR_ARGUMENT, "saving a dataset takes a dataset and a path");
+    TRY(snni_dataset_need_rows(dataset));
     TRY(snni_container_create(path, CONTAINER_DATASET, &writer));
     for (int i = 0; i < BLOCKS; i++)
         snni_container_add(writer, snni_block_sections[i], 0, dataset->blocks[i],

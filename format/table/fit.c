@@ -184,6 +184,7 @@ snn_status snni_schema_fit(const snn_dataset *data, const uint32_t *rows, size_t
                            struct schema *schema)
 {
     *schema = (struct schema){0};
+    TRY(snni_dataset_need_rows(data));
     if (!data->targets)
         return snni_fail(SNN_ERROR_DATA, "%s has no target to learn; --target or --labels gives it one",
                          data->columns.file);

@@ -29,10 +29,10 @@ static snn_status link_names(const struct linking *job, char *const *names, uint
         const int32_t place = snni_lexicon_find(&link->lexicon, &cell, &loosely);
         link->meanings[i] = place;
         if (loosely && loose++ < MOST_NOTICES)
-            snni_notice(job->settings, "The %s \"%s\" in %s of %s is taken for the model's \"%s\".", noun,
+            snni_notice(job->settings, "the %s \"%s\" in %s of %s is taken for the model's \"%s\"", noun,
                         snni_excerpt(cell.text).text, title.text, file, snni_excerpt(names[place]).text);
         if (place == ABSENT && unknown++ < (classes ? MOST_NOTICES : 1))
-            snni_notice(job->settings, "The %s \"%s\" in %s of %s is new to the model, and counts as %s.",
+            snni_notice(job->settings, "the %s \"%s\" in %s of %s is new to the model, and counts as %s",
                         noun, snni_excerpt(cell.text).text, title.text, file,
                         classes ? "wrong" : "none of those it knows");
     }
@@ -119,6 +119,7 @@ static snn_status link_all(struct links *links, const struct schema *schema, con
 {
     const struct columns *columns = &links->data->columns;
     const char *name = schema->target_names ? schema->target_names[0] : NULL;
+    TRY(snni_dataset_need_rows(links->data));
     if (match->target_count < links->targets)
         return snni_fail(SNN_ERROR_MISMATCH,
                          "%s lacks the model's target%s%s%s; --target or --labels gives it", columns->file,

@@ -236,7 +236,7 @@ snn_status snni_match(const struct columns *columns, const struct schema *schema
     const bool pixels =
         inputs >= FEWEST_PIXELS && schema->feature_count == inputs && schema->features[0].offset == 0;
     if (pixels && by_roles(columns, schema, match)) {
-        snni_notice(settings, "%s has no column \"%s\", so its %u inputs are taken in their order.",
+        snni_notice(settings, "%s has no column \"%s\", so its %u inputs are taken in their order",
                     columns->file, snni_excerpt(first).text, inputs);
         return SNN_OK;
     }

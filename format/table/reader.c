@@ -57,7 +57,7 @@ static snn_status find_target(snn_reader *reader)
 static snn_status bind_table(snn_reader *reader)
 {
     if (!reader->table.columns.width) {
-        snni_notice(reader->settings, "There are no rows in %s.", reader->table.columns.file);
+        snni_notice(reader->settings, "there are no rows in %s", reader->table.columns.file);
         return SNN_OK;
     }
     TRY(find_target(reader));
@@ -139,7 +139,7 @@ static double read_category(snn_reader *reader, uint32_t index, const struct cel
                     (size_t)seen.line, snni_column_title(reader->columns, column).text, seen.text,
                     loosely ? "is taken for the model's \""
                             : "is new to the model, and counts as none of the categories it knows",
-                    snni_excerpt(known).text, loosely ? "\"." : ".");
+                    snni_excerpt(known).text, loosely ? "\"" : "");
         *told = true;
     }
     return place;

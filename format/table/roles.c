@@ -62,8 +62,8 @@ static void drop_useless(const struct settling *job)
         }
         column->role = ROLE_DROPPED;
         if (told++ < MOST_NOTICES)
-            snni_notice(job->table->settings, "Leaving out %s: %s%s.",
-                        snni_column_title(job->columns, i).text, snni_drop_reason(column->reason),
+            snni_notice(job->table->settings, "leaving out %s: %s%s", snni_column_title(job->columns, i).text,
+                        snni_drop_reason(column->reason),
                         !storable ? ""
                         : numbers ? " (--drop none keeps it)"
                                   : " (--categorical keeps it)");
@@ -74,15 +74,14 @@ static void tell_target(const struct settling *job, const char *ground, uint32_t
 {
     const snn_settings *settings = job->table->settings;
     if (!ground)
-        snni_notice(
-            settings,
-            "No column of %s looks like a target (--target names one, --labels gives a file of them).",
-            job->columns->file);
+        snni_notice(settings,
+                    "no column of %s looks like a target (--target names one, --labels gives a file of them)",
+                    job->columns->file);
     else if (count == 1)
-        snni_notice(settings, "The target is %s, %s (--target overrides this).",
+        snni_notice(settings, "the target is %s, %s (--target overrides this)",
                     snni_column_title(job->columns, first).text, ground);
     else
-        snni_notice(settings, "The targets are %s and the %u after it, %s (--target overrides this).",
+        snni_notice(settings, "the targets are %s and the %u after it, %s (--target overrides this)",
                     snni_column_title(job->columns, first).text, count - 1, ground);
 }
 
@@ -107,12 +106,12 @@ static snn_status choose_task(const struct settling *job, bool labelled)
         const struct tally *tally = &job->survey->tallies[first];
         if (task == SNN_TASK_REGRESS)
             snni_notice(job->table->settings,
-                        "The task is regression, as the target %s (--task classify overrides this).",
+                        "the task is regression, as the target %s (--task classify overrides this)",
                         tally->fractional ? "has fractions" : "has many different values");
         else if (!has_categories(&job->columns->at[first]))
             snni_notice(job->table->settings,
-                        "The task is classification, as the target takes %u whole values (--task regress "
-                        "overrides this).",
+                        "the task is classification, as the target takes %u whole values (--task regress "
+                        "overrides this)",
                         tally->values.count);
     }
     job->data->task = !count ? SNN_TASK_NONE : task == SNN_TASK_NONE ? SNN_TASK_REGRESS : task;

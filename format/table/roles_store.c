@@ -75,7 +75,7 @@ static void tell_merged(const struct table *table, uint32_t index, const struct 
     for (const struct entry *entry = values->entries; merged; entry++) {
         if (!strcmp(entry->name, column->categories[entry->index]))
             continue;
-        snni_notice(table->settings, "In %s, \"%s\" is taken for \"%s\"%s (--categorical keeps them apart).",
+        snni_notice(table->settings, "in %s, \"%s\" is taken for \"%s\"%s (--categorical keeps them apart)",
                     snni_column_title(&table->columns, index).text, snni_excerpt(entry->name).text,
                     snni_excerpt(column->categories[entry->index]).text,
                     merged > 1 ? ", and others likewise" : "");
@@ -109,9 +109,9 @@ static void tell_habits(const struct table *table, unsigned used)
     const snn_settings *settings = table->schema ? NULL : table->settings;
     used &= ~prefer_habits(table->given_habits, 0);
     if (used & HABIT_COMMA)
-        snni_notice(settings, "Numbers are read with a decimal comma (--decimal overrides this).");
+        snni_notice(settings, "numbers are read with a decimal comma (--decimal overrides this)");
     if (used & HABITS_DATE)
-        snni_notice(settings, "Dates are read with the %s first (--dates overrides this).",
+        snni_notice(settings, "dates are read with the %s first (--dates overrides this)",
                     used & HABIT_DAY_FIRST ? "day" : "month");
 }
 

@@ -129,8 +129,8 @@ static snn_status find_totals(struct source *source, const char *word, bool *tot
     TRY(only_blanks_follow(&source->stream, totals));
     source->text.total_is_a_value = !*totals;
     if (*totals)
-        snni_notice(source->notices, "Line %zu of %s is passed over as a row of totals.",
-                    (size_t)source->line, source->stream.name);
+        snni_notice(source->notices, "line %zu of %s is passed over as a row of totals", (size_t)source->line,
+                    source->stream.name);
     return SNN_OK;
 }
 
@@ -154,7 +154,7 @@ static snn_status judge_line(struct source *source, bool *is_row)
             source->stream.name, (size_t)source->line, text->cells.count, text->cells.count == 1 ? "" : "s",
             source->width, source->width == 1 ? "" : "s");
     if (text->cells.legacy && !text->told_legacy)
-        snni_notice(source->notices, "Line %zu of %s is not UTF-8, so such text is read as Windows-1252.",
+        snni_notice(source->notices, "line %zu of %s is not UTF-8, so such text is read as Windows-1252",
                     (size_t)source->line, source->stream.name);
     text->told_legacy = text->cells.legacy;
     return SNN_OK;

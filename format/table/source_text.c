@@ -88,10 +88,10 @@ static void tell_passed(const struct source *source, const struct line *first, u
     const char *text = stream_text(&source->stream) + (count ? first->offset : 0);
     snprintf(start, sizeof start, "%.*s", (int)smaller(strcspn(text, "\r\n"), sizeof start), text);
     if (count == 1)
-        snni_notice(source->notices, "Line %zu of %s is passed over as %s: \"%s\".", (size_t)first->number,
+        snni_notice(source->notices, "line %zu of %s is passed over as %s: \"%s\"", (size_t)first->number,
                     source->stream.name, what, snni_excerpt(start).text);
     else if (count)
-        snni_notice(source->notices, "Lines %zu to %zu of %s are passed over as %s: \"%s\" and what follows.",
+        snni_notice(source->notices, "lines %zu to %zu of %s are passed over as %s: \"%s\" and what follows",
                     (size_t)first->number, (size_t)first[count - 1].number, source->stream.name, what,
                     snni_excerpt(start).text);
 }
@@ -107,13 +107,13 @@ static void tell_layout(const struct source *source, const struct sample *sample
     if (for_model || !source->width)
         return;
     if (mark && !flags->delimiter)
-        snni_notice(source->notices, "The cells of %s are parted by %s (--delimiter overrides this).", file,
+        snni_notice(source->notices, "the cells of %s are parted by %s (--delimiter overrides this)", file,
                     nouns[mark - marks]);
     if (flags->header == TOGGLE_AUTO && layout->header)
-        snni_notice(source->notices, "Line %zu of %s names the columns (--no-header reads it as a row).",
+        snni_notice(source->notices, "line %zu of %s names the columns (--no-header reads it as a row)",
                     (size_t)layout->header->number, file);
     else if (flags->header == TOGGLE_AUTO)
-        snni_notice(source->notices, "%s has no header (--header takes its first line for one).", file);
+        snni_notice(source->notices, "%s has no header (--header takes its first line for one)", file);
 }
 
 static snn_status adopt(struct source *source, const struct sample *sample, const struct layout *layout)
