@@ -18,7 +18,7 @@ DEVICE void gather_window(const gather_launch &launch)
 {
     const int lanes = 1 << launch.lanes_log2, lane = low_bits(thread_index(), launch.lanes_log2);
     const int line =
-        block_index() * (TILED_THREADS >> launch.lanes_log2) + (thread_index() >> launch.lanes_log2);
+        block_index() * (BLOCK_THREADS >> launch.lanes_log2) + (thread_index() >> launch.lanes_log2);
     const int index = line / launch.rows, row = line % launch.rows;
     if (index >= launch.steps)
         return;
@@ -50,10 +50,10 @@ DEVICE void gather_window(const gather_launch &launch)
 /* A block owns one step, and sums the scores of its rows in a fixed order. */
 DEVICE void tally_window(const tally_launch &launch)
 {
-    constexpr int WARPS = TILED_THREADS / WARP;
+
     const row_score *scores = launch.by_row + (int64_t)block_index() * launch.rows;
     row_score sum = {0, 0};
-    for (int row = thread_index(); row < launch.rows; row += TILED_THREADS)
+    for (int row = thread_index(); row < launch.rows; row += BLOCK_THREADS)
         sum = {sum.loss + scores[row].loss, sum.hit + scores[row].hit};
 
     row_score *by_warp = reinterpret_cast<row_score *>(shared_memory());

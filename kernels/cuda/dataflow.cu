@@ -11,57 +11,50 @@
 #include "kernels/cuda/owner.cuh"
 #include "kernels/cuda/rows.cuh"
 
-DEVICE void work_rows(const dataflow_launch &launch)
+template <int GROUPS> DEVICE void work_rows(const dataflow_launch &launch)
 {
     const residence &home = launch.residence;
     const rows_launch &list = launch.rows;
-    const row_span rows = {block_index() << list.rows_log2, list.rows_log2};
-    delivery input = launch.input;
-    input.from.at = input.parts ? element(input.from, rows.first, 0) : nullptr;
+    row_span rows = {block_index() * list.rows, list.rows, uniform_warp_index(), list.scores};
+    const delivery &input = launch.input;
+    const walk input_quads = walk_over(input.rows, launch.activated.pitch / 4);
+    inbox inputs = inbox_for(input, input_quads, floor_of(launch.arrival));
+    inputs.from += rows.first * input.from.pitch;
+    keep_ops(list);
 
     stopwatch watch = start_watch(home);
     NO_UNROLL
-    for (int index = 0; index < home.steps; index++) {
+    for (int index = 0; index < home.steps; index++, rows.scores += home.batch) {
         const step now = home.window[index];
         const uint32_t tag = tag_of(index);
-        NO_UNROLL
-        for (int i = 0; i < list.import_count; i++)
-            start_import(list.imports[i], index * home.batch + rows.first, 1 << rows.count_log2);
-        copies_commit();
-        receive_bulk(launch.parameters, tag, home.fault);
-        end_lap(watch, LAP_GRADIENT);
+        start_imports(list, index * home.batch + rows.first);
+        receive_run(launch.parameters, launch.parameter_quads, tag, home.fault);
+        end_wait(watch, LAP_GRADIENT);
         if (input.parts) {
-            receive(input, tag, home.fault);
-            activate_delivery(input, launch.activation, now, rows.first, 0, launch.slopes);
+            receive(inputs, tag, home.fault);
+            activate_arrival(launch.arrival, input.to, input_quads, now, rows.first, 0);
+            NO_UNROLL
+            for (int i = 0, row = input_quads.row; i < input_quads.count; i++, row += input_quads.stride)
+                post(element(launch.activated, rows.first + row, input_quads.column),
+                     quad_at(element(input.to, row, input_quads.column)), tag);
         }
         copies_wait<0>();
+        end_wait(watch, LAP_INPUT);
+        run_row_ops<GROUPS>(list, rows, now, [=](float *to, auto floats) { post(to, floats, tag); });
         sync_block();
-        end_lap(watch, LAP_INPUT);
-
-        const auto store = [=](float *to, float4 quad) { post(to, quad, tag); };
-        export_rows(launch.activated, rows, store);
-        NO_UNROLL
-        for (int i = 0; i < list.op_count; i++) {
-            const row_op &op = list.ops[i];
-            run_row_op(op, rows, now, list.scores + index * home.batch);
-            export_rows(op.out, rows, store);
-        }
         end_lap(watch, LAP_FORWARD);
-        sync_block();
     }
     report_laps(watch, home);
 }
 
-KERNEL(train_dataflow, dataflow_launch, ROWS_THREADS)
+KERNEL(train_dataflow, dataflow_launch, BLOCK_THREADS)
 {
-    if (block_index() < launch.workers) {
-        work_rows(launch);
-        return;
+    if (block_index() >= launch.workers) {
+        const share mine = launch.shares[block_index() - launch.workers];
+        own_weights(mine, launch.residence);
+    } else if (launch.rows.rows > 4) {
+        work_rows<2>(launch);
+    } else {
+        work_rows<1>(launch);
     }
-    const uint32_t *words =
-        reinterpret_cast<const uint32_t *>(launch.shares + (block_index() - launch.workers));
-    if (thread_index() < (int)(sizeof(share) / sizeof *words))
-        memcpy(shared_memory() + thread_index(), words + thread_index(), sizeof *words);
-    sync_block();
-    own_weights(*reinterpret_cast<const share *>(shared_memory()), launch.residence);
 }

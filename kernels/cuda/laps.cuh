@@ -24,6 +24,13 @@ DEVICE void end_lap(stopwatch &watch, lap which)
     }
 }
 
+/* Ends a lap of waiting, which lasts until the block's last thread has its data. */
+DEVICE void end_wait(stopwatch &watch, lap which)
+{
+    if (watch.running && !sync_block_any(false))
+        end_lap(watch, which);
+}
+
 DEVICE void report_laps(const stopwatch &watch, const residence &home)
 {
     UNROLL

@@ -13,8 +13,9 @@ enum {
     WARP = 32,
     GRAIN = 16,
     SKEW = 4, /* floats added to each row in shared memory, which keeps products free of bank conflicts */
-    TILED_THREADS = 256,
-    ROWS_THREADS = 512,
+    ROWS_SKEW = 8, /* the same for the rows of the batch that a block owns */
+    BLOCK_THREADS = 256,
+    WARPS = BLOCK_THREADS / WARP,
     PIPELINE = 4,  /* slices of a product's depth that are in flight at once */
     MOST_ROWS = 8, /* that a block takes through row operations */
     MAX_ROW_OPS = 16,
@@ -73,17 +74,17 @@ struct finish {
     int width; /* without the padding */
 };
 
-/* ---- Products that are spread over the device: result[n][m] = the sum over k of a(m, k) b(n, k). */
+/* ---- Products that are spread over the device: result[m][n] = the sum over k of a(m, k) b(n, k). */
 
 struct product {
     struct matrix a, b;
     int m, n, k;
     int tile_m_log2, tile_n_log2, depth_log2; /* of a block, and of one slice of k */
-    struct divisor tiles_m;
+    struct divisor tiles_n;
 };
 
 struct product_launch {
-    struct product product; /* a: the weights; b: a row of the batch for each n */
+    struct product product; /* a: a row of the batch for each m; b: the weights */
     bool backward;
     struct finish finish;
     struct matrix other, out, saved;
@@ -91,9 +92,9 @@ struct product_launch {
 };
 
 enum job_kind {
-    JOB_PRODUCT, /* a gradient of weights; a: the layer's input, b: the gradient of its output */
-    JOB_SUMS,    /* of each column of b, times a if there is one: a gradient of biases or gains */
-    JOB_STORED,  /* a gradient of m floats that an earlier launch stored */
+    JOB_PRODUCT, /* a gradient of weights; a: the gradient of the layer's output, b: its input */
+    JOB_SUMS,    /* of each column of a, times b if there is one: a gradient of biases or gains */
+    JOB_STORED,  /* a gradient that an earlier launch stored */
 };
 
 struct job {
@@ -119,6 +120,7 @@ struct update_launch {
 
 enum row_op_kind {
     ROW_DENSE,
+    ROW_DENSE_LOSS, /* out = the gradient of the loss of up to 16 units; saved = the targets */
     ROW_DENSE_BACK,
     ROW_ELEMENTS,
     ROW_LOSS,
@@ -131,15 +133,16 @@ enum row_op_kind {
 /* Where the block's rows are, and where the whole batch is. A result that has both places is copied out. An
  * operand that has neither is not there. */
 struct operand {
-    int shared, shared_pitch;
+    struct patch shared;
     struct matrix global;
 };
 
-struct row_op {
+struct __attribute__((aligned(16))) row_op {
     enum row_op_kind kind;
     int in_pitch, out_pitch; /* the padded widths */
     int splits_log2;         /* warps that share the depth of a product */
     int partials;            /* where their sums go, in shared memory */
+    bool plain_relu;         /* with no dropout, and no slope to save */
     struct operand in, weights, other, out, saved;
     struct finish finish;
     union {
@@ -159,7 +162,9 @@ struct import {
 struct rows_launch {
     const struct step *step;
     struct row_score *scores;
-    int rows_log2, op_count, import_count;
+    int rows; /* of a block: 1, 2, 4 or 8 */
+    int op_count, import_count;
+    int ops_at; /* a place for them in shared memory */
     struct import imports[MAX_IMPORTS];
     struct row_op ops[MAX_ROW_OPS];
 };

@@ -9,8 +9,8 @@
 #define CUDA_KERNELS(X)                             \
     X(staged, gather_batches, struct gather_launch) \
     X(staged, tally_scores, struct tally_launch)    \
-    X(staged, run_rows, struct rows_launch)         \
-    X(staged, product_16x8, struct product_launch)  \
+    X(staged, run_4_rows, struct rows_launch)       \
+    X(staged, run_8_rows, struct rows_launch)       \
     X(staged, product_16x16, struct product_launch) \
     X(staged, product_32x32, struct product_launch) \
     X(staged, update_16x16, struct update_launch)   \

@@ -1,6 +1,7 @@
 /* A block that keeps one rectangle of one layer's weights, with their moments, in shared memory for a whole
  * launch. It sees its inputs and units for every row of the batch, so it has the whole gradient of its
- * weights.
+ * weights. The last owner along the inputs keeps each bias after its unit's weights, and a 1 after each row
+ * of inputs, so that biases learn like any other weight.
  *
  * If the layer is spread, the block also takes the batch forward and back through the rectangle. Both results
  * are parts of sums, which their readers complete. Otherwise the workers do that, and the block posts them
@@ -12,222 +13,215 @@
 #include "kernels/cuda/laps.cuh"
 #include "kernels/cuda/post.cuh"
 
-/* A warp owns 16 x 16 of the result, over its share of the depth. Ends with a barrier. */
-template <lie A, lie B> DEVICE partials multiply_here(const local_product &p, patch a, patch b, int scratch)
+/* A warp owns 16 x 16 of the result, over its share of the depth, and calls take(tile, m, n, split) with it.
+ */
+template <lie A, lie B, class Take>
+DEVICE void multiply_here(const local_product &p, int warp, patch a, patch b, Take take)
 {
-    const partials pieces = {{scratch, p.m + SKEW}, p.n, 1 << p.splits_log2};
+    const cursor<A> a_corner = cursor_on<A>(a);
+    const cursor<B> b_corner = cursor_on<B>(b);
     NO_UNROLL
-    for (int job = warp_index(); job < (p.tiles_m.value * (p.n / 16)) << p.splits_log2;
-         job += ROWS_THREADS / WARP) {
+    for (int job = warp; job < p.jobs; job += WARPS) {
         const int split = low_bits(job, p.splits_log2), tile = job >> p.splits_log2;
-        const int along_n = quotient(tile, p.tiles_m), n = 16 * along_n,
-                  m = 16 * (tile - along_n * p.tiles_m.value);
+        const int along_m = quotient(tile, p.tiles_n), m = 16 * along_m,
+                  n = 16 * (tile - along_m * p.tiles_n.value);
         warp_tile<16, 16> sums = {};
-        warp_multiply<A, B>(sums, from_index<A>(a, m), from_index<B>(b, n), 8 * split, 8 * pieces.splits,
-                            p.k);
-        store_tile(sums, partial_tile(pieces, split, n, m));
+        warp_multiply(sums, moved(a_corner, m, 8 * split), moved(b_corner, n, 8 * split), p.k - 8 * split,
+                      8 << p.splits_log2);
+        take(sums, m + 2 * lane_g(), n + 4 * lane_t(), split);
     }
-    sync_block();
-    return pieces;
 }
 
-/* The biases are the row after the weights' last, and may run on past its pitch. */
 DEVICE patch weights_of(const share &mine)
 {
     return {mine.parameters, mine.inputs + SKEW};
 }
 
-/* Calls visit(in shared memory, in a slot) for each quad of the block's parameters. */
-template <class F> DEVICE void each_parameter(const share &mine, F visit)
+/* Calls visit(in shared memory, in a slot) for each of the block's parameters, and for each of their moments.
+ */
+template <class F>
+DEVICE void each_parameter(const share &mine, const residence &home, const walk &quads, F visit)
 {
-    each_quad<ROWS_THREADS>(mine.units, mine.learn.quads, [&](int unit, int input) {
-        visit(element(weights_of(mine), unit, input),
-              mine.weights_at + (int64_t)unit * mine.slot_pitch + input);
-    });
-    for (int unit = 4 * thread_index(); mine.has_biases && unit < mine.units; unit += 4 * ROWS_THREADS)
-        visit(element(weights_of(mine), mine.units, unit), mine.biases_at + unit);
+    NO_UNROLL
+    for (int slot = 0; slot <= (int)optimizer_moments(&home.optimizer); slot++) {
+        float *source = slot == 0 ? home.slots.weights : slot == 1 ? home.slots.first : home.slots.second;
+        for (int i = 0, unit = quads.row; i < quads.count; i++, unit += quads.stride) {
+            float *here = element(weights_of(mine), unit, quads.column) + slot * mine.parameter_floats;
+            if (quads.column < mine.inputs)
+                visit(quad_at(here),
+                      quad_at(source + mine.weights_at + (int64_t)unit * mine.slot_pitch + quads.column));
+            else
+                visit(*here, source[mine.biases_at + unit]);
+        }
+    }
 }
 
-DEVICE void post_weights(const share &mine, int unit, int input, float4 weights, uint32_t tag)
+DEVICE void move_in(const share &mine, const residence &home, const walk &quads)
 {
-    float *to = element(mine.weights_to, unit, input);
-    post(to, weights, tag);
-    if (mine.ends_row && input + 4 == mine.inputs)
-        post(to + 4, quad_of(0), tag);
-}
-
-DEVICE void move_in(const share &mine, const residence &home)
-{
-    const parameter_slots &slots = home.slots;
-    each_parameter(mine, [&](float *here, int64_t at) {
-        store_parameters(
-            home.optimizer,
-            load_parameters(home.optimizer, slots.weights + at, slots.first + at, slots.second + at), here,
-            here + mine.parameter_floats, here + 2 * mine.parameter_floats);
-    });
-    if (mine.spread)
-        return;
-    each_quad<ROWS_THREADS>(mine.units, mine.learn.quads, [&](int unit, int input) {
-        post_weights(mine, unit, input, quad_at(element(weights_of(mine), unit, input)), tag_of(0));
-    });
-    for (int unit = 4 * thread_index(); mine.has_biases && unit < mine.units; unit += 4 * ROWS_THREADS)
-        post(mine.biases_to + unit, quad_at(element(weights_of(mine), mine.units, unit)), tag_of(0));
-}
-
-DEVICE void move_out(const share &mine, const residence &home)
-{
-    const parameter_slots &slots = home.slots;
+    for (int at = 4 * thread_index(); at < mine.shared_floats; at += 4 * BLOCK_THREADS)
+        quad_at(shared_memory() + at) = quad_of(0);
     sync_block();
-    each_parameter(mine, [&](float *here, int64_t at) {
-        store_parameters(home.optimizer,
-                         load_parameters(home.optimizer, here, here + mine.parameter_floats,
-                                         here + 2 * mine.parameter_floats),
-                         slots.weights + at, slots.first + at, slots.second + at);
-    });
+    for (int row = thread_index(); mine.learns_biases && row < mine.input.rows; row += BLOCK_THREADS)
+        *element(mine.input.to, row, mine.inputs) =
+            *element(patch{mine.second_input, mine.input.to.pitch}, row, mine.inputs) = 1;
+    each_parameter(mine, home, quads, [](auto &here, const auto &stored) { here = stored; });
+    for (int i = 0, unit = quads.row; !mine.spread && i < quads.count; i++, unit += quads.stride)
+        post(element(mine.weights_to, unit, quads.column),
+             quad_at(element(weights_of(mine), unit, quads.column)), tag_of(0));
 }
 
 DEVICE patch input_of(const share &mine, int index)
 {
-    return {index % 2 ? mine.second_input : mine.input.to.offset, mine.input.to.pitch};
+    return {index & 1 ? mine.second_input : mine.input.to.offset, mine.input.to.pitch};
 }
 
-DEVICE void fetch_batch(const share &mine, int index)
+DEVICE void fetch_batch(const share &mine, const inbox &box, int index)
 {
-    const matrix batch = {element(mine.input.from, index * mine.input.rows, 0), mine.input.from.pitch};
-    const patch to = input_of(mine, index);
-    each_quad<ROWS_THREADS>(mine.input.rows, mine.input.quads, [&](int row, int column) {
-        copy_async(element(to, row, column), element(batch, row, column));
-    });
+    const float *from = box.from + (int64_t)index * mine.input.part_floats;
+    float *to = shared_memory() + box.to + (input_of(mine, index).offset - mine.input.to.offset);
+    UNROLL_TWICE
+    for (int i = 0; i < box.count; i++, from += box.from_stride, to += box.to_stride)
+        copy_async(to, from);
     copies_commit();
 }
 
-/* Applies a layer's activation to the quads of its output that this thread has just received. */
-DEVICE void activate_delivery(const delivery &what, const finish &how, const step &now, int first_row,
-                              int first_unit, int slopes)
+/* What receive() does to a layer's output, which is all of its activation if that is a plain ReLU. */
+DEVICE float floor_of(const arrival &how)
 {
-    each_quad<ROWS_THREADS>(what.rows, what.quads, [&](int row, int column) {
-        float4 &quad = quad_at(element(what.to, row, column));
-        const sloped_quad y = apply_pointwise(how, now, first_row + row, first_unit + column, quad);
-        quad = y.value;
-        if (slopes != NOWHERE)
-            quad_at(element(patch{slopes, what.to.pitch}, row, column)) = y.slope;
-    });
+    return how.plain_relu ? 0 : -INFINITY;
 }
 
-DEVICE void go_forward(const share &mine, patch input, uint32_t tag)
-{
-    const partials pieces = multiply_here<ALONG, ALONG>(mine.forward, weights_of(mine), input, mine.partials);
-    each_quad<ROWS_THREADS>(mine.forward.n, mine.forward.quads, [&](int row, int unit) {
-        const float4 biases =
-            mine.has_biases ? quad_at(element(weights_of(mine), mine.units, unit)) : quad_of(0);
-        post(element(mine.output_to, row, unit), sum_partials(pieces, row, unit) + biases, tag);
-    });
-}
-
-/* A gate is linear, so each part of the sum can go through it alone. Ends with a barrier. */
-DEVICE void go_back(const share &mine, patch input, uint32_t tag)
-{
-    const partials pieces =
-        multiply_here<ACROSS, ALONG>(mine.back, weights_of(mine), mine.gradient.to, mine.partials);
-    const patch gates = {mine.slopes != NOWHERE ? mine.slopes : input.offset, input.pitch};
-    each_quad<ROWS_THREADS>(mine.back.n, mine.back.quads, [&](int row, int column) {
-        const float4 sum = sum_partials(pieces, row, column);
-        post(element(mine.gradient_to, row, column),
-             combine_quad(mine.activation, sum, quad_at(element(gates, row, column))), tag);
-    });
-    sync_block();
-}
-
-/* Returns the new weights. */
-DEVICE float4 learn_quad(float *at, int moment_floats, const optimizer &with, const step &now,
-                         float4 gradient)
-{
-    float *first = at + moment_floats, *second = first + moment_floats;
-    const parameter_quad after = optimize_quad(with, now, load_parameters(with, at, first, second), gradient);
-    store_parameters(with, after, at, first, second);
-    return after.weight;
-}
-
-/* A warp owns four biases. They go to the last warps, which have the least of the product to do. */
-DEVICE void learn_biases(const share &mine, const optimizer &with, const step &now, uint32_t next_tag)
+/* Applies any other activation to the quads that this thread has just received. */
+DEVICE void activate_arrival(const arrival &how, patch values, const walk &mine, const step &now,
+                             int first_row, int first_unit)
 {
     NO_UNROLL
-    for (int unit = 4 * (ROWS_THREADS / WARP - 1 - warp_index()); unit < mine.units;
-         unit += 4 * ROWS_THREADS / WARP) {
-        float4 sum = quad_of(0);
-        UNROLL_TWICE
-        for (int row = lane_index(); mine.learns_biases && row < mine.gradient.rows; row += WARP)
-            sum = sum + quad_at(element(mine.gradient.to, row, unit));
-        UNROLL
-        for (int distance = 1; distance < WARP; distance *= 2)
-            sum = sum + shuffle_quad(sum, distance);
-        if (lane_index() == 0) {
-            const float4 biases = learn_quad(element(weights_of(mine), mine.units, unit),
-                                             mine.parameter_floats, with, now, sum);
-            if (!mine.spread)
-                post(mine.biases_to + unit, biases, next_tag);
-        }
+    for (int i = 0, row = mine.row; !how.plain_relu && i < mine.count; i++, row += mine.stride) {
+        float4 &quad = quad_at(element(values, row, mine.column));
+        const sloped_quad y =
+            apply_pointwise(how.finish, now, first_row + row, first_unit + mine.column, quad);
+        quad = y.value;
+        if (how.slopes != NOWHERE)
+            quad_at(element(patch{how.slopes, values.pitch}, row, mine.column)) = y.slope;
     }
 }
 
-DEVICE void learn(const share &mine, patch input, const optimizer &with, const step &now, uint32_t next_tag)
+DEVICE void go_forward(const share &mine, int warp, patch input, uint32_t tag)
 {
-    if (mine.has_biases)
-        learn_biases(mine, with, now, next_tag);
-    const partials pieces = multiply_here<ACROSS, ACROSS>(mine.learn, input, mine.gradient.to, mine.partials);
-    each_quad<ROWS_THREADS>(mine.units, mine.learn.quads, [&](int unit, int column) {
-        const float4 gradient = sum_partials(pieces, unit, column);
-        const float4 weights =
-            learn_quad(element(weights_of(mine), unit, column), mine.parameter_floats, with, now, gradient);
-        if (!mine.spread)
-            post_weights(mine, unit, column, weights, next_tag);
-    });
+    const patch weights = weights_of(mine);
+    multiply_here<ALONG, ALONG>(
+        mine.forward, warp, input, weights, [&](const warp_tile<16, 16> &sums, int row, int unit, int) {
+            const float *bias = element(weights, unit, mine.inputs); /* zero in all but the last owner */
+            const float4 biases =
+                make_float4(bias[0], bias[weights.pitch], bias[2 * weights.pitch], bias[3 * weights.pitch]);
+            float *to = mine.output_to.at + (row * mine.output_to.pitch + unit);
+            post(to, tile_quad(sums, 0, 0, 0) + biases, tag);
+            post(to + mine.output_to.pitch, tile_quad(sums, 0, 1, 0) + biases, tag);
+        });
 }
 
-/* `mine` is at the start of shared memory. */
+/* A gate is linear, so each part of the sum can go through it alone. */
+DEVICE void go_back(const share &mine, int warp, patch input, uint32_t tag)
+{
+    const patch gates = {mine.arrival.slopes != NOWHERE ? mine.arrival.slopes : input.offset, input.pitch};
+    multiply_here<ALONG, ACROSS>(
+        mine.back, warp, mine.gradient.to, weights_of(mine),
+        [&](const warp_tile<16, 16> &sums, int row, int column, int) {
+            const float *gate = element(gates, row, column);
+            const float4 even = combine_quad(mine.arrival.finish, tile_quad(sums, 0, 0, 0), quad_at(gate));
+            const float4 odd =
+                combine_quad(mine.arrival.finish, tile_quad(sums, 0, 1, 0), quad_at(gate + gates.pitch));
+            float *to = mine.gradient_to.at + (row * mine.gradient_to.pitch + column);
+            post(to, even, tag);
+            post(to + mine.gradient_to.pitch, odd, tag);
+        });
+}
+
+/* The gradient's splits have the weights' layout. The tile that holds the biases is one quad wide. */
+DEVICE void find_gradient(const share &mine, int warp, patch input)
+{
+    const patch first = {mine.partials, mine.inputs + SKEW};
+    multiply_here<ACROSS, ACROSS>(mine.learn, warp, mine.gradient.to, input,
+                                  [&](const warp_tile<16, 16> &sums, int unit, int column, int split) {
+                                      float *to =
+                                          element(first, unit, column) + split * mine.parameter_floats;
+                                      if (column <= mine.inputs) {
+                                          quad_at(to) = tile_quad(sums, 0, 0, 0);
+                                          quad_at(to + first.pitch) = tile_quad(sums, 0, 1, 0);
+                                      }
+                                  });
+}
+
+DEVICE void apply_gradient(const share &mine, const walk &quads, const optimizer &with, const step &now,
+                           uint32_t next_tag)
+{
+    const int floats = mine.parameter_floats;
+    float *weights = element(weights_of(mine), quads.row, quads.column);
+    float *copy = mine.weights_to.at + (quads.row * mine.weights_to.pitch + quads.column);
+    NO_UNROLL
+    for (int i = 0; i < quads.count; i++) {
+        const parameter_quad before = load_parameters(with, weights, weights + floats, weights + 2 * floats);
+        const float4 gradient =
+            sum_splits(weights + (mine.partials - mine.parameters), floats, 1 << mine.learn.splits_log2);
+        const parameter_quad after = optimize_quad(with, now, before, gradient);
+        if (!mine.spread)
+            post(copy, after.weight, next_tag);
+        store_parameters(with, after, weights, weights + floats, weights + 2 * floats);
+        weights += quads.stride * (mine.inputs + SKEW);
+        copy += quads.stride * mine.weights_to.pitch;
+    }
+}
+
 DEVICE void own_weights(const share &mine, const residence &home)
 {
+    const int warp = uniform_warp_index();
     const bool reads_window = mine.input.parts == 0;
-    move_in(mine, home);
-    if (reads_window && mine.spread)
-        fetch_batch(mine, 0);
+    const walk parameter_quads = walk_over(mine.units, mine.inputs / 4 + mine.has_biases);
+    const walk input_quads = walk_over(mine.input.rows, mine.inputs / 4);
+    const inbox inputs = inbox_for(mine.input, input_quads, floor_of(mine.arrival));
+    const inbox gradients = inbox_for(mine.gradient, walk_over(mine.input.rows, mine.units / 4), -INFINITY);
+    move_in(mine, home, parameter_quads);
+    if (reads_window && mine.spread && home.steps)
+        fetch_batch(mine, inputs, 0);
 
     stopwatch watch = start_watch(home);
     NO_UNROLL
     for (int index = 0; index < home.steps; index++) {
-        const step now = home.window[index];
         const uint32_t tag = tag_of(index);
         const patch input = input_of(mine, index);
+        const step now = home.window[index];
         if (!reads_window)
-            receive(mine.input, tag, home.fault);
+            receive(inputs, tag, home.fault);
         else if (!mine.spread)
-            fetch_batch(mine, index);
+            fetch_batch(mine, inputs, index);
 
         if (mine.spread) {
             if (!reads_window)
-                activate_delivery(mine.input, mine.activation, now, 0, mine.first_input, mine.slopes);
+                activate_arrival(mine.arrival, input, input_quads, now, 0, mine.first_input);
             copies_wait<0>();
+            end_wait(watch, LAP_INPUT);
             sync_block();
-            end_lap(watch, LAP_INPUT);
-            go_forward(mine, input, tag);
+            go_forward(mine, warp, input, tag);
             end_lap(watch, LAP_FORWARD);
             if (reads_window && index + 1 < home.steps)
-                fetch_batch(mine, index + 1);
+                fetch_batch(mine, inputs, index + 1);
         }
 
-        receive(mine.gradient, tag, home.fault);
+        receive(gradients, tag, home.fault);
         if (!mine.spread)
             copies_wait<0>();
+        end_wait(watch, LAP_GRADIENT);
         sync_block();
-        end_lap(watch, LAP_GRADIENT);
         if (mine.gradient_to.at)
-            go_back(mine, input, tag);
+            go_back(mine, warp, input, tag);
         end_lap(watch, LAP_BACK);
-        learn(mine, input, home.optimizer, now, tag_of(index + 1));
+        find_gradient(mine, warp, input);
+        sync_block();
+        apply_gradient(mine, parameter_quads, home.optimizer, now, tag_of(index + 1));
         end_lap(watch, LAP_LEARN);
     }
     report_laps(watch, home);
-    move_out(mine, home);
+    each_parameter(mine, home, parameter_quads, [](const auto &here, auto &stored) { stored = here; });
 }
 
 #endif

@@ -16,26 +16,40 @@ DEVICE uint32_t tag_of(int step_index)
     return ~(uint32_t)step_index & 1;
 }
 
-DEVICE float4 with_tag(float4 quad, uint32_t tag)
+DEVICE float with_tag(float x, uint32_t tag)
 {
-    return zip(quad, quad, [=](float x, float) { return float_from((bits_of(x) & ~1U) | tag); });
+    return float_from((bits_of(x) & ~1U) | tag);
+}
+
+DEVICE void post(float *to, float2 pair, uint32_t tag)
+{
+    publish(to, make_float2(with_tag(pair.x, tag), with_tag(pair.y, tag)));
 }
 
 DEVICE void post(float *to, float4 quad, uint32_t tag)
 {
-    publish(to, with_tag(quad, tag));
+    publish(to, zip(quad, quad, [=](float x, float) { return with_tag(x, tag); }));
 }
 
-/* In the lowest bit. */
-DEVICE uint32_t staleness(float4 quad, uint32_t tag)
+/* Clears the tags of a quad that has arrived. Any other is left with a lowest bit set. */
+DEVICE float4 opened(float4 quad, uint32_t tag)
 {
-    return (bits_of(quad.x) ^ tag) | (bits_of(quad.y) ^ tag) | (bits_of(quad.z) ^ tag) |
-           (bits_of(quad.w) ^ tag);
+    return zip(quad, quad, [=](float x, float) { return float_from(bits_of(x) ^ tag); });
+}
+
+DEVICE float4 untagged(float4 quad)
+{
+    return zip(quad, quad, [](float x, float) { return with_tag(x, 0); });
+}
+
+DEVICE uint32_t all_bits(float4 quad)
+{
+    return bits_of(quad.x) | bits_of(quad.y) | bits_of(quad.z) | bits_of(quad.w);
 }
 
 /* Counts a poll that found nothing. Once one wait has given up, the others soon follow, and the launch runs
  * to its end on whatever it has. The host then throws the result away. */
-DEVICE bool keep_waiting(int &polls, uint32_t *fault)
+DEVICE bool keep_waiting(uint32_t &polls, uint32_t *fault)
 {
     poll_again();
     if (++polls % 1024 != 0)
@@ -45,91 +59,109 @@ DEVICE bool keep_waiting(int &polls, uint32_t *fault)
     return polls < MOST_POLLS && bits_of(peek(reinterpret_cast<float *>(fault)).x) == 0;
 }
 
-/* A thread polls all parts of up to EACH quads at once. It gets the same quads as from each_quad(). */
-template <int PARTS, int EACH> DEVICE void receive_parts(const delivery &what, uint32_t tag, uint32_t *fault)
-{
-    const int items = what.rows * what.quads.value;
-    NO_UNROLL
-    for (int first = thread_index(); first < items; first += EACH * ROWS_THREADS) {
-        const float *from[EACH];
-        float *to[EACH];
-        const auto each_item = [&](auto visit) {
-            UNROLL
-            for (int i = 0; i < EACH; i++)
-                if (i == 0 || first + i * ROWS_THREADS < items)
-                    visit(i);
-        };
-        const auto each_part = [&](auto visit) {
-            UNROLL
-            for (int part = 0; part < PARTS; part++)
-                if (part <= PARTS / 2 || part < what.parts)
-                    visit(part);
-        };
-        UNROLL
-        for (int i = 0; i < EACH; i++) {
-            const int item = first + i * ROWS_THREADS, row = quotient(item, what.quads);
-            const int column = 4 * (item - row * what.quads.value);
-            from[i] = element(what.from, row, column);
-            to[i] = element(what.to, row, column);
-        }
+/* One thread's quads of a delivery, worked out once for the whole launch. */
+struct inbox {
+    const float *from;
+    int to; /* in shared memory */
+    int from_stride, to_stride, count;
+    int parts, part_floats;
+    int most;    /* that any thread has */
+    float floor; /* 0 applies a ReLU, and -INFINITY nothing */
+};
 
-        float4 quads[EACH][PARTS] = {};
-        uint32_t stale = 0;
-        int polls = 0;
+DEVICE inbox inbox_for(const delivery &what, const walk &mine, float floor)
+{
+    return {element(what.from, mine.row, mine.column),
+            what.to.offset + mine.row * what.to.pitch + mine.column,
+            mine.stride * what.from.pitch,
+            mine.stride * what.to.pitch,
+            mine.count,
+            what.parts,
+            what.part_floats,
+            mine.most,
+            floor};
+}
+
+/* Polls all parts of up to EACH quads at once, for the least EACH that is enough. */
+template <int PARTS, int EACH> DEVICE void receive_parts(inbox box, uint32_t tag, uint32_t *fault)
+{
+    if constexpr (PARTS * EACH < MOST_IN_FLIGHT)
+        if (box.most > EACH)
+            return receive_parts<PARTS, 2 * EACH>(box, tag, fault);
+
+    NO_UNROLL
+    for (; box.count > 0; box.count -= EACH) {
+        float4 quads[EACH][PARTS];
+        UNROLL
+        for (int at = 0; at < EACH * PARTS; at++)
+            quads[at / PARTS][at % PARTS] = quad_of(float_from(tag));
+        uint32_t polls = 0, stale = 0;
         do {
+            UNROLL
+            for (int at = 0; at < EACH * PARTS; at++) {
+                const int i = at / PARTS, part = at % PARTS;
+                if ((i == 0 || i < box.count) && (part <= PARTS / 2 || part < box.parts))
+                    quads[i][part] = peek(box.from + (i * box.from_stride + part * box.part_floats));
+            }
             stale = 0;
-            each_item([&](int i) {
-                each_part([&](int part) { quads[i][part] = peek(from[i] + part * what.part_floats); });
-            });
-            each_item([&](int i) { each_part([&](int part) { stale |= staleness(quads[i][part], tag); }); });
+            UNROLL
+            for (int at = 0; at < EACH * PARTS; at++)
+                stale |= all_bits(opened(quads[at / PARTS][at % PARTS], tag));
         } while (stale & 1 && keep_waiting(polls, fault));
 
-        each_item([&](int i) {
-            float4 sum = with_tag(quads[i][0], 0);
-            each_part([&](int part) { sum = part ? sum + with_tag(quads[i][part], 0) : sum; });
-            quad_at(to[i]) = sum;
-        });
+        UNROLL
+        for (int i = 0; i < EACH; i++) {
+            float4 sum = untagged(quads[i][0]);
+            UNROLL
+            for (int part = 1; part < PARTS; part++)
+                sum = sum + untagged(quads[i][part]);
+            if (i == 0 || i < box.count)
+                quad_at(shared_memory() + box.to + i * box.to_stride) =
+                    zip(sum, sum, [&](float x, float) { return x < box.floor ? box.floor : x; });
+        }
+        box.from += EACH * box.from_stride;
+        box.to += EACH * box.to_stride;
     }
 }
 
-DEVICE_OUTLINED void receive(delivery what, uint32_t tag, uint32_t *fault)
+DEVICE_OUTLINED void receive(inbox box, uint32_t tag, uint32_t *fault)
 {
-    if (what.parts == 1)
-        receive_parts<1, 4>(what, tag, fault);
-    else if (what.parts == 2)
-        receive_parts<2, 4>(what, tag, fault);
-    else if (what.parts <= 4)
-        receive_parts<4, 2>(what, tag, fault);
+    if (box.parts == 1)
+        receive_parts<1, 1>(box, tag, fault);
+    else if (box.parts == 2)
+        receive_parts<2, 1>(box, tag, fault);
+    else if (box.parts <= 4)
+        receive_parts<4, 1>(box, tag, fault);
     else
-        receive_parts<MOST_PARTS, 1>(what, tag, fault);
+        receive_parts<MOST_PARTS, 1>(box, tag, fault);
 }
 
-/* For one long row. Polling all of it would take the cache's bandwidth from the blocks that are making it. */
-DEVICE void receive_bulk(const delivery &what, uint32_t tag, uint32_t *fault)
+/* For a long run of quads. Polling all of it would take the cache's bandwidth from the blocks that make it.
+ */
+DEVICE void receive_run(const float *from, int quads, uint32_t tag, uint32_t *fault)
 {
-    constexpr int EACH = 8;
+    constexpr int EACH = 28, STRIDE = 4 * BLOCK_THREADS; /* two rounds fill the largest shared memory */
+    from += 4 * thread_index();
+    float *to = shared_memory() + 4 * thread_index();
+    int count = (quads + BLOCK_THREADS - 1 - thread_index()) / BLOCK_THREADS;
+    uint32_t polls = 0;
+    while (count > 0 && all_bits(opened(peek(from), tag)) & 1 && keep_waiting(polls, fault)) {
+    }
     NO_UNROLL
-    for (int first = thread_index(); first < what.quads.value; first += EACH * ROWS_THREADS) {
-        const float *from = what.from.at + 4 * first;
-        float4 quads[EACH] = {};
-        int polls = 0;
-        while (first < ROWS_THREADS && staleness(peek(from), tag) & 1 && keep_waiting(polls, fault)) {
-        }
+    while (count > 0) {
+        float4 loaded[EACH];
         uint32_t stale = 0;
-        do {
-            stale = 0;
-            UNROLL
-            for (int i = 0; i < EACH; i++)
-                quads[i] = first + i * ROWS_THREADS < what.quads.value ? peek(from + 4 * i * ROWS_THREADS)
-                                                                       : quad_of(float_from(tag));
-            UNROLL
-            for (int i = 0; i < EACH; i++)
-                stale |= staleness(quads[i], tag);
-        } while (stale & 1 && keep_waiting(polls, fault));
         UNROLL
         for (int i = 0; i < EACH; i++)
-            if (first + i * ROWS_THREADS < what.quads.value)
-                quad_at(element(what.to, 0, 4 * (first + i * ROWS_THREADS))) = with_tag(quads[i], 0);
+            loaded[i] = i < count ? peek(from + i * STRIDE) : quad_of(0);
+        UNROLL
+        for (int i = 0; i < EACH && i < count; i++)
+            stale |= all_bits(quad_at(to + i * STRIDE) = opened(loaded[i], tag));
+        if (stale & 1 && keep_waiting(polls, fault))
+            continue;
+        from += EACH * STRIDE;
+        to += EACH * STRIDE;
+        count -= EACH;
     }
 }
 

@@ -160,6 +160,12 @@ DEVICE void publish(float *global, float4 value)
                  : "memory");
 }
 
+DEVICE void publish(float *global, float2 value)
+{
+    asm volatile("st.relaxed.gpu.global.v2.f32 [%0], {%1,%2};" ::"l"(global), "f"(value.x), "f"(value.y)
+                 : "memory");
+}
+
 DEVICE float4 peek(const float *global)
 {
     float4 value;

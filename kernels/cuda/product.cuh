@@ -1,139 +1,153 @@
 /* Dense layers that are spread over the device.
  *
  * A block owns a tile of the result, and streams the depth through shared memory in slices, PIPELINE at a
- * time. Its eight warps each own an M x N part of the tile. Where the tile has fewer parts than that, they
- * share the depth too: a small batch has too few tiles to fill a device otherwise. */
+ * time. Its eight warps each own a square of the tile, SIDE on a side. Where the tile has fewer squares than
+ * that, they share the depth too: a small batch has too few tiles to fill a device otherwise. */
 #ifndef SNN_KERNELS_CUDA_PRODUCT_CUH
 #define SNN_KERNELS_CUDA_PRODUCT_CUH
 
 #include "kernels/cuda/finish.cuh"
 #include "kernels/cuda/tile.cuh"
 
-/* Where a tile starts in the result. */
-struct corner {
+/* A place in the result. */
+struct spot {
     int m, n;
 };
 
-DEVICE corner corner_of(const product &p, int tile)
+DEVICE spot corner_of(const product &p, int tile)
 {
-    const int along_n = quotient(tile, p.tiles_m);
-    return {(tile - along_n * p.tiles_m.value) << p.tile_m_log2, along_n << p.tile_n_log2};
+    const int along_m = quotient(tile, p.tiles_n);
+    return {along_m << p.tile_m_log2, (tile - along_m * p.tiles_n.value) << p.tile_n_log2};
 }
 
-/* The result's row and column for a quad of the tile. False past the tile's or the result's edge. */
-DEVICE bool locate_quad(const product &p, corner tile, int item, corner &quad)
-{
-    const int row = item >> (p.tile_m_log2 - 2);
-    quad = {tile.m + 4 * low_bits(item, p.tile_m_log2 - 2), tile.n + row};
-    return row < 1 << p.tile_n_log2 && quad.m < p.m && quad.n < p.n;
-}
-
-/* One operand of a tile: `count` of its 2^count_log2 indices from `first` on exist. */
-struct panel {
-    matrix source;
-    int first, count, count_log2;
+/* The quads of a tile that one thread finishes: one column, and every `stride`-th row from `first` below
+ * `end`. */
+struct strand {
+    spot first;
+    int stride, end;
 };
 
-template <lie LIE> DEVICE int slice_pitch(const panel &of, int depth_log2)
+DEVICE strand strand_of(const product &p, spot corner)
 {
-    return (1 << (LIE == ALONG ? depth_log2 : of.count_log2)) + SKEW;
+    const int quads_log2 = p.tile_n_log2 - 2;
+    const spot first = {corner.m + (thread_index() >> quads_log2),
+                        corner.n + 4 * low_bits(thread_index(), quads_log2)};
+    return {first, BLOCK_THREADS >> quads_log2,
+            first.n < p.n ? min(p.m, corner.m + (1 << p.tile_m_log2)) : 0};
 }
 
-template <lie LIE> DEVICE int slice_floats(const panel &of, int depth_log2)
+/* One operand of a tile on its way into shared memory. A thread copies one column of every slice, so a slice
+ * is at most 4 * BLOCK_THREADS floats wide. */
+template <lie LIE> struct feed {
+    const float *from;
+    int source_pitch, pitch, slice_floats;
+    int row, column, row_stride;
+    int count; /* of the tile's indices that exist */
+};
+
+template <lie LIE>
+DEVICE feed<LIE> feed_from(matrix source, int first, int end, int tile_log2, int depth_log2)
 {
-    return slice_pitch<LIE>(of, depth_log2) << (LIE == ALONG ? of.count_log2 : depth_log2);
+    const int columns_log2 = LIE == ALONG ? depth_log2 : tile_log2, pitch = (1 << columns_log2) + SKEW;
+    const int row = thread_index() >> (columns_log2 - 2),
+              column = 4 * low_bits(thread_index(), columns_log2 - 2);
+    return {LIE == ALONG ? element(source, first + row, column) : element(source, row, first + column),
+            source.pitch,
+            pitch,
+            pitch << (LIE == ALONG ? tile_log2 : depth_log2),
+            row,
+            column,
+            BLOCK_THREADS >> (columns_log2 - 2),
+            min(end - first, 1 << tile_log2)};
 }
 
-/* A thread keeps to one column, so a slice is at most 4 * TILED_THREADS floats wide. */
-template <lie LIE> DEVICE void fetch_slice(patch to, const panel &from, int k, int depth, int depth_log2)
+/* Starts copying the next slice, which is `depth` deep. */
+template <lie LIE> DEVICE void feed_slice(feed<LIE> &f, int offset, int depth)
 {
-    const int quads_log2 = (LIE == ALONG ? depth_log2 : from.count_log2) - 2;
-    const int rows = LIE == ALONG ? from.count : depth, columns = LIE == ALONG ? depth : from.count;
-    const int column = 4 * low_bits(thread_index(), quads_log2);
-    const matrix source = {LIE == ALONG ? element(from.source, from.first, k)
-                                        : element(from.source, k, from.first),
-                           from.source.pitch};
-    if (column < columns) {
-        UNROLL_TWICE
-        for (int row = thread_index() >> quads_log2; row < rows; row += TILED_THREADS >> quads_log2)
-            copy_async(element(to, row, column), element(source, row, column));
+    const int rows = LIE == ALONG ? f.count : depth, columns = LIE == ALONG ? depth : f.count;
+    const int64_t source_stride = (int64_t)f.row_stride * f.source_pitch;
+    const float *from = f.from;
+    float *to = element(patch{offset, f.pitch}, f.row, f.column);
+    NO_UNROLL
+    for (int row = f.column < columns ? f.row : rows; row < rows; row += f.row_stride) {
+        copy_async(to, from);
+        to += f.row_stride * f.pitch;
+        from += source_stride;
     }
+    f.from += LIE == ALONG ? depth : (int64_t)depth * f.source_pitch;
 }
 
 /* Leaves the tile in shared memory, in pieces. Ends with a barrier. */
-template <int M, int N, lie A, lie B> DEVICE partials block_product(const product &p, corner tile)
+template <int SIDE, lie A, lie B> DEVICE partials block_product(const product &p, spot corner)
 {
-    const panel a = {p.a, tile.m, min(p.m - tile.m, 1 << p.tile_m_log2), p.tile_m_log2};
-    const panel b = {p.b, tile.n, min(p.n - tile.n, 1 << p.tile_n_log2), p.tile_n_log2};
-    const int depth = 1 << p.depth_log2, slices = (p.k + depth - 1) >> p.depth_log2;
-    const int a_floats = slice_floats<A>(a, p.depth_log2),
-              floats = a_floats + slice_floats<B>(b, p.depth_log2);
-    const auto a_slice = [&](int slice) -> patch {
-        return {slice % PIPELINE * floats, slice_pitch<A>(a, p.depth_log2)};
-    };
-    const auto b_slice = [&](int slice) -> patch {
-        return {slice % PIPELINE * floats + a_floats, slice_pitch<B>(b, p.depth_log2)};
-    };
-    const auto depth_of = [&](int slice) { return min(depth, p.k - slice * depth); };
-
-    constexpr int M_LOG2 = M == 16 ? 4 : 5, N_LOG2 = N == 8 ? 3 : N == 16 ? 4 : 5;
-    const int warps_m_log2 = p.tile_m_log2 - M_LOG2, warps_n_log2 = p.tile_n_log2 - N_LOG2;
-    const int m = M * low_bits(warp_index(), warps_m_log2),
-              n = N * low_bits(warp_index() >> warps_m_log2, warps_n_log2);
-    const int split = warp_index() >> (warps_m_log2 + warps_n_log2);
-    const int splits = TILED_THREADS / WARP >> (warps_m_log2 + warps_n_log2);
-
-    warp_tile<M, N> sums = {};
-    NO_UNROLL
-    for (int slice = -PIPELINE; slice < slices; slice++) {
-        if (slice >= 0) {
-            copies_wait<PIPELINE - 1>();
-            sync_block();
-            warp_multiply<A, B>(sums, from_index<A>(a_slice(slice), m), from_index<B>(b_slice(slice), n),
-                                8 * split, 8 * splits, depth_of(slice));
+    feed<A> a = feed_from<A>(p.a, corner.m, p.m, p.tile_m_log2, p.depth_log2);
+    feed<B> b = feed_from<B>(p.b, corner.n, p.n, p.tile_n_log2, p.depth_log2);
+    const int depth = 1 << p.depth_log2, floats = a.slice_floats + b.slice_floats;
+    int fed = 0;
+    const auto feed_both = [&](int offset) {
+        if (fed < p.k) {
+            feed_slice(a, offset, min(depth, p.k - fed));
+            feed_slice(b, offset + a.slice_floats, min(depth, p.k - fed));
         }
-        if (const int next = slice + PIPELINE; next < slices) {
-            if (slice >= 0)
-                sync_block();
-            fetch_slice<A>(a_slice(next), a, next * depth, depth_of(next), p.depth_log2);
-            fetch_slice<B>(b_slice(next), b, next * depth, depth_of(next), p.depth_log2);
-        }
+        fed += depth;
         copies_commit();
+    };
+    NO_UNROLL
+    for (int slice = 0; slice < PIPELINE - 1; slice++)
+        feed_both(slice * floats);
+
+    constexpr int SIDE_LOG2 = SIDE == 16 ? 4 : 5;
+    const int warps_m_log2 = p.tile_m_log2 - SIDE_LOG2,
+              squares_log2 = warps_m_log2 + p.tile_n_log2 - SIDE_LOG2;
+    const int square = low_bits(warp_index(), squares_log2), split = warp_index() >> squares_log2;
+    const int m = SIDE * low_bits(square, warps_m_log2), n = SIDE * (square >> warps_m_log2),
+              splits = WARPS >> squares_log2;
+    const cursor<A> a_first = moved(cursor_on<A>({0, a.pitch}), m, 8 * split);
+    const cursor<B> b_first = moved(cursor_on<B>({a.slice_floats, b.pitch}), n, 8 * split);
+
+    warp_tile<SIDE, SIDE> sums = {};
+    NO_UNROLL
+    for (int k = 0, slice = 0; k < p.k; k += depth, slice++) {
+        copies_wait<PIPELINE - 2>();
+        sync_block();
+        feed_both(((slice - 1) & (PIPELINE - 1)) * floats);
+        const int offset = (slice & (PIPELINE - 1)) * floats;
+        warp_multiply(sums, cursor<A>{a_first.at + offset, a.pitch}, cursor<B>{b_first.at + offset, b.pitch},
+                      min(depth, p.k - k) - 8 * split, 8 * splits);
     }
 
-    const partials pieces = {{0, (1 << p.tile_m_log2) + SKEW}, 1 << p.tile_n_log2, splits};
+    const int pitch = (1 << p.tile_n_log2) + SKEW;
+    const partials pieces = {{0, pitch}, pitch << p.tile_m_log2, splits};
     sync_block();
-    store_tile(sums, partial_tile(pieces, split, n, m));
+    store_tile(sums, element(pieces.first, m, n) + split * pieces.split_floats, pitch);
     sync_block();
     return pieces;
 }
 
 /* out[row][unit] = finish(in[row] . weights[unit]), or backward the same with the weights transposed. */
-template <int M, int N> DEVICE void dense_layer(const product_launch &launch)
+template <int SIDE> DEVICE void dense_layer(const product_launch &launch)
 {
     const product &p = launch.product;
-    const corner tile = corner_of(p, block_index());
+    const spot corner = corner_of(p, block_index());
+    const strand mine = strand_of(p, corner);
+    const int unit = mine.first.n;
     const step now = *launch.step;
-    const auto load_other = [&](int item) {
-        corner quad;
-        const bool needed = locate_quad(p, tile, item, quad) && launch.other.at;
-        return needed ? quad_at(element(launch.other, quad.n, quad.m)) : quad_of(0);
+    const auto load_other = [&](int row) {
+        return row < mine.end && launch.other.at ? quad_at(element(launch.other, row, unit)) : quad_of(0);
     };
 
-    float4 other = load_other(thread_index()); /* on its way during the product */
-    const partials pieces = launch.backward ? block_product<M, N, ACROSS, ALONG>(p, tile)
-                                            : block_product<M, N, ALONG, ALONG>(p, tile);
+    float4 other = load_other(mine.first.m); /* on its way during the product */
+    const partials pieces = launch.backward ? block_product<SIDE, ALONG, ACROSS>(p, corner)
+                                            : block_product<SIDE, ALONG, ALONG>(p, corner);
     NO_UNROLL
-    for (int item = thread_index(); item < 1 << (p.tile_m_log2 + p.tile_n_log2 - 2); item += TILED_THREADS) {
-        const float4 next = load_other(item + TILED_THREADS);
-        if (corner quad; locate_quad(p, tile, item, quad)) {
-            const float4 sum = sum_partials(pieces, quad.n - tile.n, quad.m - tile.m);
-            const sloped_quad y =
-                apply_pointwise(launch.finish, now, quad.n, quad.m, combine_quad(launch.finish, sum, other));
-            quad_at(element(launch.out, quad.n, quad.m)) = y.value;
-            if (launch.saved.at)
-                quad_at(element(launch.saved, quad.n, quad.m)) = y.slope;
-        }
+    for (int row = mine.first.m; row < mine.end; row += mine.stride) {
+        const float4 next = load_other(row + mine.stride);
+        const float4 sum = sum_partials(pieces, row - corner.m, unit - corner.n);
+        const sloped_quad y =
+            apply_pointwise(launch.finish, now, row, unit, combine_quad(launch.finish, sum, other));
+        quad_at(element(launch.out, row, unit)) = y.value;
+        if (launch.saved.at)
+            quad_at(element(launch.saved, row, unit)) = y.slope;
         other = next;
     }
 }

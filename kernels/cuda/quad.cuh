@@ -15,6 +15,12 @@ DEVICE int warp_index()
     return thread_index() >> 5;
 }
 
+/* The same, in a way that tells the compiler that all lanes agree: branches on it then cost nothing extra. */
+DEVICE int uniform_warp_index()
+{
+    return (int)bits_of(shuffle(float_from((uint32_t)warp_index()), 0));
+}
+
 DEVICE int low_bits(int value, int count)
 {
     return value & ((1 << count) - 1);
@@ -28,6 +34,11 @@ DEVICE int quotient(int dividend, divisor by)
 DEVICE float *element(matrix of, int row, int column)
 {
     return of.at + (int64_t)row * of.pitch + column;
+}
+
+DEVICE float *element(patch of, int row, int column)
+{
+    return shared_memory() + (of.offset + row * of.pitch + column);
 }
 
 DEVICE float4 quad_of(float value)
@@ -67,13 +78,30 @@ DEVICE float4 shuffle_quad(float4 quad, int lane_mask)
                        shuffle_xor(quad.z, lane_mask), shuffle_xor(quad.w, lane_mask));
 }
 
-/* Calls visit(row, column) once for each quad of a rectangle. Neighbouring threads get neighbouring quads. */
-template <int THREADS, class F> DEVICE void each_quad(int rows, divisor quads, F visit)
+/* One thread's quads of a rectangle: `count` of them down one column, `stride` rows apart. */
+struct walk {
+    int row, column, stride, count;
+    int most; /* that any thread has */
+};
+
+/* A row has at most BLOCK_THREADS quads. This divides, so it is for walks that are taken many times. */
+DEVICE walk walk_over(int rows, int quads)
 {
-    NO_UNROLL
-    for (int item = thread_index(); item < rows * quads.value; item += THREADS) {
+    if (quads == 0)
+        return {};
+    const int stride = BLOCK_THREADS / quads, row = thread_index() / quads;
+    return {row, 4 * (thread_index() % quads), stride, row < stride ? (rows - row + stride - 1) / stride : 0,
+            (rows + stride - 1) / stride};
+}
+
+/* Starts copying a rectangle into shared memory. Neighbouring threads take neighbouring quads. */
+DEVICE void copy_rectangle(patch to, matrix from, int rows, divisor quads)
+{
+    const int from_gap = from.pitch - 4 * quads.value, to_gap = to.pitch - 4 * quads.value;
+    UNROLL_TWICE
+    for (int item = thread_index(); item < rows * quads.value; item += BLOCK_THREADS) {
         const int row = quotient(item, quads);
-        visit(row, 4 * (item - row * quads.value));
+        copy_async(element(to, 0, 4 * item + row * to_gap), from.at + (4 * item + row * from_gap));
     }
 }
 

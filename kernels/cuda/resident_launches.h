@@ -6,6 +6,7 @@
 
 enum {
     MOST_PARTS = 8,      /* that one block sums as they arrive */
+    MOST_IN_FLIGHT = 16, /* quads that a thread polls at once */
     MOST_POLLS = 1 << 22 /* about a second; a wait that takes longer has failed */
 };
 
@@ -29,14 +30,20 @@ struct delivery {
     struct matrix from;
     int parts, part_floats;
     int rows;
-    struct divisor quads;
     struct patch to;
 };
 
-/* result[n][m], from operands that are in shared memory. */
+/* A spread layer's activation, which the readers of its output apply to the sum of the parts. */
+struct arrival {
+    struct finish finish; /* with the gate that leads back through it */
+    bool plain_relu;
+    int slopes; /* where they are kept, or NOWHERE */
+};
+
+/* A product of operands in shared memory, as jobs of 16 x 16 and one split of the depth. */
 struct local_product {
-    int m, n, k, splits_log2;
-    struct divisor tiles_m, quads;
+    int k, jobs, splits_log2;
+    struct divisor tiles_n;
 };
 
 /* One owner's rectangle of one layer, with all that it needs to know. Offsets are in shared memory. */
@@ -44,33 +51,27 @@ struct share {
     int inputs, units, first_input;
     int64_t weights_at, biases_at; /* in a slot */
     int slot_pitch;
-    bool has_biases;       /* the first owner along the inputs has them */
-    bool learns_biases;    /* else they stay zero */
-    bool spread;           /* it computes the layer; otherwise the workers do, with weights that it posts */
-    bool ends_row;         /* of the weights, so that it posts the skew as well */
-    struct delivery input; /* with no parts, the window's batch */
-    struct delivery gradient; /* of the layer's output */
-    struct finish
-        activation;   /* of the layer below, applied here to the sum of its parts; and the gate back */
-    int second_input; /* where every other batch goes, so that it can come early */
-    int slopes;       /* or NOWHERE */
-    int parameters, parameter_floats; /* weights then biases; then the same for each moment */
-    int partials;
+    bool has_biases, learns_biases; /* those of a layer without any stay zero */
+    bool spread;                    /* it computes the layer; otherwise the workers do */
+    struct delivery input;          /* with no parts, the window's batches */
+    struct delivery gradient;       /* of the layer's output */
+    struct arrival arrival;
+    int second_input;                 /* where every other batch goes, so that it can come early */
+    int parameters, parameter_floats; /* the weights, then the same for each moment */
+    int partials, shared_floats;
     struct local_product forward, back, learn;
-    struct matrix output_to, gradient_to; /* this owner's part; NULL where there is none */
-    struct matrix weights_to;
-    float *biases_to;
+    struct matrix output_to, gradient_to, weights_to; /* this owner's part; NULL where there is none */
 };
 
 struct dataflow_launch {
     struct residence residence;
     const struct share *shares; /* for the blocks after the workers */
     int workers;
-    struct delivery parameters; /* of the workers' layers, laid out as in their shared memory */
-    struct delivery input;      /* the last spread layer's output, for the first worker */
-    struct finish activation;
-    struct operand activated;
-    int slopes;
+    int parameter_quads;
+    const float *parameters; /* of the workers' layers, as they lie at the start of their shared memory */
+    struct delivery input;   /* the last spread layer's output, for the first worker */
+    struct arrival arrival;
+    struct matrix activated; /* where the owners of the next layer expect it */
     struct rows_launch rows; /* imports only what the window holds */
 };
 

@@ -3,75 +3,32 @@
  * Until the gradients are summed, the rows of a batch have nothing to do with each other. So a block that has
  * the weights of some small layers in shared memory can run them forward, take the loss and come back, for
  * the price of a barrier each where a launch would cost microseconds. Values stay in shared memory, and are
- * copied out only if a later launch reads them. A row too wide for that is worked on where it lies. */
+ * copied out only if another block reads them. A row too wide for that is worked on where it lies. */
 #ifndef SNN_KERNELS_CUDA_ROWS_CUH
 #define SNN_KERNELS_CUDA_ROWS_CUH
 
-#include "kernels/cuda/finish.cuh"
+#include "kernels/cuda/dense_rows.cuh"
 #include "kernels/cuda/row_ops.cuh"
-#include "kernels/cuda/tile.cuh"
-
-/* The rows of the batch that a block owns. */
-struct row_span {
-    int first, count_log2;
-};
-
-DEVICE patch patch_of(const operand &of)
-{
-    return {of.shared, of.shared_pitch};
-}
 
 /* NULL if there is no such operand. */
-DEVICE float *row_of(const operand &of, row_span rows, int row)
+DEVICE float *row_of(const operand &of, const row_span &rows, int row)
 {
-    if (of.shared != NOWHERE)
-        return element(patch_of(of), row, 0);
+    if (of.shared.offset != NOWHERE)
+        return element(of.shared, row, 0);
     return of.global.at ? element(of.global, rows.first + row, 0) : nullptr;
 }
 
-/* Calls visit(row, column) for each quad of the block's rows of a value. */
-template <class F> DEVICE void each_row_quad(row_span rows, int pitch, F visit)
+/* Calls visit(row, column) for each quad of the block's rows of a value. Whole warps share a row. */
+template <class F> DEVICE void each_row_quad(const row_span &rows, int pitch, F visit)
 {
-    const int row = low_bits(thread_index(), rows.count_log2);
+    const int row = warp_index() & (rows.count - 1), lanes = BLOCK_THREADS / rows.count;
     NO_UNROLL
-    for (int column = 4 * (thread_index() >> rows.count_log2); column < pitch;
-         column += 4 * ROWS_THREADS >> rows.count_log2)
+    for (int column = 4 * (warp_index() / rows.count * WARP + lane_index()); column < pitch;
+         column += 4 * lanes)
         visit(row, column);
 }
 
-/* A warp owns 16 units for all the rows, over its share of the depth. */
-template <lie WEIGHTS> DEVICE void multiply_rows(const row_op &op, const partials &pieces)
-{
-    NO_UNROLL
-    for (int job = warp_index(); job < (op.out_pitch / 16) << op.splits_log2; job += ROWS_THREADS / WARP) {
-        const int split = low_bits(job, op.splits_log2), unit = 16 * (job >> op.splits_log2);
-        warp_tile<16, 8> sums = {};
-        warp_multiply<WEIGHTS, ALONG>(sums, from_index<WEIGHTS>(patch_of(op.weights), unit), patch_of(op.in),
-                                      8 * split, 8 * pieces.splits, op.in_pitch, pieces.rows);
-        store_tile(sums, partial_tile(pieces, split, 0, unit), pieces.rows);
-    }
-}
-
-DEVICE void dense_rows(const row_op &op, row_span rows, const step &now)
-{
-    const partials pieces = {{op.partials, op.out_pitch + SKEW}, 1 << rows.count_log2, 1 << op.splits_log2};
-    if (op.kind == ROW_DENSE)
-        multiply_rows<ALONG>(op, pieces);
-    else
-        multiply_rows<ACROSS>(op, pieces);
-    sync_block();
-    each_row_quad(rows, op.out_pitch, [&](int row, int unit) {
-        float4 x = sum_partials(pieces, row, unit);
-        if (op.other.shared != NOWHERE)
-            x = combine_quad(op.finish, x, quad_at(element(patch_of(op.other), row, unit)));
-        const sloped_quad y = apply_pointwise(op.finish, now, rows.first + row, unit, x);
-        quad_at(element(patch_of(op.out), row, unit)) = y.value;
-        if (op.saved.shared != NOWHERE)
-            quad_at(element(patch_of(op.saved), row, unit)) = y.slope;
-    });
-}
-
-DEVICE void element_rows(const row_op &op, row_span rows, const step &now)
+DEVICE void element_rows(const row_op &op, const row_span &rows, const step &now)
 {
     each_row_quad(rows, op.out_pitch, [&](int row, int unit) {
         float4 x = quad_at(row_of(op.in, rows, row) + unit);
@@ -84,7 +41,7 @@ DEVICE void element_rows(const row_op &op, row_span rows, const step &now)
     });
 }
 
-DEVICE void whole_row(const row_op &op, row_span rows, int row, const step &now, row_score *scores)
+DEVICE void whole_row(const row_op &op, const row_span &rows, int row, const step &now)
 {
     const row_shape shape = {op.finish.width, op.in_pitch};
     const float *in = row_of(op.in, rows, row), *other = row_of(op.other, rows, row);
@@ -92,7 +49,7 @@ DEVICE void whole_row(const row_op &op, row_span rows, int row, const step &now,
     if (op.kind == ROW_LOSS) {
         const row_score score = loss_row(shape, op.loss, in, other, out);
         if (lane_index() == 0)
-            scores[rows.first + row] = rows.first + row < (int)now.rows ? score : row_score{0, 0};
+            rows.scores[rows.first + row] = rows.first + row < (int)now.rows ? score : row_score{0, 0};
     } else if (op.kind == ROW_SOFTMAX) {
         softmax_row(shape, op.logarithm, in, out);
     } else if (op.kind == ROW_SOFTMAX_BACK) {
@@ -105,57 +62,77 @@ DEVICE void whole_row(const row_op &op, row_span rows, int row, const step &now,
     }
 }
 
-/* Calls store(address, quad) for each quad of a result that other blocks will read. */
-template <class F> DEVICE void export_rows(const operand &result, row_span rows, F store)
+template <class Store> DEVICE void export_rows(const operand &result, const row_span &rows, Store store)
 {
-    if (result.global.at && result.shared != NOWHERE)
+    if (result.global.at && result.shared.offset != NOWHERE)
         each_row_quad(rows, result.global.pitch, [&](int row, int column) {
             store(element(result.global, rows.first + row, column),
-                  quad_at(element(patch_of(result), row, column)));
+                  quad_at(element(result.shared, row, column)));
         });
 }
 
-/* Ends with a barrier. */
-DEVICE void run_row_op(const row_op &op, row_span rows, const step &now, row_score *scores)
+DEVICE row_op *kept_ops(const rows_launch &list)
 {
-    if (op.kind <= ROW_DENSE_BACK)
-        dense_rows(op, rows, now);
-    else if (op.kind == ROW_ELEMENTS)
-        element_rows(op, rows, now);
-    else if (warp_index() < 1 << rows.count_log2)
-        whole_row(op, rows, warp_index(), now, scores);
+    return reinterpret_cast<row_op *>(shared_memory() + list.ops_at);
+}
+
+/* Copies the operations to shared memory. The compiler loads from there once, before an operation's barrier;
+ * a launch's arguments it would load again at each use, and wait each time. Ends with a barrier. */
+DEVICE void keep_ops(const rows_launch &list)
+{
+    for (int i = warp_index(); i < list.op_count; i += WARPS)
+        if (lane_index() == 0)
+            kept_ops(list)[i] = list.ops[i];
     sync_block();
 }
 
-/* Starts the copy. `first_row` counts in the import's source, if that has rows of the batch. */
-DEVICE void start_import(const import &what, int first_row, int row_count)
+/* Each operation begins with a barrier. Calls store(address, pair or quad) for what other blocks will read.
+ */
+template <int GROUPS, class Store>
+DEVICE void run_row_ops(const rows_launch &list, const row_span &rows, const step &now, Store store)
 {
-    const matrix from = {element(what.operand.global, what.rows ? 0 : first_row, 0),
-                         what.operand.global.pitch};
-    each_quad<ROWS_THREADS>(what.rows ? what.rows : row_count, what.quads, [&](int row, int column) {
-        copy_async(element(patch_of(what.operand), row, column), element(from, row, column));
-    });
-}
-
-DEVICE void run_row_ops(const rows_launch &launch)
-{
-    const row_span rows = {block_index() << launch.rows_log2, launch.rows_log2};
-    const step now = *launch.step;
     NO_UNROLL
-    for (int i = 0; i < launch.import_count; i++)
-        start_import(launch.imports[i], rows.first, 1 << rows.count_log2);
-    copies_commit();
-    copies_wait<0>();
-    sync_block();
-
-    const auto store = [](float *to, float4 quad) { quad_at(to) = quad; };
-    NO_UNROLL
-    for (int i = 0; i < launch.op_count; i++) {
-        const row_op &op = launch.ops[i];
-        run_row_op(op, rows, now, launch.scores);
-        export_rows(op.out, rows, store);
-        export_rows(op.saved, rows, store);
+    for (int i = 0; i < list.op_count; i++) {
+        const row_op &op = kept_ops(list)[i];
+        if (op.kind <= ROW_DENSE_LOSS) {
+            dense_rows<GROUPS, ALONG>(op, rows, now, store);
+        } else if (op.kind == ROW_DENSE_BACK) {
+            dense_rows<GROUPS, ACROSS>(op, rows, now, store);
+        } else {
+            sync_block();
+            if (op.kind == ROW_ELEMENTS)
+                element_rows(op, rows, now);
+            else if (warp_index() < rows.count)
+                whole_row(op, rows, warp_index(), now);
+            sync_block();
+            export_rows(op.out, rows, store);
+            export_rows(op.saved, rows, store);
+        }
     }
+}
+
+/* `first_row` counts in the source of an import that has rows of the batch. */
+DEVICE void start_imports(const rows_launch &list, int first_row)
+{
+    NO_UNROLL
+    for (int i = 0; i < list.import_count; i++) {
+        const import &what = list.imports[i];
+        const matrix from = {element(what.operand.global, what.rows ? 0 : first_row, 0),
+                             what.operand.global.pitch};
+        copy_rectangle(what.operand.shared, from, what.rows ? what.rows : list.rows, what.quads);
+    }
+    copies_commit();
+}
+
+template <int GROUPS> DEVICE void take_rows_through(const rows_launch &launch)
+{
+    const row_span rows = {block_index() * launch.rows, launch.rows, uniform_warp_index(), launch.scores};
+    const step now = *launch.step;
+    start_imports(launch, rows.first);
+    keep_ops(launch);
+    copies_wait<0>();
+    run_row_ops<GROUPS>(launch, rows, now,
+                        [](float *to, auto floats) { *reinterpret_cast<decltype(floats) *>(to) = floats; });
 }
 
 #endif

@@ -4,42 +4,42 @@
 #include "kernels/cuda/rows.cuh"
 #include "kernels/cuda/update.cuh"
 
-KERNEL(gather_batches, gather_launch, TILED_THREADS)
+KERNEL(gather_batches, gather_launch, BLOCK_THREADS)
 {
     gather_window(launch);
 }
 
-KERNEL(tally_scores, tally_launch, TILED_THREADS)
+KERNEL(tally_scores, tally_launch, BLOCK_THREADS)
 {
     tally_window(launch);
 }
 
-KERNEL(run_rows, rows_launch, ROWS_THREADS)
+KERNEL(run_4_rows, rows_launch, BLOCK_THREADS)
 {
-    run_row_ops(launch);
+    take_rows_through<1>(launch);
 }
 
-KERNEL(product_16x8, product_launch, TILED_THREADS)
+KERNEL(run_8_rows, rows_launch, BLOCK_THREADS)
 {
-    dense_layer<16, 8>(launch);
+    take_rows_through<2>(launch);
 }
 
-KERNEL(product_16x16, product_launch, TILED_THREADS)
+KERNEL(product_16x16, product_launch, BLOCK_THREADS)
 {
-    dense_layer<16, 16>(launch);
+    dense_layer<16>(launch);
 }
 
-KERNEL(product_32x32, product_launch, TILED_THREADS)
+KERNEL(product_32x32, product_launch, BLOCK_THREADS)
 {
-    dense_layer<32, 32>(launch);
+    dense_layer<32>(launch);
 }
 
-KERNEL(update_16x16, update_launch, TILED_THREADS)
+KERNEL(update_16x16, update_launch, BLOCK_THREADS)
 {
-    update_layers<16, 16>(launch);
+    update_layers<16>(launch);
 }
 
-KERNEL(update_32x32, update_launch, TILED_THREADS)
+KERNEL(update_32x32, update_launch, BLOCK_THREADS)
 {
-    update_layers<32, 32>(launch);
+    update_layers<32>(launch);
 }

@@ -12,35 +12,19 @@
 
 enum lie { ALONG, ACROSS };
 
-DEVICE float *element(patch of, int row, int column)
+DEVICE int lane_g()
 {
-    return shared_memory() + of.offset + row * of.pitch + column;
+    return lane_index() >> 2;
 }
 
-/* The part of an operand from `index` on. */
-template <lie LIE> DEVICE patch from_index(patch whole, int index)
+DEVICE int lane_t()
 {
-    return {whole.offset + (LIE == ALONG ? index * whole.pitch : index), whole.pitch};
+    return lane_index() & 3;
 }
 
-template <int M, int N> struct warp_tile {
-    float sums[M / 16][N / 8][4];
-};
-
-/* A float32 is the sum of the bits that TF32 keeps and of those that it drops. */
-template <int COUNT> struct fragment {
-    float high[COUNT], low[COUNT];
-};
-
-template <int COUNT> DEVICE fragment<COUNT> split_bits(const float (&values)[COUNT])
+DEVICE float2 &pair_at(float *at)
 {
-    fragment<COUNT> split;
-    UNROLL
-    for (int i = 0; i < COUNT; i++) {
-        split.high[i] = MULTIPLY_DROPS_BITS ? float_from(bits_of(values[i]) & 0xffffe000U) : values[i];
-        split.low[i] = values[i] - split.high[i];
-    }
-    return split;
+    return *reinterpret_cast<float2 *>(at);
 }
 
 DEVICE float2 pair_at(const float *at)
@@ -48,114 +32,225 @@ DEVICE float2 pair_at(const float *at)
     return *reinterpret_cast<const float2 *>(at);
 }
 
-/* This lane's four of 16 indices by 8 depths: (2g, 2t) (2g + 1, 2t) (2g, 2t + 1) (2g + 1, 2t + 1). */
-template <lie LIE> DEVICE float4 load_square(patch from, int index, int k)
+/* A lane's view of an operand. */
+template <lie LIE> struct cursor {
+    const float *at;
+    int pitch;
+};
+
+template <lie LIE> DEVICE cursor<LIE> moved(cursor<LIE> from, int index, int k)
 {
-    const int g = lane_index() / 4, t = lane_index() % 4;
-    const float *at =
-        LIE == ALONG ? element(from, index + 2 * g, k + 2 * t) : element(from, k + 2 * t, index + 2 * g);
-    const float2 first = pair_at(at), second = pair_at(at + from.pitch);
+    return {from.at + (LIE == ALONG ? index * from.pitch + k : k * from.pitch + index), from.pitch};
+}
+
+template <lie LIE> DEVICE cursor<LIE> cursor_on(patch operand)
+{
+    return moved(cursor<LIE>{element(operand, 0, 0), operand.pitch}, 2 * lane_g(), 2 * lane_t());
+}
+
+/* This lane's four of 16 indices by 8 depths: (2g, 2t) (2g + 1, 2t) (2g, 2t + 1) (2g + 1, 2t + 1). */
+template <lie LIE> DEVICE float4 load_square(cursor<LIE> from)
+{
+    const float2 first = pair_at(from.at), second = pair_at(from.at + from.pitch);
     return LIE == ALONG ? make_float4(first.x, second.x, first.y, second.y)
                         : make_float4(first.x, first.y, second.x, second.y);
 }
 
-/* Where a tile is 8 wide, its columns stand for the indices 0 2 4 6 1 3 5 7, to keep the banks apart. */
-DEVICE int narrow_index(int column)
+/* A float32 is the sum of the bits that TF32 keeps and of those that it drops. */
+DEVICE uint32_t kept_bits()
 {
-    return column % 4 * 2 + column / 4;
+    return MULTIPLY_DROPS_BITS ? 0xffffe000U : ~0U;
 }
 
-template <int N, lie LIE> DEVICE void load_columns(fragment<2> (&columns)[N / 8], patch b, int k, int count)
+struct split_square {
+    float4 high, low;
+};
+
+DEVICE split_square split_bits(float4 square)
 {
-    if constexpr (N == 8) {
-        static_assert(LIE == ALONG);
-        const int index = narrow_index(lane_index() / 4) & (count - 1);
-        const float2 pair = pair_at(element(b, index, k + lane_index() % 4 * 2));
-        columns[0] = split_bits<2>({pair.x, pair.y});
-    } else {
-        UNROLL
-        for (int n = 0; n < N; n += 16) {
-            const float4 square = load_square<LIE>(b, n, k);
-            columns[n / 8] = split_bits<2>({square.x, square.z});
-            columns[n / 8 + 1] = split_bits<2>({square.y, square.w});
-        }
+    const float4 high =
+        zip(square, square, [](float x, float) { return float_from(bits_of(x) & kept_bits()); });
+    return {high, zip(square, high, [](float x, float kept) { return x - kept; })};
+}
+
+DEVICE void multiply_square(float (&sums)[4], float4 a, float b_even, float b_odd)
+{
+    multiply_tf32(sums, {a.x, a.y, a.z, a.w}, {b_even, b_odd});
+}
+
+/* Calls multiply(load(k)) for k = 0, stride, ... below `depth`, loading each while the one before is
+ * multiplied. */
+template <class Load, class Multiply>
+DEVICE void along_depth(int depth, int stride, Load load, Multiply multiply)
+{
+    if (depth <= 0)
+        return;
+    auto even = load(0);
+    NO_UNROLL
+    for (int k = stride;; k += 2 * stride) {
+        const auto odd = load(k < depth ? k : 0);
+        multiply(even);
+        if (k >= depth)
+            return;
+        even = load(k + stride < depth ? k + stride : 0);
+        multiply(odd);
+        if (k + stride >= depth)
+            return;
     }
 }
 
-/* Adds a(m, k) b(n, k) to the tile, for 8 depths at each of first, first + stride, ... below `depth`. A tile
- * that is 8 wide may have a smaller power of two as its `count` of n.
- *
- * Three passes make up for the dropped bits. They sum apart, so that none waits for another, and are added to
- * the tile only at the end: the tensor cores round towards zero, which must not go on for long. */
-template <lie A, lie B, int M, int N>
-DEVICE void warp_multiply(warp_tile<M, N> &tile, patch a, patch b, int first, int stride, int depth,
-                          int count = N)
+/* ---- Square tiles ---- */
+
+/* A lane holds rows m = 2g and 2g + 1 of every 16, and in each the quad n = 4t of every 16. */
+template <int M, int N> struct warp_tile {
+    float sums[M / 16][N / 8][4];
+};
+
+/* The lane's quad in row 16i + 2g + odd, from column 16j + 4t. */
+template <int M, int N> DEVICE float4 tile_quad(const warp_tile<M, N> &tile, int i, int odd, int j)
 {
-    constexpr int APART = M * N <= 256 ? 3 : 2;
-    warp_tile<M, N> passes[APART] = {};
-    UNROLL_TWICE
-    for (int k = first; k < depth; k += stride) {
-        fragment<2> columns[N / 8];
-        load_columns<N, B>(columns, b, k, count);
+    const float(&even_n)[4] = tile.sums[i][2 * j], (&odd_n)[4] = tile.sums[i][2 * j + 1];
+    return make_float4(even_n[2 * odd], odd_n[2 * odd], even_n[2 * odd + 1], odd_n[2 * odd + 1]);
+}
+
+/* Adds a(m, k) b(n, k) to the tile, for 8 depths at each of 0, stride, ... below `depth`.
+ *
+ * Two more passes make up for the dropped bits. They sum apart, so that they do not wait for the first, and
+ * all are added to the tile only at the end: the tensor cores round towards zero, which must not go on for
+ * long. */
+template <int M, int N, lie A, lie B>
+DEVICE void warp_multiply(warp_tile<M, N> &tile, cursor<A> a, cursor<B> b, int depth, int stride)
+{
+    struct squares {
+        float4 a[M / 16], b[N / 16];
+    };
+    const auto load = [&](int k) {
+        squares loaded;
         UNROLL
-        for (int i = 0; i < M / 16; i++) {
-            const float4 square = load_square<A>(a, 16 * i, k);
-            const fragment<4> rows = split_bits<4>({square.x, square.y, square.z, square.w});
+        for (int i = 0; i < M / 16; i++)
+            loaded.a[i] = load_square(moved(a, 16 * i, k));
+        UNROLL
+        for (int j = 0; j < N / 16; j++)
+            loaded.b[j] = load_square(moved(b, 16 * j, k));
+        return loaded;
+    };
+
+    warp_tile<M, N> main = {}, fine = {};
+    along_depth(depth, stride, load, [&](const squares &loaded) {
+        UNROLL
+        for (int pass = 0; pass < 3; pass++) {
             UNROLL
-            for (int j = 0; j < N / 8; j++) {
-                multiply_tf32(passes[0].sums[i][j], rows.high, columns[j].high);
-                if (MULTIPLY_DROPS_BITS) {
-                    multiply_tf32(passes[1].sums[i][j], rows.high, columns[j].low);
-                    multiply_tf32(passes[APART - 1].sums[i][j], rows.low, columns[j].high);
+            for (int at = 0; at < M / 16 * (N / 16); at++) {
+                const int i = at / (N / 16), j = at % (N / 16);
+                const split_square rows = split_bits(loaded.a[i]), columns = split_bits(loaded.b[j]);
+                const float4 x = pass == 0 ? rows.low : rows.high, y = pass == 2 ? columns.low : columns.high;
+                if (pass == 1 || MULTIPLY_DROPS_BITS) {
+                    multiply_square((pass == 1 ? main : fine).sums[i][2 * j], x, y.x, y.z);
+                    multiply_square((pass == 1 ? main : fine).sums[i][2 * j + 1], x, y.y, y.w);
                 }
             }
         }
-    }
+    });
     UNROLL
     for (int e = 0; e < M * N / WARP; e++) {
-        const auto of = [e](warp_tile<M, N> &t) -> float & {
-            return t.sums[e / (N / 2)][e / 4 % (N / 8)][e % 4];
-        };
-        of(tile) += of(passes[0]) + (APART == 3 ? of(passes[1]) + of(passes[APART - 1]) : of(passes[1]));
+        const int i = e / (N / 2), j = e / 4 % (N / 8);
+        tile.sums[i][j][e % 4] += main.sums[i][j][e % 4] + fine.sums[i][j][e % 4];
     }
 }
 
-/* Writes the tile as [n][m], for n below `count`. */
-template <int M, int N> DEVICE void store_tile(const warp_tile<M, N> &tile, patch to, int count = N)
-{
-    const int g = lane_index() / 4, t = lane_index() % 4;
-    UNROLL
-    for (int pair = 0; pair < M * N / WARP / 2; pair++) {
-        const int i = pair / (N / 4), j = pair / 2 % (N / 8), odd = pair % 2, column = 2 * t + odd;
-        const int n = N == 8 ? narrow_index(column) : j / 2 * 16 + 2 * column + j % 2;
-        if (N > 8 || n < count)
-            *reinterpret_cast<float2 *>(element(to, n, 16 * i + 2 * g)) =
-                make_float2(tile.sums[i][j][odd], tile.sums[i][j][odd + 2]);
-    }
-}
+/* ---- Thin tiles: 16 units of a layer, for GROUPS times four rows of the batch ----
+ *
+ * The instruction takes eight columns, so each row gets two: one for its kept bits, one for its dropped bits.
+ * Two passes then do the work of three, and lane (g, t) ends up with units 2g and 2g + 1 of row t. */
 
-/* A block's product while it is still in pieces: warps share the depth, and each split has [rows][pitch]. */
-struct partials {
-    patch first;
-    int rows, splits;
+template <int GROUPS> struct thin_tile {
+    float2 pairs[GROUPS];
 };
 
-DEVICE patch partial_tile(const partials &of, int split, int n, int m)
+/* The rows have a pitch of an odd number of double quads. `row_mask` repeats them where there are under four.
+ */
+DEVICE cursor<ALONG> cursor_on_rows(patch rows, int row_mask)
 {
-    return {of.first.offset + (split * of.rows + n) * of.first.pitch + m, of.first.pitch};
+    return {element(rows, lane_g() >> 1 & row_mask, 2 * lane_t()), rows.pitch};
 }
 
-DEVICE float4 sum_partials(const partials &of, int n, int m)
+/* Sums 16 depths at each of 0, stride, ... below `depth`. */
+template <int GROUPS, lie LIE>
+DEVICE thin_tile<GROUPS> thin_multiply(cursor<LIE> weights, cursor<ALONG> rows, int depth, int stride)
 {
-    const float *at = element(of.first, n, m);
-    const int stride = of.rows * of.first.pitch;
-    float4 sum = quad_at(at);
-    if (of.splits > 1)
-        sum = sum + quad_at(at + stride);
-    NO_UNROLL
-    for (int split = 2; split < of.splits; split += 2)
-        sum = sum + (quad_at(at + split * stride) + quad_at(at + (split + 1) * stride));
-    return sum;
+    struct squares {
+        float4 weights[2];
+        float2 rows[2][GROUPS];
+    };
+    const auto load = [&](int k) {
+        squares loaded;
+        UNROLL
+        for (int half = 0; half < 2; half++) {
+            loaded.weights[half] = load_square(moved(weights, 0, k + 8 * half));
+            UNROLL
+            for (int group = 0; group < GROUPS; group++)
+                loaded.rows[half][group] = pair_at(moved(rows, 4 * group, k + 8 * half).at);
+        }
+        return loaded;
+    };
+
+    const uint32_t taken_away = lane_g() & 1 ? kept_bits() : 0;
+    float main[GROUPS][4] = {}, fine[GROUPS][4] = {};
+    along_depth(depth, stride, load, [&](const squares &loaded) {
+        UNROLL
+        for (int at = 0; at < 2 * GROUPS; at++) {
+            const split_square w = split_bits(loaded.weights[at / GROUPS]);
+            const float2 x = loaded.rows[at / GROUPS][at % GROUPS];
+            const float even = x.x - float_from(bits_of(x.x) & taken_away),
+                        odd = x.y - float_from(bits_of(x.y) & taken_away);
+            multiply_square(main[at % GROUPS], w.high, even, odd);
+            if (MULTIPLY_DROPS_BITS)
+                multiply_square(fine[at % GROUPS], w.low, even, odd);
+        }
+    });
+    thin_tile<GROUPS> tile;
+    UNROLL
+    for (int group = 0; group < GROUPS; group++) {
+        const float(&large)[4] = main[group], (&small)[4] = fine[group];
+        tile.pairs[group] = make_float2(large[0] + (large[1] + small[0]), large[2] + (large[3] + small[2]));
+    }
+    return tile;
+}
+
+/* ---- A block's product while it is still in pieces: warps share the depth, and each split is a matrix. ----
+ */
+
+struct partials {
+    patch first;
+    int split_floats, splits; /* a power of two, up to 8 */
+};
+
+DEVICE float4 sum_splits(const float *at, int split_floats, int splits)
+{
+    const auto split = [&](int i) { return quad_at(at + i * split_floats); };
+    if (splits == 1)
+        return split(0);
+    if (splits == 2)
+        return split(0) + split(1);
+    if (splits == 4)
+        return (split(0) + split(1)) + (split(2) + split(3));
+    return ((split(0) + split(1)) + (split(2) + split(3))) + ((split(4) + split(5)) + (split(6) + split(7)));
+}
+
+DEVICE float4 sum_partials(const partials &of, int row, int column)
+{
+    return sum_splits(element(of.first, row, column), of.split_floats, of.splits);
+}
+
+/* `corner` is where the tile's first row and column go. */
+template <int M, int N> DEVICE void store_tile(const warp_tile<M, N> &tile, float *corner, int pitch)
+{
+    float *at = corner + 2 * lane_g() * pitch + 4 * lane_t();
+    UNROLL
+    for (int e = 0; e < M / 8 * (N / 16); e++) {
+        const int i = e / (N / 8), odd = e / (N / 16) % 2, j = e % (N / 16);
+        quad_at(at + (16 * i + odd) * pitch + 16 * j) = tile_quad(tile, i, odd, j);
+    }
 }
 
 #endif

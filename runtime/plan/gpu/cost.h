@@ -3,12 +3,16 @@
 #ifndef SNN_RUNTIME_PLAN_GPU_COST_H
 #define SNN_RUNTIME_PLAN_GPU_COST_H
 
+#include <math.h>
+
 #include "format/base/numeric.h"
 #include "runtime/plan/gpu.h"
 
-#define LAUNCH_US 1.3        /* from the end of one node of a graph to the start of the next */
-#define FIRST_LOAD_US 0.6    /* until a new block has its arguments and its first data */
-#define BARRIER_STEP_US 0.12 /* a few dependent instructions, and a barrier */
+#define LAUNCH_US 1.3     /* from the end of one node of a graph to the start of the next */
+#define FIRST_LOAD_US 1.0 /* until a new block has its arguments and its first data */
+#define SLICE_US 0.3      /* around the multiplications of one slice of a tiled product */
+#define FINISH_US 0.1     /* for a thread to move and finish one quad of a tile */
+#define ROW_OP_US 0.55    /* around the multiplications of one operation on a block's rows */
 
 /* For one multiprocessor to take in `floats` from the L2 cache, while `blocks` do the same. */
 static inline double intake_us(const struct gpu_device *gpu, double floats, size_t blocks)
@@ -18,23 +22,26 @@ static inline double intake_us(const struct gpu_device *gpu, double floats, size
     return floats / (alone < shared ? alone : shared);
 }
 
-/* For one multiprocessor to do so many multiplications. A wider warp tile loads and splits less for each. */
-static inline double multiply_us(double multiplications, int warp_tile_n)
+/* For one multiprocessor to do so many multiplications, in three passes. */
+static inline double multiply_us(double multiplications)
 {
-    return multiplications / (warp_tile_n == 8 ? 0.38e6 : warp_tile_n == 16 ? 0.48e6 : 0.58e6);
+    return multiplications / 0.28e6;
 }
+
+/* For a warp to take a thin tile through 16 depths, beside another warp on its scheduler. */
+#define THIN_STEP_US 0.045
 
 /* Within a resident launch. */
 #define LOCAL_PRODUCT_US 0.25 /* around the multiplications: setting out, and leaving the partial sums */
 
 static inline double post_us(double floats)
 {
-    return 0.15 + floats / 20e3;
+    return floats / 20e3;
 }
 
 static inline double receive_us(double floats)
 {
-    return 0.5 + floats / 18e3;
+    return 0.65 + floats / 12e3;
 }
 
 static inline double receive_bulk_us(const struct gpu_device *gpu, double floats, size_t blocks)
@@ -44,7 +51,7 @@ static inline double receive_bulk_us(const struct gpu_device *gpu, double floats
 
 static inline double optimize_us(double weights, bool adam)
 {
-    return 0.15 + weights / (adam ? 12e3 : 25e3);
+    return 0.15 + ceil(weights / 1000) * (adam ? 0.2 : 0.12);
 }
 
 static inline double waves(const struct gpu_device *gpu, size_t blocks)

@@ -5,6 +5,9 @@
 
 #include "runtime/plan/gpu/launch.h"
 
+/* A thread keeps to one column of quads, and one column may be the biases. */
+enum { WIDEST_DELIVERY = 4 * BLOCK_THREADS, WIDEST_CUT = WIDEST_DELIVERY - GRAIN };
+
 /* With s spread layers of n, a training program is
  *
  *     gather | dense 1 .. s | the workers' operations | back s .. 2 | gradient 1 .. n
@@ -25,7 +28,7 @@ static inline struct stage worker_stage(const struct plan *plan)
                    end = (uint32_t)(back_op(plan, spread ? spread : 1) - plan->train.ops);
     return (struct stage){.first_op = (uint16_t)(spread + 1),
                           .op_count = (uint16_t)(end - spread - 1),
-                          .kernel = KERNEL_run_rows,
+                          .kernel = KERNEL_run_4_rows,
                           .tile_rows = plan->gpu.worker_rows};
 }
 
@@ -49,8 +52,9 @@ static inline int worker_count(const struct plan *plan)
     return padded(plan->train.rows) / (int)plan->gpu.worker_rows;
 }
 
-/* dataflow_launch.c. Lays out an owner's shared memory and its products, and returns the bytes. */
-size_t snni_shape_share(const struct plan *plan, uint32_t layer, int inputs, int units, struct share *share);
+/* dataflow_launch.c. Lays out the shared memory and the products of a share that has its size, and returns
+ * the bytes. */
+size_t snni_shape_share(const struct plan *plan, uint32_t layer, struct share *share);
 
 /* Gives each value its place in the mail, and sizes the scratch buffers. */
 void snni_dataflow_lay_out(struct plan *plan);

@@ -19,10 +19,9 @@ struct search {
 
 static double product_us(const struct local_product *p)
 {
-    /* Each of the four quarters of a multiprocessor takes whole jobs. */
-    const size_t jobs = (size_t)(p->m / 16 * (p->n / 16)) << p->splits_log2;
-    const double multiplications = (double)round_up(jobs, 4) * 256 * p->k / (1 << p->splits_log2);
-    return LOCAL_PRODUCT_US + multiply_us(multiplications, 16);
+    /* Each of the four schedulers of a multiprocessor takes whole jobs, and overlaps two at a time. */
+    const double multiplications = (double)round_up((size_t)p->jobs, 4) * 256 * p->k / (1 << p->splits_log2);
+    return LOCAL_PRODUCT_US * (double)divide_up((size_t)p->jobs, WARPS) + multiply_us(multiplications);
 }
 
 /* False if the layer's cut does not fit a block. */
@@ -30,8 +29,9 @@ static bool time_layer(struct search *s, uint32_t layer)
 {
     const struct plan *plan = s->plan;
     const struct cut cut = plan->gpu.cuts[layer];
-    struct share share;
-    if (snni_shape_share(plan, layer, cut.inputs, cut.units, &share) > plan->device.gpu.shared_bytes)
+    struct share share = {.inputs = cut.inputs, .units = cut.units, .has_biases = true};
+    if (cut.inputs > WIDEST_CUT || cut.units > WIDEST_CUT ||
+        snni_shape_share(plan, layer, &share) > plan->device.gpu.shared_bytes)
         return false;
     const double weights = (double)cut.inputs * cut.units;
     s->times[layer] = (struct owner_times){
@@ -154,13 +154,12 @@ static void find_change(struct search *s, uint32_t layer, double now, struct cha
 
 double snni_choose_cuts(struct plan *plan, const struct launch *workers)
 {
-    const struct rows_launch *list = &workers->arguments.rows;
+
     struct search s = {.plan = plan,
                        .rows = padded(plan->train.rows),
                        .budget = (int)smaller(plan->device.gpu.multiprocessors, MAX_RESIDENT_BLOCKS) -
                                  (int)workers->blocks};
-    for (int i = 0; i < list->op_count; i++)
-        s.working += snni_row_op_us(&list->ops[i], list->rows_log2);
+    s.working = snni_row_ops_us(&workers->arguments.rows);
     for (uint32_t layer = 1; layer <= plan->layer_count; layer++) {
         if (s.budget <= 0 || !cut_coarsely(&s, layer))
             return INFINITY;

@@ -2,19 +2,13 @@
  * of each spread layer's output and input gradient, then the workers' parameters. */
 #include "runtime/plan/gpu/dataflow.h"
 
-/* Warps share the depth if the result has too few tiles for all of them, down to two steps of 8 each. */
-static struct local_product local_product(int m, int n, int k)
+/* With `splits`, warps share the depth if the result has too few tiles for all of them. */
+static struct local_product local_product(int m, int n, int k, bool splits)
 {
-    struct local_product p = {m, n, k, 0, divisor_of(m / 16), divisor_of(m / 4)};
-    while (m / 16 * (n / 16) << (p.splits_log2 + 1) <= ROWS_THREADS / WARP && 32 << p.splits_log2 <= k &&
-           p.splits_log2 < 3)
-        p.splits_log2++;
+    struct local_product p = {k, m / 16 * (n / 16), 0, divisor_of(n / 16)};
+    for (; splits && 2 * p.jobs <= WARPS && 32 << p.splits_log2 <= k; p.splits_log2++)
+        p.jobs *= 2;
     return p;
-}
-
-static size_t partial_floats(const struct local_product *p)
-{
-    return (size_t)p->n * (size_t)(p->m + SKEW) << p->splits_log2;
 }
 
 static int take(size_t *used, size_t floats)
@@ -24,34 +18,30 @@ static int take(size_t *used, size_t floats)
     return (int)at;
 }
 
-size_t snni_shape_share(const struct plan *plan, uint32_t layer, int inputs, int units, struct share *share)
+size_t snni_shape_share(const struct plan *plan, uint32_t layer, struct share *share)
 {
-    const int rows = padded(plan->train.rows);
-    const bool spread = layer <= plan->gpu.spread, goes_back = spread && layer > 1;
+    const int rows = padded(plan->train.rows), inputs = share->inputs, units = share->units;
     const size_t input_floats = (size_t)rows * (size_t)(inputs + SKEW);
-    size_t used = round_up(sizeof *share, 16) / sizeof(float);
-    share->inputs = inputs;
-    share->units = units;
-    share->spread = spread;
-    share->forward = local_product(units, rows, inputs);
-    share->back = local_product(inputs, rows, units);
-    share->learn = local_product(inputs, units, rows);
+    share->spread = layer <= plan->gpu.spread;
+    share->forward = local_product(rows, units, inputs, false);
+    share->back = local_product(rows, inputs, units, false);
+    share->learn = local_product(units, inputs + (share->has_biases ? 16 : 0), rows, true);
 
-    share->parameter_floats = units * (inputs + SKEW + 1);
+    /* The biases' tile reads past the end of a row of inputs, so each such matrix has GRAIN floats after it.
+     */
+    size_t used = 0;
+    const bool has_slopes = share->spread && layer > 1 && back_op(plan, layer)->gate == GATE_SLOPE;
+    share->parameter_floats = units * (inputs + SKEW);
     share->parameters =
         take(&used, (size_t)share->parameter_floats * (1 + optimizer_moments(&plan->request.optimizer)));
-    share->input = (struct delivery){
-        .rows = rows, .quads = share->learn.quads, .to = {take(&used, input_floats), inputs + SKEW}};
-    share->second_input = spread && layer == 1 ? take(&used, input_floats) : share->input.to.offset;
-    share->slopes =
-        goes_back && back_op(plan, layer)->gate == GATE_SLOPE ? take(&used, input_floats) : NOWHERE;
-    share->gradient =
-        (struct delivery){.rows = rows,
-                          .quads = share->forward.quads,
-                          .to = {take(&used, (size_t)rows * (size_t)(units + SKEW)), units + SKEW}};
-    share->partials = take(
-        &used, larger(partial_floats(&share->learn), larger(spread ? partial_floats(&share->forward) : 0,
-                                                            goes_back ? partial_floats(&share->back) : 0)));
+    share->partials = take(&used, (size_t)share->parameter_floats << share->learn.splits_log2);
+    share->input = (struct delivery){.rows = rows, .to = {take(&used, input_floats + GRAIN), inputs + SKEW}};
+    share->second_input =
+        share->spread && layer == 1 ? take(&used, input_floats + GRAIN) : share->input.to.offset;
+    share->arrival.slopes = has_slopes ? take(&used, input_floats) : NOWHERE;
+    share->gradient = (struct delivery){
+        .rows = rows, .to = {take(&used, (size_t)rows * (size_t)(units + SKEW)), units + SKEW}};
+    share->shared_floats = (int)used;
     return used * sizeof(float);
 }
 
@@ -75,7 +65,7 @@ static struct mail_map map_mail(const struct plan *plan)
     }
     map.parameters = map.end;
     for (uint32_t layer = plan->gpu.spread + 1; layer <= plan->layer_count; layer++)
-        map.end += (size_t)padded(plan->layers[layer].fan_out) * (plan->layers[layer].pitch + SKEW + 1);
+        map.end += (size_t)padded(plan->layers[layer].fan_out) * (plan->layers[layer].pitch + SKEW);
     return map;
 }
 
@@ -98,7 +88,7 @@ struct builder {
     const struct site *site;
     struct mail_map mail;
     int rows;
-    struct patch worker_weights[MAX_OWNED_LAYERS + 1]; /* where the workers keep a layer; its biases follow */
+    struct patch worker_weights[MAX_OWNED_LAYERS + 1]; /* where the workers keep each layer */
 };
 
 static float *moved(struct matrix matrix, size_t row, size_t column)
@@ -139,9 +129,9 @@ static void connect(const struct builder *b, uint32_t layer, int input_part, int
     const int input = share->first_input, unit = unit_part * plan->gpu.cuts[layer].units;
     if (share->spread && layer > 1) {
         address(b, &share->input, output_parts(b, layer - 1), owners_along_inputs(plan, layer - 1), input);
-        const struct finish gate = snni_gpu_finish(&plan->train, back_op(plan, layer));
-        share->activation = gate;
-        share->activation.pointwise = plan->train.ops[layer - 1].pointwise;
+        share->arrival.finish = snni_gpu_finish(&plan->train, back_op(plan, layer));
+        share->arrival.finish.pointwise = plan->train.ops[layer - 1].pointwise;
+        share->arrival.plain_relu = is_plain_relu(&plan->train.ops[layer - 1]);
         share->gradient_to = gradient_parts(b, layer);
         share->gradient_to.at = moved(share->gradient_to, (size_t)unit_part * (size_t)b->rows, (size_t)input);
     } else {
@@ -160,7 +150,6 @@ static void connect(const struct builder *b, uint32_t layer, int input_part, int
         const struct patch kept = b->worker_weights[layer];
         const struct matrix copy = in_mail(b, b->mail.parameters + (size_t)kept.offset, kept.pitch);
         share->weights_to = (struct matrix){moved(copy, (size_t)unit, (size_t)input), copy.pitch};
-        share->biases_to = moved(copy, (size_t)padded(plan->layers[layer].fan_out), (size_t)unit);
     }
 }
 
@@ -172,16 +161,16 @@ static size_t write_share(const struct builder *b, uint32_t at, int input_part, 
     const struct layer *layer = &plan->layers[at];
     const struct cut cut = plan->gpu.cuts[at];
     const size_t input = (size_t)input_part * cut.inputs, unit = (size_t)unit_part * cut.units;
-    *share = (struct share){.first_input = (int)input,
+    const bool last = input + cut.inputs >= layer->pitch;
+    *share = (struct share){.inputs = (int)smaller(cut.inputs, layer->pitch - input),
+                            .units = (int)smaller(cut.units, (size_t)padded(layer->fan_out) - unit),
+                            .first_input = (int)input,
                             .weights_at = (int64_t)(layer->weights + unit * layer->pitch + input),
                             .biases_at = (int64_t)(layer->biases + unit),
                             .slot_pitch = (int)layer->pitch,
-                            .has_biases = input == 0,
-                            .learns_biases = layer->biased,
-                            .ends_row = input + cut.inputs >= layer->pitch};
-    const size_t bytes =
-        snni_shape_share(plan, at, (int)smaller(cut.inputs, layer->pitch - input),
-                         (int)smaller(cut.units, (size_t)padded(layer->fan_out) - unit), share);
+                            .has_biases = last,
+                            .learns_biases = last && layer->biased};
+    const size_t bytes = snni_shape_share(plan, at, share);
     connect(b, at, input_part, unit_part, share);
     return bytes;
 }
@@ -192,33 +181,33 @@ static void adapt_workers(struct builder *b, struct dataflow_launch *launch)
     const struct plan *plan = b->site->plan;
     const uint32_t spread = plan->gpu.spread;
     const struct op *below = &plan->train.ops[spread];
-    const int parameter_floats = (int)(b->mail.end - b->mail.parameters);
-    launch->parameters =
-        (struct delivery){.from = in_mail(b, b->mail.parameters, 0), .quads = {parameter_floats / 4}};
-    launch->activated.shared = launch->slopes = NOWHERE;
+    launch->parameters = in_mail(b, b->mail.parameters, 0).at;
+    launch->parameter_quads = (int)(b->mail.end - b->mail.parameters) / 4;
+    launch->arrival = (struct arrival){snni_gpu_finish(&plan->train, below), is_plain_relu(below), NOWHERE};
 
-    struct rows_launch *rows = &launch->rows;
+    struct rows_launch *list = &launch->rows;
     int kept = 0;
-    for (const struct import *import = rows->imports; import < rows->imports + rows->import_count; import++) {
+    for (const struct import *import = list->imports; import < list->imports + list->import_count; import++) {
         const struct operand *it = &import->operand;
-        const struct patch place = {it->shared, it->shared_pitch};
         if (import->rows) {
             for (uint32_t layer = spread + 1; layer <= plan->layer_count; layer++)
                 if (it->global.at == snni_site_weights(b->site, &plan->layers[layer]).at)
-                    b->worker_weights[layer] = place;
+                    b->worker_weights[layer] = it->shared;
         } else if (spread && it->global.at == snni_site_value(b->site, below->out).at) {
-            launch->input =
-                (struct delivery){.rows = 1 << rows->rows_log2, .quads = import->quads, .to = place};
+            launch->input = (struct delivery){.rows = list->rows, .to = it->shared};
             address(b, &launch->input, output_parts(b, spread), owners_along_inputs(plan, spread), 0);
-            launch->activation = snni_gpu_finish(&plan->train, below);
-            launch->activated = *it;
+            launch->activated = it->global;
         } else if (spread && it->global.at == snni_site_value(b->site, below->saved).at) {
-            launch->slopes = it->shared;
+            launch->arrival.slopes = it->shared.offset;
         } else {
-            rows->imports[kept++] = *import;
+            list->imports[kept++] = *import;
         }
     }
-    rows->import_count = kept;
+    list->import_count = kept;
+    for (struct row_op *op = list->ops; op < list->ops + list->op_count; op++)
+        if (op->kind <= ROW_DENSE_LOSS)
+            op->other.shared =
+                (struct patch){op->weights.shared.offset + op->in_pitch, op->weights.shared.pitch};
 }
 
 void snni_dataflow_launch(const struct site *site, struct launch *launch, struct share *shares)
@@ -242,7 +231,7 @@ void snni_dataflow_launch(const struct site *site, struct launch *launch, struct
     launch->kernel = KERNEL_train_dataflow;
     launch->together = BLOCKS_COOPERATE;
     launch->blocks = workers.blocks + (uint32_t)owners;
-    launch->threads = ROWS_THREADS;
+    launch->threads = BLOCK_THREADS;
     /* More than half, so that no two blocks share a multiprocessor. */
     launch->shared_bytes = (uint32_t)larger(bytes, round_up(plan->device.gpu.shared_bytes / 2 + 1024, 16));
 }

@@ -11,8 +11,8 @@ void snni_gather_launch(const struct site *site, const struct examples *examples
     /* Every lane works out the row's place in the shuffle, so each should then move a few quads. */
     const int lanes_log2 = log2_of(smaller(program->values[batch].pitch / 8, WARP));
     launch->kernel = KERNEL_gather_batches;
-    launch->blocks = (uint32_t)divide_up((size_t)steps * (size_t)rows, TILED_THREADS >> lanes_log2);
-    launch->threads = TILED_THREADS;
+    launch->blocks = (uint32_t)divide_up((size_t)steps * (size_t)rows, BLOCK_THREADS >> lanes_log2);
+    launch->threads = BLOCK_THREADS;
     launch->shared_bytes = 0;
     launch->together = BLOCKS_APART;
     launch->arguments.gather = (struct gather_launch){
@@ -33,8 +33,8 @@ void snni_tally_launch(const struct site *site, uint32_t first, uint32_t steps, 
     launch->kernel = KERNEL_tally_scores;
     launch->together = BLOCKS_APART;
     launch->blocks = steps;
-    launch->threads = TILED_THREADS;
-    launch->shared_bytes = TILED_THREADS / WARP * sizeof(struct row_score);
+    launch->threads = BLOCK_THREADS;
+    launch->shared_bytes = WARPS * sizeof(struct row_score);
     launch->arguments.tally =
         (struct tally_launch){.by_row = snni_site_scores(site),
                               .by_step = snni_site_address(site, &site->plan->scratch[GPU_STEP_SCORES],
@@ -46,7 +46,7 @@ bool snni_stage_launch(const struct site *site, const struct stage *stage, struc
 {
     launch->kernel = (enum cuda_kernel)stage->kernel;
     launch->together = BLOCKS_APART;
-    if (stage->kernel == KERNEL_run_rows)
+    if (takes_rows(stage))
         return snni_rows_launch(site, stage, launch);
     if (site->program->ops[stage->first_op].kind >= OP_GRADIENT)
         return snni_update_launch(site, stage, launch);

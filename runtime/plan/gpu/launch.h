@@ -25,6 +25,12 @@ struct launch {
     } arguments;
 };
 
+/* Whether each block takes a few rows through the stage. snni_rows_launch() picks the kernel for so many. */
+static inline bool takes_rows(const struct stage *stage)
+{
+    return stage->kernel == KERNEL_run_4_rows;
+}
+
 /* The two ends of a window of `steps` steps, which start at `first` in the script. */
 void snni_gather_launch(const struct site *site, const struct examples *examples, uint32_t first,
                         uint32_t steps, struct launch *launch);
@@ -42,7 +48,7 @@ void snni_resident_launch(const struct site *site, struct launch *launch, struct
 /* The microseconds of a resident plan's stages, from the laps of a launch and the time of its step. */
 void snni_resident_profile(const struct plan *plan, const uint32_t *laps, double step, double *stages);
 
-/* For one block. */
-double snni_row_op_us(const struct row_op *op, int rows_log2);
+/* What one block takes for its operations, once it has their data. */
+double snni_row_ops_us(const struct rows_launch *list);
 
 #endif

@@ -95,7 +95,7 @@ struct matrix snni_site_value(const struct site *site, uint16_t value)
     if (value == NONE)
         return (struct matrix){0};
     const bool gathered = value == site->program->ops[0].out;
-    if (!gathered && site->plan->gpu.resident && site->program == &site->plan->train)
+    if (!gathered && is_resident(site))
         return (struct matrix){snni_site_address(site, &site->plan->scratch[GPU_MAIL], it->buffer.offset),
                                (int)it->pitch};
     return (struct matrix){gathered ? in_window(site, GPU_INPUTS) : snni_site_address(site, &it->buffer, 0),

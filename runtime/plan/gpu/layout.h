@@ -43,6 +43,16 @@ static inline struct site imagined_site(const struct plan *plan, const struct pr
     return (struct site){plan, program, .arena = 1 << 12};
 }
 
+static inline bool is_resident(const struct site *site)
+{
+    return site->plan->gpu.resident && site->program == &site->plan->train;
+}
+
+static inline bool is_plain_relu(const struct op *op)
+{
+    return op->pointwise.activation == SNN_RELU && op->pointwise.dropout == 0 && op->saved == NONE;
+}
+
 void *snni_site_address(const struct site *site, const struct buffer *buffer, size_t bytes_in);
 struct parameter_slots snni_site_slots(const struct site *site);
 struct matrix snni_site_value(const struct site *site, uint16_t value); /* all zeros for NONE */

@@ -91,6 +91,11 @@ static void list_stages(struct plan *plan)
     add_stage(plan, program->ops, 0, NONE);
 }
 
+static bool workers_can_receive(const struct plan *plan)
+{
+    return plan->gpu.spread == 0 || plan->layers[plan->gpu.spread].fan_out <= WIDEST_DELIVERY;
+}
+
 static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdict)
 {
     if (objection(plan))
@@ -104,7 +109,7 @@ static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdic
     const struct site site = imagined_site(plan, &plan->train);
     const struct stage stage = worker_stage(plan);
     struct launch workers;
-    if (!snni_stage_launch(&site, &stage, &workers) || workers.shared_bytes == 0)
+    if (!snni_stage_launch(&site, &stage, &workers) || !workers_can_receive(plan))
         return decline(verdict, too_large);
     verdict->microseconds =
         snni_choose_cuts(plan, &workers) + 2 * snni_window_us(plan, &plan->train, plan->gpu.window);

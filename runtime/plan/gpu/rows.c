@@ -7,7 +7,7 @@
 #include "runtime/plan/gpu/launch.h"
 #include "runtime/plan/passes.h"
 
-enum { OPERANDS = 5, MAX_PIECES = MAX_IMPORTS + 3 * MAX_ROW_OPS };
+enum { OPERANDS = 5, MAX_PIECES = MAX_IMPORTS + 3 * MAX_ROW_OPS + 1 };
 
 /* A piece of shared memory. */
 struct piece {
@@ -16,13 +16,13 @@ struct piece {
 };
 
 /* A piece is named by its value, or by one of these plus its layer or operation. */
-enum { NAME_TARGETS = 1 << 16, NAME_PARTIALS = 2 << 16, NAME_WEIGHTS = 3 << 16, NAME_BIASES = 4 << 16 };
+enum { NAME_TARGETS = 1 << 16, NAME_SCRATCH = 2 << 16, NAME_WEIGHTS = 3 << 16, NAME_BIASES = 4 << 16 };
 
 struct packing {
     const struct site *site;
     struct rows_launch *launch;
-    uint32_t end;  /* the operation after the stage's last */
-    uint32_t now;  /* the operation at hand, from 0 */
+    uint32_t end;  /* the program's operation after the stage's last */
+    uint32_t next; /* the one after those that the row operation at hand stands for */
     bool in_place; /* nothing goes through shared memory */
     bool overflowed;
     size_t imported_floats;
@@ -30,35 +30,37 @@ struct packing {
     struct piece pieces[MAX_PIECES];
 };
 
-static const struct operand ABSENT = {.shared = NOWHERE};
+static const struct operand ABSENT = {.shared.offset = NOWHERE};
 
-/* Until the pieces are placed, an operand's `shared` is the number of its piece. */
-static int new_piece(struct packing *p, uint32_t name, size_t floats, uint32_t first, uint32_t last)
+/* A piece that lives from the operation at hand, or from the start, until `lasts` operations after this one.
+ * Until the pieces are placed, their numbers stand in for their offsets. */
+static int new_piece(struct packing *p, uint32_t name, size_t floats, bool from_the_start, uint32_t lasts)
 {
+    const uint32_t now = (uint32_t)p->launch->op_count;
     p->pieces[p->piece_count] =
-        (struct piece){name, {.bytes = floats * sizeof(float), .first = first, .last = last}};
+        (struct piece){name, {floats * sizeof(float), 0, from_the_start ? 0 : now, now + lasts}};
     return p->piece_count++;
 }
 
 /* Something to read, of `rows` rows or else of the block's. It is imported unless it is there already. */
 static struct operand reading(struct packing *p, uint32_t name, struct matrix source, int width, int rows)
 {
-    struct operand operand = {NOWHERE, source.pitch ? width + SKEW : 0, source};
+    const int pitch = source.pitch == 0 ? 0 : width + (rows ? SKEW : ROWS_SKEW);
+    struct operand operand = {{NOWHERE, pitch}, source};
     if (p->in_place || !source.at)
         return operand;
     for (int i = 0; i < p->piece_count; i++)
         if (p->pieces[i].name == name) {
-            p->pieces[i].buffer.last = (uint32_t)larger(p->pieces[i].buffer.last, p->now);
-            operand.shared = i;
+            p->pieces[i].buffer.last = (uint32_t)p->launch->op_count;
+            operand.shared.offset = i;
             return operand;
         }
     if (p->launch->import_count == MAX_IMPORTS) {
         p->overflowed = true;
         return operand;
     }
-    const size_t floats = (size_t)(rows ? rows : 1 << p->launch->rows_log2) *
-                          larger((size_t)operand.shared_pitch, (size_t)width);
-    operand.shared = new_piece(p, name, floats, 0, p->now);
+    const size_t floats = (size_t)(rows ? rows : p->launch->rows) * (size_t)(pitch ? pitch : width);
+    operand.shared.offset = new_piece(p, name, floats, true, 0);
     p->launch->imports[p->launch->import_count++] = (struct import){operand, rows, divisor_of(width / 4)};
     p->imported_floats += floats;
     return operand;
@@ -70,45 +72,75 @@ static struct operand reading_value(struct packing *p, uint16_t value)
     return reading(p, value, source, source.pitch, 0);
 }
 
-/* A result is copied out while the next operation starts, so it must outlive that one. */
-static struct operand writing(struct packing *p, uint16_t value)
+static struct operand reading_targets(struct packing *p)
 {
-    const struct matrix home = snni_site_value(p->site, value);
-    if (p->in_place || value == NONE)
-        return (struct operand){NOWHERE, 0, home};
-    const bool exported = readers_from(p->site->program, p->end, value) > 0;
-    const size_t floats = (size_t)(home.pitch + SKEW) << p->launch->rows_log2;
-    return (struct operand){new_piece(p, value, floats, p->now, p->now + exported), home.pitch + SKEW,
-                            exported ? home : (struct matrix){0}};
+    const struct matrix targets = snni_site_targets(p->site);
+    return reading(p, NAME_TARGETS, targets, targets.pitch, 0);
 }
 
-/* Warps share the depth if the layer has too few units for all of them, down to two steps of 8 each. */
+/* A dense layer writes to either place or to both. The other operations are copied out of shared memory. */
+static struct operand writing(struct packing *p, const struct op *op, uint16_t value)
+{
+    const struct matrix home = snni_site_value(p->site, value);
+    const uint32_t readers_after = readers_from(p->site->program, p->end, value);
+    const bool dense = op->kind == OP_DENSE || op->kind == OP_DENSE_BACK;
+    if (p->in_place || value == NONE ||
+        (dense && readers_from(p->site->program, p->next, value) == readers_after))
+        return (struct operand){{NOWHERE, 0}, home};
+    const int pitch = home.pitch + ROWS_SKEW;
+    return (struct operand){{new_piece(p, value, (size_t)pitch * (size_t)p->launch->rows, false, 0), pitch},
+                            readers_after ? home : (struct matrix){0}};
+}
+
+/* Warps share the depth if the layer has too few units for all of them, and is deep enough to repay a
+ * barrier. */
 static int splits_log2(const struct row_op *op)
 {
     int log = 0;
-    while (op->out_pitch / 16 << (log + 1) <= ROWS_THREADS / WARP && 32 << log <= op->in_pitch && log < 3)
+    while (op->out_pitch / 16 << (log + 1) <= WARPS && 32 << log <= op->in_pitch)
         log++;
-    return log;
+    return op->in_pitch - (op->in_pitch >> log) >= 64 ? log : 0;
 }
 
-static void add_parameters(struct packing *p, const struct op *op, struct row_op *row_op)
+static void add_dense(struct packing *p, const struct op *op, struct row_op *row_op)
 {
     const struct layer *layer = &p->site->plan->layers[op->layer];
     const int units = padded(layer->fan_out);
-    const bool dense = layer->kind == NODE_DENSE;
-    row_op->weights = reading(p, NAME_WEIGHTS + op->layer, snni_site_weights(p->site, layer),
-                              dense ? (int)layer->pitch : units, dense ? units : 1);
-    if (op->kind == OP_DENSE || op->kind == OP_NORM)
+    row_op->weights =
+        reading(p, NAME_WEIGHTS + op->layer, snni_site_weights(p->site, layer), (int)layer->pitch, units);
+    /* The biases are a column. A resident launch posts them within the weights' skew. */
+    if (op->kind == OP_DENSE && !is_resident(p->site)) {
         row_op->other = reading(p, NAME_BIASES + op->layer, snni_site_biases(p->site, layer), units, 1);
-    if (dense) {
-        row_op->splits_log2 = splits_log2(row_op);
-        const size_t floats = (size_t)(row_op->out_pitch + SKEW)
-                              << (p->launch->rows_log2 + row_op->splits_log2);
-        row_op->partials = new_piece(p, NAME_PARTIALS + p->now, floats, p->now, p->now);
+        row_op->other.shared.pitch = 1;
     }
+    row_op->plain_relu = is_plain_relu(op);
+    row_op->splits_log2 = splits_log2(row_op);
+    if (row_op->splits_log2)
+        row_op->partials =
+            new_piece(p, NAME_SCRATCH, divide_up((size_t)p->launch->rows, 4) * 2 * BLOCK_THREADS, false, 0);
 }
 
-static struct row_op translate(struct packing *p, const struct op *op)
+static void add_norm(struct packing *p, const struct op *op, struct row_op *row_op)
+{
+    const struct layer *layer = &p->site->plan->layers[op->layer];
+    row_op->weights =
+        reading(p, NAME_WEIGHTS + op->layer, snni_site_weights(p->site, layer), row_op->in_pitch, 1);
+    if (op->kind == OP_NORM)
+        row_op->other =
+            reading(p, NAME_BIASES + op->layer, snni_site_biases(p->site, layer), row_op->in_pitch, 1);
+    row_op->epsilon = op->constant;
+}
+
+/* Whether an output layer of one tile can take the loss that follows it from its registers. */
+static bool takes_its_loss(const struct packing *p, const struct op *op)
+{
+    const struct program *program = p->site->program;
+    return op->kind == OP_DENSE && op + 1 < program->ops + p->end && op[1].kind == OP_LOSS &&
+           op[1].out != NONE && op[1].in == op->out && program->values[op->out].pitch == 16 &&
+           op->pointwise.activation == SNN_IDENTITY && op->pointwise.dropout == 0;
+}
+
+static struct row_op translate(struct packing *p)
 {
     static const enum row_op_kind kinds[OP_KINDS] = {
         [OP_DENSE] = ROW_DENSE,           [OP_POINTWISE] = ROW_ELEMENTS,
@@ -118,28 +150,24 @@ static struct row_op translate(struct packing *p, const struct op *op)
         [OP_NORM_BACK] = ROW_NORM_BACK,   [OP_SOFTMAX_BACK] = ROW_SOFTMAX_BACK,
     };
     const struct program *program = p->site->program;
-    struct row_op row_op = {.kind = kinds[op->kind],
+    const struct op *op = &program->ops[p->next];
+    const bool with_loss = takes_its_loss(p, op);
+    p->next += 1 + with_loss;
+    struct row_op row_op = {.kind = with_loss ? ROW_DENSE_LOSS : kinds[op->kind],
                             .in_pitch = (int)program->values[op->in].pitch,
                             .out_pitch = (int)program->values[op->out].pitch,
                             .partials = NOWHERE,
                             .weights = ABSENT,
-                            .finish = snni_gpu_finish(program, op)};
+                            .finish = snni_gpu_finish(program, op),
+                            .logarithm = op->logarithm};
     row_op.in = reading_value(p, op->in);
-    row_op.other = reading_value(p, op->other);
-    row_op.out = writing(p, op->out);
-    row_op.saved = writing(p, op->saved);
-    if (op->layer != NONE)
-        add_parameters(p, op, &row_op);
-
-    if (op->kind == OP_LOSS) {
-        const struct matrix targets = snni_site_targets(p->site);
-        row_op.other = reading(p, NAME_TARGETS, targets, targets.pitch, 0);
+    row_op.other = op->kind == OP_LOSS ? reading_targets(p) : reading_value(p, op->other);
+    row_op.out = writing(p, op, op[with_loss].out);
+    row_op.saved = with_loss ? reading_targets(p) : writing(p, op, op->saved);
+    if (with_loss || op->kind == OP_LOSS)
         row_op.loss = p->site->plan->request.loss;
-    } else if (op->kind == OP_NORM) {
-        row_op.epsilon = op->constant;
-    } else {
-        row_op.logarithm = op->logarithm;
-    }
+    if (op->layer != NONE)
+        (row_op.kind <= ROW_DENSE_BACK ? add_dense : add_norm)(p, op, &row_op);
     return row_op;
 }
 
@@ -158,12 +186,14 @@ static size_t place_pieces(struct packing *p)
         }
     const size_t bytes = snni_arena_place(buffers, count, parameter_bytes);
 
-    int *fields[MAX_IMPORTS + (OPERANDS + 1) * MAX_ROW_OPS], **end = fields;
+    int *fields[1 + MAX_IMPORTS + (OPERANDS + 1) * MAX_ROW_OPS], **end = fields;
+    *end++ = &p->launch->ops_at;
     for (int i = 0; i < p->launch->import_count; i++)
-        *end++ = &p->launch->imports[i].operand.shared;
+        *end++ = &p->launch->imports[i].operand.shared.offset;
     for (struct row_op *op = p->launch->ops; op < p->launch->ops + p->launch->op_count; op++) {
-        int *const own[OPERANDS + 1] = {&op->in.shared,  &op->weights.shared, &op->other.shared,
-                                        &op->out.shared, &op->saved.shared,   &op->partials};
+        int *const own[OPERANDS + 1] = {&op->in.shared.offset,    &op->weights.shared.offset,
+                                        &op->other.shared.offset, &op->out.shared.offset,
+                                        &op->saved.shared.offset, &op->partials};
         memcpy(end, own, sizeof own);
         end += COUNT_OF(own);
     }
@@ -173,37 +203,49 @@ static size_t place_pieces(struct packing *p)
     return bytes;
 }
 
-double snni_row_op_us(const struct row_op *op, int rows_log2)
+double snni_row_ops_us(const struct rows_launch *list)
 {
-    const double passes = (double)divide_up((size_t)op->out_pitch << rows_log2, (size_t)4 * ROWS_THREADS);
-    if (op->kind <= ROW_DENSE_BACK)
-        return (1.5 + passes) * BARRIER_STEP_US +
-               multiply_us((double)MOST_ROWS * op->in_pitch * op->out_pitch, 8);
-    if (op->kind == ROW_ELEMENTS)
-        return passes * BARRIER_STEP_US;
-    return (2 + 0.5 * (double)divide_up((size_t)op->in_pitch, WARP)) * BARRIER_STEP_US;
+    double sum = 0;
+    for (const struct row_op *op = list->ops; op < list->ops + list->op_count; op++) {
+        if (op->kind > ROW_DENSE_BACK) {
+            const size_t passes =
+                op->kind == ROW_ELEMENTS
+                    ? divide_up((size_t)op->out_pitch * (size_t)list->rows, (size_t)4 * BLOCK_THREADS)
+                    : 2 + divide_up((size_t)op->in_pitch, (size_t)4 * WARP);
+            sum += ROW_OP_US * (0.6 + 0.6 * (double)passes);
+            continue;
+        }
+        const double rounds = (double)divide_up((size_t)op->out_pitch / 16, WARPS);
+        const double steps = (double)divide_up((size_t)op->in_pitch / 16, (size_t)1 << op->splits_log2);
+        const double around = 0.6 + (op->splits_log2 ? 0.3 : 0) + (op->kind == ROW_DENSE_LOSS ? 0.6 : 0);
+        sum += ROW_OP_US * around +
+               rounds * (0.4 * ROW_OP_US + steps * THIN_STEP_US) * (list->rows > 4 ? 1.5 : 1);
+    }
+    return sum;
 }
 
 static bool pack(const struct site *site, const struct stage *stage, bool in_place, struct launch *launch)
 {
-    struct rows_launch *arguments = &launch->arguments.rows;
-    *arguments = (struct rows_launch){.step = snni_site_step(site),
-                                      .scores = snni_site_scores(site),
-                                      .rows_log2 = log2_of(stage->tile_rows),
-                                      .op_count = stage->op_count};
-    struct packing p = {site, arguments, .end = (uint32_t)stage->first_op + stage->op_count,
-                        .in_place = in_place};
-    double working = 0;
-    for (; p.now < stage->op_count; p.now++) {
-        arguments->ops[p.now] = translate(&p, &site->program->ops[stage->first_op + p.now]);
-        working += snni_row_op_us(&arguments->ops[p.now], arguments->rows_log2);
-    }
+    struct rows_launch *list = &launch->arguments.rows;
+    *list = (struct rows_launch){
+        .step = snni_site_step(site), .scores = snni_site_scores(site), .rows = (int)stage->tile_rows};
+    struct packing p = {site, list, .end = (uint32_t)stage->first_op + stage->op_count,
+                        .next = stage->first_op, .in_place = in_place};
+    for (; p.next < p.end; list->op_count++)
+        list->ops[list->op_count] = translate(&p);
+    list->ops_at =
+        new_piece(&p, NAME_SCRATCH, (size_t)list->op_count * sizeof(struct row_op) / sizeof(float), true, 0);
+
     const struct gpu_device *gpu = &site->plan->device.gpu;
     const size_t bytes = place_pieces(&p);
+    launch->kernel = list->rows > 4 ? KERNEL_run_8_rows : KERNEL_run_4_rows;
     launch->blocks = (uint32_t)padded(site->program->rows) / stage->tile_rows;
-    launch->threads = ROWS_THREADS;
-    launch->shared_bytes = (uint32_t)bytes;
-    const double loading = in_place ? 3 * working : intake_us(gpu, (double)p.imported_floats, launch->blocks);
+    launch->threads = BLOCK_THREADS;
+    launch->shared_bytes = (uint32_t)smaller(bytes, UINT32_MAX);
+    const double working = snni_row_ops_us(list);
+    const double loading =
+        in_place ? 3 * working
+                 : 0.1 * list->import_count + intake_us(gpu, (double)p.imported_floats, launch->blocks);
     launch->microseconds = LAUNCH_US + waves(gpu, launch->blocks) * (FIRST_LOAD_US + loading + working);
     return !p.overflowed && bytes <= gpu->shared_bytes;
 }
@@ -213,6 +255,7 @@ bool snni_rows_launch(const struct site *site, const struct stage *stage, struct
     if (stage->op_count > MAX_ROW_OPS)
         return false;
     const enum op_kind first = site->program->ops[stage->first_op].kind;
-    const bool may_stay = stage->op_count == 1 && first != OP_DENSE && first != OP_DENSE_BACK;
+    const bool may_stay =
+        stage->op_count == 1 && first != OP_DENSE && first != OP_DENSE_BACK && !is_resident(site);
     return pack(site, stage, false, launch) || (may_stay && pack(site, stage, true, launch));
 }

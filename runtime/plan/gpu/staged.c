@@ -37,8 +37,8 @@ static void consider(const struct site *site, const struct leaning *leaning, str
     if (!snni_stage_launch(site, &stage, &launch))
         return;
     const double area = stage.tile_rows * stage.tile_units / 512.0;
-    const double weighed = launch.microseconds *
-                           (stage.kernel == KERNEL_run_rows ? leaning->rows : pow(area, leaning->tile_power));
+    const double weighed =
+        launch.microseconds * (takes_rows(&stage) ? leaning->rows : pow(area, leaning->tile_power));
     stage.blocks = launch.blocks;
     stage.threads = launch.threads;
     stage.shared_bytes = launch.shared_bytes;
@@ -53,44 +53,44 @@ static void consider_tiles(const struct site *site, const struct leaning *leanin
     static const struct {
         enum cuda_kernel kernel;
         bool updates;
-        uint32_t least_units, least_rows;
-    } kernels[] = {
-        {KERNEL_product_16x8, false, 16, 8},   {KERNEL_product_16x16, false, 16, 16},
-        {KERNEL_product_32x32, false, 32, 32}, {KERNEL_update_16x16, true, 16, 16},
-        {KERNEL_update_32x32, true, 32, 32},
-    };
+        uint32_t side;
+    } kernels[] = {{KERNEL_product_16x16, false, 16},
+                   {KERNEL_product_32x32, false, 32},
+                   {KERNEL_update_16x16, true, 16},
+                   {KERNEL_update_32x32, true, 32}};
     const uint32_t asked = site->plan->request.settings.tile;
-    const size_t side = (size_t)1 << log2_of(smaller(larger(asked, 8), 64));
+    const size_t square = (size_t)1 << log2_of(smaller(larger(asked, 16), 64));
     for (size_t k = 0; k < COUNT_OF(kernels); k++) {
-        const uint32_t units = kernels[k].least_units, rows = kernels[k].least_rows;
+        const uint32_t side = kernels[k].side;
         if (kernels[k].updates != (site->program->ops[stage.first_op].kind >= OP_GRADIENT))
             continue;
         stage.kernel = (uint16_t)kernels[k].kernel;
-        for (stage.tile_units = units; stage.tile_units <= 8 * units; stage.tile_units *= 2)
-            for (stage.tile_rows = rows; stage.tile_units * stage.tile_rows <= 8 * units * rows;
+        for (stage.tile_units = side; stage.tile_units <= WARPS * side; stage.tile_units *= 2)
+            for (stage.tile_rows = side; stage.tile_units * stage.tile_rows <= WARPS * side * side;
                  stage.tile_rows *= 2)
-                if (!asked || (stage.tile_units == larger(side, 16) &&
-                               stage.tile_rows == larger(side, kernels[k].updates ? 16 : 8)))
+                if (!asked || (stage.tile_units == square && stage.tile_rows == square))
                     consider(site, leaning, stage, best);
     }
 }
 
-/* The best single launch for the operations, weighed as infinite if there is none. A plan with a tile of its
- * own or without fusion gives each dense layer a launch. */
+/* The best single launch for the operations, weighed as infinite if there is none. A tile of up to MOST_ROWS
+ * rows is as wide as its layer, if that fits a block. */
 static struct candidate best_launch(const struct site *site, const struct leaning *leaning, uint32_t first,
                                     uint32_t count)
 {
     const struct plan_settings *settings = &site->plan->request.settings;
     const enum op_kind kind = site->program->ops[first].kind;
-    const bool tiled = kind >= OP_GRADIENT || (count == 1 && (kind == OP_DENSE || kind == OP_DENSE_BACK));
+    const bool dense = count == 1 && (kind == OP_DENSE || kind == OP_DENSE_BACK);
+    const bool thin = settings->tile && settings->tile <= MOST_ROWS;
     struct stage stage = {
-        .first_op = (uint16_t)first, .op_count = (uint16_t)count, .kernel = KERNEL_run_rows};
+        .first_op = (uint16_t)first, .op_count = (uint16_t)count, .kernel = KERNEL_run_4_rows};
     struct candidate best = {.weighed = INFINITY};
-    if (tiled)
-        consider_tiles(site, leaning, stage, &best);
-    if (kind < OP_GRADIENT && (!tiled || (settings->fuse && !settings->tile)))
+    if (kind < OP_GRADIENT && (!dense || thin || !settings->tile))
         for (stage.tile_rows = MOST_ROWS; stage.tile_rows > 0; stage.tile_rows /= 2)
-            consider(site, leaning, stage, &best);
+            if (!thin || (isinf(best.weighed) && stage.tile_rows <= settings->tile))
+                consider(site, leaning, stage, &best);
+    if (kind >= OP_GRADIENT || (dense && (!thin || isinf(best.weighed))))
+        consider_tiles(site, leaning, stage, &best);
     return best;
 }
 
@@ -178,7 +178,7 @@ void snni_describe_launch(const struct plan *plan, const struct stage *stage, ch
     const unsigned kib = (unsigned)divide_up(stage->shared_bytes, 1024);
     if (stage->kernel == KERNEL_gather_batches)
         snprintf(text, size, "one launch for %u steps", plan->gpu.window);
-    else if (stage->kernel == KERNEL_run_rows)
+    else if (takes_rows(stage))
         snprintf(text, size, "%u blocks of %u threads and %u KiB, %u rows each", stage->blocks,
                  stage->threads, kib, stage->tile_rows);
     else

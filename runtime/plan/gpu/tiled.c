@@ -10,7 +10,7 @@ enum { LEAST_DEPTH_LOG2 = 3, MOST_DEPTH_LOG2 = 8 };
 /* A product with the launch that it is part of. */
 struct tiling {
     const struct gpu_device *gpu;
-    int warp_m, warp_n;
+    int side; /* of a warp's square */
     bool a_across, b_across;
     struct product *product;
 };
@@ -18,23 +18,19 @@ struct tiling {
 static struct tiling tiling_for(const struct site *site, enum cuda_kernel kernel)
 {
     const bool large = kernel == KERNEL_product_32x32 || kernel == KERNEL_update_32x32;
-    return (struct tiling){.gpu = &site->plan->device.gpu,
-                           .warp_m = large ? 32 : 16,
-                           .warp_n = large                           ? 32
-                                     : kernel == KERNEL_product_16x8 ? 8
-                                                                     : 16};
+    return (struct tiling){.gpu = &site->plan->device.gpu, .side = large ? 32 : 16};
 }
 
 static size_t tile_count(const struct product *p)
 {
-    return (size_t)p->tiles_m.value * divide_up((size_t)p->n, (size_t)1 << p->tile_n_log2);
+    return (size_t)p->tiles_n.value * divide_up((size_t)p->m, (size_t)1 << p->tile_m_log2);
 }
 
 static void set_tiles(struct product *p, size_t tile_m, size_t tile_n)
 {
     p->tile_m_log2 = log2_of(tile_m);
     p->tile_n_log2 = log2_of(tile_n);
-    p->tiles_m = divisor_of((int)divide_up((size_t)p->m, (size_t)1 << p->tile_m_log2));
+    p->tiles_n = divisor_of((int)divide_up((size_t)p->n, (size_t)1 << p->tile_n_log2));
 }
 
 static size_t slice_floats(bool across, int count_log2, int depth_log2)
@@ -44,8 +40,7 @@ static size_t slice_floats(bool across, int count_log2, int depth_log2)
 
 static size_t splits_of(const struct tiling *t)
 {
-    return (size_t)(TILED_THREADS / WARP * t->warp_m * t->warp_n) >>
-           (t->product->tile_m_log2 + t->product->tile_n_log2);
+    return (size_t)(WARPS * t->side * t->side) >> (t->product->tile_m_log2 + t->product->tile_n_log2);
 }
 
 /* The slices in flight; the partial sums then take their place. */
@@ -55,7 +50,7 @@ static size_t shared_bytes(const struct tiling *t)
     const size_t slices = smaller(PIPELINE, divide_up((size_t)p->k, (size_t)1 << p->depth_log2));
     const size_t slice = slice_floats(t->a_across, p->tile_m_log2, p->depth_log2) +
                          slice_floats(t->b_across, p->tile_n_log2, p->depth_log2);
-    const size_t partials = splits_of(t) * slice_floats(false, p->tile_n_log2, p->tile_m_log2);
+    const size_t partials = splits_of(t) * slice_floats(false, p->tile_m_log2, p->tile_n_log2);
     return larger(slices * slice, partials) * sizeof(float);
 }
 
@@ -64,11 +59,11 @@ static size_t shared_bytes(const struct tiling *t)
 static bool cut(const struct tiling *t, const struct stage *stage)
 {
     struct product *p = t->product;
-    set_tiles(p, larger((size_t)t->warp_m, smaller(stage->tile_units, (size_t)p->m)),
-              larger((size_t)t->warp_n, smaller(stage->tile_rows, (size_t)p->n)));
-    if (splits_of(t) == 0 || tile_count(p) * (size_t)p->tiles_m.value > INT_MAX)
+    set_tiles(p, larger((size_t)t->side, smaller(stage->tile_rows, (size_t)p->m)),
+              larger((size_t)t->side, smaller(stage->tile_units, (size_t)p->n)));
+    if (splits_of(t) == 0 || tile_count(p) * (size_t)p->tiles_n.value > INT_MAX)
         return false;
-    const size_t wanted = larger(divide_up((size_t)p->k, PIPELINE), larger(64, 16 * splits_of(t)));
+    const size_t wanted = larger(divide_up((size_t)p->k, PIPELINE - 1), larger(64, 16 * splits_of(t)));
     p->depth_log2 = (int)smaller((size_t)log2_of(smaller(wanted, (size_t)p->k)), MOST_DEPTH_LOG2);
     const size_t roomy =
         tile_count(p) > t->gpu->multiprocessors ? t->gpu->shared_bytes / 2 - 1024 : t->gpu->shared_bytes;
@@ -82,11 +77,10 @@ static double tile_us(const struct tiling *t, size_t blocks, double touches)
 {
     const struct product *p = t->product;
     const double m = 1 << p->tile_m_log2, n = 1 << p->tile_n_log2;
-    const double loading = intake_us(t->gpu, (m + n) * p->k, blocks),
-                 multiplying = multiply_us(m * n * p->k, t->warp_n);
+    const double loading = intake_us(t->gpu, (m + n) * p->k, blocks), multiplying = multiply_us(m * n * p->k);
     const double slices = (double)divide_up((size_t)p->k, (size_t)1 << p->depth_log2);
-    return fmax(loading, multiplying) + 0.3 * fmin(loading, multiplying) +
-           BARRIER_STEP_US * (2 + 0.5 * slices) + intake_us(t->gpu, touches * m * n, blocks);
+    return loading + multiplying + SLICE_US * slices +
+           FINISH_US * touches * ceil(m * n / (4 * BLOCK_THREADS));
 }
 
 bool snni_product_launch(const struct site *site, const struct stage *stage, struct launch *launch)
@@ -95,10 +89,10 @@ bool snni_product_launch(const struct site *site, const struct stage *stage, str
     const struct layer *layer = &site->plan->layers[op->layer];
     const bool backward = op->kind == OP_DENSE_BACK;
     struct product_launch *arguments = &launch->arguments.product;
-    *arguments = (struct product_launch){.product = {.a = snni_site_weights(site, layer),
-                                                     .b = snni_site_value(site, op->in),
-                                                     .m = (int)site->program->values[op->out].pitch,
-                                                     .n = padded(site->program->rows),
+    *arguments = (struct product_launch){.product = {.a = snni_site_value(site, op->in),
+                                                     .b = snni_site_weights(site, layer),
+                                                     .m = padded(site->program->rows),
+                                                     .n = (int)site->program->values[op->out].pitch,
                                                      .k = (int)site->program->values[op->in].pitch},
                                          .backward = backward,
                                          .finish = snni_gpu_finish(site->program, op),
@@ -109,12 +103,12 @@ bool snni_product_launch(const struct site *site, const struct stage *stage, str
                                          .step = snni_site_step(site)};
 
     struct tiling tiling = tiling_for(site, launch->kernel);
-    tiling.a_across = backward;
+    tiling.b_across = backward;
     tiling.product = &arguments->product;
     if (!cut(&tiling, stage))
         return false;
     launch->blocks = (uint32_t)tile_count(tiling.product);
-    launch->threads = TILED_THREADS;
+    launch->threads = BLOCK_THREADS;
     launch->shared_bytes = (uint32_t)shared_bytes(&tiling);
     launch->microseconds =
         LAUNCH_US + FIRST_LOAD_US + waves(tiling.gpu, launch->blocks) * tile_us(&tiling, launch->blocks, 2);
@@ -124,15 +118,15 @@ bool snni_product_launch(const struct site *site, const struct stage *stage, str
 static struct job sums_job(size_t offset, struct matrix of, struct matrix times, int rows)
 {
     struct job job = {JOB_SUMS, .offset = (int)(offset / 4),
-                      .product = {times, of, .m = of.pitch, .n = 1, .k = rows}};
-    set_tiles(&job.product, GRAIN, 1);
+                      .product = {of, times, .m = 1, .n = of.pitch, .k = rows}};
+    set_tiles(&job.product, 1, GRAIN);
     return job;
 }
 
 static struct job stored_job(size_t offset, size_t rows, size_t pitch)
 {
-    struct job job = {JOB_STORED, .offset = (int)(offset / 4), .product = {.m = (int)pitch, .n = (int)rows}};
-    set_tiles(&job.product, 64, 16);
+    struct job job = {JOB_STORED, .offset = (int)(offset / 4), .product = {.m = (int)rows, .n = (int)pitch}};
+    set_tiles(&job.product, 16, 64);
     return job;
 }
 
@@ -149,7 +143,7 @@ static int list_jobs(const struct site *site, const struct op *op, struct job *j
             dense ? stored_job(layer->weights, units, layer->pitch) : stored_job(layer->weights, 1, units);
         jobs[1] = stored_job(layer->biases, 1, units);
     } else {
-        const struct product product = {input, gradient, .m = input.pitch, .n = gradient.pitch, .k = rows};
+        const struct product product = {gradient, input, .m = gradient.pitch, .n = input.pitch, .k = rows};
         jobs[0] = dense ? (struct job){JOB_PRODUCT, .offset = (int)(layer->weights / 4), .product = product}
                         : sums_job(layer->weights, gradient, input, rows);
         jobs[1] = sums_job(layer->biases, gradient, (struct matrix){0}, rows);
@@ -170,7 +164,7 @@ bool snni_update_launch(const struct site *site, const struct stage *stage, stru
 
     struct tiling tiling = tiling_for(site, launch->kernel);
     tiling.a_across = tiling.b_across = true;
-    size_t blocks = 0, tiles = 0, bytes = (size_t)TILED_THREADS / WARP * GRAIN * sizeof(float);
+    size_t blocks = 0, tiles = 0, bytes = (size_t)WARPS * GRAIN * sizeof(float);
     for (int i = 0; i < count; i++) {
         tiling.product = &arguments->jobs[i].product;
         if (arguments->jobs[i].kind == JOB_PRODUCT) {
@@ -186,14 +180,14 @@ bool snni_update_launch(const struct site *site, const struct stage *stage, stru
         arguments->ends[i] = INT_MAX;
 
     const double touches = 2 + 2 * optimizer_moments(&arguments->optimizer);
-    double slowest = 2 * BARRIER_STEP_US;
+    double slowest = SLICE_US;
     for (int i = 0; i < count; i++) {
         tiling.product = &arguments->jobs[i].product;
         if (arguments->jobs[i].kind == JOB_PRODUCT)
             slowest = fmax(slowest, tile_us(&tiling, tiles, touches));
     }
     launch->blocks = (uint32_t)blocks;
-    launch->threads = TILED_THREADS;
+    launch->threads = BLOCK_THREADS;
     launch->shared_bytes = (uint32_t)bytes;
     launch->microseconds = LAUNCH_US + FIRST_LOAD_US + waves(tiling.gpu, tiles ? tiles : blocks) * slowest;
     return true;

@@ -1,0 +1,144 @@
+/* A dense layer, forward or back, for the few rows that a block owns.
+ *
+ * A warp owns 16 units, and finishes them from its registers. Where there are too few units for all warps,
+ * they share the depth, and the first of each team finishes. An output layer of one tile takes its loss there
+ * too. A warp runs about one dependent instruction in five cycles, so at this size they are what counts. */
+#ifndef SNN_KERNELS_CUDA_DENSE_ROWS_CUH
+#define SNN_KERNELS_CUDA_DENSE_ROWS_CUH
+
+#include "kernels/cuda/finish.cuh"
+#include "kernels/cuda/tile.cuh"
+
+/* The rows of the batch that a block owns, in one step. */
+struct row_span {
+    int first, count;
+    int warp;          /* from uniform_warp_index() */
+    row_score *scores; /* of the whole batch */
+};
+
+/* Combines the values of the eight lanes that hold one row of a thin tile. */
+template <class F> DEVICE float across_units(float value, F combine)
+{
+    UNROLL
+    for (int distance = 4; distance < WARP; distance *= 2)
+        value = combine(value, shuffle_xor(value, distance));
+    return value;
+}
+
+/* Turns this lane's pair of a row's outputs into their gradient, and writes the row's `loss` unless it is
+ * NULL. */
+DEVICE float2 take_loss(const row_op &op, const float *targets, float2 z, float *loss)
+{
+    const int unit = 2 * lane_g(), width = op.finish.width;
+    const auto sum = [](float a, float b) { return a + b; };
+    if (op.loss != SNN_LOSS_CROSS_ENTROPY) {
+        const float weight = targets[width] / (float)width;
+        const float2 wanted = pair_at(targets + (unit < width ? unit : 0));
+        struct sloped x = output_loss(SNN_LOSS_MSE, z.x, wanted.x),
+                      y = output_loss(SNN_LOSS_MSE, z.y, wanted.y);
+        if (op.loss != SNN_LOSS_MSE) {
+            x = output_loss(op.loss, z.x, wanted.x);
+            y = output_loss(op.loss, z.y, wanted.y);
+        }
+        x = unit < width ? x : sloped(0, 0);
+        y = unit + 1 < width ? y : sloped(0, 0);
+        const float total = width > 2 ? across_units(x.value + y.value, sum) : x.value + y.value;
+        if (loss && unit == 0)
+            *loss = weight * total;
+        return make_float2(weight * x.slope, weight * y.slope);
+    }
+
+    const float2 target = pair_at(targets);
+    const bool known = target.x >= 0 && target.x < (float)width;
+    const int wanted = known ? (int)target.x : 0;
+    const float weight = known ? target.y : 0;
+    z = make_float2(unit < width ? z.x : -INFINITY, unit + 1 < width ? z.y : -INFINITY);
+    const float top = across_units(fmaxf(z.x, z.y), [](float a, float b) { return fmaxf(a, b); });
+    const float2 e = make_float2(expf(z.x - top), expf(z.y - top));
+    const float total = across_units(e.x + e.y, sum), share = weight / total;
+    if (loss && wanted >> 1 == lane_g())
+        *loss = weight * (logf(total) + (top - (wanted & 1 ? z.y : z.x)));
+    return make_float2(e.x * share - (wanted == unit ? weight : 0),
+                       e.y * share - (wanted == unit + 1 ? weight : 0));
+}
+
+/* Sums the tiles of a team of warps into that of its first. Every thread of the block calls this. */
+template <int GROUPS> DEVICE void pool_splits(thin_tile<GROUPS> &tile, int scratch, int splits, bool first)
+{
+    float *mine = shared_memory() + scratch + 2 * thread_index();
+    UNROLL
+    for (int group = 0; group < GROUPS; group++)
+        pair_at(mine + group * 2 * BLOCK_THREADS) = tile.pairs[group];
+    sync_block();
+    if (!first)
+        return;
+    UNROLL
+    for (int group = 0; group < GROUPS; group++) {
+        float2 sums[2] = {tile.pairs[group], {0, 0}};
+        UNROLL
+        for (int split = 1; split < WARPS; split++) {
+            const float2 part = split < splits ? pair_at(mine + group * 2 * BLOCK_THREADS + split * 2 * WARP)
+                                               : make_float2(0, 0);
+            sums[split % 2] = make_float2(sums[split % 2].x + part.x, sums[split % 2].y + part.y);
+        }
+        tile.pairs[group] = make_float2(sums[0].x + sums[1].x, sums[0].y + sums[1].y);
+    }
+}
+
+/* Begins with a barrier. Calls store(address, pair) for what other blocks will read. */
+template <int GROUPS, lie LIE, class Store>
+DEVICE void dense_rows(const row_op op, const row_span &rows, const step &now, Store store)
+{
+    const int warp = rows.warp, splits = 1 << op.splits_log2, split = warp & (splits - 1);
+    const cursor<LIE> weights = moved(cursor_on<LIE>(op.weights.shared), 0, 16 * split);
+    const cursor<ALONG> inputs = moved(cursor_on_rows(op.in.shared, rows.count - 1), 0, 16 * split);
+    const auto finish_pair = [&](int row, int unit, float2 x) {
+        const bool live = row < rows.count;
+        row &= rows.count - 1;
+        if (LIE == ALONG) { /* The pitch of the biases is that from one to the next. */
+            x = make_float2(x.x + *element(op.other.shared, unit, 0),
+                            x.y + *element(op.other.shared, unit + 1, 0));
+        } else if (op.finish.combine != COMBINE_NOTHING) {
+            const float2 gate = pair_at(element(op.other.shared, row, unit));
+            const float4 gated =
+                combine_quad(op.finish, make_float4(x.x, x.y, 0, 0), make_float4(gate.x, gate.y, 0, 0));
+            x = make_float2(gated.x, gated.y);
+        }
+        if (LIE == ALONG && op.kind == ROW_DENSE_LOSS) {
+            x = take_loss(op, element(op.saved.shared, row, 0), x,
+                          live ? &rows.scores[rows.first + row].loss : nullptr);
+        } else if (LIE == ALONG && op.plain_relu) {
+            x = make_float2(activate(SNN_RELU, 0, x.x).value, activate(SNN_RELU, 0, x.y).value);
+        } else if (LIE == ALONG) {
+            const sloped_quad y =
+                apply_pointwise(op.finish, now, rows.first + row, unit, make_float4(x.x, x.y, 0, 0));
+            x = make_float2(y.value.x, y.value.y);
+            if (live && op.saved.shared.offset != NOWHERE)
+                pair_at(element(op.saved.shared, row, unit)) = make_float2(y.slope.x, y.slope.y);
+            if (live && op.saved.global.at)
+                store(element(op.saved.global, rows.first + row, unit), make_float2(y.slope.x, y.slope.y));
+        }
+        if (live && op.out.shared.offset != NOWHERE)
+            pair_at(element(op.out.shared, row, unit)) = x;
+        if (live && op.out.global.at)
+            store(element(op.out.global, rows.first + row, unit), x);
+    };
+
+    int unit = 16 * (warp >> op.splits_log2);
+    sync_block();
+    NO_UNROLL
+    do {
+        const bool busy = unit < op.out_pitch;
+        thin_tile<GROUPS> tile = thin_multiply<GROUPS>(moved(weights, unit, 0), inputs,
+                                                       busy ? op.in_pitch - 16 * split : 0, 16 * splits);
+        if (splits > 1)
+            pool_splits(tile, op.partials, splits, busy && split == 0);
+        UNROLL
+        for (int group = 0; group < GROUPS; group++)
+            if (busy && split == 0)
+                finish_pair(4 * group + lane_t(), unit + 2 * lane_g(), tile.pairs[group]);
+        unit += 16 * WARPS;
+    } while (unit < op.out_pitch);
+}
+
+#endif
