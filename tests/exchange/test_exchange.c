@@ -1,0 +1,107 @@
+/* Round trips and damaged files, without Python, so that they run under the sanitizers. */
+#include <stdlib.h>
+
+#include <snn_exchange.h>
+
+#include "tests/support/comma_locale.h"
+#include "tests/support/test.h"
+
+static const char layers[] = "input 3\n"
+                             "h2: dense 4 gelu\n"
+                             "layer_norm 0.001\n"
+                             "dense 4 no_bias gelu_tanh\n"
+                             "dropout 0.25\n"
+                             "add h2\n"
+                             "dense 3 silu\n"
+                             "leaky_relu 0.2\n"
+                             "dense 2 softmax\n";
+
+static const struct {
+    const char *path;
+    snn_status (*export)(const snn_model *model, const char *path, const snn_settings *settings);
+} formats[] = {{"m.onnx", snn_export_onnx}, {"m.safetensors", snn_export_safetensors}};
+
+static snn_model *exported(int format)
+{
+    snn_model *model = NULL;
+    ASSERT_OK(snn_model_parse(layers, &model));
+    ASSERT_OK(formats[format].export(model, formats[format].path, NULL));
+    return model;
+}
+
+TEST_EACH(a_model_comes_back_with_its_layers_and_weights_in_any_locale, 2)
+{
+    test_use_comma_locale();
+    snn_model *model = exported(_i), *back = NULL;
+    ASSERT_OK(snn_import(formats[_i].path, NULL, NULL, &back));
+    char text[1024];
+    snn_model_describe(back, text, sizeof text);
+    ck_assert_msg(!strncmp(text, layers, strlen(layers)), "%s", text);
+    ck_assert_msg(strstr(text, "loss cross_entropy\noptimizer adam\nlr 0.0001\n"), "%s", text);
+    ck_assert_uint_eq(snn_model_weights_crc32(back), snn_model_weights_crc32(model));
+    ck_assert(snn_model_trained(back));
+    snn_model_free(model);
+    snn_model_free(back);
+}
+END_TEST
+
+TEST_EACH(every_cut_is_refused, 2)
+{
+    snn_model_free(exported(_i));
+    size_t size = 0;
+    char *bytes = test_read_file(formats[_i].path, &size);
+    for (size_t cut = 0; cut < size; cut++) {
+        snn_model *model = NULL;
+        test_write_file("cut", bytes, cut);
+        ASSERT_FAILS(snn_import("cut", NULL, NULL, &model), SNN_ERROR_FORMAT, "cannot import cut: ");
+        ck_assert_ptr_null(model);
+    }
+    free(bytes);
+}
+END_TEST
+
+/* Neither format has a checksum, so a change may well give another network. It must be a sound one. */
+TEST_EACH(a_changed_byte_is_refused_or_gives_a_model_that_saves_and_loads, 2)
+{
+    snn_model_free(exported(_i));
+    size_t size = 0, refused = 0;
+    uint8_t *bytes = (uint8_t *)test_read_file(formats[_i].path, &size);
+    for (size_t at = 0; at < size; at++) {
+        snn_model *model = NULL, *loaded = NULL;
+        bytes[at] ^= 1 << at % 7;
+        test_write_file("changed", bytes, size);
+        bytes[at] ^= 1 << at % 7;
+        refused += snn_import("changed", NULL, NULL, &model) != SNN_OK;
+        if (model && at % 16 == 0) {
+            ASSERT_OK(snn_model_save(model, "changed.snn"));
+            ASSERT_OK(snn_model_load("changed.snn", &loaded));
+        }
+        snn_model_free(model);
+        snn_model_free(loaded);
+    }
+    ck_assert_uint_gt(refused, size / 4);
+    free(bytes);
+}
+END_TEST
+
+TEST(other_kinds_of_file_are_named)
+{
+    static const char *const cases[][2] = {{"PK\3\4data.pkl", "zip archive"},
+                                           {"version https://git-lfs.github.com/spec/v1\n", "Git LFS"},
+                                           {"a,b\n1,2\n", "neither ONNX nor safetensors"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        snn_model *model = NULL;
+        test_write_text("model.onnx", cases[i][0]);
+        ASSERT_FAILS(snn_import("model.onnx", NULL, NULL, &model), SNN_ERROR_FORMAT, cases[i][1]);
+    }
+}
+END_TEST
+
+TEST_EACH(a_model_without_weights_is_not_exported, 2)
+{
+    snn_model *model = NULL;
+    ASSERT_OK(snn_model_parse("input auto\ndense 2", &model));
+    ASSERT_FAILS(formats[_i].export(model, formats[_i].path, NULL), SNN_ERROR_MISMATCH, "no weights yet");
+    snn_model_free(model);
+}
+END_TEST

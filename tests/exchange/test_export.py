@@ -1,0 +1,105 @@
+"""Trained models, out to other runtimes and back."""
+
+import csv
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from harness import assert_close, convert, layers, onnx_outputs, outputs, predict, random, run
+from safetensors.numpy import load_file
+
+ACTIVATIONS = ["relu", "tanh", "sigmoid", "leaky_relu 0.2", "elu 0.5", "gelu", "gelu_tanh", "silu"]
+CHAINS = [
+    *(f"dense 6 {name}/dense 3" for name in ACTIVATIONS),
+    "dense 6 no_bias/layer_norm/relu/dropout 0.25/dense 5/layer_norm 0.01 no_bias/dense 3 softmax",
+    "dense 6/dense 3 log_softmax",
+    "dense 1 sigmoid",
+]
+BRANCHED = ["h2: dense 6 relu/layer_norm/dense 6 gelu/h6: add h2/dense 6 from input/add h6/dense 3"]
+NORMS_FIRST = ["layer_norm/dense 3", "dropout 0.5/dense 4/add input/tanh/dense 3"]
+
+
+def train(net: str, classes: int = 0) -> np.ndarray:
+    """Trains trained.snn on four columns of different scales, and returns some rows."""
+    rows = random(200, 4) * np.float32([1, 10, 0.1, 3]) + np.float32([0, 20, -0.3, 1])
+    targets = rows[:, :1] * 100 // 7 % classes + 1 if classes else rows[:, :3] * 0.5 + 2
+    np.savetxt("train.csv", np.hstack([rows, targets]), delimiter=",")
+    Path("m.net").write_text("\n".join(["input 4", *net.split("/"), "epochs 3", "lr 0.01"]))
+    run("snnc", "compile", "m.net", "-o", "trained.snn")
+    flags = ["--task", "classify", "--target", "5"] if classes else ["--task", "regress", "--target", "5-7"]
+    run("snnrun", "train", "trained.snn", "--data", "train.csv", "--device", "cpu", *flags)
+    return rows[:20]
+
+
+def train_for(net: str) -> np.ndarray:
+    return train(net, 3 if net.endswith("softmax") else 2 if net.endswith("sigmoid") else 0)
+
+
+@pytest.mark.parametrize("net", CHAINS + BRANCHED + NORMS_FIRST)
+def test_onnx_is_valid_gives_the_same_outputs_and_comes_back(net):
+    rows = train_for(net)
+    want = outputs(rows, "trained.snn")
+    run("snnc", "export", "trained.snn", "-o", "m.onnx")
+    onnx.checker.check_model("m.onnx", full_check=True)
+    scores, *labels = onnx_outputs("m.onnx", rows)
+    assert_close(want, scores)
+    convert("m.onnx")
+    assert layers() == layers("trained.snn")
+    assert_close(outputs(rows), want)
+    if net.endswith(("softmax", "sigmoid")):
+        assert list(labels[0]) == predict(rows, model="trained.snn").split() == predict(rows).split()
+
+
+@pytest.mark.parametrize("net", CHAINS + BRANCHED + NORMS_FIRST)
+def test_safetensors_come_back(net):
+    rows = train_for(net)
+    run("snnc", "export", "trained.snn", "-o", "m.safetensors")
+    assert all(tensor.dtype == np.float32 for tensor in load_file("m.safetensors").values())
+    assert "assumed" not in convert("m.safetensors")
+    assert_close(outputs(rows), outputs(rows, "trained.snn"))
+    if net.endswith("softmax"):
+        assert predict(rows) == predict(rows, model="trained.snn")
+
+
+@pytest.mark.parametrize("net", CHAINS + NORMS_FIRST[:1])
+def test_safetensors_load_strictly_into_the_sequential_that_is_printed(net):
+    torch = pytest.importorskip("torch")
+    rows = train_for(net)
+    said = run("snnc", "export", "trained.snn", "-o", "m.safetensors").stderr
+    source = next(line[line.index("nn.Sequential") :] for line in said.splitlines() if "nn.Sequential" in line)
+    network = eval(source, {"nn": torch.nn}).eval()
+    network.load_state_dict({k: torch.tensor(v) for k, v in load_file("m.safetensors").items()}, strict=True)
+    assert_close(outputs(rows, "trained.snn"), network(torch.tensor(rows)).detach().numpy())
+
+
+def table_outputs(model: str) -> np.ndarray:
+    text = run("snnrun", "predict", model, "--data", "table.csv", "--raw").stdout
+    return np.genfromtxt(io.StringIO(text), delimiter=",")[-300:]
+
+
+def test_onnx_carries_categories_gaps_names_and_values_far_from_zero():
+    colours = ["grün", 'say "red"', "blue, dark"]
+    size, near = random(300), 16e6 + np.round(3 * random(300, seed=1))
+    size[::7] = np.nan
+    with Path("table.csv").open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(["size", "colour", "far", "label"])
+        for i in range(300):
+            writer.writerow(["" if np.isnan(size[i]) else size[i], colours[i % 3], near[i], "ab"[i % 5 < 2]])
+    run("snnrun", "train", "trained.snn", "--data", "table.csv", "--epochs", "3", "--device", "cpu")
+    assert "category" in run("snnc", "export", "trained.snn", "-o", "m.onnx").stderr
+    onnx.checker.check_model("m.onnx", full_check=True)
+
+    metadata = {entry.key: json.loads(entry.value) for entry in onnx.load("m.onnx").metadata_props}
+    assert metadata["snn.columns"] == ["size", "colour", "far"]
+    places = [metadata["snn.categories"][1].index(colours[i % 3]) for i in range(300)]
+    want = table_outputs("trained.snn")
+    assert_close(want, onnx_outputs("m.onnx", np.float32([size, places, near]).T)[0])
+    convert("m.onnx")
+    assert_close(table_outputs("model.snn"), want)
+
+    said = run("snnc", "export", "trained.snn", "-o", "m.safetensors").stderr
+    assert "0 or 1 for each category" in said and "far from 0" in said
