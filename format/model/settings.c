@@ -232,13 +232,6 @@ snn_status snni_settings_copy(const snn_settings *settings, snn_settings **copy)
     return SNN_ERROR_MEMORY;
 }
 
-snn_status snn_settings_create(snn_settings **settings)
-{
-    if (!settings)
-        return snni_fail(SNN_ERROR_ARGUMENT, "snn_settings_create() was given NULL");
-    return snni_settings_copy(NULL, settings);
-}
-
 void snn_settings_free(snn_settings *settings)
 {
     for (size_t i = 0; settings && i < COUNT_OF(table); i++)

@@ -87,6 +87,7 @@ struct snn_settings {
     uint64_t given; /* a bit for each row of the table */
     snn_notice_fn *notify;
     void *notify_user;
+    const struct offload_calls *offload; /* how to predict on threads or a GPU; NULL in the defaults */
 };
 
 /* `settings`, or the defaults if it is NULL. */
