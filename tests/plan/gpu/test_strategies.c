@@ -104,7 +104,7 @@ TEST_EACH(plans_for_random_networks_fit_their_chip, CHIPS)
         const struct shape shape = random_shape(100 * (uint32_t)_i + seed);
         struct request request = request_of(&shape);
         request.settings.fuse = seed % 5 != 0;
-        request.settings.tile = seed % 3 ? 0 : 8U << seed / 3 % 4;
+        request.settings.tile = seed % 3 ? 0 : 8U << seed / 3 % (_i == T4 ? 3 : 4); /* 64 may not fit a T4 */
         ASSERT_OK(snni_plan(&shape.graph, &request, &device, &plan));
         check_gpu_plan();
     }
