@@ -10,9 +10,8 @@
 
 enum { MOST_VECTORS = ONE_ROW_PANELS * PANEL_VECTORS };
 
-/* The shape is a constant wherever these functions are inlined. */
+/* A tile's `rows` and `vectors` are constants wherever these functions are inlined. */
 struct tile {
-    size_t rows, vectors;
     vector sums[MOST_ROWS][MOST_VECTORS];
 };
 
@@ -22,26 +21,27 @@ PRIMITIVE size_t vector_at(size_t v, size_t panel)
     return v / PANEL_VECTORS * panel + v % PANEL_VECTORS * LANES;
 }
 
-PRIMITIVE void start_tile(struct tile *tile, const float *biases)
+PRIMITIVE void start_tile(struct tile *tile, size_t rows, size_t vectors, const float *biases)
 {
     UNROLLED
-    for (size_t v = 0; v < tile->vectors; v++) {
+    for (size_t v = 0; v < vectors; v++) {
         const vector bias = biases ? load(biases + v * LANES) : splat(0);
         UNROLLED
-        for (size_t i = 0; i < tile->rows; i++)
+        for (size_t i = 0; i < rows; i++)
             tile->sums[i][v] = bias;
     }
 }
 
-PRIMITIVE void sum_tile(struct tile *tile, const struct product *p, const float *a, const float *b)
+PRIMITIVE void sum_tile(struct tile *tile, size_t rows, size_t vectors, const struct product *p,
+                        const float *a, const float *b)
 {
     const size_t a_row = p->a_row, a_step = p->a_step, b_row = p->b.row, b_panel = p->b.panel;
     size_t left = p->depth;
     do {
         UNROLLED
-        for (size_t i = 0; i < tile->rows; i++) {
+        for (size_t i = 0; i < rows; i++) {
             UNROLLED
-            for (size_t v = 0; v < tile->vectors; v++)
+            for (size_t v = 0; v < vectors; v++)
                 tile->sums[i][v] =
                     fused(splat(a[i * a_row]), load(b + vector_at(v, b_panel)), tile->sums[i][v]);
         }
@@ -51,18 +51,18 @@ PRIMITIVE void sum_tile(struct tile *tile, const struct product *p, const float 
 }
 
 /* `corner` is the tile's place in c and in the gate. */
-PRIMITIVE void finish_tile(const struct tile *tile, const struct product *p, size_t corner,
-                           enum finish finish)
+PRIMITIVE void finish_tile(const struct tile *tile, size_t rows, size_t vectors, const struct product *p,
+                           size_t corner, enum finish finish)
 {
     const struct matrix c = p->c;
     const float *gate = p->gate;
     const vector scale = splat(p->scale), zero = splat(0);
     UNROLLED
-    for (size_t i = 0; i < tile->rows; i++, corner += c.row) {
+    for (size_t i = 0; i < rows; i++, corner += c.row) {
         /* Or the compiler works out every address before it knows the finish, and runs out of registers. */
         __asm__ volatile("" : "+r"(corner));
         UNROLLED
-        for (size_t v = 0; v < tile->vectors; v++) {
+        for (size_t v = 0; v < vectors; v++) {
             const size_t at = vector_at(v, c.panel);
             vector sum = tile->sums[i][v];
             if (finish == FINISH_RELU)
@@ -82,21 +82,20 @@ PRIMITIVE void run_tiles(size_t rows, size_t panels, const struct product *p, si
 {
     const float *a = p->a + row * p->a_row, *b = p->b.at + panel * p->b.panel;
     const float *biases = p->biases ? p->biases + panel * PANEL : NULL;
+    const size_t vectors = panels * PANEL_VECTORS;
     size_t corner = row * p->c.row + panel * p->c.panel;
     for (; count; count--, a += rows * p->a_row, corner += rows * p->c.row) {
         struct tile tile;
-        tile.rows = rows;
-        tile.vectors = panels * PANEL_VECTORS;
-        start_tile(&tile, biases);
-        sum_tile(&tile, p, a, b);
+        start_tile(&tile, rows, vectors, biases);
+        sum_tile(&tile, rows, vectors, p, a, b);
         if (p->finish == FINISH_RELU)
-            finish_tile(&tile, p, corner, FINISH_RELU);
+            finish_tile(&tile, rows, vectors, p, corner, FINISH_RELU);
         else if (p->finish == FINISH_GATE)
-            finish_tile(&tile, p, corner, FINISH_GATE);
+            finish_tile(&tile, rows, vectors, p, corner, FINISH_GATE);
         else if (p->finish == FINISH_ADD)
-            finish_tile(&tile, p, corner, FINISH_ADD);
+            finish_tile(&tile, rows, vectors, p, corner, FINISH_ADD);
         else
-            finish_tile(&tile, p, corner, FINISH_STORE);
+            finish_tile(&tile, rows, vectors, p, corner, FINISH_STORE);
     }
 }
 
