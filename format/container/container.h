@@ -69,9 +69,11 @@ struct container_writer;
 snn_status snni_container_create(const char *path, enum container_kind kind,
                                  struct container_writer **writer);
 
-/* A whole section. */
+/* A whole section. `flags` is 0 or SECTION_OPTIONAL. */
 void snni_container_add(struct container_writer *writer, const char *type, uint32_t flags, const void *bytes,
                         size_t size);
+void snni_container_add_deflated(struct container_writer *writer, const char *type, uint32_t flags,
+                                 const void *bytes, size_t size);
 
 /* The same from `fields`, which this frees and leaves empty. If they failed, so does the writer. */
 void snni_container_add_fields(struct container_writer *writer, const char *type, uint32_t flags,

@@ -2,6 +2,7 @@
 #ifndef SNN_FORMAT_CONTAINER_LAYOUT_H
 #define SNN_FORMAT_CONTAINER_LAYOUT_H
 
+#include "format/base/file.h"
 #include "format/container/container.h"
 
 enum { CONTAINER_VERSION = 1, HEADER_SIZE = 32, PAYLOAD_ALIGNMENT = 64, TAG_SIZE = 4 };
@@ -28,6 +29,15 @@ struct section_header {
 
 _Static_assert(sizeof(struct file_header) == HEADER_SIZE && sizeof(struct section_header) == HEADER_SIZE,
                "the headers have no padding");
+
+/* Failures of the file stick in `file`. */
+struct container_writer {
+    struct file_writer *file;
+    bool out_of_memory;
+    struct file_header header;
+    struct section_header section; /* the open one */
+    uint64_t section_offset;
+};
 
 static inline const char *kind_tag(enum container_kind kind)
 {

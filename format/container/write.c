@@ -1,28 +1,15 @@
 /* Writes a container in one pass. Each header is filled in once what follows it is known. */
 #include <stdlib.h>
 #include <string.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
-#include "format/base/file.h"
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
 #include "format/container/layout.h"
 
 /* A piece is summed and then written while it is still in the cache. */
-enum { PIECE = 1 << 18, DEFLATED_PIECE = 1 << 14 };
+enum { PIECE = 1 << 18 };
 
 static const uint8_t zeros[PAYLOAD_ALIGNMENT];
-
-/* Failures of the file stick in `file`. */
-struct container_writer {
-    struct file_writer *file;
-    bool out_of_memory;
-    struct file_header header;
-    struct section_header section; /* the open one */
-    uint64_t section_offset;
-    z_stream deflater; /* in use while a deflated section is open */
-};
 
 snn_status snni_container_create(const char *path, enum container_kind kind, struct container_writer **writer)
 {
@@ -55,29 +42,12 @@ static void store(struct container_writer *writer, const void *bytes, size_t siz
     snni_file_write(writer->file, bytes, size);
 }
 
-static void store_deflated(struct container_writer *writer, const void *bytes, size_t size, int flush)
-{
-    z_stream *stream = &writer->deflater;
-    stream->next_in = bytes;
-    stream->avail_in = (uInt)size;
-    do {
-        uint8_t piece[DEFLATED_PIECE];
-        stream->next_out = piece;
-        stream->avail_out = sizeof piece;
-        deflate(stream, flush);
-        store(writer, piece, sizeof piece - stream->avail_out);
-    } while (stream->avail_out == 0);
-    stream->next_out = NULL;
-}
-
 void snni_section_begin(struct container_writer *writer, const char *type, uint32_t flags)
 {
     writer->section = (struct section_header){.flags = flags};
     memcpy(writer->section.type, type, TAG_SIZE);
     writer->section_offset = snni_file_size(writer->file);
     snni_file_write(writer->file, zeros, HEADER_SIZE);
-    if (flags & SECTION_DEFLATED)
-        writer->out_of_memory |= deflateInit(&writer->deflater, Z_DEFAULT_COMPRESSION) != Z_OK;
 }
 
 snn_status snni_section_write(struct container_writer *writer, const void *bytes, size_t size)
@@ -85,11 +55,7 @@ snn_status snni_section_write(struct container_writer *writer, const void *bytes
     writer->section.full_size += size;
     for (size_t done = 0; done < size; done += PIECE) {
         TRY(check(writer));
-        const uint8_t *piece = (const uint8_t *)bytes + done;
-        if (writer->section.flags & SECTION_DEFLATED)
-            store_deflated(writer, piece, smaller(size - done, PIECE), Z_NO_FLUSH);
-        else
-            store(writer, piece, smaller(size - done, PIECE));
+        store(writer, (const uint8_t *)bytes + done, smaller(size - done, PIECE));
     }
     return check(writer);
 }
@@ -97,10 +63,6 @@ snn_status snni_section_write(struct container_writer *writer, const void *bytes
 void snni_section_end(struct container_writer *writer)
 {
     struct section_header *section = &writer->section;
-    if (section->flags & SECTION_DEFLATED) {
-        store_deflated(writer, NULL, 0, Z_FINISH);
-        deflateEnd(&writer->deflater);
-    }
     section->size = snni_file_size(writer->file) - writer->section_offset - HEADER_SIZE;
     store(writer, zeros, padding_after(section->size));
     section->crc32 = header_crc32(section);
@@ -143,7 +105,6 @@ void snni_container_abandon(struct container_writer *writer)
 {
     if (!writer)
         return;
-    deflateEnd(&writer->deflater); /* harmless when it is not in use */
     snni_file_abandon(writer->file);
     free(writer);
 }

@@ -1,4 +1,4 @@
-/* Models at paths: loading, and saving without harm to a run in progress or to trained weights. */
+/* Saves a model without harm to a run in progress or to trained weights. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -8,28 +8,6 @@
 #include "format/base/file.h"
 #include "format/container/container.h"
 #include "format/model/model.h"
-
-snn_status snn_model_load(const char *path, snn_model **model)
-{
-    if (model)
-        *model = NULL;
-    if (!path || !model)
-        return snni_fail(SNN_ERROR_ARGUMENT, "snn_model_load() was given NULL");
-    struct mapping file;
-    TRY(snni_file_map(path, &file));
-    const snn_status status = snni_model_read(file.bytes, file.size, path, model);
-    snni_file_unmap(&file);
-    return status;
-}
-
-snn_status snn_model_load_memory(const void *bytes, size_t size, snn_model **model)
-{
-    if (model)
-        *model = NULL;
-    if (!bytes || !model)
-        return snni_fail(SNN_ERROR_ARGUMENT, "snn_model_load_memory() was given NULL");
-    return snni_model_read(bytes, size, NULL, model);
-}
 
 /* Leaves *lock NULL if the model's own trainer holds it. */
 static snn_status lock_for(const snn_model *model, const char *path, struct file_lock **lock)

@@ -15,12 +15,12 @@ static uint8_t *write_sample(size_t *size)
     ASSERT_OK(snni_container_create("f", CONTAINER_MODEL, &writer));
     snni_container_add(writer, "TEXT", 0, "hello", 5);
     snni_container_add(writer, "NONE", SECTION_OPTIONAL, NULL, 0);
-    snni_container_add(writer, "ZZIP", SECTION_OPTIONAL | SECTION_DEFLATED, "aaaaaaaaaaaaaaaaaaaa", 20);
+    snni_container_add_deflated(writer, "ZZIP", SECTION_OPTIONAL, "aaaaaaaaaaaaaaaaaaaa", 20);
     ASSERT_OK(snni_container_commit(writer));
     return (uint8_t *)test_read_file("f", size);
 }
 
-TEST_EACH(streamed_sections_of_any_length_come_back_aligned, 2)
+TEST_EACH(streamed_and_deflated_sections_of_any_length_come_back_aligned, 2)
 {
     enum { SECTIONS = 70, LONGEST = 700000 };
     uint8_t *payload = malloc(LONGEST);
@@ -30,7 +30,11 @@ TEST_EACH(streamed_sections_of_any_length_come_back_aligned, 2)
     ASSERT_OK(snni_container_create("f", CONTAINER_MODEL, &writer));
     for (size_t i = 0; i <= SECTIONS; i++) {
         const size_t length = i < SECTIONS ? i : LONGEST;
-        snni_section_begin(writer, "PART", _i ? SECTION_DEFLATED : 0);
+        if (_i) {
+            snni_container_add_deflated(writer, "PART", 0, payload, length);
+            continue;
+        }
+        snni_section_begin(writer, "PART", 0);
         ASSERT_OK(snni_section_write(writer, payload, length / 3));
         ASSERT_OK(snni_section_write(writer, payload + length / 3, length - length / 3));
         snni_section_end(writer);

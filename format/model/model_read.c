@@ -1,102 +1,18 @@
-/* The .snn file: a model's sections, and the checks that tie them to each other. */
+/* Reads the sections of a .snn file, and checks them against each other. */
 #include <stdlib.h>
 
+#include "format/base/file.h"
 #include "format/base/half.h"
 #include "format/base/memory.h"
-#include "format/base/number.h"
 #include "format/base/numeric.h"
 #include "format/model/checkpoint.h"
 #include "format/model/model.h"
 #include "format/model/recipe.h"
-
-#define ORIGIN_SECTION "ORIG"
-#define GRAPH_SECTION "GRPH"
-#define WEIGHTS_SECTION "WGHT"
-#define HALF_WEIGHTS_SECTION "WF16"
+#include "format/model/sections.h"
 
 static const char known_sections[] =
     ORIGIN_SECTION " " GRAPH_SECTION " " WEIGHTS_SECTION " " HALF_WEIGHTS_SECTION " " RECIPE_SECTION
                    " " SCHEMA_SECTIONS " " CHECKPOINT_SECTIONS;
-
-enum origin_flag { AUTO_INPUTS = 1, AUTO_OUTPUTS = 2, IMPORTED = 4, WEIGHTS_GIVEN = 8 };
-
-/* ---- Writing ---- */
-
-static void write_graph(const struct graph *graph, struct container_writer *writer)
-{
-    struct byte_writer fields = {0};
-    snni_put_u32(&fields, graph->count);
-    for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
-        snni_put_u8(&fields, (uint8_t)node->kind);
-        snni_put_u8(&fields, (uint8_t)node->activation);
-        snni_put_u8(&fields, node->biased);
-        snni_put_u8(&fields, 0);
-        snni_put_u32(&fields, node->inputs[0]);
-        snni_put_u32(&fields, node->inputs[1]);
-        snni_put_u32(&fields, node->width);
-        snni_put_f32(&fields, node->constant);
-    }
-    snni_container_add_fields(writer, GRAPH_SECTION, 0, &fields);
-}
-
-static void write_origin(const snn_model *model, bool weights_given, struct container_writer *writer)
-{
-    struct byte_writer fields = {0};
-    snni_put_u32(&fields, (model->auto_inputs ? AUTO_INPUTS : 0) | (model->auto_outputs ? AUTO_OUTPUTS : 0) |
-                              (model->imported ? IMPORTED : 0) | (weights_given ? WEIGHTS_GIVEN : 0));
-    snni_put_u32(&fields, model->declared_inputs);
-    snni_put_u32(&fields, model->source_crc32);
-    snni_container_add_fields(writer, ORIGIN_SECTION, SECTION_OPTIONAL, &fields);
-}
-
-static snn_status write_half_weights(const snn_model *model, struct container_writer *writer)
-{
-    snni_section_begin(writer, HALF_WEIGHTS_SECTION, 0);
-    uint16_t halves[1024];
-    for (size_t done = 0, count = snn_model_parameters(model); done < count; done += COUNT_OF(halves)) {
-        const size_t piece = smaller(count - done, COUNT_OF(halves));
-        for (size_t i = 0; i < piece; i++) {
-            halves[i] = float_to_half(model->weights[done + i]);
-            if ((halves[i] & HALF_INFINITY) == HALF_INFINITY)
-                return snni_fail(SNN_ERROR_LIMIT, "a weight of %s does not fit fp16, which ends at 65504",
-                                 snni_float_text(model->weights[done + i]).text);
-        }
-        TRY(snni_section_write(writer, halves, piece * sizeof *halves));
-    }
-    snni_section_end(writer);
-    return SNN_OK;
-}
-
-/* A file of halves is for predicting, so it holds no checkpoint. */
-static snn_status write_sections(const snn_model *model, const char *path, bool halves,
-                                 struct container_writer *writer)
-{
-    write_graph(&model->graph, writer);
-    snni_recipe_write(&model->recipe, writer);
-    write_origin(model, halves ? snn_model_trained(model) : model->weights_given, writer);
-    snni_schema_write(&model->schema, writer);
-    if (!model->weights)
-        return SNN_OK;
-    if (halves)
-        return write_half_weights(model, writer);
-    snni_container_add(writer, WEIGHTS_SECTION, 0, model->weights,
-                       snn_model_parameters(model) * sizeof(float));
-    return model->checkpoint ? snni_checkpoint_write(model, path, writer) : SNN_OK;
-}
-
-snn_status snni_model_write(const snn_model *model, const char *path, bool halves)
-{
-    TRY(snni_model_fetch(model, true));
-    struct container_writer *writer = NULL;
-    TRY(snni_container_create(path, CONTAINER_MODEL, &writer));
-    const snn_status status = write_sections(model, path, halves, writer);
-    if (status == SNN_OK)
-        return snni_container_commit(writer);
-    snni_container_abandon(writer);
-    return status;
-}
-
-/* ---- Reading ---- */
 
 static snn_status read_graph(const struct container *container, struct graph *graph)
 {
@@ -200,7 +116,7 @@ static snn_status read_model(const void *bytes, size_t size, const char *path, s
     return snni_checkpoint_read(&container, path, model);
 }
 
-snn_status snni_model_read(const void *bytes, size_t size, const char *path, snn_model **model)
+static snn_status load(const void *bytes, size_t size, const char *path, snn_model **model)
 {
     TRY(snni_model_new(model));
     return snni_model_deliver(read_model(bytes, size, path, *model), model);
@@ -227,4 +143,26 @@ snn_status snni_model_view_bytes(const void *bytes, size_t size, struct graph *g
                          halves ? "fp16" : "deflated");
     *view = snni_view_of(graph, (const float *)(const void *)weights.bytes, &schema);
     return SNN_OK;
+}
+
+snn_status snn_model_load(const char *path, snn_model **model)
+{
+    if (model)
+        *model = NULL;
+    if (!path || !model)
+        return snni_fail(SNN_ERROR_ARGUMENT, "snn_model_load() was given NULL");
+    struct mapping file;
+    TRY(snni_file_map(path, &file));
+    const snn_status status = load(file.bytes, file.size, path, model);
+    snni_file_unmap(&file);
+    return status;
+}
+
+snn_status snn_model_load_memory(const void *bytes, size_t size, snn_model **model)
+{
+    if (model)
+        *model = NULL;
+    if (!bytes || !model)
+        return snni_fail(SNN_ERROR_ARGUMENT, "snn_model_load_memory() was given NULL");
+    return load(bytes, size, NULL, model);
 }

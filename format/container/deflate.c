@@ -1,0 +1,21 @@
+/* Writes a deflated section. A file of its own, so that a program that writes none links no compressor. */
+#include <stdlib.h>
+#include <zlib.h>
+
+#include "format/base/memory.h"
+#include "format/container/layout.h"
+
+void snni_container_add_deflated(struct container_writer *writer, const char *type, uint32_t flags,
+                                 const void *bytes, size_t size)
+{
+    uLongf stored = compressBound(size);
+    uint8_t *deflated = snni_resize(NULL, stored, 1);
+    writer->out_of_memory |= !deflated || compress(deflated, &stored, bytes, size) != Z_OK;
+    if (!writer->out_of_memory) {
+        snni_section_begin(writer, type, flags | SECTION_DEFLATED);
+        snni_section_write(writer, deflated, stored);
+        writer->section.full_size = size;
+        snni_section_end(writer);
+    }
+    free(deflated);
+}
