@@ -11,8 +11,8 @@ static snn_status with_parameters(struct draft *draft, struct node node, uint32_
     if ((uint64_t)node.width * fan_in > MAX_PARAMETERS)
         return snni_fail(SNN_ERROR_LIMIT, "a layer has more than %d parameters", MAX_PARAMETERS);
     *made = (struct draft_node){.node = node, .fan_in = fan_in};
-    TAKE(draft->pool, made->weights, (size_t)node.width * fan_in);
-    TAKE(draft->pool, made->biases, node.width);
+    TAKE(draft->region, made->weights, (size_t)node.width * fan_in);
+    TAKE(draft->region, made->biases, node.width);
     return SNN_OK;
 }
 
@@ -63,7 +63,7 @@ static snn_status append_sum(struct draft *draft, uint32_t *sum, uint32_t term)
 
 static snn_status units_of(struct draft *draft, uint32_t node, struct shape shape, struct tensor *y)
 {
-    TRY(snni_tensor_create(draft->pool, shape, true, y));
+    TRY(snni_tensor_create(draft->region, shape, true, y));
     for (uint32_t unit = 0; unit < y->count; unit++)
         y->cells[unit] = (struct cell){.scale = 1, .node = node, .unit = unit};
     return SNN_OK;
@@ -270,7 +270,7 @@ snn_status snni_draft_add(struct draft *draft, const struct tensor *a, const str
         return units_of(draft, sum, a->shape, y);
     }
     struct tensor sum;
-    TRY(snni_tensor_create(draft->pool, a->shape, a->cells || b->cells, &sum));
+    TRY(snni_tensor_create(draft->region, a->shape, a->cells || b->cells, &sum));
     for (size_t i = 0; i < sum.count; i++) {
         const struct cell left = tensor_cell(a, i), right = tensor_cell(b, i);
         const struct cell *read = left.scale != 0 ? &left : &right;

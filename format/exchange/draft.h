@@ -25,7 +25,7 @@ struct source {
 };
 
 struct draft {
-    struct pool *pool;
+    struct region *region;
     uint32_t count, column_count;
     struct draft_node nodes[MAX_DRAFT_NODES];
     struct source *sources;
@@ -33,7 +33,7 @@ struct draft {
     bool sealed; /* a node is as wide as the input, which therefore cannot widen */
 };
 
-snn_status snni_draft_create(struct pool *pool, struct draft **draft);
+snn_status snni_draft_create(struct region *region, struct draft **draft);
 
 /* Every result below is a new tensor, and may take the place of an argument. */
 

@@ -5,10 +5,10 @@
 #include "format/base/numeric.h"
 #include "format/exchange/draft.h"
 
-snn_status snni_draft_create(struct pool *pool, struct draft **draft)
+snn_status snni_draft_create(struct region *region, struct draft **draft)
 {
-    TAKE(pool, *draft, 1);
-    (*draft)->pool = pool;
+    TAKE(region, *draft, 1);
+    (*draft)->region = region;
     (*draft)->count = 1;
     return SNN_OK;
 }
@@ -18,7 +18,7 @@ snn_status snni_draft_source(struct draft *draft, struct feature feature, struct
     if (draft->source_count == draft->source_capacity) {
         struct source *more = NULL;
         const size_t capacity = larger(2 * (size_t)draft->source_capacity, 1024);
-        TAKE(draft->pool, more, capacity);
+        TAKE(draft->region, more, capacity);
         if (draft->source_count)
             memcpy(more, draft->sources, draft->source_count * sizeof *more);
         draft->sources = more;
@@ -33,7 +33,7 @@ snn_status snni_draft_source(struct draft *draft, struct feature feature, struct
 /* A missing value stays NaN, as it does in the source framework. */
 snn_status snni_draft_columns(struct draft *draft, struct shape shape, struct tensor *x)
 {
-    TRY(snni_tensor_create(draft->pool, shape, true, x));
+    TRY(snni_tensor_create(draft->region, shape, true, x));
     if (draft->column_count + x->count > MAX_WIDTH)
         return snni_fail(SNN_ERROR_LIMIT, "it has more than %d inputs", MAX_WIDTH);
     for (size_t i = 0; i < x->count; i++)
@@ -59,7 +59,7 @@ static snn_status take_source(struct draft *draft, struct source *source, struct
 snn_status snni_draft_take_inputs(struct draft *draft, const struct tensor *x, struct tensor *y)
 {
     struct tensor taken;
-    TRY(snni_tensor_create(draft->pool, x->shape, true, &taken));
+    TRY(snni_tensor_create(draft->region, x->shape, true, &taken));
     for (size_t i = 0; i < x->count; i++) {
         struct cell cell = tensor_cell(x, i);
         if (!isfinite(cell.scale) || !isfinite(cell.shift))

@@ -137,7 +137,7 @@ static snn_status identify_source(struct import *import)
 static snn_status make_model(struct import *import)
 {
     snn_model *model = import->model;
-    snni_pool_earn(&import->pool, import->file.size);
+    snni_region_earn(&import->region, import->file.size);
     TRY(read_network(import));
     TRY(check_weights(model));
     TRY(set_task(model, import->settings->table.task));
@@ -165,7 +165,7 @@ snn_status snn_import(const char *path, const snn_import_options *options, const
         status = make_model(&import);
     if (status != SNN_OK)
         snni_set_error("cannot import %s: %s", path, snn_last_error());
-    snni_pool_free(&import.pool);
+    snni_region_free(&import.region);
     snni_file_unmap(&import.file);
     return snni_model_deliver(status, model);
 }

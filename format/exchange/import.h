@@ -5,7 +5,7 @@
 #include <snn_exchange.h>
 
 #include "format/base/file.h"
-#include "format/exchange/pool.h"
+#include "format/exchange/region.h"
 #include "format/model/model.h"
 
 struct import {
@@ -13,7 +13,7 @@ struct import {
     struct mapping file;
     snn_import_options options;
     const snn_settings *settings; /* never NULL */
-    struct pool pool;
+    struct region region;
     snn_model *model; /* to be given a graph, weights, features and names */
 };
 

@@ -5,7 +5,7 @@
 #include "format/base/numeric.h"
 #include "format/model/graph.h"
 
-snn_status snni_tensor_create(struct pool *pool, struct shape shape, bool variable, struct tensor *tensor)
+snn_status snni_tensor_create(struct region *region, struct shape shape, bool variable, struct tensor *tensor)
 {
     /* Empty axes count as 1, so that no product of dimensions can overflow later. */
     double extent = 1;
@@ -17,18 +17,18 @@ snn_status snni_tensor_create(struct pool *pool, struct shape shape, bool variab
                          variable ? "row" : "tensor", extent, limit);
     struct tensor created = {.shape = shape, .count = shape_span(&shape, 0, shape.rank)};
     if (variable)
-        TAKE(pool, created.cells, created.count);
+        TAKE(region, created.cells, created.count);
     else
-        TAKE(pool, created.numbers, created.count);
+        TAKE(region, created.numbers, created.count);
     *tensor = created;
     return SNN_OK;
 }
 
-snn_status snni_tensor_pick(struct pool *pool, const struct tensor *x, struct shape shape, size_t first,
+snn_status snni_tensor_pick(struct region *region, const struct tensor *x, struct shape shape, size_t first,
                             const ptrdiff_t *strides, struct tensor *y)
 {
     struct tensor picked;
-    TRY(snni_tensor_create(pool, shape, x->cells, &picked));
+    TRY(snni_tensor_create(region, shape, x->cells, &picked));
     picked.integer = x->integer;
     size_t place[MAX_RANK] = {0};
     ptrdiff_t from = (ptrdiff_t)first;
@@ -46,7 +46,7 @@ snn_status snni_tensor_pick(struct pool *pool, const struct tensor *x, struct sh
     return SNN_OK;
 }
 
-snn_status snni_tensor_transpose(struct pool *pool, const struct tensor *x, const int *order,
+snn_status snni_tensor_transpose(struct region *region, const struct tensor *x, const int *order,
                                  struct tensor *y)
 {
     struct shape shape = x->shape;
@@ -57,14 +57,14 @@ snn_status snni_tensor_transpose(struct pool *pool, const struct tensor *x, cons
         if (order[axis] == x->shape.rows_axis)
             shape.rows_axis = axis;
     }
-    return snni_tensor_pick(pool, x, shape, 0, strides, y);
+    return snni_tensor_pick(region, x, shape, 0, strides, y);
 }
 
-snn_status snni_tensor_scale(struct pool *pool, const struct tensor *x, double scale, double shift,
+snn_status snni_tensor_scale(struct region *region, const struct tensor *x, double scale, double shift,
                              struct tensor *y)
 {
     struct tensor scaled;
-    TRY(snni_tensor_create(pool, x->shape, x->cells, &scaled));
+    TRY(snni_tensor_create(region, x->shape, x->cells, &scaled));
     scaled.integer = x->integer;
     for (size_t i = 0; i < scaled.count; i++)
         tensor_set(&scaled, i, cell_scaled(tensor_cell(x, i), scale, shift));
@@ -103,7 +103,7 @@ snn_status snni_shape_broadcast(struct shape *shape, const struct shape *other)
     return SNN_OK;
 }
 
-snn_status snni_tensor_expand(struct pool *pool, const struct tensor *x, const struct shape *shape,
+snn_status snni_tensor_expand(struct region *region, const struct tensor *x, const struct shape *shape,
                               struct tensor *y)
 {
     const struct shape own = with_rank(&x->shape, shape->rank);
@@ -115,5 +115,5 @@ snn_status snni_tensor_expand(struct pool *pool, const struct tensor *x, const s
     ptrdiff_t strides[MAX_RANK] = {0};
     for (int axis = 0; axis < own.rank; axis++)
         strides[axis] = own.dims[axis] == 1 ? 0 : (ptrdiff_t)shape_span(&own, axis + 1, own.rank);
-    return snni_tensor_pick(pool, x, *shape, 0, strides, y);
+    return snni_tensor_pick(region, x, *shape, 0, strides, y);
 }

@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-#include "format/exchange/pool.h"
+#include "format/exchange/region.h"
 
 #define unsupported(...) snni_fail(SNN_ERROR_UNSUPPORTED, __VA_ARGS__)
 #define malformed(...) snni_fail(SNN_ERROR_FORMAT, __VA_ARGS__)
@@ -87,25 +87,26 @@ static inline struct cell cell_normalised(struct cell cell, const struct batch_n
 /* Every result below is a new tensor, and may take the place of an argument. */
 
 /* Of zeros: cells if it is `variable`, else numbers. */
-snn_status snni_tensor_create(struct pool *pool, struct shape shape, bool variable, struct tensor *tensor);
+snn_status snni_tensor_create(struct region *region, struct shape shape, bool variable,
+                              struct tensor *tensor);
 
 /* Element (i, j, ...) of the result is element first + i * strides[0] + j * strides[1] + ... of `x`. */
-snn_status snni_tensor_pick(struct pool *pool, const struct tensor *x, struct shape shape, size_t first,
+snn_status snni_tensor_pick(struct region *region, const struct tensor *x, struct shape shape, size_t first,
                             const ptrdiff_t *strides, struct tensor *y);
 
 /* Axis i of the result is axis order[i] of `x`. */
-snn_status snni_tensor_transpose(struct pool *pool, const struct tensor *x, const int *order,
+snn_status snni_tensor_transpose(struct region *region, const struct tensor *x, const int *order,
                                  struct tensor *y);
 
 /* x * scale + shift */
-snn_status snni_tensor_scale(struct pool *pool, const struct tensor *x, double scale, double shift,
+snn_status snni_tensor_scale(struct region *region, const struct tensor *x, double scale, double shift,
                              struct tensor *y);
 
 /* Widens `shape` so that `other` broadcasts to it too, by NumPy's rule. */
 snn_status snni_shape_broadcast(struct shape *shape, const struct shape *other);
 
 /* To a shape that snni_shape_broadcast() has widened for `x`. */
-snn_status snni_tensor_expand(struct pool *pool, const struct tensor *x, const struct shape *shape,
+snn_status snni_tensor_expand(struct region *region, const struct tensor *x, const struct shape *shape,
                               struct tensor *y);
 
 #endif

@@ -69,7 +69,9 @@ def test_safetensors_load_strictly_into_the_sequential_that_is_printed(net):
     torch = pytest.importorskip("torch")
     rows = train_for(net)
     said = run("snnc", "export", "trained.snn", "-o", "m.safetensors").stderr
-    source = next(line[line.index("nn.Sequential") :] for line in said.splitlines() if "nn.Sequential" in line)
+    source = next(
+        line[line.index("nn.Sequential") :] for line in said.splitlines() if "nn.Sequential" in line
+    )
     network = eval(source, {"nn": torch.nn}).eval()
     network.load_state_dict({k: torch.tensor(v) for k, v in load_file("m.safetensors").items()}, strict=True)
     assert_close(outputs(rows, "trained.snn"), network(torch.tensor(rows)).detach().numpy())

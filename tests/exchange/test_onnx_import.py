@@ -80,12 +80,14 @@ FOLDED = {
     H + "s = Sigmoid(h); y = Mul(s, h)": "dense 6 silu",
     H + "n = Neg(h); e = Exp(n); d = Add(e, $1); y = Div(h, d)": "dense 6 silu",
     H + "u = Div(h, $1.4142135); e = Erf(u); a = Add(e, $1); m = Mul(h, a); y = Mul(m, $0.5)": "dense 6 gelu",
-    H + "m = Mul($0.5, h); u = Mul(h, $0.70710678); e = Erf(u); a = Add($1, e); y = Mul(m, a)": "dense 6 gelu",
+    H
+    + "m = Mul($0.5, h); u = Mul(h, $0.70710678); e = Erf(u); a = Add($1, e); y = Mul(m, a)": "dense 6 gelu",
     H + GELU_TANH + "t = Tanh(v); a = Add(t, $1); g = Mul(a, $0.5); y = Mul(h, g)": "dense 6 gelu_tanh",
     H + CENTRED + "r = Sqrt(e); n = Div(d, r); g = Mul(n, W6); y = Add(g, W6)": "dense 6/layer_norm 0.001",
     H + CENTRED + "r = Sqrt(e); i = Reciprocal(r); g = Mul(i, W6); a = Mul(h, g); b = Mul(m, g);"
     "c = Sub(W6, b); y = Add(a, c)": "dense 6/layer_norm 0.001",
-    H + "m = ReduceMax(h, #1); d = Sub(h, m); e = Exp(d); s = ReduceSum(e, #1); y = Div(e, s)": "dense 6 softmax",
+    H
+    + "m = ReduceMax(h, #1); d = Sub(h, m); e = Exp(d); s = ReduceSum(e, #1); y = Div(e, s)": "dense 6 softmax",
     H + "p = Softmax(h); y = Log(p)": "dense 6 log_softmax",
 }
 
@@ -115,9 +117,10 @@ def test_forms_fold_into_the_fewest_layers(body):
         "n = Mul(x, W4); h = Gemm(n, W4x4); y = Sub(x, h)",
         "a, b = Split<axis=1, num_outputs=2>(x); n = Tanh(a); g = Gemm(b, W2x2); y = Add(n, g)",
         "c = Clip(x, $-1, $1); y = LayerNormalization(c, W4, W4)",
-        "s = ai.onnx.ml.Scaler<offset=[1.0], scale=[1.0, 2.0, 0.0, 4.0]>(x); y = Gemm(s, W4x2)",
+        "s = ai.onnx.ml.Scaler<offset=[1.0, 0.0, -1.0, 2.0], scale=[1.0, 2.0, 0.0, 4.0]>(x); y = Gemm(s, W4x2)",
         "k = Constant<value_floats=[1.0, 2.0]>(); j = Constant<value_float=3.0>(); h = Gemm(x, W4x2, k);"
         "y = Div(h, j)",
+        H + "e = Exp(h); n = Mul(e, W6); s = Shape(n); y = Expand(h, s)",
         H + "s = Shape(h); z = ConstantOfShape<value=float[1]{2}>(s); y = Mul(h, z)",
     ],
 )
@@ -197,7 +200,9 @@ def test_what_snn_would_answer_differently_is_refused(body, words):
     assert words in refusal("m.onnx")
 
 
-@pytest.mark.parametrize("kind", [onnx.TensorProto.FLOAT16, onnx.TensorProto.BFLOAT16, onnx.TensorProto.DOUBLE])
+@pytest.mark.parametrize(
+    "kind", [onnx.TensorProto.FLOAT16, onnx.TensorProto.BFLOAT16, onnx.TensorProto.DOUBLE]
+)
 @pytest.mark.parametrize("raw", [False, True])
 def test_weights_of_other_types(kind, raw):
     model = graph("w = Cast<to=1>(stored); y = MatMul(x, w)")

@@ -22,7 +22,9 @@ class Residual(nn.Module):
         super().__init__()
         self.register_buffer("mean", torch.randn(12))
         self.first, self.last = nn.Linear(12, 8), nn.Linear(8, 4)
-        self.block = nn.Sequential(nn.LayerNorm(8), nn.Linear(8, 16), nn.GELU(), nn.Dropout(), nn.Linear(16, 8))
+        self.block = nn.Sequential(
+            nn.LayerNorm(8), nn.Linear(8, 16), nn.GELU(), nn.Dropout(), nn.Linear(16, 8)
+        )
 
     def forward(self, x):
         x = self.first((x.view(x.size(0), -1) - self.mean) / 3)
@@ -52,8 +54,17 @@ NETWORKS = {
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", NETWORKS)
-@pytest.mark.parametrize(("dynamo", "opset", "dynamic"), [(False, 9, True), (False, 13, True), (False, 17, False),
-                                                          (False, 20, True), (True, 18, True), (True, 21, False)])
+@pytest.mark.parametrize(
+    ("dynamo", "opset", "dynamic"),
+    [
+        (False, 9, True),
+        (False, 13, True),
+        (False, 17, False),
+        (False, 20, True),
+        (True, 18, True),
+        (True, 21, False),
+    ],
+)
 def test_what_torch_exports_is_imported(name, dynamo, opset, dynamic):
     torch.manual_seed(1)
     network, rows = unsettled(NETWORKS[name]()), torch.tensor(random(6, 3, 4))
@@ -102,7 +113,9 @@ def snn_losses(batches: list[tuple[np.ndarray, np.ndarray]]) -> list[float]:
     assert snn.snn_trainer_create(model, None, ctypes.byref(trainer)) == 0, snn.snn_last_error()
     losses = []
     for x, y in batches:
-        status = snn.snn_trainer_step(trainer, x.ctypes, y.ctypes, ctypes.c_size_t(len(x)), ctypes.byref(loss))
+        status = snn.snn_trainer_step(
+            trainer, x.ctypes, y.ctypes, ctypes.c_size_t(len(x)), ctypes.byref(loss)
+        )
         assert status == 0, snn.snn_last_error()
         losses.append(loss.value)
     snn.snn_trainer_free(trainer)
@@ -121,7 +134,9 @@ def snn_losses(batches: list[tuple[np.ndarray, np.ndarray]]) -> list[float]:
 )
 def test_a_hundred_steps_follow_the_losses_of_torch(name, options):
     torch.manual_seed(1)
-    network = nn.Sequential(nn.Linear(784, 320), nn.ReLU(), nn.Linear(320, 160), nn.ReLU(), nn.Linear(160, 10))
+    network = nn.Sequential(
+        nn.Linear(784, 320), nn.ReLU(), nn.Linear(320, 160), nn.ReLU(), nn.Linear(160, 10)
+    )
     save_file(network.state_dict(), "m.safetensors")
     flags = [f"--{key.replace('_', '-')}={value}" for key, value in options.items()]
     convert("m.safetensors", "--task", "classify", "--optimizer", name.lower(), "--batch", "64", *flags)

@@ -66,7 +66,9 @@ def test_other_types_at_odd_offsets(dtype):
     sample = save_chain(["0.{}", "2.{}"], [3, 5, 2], dtype=dtype)
     data = Path("m.safetensors").read_bytes()
     (length,) = struct.unpack_from("<Q", data)
-    Path("m.safetensors").write_bytes(struct.pack("<Q", length + 1) + data[8 : 8 + length] + b" " + data[8 + length :])
+    Path("m.safetensors").write_bytes(
+        struct.pack("<Q", length + 1) + data[8 : 8 + length] + b" " + data[8 + length :]
+    )
     check(sample)
 
 
@@ -109,7 +111,12 @@ def entry(shape: list[int], begin: int, end: int, dtype: str = "F32") -> dict:
         (json.dumps({"weight": entry([1 << 62, 4], 0, 0)}), "past the limit"),
         (json.dumps({"weight": entry([4, 4], 0, 16, "F8_E4M3")}), "F8_E4M3"),
         ('{"weight": 1, "weight": 2}', "duplicate"),
-        (json.dumps({"__metadata__": {"snn.net": "input 30000\ndense 30000"}, "0.weight": entry([4], 0, 16)}), "not those"),
+        (
+            json.dumps(
+                {"__metadata__": {"snn.net": "input 30000\ndense 30000"}, "0.weight": entry([4], 0, 16)}
+            ),
+            "not those",
+        ),
     ],
 )
 def test_an_inconsistent_header_is_refused(header, words):

@@ -36,7 +36,9 @@ def test_a_classifier_keeps_its_labels(classes, zipmap):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("scaler", [MinMaxScaler, RobustScaler])
 def test_a_regressor_keeps_its_scaler(scaler, dtype):
-    pipeline = make_pipeline(scaler(), MLPRegressor(hidden_layer_sizes=6, activation="logistic", max_iter=20, random_state=0))
+    pipeline = make_pipeline(
+        scaler(), MLPRegressor(hidden_layer_sizes=6, activation="logistic", max_iter=20, random_state=0)
+    )
     export(pipeline, ROWS.astype(dtype), ROWS[:, :2])
     assert_close(outputs(ROWS), pipeline.predict(ROWS))
 

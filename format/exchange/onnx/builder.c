@@ -4,7 +4,7 @@
 
 static char *numbered(struct builder *builder, const char *stem, size_t number)
 {
-    char *name = snni_pool_format(builder->pool, "%s_%zu", stem, number);
+    char *name = snni_region_format(builder->region, "%s_%zu", stem, number);
     builder->failed |= !name;
     return name ? name : "";
 }
@@ -83,7 +83,7 @@ char *snni_build_constant(struct builder *builder, const char *stem, int type, c
 
 char *snni_build_scalar(struct builder *builder, double value)
 {
-    float *stored = snni_pool_take(builder->pool, 1, sizeof *stored);
+    float *stored = snni_region_take(builder->region, 1, sizeof *stored);
     builder->failed |= !stored;
     if (stored)
         *stored = (float)value;
@@ -115,11 +115,11 @@ static void port(struct builder *builder, char *name, int type, size_t width)
     builder->port_list[index] = &made->info;
 }
 
-snn_status snni_build_begin(struct pool *pool, char *input, size_t width, struct builder **builder)
+snn_status snni_build_begin(struct region *region, char *input, size_t width, struct builder **builder)
 {
-    TAKE(pool, *builder, 1);
+    TAKE(region, *builder, 1);
     struct builder *made = *builder;
-    made->pool = pool;
+    made->region = region;
     snni__onnx__graph__init(&made->graph);
     made->graph.name = "snn";
     made->graph.node = made->node_list;

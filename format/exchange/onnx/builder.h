@@ -4,7 +4,7 @@
 #define SNN_FORMAT_EXCHANGE_ONNX_BUILDER_H
 
 #include "format/exchange/onnx/onnx.h"
-#include "format/exchange/pool.h"
+#include "format/exchange/region.h"
 #include "format/model/graph.h"
 
 enum { MAX_STEPS = 10 * MAX_NODES + 32 /* a GELU by tanh takes 9 */, MAX_OPERANDS = 3 };
@@ -29,7 +29,7 @@ struct port {
 };
 
 struct builder {
-    struct pool *pool;
+    struct region *region;
     bool failed;
     onnx_graph graph;
     struct step steps[MAX_STEPS];
@@ -41,7 +41,7 @@ struct builder {
 };
 
 /* With one input of floats, called `input`. */
-snn_status snni_build_begin(struct pool *pool, char *input, size_t width, struct builder **builder);
+snn_status snni_build_begin(struct region *region, char *input, size_t width, struct builder **builder);
 
 /* `b` and `c` may be NULL. */
 char *snni_build_step(struct builder *builder, char *op_type, char *a, char *b, char *c);

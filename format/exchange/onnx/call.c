@@ -37,7 +37,7 @@ snn_status snni_onnx_list(const struct call *call, const char *name, size_t inpu
     if (given || !attribute)
         return SNN_OK;
     const size_t count = larger(attribute->n_ints, attribute->n_floats);
-    TRY(snni_tensor_create(call->pool, vector_shape(count), false, list));
+    TRY(snni_tensor_create(call->region, vector_shape(count), false, list));
     for (size_t i = 0; i < count; i++)
         list->numbers[i] = i < attribute->n_floats ? attribute->floats[i] : (double)attribute->ints[i];
     list->integer = attribute->n_floats == 0;
@@ -100,15 +100,14 @@ snn_status snni_onnx_run(struct importer *importer, const onnx_node *node)
 {
     const struct op *op = snni_onnx_op(node);
     TRY(check_form(node, op));
-    struct call call = {importer, importer->pool, node, op->variant, NULL, NULL};
-    TAKE(call.pool, call.inputs, larger(node->n_input, MIN_INPUT_SLOTS));
-    TAKE(call.pool, call.outputs, node->n_output);
+    struct call call = {importer, importer->region, node, op->variant, NULL, NULL};
+    TAKE(call.region, call.inputs, larger(node->n_input, MIN_INPUT_SLOTS));
+    TAKE(call.region, call.outputs, node->n_output);
     for (size_t i = 0; i < node->n_input; i++) {
         struct value *value = snni_onnx_value(importer, node->input[i]);
-        if (value) {
+        if (value && !(value->shaped && !strcmp(op->name, "Shape")))
             TRY(snni_onnx_load(importer, value));
-            call.inputs[i] = &value->tensor;
-        }
+        call.inputs[i] = value ? &value->tensor : NULL;
     }
     TRY(op->run(&call));
     for (size_t i = 0; i < node->n_output; i++) {

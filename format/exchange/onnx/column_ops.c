@@ -35,7 +35,7 @@ static snn_status is_nan(struct call *call)
 {
     struct draft *draft = call->importer->draft;
     const struct tensor *x = call->inputs[0];
-    TRY(snni_tensor_create(call->pool, x->shape, true, call->outputs));
+    TRY(snni_tensor_create(call->region, x->shape, true, call->outputs));
     call->outputs->integer = true;
     for (size_t i = 0; i < x->count; i++) {
         struct feature feature;
@@ -75,10 +75,10 @@ static snn_status align(struct call *call, size_t count, struct tensor *parts)
     for (size_t i = 1; i < count; i++)
         TRY(snni_shape_broadcast(&shape, &call->inputs[i]->shape));
     for (size_t i = 0; i < count; i++) {
-        TRY(snni_tensor_expand(call->pool, call->inputs[i], &shape, &parts[i]));
+        TRY(snni_tensor_expand(call->region, call->inputs[i], &shape, &parts[i]));
         variable |= parts[i].cells != NULL;
     }
-    return snni_tensor_create(call->pool, shape, variable, call->outputs);
+    return snni_tensor_create(call->region, shape, variable, call->outputs);
 }
 
 static snn_status where(struct call *call)
@@ -100,7 +100,7 @@ static snn_status impute(struct call *call)
     struct draft *draft = call->importer->draft;
     struct tensor values, *y = call->outputs;
     TRY(snni_onnx_list(call, "imputed_value_floats", 1, &values));
-    TRY(snni_tensor_scale(call->pool, call->inputs[0], 1, 0, y));
+    TRY(snni_tensor_scale(call->region, call->inputs[0], 1, 0, y));
     if (!isnan(float_attribute(call, "replaced_value_float", 0)) || !y->cells ||
         (values.count != 1 && values.count != y->count))
         return unsupported("snn fills only the NaNs of the input, with a value for each column");

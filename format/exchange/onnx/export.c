@@ -40,13 +40,13 @@ struct encoding {
     bool gathers, shifts, shifts_finely, stretches, compares, has_fills;
 };
 
-static snn_status tabulate(struct pool *pool, const struct schema *schema, struct encoding *e)
+static snn_status tabulate(struct region *region, const struct schema *schema, struct encoding *e)
 {
     const size_t count = schema->feature_count;
     *e = (struct encoding){.gathers = count != schema->column_count};
-    TAKE(pool, e->columns, count);
-    TAKE(pool, e->is_category, count);
-    TAKE(pool, e->offsets, 5 * count);
+    TAKE(region, e->columns, count);
+    TAKE(region, e->is_category, count);
+    TAKE(region, e->offsets, 5 * count);
     e->remainders = e->offsets + count;
     e->scales = e->remainders + count;
     e->categories = e->scales + count;
@@ -165,7 +165,7 @@ static snn_status unscale(struct builder *b, const struct schema *schema, char *
 {
     const size_t count = schema->target_count;
     float *scales = NULL;
-    TAKE(b->pool, scales, 2 * count);
+    TAKE(b->region, scales, 2 * count);
     float *offsets = scales + count;
     bool needed = false;
     for (size_t i = 0; i < count; i++) {
@@ -183,7 +183,7 @@ static snn_status unscale(struct builder *b, const struct schema *schema, char *
 static snn_status label(struct builder *b, const struct schema *schema, size_t outputs, char *scores)
 {
     ProtobufCBinaryData *names = NULL;
-    TAKE(b->pool, names, schema->class_count);
+    TAKE(b->region, names, schema->class_count);
     for (size_t i = 0; i < schema->class_count; i++)
         names[i] = (ProtobufCBinaryData){strlen(schema->classes[i]), (uint8_t *)schema->classes[i]};
     if (outputs == 1) { /* the probability of the second class */
@@ -200,14 +200,14 @@ static snn_status label(struct builder *b, const struct schema *schema, size_t o
 
 /* ---- The file ---- */
 
-static snn_status build_graph(struct pool *pool, const snn_model *model, onnx_graph **graph)
+static snn_status build_graph(struct region *region, const snn_model *model, onnx_graph **graph)
 {
     const struct schema *schema = &model->schema;
     const size_t outputs = snn_model_outputs(model);
     struct builder *b = NULL;
     struct encoding encoding;
-    TRY(snni_build_begin(pool, "input", snn_model_inputs(model), &b));
-    TRY(tabulate(pool, schema, &encoding));
+    TRY(snni_build_begin(region, "input", snn_model_inputs(model), &b));
+    TRY(tabulate(region, schema, &encoding));
     char *y = layers(b, &model->graph, model->weights, encode(b, &encoding, schema->feature_count, "input"));
     if (schema->target_scales)
         TRY(unscale(b, schema, y));
@@ -215,7 +215,7 @@ static snn_status build_graph(struct pool *pool, const snn_model *model, onnx_gr
     if (schema->classes && schema->class_count == (outputs == 1 ? 2 : outputs))
         TRY(label(b, schema, outputs, y));
     *graph = &b->graph;
-    return b->failed ? pool_failure(pool) : SNN_OK;
+    return b->failed ? region_failure(region) : SNN_OK;
 }
 
 struct file_buffer {
@@ -228,7 +228,8 @@ static void append_to_file(ProtobufCBuffer *buffer, size_t size, const uint8_t *
     snni_file_write(((struct file_buffer *)buffer)->file, bytes, size);
 }
 
-static snn_status write_file(struct pool *pool, const snn_model *model, json_t *metadata, const char *path)
+static snn_status write_file(struct region *region, const snn_model *model, json_t *metadata,
+                             const char *path)
 {
     onnx_operator_set opset = SNNI__ONNX__OPERATOR_SET__INIT, *opset_list = &opset;
     opset.has_version = true;
@@ -240,7 +241,7 @@ static snn_status write_file(struct pool *pool, const snn_model *model, json_t *
     file.producer_version = SNN_VERSION;
     file.opset_import = &opset_list;
     file.n_opset_import = 1;
-    TRY(build_graph(pool, model, &file.graph));
+    TRY(build_graph(region, model, &file.graph));
 
     onnx_entry entries[MAX_METADATA], *entry_list[MAX_METADATA];
     TRY(snni_names_write(&model->schema, metadata));
@@ -266,14 +267,14 @@ snn_status snn_export_onnx(const snn_model *model, const char *path, const snn_s
 {
     struct model_view view;
     TRY(snni_model_view(model, &view));
-    struct pool pool = {0};
+    struct region region = {0};
     json_t *metadata = json_object();
-    const snn_status status = write_file(&pool, model, metadata, path);
+    const snn_status status = write_file(&region, model, metadata, path);
     if (status == SNN_OK && json_object_get(metadata, "snn.categories"))
         snni_notice(settings,
                     "%s takes a category as its place from 0 in the lists of its metadata \"snn.categories\"",
                     path);
     json_decref(metadata);
-    snni_pool_free(&pool);
+    snni_region_free(&region);
     return status;
 }

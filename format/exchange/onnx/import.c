@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "format/base/numeric.h"
+#include "format/base/words.h"
 #include "format/exchange/element.h"
 #include "format/exchange/names.h"
 #include "format/exchange/onnx/importer.h"
@@ -40,7 +41,7 @@ static snn_status name_values(struct importer *importer)
     size_t count = 0, capacity = graph->n_initializer + graph->n_input;
     for (size_t i = 0; i < graph->n_node; i++)
         capacity += graph->node[i]->n_output;
-    TAKE(importer->pool, importer->values, capacity);
+    TAKE(importer->region, importer->values, capacity);
     for (size_t i = 0; i < graph->n_initializer; i++)
         declare(importer, &count,
                 (struct value){.name = graph->initializer[i]->name, .stored = graph->initializer[i]});
@@ -124,10 +125,29 @@ static snn_status find_inputs(const struct importer *importer, size_t index, con
         const struct value *value = snni_onnx_value(importer, node->input[i]);
         if (*node->input[i] && (!value || value->order > index))
             return malformed("it takes \"%.80s\", which nothing before it gives", node->input[i]);
-        if (value && !*refusal)
+        if (value && !*refusal && !(value->shaped && !strcmp(node->op_type, "Shape")))
             *refusal = value->refusal;
     }
     return SNN_OK;
+}
+
+/* A policy takes the shape of its noise even where it answers without any, so shapes outlive refusals. */
+static void infer_shape(struct importer *importer, const onnx_node *node, struct value *result)
+{
+    static const char elementwise[] =
+        "Add|Sub|Mul|Div|Pow|Max|Min|Clip|Neg|Abs|Exp|Log|Sqrt|Tanh|Sigmoid|Softplus|"
+        "Identity|Cast|RandomNormalLike";
+    struct shape shape = {.rows_axis = NO_AXIS};
+    if (*node->domain || snni_word_place(node->op_type, elementwise) < 0)
+        return;
+    for (size_t i = 0; i < node->n_input; i++) {
+        struct value *input = snni_onnx_value(importer, node->input[i]);
+        if (input && ((!input->shaped && snni_onnx_load(importer, input) != SNN_OK) ||
+                      snni_shape_broadcast(&shape, &input->tensor.shape) != SNN_OK))
+            return;
+    }
+    result->tensor.shape = shape;
+    result->shaped = true;
 }
 
 static snn_status visit(struct importer *importer, size_t index)
@@ -143,21 +163,23 @@ static snn_status visit(struct importer *importer, size_t index)
                        snn_last_error());
         if (status != SNN_ERROR_UNSUPPORTED)
             return status;
-        refusal = snni_pool_format(importer->pool, "%s", snn_last_error());
+        refusal = snni_region_format(importer->region, "%s", snn_last_error());
         if (!refusal)
-            return pool_failure(importer->pool);
+            return region_failure(importer->region);
     }
     for (size_t i = 0; refusal && i < node->n_output; i++) {
         struct value *value = snni_onnx_value(importer, node->output[i]);
-        if (value)
+        if (value) {
             value->refusal = refusal;
+            infer_shape(importer, node, value);
+        }
     }
     return refusal ? snni_onnx_recognise(importer, node) : SNN_OK;
 }
 
 static snn_status run_graph(struct importer *importer)
 {
-    TRY(snni_draft_create(importer->pool, &importer->draft));
+    TRY(snni_draft_create(importer->region, &importer->draft));
     TRY(name_values(importer));
     TRY(declare_inputs(importer));
     for (size_t i = 0; i < importer->graph->n_node; i++)
@@ -173,9 +195,9 @@ static snn_status run_either_way(struct importer *importer)
     const snn_model *model = importer->import->model;
     if (status != SNN_ERROR_UNSUPPORTED || importer->batch < 2 || model->graph.count)
         return status;
-    const char *complaint = snni_pool_format(importer->pool, "%s", snn_last_error());
+    const char *complaint = snni_region_format(importer->region, "%s", snn_last_error());
     if (!complaint)
-        return pool_failure(importer->pool);
+        return region_failure(importer->region);
     again.one_row = true;
     if (run_graph(&again) != SNN_OK)
         return snni_fail(status, "%s", complaint);
@@ -211,7 +233,7 @@ static snn_status read_names(const struct importer *importer, const onnx_model *
 
 static snn_status read_model(struct import *import, const onnx_model *file)
 {
-    struct importer importer = {.import = import, .pool = &import->pool, .graph = file->graph};
+    struct importer importer = {.import = import, .region = &import->region, .graph = file->graph};
     for (size_t i = 0; i < file->n_opset_import; i++)
         if (!*file->opset_import[i]->domain || !strcmp(file->opset_import[i]->domain, "ai.onnx"))
             importer.opset = file->opset_import[i]->version;

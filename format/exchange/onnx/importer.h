@@ -15,11 +15,12 @@ struct value {
     bool known;                /* `tensor` holds it */
     struct tensor tensor;
     const char *refusal; /* why it cannot be known */
+    bool shaped;         /* it is refused, but `tensor` has its shape */
 };
 
 struct importer {
     struct import *import;
-    struct pool *pool;
+    struct region *region;
     struct draft *draft;
     const onnx_graph *graph;
     int64_t opset;
@@ -52,7 +53,7 @@ snn_status snni_onnx_conclude(struct importer *importer);
 
 struct call {
     struct importer *importer;
-    struct pool *pool;
+    struct region *region;
     const onnx_node *node;
     int variant;
     const struct tensor **inputs; /* NULL where one is left out; at least MIN_INPUT_SLOTS */

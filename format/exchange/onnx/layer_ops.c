@@ -57,14 +57,14 @@ static snn_status gemm(struct call *call)
     if (a.shape.rank != 2 || b.shape.rank != 2)
         return malformed("its factors have %d and %d axes, and need 2", a.shape.rank, b.shape.rank);
     if (int_attribute(call, "transA", 0))
-        TRY(snni_tensor_transpose(call->pool, &a, swapped, &a));
+        TRY(snni_tensor_transpose(call->region, &a, swapped, &a));
     if (int_attribute(call, "transB", 0))
-        TRY(snni_tensor_transpose(call->pool, &b, swapped, &b));
+        TRY(snni_tensor_transpose(call->region, &b, swapped, &b));
     TRY(product(call, &a, &b, y));
-    TRY(snni_tensor_scale(call->pool, y, float_attribute(call, "alpha", 1), 0, y));
+    TRY(snni_tensor_scale(call->region, y, float_attribute(call, "alpha", 1), 0, y));
     if (!call->inputs[2] || float_attribute(call, "beta", 1) == 0)
         return SNN_OK;
-    TRY(snni_tensor_scale(call->pool, call->inputs[2], float_attribute(call, "beta", 1), 0, &c));
+    TRY(snni_tensor_scale(call->region, call->inputs[2], float_attribute(call, "beta", 1), 0, &c));
     return update(call, ADD, &c);
 }
 
@@ -76,7 +76,7 @@ static snn_status apply(struct call *call, const struct tensor *x, struct node n
         return snni_draft_apply(call->importer->draft, x, node, call->outputs);
     if (!snni_onnx_op(call->node)->smooth)
         return unsupported("snn has that layer only for values that depend on the input");
-    TRY(snni_tensor_create(call->pool, x->shape, false, call->outputs));
+    TRY(snni_tensor_create(call->region, x->shape, false, call->outputs));
     snni_onnx_evaluate(&node, x->numbers, x->count, call->outputs->numbers);
     return SNN_OK;
 }
@@ -86,10 +86,10 @@ static snn_status activate(struct call *call, snn_activation activation, float c
                            double outer)
 {
     struct tensor x;
-    TRY(snni_tensor_scale(call->pool, call->inputs[0], inner, 0, &x));
+    TRY(snni_tensor_scale(call->region, call->inputs[0], inner, 0, &x));
     TRY(apply(call, &x,
               (struct node){.kind = NODE_ACTIVATION, .activation = activation, .constant = constant}));
-    return snni_tensor_scale(call->pool, call->outputs, outer, 0, call->outputs);
+    return snni_tensor_scale(call->region, call->outputs, outer, 0, call->outputs);
 }
 
 static snn_status plain(struct call *call)
@@ -205,7 +205,7 @@ static snn_status batch_norm(struct call *call)
     const struct batch_norm norm = {call->inputs[1]->numbers, call->inputs[2]->numbers,
                                     call->inputs[3]->numbers, call->inputs[4]->numbers,
                                     float_attribute(call, "epsilon", 1e-5F)};
-    TRY(snni_tensor_create(call->pool, x->shape, x->cells, call->outputs));
+    TRY(snni_tensor_create(call->region, x->shape, x->cells, call->outputs));
     for (size_t i = 0; i < x->count; i++)
         tensor_set(call->outputs, i, cell_normalised(tensor_cell(x, i), &norm, i / inner % channels));
     return SNN_OK;

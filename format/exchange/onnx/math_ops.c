@@ -29,10 +29,10 @@ static double calculate(enum arithmetic operation, double a, double b)
     return a < b || isnan(a) ? a : b;
 }
 
-static snn_status on_constants(struct pool *pool, enum arithmetic operation, const struct tensor *a,
+static snn_status on_constants(struct region *region, enum arithmetic operation, const struct tensor *a,
                                const struct tensor *b, struct tensor *y)
 {
-    TRY(snni_tensor_create(pool, a->shape, false, y));
+    TRY(snni_tensor_create(region, a->shape, false, y));
     for (size_t i = 0; i < y->count; i++) {
         const double result = calculate(operation, a->numbers[i], b->numbers[i]);
         const bool times_one = operation == MULTIPLY && (a->numbers[i] == 1 || b->numbers[i] == 1);
@@ -43,10 +43,10 @@ static snn_status on_constants(struct pool *pool, enum arithmetic operation, con
     return SNN_OK;
 }
 
-static snn_status by_constant(struct pool *pool, enum arithmetic operation, const struct tensor *x,
+static snn_status by_constant(struct region *region, enum arithmetic operation, const struct tensor *x,
                               const struct tensor *factors, struct tensor *y)
 {
-    TRY(snni_tensor_create(pool, x->shape, true, y));
+    TRY(snni_tensor_create(region, x->shape, true, y));
     for (size_t i = 0; i < y->count; i++)
         y->cells[i] = cell_scaled(x->cells[i], calculate(operation, 1, factors->numbers[i]), 0);
     return SNN_OK;
@@ -67,7 +67,7 @@ static snn_status bound(struct importer *importer, const struct tensor *x, const
     if (near < x->count)
         return unsupported("snn clips with ReLUs, which is accurate only for bounds within %d of 0",
                            LARGEST_BOUND);
-    TRY(snni_tensor_scale(importer->pool, x, sign, 0, y));
+    TRY(snni_tensor_scale(importer->region, x, sign, 0, y));
     for (size_t i = 0; i < x->count; i++)
         y->cells[i].shift -= sign * bounds->numbers[i];
     TRY(snni_draft_apply(importer->draft, y, (struct node){.kind = NODE_ACTIVATION, .activation = SNN_RELU},
@@ -81,14 +81,14 @@ static snn_status on_cells(struct importer *importer, enum arithmetic operation,
                            struct tensor *b, struct tensor *y)
 {
     if (operation == SUBTRACT)
-        TRY(snni_tensor_scale(importer->pool, b, -1, 0, b));
+        TRY(snni_tensor_scale(importer->region, b, -1, 0, b));
     if (operation == ADD || operation == SUBTRACT)
         return snni_draft_add(importer->draft, a, b, y);
     const struct tensor *variable = a->cells ? a : b, *constant = a->cells ? b : a;
     if (constant->cells || operation == POWER || (operation == DIVIDE && (b->cells || a->integer)))
         return unsupported(NO_SUCH_LAYER);
     if (operation == MULTIPLY || operation == DIVIDE)
-        return by_constant(importer->pool, operation, variable, constant, y);
+        return by_constant(importer->region, operation, variable, constant, y);
     return bound(importer, variable, constant, operation == MAXIMUM ? 1 : -1, y);
 }
 
@@ -98,10 +98,10 @@ snn_status snni_onnx_arithmetic(struct importer *importer, enum arithmetic opera
     struct shape shape = a->shape;
     struct tensor left, right;
     TRY(snni_shape_broadcast(&shape, &b->shape));
-    TRY(snni_tensor_expand(importer->pool, a, &shape, &left));
-    TRY(snni_tensor_expand(importer->pool, b, &shape, &right));
+    TRY(snni_tensor_expand(importer->region, a, &shape, &left));
+    TRY(snni_tensor_expand(importer->region, b, &shape, &right));
     TRY(left.cells || right.cells ? on_cells(importer, operation, &left, &right, y)
-                                  : on_constants(importer->pool, operation, &left, &right, y));
+                                  : on_constants(importer->region, operation, &left, &right, y));
     y->integer = left.integer;
     return SNN_OK;
 }
@@ -118,12 +118,13 @@ static snn_status arithmetic(struct call *call)
 static snn_status mean(struct call *call)
 {
     TRY(arithmetic(call));
-    return snni_tensor_scale(call->pool, call->outputs, 1.0 / (double)call->node->n_input, 0, call->outputs);
+    return snni_tensor_scale(call->region, call->outputs, 1.0 / (double)call->node->n_input, 0,
+                             call->outputs);
 }
 
 static snn_status negate(struct call *call)
 {
-    return snni_tensor_scale(call->pool, call->inputs[0], -1, 0, call->outputs);
+    return snni_tensor_scale(call->region, call->inputs[0], -1, 0, call->outputs);
 }
 
 static snn_status clip_to(struct call *call, const struct tensor *low, const struct tensor *high,
@@ -146,7 +147,7 @@ static snn_status clip(struct call *call)
 
 static snn_status hard_sigmoid(struct call *call)
 {
-    TRY(snni_tensor_scale(call->pool, call->inputs[0], float_attribute(call, "alpha", 0.2F),
+    TRY(snni_tensor_scale(call->region, call->inputs[0], float_attribute(call, "alpha", 0.2F),
                           float_attribute(call, "beta", 0.5F), call->outputs));
     return clip_to(call, NULL, NULL, 0, 1);
 }
@@ -176,7 +177,7 @@ static snn_status function(struct call *call)
     const struct tensor *x = call->inputs[0];
     if (x->cells)
         return unsupported(NO_SUCH_LAYER);
-    TRY(snni_tensor_create(call->pool, x->shape, false, call->outputs));
+    TRY(snni_tensor_create(call->region, x->shape, false, call->outputs));
     for (size_t i = 0; i < x->count; i++)
         call->outputs->numbers[i] = functions[call->variant](x->numbers[i]);
     return SNN_OK;
@@ -192,7 +193,7 @@ static snn_status reduce_all(struct call *call, const struct tensor *x, struct t
         return unsupported(NO_SUCH_LAYER);
     if (x->cells)
         return snni_draft_dense(call->importer->draft, x, (struct matrix){&share, 1, 0, 0}, y);
-    TRY(snni_tensor_create(call->pool, vector_shape(1), false, y));
+    TRY(snni_tensor_create(call->region, vector_shape(1), false, y));
     double result = call->variant == REDUCE_MAX ? -INFINITY : 0;
     for (size_t i = 0; i < x->count; i++)
         result = calculate(call->variant == REDUCE_MAX ? MAXIMUM : ADD, result, x->numbers[i]);

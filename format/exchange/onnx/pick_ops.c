@@ -21,12 +21,12 @@ static snn_status transpose(struct call *call)
     if (list.numbers && list.count != (size_t)x->shape.rank)
         return malformed("it orders %zu axes of %d", list.count, x->shape.rank);
     TRY(snni_onnx_axes(&list, x->shape.rank, order, listed));
-    return snni_tensor_transpose(call->pool, x, order, call->outputs);
+    return snni_tensor_transpose(call->region, x, order, call->outputs);
 }
 
 /* `count` places along `axis`, `step` apart. */
-static snn_status take_range(struct pool *pool, const struct tensor *x, int axis, size_t first, size_t count,
-                             ptrdiff_t step, struct tensor *y)
+static snn_status take_range(struct region *region, const struct tensor *x, int axis, size_t first,
+                             size_t count, ptrdiff_t step, struct tensor *y)
 {
     struct shape shape = x->shape;
     ptrdiff_t strides[MAX_RANK] = {0};
@@ -35,7 +35,7 @@ static snn_status take_range(struct pool *pool, const struct tensor *x, int axis
     first *= (size_t)strides[axis];
     strides[axis] *= step;
     shape.dims[axis] = count;
-    return snni_tensor_pick(pool, x, shape, first, strides, y);
+    return snni_tensor_pick(region, x, shape, first, strides, y);
 }
 
 static snn_status slice_axis(struct call *call, int axis, double start, double end, double step)
@@ -52,8 +52,8 @@ static snn_status slice_axis(struct call *call, int axis, double start, double e
     start = fmin(fmax(start + (start < 0 ? size : 0), 0), last);
     end = fmin(fmax(end + (end < 0 ? size : 0), step < 0 ? -1 : 0), last);
     const size_t count = (size_t)fmax(ceil((floor(end) - floor(start)) / trunc(step)), 0);
-    return take_range(call->pool, y, axis, count ? (size_t)start : 0, count, count > 1 ? (ptrdiff_t)step : 1,
-                      y);
+    return take_range(call->region, y, axis, count ? (size_t)start : 0, count,
+                      count > 1 ? (ptrdiff_t)step : 1, y);
 }
 
 static snn_status slice(struct call *call)
@@ -93,7 +93,7 @@ static snn_status split(struct call *call)
             sizes.count ? sizes.numbers[i] : (double)smaller(divide_up(whole, parts), whole - first);
         if (!(size >= 0 && size <= (double)(whole - first)))
             return malformed("its parts are larger than the whole");
-        TRY(take_range(call->pool, x, axis, first, (size_t)size, 1, &call->outputs[i]));
+        TRY(take_range(call->region, x, axis, first, (size_t)size, 1, &call->outputs[i]));
         first += (size_t)size;
     }
     return first == whole ? SNN_OK : malformed("its parts are smaller than the whole");
@@ -122,7 +122,7 @@ static snn_status gather_along(struct call *call, int axis, const struct tensor 
         for (int k = 0; k < (i == axis ? indices->shape.rank : 1); k++)
             shape.dims[shape.rank++] = i == axis ? indices->shape.dims[k] : x->shape.dims[i];
     struct tensor *y = call->outputs;
-    TRY(snni_tensor_create(call->pool, shape, x->cells, y));
+    TRY(snni_tensor_create(call->region, shape, x->cells, y));
     y->integer = x->integer;
     const double size = (double)x->shape.dims[axis];
     for (size_t i = 0; i < indices->count; i++) {
@@ -170,7 +170,7 @@ static snn_status concat(struct call *call)
         shape.dims[axis] += part->dims[axis];
         variable |= call->inputs[i]->cells != NULL;
     }
-    TRY(snni_tensor_create(call->pool, shape, variable, call->outputs));
+    TRY(snni_tensor_create(call->region, shape, variable, call->outputs));
     call->outputs->integer = call->inputs[0]->integer;
     for (size_t i = 0, to = 0; i < call->node->n_input; to += call->inputs[i++]->shape.dims[axis])
         copy_places(call->inputs[i], axis, 0, call->inputs[i]->shape.dims[axis], call->outputs, to,

@@ -62,7 +62,7 @@ struct formula {
 static snn_status sample(struct importer *importer, struct formula *formula, size_t row)
 {
     struct tensor *x = &formula->x[row];
-    TRY(snni_tensor_create(importer->pool, formula->root->tensor.shape, false, x));
+    TRY(snni_tensor_create(importer->region, formula->root->tensor.shape, false, x));
     for (size_t i = 0; i < x->count; i++) {
         const double scatter = fmod((double)(i * SAMPLES + row + 1) * M_SQRT2, 1) + 0.5;
         x->numbers[i] = magnitudes[row] * ((i + row) % 2 ? scatter : -scatter);
@@ -140,7 +140,7 @@ static snn_status try_nodes(struct importer *importer, struct formula *formula)
     double *expected = NULL;
     for (size_t row = 0; row < SAMPLES; row++)
         TRY(sample(importer, formula, row));
-    TAKE(importer->pool, expected, SAMPLES * formula->x[0].count);
+    TAKE(importer->region, expected, SAMPLES * formula->x[0].count);
     for (size_t i = 0; i < COUNT_OF(nodes); i++)
         TRY(try_node(importer, formula, nodes[i], expected));
     for (size_t step = 0; step < formula->length; step++) {

@@ -142,7 +142,7 @@ static snn_status shape_of(struct call *call)
     const int first = clamp_axis(int_attribute(call, "start", 0), shape->rank);
     const int end = clamp_axis(int_attribute(call, "end", shape->rank), shape->rank);
     struct tensor *y = call->outputs;
-    TRY(snni_tensor_create(call->pool, vector_shape(end > first ? (size_t)(end - first) : 0), false, y));
+    TRY(snni_tensor_create(call->region, vector_shape(end > first ? (size_t)(end - first) : 0), false, y));
     y->integer = true;
     for (int axis = first; axis < end; axis++) {
         const bool open = axis == shape->rows_axis && !call->importer->batch;
@@ -169,7 +169,7 @@ static snn_status broadcast(struct call *call, const struct tensor *x, size_t in
         shape.dims[axis] = (size_t)sizes.at[axis];
     }
     TRY(snni_shape_broadcast(&shape, &x->shape));
-    return snni_tensor_expand(call->pool, x, &shape, call->outputs);
+    return snni_tensor_expand(call->region, x, &shape, call->outputs);
 }
 
 static snn_status expand(struct call *call)
@@ -184,7 +184,7 @@ static snn_status constant_of_shape(struct call *call)
     if (value && value->t)
         TRY(snni_onnx_read_tensor(call->importer, value->t, &fill));
     else
-        TRY(snni_tensor_create(call->pool, vector_shape(1), false, &fill));
+        TRY(snni_tensor_create(call->region, vector_shape(1), false, &fill));
     if (fill.count != 1)
         return malformed("it has %zu values to fill with", fill.count);
     fill.shape.rank = 0;
@@ -206,7 +206,7 @@ static snn_status constant(struct call *call)
     const bool integer = snni_onnx_attribute(call->node, "value_int");
     if (!integer && !snni_onnx_attribute(call->node, "value_float"))
         return snni_onnx_list(call, attribute->name, 0, y);
-    TRY(snni_tensor_create(call->pool, (struct shape){.rows_axis = NO_AXIS}, false, y));
+    TRY(snni_tensor_create(call->region, (struct shape){.rows_axis = NO_AXIS}, false, y));
     y->numbers[0] = integer ? (double)attribute->i : attribute->f;
     y->integer = integer;
     return SNN_OK;
@@ -230,7 +230,7 @@ static snn_status cast(struct call *call)
         (!keeps_range && to->kind != ELEMENT_BOOL))
         return unsupported("it casts to a type that loses part of the value");
     struct tensor *y = call->outputs;
-    TRY(snni_tensor_scale(call->pool, x, 1, 0, y));
+    TRY(snni_tensor_scale(call->region, x, 1, 0, y));
     y->integer = integer;
     for (size_t i = 0; y->numbers && i < y->count; i++)
         y->numbers[i] = snni_element_round(to, y->numbers[i]);

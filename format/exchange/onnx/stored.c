@@ -91,10 +91,10 @@ static snn_status earn_once(struct importer *importer, const struct stat *status
         if (file->device == status->st_dev && file->inode == status->st_ino)
             return SNN_OK;
     struct data_file *file = NULL;
-    TAKE(importer->pool, file, 1);
+    TAKE(importer->region, file, 1);
     *file = (struct data_file){importer->data_files, status->st_dev, status->st_ino};
     importer->data_files = file;
-    snni_pool_earn(importer->pool, (uint64_t)status->st_size);
+    snni_region_earn(importer->region, (uint64_t)status->st_size);
     return SNN_OK;
 }
 
@@ -131,7 +131,7 @@ static snn_status read_numbers(struct importer *importer, const onnx_tensor *sto
         bytes = find_inside(stored, element);
     if (bytes.size != (uint64_t)count * bytes.stride)
         return malformed("has a shape of %zu values, and data for %zu", count, bytes.size / bytes.stride);
-    TRY(snni_tensor_create(importer->pool, shape, false, tensor));
+    TRY(snni_tensor_create(importer->region, shape, false, tensor));
     snni_elements_read(element, bytes.at, bytes.stride, count, tensor->numbers);
     tensor->integer = element->kind >= ELEMENT_SIGNED;
     return SNN_OK;

@@ -48,12 +48,12 @@ static void print_sequential(struct byte_writer *text, const struct graph *graph
 }
 
 /* Names the flat model's inputs: a category is "column=value". */
-static snn_status name_inputs(struct pool *pool, const snn_model *model, struct schema *names)
+static snn_status name_inputs(struct region *region, const snn_model *model, struct schema *names)
 {
     const struct schema *schema = &model->schema;
     *names = *schema;
     names->column_count = 0;
-    TAKE(pool, names->columns, schema->feature_count);
+    TAKE(region, names->columns, schema->feature_count);
     for (const struct feature *feature = schema->features;
          feature && feature < schema->features + schema->feature_count; feature++) {
         const char *column = snn_model_input_name(model, feature->column);
@@ -64,17 +64,18 @@ static snn_status name_inputs(struct pool *pool, const snn_model *model, struct 
         if (feature->kind == FEATURE_MISSING)
             continue;
         char **name = &names->columns[names->column_count++].name;
-        if (column && !(*name = snni_pool_format(pool, "%s%s%s", column, category ? "=" : "",
-                                                 category ? category : "")))
-            return pool_failure(pool);
+        if (column && !(*name = snni_region_format(region, "%s%s%s", column, category ? "=" : "",
+                                                   category ? category : "")))
+            return region_failure(region);
     }
     return SNN_OK;
 }
 
-static snn_status describe(struct pool *pool, const snn_model *model, const snn_model *flat, json_t *metadata)
+static snn_status describe(struct region *region, const snn_model *model, const snn_model *flat,
+                           json_t *metadata)
 {
     struct schema names;
-    TRY(name_inputs(pool, model, &names));
+    TRY(name_inputs(region, model, &names));
     TRY(snni_names_write(&names, metadata));
     struct byte_writer net = {0}, sequential = {0};
     snni_net_print(flat, &net);
@@ -161,11 +162,11 @@ static void explain(const snn_model *model, const json_t *metadata, const snn_se
                               "ONNX export keeps them");
 }
 
-static snn_status export_flat(struct pool *pool, const snn_model *model, snn_model *flat, json_t *header,
+static snn_status export_flat(struct region *region, const snn_model *model, snn_model *flat, json_t *header,
                               const char *path)
 {
-    TRY(snni_flatten(pool, model, flat));
-    TRY(describe(pool, model, flat, json_object_get(header, "__metadata__")));
+    TRY(snni_flatten(region, model, flat));
+    TRY(describe(region, model, flat, json_object_get(header, "__metadata__")));
     return write_file(flat, header, path);
 }
 
@@ -175,13 +176,13 @@ snn_status snn_export_safetensors(const snn_model *model, const char *path, cons
     snn_model *flat = NULL;
     TRY(snni_model_view(model, &view));
     TRY(snni_model_new(&flat));
-    struct pool pool = {0};
+    struct region region = {0};
     json_t *header = json_pack("{s{}}", "__metadata__");
-    const snn_status status = export_flat(&pool, model, flat, header, path);
+    const snn_status status = export_flat(&region, model, flat, header, path);
     if (status == SNN_OK)
         explain(model, json_object_get(header, "__metadata__"), settings);
     json_decref(header);
-    snni_pool_free(&pool);
+    snni_region_free(&region);
     snn_model_free(flat);
     return status;
 }

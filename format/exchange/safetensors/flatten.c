@@ -14,7 +14,7 @@ static snn_status scaled_inputs(struct draft *draft, const snn_model *model, str
     struct tensor columns;
     TRY(snni_draft_columns(draft, vector_shape(present), &columns));
     TRY(snni_draft_take_inputs(draft, &columns, &columns));
-    TRY(snni_tensor_create(draft->pool, vector_shape(width), true, x));
+    TRY(snni_tensor_create(draft->region, vector_shape(width), true, x));
     for (size_t i = 0, column = 0; i < width; i++) {
         const struct feature *feature = schema->feature_count ? &schema->features[i] : NULL;
         if (!feature || feature->kind != FEATURE_MISSING)
@@ -32,7 +32,7 @@ static snn_status replay_layer(struct draft *draft, const struct node *node, con
     const size_t count = (size_t)node->width * (dense ? x->count : 1);
     if (dense) {
         double *weights = NULL;
-        TAKE(draft->pool, weights, count);
+        TAKE(draft->region, weights, count);
         for (size_t i = 0; i < count; i++)
             weights[i] = parameters[i];
         TRY(snni_draft_dense(draft, x, (struct matrix){weights, node->width, x->count, 1}, y));
@@ -48,15 +48,15 @@ static snn_status replay_layer(struct draft *draft, const struct node *node, con
     return SNN_OK;
 }
 
-snn_status snni_flatten(struct pool *pool, const snn_model *model, snn_model *flat)
+snn_status snni_flatten(struct region *region, const snn_model *model, snn_model *flat)
 {
     const struct graph *graph = &model->graph;
     const float *parameters = model->weights;
     struct draft *draft = NULL;
     struct tensor *values = NULL;
-    snni_pool_earn(pool, snni_graph_parameters(graph) * sizeof *parameters);
-    TRY(snni_draft_create(pool, &draft));
-    TAKE(pool, values, graph->count);
+    snni_region_earn(region, snni_graph_parameters(graph) * sizeof *parameters);
+    TRY(snni_draft_create(region, &draft));
+    TAKE(region, values, graph->count);
     TRY(scaled_inputs(draft, model, values));
     for (uint32_t i = 1; i < graph->count; i++) {
         const struct node *node = &graph->nodes[i];

@@ -2,11 +2,11 @@
 #ifndef SNN_FORMAT_EXCHANGE_SAFETENSORS_FLATTEN_H
 #define SNN_FORMAT_EXCHANGE_SAFETENSORS_FLATTEN_H
 
-#include "format/exchange/pool.h"
+#include "format/exchange/region.h"
 #include "format/model/model.h"
 
 /* Gives the new model `flat` a graph and weights that compute what `model` does, without a schema. It takes a
  * raw value for each column of numbers, which may not be missing, and a 0 or 1 for each category. */
-snn_status snni_flatten(struct pool *pool, const snn_model *model, snn_model *flat);
+snn_status snni_flatten(struct region *region, const snn_model *model, snn_model *flat);
 
 #endif

@@ -14,9 +14,9 @@
 static snn_status copy_tensor(struct import *import, const struct archive *archive, uint32_t module,
                               const char *role, size_t count, size_t width, float *to)
 {
-    const char *name = snni_pool_format(&import->pool, "%u.%s", (unsigned)module, role);
+    const char *name = snni_region_format(&import->region, "%u.%s", (unsigned)module, role);
     if (!name)
-        return pool_failure(&import->pool);
+        return region_failure(&import->region);
     const struct stored *tensor = archive->tensors;
     while (tensor < archive->tensors + archive->count && strcmp(tensor->name, name) != 0)
         tensor++;
@@ -26,7 +26,7 @@ static snn_status copy_tensor(struct import *import, const struct archive *archi
                          "\" calls for a tensor \"%s\" that it does not have in that shape",
                          name);
     const double *numbers = NULL;
-    TRY(snni_archive_numbers(&import->pool, tensor, &numbers));
+    TRY(snni_archive_numbers(&import->region, tensor, &numbers));
     for (size_t i = 0; numbers && i < count; i++)
         to[i] = (float)numbers[i];
     return SNN_OK;
@@ -72,7 +72,7 @@ static snn_status apply_module(struct draft *draft, const struct network *networ
 {
     const double *parts[ROLE_COUNTER];
     for (enum role role = ROLE_WEIGHT; role < ROLE_COUNTER; role++)
-        TRY(snni_archive_numbers(draft->pool, module->parts[role], &parts[role]));
+        TRY(snni_archive_numbers(draft->region, module->parts[role], &parts[role]));
     if (parts[ROLE_MEAN]) {
         const struct batch_norm norm = {parts[ROLE_WEIGHT], parts[ROLE_BIAS], parts[ROLE_MEAN],
                                         parts[ROLE_VARIANCE], USUAL_EPSILON};
@@ -116,7 +116,7 @@ static snn_status build_chain(struct import *import, const struct network *netwo
         .kind = NODE_ACTIVATION, .activation = activation, .constant = usual_constant(activation)};
     struct draft *draft = NULL;
     struct tensor x;
-    TRY(snni_draft_create(&import->pool, &draft));
+    TRY(snni_draft_create(&import->region, &draft));
     TRY(snni_draft_columns(draft, vector_shape(module_width(network, network->modules, true)), &x));
     snni_put_format(story, "%zu inputs", x.count);
     size_t dense_left = 0;
@@ -146,8 +146,8 @@ static snn_status read_chain(struct import *import, const struct archive *archiv
 {
     const snn_settings *settings = import->settings;
     struct network *network = NULL;
-    TAKE(&import->pool, network, 1);
-    TRY(snni_modules_group(&import->pool, archive, network));
+    TAKE(&import->region, network, 1);
+    TRY(snni_modules_group(&import->region, archive, network));
     TRY(snni_modules_order(network, import->options.order, import->options.layout));
     struct byte_writer story = {0};
     const snn_status status = build_chain(import, network, &story);
@@ -172,7 +172,7 @@ static snn_status read_chain(struct import *import, const struct archive *archiv
 
 static snn_status read_archive(struct import *import, struct archive *archive)
 {
-    TRY(snni_archive_open(&import->pool, &import->file, archive));
+    TRY(snni_archive_open(&import->region, &import->file, archive));
     const char *net = json_string_value(json_object_get(archive->metadata, NET_KEY));
     if (!net || import->options.order || import->options.layout) {
         TRY(read_chain(import, archive));

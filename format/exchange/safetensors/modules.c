@@ -82,7 +82,7 @@ static enum role find_role(const char *name, size_t *start, size_t *end)
     return name[*end] == '_' && !strchr(name, '.') ? role_named(name, *end) : ROLES;
 }
 
-static snn_status file_tensor(struct pool *pool, const struct stored *tensor, struct network *network)
+static snn_status file_tensor(struct region *region, const struct stored *tensor, struct network *network)
 {
     size_t start = 0, end = 0;
     const enum role role = find_role(tensor->name, &start, &end);
@@ -94,9 +94,9 @@ static snn_status file_tensor(struct pool *pool, const struct stored *tensor, st
             "tensor \"%.80s\" is not the weight or bias of a layer, so snn cannot tell what the "
             "network does with it: export the model as ONNX",
             tensor->name);
-    char *name = snni_pool_format(pool, "%.*s%s", (int)start, tensor->name, tensor->name + end);
+    char *name = snni_region_format(region, "%.*s%s", (int)start, tensor->name, tensor->name + end);
     if (!name)
-        return pool_failure(pool);
+        return region_failure(region);
     name += strspn(name, PUNCTUATION);
     for (size_t length = strlen(name); length > 0 && strchr(PUNCTUATION, name[length - 1]);)
         name[--length] = '\0';
@@ -128,10 +128,10 @@ static snn_status check_module(const struct network *network, struct module *mod
     return SNN_OK;
 }
 
-snn_status snni_modules_group(struct pool *pool, const struct archive *archive, struct network *network)
+snn_status snni_modules_group(struct region *region, const struct archive *archive, struct network *network)
 {
     for (size_t i = 0; i < archive->count; i++)
-        TRY(file_tensor(pool, &archive->tensors[i], network));
+        TRY(file_tensor(region, &archive->tensors[i], network));
     bool dense = false;
     for (size_t i = 0; i < network->count; i++) {
         TRY(check_module(network, &network->modules[i]));

@@ -30,7 +30,7 @@ static inline size_t module_width(const struct network *network, const struct mo
 }
 
 /* Leaves the modules in the natural order of their names, in which "layer2" comes before "layer10". */
-snn_status snni_modules_group(struct pool *pool, const struct archive *archive, struct network *network);
+snn_status snni_modules_group(struct region *region, const struct archive *archive, struct network *network);
 
 /* Finds the order and the layout in which the widths chain. `order` and `layout` are the user's, or NULL. */
 snn_status snni_modules_order(struct network *network, const char *order, const char *layout);

@@ -73,7 +73,7 @@ static snn_status check_tiling(struct archive *archive, struct byte_reader data)
     return data.left ? malformed("%zu bytes follow its last tensor", data.left) : SNN_OK;
 }
 
-snn_status snni_archive_open(struct pool *pool, const struct mapping *file, struct archive *archive)
+snn_status snni_archive_open(struct region *region, const struct mapping *file, struct archive *archive)
 {
     *archive = (struct archive){0};
     struct byte_reader data = read_bytes(file->bytes, file->size);
@@ -91,7 +91,7 @@ snn_status snni_archive_open(struct pool *pool, const struct mapping *file, stru
     if (json_object_size(archive->header) > MAX_TENSORS)
         return snni_fail(SNN_ERROR_LIMIT, "it has more than %d tensors", MAX_TENSORS);
 
-    TAKE(pool, archive->tensors, json_object_size(archive->header));
+    TAKE(region, archive->tensors, json_object_size(archive->header));
     for (void *at = json_object_iter(archive->header); at; at = json_object_iter_next(archive->header, at)) {
         const char *name = json_object_iter_key(at);
         if (!strcmp(name, "__metadata__")) {
@@ -107,7 +107,7 @@ snn_status snni_archive_open(struct pool *pool, const struct mapping *file, stru
     return check_tiling(archive, data);
 }
 
-snn_status snni_archive_numbers(struct pool *pool, const struct stored *tensor, const double **numbers)
+snn_status snni_archive_numbers(struct region *region, const struct stored *tensor, const double **numbers)
 {
     *numbers = NULL;
     if (!tensor)
@@ -116,7 +116,7 @@ snn_status snni_archive_numbers(struct pool *pool, const struct stored *tensor, 
         return unsupported("tensor \"%.80s\" holds integers, and snn does not read quantised weights",
                            tensor->name);
     double *read = NULL;
-    TAKE(pool, read, tensor->count);
+    TAKE(region, read, tensor->count);
     snni_elements_read(tensor->element, tensor->bytes, tensor->element->size, tensor->count, read);
     *numbers = read;
     return SNN_OK;

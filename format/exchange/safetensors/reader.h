@@ -27,9 +27,9 @@ struct archive {
 };
 
 /* Checks all that the format demands: sizes that match shapes, and no gap or overlap between tensors. */
-snn_status snni_archive_open(struct pool *pool, const struct mapping *file, struct archive *archive);
+snn_status snni_archive_open(struct region *region, const struct mapping *file, struct archive *archive);
 
 /* NULL stays NULL. */
-snn_status snni_archive_numbers(struct pool *pool, const struct stored *tensor, const double **numbers);
+snn_status snni_archive_numbers(struct region *region, const struct stored *tensor, const double **numbers);
 
 #endif
