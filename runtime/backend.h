@@ -47,7 +47,7 @@ struct backend_calls {
     snn_status (*backward)(struct backend *backend, const struct step *step, const float *output_gradient,
                            float *input_gradient, bool update);
 
-    /* Like train(), but gives the mean microseconds of each stage of the training program. */
+    /* Gives the mean microseconds of each stage of the training program, and leaves the slots undefined. */
     snn_status (*profile)(struct backend *backend, const struct step *steps, size_t count,
                           double *microseconds);
 

@@ -3,19 +3,23 @@
 #define SNN_KERNELS_CUDA_LIST_H
 
 /* X(module) */
-#define CUDA_MODULES(X) X(staged) X(dataflow)
+#define CUDA_MODULES(X) X(staged) X(dataflow) X(cluster)
 
 /* X(module, kernel, the type of its one argument), with the types in launches.h and resident_launches.h. */
-#define CUDA_KERNELS(X)                             \
-    X(staged, gather_batches, struct gather_launch) \
-    X(staged, tally_scores, struct tally_launch)    \
-    X(staged, run_4_rows, struct rows_launch)       \
-    X(staged, run_8_rows, struct rows_launch)       \
-    X(staged, product_16x16, struct product_launch) \
-    X(staged, product_32x32, struct product_launch) \
-    X(staged, update_16x16, struct update_launch)   \
-    X(staged, update_32x32, struct update_launch)   \
-    X(dataflow, train_dataflow, struct dataflow_launch)
+#define CUDA_KERNELS(X)                                   \
+    X(staged, gather_batches, struct gather_launch)       \
+    X(staged, tally_scores, struct tally_launch)          \
+    X(staged, run_4_rows, struct rows_launch)             \
+    X(staged, run_8_rows, struct rows_launch)             \
+    X(staged, product_16x16, struct product_launch)       \
+    X(staged, product_32x32, struct product_launch)       \
+    X(staged, update_16x16, struct update_launch)         \
+    X(staged, update_32x32, struct update_launch)         \
+    X(dataflow, train_dataflow, struct dataflow_launch)   \
+    X(cluster, train_cluster_32x1, struct cluster_launch) \
+    X(cluster, train_cluster_32x2, struct cluster_launch) \
+    X(cluster, train_cluster_64x1, struct cluster_launch) \
+    X(cluster, train_cluster_64x2, struct cluster_launch)
 
 enum cuda_module {
 #define X(module) MODULE_##module,

@@ -75,4 +75,29 @@ struct dataflow_launch {
     struct rows_launch rows; /* imports only what the window holds */
 };
 
+/* ---- train_cluster: one hidden layer, with GRAIN of its units in each block of a cluster. */
+
+enum { CLUSTER_BLOCKS = 16, CLUSTER_ROWS = BLOCK_THREADS };
+
+/* Parameters with their moments and gradients, two batches, two sets of inboxes, and the mailboxes. */
+#define CLUSTER_SHARED_FLOATS(inputs, outputs)       \
+    ((3 + WARPS) * (GRAIN + 1) * ((inputs) + SKEW) + \
+     2 * CLUSTER_ROWS * ((inputs) + ROWS_SKEW + CLUSTER_BLOCKS * (outputs)) + 4 * WARPS)
+
+/* Where a layer is in a slot. */
+struct stored_layer {
+    int weights, biases, pitch;
+    bool biased;
+};
+
+struct cluster_launch {
+    struct residence residence;
+    struct matrix inputs, targets;
+    struct row_score *scores;
+    struct stored_layer hidden, output;
+    struct finish activation;
+    bool plain_relu;
+    snn_loss loss;
+};
+
 #endif

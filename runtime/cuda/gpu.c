@@ -4,7 +4,7 @@
 
 #include "runtime/backend.h"
 
-enum { LEAST_CAPABILITY = 75 };
+enum { LEAST_CAPABILITY = 75, PORTABLE_CLUSTER = 8 };
 
 /* The build embeds each module's machine code. */
 #define X(module) extern const unsigned char snni_##module##_image[];
@@ -53,7 +53,7 @@ static snn_status describe(struct gpu *gpu, uint32_t index, struct device *devic
                                       .multiprocessors = (uint32_t)facts[MULTIPROCESSORS],
                                       .shared_bytes = (uint32_t)facts[SHARED],
                                       .cooperative = facts[COOPERATIVE],
-                                      .clusters = facts[CLUSTERS],
+                                      .cluster_blocks = facts[CLUSTERS] ? PORTABLE_CLUSTER : 0,
                                       .memory_bytes = memory}};
     snprintf(device->description, sizeof device->description, "%s, %d multiprocessors", name,
              facts[MULTIPROCESSORS]);
@@ -84,13 +84,51 @@ void snni_cuda_list(snn_device_fn *visit, void *user)
     }
 }
 
-static snn_status start(struct gpu *gpu)
+static CUlaunchConfig configure(const struct gpu *gpu, const struct launch *launch,
+                                CUlaunchAttribute *together)
+{
+    *together = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    if (launch->together == BLOCKS_CLUSTER)
+        *together = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                        .value.clusterDim = {launch->blocks, 1, 1}};
+    return (CUlaunchConfig){.gridDimX = launch->blocks,
+                            .gridDimY = 1,
+                            .gridDimZ = 1,
+                            .blockDimX = launch->threads,
+                            .blockDimY = 1,
+                            .blockDimZ = 1,
+                            .sharedMemBytes = launch->shared_bytes,
+                            .hStream = gpu->stream,
+                            .attrs = together,
+                            .numAttrs = launch->together != BLOCKS_APART};
+}
+
+/* Whether a cluster may be larger than is portable depends on the chip and on how it is partitioned. A build
+ * for older chips has no cluster kernels at all. */
+static uint32_t largest_cluster(struct gpu *gpu)
+{
+    const struct launch launch = {KERNEL_train_cluster_32x1, CLUSTER_BLOCKS, BLOCK_THREADS, gpu->shared_bytes,
+                                  .together = BLOCKS_CLUSTER};
+    if (snni_gpu_load(gpu, launch.kernel) != SNN_OK)
+        return 0;
+    int clusters = 0;
+    CUlaunchAttribute together;
+    const CUlaunchConfig config = configure(gpu, &launch, &together);
+    const CUresult asked =
+        gpu->driver->OccupancyMaxActiveClusters(&clusters, gpu->kernels[launch.kernel], &config);
+    return asked == CUDA_SUCCESS && clusters > 0 ? CLUSTER_BLOCKS : PORTABLE_CLUSTER;
+}
+
+static snn_status start(struct gpu *gpu, struct gpu_device *device)
 {
     CUstream stream = NULL;
     TRY(CUDA(gpu, "starting", StreamCreate, &stream, CU_STREAM_NON_BLOCKING));
     gpu->stream = stream;
     /* Every plan needs this module, and a chip that it has no code for should fail here. */
-    return snni_gpu_load(gpu, KERNEL_gather_batches);
+    TRY(snni_gpu_load(gpu, KERNEL_gather_batches));
+    if (device->cluster_blocks)
+        device->cluster_blocks = largest_cluster(gpu);
+    return SNN_OK;
 }
 
 snn_status snni_gpu_open(struct gpu *gpu, uint32_t index, struct device *device)
@@ -107,7 +145,7 @@ snn_status snni_gpu_open(struct gpu *gpu, uint32_t index, struct device *device)
     TRY(CUDA(gpu, "starting", DevicePrimaryCtxRetain, &context, gpu->device));
     gpu->context = context;
     TRY(snni_gpu_enter(gpu));
-    return snni_gpu_leave(gpu, start(gpu));
+    return snni_gpu_leave(gpu, start(gpu, &device->gpu));
 }
 
 void snni_gpu_close(struct gpu *gpu)
@@ -164,26 +202,17 @@ snn_status snni_gpu_load(struct gpu *gpu, enum cuda_kernel kernel)
     /* One split of L1 and shared memory for all kernels: changing it drains the multiprocessor. */
     TRY(CUDA(gpu, doing, FuncSetAttribute, function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
              100));
+    if (module == MODULE_cluster)
+        TRY(CUDA(gpu, doing, FuncSetAttribute, function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+                 1));
     gpu->kernels[kernel] = function;
     return SNN_OK;
 }
 
 snn_status snni_gpu_launch(struct gpu *gpu, struct launch *launch)
 {
-    CUlaunchAttribute together = {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
-    if (launch->together == BLOCKS_CLUSTER)
-        together = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-                                       .value.clusterDim = {launch->blocks, 1, 1}};
-    const CUlaunchConfig config = {.gridDimX = launch->blocks,
-                                   .gridDimY = 1,
-                                   .gridDimZ = 1,
-                                   .blockDimX = launch->threads,
-                                   .blockDimY = 1,
-                                   .blockDimZ = 1,
-                                   .sharedMemBytes = launch->shared_bytes,
-                                   .hStream = gpu->stream,
-                                   .attrs = &together,
-                                   .numAttrs = launch->together != BLOCKS_APART};
+    CUlaunchAttribute together;
+    const CUlaunchConfig config = configure(gpu, launch, &together);
     void *arguments[] = {&launch->arguments};
     CUresult result = gpu->driver->LaunchKernelEx(&config, gpu->kernels[launch->kernel], arguments, NULL);
     if (result == CUDA_SUCCESS && gpu->debug)

@@ -9,9 +9,9 @@
 struct gpu_device {
     uint32_t capability; /* 90 for compute capability 9.0 */
     uint32_t multiprocessors;
-    uint32_t shared_bytes; /* the most that a block may have */
-    bool cooperative;      /* can promise that all blocks of a launch run at once */
-    bool clusters;
+    uint32_t shared_bytes;   /* the most that a block may have */
+    bool cooperative;        /* can promise that all blocks of a launch run at once */
+    uint32_t cluster_blocks; /* the most in a cluster; 0 without clusters */
     size_t memory_bytes;
 };
 
@@ -39,6 +39,7 @@ struct cut {
 struct gpu_plan {
     uint32_t window; /* training steps whose batches are gathered at once */
     bool resident;   /* one launch runs the window; every stage after the first describes a part of it */
+    bool clustered;  /* else it is a dataflow, with what follows */
     uint32_t spread, worker_rows;
     struct cut cuts[MAX_OWNED_LAYERS + 1]; /* by layer */
 };

@@ -67,8 +67,8 @@ static snn_status choose(struct plan *plan)
         const bool forced = strcmp(settings->strategy, strategy->name) == 0;
         struct verdict *verdict = &plan->verdicts[plan->verdict_count++];
         *verdict = consult(strategy, forced ? settings->variant : 0, plan);
-        const bool better =
-            !chosen || !chosen->variant || (verdict->variant && verdict->microseconds < chosen->microseconds);
+        const bool better = !chosen || (verdict->variant &&
+                                        (!chosen->variant || verdict->microseconds < chosen->microseconds));
         if (settings->strategy[0] ? forced : better)
             chosen = verdict;
         const size_t used = strlen(names);

@@ -22,6 +22,7 @@ struct launch {
         struct rows_launch rows;
         struct residence residence; /* how every resident launch begins */
         struct dataflow_launch dataflow;
+        struct cluster_launch cluster;
     } arguments;
 };
 

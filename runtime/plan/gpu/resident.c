@@ -1,8 +1,10 @@
 /* The resident strategy: a window of steps in one launch, with the weights and their moments on the chip. Its
- * variants are the ways to divide a network between owners and workers. Inference stays staged. */
+ * variants are the ways to divide a network between owners and workers, and last a single cluster where that
+ * will do. Inference stays staged. */
 #include <math.h>
 #include <stdio.h>
 
+#include "runtime/plan/gpu/cluster.h"
 #include "runtime/plan/gpu/dataflow.h"
 #include "runtime/plan/gpu/staged.h"
 #include "runtime/plan/passes.h"
@@ -25,7 +27,7 @@ static const char *objection(const struct plan *plan)
     if (!plan->train.rows || plan->request.manual || plan->layer_count == 0)
         return "it only trains, and on a loss of its own";
     if (!settings->fuse || !settings->replay || settings->round_trip || settings->tile)
-        return "--tile, --round-trip, --no-fuse and --no-replay are switches of the staged strategy";
+        return "--tile, --round-trip, --fuse and --replay are switches of the staged strategy";
     if (!plan->device.gpu.cooperative)
         return "this GPU cannot promise to run all blocks at once";
     if (plan->layer_count > MAX_OWNED_LAYERS)
@@ -58,7 +60,7 @@ static uint32_t count_variants(const struct plan *plan)
     uint32_t spreadable = 0;
     while (spreadable < plan->layer_count && can_spread(plan, spreadable + 1))
         spreadable++;
-    return (spreadable + 1) * WORKER_SIZES;
+    return (spreadable + 1) * WORKER_SIZES + snni_cluster_suits(plan);
 }
 
 static void add_stage(struct plan *plan, const struct op *first, uint32_t count, uint32_t layer)
@@ -80,7 +82,7 @@ static void list_stages(struct plan *plan)
 {
     struct program *program = &plan->train;
     const struct stage workers = worker_stage(plan);
-    program->stages[program->stage_count++] = (struct stage){.op_count = 1, .kernel = KERNEL_gather_batches};
+
     for (uint32_t layer = 1; layer <= plan->gpu.spread; layer++)
         add_stage(plan, &program->ops[layer], 1, layer);
     add_stage(plan, &program->ops[workers.first_op], workers.op_count, NONE);
@@ -96,36 +98,50 @@ static bool workers_can_receive(const struct plan *plan)
     return plan->gpu.spread == 0 || plan->layers[plan->gpu.spread].fan_out <= WIDEST_DELIVERY;
 }
 
+/* Returns the estimate for a step, which is infinite if the variant does not fit. */
+static double schedule_dataflow(struct plan *plan, uint32_t variant)
+{
+    plan->gpu.spread = (variant - 1) / WORKER_SIZES;
+    plan->gpu.worker_rows = MOST_ROWS >> (variant - 1) % WORKER_SIZES;
+    const struct site site = imagined_site(plan, &plan->train);
+    const struct stage stage = worker_stage(plan);
+    struct launch workers;
+    if (!snni_stage_launch(&site, &stage, &workers) || !workers_can_receive(plan))
+        return INFINITY;
+    const double microseconds = snni_choose_cuts(plan, &workers);
+    if (isfinite(microseconds)) {
+        snni_dataflow_lay_out(plan);
+        list_stages(plan);
+    }
+    return microseconds;
+}
+
 static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdict)
 {
     if (objection(plan))
         return decline(verdict, objection(plan));
     snni_gpu_lay_out(plan, WINDOW_STEPS, WINDOW_BYTES);
     plan->gpu.resident = true;
-    plan->gpu.spread = (variant - 1) / WORKER_SIZES;
-    plan->gpu.worker_rows = MOST_ROWS >> (variant - 1) % WORKER_SIZES;
-
-    static const char too_large[] = "the weights and the batch do not fit this GPU's shared memory";
-    const struct site site = imagined_site(plan, &plan->train);
-    const struct stage stage = worker_stage(plan);
-    struct launch workers;
-    if (!snni_stage_launch(&site, &stage, &workers) || !workers_can_receive(plan))
-        return decline(verdict, too_large);
-    verdict->microseconds =
-        snni_choose_cuts(plan, &workers) + 2 * snni_window_us(plan, &plan->train, plan->gpu.window);
-    if (isinf(verdict->microseconds) || isinf(snni_stage_program(plan, &plan->infer)))
-        return decline(verdict, too_large);
-
-    snni_dataflow_lay_out(plan);
+    plan->gpu.clustered = variant == verdict->variants && snni_cluster_suits(plan);
     plan->scratch[GPU_FAULT].bytes = 4 * sizeof(uint32_t);
     plan->scratch[GPU_LAPS].bytes = (size_t)MAX_RESIDENT_BLOCKS * LAPS * sizeof(uint32_t);
-    list_stages(plan);
+    plan->train.stages[plan->train.stage_count++] =
+        (struct stage){.op_count = 1, .kernel = KERNEL_gather_batches};
+
+    verdict->microseconds =
+        plan->gpu.clustered ? snni_cluster_stages(plan) : schedule_dataflow(plan, variant);
+    verdict->microseconds += 2 * snni_window_us(plan, &plan->train, plan->gpu.window);
+    if (isinf(verdict->microseconds) || isinf(snni_stage_program(plan, &plan->infer)))
+        return decline(verdict, "the weights and the batch do not fit this GPU's shared memory");
     return true;
 }
 
 void snni_resident_launch(const struct site *site, struct launch *launch, struct share *shares)
 {
-    snni_dataflow_launch(site, launch, shares);
+    if (site->plan->gpu.clustered)
+        snni_cluster_launch(site, launch);
+    else
+        snni_dataflow_launch(site, launch, shares);
     launch->arguments.residence =
         (struct residence){.window = snni_site_step(site),
                            .batch = padded(site->program->rows),
@@ -134,48 +150,57 @@ void snni_resident_launch(const struct site *site, struct launch *launch, struct
                            .fault = snni_site_address(site, &site->plan->scratch[GPU_FAULT], 0)};
 }
 
-/* Whether the next step waits for a layer's update. The others overlap with other stages. */
-static bool holds_up_the_step(const struct op *op)
+/* Whether the next step waits for the stage. The updates of later layers overlap with other stages. */
+static bool holds_up_the_step(const struct plan *plan, const struct stage *stage)
 {
+    const struct op *op = &plan->train.ops[stage->first_op];
     return op->kind != OP_GRADIENT || op->layer == 1;
+}
+
+/* The share of its time that the first block of a stage spent on it. */
+static double share_of_time(const struct plan *plan, const struct stage *stage, const uint32_t *laps)
+{
+    const struct op *op = &plan->train.ops[stage->first_op];
+    const bool worker = stage->tile_units == 0;
+    if (!plan->gpu.clustered && !worker) {
+        laps += (size_t)worker_count(plan) * LAPS;
+        for (uint32_t layer = 1; layer < op->layer; layer++)
+            laps += (size_t)owners_of(plan, layer) * LAPS;
+    }
+    double cycles = 1;
+    for (size_t i = 0; i < LAPS; i++)
+        cycles += laps[i];
+    return laps[op->kind == OP_GRADIENT          ? LAP_LEARN
+                : worker || op->kind == OP_DENSE ? LAP_FORWARD
+                                                 : LAP_BACK] /
+           cycles;
 }
 
 void snni_resident_profile(const struct plan *plan, const uint32_t *laps, double step, double *stages)
 {
-    const struct program *program = &plan->train;
-    const struct stage *last = &program->stages[program->stage_count - 1];
-    double between = step;
-    for (const struct stage *stage = program->stages + 1; stage < last; stage++) {
-        const struct op *op = &program->ops[stage->first_op];
-        const bool owned = stage->tile_units != 0;
-        int block = owned ? worker_count(plan) : 0; /* the first of the stage speaks for all */
-        for (uint32_t layer = 1; owned && layer < op->layer; layer++)
-            block += owners_of(plan, layer);
-        const uint32_t *own = laps + (size_t)block * LAPS;
-        const enum lap lap = op->kind == OP_GRADIENT              ? LAP_LEARN
-                             : owned && op->kind == OP_DENSE_BACK ? LAP_BACK
-                                                                  : LAP_FORWARD;
-        double cycles = 1;
-        for (size_t i = 0; i < LAPS; i++)
-            cycles += own[i];
-        stages[stage - program->stages] = step * own[lap] / cycles;
-        between -= holds_up_the_step(op) ? step * own[lap] / cycles : 0;
+    const uint32_t last = plan->train.stage_count - 1;
+    stages[last] = step;
+    for (uint32_t i = 1; i < last; i++) {
+        stages[i] = step * share_of_time(plan, &plan->train.stages[i], laps);
+        if (holds_up_the_step(plan, &plan->train.stages[i]))
+            stages[last] = fmax(stages[last] - stages[i], 0);
     }
-    stages[program->stage_count - 1] = fmax(between, 0);
 }
 
 static void describe(const struct plan *plan, const struct stage *stage, char *text, size_t size)
 {
-    if (stage->kernel != KERNEL_train_dataflow)
+    if (stage->kernel < KERNEL_train_dataflow)
         snni_describe_launch(plan, stage, text, size);
     else if (stage->op_count == 0)
         snprintf(text, size, "hand-overs between blocks");
+    else if (plan->gpu.clustered)
+        snprintf(text, size, "a cluster of %u blocks, %u hidden units each", stage->blocks,
+                 stage->tile_units);
     else if (stage->tile_units == 0)
         snprintf(text, size, "%u workers, %u rows each", stage->blocks, stage->tile_rows);
     else
         snprintf(text, size, "%u owners of %ux%u weights%s", stage->blocks, stage->tile_rows,
-                 stage->tile_units,
-                 holds_up_the_step(&plan->train.ops[stage->first_op]) ? "" : ", meanwhile");
+                 stage->tile_units, holds_up_the_step(plan, stage) ? "" : ", meanwhile");
 }
 
 const struct strategy snni_resident_strategy = {"resident", DEVICE_CUDA, count_variants, schedule, describe};

@@ -167,7 +167,9 @@ static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdic
     verdict->microseconds = cut_into_stages(plan, main, &leanings[variant - 1]) +
                             snni_window_us(plan, main, main == &plan->train ? plan->gpu.window : 1);
     if (isinf(inference + verdict->microseconds)) {
-        snprintf(verdict->reason, sizeof verdict->reason, "no tile suits a layer and a batch this large");
+        snprintf(verdict->reason, sizeof verdict->reason, "%s",
+                 plan->request.settings.tile ? "that --tile does not fit this GPU's shared memory"
+                                             : "no tile suits a layer and a batch this large");
         return false;
     }
     return true;

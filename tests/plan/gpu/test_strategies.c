@@ -37,7 +37,7 @@ static void check_launch(const struct launch *launch)
     if (launch->together == BLOCKS_COOPERATE)
         ck_assert(gpu->cooperative && launch->blocks <= gpu->multiprocessors);
     if (launch->together == BLOCKS_CLUSTER)
-        ck_assert(gpu->clusters && launch->blocks <= MOST_CLUSTER_BLOCKS);
+        ck_assert(launch->blocks <= gpu->cluster_blocks);
 }
 
 /* Makes the launches as the back end does. */

@@ -1,0 +1,70 @@
+#include "runtime/plan/gpu/cluster.h"
+
+enum { GATHER, HIDDEN, OUTPUT, LOSS, BACK, HIDDEN_GRADIENT, OUTPUT_GRADIENT, OPS };
+
+static uint32_t input_class(const struct plan *plan)
+{
+    return plan->layers[1].fan_in <= 32 ? 32 : 64;
+}
+
+static uint32_t block_count(const struct plan *plan)
+{
+    return (uint32_t)divide_up(plan->layers[1].fan_out, GRAIN);
+}
+
+static uint32_t shared_bytes(const struct plan *plan)
+{
+    return CLUSTER_SHARED_FLOATS(input_class(plan), plan->layers[2].fan_out) * (uint32_t)sizeof(float);
+}
+
+bool snni_cluster_suits(const struct plan *plan)
+{
+    const struct op *ops = plan->train.ops;
+    const struct pointwise *last = &ops[OUTPUT].pointwise;
+    if (plan->layer_count != 2 || plan->train.op_count != OPS || ops[OUTPUT].kind != OP_DENSE ||
+        ops[LOSS].kind != OP_LOSS)
+        return false;
+    return ops[HIDDEN].kind == OP_DENSE && last->activation == SNN_IDENTITY && last->dropout == 0 &&
+           plan->train.rows <= CLUSTER_ROWS && plan->layers[1].fan_in <= input_class(plan) &&
+           plan->layers[2].fan_out <= 2 && block_count(plan) <= plan->device.gpu.cluster_blocks &&
+           shared_bytes(plan) <= plan->device.gpu.shared_bytes;
+}
+
+double snni_cluster_stages(struct plan *plan)
+{
+    static const uint16_t ops[][2] = {{HIDDEN, 2}, {LOSS, 2}, {HIDDEN_GRADIENT, 2}, {0, 0}};
+    for (size_t i = 0; i < COUNT_OF(ops); i++)
+        plan->train.stages[plan->train.stage_count++] =
+            (struct stage){ops[i][0], ops[i][1], KERNEL_train_cluster_32x1, .tile_units = GRAIN,
+                           .blocks = block_count(plan)};
+
+    /* Fitted on an H100: the two products, the hand-over, and an activation that is not a plain ReLU. */
+    return 1.0 + input_class(plan) / 40.0 + 0.035 * block_count(plan) * plan->layers[2].fan_out +
+           (is_plain_relu(&plan->train.ops[HIDDEN]) ? 0 : 1.5);
+}
+
+static struct stored_layer stored_layer(const struct layer *layer)
+{
+    return (struct stored_layer){(int)layer->weights, (int)layer->biases, (int)layer->pitch, layer->biased};
+}
+
+void snni_cluster_launch(const struct site *site, struct launch *launch)
+{
+    static const enum cuda_kernel kernels[2][2] = {{KERNEL_train_cluster_32x1, KERNEL_train_cluster_32x2},
+                                                   {KERNEL_train_cluster_64x1, KERNEL_train_cluster_64x2}};
+    const struct plan *plan = site->plan;
+    const struct op *hidden = &plan->train.ops[HIDDEN];
+    launch->kernel = kernels[input_class(plan) > 32][plan->layers[2].fan_out - 1];
+    launch->together = BLOCKS_CLUSTER;
+    launch->blocks = block_count(plan);
+    launch->threads = BLOCK_THREADS;
+    launch->shared_bytes = shared_bytes(plan);
+    launch->arguments.cluster = (struct cluster_launch){.inputs = snni_site_value(site, hidden->in),
+                                                        .targets = snni_site_targets(site),
+                                                        .scores = snni_site_scores(site),
+                                                        .hidden = stored_layer(&plan->layers[1]),
+                                                        .output = stored_layer(&plan->layers[2]),
+                                                        .activation = snni_gpu_finish(&plan->train, hidden),
+                                                        .plain_relu = is_plain_relu(hidden),
+                                                        .loss = plan->request.loss};
+}
