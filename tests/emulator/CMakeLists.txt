@@ -16,8 +16,10 @@ set_source_files_properties(${wrappers} PROPERTIES COMPILE_OPTIONS
 # Guards around every local would swell each fiber's frame. UBSan still checks the bounds of local arrays.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   set_property(SOURCE ${wrappers} APPEND PROPERTY COMPILE_OPTIONS --param=asan-stack=0
-                                                                  -fno-sanitize-address-use-after-scope)
+                                                                  -fno-sanitize-address-use-after-scope
+                                                                  -Wno-unused-command-line-argument)
 endif()
+configure_file(kernels.clang-tidy .clang-tidy COPYONLY)
 
 # The sanitizers watch the kernels, not the machinery under them.
 set(machinery fiber.c grid.c primitives.c settings.c)

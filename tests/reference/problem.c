@@ -158,7 +158,7 @@ static void draw_script(struct dice *dice, struct problem *problem)
                                           .share = 1.0F / (float)rows,
                                           .first_unbias = (float)(1 / (1 - pow(0.9, t))),
                                           .second_unbias = (float)(1 / sqrt(1 - pow(0.999, t)))};
-        first = (first + rows) % count;
+        first = first + rows < count ? first + rows : 0;
         if (first == 0 && reshuffled)
             order_key = dice_bits(dice) | 1;
     }
