@@ -140,7 +140,8 @@ static snn_status run_trial(const snn_model *model, size_t rows, const snn_setti
                             struct trial *trial)
 {
     TRY(snni_settings_copy(snni_settings_or_defaults(settings), &trial->settings));
-    snn_settings_on_notice(trial->settings, NULL, NULL);
+    if (!trial->settings->run.debug)
+        snn_settings_on_notice(trial->settings, NULL, NULL);
     TRY(copy_model(model, trial));
     TRY(random_dataset(trial->model, rows, &trial->data));
     TRY(snn_trainer_create(trial->model, trial->settings, &trial->trainer));
