@@ -76,9 +76,10 @@ enum drop_reason snni_guess_drop(const struct survey *survey, const struct colum
     const bool all_differ = is_listed(survey, column) && tally->values.count == survey->rows;
     if ((index || snni_name_hint(name) == HINT_IDENTIFIER) && (varied || all_differ) && !tally->fractional)
         return DROP_IDENTIFIER;
-    if (columns->at[column].kind == COLUMN_CATEGORY && varied)
-        return tally->overflowed ? DROP_TOO_VARIED : DROP_FREE_TEXT;
-    return KEPT;
+    if (columns->at[column].kind != COLUMN_CATEGORY || !varied)
+        return KEPT;
+    const bool code = !strchr(tally->word.text, ' ') && strpbrk(tally->word.text, "0123456789");
+    return code && all_differ ? DROP_IDENTIFIER : tally->overflowed ? DROP_TOO_VARIED : DROP_FREE_TEXT;
 }
 
 /* ---- The target ---- */

@@ -114,6 +114,9 @@ static snn_status choose_task(const struct settling *job, bool labelled)
                         "overrides this)",
                         tally->values.count);
     }
+    if (count > 1 && job->columns->at[first].kind == COLUMN_BOOLEAN)
+        snni_notice(job->table->settings, "several targets make a regression, in which yes is 1 and no is 0 "
+                                          "(--target with one column makes a classifier)");
     job->data->task = !count ? SNN_TASK_NONE : task == SNN_TASK_NONE ? SNN_TASK_REGRESS : task;
     return SNN_OK;
 }

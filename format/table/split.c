@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "format/base/memory.h"
+#include "format/base/numeric.h"
 #include "format/table/columns.h"
 #include "format/table/words.h"
 
@@ -29,8 +30,8 @@ static bool ends_cell(char c, char delimiter)
     return c == delimiter || is_line_end(c) || (c == '\t' && delimiter == ' ');
 }
 
-/* Room for one more cell of `length` bytes: for its clean text, and behind that for its raw text. */
-static bool reserve(struct cells *cells, size_t length)
+/* Room for `count` more cells of `length` bytes in all: for their clean text, and behind it the raw text. */
+static bool reserve(struct cells *cells, size_t length, size_t count)
 {
     const size_t room = cells->size + (CLEAN_GROWTH + 1) * length + 1;
     if (room > cells->room) {
@@ -40,8 +41,8 @@ static bool reserve(struct cells *cells, size_t length)
         cells->text = text;
         cells->room = 2 * room;
     }
-    if (cells->count + 2 > cells->capacity) {
-        const uint32_t capacity = 2 * cells->count + 16;
+    if (cells->count + count >= cells->capacity) {
+        const uint32_t capacity = 2 * (cells->count + (uint32_t)count);
         uint32_t *starts = snni_resize(cells->starts, capacity, sizeof *starts);
         if (!starts)
             return false;
@@ -144,7 +145,7 @@ static size_t trim(char *text, size_t length)
 static bool add_cell(struct cells *cells, const struct extent *extent)
 {
     size_t length = (size_t)(extent->bare_end - (extent->quoted ? extent->quoted : extent->bare));
-    if (!reserve(cells, length))
+    if (!reserve(cells, length, 1))
         return false;
     char *text = cells->text + cells->size;
     bool plain;
@@ -162,6 +163,43 @@ static bool add_cell(struct cells *cells, const struct extent *extent)
     return true;
 }
 
+/* Whether any byte of the word is a space, a quote, a control character or past ASCII. */
+static bool is_irregular(uint64_t word)
+{
+    const uint64_t ones = UINT64_MAX / 255;
+    return ((word - ones * '(') | word) & ones * 0x80;
+}
+
+/* The quick way for a line whose cells need no work: the line is copied whole, and cut where it lies. */
+static bool split_plainly(struct cursor *cursor, struct cells *cells)
+{
+    const char *line = cursor->at, delimiter = cursor->delimiter;
+    const size_t length = smaller(strcspn(line, "\r\n"), (size_t)(cursor->end - line));
+    if (length > MAX_CELL || delimiter <= '(' || line + length == cursor->end || !line[length])
+        return false;
+    for (size_t i = 0; i < length; i += sizeof(uint64_t)) {
+        uint64_t word = UINT64_MAX / 255 * '0';
+        if (length - i >= sizeof word)
+            memcpy(&word, line + i, sizeof word);
+        else
+            memcpy(&word, line + i, length - i);
+        if (is_irregular(word))
+            return false;
+    }
+    if (!reserve(cells, length, length + 1))
+        return false;
+    char *const text = cells->text, *const end = (char *)memcpy(text + cells->size, line, length) + length;
+    *end = delimiter;
+    for (char *at = text + cells->size; at <= end; *at++ = '\0') {
+        cells->starts[cells->count++] = (uint32_t)(at - text);
+        at = memchr(at, delimiter, (size_t)(end + 1 - at));
+    }
+    cells->size += length + 1;
+    cells->starts[cells->count] = (uint32_t)cells->size;
+    cursor->at += length;
+    return true;
+}
+
 static void pass_spaces(struct cursor *cursor)
 {
     while (cursor->delimiter == ' ' && cursor->at < cursor->end && is_space(*cursor->at))
@@ -170,6 +208,8 @@ static void pass_spaces(struct cursor *cursor)
 
 enum split_result snni_split_line(struct cursor *cursor, struct cells *cells)
 {
+    if (split_plainly(cursor, cells))
+        return SPLIT_WHOLE;
     pass_spaces(cursor);
     for (size_t count = 1; count <= MAX_COLUMNS; count++) {
         struct extent extent = {0};

@@ -46,7 +46,8 @@ enum split_result {
     SPLIT_NO_MEMORY,
 };
 
-/* A place in some text. A delimiter of ' ' stands for any run of spaces and tabs, and '\n' for none. */
+/* A place in some text, which has a NUL at or past its end. A delimiter of ' ' stands for any run of spaces
+ * and tabs, and '\n' for none. */
 struct cursor {
     const char *at, *end;
     bool final; /* nothing follows `end` */
@@ -60,7 +61,8 @@ enum split_result snni_split_line(struct cursor *cursor, struct cells *cells);
 /* The quick way for a line of nothing but `count` bytes, in decimal without leading zeros, which is how
  * images come. False for any other line. Reads no further than `length`. */
 bool snni_split_bytes(const char *line, size_t length, char delimiter, uint8_t *bytes, size_t count);
+bool snni_split_bytes_portably(const char *line, size_t length, char delimiter, uint8_t *bytes, size_t count);
 
-enum { BYTES_SLACK = 512 }; /* `bytes` has room for so many more than `count` */
+enum { BYTES_SLACK = 1024 }; /* `bytes` has room for so many more than `count` */
 
 #endif

@@ -1,0 +1,3 @@
+add_library(table_test_support STATIC tables.c)
+target_link_libraries(table_test_support PUBLIC test_support)
+snn_add_tests(table_test_support)

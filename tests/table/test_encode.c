@@ -1,0 +1,162 @@
+/* Fitting a schema, and binding other data to it. */
+#include <stdio.h>
+
+#include "format/model/model.h"
+#include "format/table/dataset.h"
+#include "format/table/encode.h"
+#include "tests/table/tables.h"
+
+static double input_of(const struct encoded *encoded, size_t row, size_t i)
+{
+    const size_t at = row * encoded->pitch + i;
+    const float raw =
+        encoded->bytes ? ((const uint8_t *)encoded->inputs)[at] : ((const float *)encoded->inputs)[at];
+    return raw * encoded->scale[i] + encoded->shift[i];
+}
+
+static void assert_inputs(const struct encoded *encoded, const double *want, size_t count)
+{
+    ck_assert_uint_eq(encoded->rows * encoded->pitch, count);
+    for (size_t i = 0; i < count; i++)
+        ck_assert_double_eq_tol(input_of(encoded, i / encoded->pitch, i % encoded->pitch), want[i], 1e-6);
+}
+
+TEST(only_the_training_rows_shape_the_schema)
+{
+    const snn_dataset *data =
+        table_of("x,town,y\n1,Oslo,10\n5,Rome,30\n,Oslo,20\n103,Bern,999\n", "task=regress");
+    struct schema schema;
+    struct encoded encoded;
+    ASSERT_OK(snni_schema_fit(data, (uint32_t[]){0, 1, 2}, 3, SCALE_AUTO, &schema));
+    ASSERT_OK(snni_encode(data, &schema, NULL, &encoded));
+
+    /* x has mean 3 and deviation 2. Then come: x is missing, Oslo, Rome. */
+    assert_inputs(&encoded, (double[]){-1, 0, 1, 0, 1, 0, 0, 1, 0, 1, 1, 0, 50, 0, 0, 0}, 16);
+    ck_assert_double_eq_tol(encoded.targets[1], 10 / sqrt(200.0 / 3), 1e-6);
+    ck_assert_ptr_null(encoded.weights);
+    snni_encoded_free(&encoded);
+    snni_schema_free(&schema);
+}
+END_TEST
+
+TEST(constant_tiny_and_far_columns_keep_their_signal)
+{
+    const snn_dataset *data =
+        table_of("7,1e-12,1000000001,5000.5,1e-50,a\n7,3e-12,1000000002,5001.5,3e-50,b\n", NULL);
+    struct encoded encoded;
+    ASSERT_OK(snni_encode(data, &model_of(data)->schema, NULL, &encoded));
+    assert_inputs(&encoded, (double[]){0, -1, -1, -1, -1, 0, 1, 1, 1, 1}, 10);
+    snni_encoded_free(&encoded);
+}
+END_TEST
+
+TEST(an_image_is_divided_by_255_where_it_lies)
+{
+    float pixels[2][64] = {{255, 51}, {0, 102}};
+    snn_dataset *data;
+    ASSERT_OK(snn_dataset_from_classes(*pixels, 2, 64, (int32_t[]){1, 0}, &data));
+    ASSERT_OK(snn_dataset_save(data, "t.snnd"));
+    snn_dataset_free(data);
+    data = table_in("t.snnd", NULL);
+    struct encoded encoded;
+    ASSERT_OK(snni_encode(data, &model_of(data)->schema, NULL, &encoded));
+    ck_assert(encoded.bytes && encoded.inputs == data->blocks[BLOCK_INPUTS] && !encoded.owned_inputs);
+    ck_assert_double_eq_tol(input_of(&encoded, 0, 0), 1, 1e-6);
+    ck_assert_double_eq_tol(input_of(&encoded, 1, 1), 0.4, 1e-6);
+    snni_encoded_free(&encoded);
+}
+END_TEST
+
+TEST(without_scaling_values_pass_as_they_are_and_weights_get_a_mean_of_one)
+{
+    const snn_dataset *data = table_of("x,w,y\n1024.25,30,7.5\n-3,10,2\n", "weight=w");
+    struct schema schema;
+    struct encoded encoded;
+    ASSERT_OK(snni_schema_fit(data, NULL, 0, SCALE_NONE, &schema));
+    ASSERT_OK(snni_encode(data, &schema, NULL, &encoded));
+    assert_inputs(&encoded, (double[]){1024.25, -3}, 2);
+    ck_assert(encoded.targets[0] == 7.5F && encoded.weights[0] == 1.5F && encoded.weights[1] == 0.5F);
+    snni_encoded_free(&encoded);
+    snni_schema_free(&schema);
+}
+END_TEST
+
+#define TRAINING "size,town,label\n1,Oslo,cat\n5,Rome,dog\n3,Bern,ox\n"
+
+/* Binding must not depend on whether the model was there when the table was read. */
+TEST_EACH(columns_and_classes_are_bound_by_name, 2)
+{
+    const snn_model *model = model_of(table_of(TRAINING, NULL));
+    snn_dataset *data;
+    test_write_text("other.csv", "Label,TOWN,extra,Size\nox,Rome,1,7\nDog.,Paris,0,8\nemu,,1,9\n");
+    ASSERT_OK(snn_dataset_load_for(_i ? model : NULL, "other.csv", NULL, &data));
+    double inputs[6], answers[3];
+    ASSERT_OK(snn_dataset_read(data, model, 0, 3, inputs, answers));
+    ck_assert_mem_eq(inputs, ((double[]){7, 2, 8, -1, 9}), 5 * sizeof(double));
+    ck_assert_double_nan(inputs[5]);
+    ck_assert_mem_eq(answers, ((double[]){2, 1, -1}), sizeof answers);
+
+    struct encoded encoded;
+    ASSERT_OK(snni_encode(data, &model->schema, settings_of(NULL), &encoded));
+    ASSERT_HOLDS(notices(), "\"Dog.\"");
+    ASSERT_HOLDS(notices(), "\"emu\"");
+    ASSERT_FAILS(snni_check_no_new_inputs(data, &model->schema), SNN_ERROR_MISMATCH, "\"extra\"");
+    ASSERT_FAILS(snn_dataset_read(data, model, 2, 2, inputs, NULL), SNN_ERROR_ARGUMENT, "3 rows");
+    snni_encoded_free(&encoded);
+    snn_dataset_free(data);
+}
+END_TEST
+
+static const struct {
+    const char *text, *flags;
+} own_tables[] = {
+    {"n,zip,w,y,note\n5,10,1,3,a\n3,20,2,4,b\n", "target=y categorical=zip weight=w drop=note task=regress"},
+    {"5,10,1,3,9\n3,20,2,4,8\n", "target=4 categorical=2 weight=3 drop=5"},
+    {"town,y\nOslo,a\nOSLO,b\nOslo,b\n", NULL},
+    {"town,y\nOslo,a\nOSLO,b\nOslo,b\n", "categorical=town"},
+};
+
+TEST_EACH(a_model_reads_its_own_table_again_without_the_flags, COUNT_OF(own_tables))
+{
+    const snn_dataset *first = table_of(own_tables[_i].text, own_tables[_i].flags);
+    const snn_model *model = model_of(first);
+    snn_dataset *again;
+    ASSERT_OK(snn_dataset_load_for(model, "t.csv", NULL, &again));
+    ck_assert_uint_eq(snn_dataset_checksum(again), snn_dataset_checksum(first));
+    ASSERT_OK(snni_check_no_new_inputs(again, &model->schema));
+    snn_dataset_free(again);
+}
+END_TEST
+
+TEST(numbered_classes_are_bound_by_value)
+{
+    const snn_model *model = model_of(table_of("5,1\n3,2\n4,3\n4,3\n", NULL));
+    snn_dataset *data;
+    double answer;
+    test_write_text("other.csv", "9,3.0\n");
+    ASSERT_OK(snn_dataset_load_for(model, "other.csv", NULL, &data));
+    ASSERT_OK(snn_dataset_read(data, model, 0, 1, NULL, &answer));
+    ck_assert_double_eq(answer, 2);
+    snn_dataset_free(data);
+}
+END_TEST
+
+static const struct {
+    const char *text, *flags, *words;
+} misfits[] = {
+    {"size,label\n1,cat\n2,dog\n", NULL, "lacks the column \"town\""},
+    {"size,town\n1,Oslo\n2,Rome\n", "target=none", "lacks the model's target \"label\""},
+    {"size,town,label\nbig,Oslo,cat\nsmall,Rome,dog\n", NULL, "where the model has numbers"},
+    {"size,town,label\n1,Oslo,0.5\n5,Rome,0.7\n", NULL, "--task classify"},
+    {"size,town,label\n1,Oslo,cat\n5,Rome,dog\n", "drop=size", "was left out"},
+    {"1,2,3,4,5\n6,7,8,9,0\n", NULL, "has 5 columns, but the model takes 2, or 3"},
+};
+
+TEST_EACH(data_that_does_not_fit_is_named, COUNT_OF(misfits))
+{
+    const snn_model *model = model_of(table_of(TRAINING, NULL));
+    struct encoded encoded;
+    ASSERT_FAILS(snni_encode(table_of(misfits[_i].text, misfits[_i].flags), &model->schema, NULL, &encoded),
+                 SNN_ERROR_MISMATCH, misfits[_i].words);
+}
+END_TEST
