@@ -37,6 +37,14 @@ uint32_t snni_columns_count(const struct columns *columns, enum column_role role
     return count;
 }
 
+uint32_t snni_columns_filled(const struct columns *columns)
+{
+    uint32_t width = columns->width;
+    while (width > 1 && columns->at[width - 1].reason == DROP_EMPTY)
+        width--;
+    return width;
+}
+
 const char *snni_drop_reason(enum drop_reason reason)
 {
     static const char *const reasons[DROP_REASONS] = {
@@ -124,9 +132,7 @@ static bool find_column(const struct columns *columns, const char *item, size_t 
     }
     if (find_name(columns, item, index))
         return true;
-    *index = strcmp(item, "last") ? 0 : columns->width - 1;
-    while (*index && columns->at[*index].reason == DROP_EMPTY)
-        --*index;
+    *index = strcmp(item, "last") ? 0 : snni_columns_filled(columns) - 1;
     return columns->width && (!strcmp(item, "first") || !strcmp(item, "last"));
 }
 

@@ -64,6 +64,9 @@ snn_status snni_columns_create(struct columns *columns, const char *file, size_t
 void snni_columns_free(struct columns *columns);
 uint32_t snni_columns_count(const struct columns *columns, enum column_role role);
 
+/* The width without the empty columns at the end, which a delimiter too many leaves. */
+uint32_t snni_columns_filled(const struct columns *columns);
+
 /* Completes "it is left out because ...". */
 const char *snni_drop_reason(enum drop_reason reason);
 

@@ -6,6 +6,7 @@
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
+#include "format/model/model.h"
 #include "format/table/match.h"
 #include "format/table/roles.h"
 
@@ -233,8 +234,9 @@ snn_status snn_dataset_load_for(const snn_model *model, const char *path, const 
                                 snn_dataset **dataset)
 {
     struct conversion job = {0};
-    const struct schema schema = model ? snni_schema_of(model) : (struct schema){0};
-    const snn_status status = load(&job, path, settings, schema.column_count ? &schema : NULL);
+    const bool has_columns = model && (model->schema.feature_count || model->imported);
+    const struct schema schema = has_columns ? snni_schema_of(model) : (struct schema){0};
+    const snn_status status = load(&job, path, settings, has_columns ? &schema : NULL);
     *dataset = job.data;
     end_conversion(&job);
     return snni_dataset_deliver(status, dataset);

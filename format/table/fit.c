@@ -143,7 +143,7 @@ static snn_status fit_target(const struct fitting *job, uint32_t index, uint32_t
 
 static snn_status allocate(const snn_dataset *data, struct schema *schema)
 {
-    const uint32_t others = data->columns.width - data->inputs - data->targets;
+    const uint32_t width = snni_columns_filled(&data->columns), used = data->inputs + data->targets;
     const bool regresses = data->task == SNN_TASK_REGRESS;
     *schema = (struct schema){
         .task = data->task,
@@ -152,9 +152,9 @@ static snn_status allocate(const snn_dataset *data, struct schema *schema)
         .columns = snni_allocate(data->inputs, sizeof *schema->columns),
         .target_names = snni_allocate(data->targets, sizeof *schema->target_names),
         .target_scales = regresses ? snni_allocate(data->targets, sizeof *schema->target_scales) : NULL,
-        .source_width = data->labels_apart && !others ? 0 : data->columns.width,
+        .source_width = data->labels_apart && width == used ? 0 : width,
         .target_positions = snni_allocate(data->targets, sizeof *schema->target_positions),
-        .ignored = snni_allocate(others, sizeof *schema->ignored),
+        .ignored = snni_allocate(data->columns.width - used, sizeof *schema->ignored),
         .habits = data->habits,
     };
     const bool whole = schema->columns && schema->target_names && schema->target_positions && schema->ignored;

@@ -247,9 +247,20 @@ snn_task snni_guess_task(const struct survey *survey, const struct columns *colu
     return codes ? SNN_TASK_CLASSIFY : SNN_TASK_REGRESS;
 }
 
-void snni_guess_for_model(const struct survey *survey, struct columns *columns, const struct schema *schema)
+/* The outputs of a model that knows no task are classes, or else as many targets. */
+static void count_targets(const struct columns *columns, uint32_t spare, struct schema *schema)
 {
+    const uint32_t given = snni_columns_count(columns, ROLE_TARGET);
+    if (schema->task == SNN_TASK_NONE && !schema->target_names && !schema->source_width)
+        schema->target_count = given ? given : spare == schema->class_count ? spare : 1;
+}
+
+void snni_guess_for_model(const struct survey *survey, struct columns *columns, struct schema *schema)
+{
+    for (uint32_t i = snni_columns_filled(columns); i < columns->width; i++)
+        drop_column(&columns->at[i], DROP_EMPTY);
     const uint32_t spare = snni_columns_count(columns, ROLE_INPUT) - schema->column_count;
+    count_targets(columns, spare, schema);
     struct column *first = &columns->at[0];
     if (first->role == ROLE_INPUT && first->name &&
         (!*first->name || snni_name_hint(first->name) == HINT_IDENTIFIER) && (spare == 1 || spare == 2)) {
@@ -265,7 +276,7 @@ void snni_guess_for_model(const struct survey *survey, struct columns *columns, 
         target = snni_guess_image_label(survey, columns, &image);
 
         /* The model's own place for the label stands, unless the table has one value there throughout. */
-        const bool placed = schema->source_width == columns->width;
+        const bool placed = schema->source_width == snni_columns_filled(columns);
         if (target != ABSENT && placed &&
             !(is_constant(survey, schema->target_positions[0]) &&
               survey->tallies[target].most < 2 * schema->class_count))

@@ -23,7 +23,8 @@ snn_task snni_guess_task(const struct survey *survey, const struct columns *colu
                          bool labelled);
 
 /* Before a table is matched to a model: marks the target that its names or its image's ends give away, and
- * the columns that are surely no inputs. `survey` may be NULL. */
-void snni_guess_for_model(const struct survey *survey, struct columns *columns, const struct schema *schema);
+ * the columns that are surely no inputs. A schema that knows no task takes its count of targets from the
+ * table. `survey` may be NULL. */
+void snni_guess_for_model(const struct survey *survey, struct columns *columns, struct schema *schema);
 
 #endif

@@ -38,22 +38,27 @@ static void find_valued_columns(struct study *study)
 /* What one line has in the valued columns, or in all if there are none. */
 struct content {
     uint32_t values, words;
-    bool rising; /* its values do, like years or wavelengths */
+    bool hinted; /* one of the words is a name for a target */
+    bool rising; /* its values do, like wavelengths */
+    bool years;  /* one after another */
     bool counts; /* 0, 1, 2 and so on, as pandas names columns */
 };
 
 static struct content content_of(const struct study *study, const struct line *line)
 {
-    struct content content = {.rising = true, .counts = true};
+    struct content content = {.rising = true, .years = true, .counts = true};
     double previous = -INFINITY;
     for (uint32_t column = 0; column < smaller(line->count, study->width); column++) {
         const struct cell cell = snni_sample_cell(study->sample, line, column);
         if (study->any_valued && !study->valued[column])
             continue;
         content.words += cell.kind == CELL_TEXT || cell.kind == CELL_BOOLEAN;
+        content.hinted |= cell.kind == CELL_TEXT && snni_name_hint(cell.text) >= HINT_TARGET;
         if (!is_value(&cell))
             continue;
         content.rising &= cell.value > previous;
+        content.years &=
+            cell.value >= 1800 && cell.value < 2200 && (!content.values || cell.value == previous + 1);
         content.counts &= cell.value == content.values++ && !cell.text[strspn(cell.text, "0123456789")];
         previous = cell.value;
     }
@@ -94,27 +99,35 @@ static uint32_t count_echoes(const struct study *study, const struct line *line)
     return echoes;
 }
 
-/* Among words, names are those that do not come again. A model of nothing but categories knows better. */
-static bool is_header_among_words(const struct study *study, const struct line *line)
+static bool has_known_category(const struct study *study, const struct line *line)
 {
     const struct schema *schema = study->schema;
-    bool numeric = !schema || !schema->column_count;
-    for (uint32_t i = 0; schema && i < schema->column_count; i++)
-        numeric |= !snni_schema_column(schema, i)->category_count;
-    const bool few = study->sample->line_count < SAMPLE_LINES / 10;
-    return (numeric || !few) && !count_echoes(study, line);
+    for (uint32_t i = 0; schema && i < schema->column_count; i++) {
+        const struct schema_column *input = snni_schema_column(schema, i);
+        const char *text =
+            snni_sample_cell(study->sample, line, line->count == schema->column_count ? i : input->position)
+                .text;
+        for (uint32_t k = 0; k < input->category_count; k++)
+            if (!strcmp(text, input->categories[k]))
+                return true;
+    }
+    return false;
 }
 
+/* Among numbers, names are words. Among words, they are those that do not come again. */
 static bool is_header(const struct study *study, const struct line *line)
 {
     const struct content content = content_of(study, line);
     const bool named = content.words > 0 || (line->count && !cell_length(&study->sample->cells, line->first));
     if (content.counts && content.values >= (named || study->any_fractions ? 3 : FEWEST_NUMBERED))
         return true;
+    if ((content.years && content.values >= 3) ||
+        (content.hinted && content.values && content.rising && study->any_valued))
+        return true;
     if (names_model_column(study, line) && (content.words > 1 || !count_echoes(study, line)))
         return true;
     if (!study->any_valued)
-        return !content.values && is_header_among_words(study, line);
+        return !content.values && !count_echoes(study, line) && !has_known_category(study, line);
     return content.words > content.values || (content.words && content.rising && content.values > 3);
 }
 

@@ -179,9 +179,7 @@ static bool by_count(uint32_t width, const struct schema *schema, struct match *
 /* Empty columns at the end are a delimiter too many, unless the model knows gaps in its last. */
 static bool by_position(const struct columns *columns, const struct schema *schema, struct match *match)
 {
-    uint32_t filled = columns->width;
-    while (filled > 1 && columns->at[filled - 1].reason == DROP_EMPTY)
-        filled--;
+    const uint32_t filled = snni_columns_filled(columns);
     const bool gappy =
         schema->feature_count && schema->features[schema->feature_count - 1].kind == FEATURE_MISSING;
     const uint32_t widths[] = {gappy ? columns->width : filled, gappy ? filled : columns->width};

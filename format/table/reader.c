@@ -44,8 +44,8 @@ static snn_status find_target(snn_reader *reader)
 {
     struct table *table = &reader->table;
     const uint32_t inputs = reader->schema.column_count;
-    const bool unsure = inputs >= FEWEST_PIXELS && table->columns.width == inputs + 1 && !table->data.names &&
-                        !table->columns.settled && table->data.stream.seekable;
+    const bool unsure = inputs >= FEWEST_PIXELS && snni_columns_filled(&table->columns) == inputs + 1 &&
+                        !table->data.names && !table->columns.settled && table->data.stream.seekable;
     struct survey survey = {0};
     const bool surveyed =
         unsure && snni_survey_create(&survey, table) == SNN_OK && snni_survey_run(&survey, table) == SNN_OK;

@@ -216,8 +216,9 @@ static snn_status adopt_roles(const struct settling *job, const struct schema *s
     return SNN_OK;
 }
 
-static snn_status follow_model(const struct settling *job, const struct schema *schema)
+static snn_status follow_model(const struct settling *job)
 {
+    struct schema copy = *job->table->schema, *schema = &copy;
     struct match match;
     for (uint32_t i = 0; i < job->columns->width; i++)
         if (job->columns->at[i].role == ROLE_INPUT)
@@ -245,7 +246,7 @@ snn_status snni_roles_settle(struct table *table, struct survey *survey, snn_dat
     for (uint32_t i = 0; i < survey->width; i++)
         if (table->columns.at[i].kind != COLUMN_CATEGORY)
             table->columns.at[i].kind = snni_guess_kind(survey, i);
-    TRY(table->schema ? follow_model(&job, table->schema) : guess_roles(&job));
+    TRY(table->schema ? follow_model(&job) : guess_roles(&job));
 
     for (uint32_t i = 0; i < survey->width; i++) {
         struct column *column = &table->columns.at[i];

@@ -133,9 +133,10 @@ static bool has_glued_cell(const struct sample *sample, const struct line *line)
 {
     for (uint32_t i = 0; i < line->count; i++) {
         const char *text = cell_text(&sample->cells, line->first + i);
-        if (!strpbrk(text, delimiters) || text[strspn(text, "0123456789.eE+-?\t;|, ")])
-            continue;
-        if (snni_sample_cell(sample, line, i).kind == CELL_TEXT)
+        const size_t numeric = strspn(text, "0123456789.eE+-?\t;|, ");
+        const bool aligned = numeric > 2 && !strncmp(text + strcspn(text, " "), "  ", 2);
+        if ((aligned || (!text[numeric] && strpbrk(text, delimiters))) &&
+            snni_sample_cell(sample, line, i).kind == CELL_TEXT)
             return true;
     }
     return false;
@@ -167,7 +168,7 @@ static bool spaces_are_likely(const struct sample *sample, const char *text)
     uint32_t numbers = 0;
     for (uint32_t i = 0; i < last->count; i++)
         numbers += snni_sample_cell(sample, last, i).kind == CELL_NUMBER;
-    return rival ? 2 * numbers > last->count : numbers > 0 || last->count > 2;
+    return rival ? 2 * numbers >= last->count : numbers > 0 || last->count > 2;
 }
 
 snn_status snni_sample_take(struct sample *sample, const char *text, size_t size, bool final, char delimiter,

@@ -122,7 +122,7 @@ static snn_status only_blanks_follow(struct stream *stream, bool *blank)
 static snn_status find_totals(struct source *source, const char *word, bool *totals)
 {
     *totals = false;
-    if (source->text.total_is_a_value || !is_letter(*word) || source->line == source->text.first_line ||
+    if (source->text.total_is_a_value || !is_letter(*word) ||
         !snni_is_one_of(word,
                         "|total|total:|totals|totals:|grand total|sum|sum:|summe|gesamt|totale|totaal|"))
         return SNN_OK;

@@ -104,7 +104,7 @@ static void tell_layout(const struct source *source, const struct sample *sample
     tell_passed(source, sample->lines, layout->titles, "a title");
     if (layout->units)
         tell_passed(source, layout->header + 1, layout->units, "units or notes");
-    if (for_model || !source->width)
+    if (for_model || !layout->width)
         return;
     if (mark && !flags->delimiter)
         snni_notice(source->notices, "the cells of %s are parted by %s (--delimiter overrides this)", file,

@@ -128,6 +128,20 @@ TEST_EACH(a_model_reads_its_own_table_again_without_the_flags, COUNT_OF(own_tabl
 }
 END_TEST
 
+TEST_EACH(a_model_that_has_met_no_data_takes_the_targets_that_it_is_given, 2)
+{
+    snn_model *model;
+    snn_dataset *data;
+    ASSERT_OK(snn_model_parse("input 2\ndense 3\n", &model));
+    model->imported = _i;
+    test_write_text("t.csv", "1,2,3,4,5\n6,7,8,9,0\n");
+    ASSERT_OK(snn_dataset_load_for(model, "t.csv", settings_of("target=2-4"), &data));
+    ck_assert_str_eq(letters_of(data), "nTTTn");
+    snn_dataset_free(data);
+    snn_model_free(model);
+}
+END_TEST
+
 TEST(numbered_classes_are_bound_by_value)
 {
     const snn_model *model = model_of(table_of("5,1\n3,2\n4,3\n4,3\n", NULL));

@@ -18,6 +18,7 @@ static const struct {
     {NAMED, "7,Rome,a\n", "target=last", "7,1"},
     {NAMED, "size,town\n", NULL, ""},
     {NAMED, "", NULL, ""},
+    {"90,a,1,Oslo,\n70,b,5,Rome,\n", "1,a,7,Rome\n", NULL, "7,1"},
     {BARE, "n,big,place\n1,7,Rome\n", NULL, "7,1"},
     {BARE, "big,place,label\n7,Rome,a\n", NULL, "7,1"},
 };
