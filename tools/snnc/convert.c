@@ -10,10 +10,8 @@ static snn_status convert(const struct call *call)
 
     snn_status status = check_output(path, call->operand);
     if (status == SNN_OK)
-        status = snn_dataset_convert(call->operand, path, call->settings);
+        status = snn_table_convert(call->operand, path, call->settings, &data);
     if (status == SNN_OK && (call->json || !call->quiet))
-        status = snn_dataset_load(path, NULL, &data);
-    if (data)
         describe_dataset(call, path, data);
     snn_dataset_free(data);
     return status;
