@@ -3,13 +3,16 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "format/base/error.h"
 #include "format/base/numeric.h"
 
+enum { HUGE_PAGE = 2 << 20 };
+
 static bool fits(size_t count, size_t size)
 {
-    return size == 0 || count <= (PTRDIFF_MAX - CACHE_LINE) / size;
+    return size == 0 || count <= (PTRDIFF_MAX - HUGE_PAGE) / size;
 }
 
 static void *checked(void *memory, size_t count, size_t size)
@@ -19,16 +22,28 @@ static void *checked(void *memory, size_t count, size_t size)
     return memory;
 }
 
+/* Asks for huge pages within a block that is still untouched. On small pages, each row of a shuffled batch
+ * misses the cache of translations: 5% of a small network's step. */
+static void *on_huge_pages(char *memory, size_t bytes)
+{
+    const size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
+    if (memory && bytes >= skipped + HUGE_PAGE)
+        madvise(memory + skipped, (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return memory;
+}
+
 void *snni_allocate(size_t count, size_t size)
 {
-    return checked(fits(count, size) ? calloc(larger(count * size, 1), 1) : NULL, count, size);
+    void *memory = checked(fits(count, size) ? calloc(larger(count * size, 1), 1) : NULL, count, size);
+    return on_huge_pages(memory, count * size);
 }
 
 void *snni_allocate_aligned(size_t count, size_t size)
 {
-    const size_t bytes = round_up(larger(count * size, 1), CACHE_LINE);
-    void *memory = checked(fits(count, size) ? aligned_alloc(CACHE_LINE, bytes) : NULL, count, size);
-    return memory ? memset(memory, 0, bytes) : NULL;
+    const size_t unit = count * size >= HUGE_PAGE / 2 ? HUGE_PAGE : CACHE_LINE;
+    const size_t bytes = round_up(larger(count * size, 1), unit);
+    void *memory = checked(fits(count, size) ? aligned_alloc(unit, bytes) : NULL, count, size);
+    return memory ? memset(on_huge_pages(memory, bytes), 0, round_up(count * size, CACHE_LINE)) : NULL;
 }
 
 void *snni_resize(void *memory, size_t count, size_t size)

@@ -14,7 +14,7 @@ static void gate(const struct cpu_kernels *kernels, const struct op *op, const s
 
 /* out = in . weights^T, for the inputs from panel `first`. Returns whether the gate is left to do. */
 static bool dense_back(const struct machine *machine, const struct op *op, const struct rows *rows,
-                       size_t first, float *scratch)
+                       size_t first, const struct part *part)
 {
     const struct cpu_kernels *kernels = machine->kernels;
     const struct layer *layer = &machine->layers[op->layer];
@@ -41,7 +41,7 @@ static bool dense_back(const struct machine *machine, const struct op *op, const
             .gate = matrix_from(rows->other, 0, panel).at,
         };
         if (!is_narrow(layer)) {
-            product.b = (struct matrix){scratch, PANEL, weight_panels(layer) * PANEL * PANEL};
+            product.b = (struct matrix){part->scratch, PANEL, weight_panels(layer) * PANEL * PANEL};
             kernels->transpose(matrix_from(weights, (first + panel) * PANEL, 0), product.panels,
                                weight_panels(layer), product.b);
         }
@@ -57,7 +57,7 @@ void snni_cpu_backward(const struct machine *machine, const struct op *op, const
     const size_t first = operands_of(machine, op, part, &rows);
 
     if (op->kind == OP_DENSE_BACK) {
-        const bool ungated = dense_back(machine, op, &rows, first, part->scratch);
+        const bool ungated = dense_back(machine, op, &rows, first, part);
         rows.in = rows.out;
         if (ungated)
             gate(kernels, op, &rows);

@@ -241,7 +241,7 @@ static snn_status reserve(struct backend *backend, const struct plan *plan)
 {
     struct cpu *cpu = (struct cpu *)backend;
     release(cpu);
-    char *arena = snni_host_allocate(plan->arena_bytes);
+    char *arena = snni_allocate_aligned(plan->arena_bytes, 1);
     if (!arena)
         return SNN_ERROR_MEMORY;
     cpu->plan = plan;

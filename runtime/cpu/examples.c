@@ -80,7 +80,7 @@ void snni_cpu_loss(const struct machine *machine, const struct op *op, const str
 {
     const struct examples *examples = machine->examples;
     const size_t width = machine->values[op->in].width, end = part->rows.first + part->rows.count;
-    for (size_t r = part->rows.first; machine->output_gradient && r < end; r++)
+    for (size_t r = part->rows.first; machine->output_gradient && op->out != NONE && r < end; r++)
         memcpy(value_matrix(machine, op->out, r).at, machine->output_gradient + r * width,
                width * sizeof(float));
 

@@ -6,11 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "format/base/error.h"
-#include "format/base/memory.h"
 #include "format/base/numeric.h"
 
 snn_status snni_host_instructions(const char *name, enum instructions *instructions)
@@ -97,15 +95,4 @@ uint32_t snni_host_cores(void)
     char membership[4096];
     read_text("/proc/self", "cgroup", membership, sizeof membership);
     return (uint32_t)smaller((size_t)cores, snni_cgroup_cores(membership, "/sys/fs/cgroup"));
-}
-
-void *snni_host_allocate(size_t bytes)
-{
-    enum { HUGE_PAGE = 2 << 20, LEAST_BYTES = HUGE_PAGE / 4 };
-    const size_t whole = round_up(bytes, HUGE_PAGE);
-    void *memory = bytes >= LEAST_BYTES ? aligned_alloc(HUGE_PAGE, whole) : NULL;
-    if (!memory)
-        return snni_allocate_aligned(bytes, 1);
-    madvise(memory, whole, MADV_HUGEPAGE);
-    return memset(memory, 0, bytes);
 }

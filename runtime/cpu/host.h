@@ -14,8 +14,4 @@ uint32_t snni_host_cores(void);
  * form of /proc/self/cgroup, or on their parents. They are mounted at `root`. UINT32_MAX if there is none. */
 uint32_t snni_cgroup_cores(const char *membership, const char *root);
 
-/* Like snni_allocate_aligned(), but a large block asks for huge pages. They spare a step thousands of
- * translations, and lie evenly over a cache's sets where small pages land at random. */
-void *snni_host_allocate(size_t bytes);
-
 #endif

@@ -12,7 +12,7 @@ struct pool;
 typedef void job_fn(void *context, size_t part);
 
 /* Starts threads - 1 helpers. */
-snn_status snni_pool_create(size_t threads, struct pool **pool);
+snn_status snni_pool_create(size_t threads, struct pool **result);
 void snni_pool_free(struct pool *pool);
 
 /* Calls `job` for a part for each thread, and returns when all are done. Helpers are in the kernels'

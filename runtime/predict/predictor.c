@@ -62,14 +62,14 @@ snn_status snn_predictor_create(const snn_model *model, const snn_settings *sett
     enum instructions instructions;
     TRY(snni_model_view(model, &view));
     TRY(snni_host_instructions(settings ? settings->plan.instructions : "", &instructions));
-    struct workspace workspace = {snni_host_allocate(bytes_needed(&view)), 0};
+    struct workspace workspace = {snni_allocate_aligned(bytes_needed(&view), 1), 0};
     snn_predictor *predictor = build(&view, snni_cpu_kernels(instructions), &workspace);
     if (!predictor)
         return SNN_ERROR_MEMORY;
     predictor->owns_memory = true;
 
-    snn_status status =
-        settings ? snni_offload_calls.create(view.graph, settings, &predictor->offload) : SNN_OK;
+    const struct offload_calls *offload = settings ? settings->offload : NULL;
+    snn_status status = offload ? offload->create(view.graph, settings, &predictor->offload) : SNN_OK;
     if (status == SNN_OK)
         status = load(predictor, &view);
     if (status == SNN_OK)

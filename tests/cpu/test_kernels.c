@@ -25,7 +25,7 @@ static double expected(const struct product *p, size_t i, size_t j, float before
 {
     double sum = p->biases ? p->biases[j] : 0;
     for (size_t k = 0; k < p->depth; k++)
-        sum += (double)p->a[i * p->a_row + k] * matrix_from(p->b, k, j / PANEL).at[j % PANEL];
+        sum += (double)p->a[i * p->a_row + k] * row_of(p->b, k)[j / PANEL * p->b.panel + j % PANEL];
     if (p->finish == FINISH_RELU)
         return fmax(sum, 0);
     if (p->finish == FINISH_GATE)
@@ -93,7 +93,7 @@ TEST_EACH(activations_and_their_slopes_are_exact_to_a_millionth_from_tiny_to_hug
         x[i] = (i % 2 ? -1.0F : 1.0F) * powf(10, -5 + 9 * (float)i / COUNT);
     x[0] = NAN;
     for (snn_activation activation = SNN_IDENTITY; activation <= SNN_SILU; activation++) {
-        kernels->activate(&(struct rows){1, COUNT, .in = {x}, .out = {y}, .saved = {slopes}}, activation,
+        kernels->activate(&(struct rows){1, COUNT, .in.at = x, .out.at = y, .saved.at = slopes}, activation,
                           0.25F);
         ck_assert(isnan(y[0]));
         for (size_t i = 1; i < COUNT; i++) {
@@ -134,10 +134,10 @@ TEST_EACH(rows_of_any_width_are_gathered_and_standardized, INSTRUCTION_SETS)
         for (size_t i = 0; i < width; i++)
             doubles[i] = floats[i] = bytes[i] = (uint8_t)(255 - i);
         const struct examples examples = {.inputs = bytes, .scale = floats, .shift = floats, .bytes = true};
-        kernels->gather(&(struct rows){1, width, .out = {gathered}}, &examples, &(uint32_t){0});
+        kernels->gather(&(struct rows){1, width, .out.at = gathered}, &examples, &(uint32_t){0});
         for (size_t i = 0; i < width; i++)
             floats[i] = i % 3 ? 1 : NAN;
-        kernels->standardize(&(struct rows){1, width, .out = {standardized}}, floats,
+        kernels->standardize(&(struct rows){1, width, .out.at = standardized}, floats,
                              &(struct standard){doubles, doubles, doubles});
         for (size_t i = 0; i < width; i++) {
             ck_assert_float_eq(gathered[i], (float)(bytes[i] * bytes[i] + bytes[i]));
