@@ -12,8 +12,8 @@ message(STATUS "snn: building for the CPU, and with CUDA ${CUDAToolkit_VERSION} 
 set(SNN_HAS_CUDA ON CACHE INTERNAL "")
 set(SNN_CUDA_INCLUDE ${CUDAToolkit_INCLUDE_DIRS} CACHE INTERNAL "")
 
-# Division and square roots to two units in the last place, without the slow paths that exact ones need.
-set(flags -std=c++17 -O3 -prec-div=false -prec-sqrt=false -Xfatbin -compress-all
+# Division and square roots to two units in the last place, and denormals as zero: exact ones need slow paths.
+set(flags -std=c++17 -O3 -prec-div=false -prec-sqrt=false -ftz=true -Xfatbin -compress-all
           -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/runtime/include)
 if(SNN_WERROR)
   list(APPEND flags -Werror all-warnings)

@@ -1,10 +1,10 @@
 /* Resident training for a network with one hidden layer and one or two outputs, in a single cluster.
  *
  * A block owns 16 hidden units for good: their weights from all inputs, and to the outputs. Its warps each
- * own 32 rows of the batch. Only the outputs need other blocks, so a step has one hand-over, from shared
- * memory to shared memory: each warp sends its part of its rows' outputs to the same warp of every block, and
- * all of them take the loss. The hidden layer is computed as [unit][row], which leaves it in the registers
- * just as the product for the gradient wants it.
+ * own 32 rows of the batch. Only the outputs need other blocks, and they go from shared memory to shared
+ * memory: a warp sends its part of its rows' outputs to the same warp of one block, their judge, which takes
+ * the loss and sends its gradient to all. The hidden layer is computed as [unit][row], which leaves it in the
+ * registers just as the product for the gradient wants it.
  *
  * A row of `parameters` is a unit's weights, its bias, and its weights to the outputs. The last row has the
  * biases of the outputs, which every block learns alike. */
@@ -20,13 +20,14 @@ constexpr int TILES = 4; /* of 8 rows, in a warp */
 template <int INPUTS, int OUTPUTS> struct cluster_map {
     static constexpr int PITCH = INPUTS + SKEW, PARAMETERS = (GRAIN + 1) * PITCH,
                          ROW_PITCH = INPUTS + ROWS_SKEW;
-    static constexpr int GRADIENTS = 3 * PARAMETERS;               /* [warp], after the moments */
-    static constexpr int BATCHES = GRADIENTS + WARPS * PARAMETERS; /* [parity][row] */
-    static constexpr int INBOXES =
-        BATCHES + 2 * CLUSTER_ROWS * ROW_PITCH; /* [parity][warp][block][output][slot] */
-    static constexpr int INBOX = CLUSTER_BLOCKS * OUTPUTS * WARP;
-    static constexpr int MAILBOXES = INBOXES + 2 * WARPS * INBOX; /* [parity][warp] */
-    static constexpr int END = MAILBOXES + 2 * WARPS * 2;
+    static constexpr int GRADIENTS = 3 * PARAMETERS;                     /* [warp], after the moments */
+    static constexpr int BATCHES = GRADIENTS + WARPS * PARAMETERS;       /* [parity][row] */
+    static constexpr int PARTS = BATCHES + 2 * CLUSTER_ROWS * ROW_PITCH; /* [warp][block][output][slot] */
+    static constexpr int VERDICTS =
+        PARTS + CLUSTER_BLOCKS * OUTPUTS * CLUSTER_ROWS; /* [warp][output][slot] */
+    static constexpr int MAILBOXES =
+        VERDICTS + OUTPUTS * CLUSTER_ROWS; /* [warp][for parts, for the verdict] */
+    static constexpr int END = MAILBOXES + WARPS * 2 * 2;
     static_assert(END == CLUSTER_SHARED_FLOATS(INPUTS, OUTPUTS));
 };
 
@@ -76,21 +77,37 @@ template <int INPUTS, int OUTPUTS, class F> DEVICE void each_parameter(const clu
     }
 }
 
-/* A warp fetches its own rows, so no barrier is needed for them. */
-template <int INPUTS>
-DEVICE void fetch_rows(const cluster_launch &launch, float *to, int first_row, int index)
+/* A warp fetches its own rows, so no barrier is needed for them. They lie end to end in the window. */
+template <int INPUTS> struct row_feed {
+    const float *from;
+    int64_t batch_floats;
+    int count;
+    uint32_t to[INPUTS / 4];
+};
+
+template <int INPUTS> DEVICE row_feed<INPUTS> feed_rows(const cluster_launch &launch, int first_row)
 {
-    constexpr int QUADS = INPUTS / 4, STRIDE = WARP / QUADS;
-    const int row = lane_index() / QUADS, column = 4 * (lane_index() % QUADS);
-    const float *from = element(launch.inputs, index * launch.residence.batch + first_row + row, column);
-    const int rows = column < launch.inputs.pitch && index < launch.residence.steps
-                         ? launch.residence.batch - first_row
-                         : 0;
+    const int pitch = launch.inputs.pitch, rows = max(0, min(launch.residence.batch - first_row, (int)WARP));
+    row_feed<INPUTS> feed = {element(launch.inputs, first_row, 4 * lane_index()),
+                             (int64_t)launch.residence.batch * pitch,
+                             rows * pitch / (4 * WARP),
+                             {}};
     UNROLL
-    for (int i = 0; i < WARP; i += STRIDE)
-        if (i < rows)
-            copy_async(to + (row + i) * (INPUTS + ROWS_SKEW) + column, from + i * launch.inputs.pitch);
+    for (int i = 0; i < INPUTS / 4; i++) {
+        const int at = 4 * (lane_index() + i * WARP);
+        feed.to[i] = opaque((uint32_t)(at / pitch * (INPUTS + ROWS_SKEW) + at % pitch));
+    }
+    return feed;
+}
+
+template <int INPUTS> DEVICE void fetch_rows(row_feed<INPUTS> &feed, float *to)
+{
+    UNROLL
+    for (int i = 0; i < INPUTS / 4; i++)
+        if (i < feed.count)
+            copy_async(to + feed.to[i], feed.from + 4 * WARP * i);
     copies_commit();
+    feed.from += feed.batch_floats;
 }
 
 /* Units 2g and 2g + 1 by this lane's two columns of each tile: (2g, 2t) (2g, 2t + 1) (2g + 1, 2t) (2g + 1, 2t
@@ -161,9 +178,9 @@ DEVICE void activate_hidden(hidden_layer &hidden, const cluster_launch &launch, 
                           GRAIN * block_index() + 2 * lane_g(), hidden.tiles[tile].value);
 }
 
-/* Sums one output over the block's units, and sends it to every block. A lane sends one quad to four of them.
- */
-DEVICE void send_output(const hidden_layer &hidden, float2 weights, float *slots, uint64_t *mailbox)
+/* Sums one output over the block's units, and sends it to the judge. */
+DEVICE void send_output(const hidden_layer &hidden, float2 weights, int judge, float *slots,
+                        uint64_t *mailbox)
 {
     const auto half = [&](int tile) {
         const float4 a = hidden.tiles[tile].value, b = hidden.tiles[tile + 1].value;
@@ -175,10 +192,8 @@ DEVICE void send_output(const hidden_layer &hidden, float2 weights, float *slots
     float4 sum = (upper ? late : early) + shuffle_quad(upper ? early : late, 16);
     sum = sum + shuffle_quad(sum, 8);
     sum = sum + shuffle_quad(sum, 4);
-    UNROLL
-    for (int i = 0; i < CLUSTER_BLOCKS; i += 4)
-        if (const int block = (block_index() + i + (lane_g() & 3)) % CLUSTER_BLOCKS; block < block_count())
-            send(block, slots + slot_of(lane_t(), upper ? 2 : 0, 0), sum, mailbox);
+    if (lane_g() % 4 == 0)
+        send(judge, slots + slot_of(lane_t(), upper ? 2 : 0, 0), sum, mailbox);
 }
 
 /* Turns a row's outputs into their gradient, and returns its loss. The targets are followed by the row's
@@ -233,11 +248,10 @@ DEVICE float4 across_t(float4 quad)
 }
 
 /* Leaves this warp's part of the gradient at `to`, in the parameters' layout. `tails` are the quads that
- * follow the weights of the lane's two units, and `dy` is for the row of the lane's slot. */
+ * follow the weights of the lane's two units, and `dy` is the gradient of the outputs. */
 template <int INPUTS, int OUTPUTS>
 DEVICE void find_gradient(const cluster_launch &launch, const hidden_layer &hidden,
-                          const rows_across<INPUTS> &x, const float4 (&tails)[2], const float (&dy)[OUTPUTS],
-                          float *to)
+                          const rows_across<INPUTS> &x, const float4 (&tails)[2], const float *dy, float *to)
 {
     constexpr int PITCH = INPUTS + SKEW;
     warp_tile<16, INPUTS> main = {}, fine = {};
@@ -248,8 +262,9 @@ DEVICE void find_gradient(const cluster_launch &launch, const hidden_layer &hidd
         float4 dz = quad_of(0);
         UNROLL
         for (int o = 0; o < OUTPUTS; o++) {
-            const float even = shuffle(dy[o], slot_of(lane_t(), tile, 0)),
-                        odd = shuffle(dy[o], slot_of(lane_t(), tile, 1));
+            const float4 two_tiles = quad_at(dy + o * WARP + slot_of(lane_t(), tile & 2, 0));
+            const float even = tile % 2 ? two_tiles.z : two_tiles.x,
+                        odd = tile % 2 ? two_tiles.w : two_tiles.y;
             const float w0 = o ? tails[0].z : tails[0].y, w1 = o ? tails[1].z : tails[1].y;
             dz = dz + make_float4(even * w0, odd * w0, even * w1, odd * w1);
             (o ? even_tail.z : even_tail.y) += h.x * even + h.y * odd;
@@ -299,65 +314,93 @@ template <int INPUTS, int OUTPUTS> DEVICE void apply_gradient(const optimizer &w
     }
 }
 
-/* Waits for the parts of the outputs, and sums those of the lane's slot. */
-template <int OUTPUTS>
-DEVICE void receive_outputs(const float *inbox, uint64_t *mailbox, int round, uint32_t *fault,
-                            float (&z)[OUTPUTS])
+DEVICE void await(uint64_t *mailbox, int round, uint32_t *fault)
 {
     for (uint32_t polls = 0; !mailbox_full(mailbox, round) && keep_waiting(polls, fault);) {
     }
+}
+
+/* A warp's places in shared memory. One of each will do: it sends parts only after the last verdict, and the
+ * judge sends a verdict only when it has them all. */
+struct seat {
+    int first_row, judge;
+    float *rows, *parts, *verdict, *gradient;
+    uint64_t *mailboxes;
+};
+
+/* A lane sums the parts for one slot and takes its loss. Then it sends one quad of the gradient to four
+ * blocks. */
+template <int OUTPUTS>
+DEVICE float judge_outputs(const seat &mine, snn_loss loss, float4 targets, const float *biases)
+{
+    float z[OUTPUTS];
     UNROLL
     for (int o = 0; o < OUTPUTS; o++) {
-        float sums[4] = {z[o], 0, 0, 0};
+        float sums[4] = {biases[o], 0, 0, 0};
         UNROLL
         for (int block = 0; block < CLUSTER_BLOCKS; block++)
-            sums[block % 4] += inbox[(block * OUTPUTS + o) * WARP + lane_index()];
+            sums[block % 4] += mine.parts[(block * OUTPUTS + o) * WARP + lane_index()];
         z[o] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
+    const float row_loss = take_loss(loss, targets, z);
+    const int slot = 4 * (lane_index() % 8);
+    UNROLL
+    for (int o = 0; o < OUTPUTS; o++) {
+        const float4 quad = make_float4(shuffle(z[o], slot), shuffle(z[o], slot + 1), shuffle(z[o], slot + 2),
+                                        shuffle(z[o], slot + 3));
+        NO_UNROLL
+        for (int block = lane_index() / 8; block < block_count(); block += 4)
+            send(block, mine.verdict + o * WARP + slot, quad, mine.mailboxes + 1);
+    }
+    return row_loss;
 }
 
 template <int INPUTS, int OUTPUTS>
-DEVICE void take_step(const cluster_launch &launch, int warp, int index, stopwatch &watch)
+DEVICE void take_step(const cluster_launch &launch, const seat &mine, row_feed<INPUTS> &feed, int index,
+                      stopwatch &watch)
 {
     using map = cluster_map<INPUTS, OUTPUTS>;
+    constexpr int VERDICT_BYTES = OUTPUTS * WARP * sizeof(float);
     const residence &home = launch.residence;
-    float *const shared = shared_memory();
-    const int parity = index & 1, first_row = WARP * warp, row = first_row + row_of_slot(lane_index());
-    const auto rows = [&](int which) {
-        return shared + map::BATCHES + (which * CLUSTER_ROWS + first_row) * map::ROW_PITCH;
-    };
-    float *inbox = shared + map::INBOXES + (parity * WARPS + warp) * map::INBOX;
-    uint64_t *mailbox = reinterpret_cast<uint64_t *>(shared + map::MAILBOXES) + (parity * WARPS + warp);
+    const auto rows = [&](int parity) { return mine.rows + (parity & 1) * CLUSTER_ROWS * map::ROW_PITCH; };
+    const int row = mine.first_row + row_of_slot(lane_index());
+    const bool judges = mine.judge == block_index(), scores = judges && row < home.batch;
     const step now = home.window[index];
     const float4 targets =
-        row < home.batch ? quad_at(element(launch.targets, index * home.batch + row, 0)) : quad_of(0);
-    if (lane_index() == 0)
-        mailbox_expect(mailbox, block_count() * OUTPUTS * WARP * (int)sizeof(float));
+        scores ? quad_at(element(launch.targets, index * home.batch + row, 0)) : quad_of(0);
+    if (lane_index() == 1 || (lane_index() == 0 && judges))
+        mailbox_expect(mine.mailboxes + lane_index(),
+                       lane_index() ? VERDICT_BYTES : block_count() * VERDICT_BYTES);
     copies_wait<0>();
     sync_block();
     end_lap(watch, LAP_INPUT);
 
-    const float *tail = shared + 2 * lane_g() * map::PITCH + INPUTS;
+    const float *tail = shared_memory() + 2 * lane_g() * map::PITCH + INPUTS;
     const float4 tails[2] = {quad_at(tail), quad_at(tail + map::PITCH)};
-    hidden_layer hidden = go_forward<INPUTS>(rows(parity), make_float2(tails[0].x, tails[1].x));
-    activate_hidden(hidden, launch, now, first_row);
-    float z[OUTPUTS];
+    hidden_layer hidden = go_forward<INPUTS>(rows(index), make_float2(tails[0].x, tails[1].x));
+    activate_hidden(hidden, launch, now, mine.first_row);
     UNROLL
     for (int o = 0; o < OUTPUTS; o++) {
         const float2 weights = o ? make_float2(tails[0].z, tails[1].z) : make_float2(tails[0].y, tails[1].y);
-        send_output(hidden, weights, inbox + (block_index() * OUTPUTS + o) * WARP, mailbox);
-        z[o] = shared[GRAIN * map::PITCH + o];
+        send_output(hidden, weights, mine.judge, mine.parts + (block_index() * OUTPUTS + o) * WARP,
+                    mine.mailboxes);
     }
     end_lap(watch, LAP_FORWARD);
 
-    fetch_rows<INPUTS>(launch, rows(1 - parity), first_row, index + 1);
-    const rows_across<INPUTS> x = load_across<INPUTS>(rows(parity));
-    receive_outputs(inbox, mailbox, index >> 1, home.fault, z);
+    if (index + 1 < home.steps)
+        fetch_rows(feed, rows(index + 1));
+    const rows_across<INPUTS> x = load_across<INPUTS>(rows(index));
+    if (judges) {
+        await(mine.mailboxes, index, home.fault);
+        const float loss =
+            judge_outputs<OUTPUTS>(mine, launch.loss, targets, shared_memory() + GRAIN * map::PITCH);
+        if (scores)
+            launch.scores[index * home.batch + row].loss = loss;
+    }
+    await(mine.mailboxes + 1, index, home.fault);
     end_lap(watch, LAP_GRADIENT);
-    const float loss = take_loss(launch.loss, targets, z);
-    if (block_index() == 0 && row < home.batch)
-        launch.scores[index * home.batch + row].loss = loss;
-    find_gradient(launch, hidden, x, tails, z, shared + map::GRADIENTS + warp * map::PARAMETERS);
+
+    find_gradient<INPUTS, OUTPUTS>(launch, hidden, x, tails, mine.verdict, mine.gradient);
     end_lap(watch, LAP_BACK);
     sync_block();
     apply_gradient<INPUTS, OUTPUTS>(home.optimizer, now);
@@ -367,20 +410,30 @@ DEVICE void take_step(const cluster_launch &launch, int warp, int index, stopwat
 template <int INPUTS, int OUTPUTS> DEVICE void train_in_cluster(const cluster_launch &launch)
 {
     using map = cluster_map<INPUTS, OUTPUTS>;
+    float *const shared = shared_memory();
     const int warp = uniform_warp_index();
+    const seat mine = {WARP * warp,
+                       warp * block_count() / WARPS,
+                       shared + map::BATCHES + WARP * warp * map::ROW_PITCH,
+                       shared + map::PARTS + warp * CLUSTER_BLOCKS * OUTPUTS * WARP,
+                       shared + map::VERDICTS + warp * OUTPUTS * WARP,
+                       shared + map::GRADIENTS + warp * map::PARAMETERS,
+                       reinterpret_cast<uint64_t *>(shared + map::MAILBOXES) + 2 * warp};
     for (int at = 4 * thread_index(); at < map::MAILBOXES; at += 4 * BLOCK_THREADS)
-        quad_at(shared_memory() + at) = quad_of(0);
-    if (thread_index() < 2 * WARPS)
-        mailbox_open(reinterpret_cast<uint64_t *>(shared_memory() + map::MAILBOXES) + thread_index());
+        quad_at(shared + at) = quad_of(0);
+    if (lane_index() < 2)
+        mailbox_open(mine.mailboxes + lane_index());
     sync_block();
     each_parameter<INPUTS, OUTPUTS>(launch, [](float &here, float stored, bool) { here = stored; });
-    fetch_rows<INPUTS>(launch, shared_memory() + map::BATCHES + WARP * warp * map::ROW_PITCH, WARP * warp, 0);
+    row_feed<INPUTS> feed = feed_rows<INPUTS>(launch, mine.first_row);
+    if (launch.residence.steps)
+        fetch_rows(feed, mine.rows);
     sync_cluster();
 
     stopwatch watch = start_watch(launch.residence);
     NO_UNROLL
     for (int index = 0; index < launch.residence.steps; index++)
-        take_step<INPUTS, OUTPUTS>(launch, warp, index, watch);
+        take_step<INPUTS, OUTPUTS>(launch, mine, feed, index, watch);
     report_laps(watch, launch.residence);
     sync_cluster();
     each_parameter<INPUTS, OUTPUTS>(launch, [](float here, float &stored, bool speaks) {

@@ -11,7 +11,7 @@
 #include "kernels/cuda/owner.cuh"
 #include "kernels/cuda/rows.cuh"
 
-template <int GROUPS> DEVICE void work_rows(const dataflow_launch &launch)
+DEVICE void work_rows(const dataflow_launch &launch)
 {
     const residence &home = launch.residence;
     const rows_launch &list = launch.rows;
@@ -40,7 +40,11 @@ template <int GROUPS> DEVICE void work_rows(const dataflow_launch &launch)
         }
         copies_wait<0>();
         end_wait(watch, LAP_INPUT);
-        run_row_ops<GROUPS>(list, rows, now, [=](float *to, auto floats) { post(to, floats, tag); });
+        const auto store = [=](float *to, auto floats) { post(to, floats, tag); };
+        if (rows.count > 4)
+            run_row_ops<2>(list, rows, now, store);
+        else
+            run_row_ops<1>(list, rows, now, store);
         sync_block();
         end_lap(watch, LAP_FORWARD);
     }
@@ -52,9 +56,7 @@ KERNEL(train_dataflow, dataflow_launch, BLOCK_THREADS)
     if (block_index() >= launch.workers) {
         const share mine = launch.shares[block_index() - launch.workers];
         own_weights(mine, launch.residence);
-    } else if (launch.rows.rows > 4) {
-        work_rows<2>(launch);
     } else {
-        work_rows<1>(launch);
+        work_rows(launch);
     }
 }

@@ -74,14 +74,8 @@ template <int GROUPS> DEVICE void pool_splits(thin_tile<GROUPS> &tile, int scrat
         return;
     UNROLL
     for (int group = 0; group < GROUPS; group++) {
-        float2 sums[2] = {tile.pairs[group], {0, 0}};
-        UNROLL
-        for (int split = 1; split < WARPS; split++) {
-            const float2 part = split < splits ? pair_at(mine + group * 2 * BLOCK_THREADS + split * 2 * WARP)
-                                               : make_float2(0, 0);
-            sums[split % 2] = make_float2(sums[split % 2].x + part.x, sums[split % 2].y + part.y);
-        }
-        tile.pairs[group] = make_float2(sums[0].x + sums[1].x, sums[0].y + sums[1].y);
+        const auto split = [&](int i) { return pair_at(mine + group * 2 * BLOCK_THREADS + i * 2 * WARP); };
+        tile.pairs[group] = sum_in_pairs(splits, [&](int i) { return i ? split(i) : tile.pairs[group]; });
     }
 }
 
@@ -90,25 +84,25 @@ template <int GROUPS, lie LIE, class Store>
 DEVICE void dense_rows(const row_op op, const row_span &rows, const step &now, Store store)
 {
     const int warp = rows.warp, splits = 1 << op.splits_log2, split = warp & (splits - 1);
-    const cursor<LIE> weights = moved(cursor_on<LIE>(op.weights.shared), 0, 16 * split);
-    const cursor<ALONG> inputs = moved(cursor_on_rows(op.in.shared, rows.count - 1), 0, 16 * split);
+    const cursor<LIE> weights = moved(cursor_on<LIE>(op.weights.shared), 0, op.split_depth * split);
+    const cursor<ALONG> inputs =
+        moved(cursor_on_rows(op.in.shared, rows.count - 1), 0, op.split_depth * split);
     const auto finish_pair = [&](int row, int unit, float2 x) {
         const bool live = row < rows.count;
         row &= rows.count - 1;
         if (LIE == ALONG) { /* The pitch of the biases is that from one to the next. */
             x = make_float2(x.x + *element(op.other.shared, unit, 0),
                             x.y + *element(op.other.shared, unit + 1, 0));
-        } else if (op.finish.combine != COMBINE_NOTHING) {
-            const float2 gate = pair_at(element(op.other.shared, row, unit));
-            const float4 gated =
-                combine_quad(op.finish, make_float4(x.x, x.y, 0, 0), make_float4(gate.x, gate.y, 0, 0));
-            x = make_float2(gated.x, gated.y);
+        } else {
+            const float2 gates =
+                op.finish.combine != COMBINE_NOTHING ? pair_at(element(op.other.shared, row, unit)) : x;
+            x = make_float2(gated(op.finish, x.x, gates.x), gated(op.finish, x.y, gates.y));
         }
-        if (LIE == ALONG && op.kind == ROW_DENSE_LOSS) {
+        if (LIE == ALONG && op.plain_relu) {
+            x = make_float2(activate(SNN_RELU, 0, x.x).value, activate(SNN_RELU, 0, x.y).value);
+        } else if (LIE == ALONG && op.kind == ROW_DENSE_LOSS) {
             x = take_loss(op, element(op.saved.shared, row, 0), x,
                           live ? &rows.scores[rows.first + row].loss : nullptr);
-        } else if (LIE == ALONG && op.plain_relu) {
-            x = make_float2(activate(SNN_RELU, 0, x.x).value, activate(SNN_RELU, 0, x.y).value);
         } else if (LIE == ALONG) {
             const sloped_quad y =
                 apply_pointwise(op.finish, now, rows.first + row, unit, make_float4(x.x, x.y, 0, 0));
@@ -124,13 +118,13 @@ DEVICE void dense_rows(const row_op op, const row_span &rows, const step &now, S
             store(element(op.out.global, rows.first + row, unit), x);
     };
 
+    const int depth = min(op.split_depth, op.in_pitch - op.split_depth * split);
     int unit = 16 * (warp >> op.splits_log2);
     sync_block();
     NO_UNROLL
     do {
         const bool busy = unit < op.out_pitch;
-        thin_tile<GROUPS> tile = thin_multiply<GROUPS>(moved(weights, unit, 0), inputs,
-                                                       busy ? op.in_pitch - 16 * split : 0, 16 * splits);
+        thin_tile<GROUPS> tile = thin_multiply<GROUPS>(moved(weights, unit, 0), inputs, busy ? depth : 0);
         if (splits > 1)
             pool_splits(tile, op.partials, splits, busy && split == 0);
         UNROLL

@@ -24,13 +24,21 @@ DEVICE_OUTLINED sloped_quad activate_quad(snn_activation activation, float alpha
             make_float4(y[0].slope, y[1].slope, y[2].slope, y[3].slope)};
 }
 
+/* Selects rather than branches: a branch costs as much as twenty instructions that overlap. */
+DEVICE float gated(const finish &how, float x, float gate)
+{
+    const float slope = how.combine == COMBINE_MULTIPLY ? gate : gate > 0 ? how.scale : 0;
+    return how.combine == COMBINE_NOTHING ? x : x * slope;
+}
+
+DEVICE float4 gated(const finish &how, float4 x, float4 gates)
+{
+    return zip(x, gates, [&](float value, float gate) { return gated(how, value, gate); });
+}
+
 DEVICE float4 combine_quad(const finish &how, float4 x, float4 other)
 {
-    if (how.combine == COMBINE_ADD)
-        return x + other;
-    if (how.combine == COMBINE_WHERE_POSITIVE)
-        return zip(x, other, [&](float value, float output) { return output > 0 ? value * how.scale : 0; });
-    return how.combine == COMBINE_MULTIPLY ? x * other : x;
+    return how.combine == COMBINE_ADD ? x + other : gated(how, x, other);
 }
 
 /* `row` and `unit` place the quad in the batch. */

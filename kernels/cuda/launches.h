@@ -18,7 +18,7 @@ enum {
     WARPS = BLOCK_THREADS / WARP,
     PIPELINE = 4,  /* slices of a product's depth that are in flight at once */
     MOST_ROWS = 8, /* that a block takes through row operations */
-    MAX_ROW_OPS = 16,
+    MAX_ROW_OPS = 14,
     MAX_IMPORTS = 24,
     MAX_JOBS = 16,
     NOWHERE = -1, /* as an offset in shared memory */
@@ -139,10 +139,10 @@ struct operand {
 
 struct __attribute__((aligned(16))) row_op {
     enum row_op_kind kind;
-    int in_pitch, out_pitch; /* the padded widths */
-    int splits_log2;         /* warps that share the depth of a product */
-    int partials;            /* where their sums go, in shared memory */
-    bool plain_relu;         /* with no dropout, and no slope to save */
+    int in_pitch, out_pitch;      /* the padded widths */
+    int splits_log2, split_depth; /* warps that share the depth of a product, and how much each takes */
+    int partials;                 /* where their sums go, in shared memory */
+    bool plain_relu;              /* with no dropout, and no slope to save */
     struct operand in, weights, other, out, saved;
     struct finish finish;
     union {

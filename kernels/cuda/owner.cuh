@@ -26,8 +26,8 @@ DEVICE void multiply_here(const local_product &p, int warp, patch a, patch b, Ta
         const int along_m = quotient(tile, p.tiles_n), m = 16 * along_m,
                   n = 16 * (tile - along_m * p.tiles_n.value);
         warp_tile<16, 16> sums = {};
-        warp_multiply(sums, moved(a_corner, m, 8 * split), moved(b_corner, n, 8 * split), p.k - 8 * split,
-                      8 << p.splits_log2);
+        const int k = split * p.split_depth;
+        warp_multiply(sums, moved(a_corner, m, k), moved(b_corner, n, k), min(p.split_depth, p.k - k));
         take(sums, m + 2 * lane_g(), n + 4 * lane_t(), split);
     }
 }
@@ -128,9 +128,9 @@ DEVICE void go_back(const share &mine, int warp, patch input, uint32_t tag)
         mine.back, warp, mine.gradient.to, weights_of(mine),
         [&](const warp_tile<16, 16> &sums, int row, int column, int) {
             const float *gate = element(gates, row, column);
-            const float4 even = combine_quad(mine.arrival.finish, tile_quad(sums, 0, 0, 0), quad_at(gate));
+            const float4 even = gated(mine.arrival.finish, tile_quad(sums, 0, 0, 0), quad_at(gate));
             const float4 odd =
-                combine_quad(mine.arrival.finish, tile_quad(sums, 0, 1, 0), quad_at(gate + gates.pitch));
+                gated(mine.arrival.finish, tile_quad(sums, 0, 1, 0), quad_at(gate + gates.pitch));
             float *to = mine.gradient_to.at + (row * mine.gradient_to.pitch + column);
             post(to, even, tag);
             post(to + mine.gradient_to.pitch, odd, tag);

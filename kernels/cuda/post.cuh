@@ -42,9 +42,18 @@ DEVICE float4 untagged(float4 quad)
     return zip(quad, quad, [](float x, float) { return with_tag(x, 0); });
 }
 
-DEVICE uint32_t all_bits(float4 quad)
+DEVICE float4 operator|(float4 a, float4 b)
 {
-    return bits_of(quad.x) | bits_of(quad.y) | bits_of(quad.z) | bits_of(quad.w);
+    return zip(a, b, [](float x, float y) { return float_from(bits_of(x) | bits_of(y)); });
+}
+
+/* Takes opened quads, or several ORed together. Left to itself, the compiler would test the lowest bit of
+ * each word on its own, one after another. */
+DEVICE bool is_stale(float4 quad)
+{
+    return opaque(opaque(bits_of(quad.x)) | opaque(bits_of(quad.y)) | opaque(bits_of(quad.z)) |
+                  opaque(bits_of(quad.w))) &
+           1;
 }
 
 /* Counts a poll that found nothing. Once one wait has given up, the others soon follow, and the launch runs
@@ -85,29 +94,34 @@ DEVICE inbox inbox_for(const delivery &what, const walk &mine, float floor)
 /* Polls all parts of up to EACH quads at once, for the least EACH that is enough. */
 template <int PARTS, int EACH> DEVICE void receive_parts(inbox box, uint32_t tag, uint32_t *fault)
 {
-    if constexpr (PARTS * EACH < MOST_IN_FLIGHT)
+    if constexpr (PARTS * EACH < MOST_IN_FLIGHT && EACH < 8)
         if (box.most > EACH)
             return receive_parts<PARTS, 2 * EACH>(box, tag, fault);
 
     NO_UNROLL
     for (; box.count > 0; box.count -= EACH) {
         float4 quads[EACH][PARTS];
+        const float *from[EACH][PARTS];
         UNROLL
-        for (int at = 0; at < EACH * PARTS; at++)
-            quads[at / PARTS][at % PARTS] = quad_of(float_from(tag));
-        uint32_t polls = 0, stale = 0;
+        for (int at = 0; at < EACH * PARTS; at++) {
+            const int i = at / PARTS, part = at % PARTS;
+            quads[i][part] = quad_of(float_from(tag));
+            from[i][part] = opaque(box.from + (i * box.from_stride + part * box.part_floats));
+        }
+        uint32_t polls = 0;
+        float4 stale;
         do {
             UNROLL
             for (int at = 0; at < EACH * PARTS; at++) {
                 const int i = at / PARTS, part = at % PARTS;
-                if ((i == 0 || i < box.count) && (part <= PARTS / 2 || part < box.parts))
-                    quads[i][part] = peek(box.from + (i * box.from_stride + part * box.part_floats));
+                peek_if((i == 0 || i < box.count) & (part <= PARTS / 2 || part < box.parts), quads[i][part],
+                        from[i][part]);
             }
-            stale = 0;
+            stale = quad_of(0);
             UNROLL
             for (int at = 0; at < EACH * PARTS; at++)
-                stale |= all_bits(opened(quads[at / PARTS][at % PARTS], tag));
-        } while (stale & 1 && keep_waiting(polls, fault));
+                stale = stale | opened(quads[at / PARTS][at % PARTS], tag);
+        } while (is_stale(stale) && keep_waiting(polls, fault));
 
         UNROLL
         for (int i = 0; i < EACH; i++) {
@@ -124,12 +138,12 @@ template <int PARTS, int EACH> DEVICE void receive_parts(inbox box, uint32_t tag
     }
 }
 
-DEVICE_OUTLINED void receive(inbox box, uint32_t tag, uint32_t *fault)
+DEVICE void receive(const inbox &box, uint32_t tag, uint32_t *fault)
 {
     if (box.parts == 1)
-        receive_parts<1, 1>(box, tag, fault);
+        receive_parts<1, 2>(box, tag, fault);
     else if (box.parts == 2)
-        receive_parts<2, 1>(box, tag, fault);
+        receive_parts<2, 2>(box, tag, fault);
     else if (box.parts <= 4)
         receive_parts<4, 1>(box, tag, fault);
     else
@@ -145,19 +159,26 @@ DEVICE void receive_run(const float *from, int quads, uint32_t tag, uint32_t *fa
     float *to = shared_memory() + 4 * thread_index();
     int count = (quads + BLOCK_THREADS - 1 - thread_index()) / BLOCK_THREADS;
     uint32_t polls = 0;
-    while (count > 0 && all_bits(opened(peek(from), tag)) & 1 && keep_waiting(polls, fault)) {
+    while (count > 0 && is_stale(opened(peek(from), tag)) && keep_waiting(polls, fault)) {
     }
     NO_UNROLL
     while (count > 0) {
         float4 loaded[EACH];
-        uint32_t stale = 0;
+        float4 stale = quad_of(0);
         UNROLL
         for (int i = 0; i < EACH; i++)
-            loaded[i] = i < count ? peek(from + i * STRIDE) : quad_of(0);
+            peek_if(i < count, loaded[i] = quad_of(float_from(tag)), from + i * STRIDE);
         UNROLL
-        for (int i = 0; i < EACH && i < count; i++)
-            stale |= all_bits(quad_at(to + i * STRIDE) = opened(loaded[i], tag));
-        if (stale & 1 && keep_waiting(polls, fault))
+        for (int run = 0; run < EACH && run < count; run += 4) {
+            UNROLL
+            for (int i = run; i < run + 4; i++) {
+                const float4 quad = opened(loaded[i], tag);
+                stale = stale | quad;
+                if (i < count)
+                    quad_at(to + i * STRIDE) = quad;
+            }
+        }
+        if (is_stale(stale) && keep_waiting(polls, fault))
             continue;
         from += EACH * STRIDE;
         to += EACH * STRIDE;

@@ -56,6 +56,20 @@ DEVICE float float_from(uint32_t bits)
     return __uint_as_float(bits);
 }
 
+/* The same value, but the compiler forgets how it came about, and so keeps it instead of working it out
+ * again. */
+DEVICE uint32_t opaque(uint32_t value)
+{
+    asm("" : "+r"(value));
+    return value;
+}
+
+DEVICE const float *opaque(const float *pointer)
+{
+    asm volatile("" : "+l"(pointer));
+    return pointer;
+}
+
 /* ---- Within a block. Every thread of the block, or lane of the warp, makes the call. */
 
 DEVICE void sync_block()
@@ -117,6 +131,13 @@ constexpr bool MULTIPLY_DROPS_BITS = true;
 constexpr bool MULTIPLY_DROPS_BITS = false;
 #endif
 
+/* The bits that multiply_tf32() keeps. The grid's height is always 1, but the assembler does not know: given
+ * a constant, it would drop the masks, and spend as many instructions again on moving registers. */
+DEVICE uint32_t kept_bits()
+{
+    return (MULTIPLY_DROPS_BITS ? 0xffffe000U : ~0U) * gridDim.y;
+}
+
 /* ---- Copies from device memory to shared memory, 16 aligned bytes at a time. */
 
 DEVICE uint32_t shared_address(const void *pointer)
@@ -174,6 +195,15 @@ DEVICE float4 peek(const float *global)
                  : "l"(global)
                  : "memory");
     return value;
+}
+
+/* Without a branch, so that a thread's loads leave back to back. */
+DEVICE void peek_if(bool wanted, float4 &value, const float *global)
+{
+    asm volatile("{.reg .pred p; setp.ne.u32 p, %5, 0; @p ld.relaxed.gpu.global.v4.f32 {%0,%1,%2,%3}, [%4];}"
+                 : "+f"(value.x), "+f"(value.y), "+f"(value.z), "+f"(value.w)
+                 : "l"(global), "r"((uint32_t)wanted)
+                 : "memory");
 }
 
 /* Marks a poll that found nothing new. The emulator lets other threads run here. */

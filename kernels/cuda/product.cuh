@@ -102,8 +102,9 @@ template <int SIDE, lie A, lie B> DEVICE partials block_product(const product &p
     const int square = low_bits(warp_index(), squares_log2), split = warp_index() >> squares_log2;
     const int m = SIDE * low_bits(square, warps_m_log2), n = SIDE * (square >> warps_m_log2),
               splits = WARPS >> squares_log2;
-    const cursor<A> a_first = moved(cursor_on<A>({0, a.pitch}), m, 8 * split);
-    const cursor<B> b_first = moved(cursor_on<B>({a.slice_floats, b.pitch}), n, 8 * split);
+    const int each = max(16, depth >> (3 - squares_log2)); /* of a slice, for one split */
+    const cursor<A> a_first = moved(cursor_on<A>({0, a.pitch}), m, each * split);
+    const cursor<B> b_first = moved(cursor_on<B>({a.slice_floats, b.pitch}), n, each * split);
 
     warp_tile<SIDE, SIDE> sums = {};
     NO_UNROLL
@@ -113,7 +114,7 @@ template <int SIDE, lie A, lie B> DEVICE partials block_product(const product &p
         feed_both(((slice - 1) & (PIPELINE - 1)) * floats);
         const int offset = (slice & (PIPELINE - 1)) * floats;
         warp_multiply(sums, cursor<A>{a_first.at + offset, a.pitch}, cursor<B>{b_first.at + offset, b.pitch},
-                      min(depth, p.k - k) - 8 * split, 8 * splits);
+                      min(each, min(depth, p.k - k) - each * split));
     }
 
     const int pitch = (1 << p.tile_n_log2) + SKEW;

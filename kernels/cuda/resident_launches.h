@@ -42,7 +42,7 @@ struct arrival {
 
 /* A product of operands in shared memory, as jobs of 16 x 16 and one split of the depth. */
 struct local_product {
-    int k, jobs, splits_log2;
+    int k, jobs, splits_log2, split_depth;
     struct divisor tiles_n;
 };
 
@@ -79,10 +79,11 @@ struct dataflow_launch {
 
 enum { CLUSTER_BLOCKS = 16, CLUSTER_ROWS = BLOCK_THREADS };
 
-/* Parameters with their moments and gradients, two batches, two sets of inboxes, and the mailboxes. */
+/* Parameters with their moments and gradients, two batches, the outputs' parts and gradient, and mailboxes.
+ */
 #define CLUSTER_SHARED_FLOATS(inputs, outputs)       \
     ((3 + WARPS) * (GRAIN + 1) * ((inputs) + SKEW) + \
-     2 * CLUSTER_ROWS * ((inputs) + ROWS_SKEW + CLUSTER_BLOCKS * (outputs)) + 4 * WARPS)
+     CLUSTER_ROWS * (2 * ((inputs) + ROWS_SKEW) + (CLUSTER_BLOCKS + 1) * (outputs)) + 4 * WARPS)
 
 /* Where a layer is in a slot. */
 struct stored_layer {

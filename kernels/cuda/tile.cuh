@@ -32,6 +32,11 @@ DEVICE float2 pair_at(const float *at)
     return *reinterpret_cast<const float2 *>(at);
 }
 
+DEVICE float2 operator+(float2 a, float2 b)
+{
+    return make_float2(a.x + b.x, a.y + b.y);
+}
+
 /* A lane's view of an operand. */
 template <lie LIE> struct cursor {
     const float *at;
@@ -57,11 +62,6 @@ template <lie LIE> DEVICE float4 load_square(cursor<LIE> from)
 }
 
 /* A float32 is the sum of the bits that TF32 keeps and of those that it drops. */
-DEVICE uint32_t kept_bits()
-{
-    return MULTIPLY_DROPS_BITS ? 0xffffe000U : ~0U;
-}
-
 struct split_square {
     float4 high, low;
 };
@@ -78,25 +78,24 @@ DEVICE void multiply_square(float (&sums)[4], float4 a, float b_even, float b_od
     multiply_tf32(sums, {a.x, a.y, a.z, a.w}, {b_even, b_odd});
 }
 
-/* Calls multiply(load(k)) for k = 0, stride, ... below `depth`, loading each while the one before is
- * multiplied. */
-template <class Load, class Multiply>
-DEVICE void along_depth(int depth, int stride, Load load, Multiply multiply)
+/* Calls multiply(load(k)) for every 8 of the `depth`, which is a multiple of 16. It goes in runs of STEPS
+ * without a branch, whose loads all come first: the compiler overlaps loads and products within a run, never
+ * across two. */
+template <int STEPS, class Load, class Multiply>
+DEVICE void along_depth(int k, int depth, Load load, Multiply multiply)
 {
-    if (depth <= 0)
-        return;
-    auto even = load(0);
     NO_UNROLL
-    for (int k = stride;; k += 2 * stride) {
-        const auto odd = load(k < depth ? k : 0);
-        multiply(even);
-        if (k >= depth)
-            return;
-        even = load(k + stride < depth ? k + stride : 0);
-        multiply(odd);
-        if (k + stride >= depth)
-            return;
+    for (; k + 8 * STEPS <= depth; k += 8 * STEPS) {
+        decltype(load(0)) loaded[STEPS];
+        UNROLL
+        for (int i = 0; i < STEPS; i++)
+            loaded[i] = load(k + 8 * i);
+        UNROLL
+        for (int i = 0; i < STEPS; i++)
+            multiply(loaded[i]);
     }
+    if constexpr (STEPS > 2)
+        along_depth<STEPS / 2>(k, depth, load, multiply);
 }
 
 /* ---- Square tiles ---- */
@@ -113,13 +112,13 @@ template <int M, int N> DEVICE float4 tile_quad(const warp_tile<M, N> &tile, int
     return make_float4(even_n[2 * odd], odd_n[2 * odd], even_n[2 * odd + 1], odd_n[2 * odd + 1]);
 }
 
-/* Adds a(m, k) b(n, k) to the tile, for 8 depths at each of 0, stride, ... below `depth`.
+/* Adds a(m, k) b(n, k) to the tile, over `depth` depths.
  *
  * Two more passes make up for the dropped bits. They sum apart, so that they do not wait for the first, and
  * all are added to the tile only at the end: the tensor cores round towards zero, which must not go on for
  * long. */
 template <int M, int N, lie A, lie B>
-DEVICE void warp_multiply(warp_tile<M, N> &tile, cursor<A> a, cursor<B> b, int depth, int stride)
+DEVICE void warp_multiply(warp_tile<M, N> &tile, cursor<A> a, cursor<B> b, int depth)
 {
     struct squares {
         float4 a[M / 16], b[N / 16];
@@ -136,7 +135,7 @@ DEVICE void warp_multiply(warp_tile<M, N> &tile, cursor<A> a, cursor<B> b, int d
     };
 
     warp_tile<M, N> main = {}, fine = {};
-    along_depth(depth, stride, load, [&](const squares &loaded) {
+    along_depth<M == 16 ? 4 : 2>(0, depth, load, [&](const squares &loaded) {
         UNROLL
         for (int pass = 0; pass < 3; pass++) {
             UNROLL
@@ -174,38 +173,34 @@ DEVICE cursor<ALONG> cursor_on_rows(patch rows, int row_mask)
     return {element(rows, lane_g() >> 1 & row_mask, 2 * lane_t()), rows.pitch};
 }
 
-/* Sums 16 depths at each of 0, stride, ... below `depth`. */
 template <int GROUPS, lie LIE>
-DEVICE thin_tile<GROUPS> thin_multiply(cursor<LIE> weights, cursor<ALONG> rows, int depth, int stride)
+DEVICE thin_tile<GROUPS> thin_multiply(cursor<LIE> weights, cursor<ALONG> rows, int depth)
 {
-    struct squares {
-        float4 weights[2];
-        float2 rows[2][GROUPS];
+    struct operands {
+        float4 weights;
+        float2 rows[GROUPS];
     };
     const auto load = [&](int k) {
-        squares loaded;
+        operands loaded;
+        loaded.weights = load_square(moved(weights, 0, k));
         UNROLL
-        for (int half = 0; half < 2; half++) {
-            loaded.weights[half] = load_square(moved(weights, 0, k + 8 * half));
-            UNROLL
-            for (int group = 0; group < GROUPS; group++)
-                loaded.rows[half][group] = pair_at(moved(rows, 4 * group, k + 8 * half).at);
-        }
+        for (int group = 0; group < GROUPS; group++)
+            loaded.rows[group] = pair_at(moved(rows, 4 * group, k).at);
         return loaded;
     };
 
     const uint32_t taken_away = lane_g() & 1 ? kept_bits() : 0;
     float main[GROUPS][4] = {}, fine[GROUPS][4] = {};
-    along_depth(depth, stride, load, [&](const squares &loaded) {
+    along_depth<8>(0, depth, load, [&](const operands &loaded) {
+        const split_square w = split_bits(loaded.weights);
         UNROLL
-        for (int at = 0; at < 2 * GROUPS; at++) {
-            const split_square w = split_bits(loaded.weights[at / GROUPS]);
-            const float2 x = loaded.rows[at / GROUPS][at % GROUPS];
+        for (int group = 0; group < GROUPS; group++) {
+            const float2 x = loaded.rows[group];
             const float even = x.x - float_from(bits_of(x.x) & taken_away),
                         odd = x.y - float_from(bits_of(x.y) & taken_away);
-            multiply_square(main[at % GROUPS], w.high, even, odd);
+            multiply_square(main[group], w.high, even, odd);
             if (MULTIPLY_DROPS_BITS)
-                multiply_square(fine[at % GROUPS], w.low, even, odd);
+                multiply_square(fine[group], w.low, even, odd);
         }
     });
     thin_tile<GROUPS> tile;
@@ -225,16 +220,19 @@ struct partials {
     int split_floats, splits; /* a power of two, up to 8 */
 };
 
-DEVICE float4 sum_splits(const float *at, int split_floats, int splits)
+template <class F> DEVICE auto sum_in_pairs(int splits, F split)
 {
-    const auto split = [&](int i) { return quad_at(at + i * split_floats); };
-    if (splits == 1)
-        return split(0);
-    if (splits == 2)
-        return split(0) + split(1);
+    if (splits == 8)
+        return ((split(0) + split(1)) + (split(2) + split(3))) +
+               ((split(4) + split(5)) + (split(6) + split(7)));
     if (splits == 4)
         return (split(0) + split(1)) + (split(2) + split(3));
-    return ((split(0) + split(1)) + (split(2) + split(3))) + ((split(4) + split(5)) + (split(6) + split(7)));
+    return splits == 2 ? split(0) + split(1) : split(0);
+}
+
+DEVICE float4 sum_splits(const float *at, int split_floats, int splits)
+{
+    return sum_in_pairs(splits, [&](int i) { return quad_at(at + i * split_floats); });
 }
 
 DEVICE float4 sum_partials(const partials &of, int row, int column)

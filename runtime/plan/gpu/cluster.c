@@ -39,7 +39,7 @@ double snni_cluster_stages(struct plan *plan)
                            .blocks = block_count(plan)};
 
     /* Fitted on an H100: the two products, the hand-over, and an activation that is not a plain ReLU. */
-    return 1.0 + input_class(plan) / 40.0 + 0.035 * block_count(plan) * plan->layers[2].fan_out +
+    return 1.7 + input_class(plan) / 40.0 + 0.3 * plan->layers[2].fan_out +
            (is_plain_relu(&plan->train.ops[HIDDEN]) ? 0 : 1.5);
 }
 

@@ -41,7 +41,7 @@ static inline double post_us(double floats)
 
 static inline double receive_us(double floats)
 {
-    return 0.65 + floats / 12e3;
+    return 0.65 + floats / 14e3;
 }
 
 static inline double receive_bulk_us(const struct gpu_device *gpu, double floats, size_t blocks)

@@ -5,9 +5,10 @@
 /* With `splits`, warps share the depth if the result has too few tiles for all of them. */
 static struct local_product local_product(int m, int n, int k, bool splits)
 {
-    struct local_product p = {k, m / 16 * (n / 16), 0, divisor_of(n / 16)};
+    struct local_product p = {k, m / 16 * (n / 16), 0, k, divisor_of(n / 16)};
     for (; splits && 2 * p.jobs <= WARPS && 32 << p.splits_log2 <= k; p.splits_log2++)
         p.jobs *= 2;
+    p.split_depth = padded(divide_up((size_t)k, (size_t)1 << p.splits_log2));
     return p;
 }
 

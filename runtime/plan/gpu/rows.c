@@ -115,6 +115,7 @@ static void add_dense(struct packing *p, const struct op *op, struct row_op *row
     }
     row_op->plain_relu = is_plain_relu(op);
     row_op->splits_log2 = splits_log2(row_op);
+    row_op->split_depth = padded(divide_up((size_t)row_op->in_pitch, (size_t)1 << row_op->splits_log2));
     if (row_op->splits_log2)
         row_op->partials =
             new_piece(p, NAME_SCRATCH, divide_up((size_t)p->launch->rows, 4) * 2 * BLOCK_THREADS, false, 0);

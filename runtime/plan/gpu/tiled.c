@@ -5,7 +5,7 @@
 #include "runtime/plan/gpu/cost.h"
 #include "runtime/plan/gpu/launch.h"
 
-enum { LEAST_DEPTH_LOG2 = 3, MOST_DEPTH_LOG2 = 8 };
+enum { LEAST_DEPTH_LOG2 = 4, MOST_DEPTH_LOG2 = 8 };
 
 /* A product with the launch that it is part of. */
 struct tiling {

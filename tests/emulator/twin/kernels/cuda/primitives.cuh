@@ -104,6 +104,11 @@ DEVICE float float_from(uint32_t bits)
     return value;
 }
 
+template <class T> DEVICE T opaque(T value)
+{
+    return value;
+}
+
 /* ---- Within a block. */
 
 DEVICE void sync_block(CALLER)
@@ -137,6 +142,11 @@ DEVICE void multiply_tf32(float (&c)[4], const float (&a)[4], const float (&b)[2
 }
 
 #define MULTIPLY_DROPS_BITS (device_here.capability >= 80)
+
+DEVICE uint32_t kept_bits()
+{
+    return MULTIPLY_DROPS_BITS ? 0xffffe000U : ~0U;
+}
 
 /* ---- Copies from device memory to shared memory. */
 
@@ -175,6 +185,12 @@ DEVICE float4 peek(const float *global)
     float4 value = *(const float4 *)global;
     device_after_peek(global, &value.x, 4);
     return value;
+}
+
+DEVICE void peek_if(bool wanted, float4 &value, const float *global)
+{
+    if (wanted)
+        value = peek(global);
 }
 
 DEVICE void poll_again(CALLER)
