@@ -7,7 +7,14 @@
 #include "runtime/train/pairing.h"
 
 /* A run is about this many steps: enough to anneal on 60,000 images, and seconds on a CPU. */
-enum { RUN_STEPS = 12000, MIN_EPOCHS = 10, MAX_EPOCHS = 300 };
+enum { RUN_STEPS = 12000, MIN_EPOCHS = 10 };
+
+/* A small table is only learnt by heart after this many epochs, unless they are too few steps to learn at
+ * all. */
+enum { MAX_EPOCHS = 100, MIN_RUN_STEPS = 400 };
+
+/* Weight decay is a prior, which counts for more the fewer the rows: this many, divided by them. */
+static const double DECAY_ROWS = 500, MIN_DECAY = 0.01, MAX_DECAY = 0.5;
 
 /* Small tables get small batches, so that an epoch still has some steps; large ones keep the run short. */
 enum { MIN_BATCH = 32, USUAL_BATCH = 128, MAX_BATCH = 1024, MIN_EPOCH_STEPS = 32, MAX_EPOCH_STEPS = 4096 };
@@ -35,9 +42,11 @@ static void default_recipe(size_t rows, const snn_settings *settings, struct rec
     snni_recipe_apply(recipe, settings);
 
     recipe->lr = recipe->optimizer == SNN_SGD ? 0.03 : 0.002;
-    recipe->weight_decay = recipe->optimizer == SNN_ADAMW ? 0.01 : 0;
+    const double decay = fmin(fmax(round(100 * DECAY_ROWS / (double)rows) / 100, MIN_DECAY), MAX_DECAY);
+    recipe->weight_decay = recipe->optimizer == SNN_ADAMW ? decay : 0;
     const size_t epoch_steps = divide_up(rows - (size_t)(recipe->holdout * (double)rows), recipe->batch);
-    recipe->epochs = (uint32_t)larger(MIN_EPOCHS, smaller(MAX_EPOCHS, divide_up(RUN_STEPS, epoch_steps)));
+    const size_t most = larger(MAX_EPOCHS, MIN_RUN_STEPS / epoch_steps);
+    recipe->epochs = (uint32_t)larger(MIN_EPOCHS, smaller(most, divide_up(RUN_STEPS, epoch_steps)));
     recipe->patience = recipe->holdout > 0 ? (uint32_t)larger(10, recipe->epochs / 2) : 0;
     snni_recipe_apply(recipe, settings);
 }

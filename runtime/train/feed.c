@@ -12,7 +12,7 @@ snn_status snni_feed_open(struct feed *feed, const snn_dataset *data, const stru
     TRY(snni_encode(data, schema, settings, &feed->encoded));
     const struct encoded *encoded = &feed->encoded;
     if (!encoded->targets)
-        return snni_fail(SNN_ERROR_MISMATCH, "the data lacks the model's target; --target names its column");
+        return snni_fail(SNN_ERROR_DATA, "the data lacks the model's target; --target names its column");
 
     if (objective->classes && objective->loss != SNN_LOSS_CROSS_ENTROPY) {
         feed->class_targets = snni_allocate(encoded->rows, objective->outputs * sizeof(float));

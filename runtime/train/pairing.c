@@ -148,12 +148,17 @@ snn_status snni_pair(const snn_model *model, const snn_dataset *data, const stru
     };
     const snn_task task = snn_dataset_task(data);
     if (task == SNN_TASK_NONE)
-        return snni_fail(SNN_ERROR_MISMATCH, "the data has no target; --target names its column");
+        return snni_fail(SNN_ERROR_DATA,
+                         "the data has no target; --target names its column, or --labels its file");
     if (!pairing->keeps_inputs || !pairing->keeps_answers) {
         if (!reshape && own.task != SNN_TASK_NONE && own.task != task)
             return snni_fail(SNN_ERROR_MISMATCH,
                              "the model predicts %s, but the data's target was read as %s; --task says which",
                              task_words(own.task), task_words(task));
+        if (pairing->keeps_answers && own.target_count != snn_dataset_targets(data))
+            return snni_fail(SNN_ERROR_MISMATCH,
+                             "the model has %u targets, but the data has %zu; --target names them",
+                             own.target_count, snn_dataset_targets(data));
         TRY(fit(model, data, split, mode, &pairing->fitted));
     }
     pairing->schema = pairing->fitted;
