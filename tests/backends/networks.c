@@ -38,7 +38,9 @@ static void solve(struct chunk *chunk)
         pthread_join(workers[--started], NULL);
 }
 
-static void try_all(const char *title, struct problem *(*make)(uint32_t), uint32_t first, uint32_t last)
+static struct tally try_all(const char *title, struct problem *(*make)(uint32_t),
+                            void (*attempt)(const struct problem *, struct tally *), uint32_t first,
+                            uint32_t last)
 {
     struct tally tally = {0};
     for (uint32_t seed = first; seed <= last && !tally.device_lost; seed += CHUNK) {
@@ -46,14 +48,16 @@ static void try_all(const char *title, struct problem *(*make)(uint32_t), uint32
         solve(&chunk);
         for (uint32_t i = 0; i < chunk.count; i++) {
             ck_assert_msg(chunk.problems[i], "%s: there is no tame problem for seed %u", title, seed + i);
+            tally.problems += !tally.device_lost;
             if (!tally.device_lost)
-                try_problem(chunk.problems[i], &tally);
+                attempt(chunk.problems[i], &tally);
             problem_free(chunk.problems[i]);
         }
     }
     print_tally(&tally, title);
     ck_assert_msg(!tally.device_lost, "the device was lost at seed %u", first + tally.problems - 1);
     ck_assert_uint_eq(tally.failures, 0);
+    return tally;
 }
 
 static struct problem *make_random(uint32_t seed)
@@ -63,7 +67,7 @@ static struct problem *make_random(uint32_t seed)
 
 TEST(random_networks_agree_with_the_reference)
 {
-    try_all("random", make_random, options.first_seed, options.last_seed);
+    try_all("random", make_random, try_problem, options.first_seed, options.last_seed);
 }
 END_TEST
 
@@ -109,6 +113,82 @@ static struct problem *make_chosen(uint32_t seed)
 
 TEST(chosen_networks_agree_with_the_reference)
 {
-    try_all("chosen", make_chosen, 0, (options.small ? SMALL_CHOSEN : COUNT_OF(chosen)) - 1);
+    try_all("chosen", make_chosen, try_problem, 0, (options.small ? SMALL_CHOSEN : COUNT_OF(chosen)) - 1);
+}
+END_TEST
+
+/* Networks with one hidden layer have kernels of their own, for a single cluster. */
+static const struct {
+    uint32_t inputs, units, outputs, batch;
+} cluster_class = {64, 256, 2, 256};
+
+enum { ONE_HIDDEN_NETWORKS = 60 };
+
+/* At a limit, on either side of half of it, or anywhere below. */
+static uint32_t near_edges(struct dice *dice, uint32_t most)
+{
+    const uint32_t edges[] = {1, most / 2, most / 2 + 1, most - 1, most, most};
+    return dice_chance(dice, 0.5) ? edges[dice_between(dice, 0, COUNT_OF(edges) - 1)]
+                                  : dice_between(dice, 1, most);
+}
+
+/* Of every ten seeds, the last is just outside the class. */
+static struct problem *make_one_hidden(uint32_t seed)
+{
+    struct dice dice = {seed};
+    const uint32_t outside = seed % 10 == 9 ? 1 + seed / 10 % 4 : 0, shrink = options.small ? 6 : 1;
+    struct shape shape = {.loss = (snn_loss)(SNN_LOSS_MSE + seed % 4),
+                          .optimizer = (snn_optimizer)(seed % 3)};
+    shape.momentum = shape.optimizer == SNN_SGD && dice_chance(&dice, 0.5);
+    shape.decay = shape.optimizer == SNN_ADAMW || dice_chance(&dice, 0.3);
+    shape.batch = outside == 1 ? cluster_class.batch + 1 : near_edges(&dice, cluster_class.batch / shrink);
+    const uint32_t inputs = outside == 2 ? cluster_class.inputs + 1 : near_edges(&dice, cluster_class.inputs);
+    const uint32_t units =
+        outside == 3 ? cluster_class.units + 1 : near_edges(&dice, cluster_class.units / shrink);
+    const uint32_t least_outputs = shape.loss == SNN_LOSS_CROSS_ENTROPY ? 2 : 1;
+    const uint32_t outputs =
+        outside == 4 ? cluster_class.outputs + 1 : dice_between(&dice, least_outputs, cluster_class.outputs);
+
+    graph_append(&shape.graph, NODE_INPUT, inputs);
+    struct node *hidden = graph_append(&shape.graph, NODE_DENSE, units);
+    struct node *activation = graph_append(&shape.graph, NODE_ACTIVATION, 0);
+    activation->activation =
+        seed % 3 == 1 ? SNN_RELU : (snn_activation)dice_between(&dice, SNN_IDENTITY, SNN_SILU);
+    activation->constant = 0.25F;
+    if (dice_chance(&dice, 0.3))
+        graph_append(&shape.graph, NODE_DROPOUT, 0)->constant = 0.25F;
+    struct node *output = graph_append(&shape.graph, NODE_DENSE, outputs);
+    hidden->biased = dice_chance(&dice, 0.7);
+    output->biased = dice_chance(&dice, 0.7);
+    if (shape.loss == SNN_LOSS_CROSS_ENTROPY)
+        graph_append(&shape.graph, NODE_SOFTMAX, 0);
+    if (shape.loss == SNN_LOSS_BINARY_CROSS_ENTROPY)
+        graph_append(&shape.graph, NODE_ACTIVATION, 0)->activation = SNN_SIGMOID;
+    return problem_of(seed, &shape, options.small ? small_limits.steps + 1 : full_limits.steps);
+}
+
+/* The cluster is the last variant of `resident`, where there is one. Elsewhere the planner chooses. */
+static void try_in_cluster(const struct problem *problem, struct tally *tally)
+{
+    struct rig rig;
+    struct setup setup = default_setup();
+    memcpy(setup.settings.strategy, "resident", sizeof "resident");
+    bool clustered = rig_plan(&problem->shape.graph, request_for(problem), &setup, &rig) == SNN_OK;
+    setup.settings.variant = clustered ? rig.plan->chosen.variants : 0;
+    clustered = clustered && rig_plan(&problem->shape.graph, request_for(problem), &setup, &rig) == SNN_OK &&
+                rig.plan->gpu.clustered;
+    tally->clustered += clustered;
+    setup = clustered ? setup : default_setup();
+    try_setup(problem, &setup, tally);
+}
+
+TEST(one_hidden_layer_networks_agree_with_the_reference)
+{
+    const uint32_t last = (uint32_t)smaller(options.last_seed, options.first_seed + ONE_HIDDEN_NETWORKS - 1);
+    const struct tally tally =
+        try_all("one hidden layer", make_one_hidden, try_in_cluster, options.first_seed, last);
+    printf("  %u in a single cluster\n", tally.clustered);
+    if (options.gpu && device_under_test()->gpu.cluster_blocks)
+        ck_assert_uint_gt(tally.clustered, 0);
 }
 END_TEST

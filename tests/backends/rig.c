@@ -49,6 +49,11 @@ static snn_status open_backend(const struct setup *setup, struct backend **backe
     return SNN_OK;
 }
 
+const struct device *device_under_test(void)
+{
+    return &opened[0].backend->device;
+}
+
 static void close_backends(void)
 {
     for (; open_count > 0; open_count--)

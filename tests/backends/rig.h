@@ -25,6 +25,8 @@ struct setup {
 
 struct setup default_setup(void);
 
+const struct device *device_under_test(void);
+
 /* A back end with a plan reserved. It lasts until the next one is made. */
 struct rig {
     struct backend *backend;

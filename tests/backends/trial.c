@@ -209,7 +209,7 @@ static snn_status run_twice(const struct problem *problem, const struct setup *s
     return run(problem, &changed, true, second);
 }
 
-static void try_setup(const struct problem *problem, const struct setup *setup, struct tally *tally)
+void try_setup(const struct problem *problem, const struct setup *setup, struct tally *tally)
 {
     if (tally->device_lost)
         return;
@@ -284,6 +284,5 @@ static void try_on_gpu(const struct problem *problem, struct tally *tally)
 
 void try_problem(const struct problem *problem, struct tally *tally)
 {
-    tally->problems++;
     (options.gpu ? try_on_gpu : try_on_cpu)(problem, tally);
 }

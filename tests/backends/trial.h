@@ -7,6 +7,7 @@
 
 struct tally {
     uint32_t problems, trials, failures;
+    uint32_t clustered; /* problems that were tried in a single cluster */
     bool device_lost;
     struct {
         const char *name;
@@ -15,6 +16,8 @@ struct tally {
         uint32_t worst_seed;
     } strategies[MAX_VERDICTS];
 };
+
+void try_setup(const struct problem *problem, const struct setup *setup, struct tally *tally);
 
 /* Tries every strategy and some of the plan's switches, and prints a line for each trial that fails. */
 void try_problem(const struct problem *problem, struct tally *tally);

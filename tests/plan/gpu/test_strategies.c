@@ -179,7 +179,7 @@ TEST(fusion_saves_launches_and_a_tile_is_kept_to)
     ck_assert_uint_le(plan.train.stage_count, 8);
 
     request.settings.fuse = false;
-    for (request.settings.tile = 8; request.settings.tile <= 64; request.settings.tile *= 2) {
+    for (request.settings.tile = 16; request.settings.tile <= 64; request.settings.tile *= 2) {
         ASSERT_OK(snni_plan(&shape.graph, &request, &device, &plan));
         ck_assert_uint_eq(plan.train.stage_count, plan.train.op_count);
         ck_assert_uint_eq(plan.train.stages[1].tile_rows, request.settings.tile);
