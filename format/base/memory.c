@@ -48,7 +48,9 @@ void *snni_allocate_aligned(size_t count, size_t size)
 
 void *snni_resize(void *memory, size_t count, size_t size)
 {
-    return checked(fits(count, size) ? realloc(memory, larger(count * size, 1)) : NULL, count, size);
+    const bool fresh = !memory;
+    memory = checked(fits(count, size) ? realloc(memory, larger(count * size, 1)) : NULL, count, size);
+    return fresh ? on_huge_pages(memory, count * size) : memory;
 }
 
 void *snni_duplicate(const void *memory, size_t count, size_t size)
