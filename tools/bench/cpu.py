@@ -132,6 +132,17 @@ def predicting(bench: Bench) -> Iterator[Result]:
             yield ratio(f"{what} {name}", "onnx_runtime", "snn", times)
 
 
+def denormal_time(bench: Bench, program: Path, magnitude: float, column: int) -> float:
+    return float(bench.run([program, magnitude]).split()[column])
+
+
+def denormals(bench: Bench) -> Iterator[Result]:
+    timer = partial(denormal_time, bench, bench.with_snn("denormal", HERE / "cpu_denormal.c"))
+    for column, what in enumerate(["step", "prediction"]):
+        times = bench.race(denormal=partial(timer, 1e-39, column), normal=partial(timer, 0.1, column))
+        yield ratio(f"denormal {what}", "denormal", "normal", times)
+
+
 def size(bench: Bench) -> Iterator[Result]:
     """What the prediction example adds to a static, stripped program that only prints."""
     (bench.folder / "empty.c").write_text(EMPTY_PROGRAM)
@@ -145,7 +156,7 @@ def size(bench: Bench) -> Iterator[Result]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (training, threads, predicting, size)}
+    parts = {part.__name__: part for part in (training, threads, predicting, denormals, size)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--build", type=Path, default=Path("build"), help="made with -DSNN_CUDA=OFF")
