@@ -31,6 +31,7 @@ DEVICE void work_rows(const dataflow_launch &launch)
         receive_run(launch.parameters, launch.parameter_quads, tag, home.fault);
         end_wait(watch, LAP_GRADIENT);
         if (input.parts) {
+            sync_block(); /* Only all the new weights show that their owners have read the last post. */
             receive(inputs, tag, home.fault);
             activate_arrival(launch.arrival, input.to, input_quads, now, rows.first, 0);
             NO_UNROLL

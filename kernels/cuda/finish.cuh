@@ -86,22 +86,36 @@ DEVICE void store_parameters(const optimizer &with, const parameter_quad &p, flo
         quad_at(second) = p.second;
 }
 
-DEVICE parameter_quad optimize_quad(const optimizer &with, const step &now, const parameter_quad &p,
+template <int COUNT>
+DEVICE void optimize_quads(const optimizer &with, const step &now, parameter_quad (&quads)[COUNT],
+                           const float4 (&gradients)[COUNT])
+{
+    const auto all = [&](optimizer as) {
+        UNROLL
+        for (int i = 0; i < COUNT; i++) {
+            const parameter_quad &p = quads[i];
+            const parameter x = optimize(&as, &now, {p.weight.x, p.first.x, p.second.x}, gradients[i].x);
+            const parameter y = optimize(&as, &now, {p.weight.y, p.first.y, p.second.y}, gradients[i].y);
+            const parameter z = optimize(&as, &now, {p.weight.z, p.first.z, p.second.z}, gradients[i].z);
+            const parameter w = optimize(&as, &now, {p.weight.w, p.first.w, p.second.w}, gradients[i].w);
+            quads[i] = {make_float4(x.weight, y.weight, z.weight, w.weight),
+                        make_float4(x.first, y.first, z.first, w.first),
+                        make_float4(x.second, y.second, z.second, w.second)};
+        }
+    };
+    /* One branch for them all, so that their chains of arithmetic overlap. */
+    if (with.kind == SNN_SGD)
+        all({SNN_SGD, with.momentum, with.weight_decay});
+    else
+        all(with);
+}
+
+DEVICE parameter_quad optimize_quad(const optimizer &with, const step &now, const parameter_quad &before,
                                     float4 gradient)
 {
-    const auto all_four = [&](optimizer as) -> parameter_quad {
-        const parameter x = optimize(&as, &now, {p.weight.x, p.first.x, p.second.x}, gradient.x);
-        const parameter y = optimize(&as, &now, {p.weight.y, p.first.y, p.second.y}, gradient.y);
-        const parameter z = optimize(&as, &now, {p.weight.z, p.first.z, p.second.z}, gradient.z);
-        const parameter w = optimize(&as, &now, {p.weight.w, p.first.w, p.second.w}, gradient.w);
-        return {make_float4(x.weight, y.weight, z.weight, w.weight),
-                make_float4(x.first, y.first, z.first, w.first),
-                make_float4(x.second, y.second, z.second, w.second)};
-    };
-    /* One branch for the quad, so that its four chains of arithmetic overlap. */
-    if (with.kind == SNN_SGD)
-        return all_four({SNN_SGD, with.momentum, with.weight_decay});
-    return all_four(with);
+    parameter_quad quads[1] = {before};
+    optimize_quads<1>(with, now, quads, {gradient});
+    return quads[0];
 }
 
 #endif

@@ -137,39 +137,58 @@ DEVICE void go_back(const share &mine, int warp, patch input, uint32_t tag)
         });
 }
 
-/* The gradient's splits have the weights' layout. The tile that holds the biases is one quad wide. */
-DEVICE void find_gradient(const share &mine, int warp, patch input)
-{
-    const patch first = {mine.partials, mine.inputs + SKEW};
-    multiply_here<ACROSS, ACROSS>(mine.learn, warp, mine.gradient.to, input,
-                                  [&](const warp_tile<16, 16> &sums, int unit, int column, int split) {
-                                      float *to =
-                                          element(first, unit, column) + split * mine.parameter_floats;
-                                      if (column <= mine.inputs) {
-                                          quad_at(to) = tile_quad(sums, 0, 0, 0);
-                                          quad_at(to + first.pitch) = tile_quad(sums, 0, 1, 0);
-                                      }
-                                  });
-}
+/* What applying a gradient takes. */
+struct lesson {
+    optimizer with;
+    step now;
+    uint32_t next_tag;
+};
 
-DEVICE void apply_gradient(const share &mine, const walk &quads, const optimizer &with, const step &now,
-                           uint32_t next_tag)
+/* Learns COUNT quads of one column, all loaded before any is stored so that their arithmetic overlaps. */
+template <int COUNT>
+DEVICE void learn_quads(const share &mine, const lesson &today, int unit, int column,
+                        const float4 (&gradients)[COUNT])
 {
     const int floats = mine.parameter_floats;
-    float *weights = element(weights_of(mine), quads.row, quads.column);
-    float *copy = mine.weights_to.at + (quads.row * mine.weights_to.pitch + quads.column);
-    NO_UNROLL
-    for (int i = 0; i < quads.count; i++) {
-        const parameter_quad before = load_parameters(with, weights, weights + floats, weights + 2 * floats);
-        const float4 gradient =
-            sum_splits(weights + (mine.partials - mine.parameters), floats, 1 << mine.learn.splits_log2);
-        const parameter_quad after = optimize_quad(with, now, before, gradient);
-        if (!mine.spread)
-            post(copy, after.weight, next_tag);
-        store_parameters(with, after, weights, weights + floats, weights + 2 * floats);
-        weights += quads.stride * (mine.inputs + SKEW);
-        copy += quads.stride * mine.weights_to.pitch;
+    parameter_quad quads[COUNT];
+    UNROLL
+    for (int i = 0; i < COUNT; i++) {
+        const float *at = element(weights_of(mine), unit + i, column);
+        quads[i] = load_parameters(today.with, at, at + floats, at + 2 * floats);
     }
+    optimize_quads(today.with, today.now, quads, gradients);
+    UNROLL
+    for (int i = 0; i < COUNT; i++) {
+        float *at = element(weights_of(mine), unit + i, column);
+        if (!mine.spread)
+            post(mine.weights_to.at + ((unit + i) * mine.weights_to.pitch + column), quads[i].weight,
+                 today.next_tag);
+        store_parameters(today.with, quads[i], at, at + floats, at + 2 * floats);
+    }
+}
+
+/* A warp with the whole depth learns from its registers. Splits are left in the weights' layout, and summed.
+ * The tile that holds the biases is one quad wide. */
+DEVICE void learn(const share &mine, int warp, patch input, const walk &quads, const lesson &today)
+{
+    const partials pieces = {
+        {mine.partials, mine.inputs + SKEW}, mine.parameter_floats, 1 << mine.learn.splits_log2};
+    multiply_here<ACROSS, ACROSS>(
+        mine.learn, warp, mine.gradient.to, input,
+        [&](const warp_tile<16, 16> &sums, int unit, int column, int split) {
+            const float4 gradients[2] = {tile_quad(sums, 0, 0, 0), tile_quad(sums, 0, 1, 0)};
+            if (column <= mine.inputs && pieces.splits == 1) {
+                learn_quads(mine, today, unit, column, gradients);
+            } else if (column <= mine.inputs) {
+                float *to = element(pieces.first, unit, column) + split * pieces.split_floats;
+                quad_at(to) = gradients[0];
+                quad_at(to + pieces.first.pitch) = gradients[1];
+            }
+        });
+    sync_block();
+    NO_UNROLL
+    for (int i = 0, unit = quads.row; pieces.splits > 1 && i < quads.count; i++, unit += quads.stride)
+        learn_quads<1>(mine, today, unit, quads.column, {sum_partials(pieces, unit, quads.column)});
 }
 
 DEVICE void own_weights(const share &mine, const residence &home)
@@ -212,12 +231,12 @@ DEVICE void own_weights(const share &mine, const residence &home)
             copies_wait<0>();
         end_wait(watch, LAP_GRADIENT);
         sync_block();
-        if (mine.gradient_to.at)
+        if (mine.gradient_to.at) {
             go_back(mine, warp, input, tag);
+            sync_block();
+        }
         end_lap(watch, LAP_BACK);
-        find_gradient(mine, warp, input);
-        sync_block();
-        apply_gradient(mine, parameter_quads, home.optimizer, now, tag_of(index + 1));
+        learn(mine, warp, input, parameter_quads, {home.optimizer, now, tag_of(index + 1)});
         end_lap(watch, LAP_LEARN);
     }
     report_laps(watch, home);

@@ -29,14 +29,17 @@ static inline double multiply_us(double multiplications)
 }
 
 /* For a warp to take a thin tile through 16 depths, beside another warp on its scheduler. */
-#define THIN_STEP_US 0.045
+#define THIN_STEP_US 0.04
 
 /* Within a resident launch. */
-#define LOCAL_PRODUCT_US 0.25 /* around the multiplications: setting out, and leaving the partial sums */
+#define LOCAL_JOB_US 0.22      /* around the multiplications of a warp's tile */
+#define DEPTH_ALONE_US 0.0048  /* for each of its depths */
+#define DEPTH_PAIRED_US 0.0065 /* the same beside another warp on its scheduler */
+#define POOL_US 0.15           /* to sum the splits of a tile */
 
 static inline double post_us(double floats)
 {
-    return floats / 20e3;
+    return floats / 40e3;
 }
 
 static inline double receive_us(double floats)
@@ -49,9 +52,9 @@ static inline double receive_bulk_us(const struct gpu_device *gpu, double floats
     return 0.7 + 1.2 * intake_us(gpu, floats, blocks);
 }
 
-static inline double optimize_us(double weights, bool adam)
+static inline double optimize_us(bool adam)
 {
-    return 0.15 + ceil(weights / 1000) * (adam ? 0.2 : 0.12);
+    return adam ? 0.2 : 0.08;
 }
 
 static inline double waves(const struct gpu_device *gpu, size_t blocks)

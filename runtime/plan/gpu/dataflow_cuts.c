@@ -17,11 +17,13 @@ struct search {
     struct owner_times times[MAX_OWNED_LAYERS + 1];
 };
 
-static double product_us(const struct local_product *p)
+/* Eight jobs go at a time, two to each scheduler. A last round of up to four has the schedulers to itself. */
+static double product_us(const struct local_product *p, double finish_us)
 {
-    /* Each of the four schedulers of a multiprocessor takes whole jobs, and overlaps two at a time. */
-    const double multiplications = (double)round_up((size_t)p->jobs, 4) * 256 * p->k / (1 << p->splits_log2);
-    return LOCAL_PRODUCT_US * (double)divide_up((size_t)p->jobs, WARPS) + multiply_us(multiplications);
+    const double alone = (p->jobs - 1) % WARPS < WARPS / 2,
+                 rounds = (double)divide_up((size_t)p->jobs, WARPS);
+    return rounds * (LOCAL_JOB_US + finish_us) +
+           p->split_depth * (DEPTH_PAIRED_US * (rounds - alone) + DEPTH_ALONE_US * alone);
 }
 
 /* False if the layer's cut does not fit a block. */
@@ -33,12 +35,13 @@ static bool time_layer(struct search *s, uint32_t layer)
     if (cut.inputs > WIDEST_CUT || cut.units > WIDEST_CUT ||
         snni_shape_share(plan, layer, &share) > plan->device.gpu.shared_bytes)
         return false;
-    const double weights = (double)cut.inputs * cut.units;
+    const double optimizing = optimize_us(plan->request.optimizer.kind != SNN_SGD);
+    const double learning = share.learn.splits_log2 ? product_us(&share.learn, 0) + POOL_US + optimizing
+                                                    : product_us(&share.learn, optimizing);
     s->times[layer] = (struct owner_times){
-        .forward = product_us(&share.forward) + post_us((double)s->rows * cut.units),
-        .back = product_us(&share.back) + post_us((double)s->rows * cut.inputs),
-        .learn = product_us(&share.learn) + optimize_us(weights, plan->request.optimizer.kind != SNN_SGD) +
-                 (share.spread ? 0 : post_us(weights))};
+        .forward = product_us(&share.forward, 0) + post_us((double)s->rows * cut.units),
+        .back = product_us(&share.back, 0) + post_us((double)s->rows * cut.inputs),
+        .learn = learning + (share.spread ? 0 : post_us((double)cut.inputs * cut.units))};
     return true;
 }
 

@@ -35,7 +35,7 @@ size_t snni_shape_share(const struct plan *plan, uint32_t layer, struct share *s
     share->parameter_floats = units * (inputs + SKEW);
     share->parameters =
         take(&used, (size_t)share->parameter_floats * (1 + optimizer_moments(&plan->request.optimizer)));
-    share->partials = take(&used, (size_t)share->parameter_floats << share->learn.splits_log2);
+    share->partials = take(&used, (size_t)WARPS * 16 * (16 + SKEW)); /* splits are at most a tile a warp */
     share->input = (struct delivery){.rows = rows, .to = {take(&used, input_floats + GRAIN), inputs + SKEW}};
     share->second_input =
         share->spread && layer == 1 ? take(&used, input_floats + GRAIN) : share->input.to.offset;
