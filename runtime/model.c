@@ -7,31 +7,13 @@
 #include "format/model/net.h"
 #include "kernels/random.h"
 
-/* Whether the first activation that a node's values meet, before any other dense layer, passes about half of
- * them as ReLU does. */
-static bool feeds_rectifier(const struct graph *graph, uint32_t index)
+/* Uniform, with Glorot and Bengio's variance of 2 / (fan_in + fan_out). He's 2 / fan_in starts a table of few
+ * columns from a large random function, which a small data set never washes out. Only the last product
+ * rounds, so every platform draws the same bits. */
+static void draw_dense(const struct graph *graph, const struct node *node, uint32_t key, float *weights)
 {
-    for (uint32_t i = index + 1; i < graph->count; i++) {
-        const struct node *node = &graph->nodes[i];
-        if (node->inputs[0] != index && (node->kind != NODE_ADD || node->inputs[1] != index))
-            continue;
-        if (node->kind == NODE_DENSE)
-            return false;
-        if (node->kind == NODE_ACTIVATION)
-            return node->activation != SNN_TANH && node->activation != SNN_SIGMOID;
-        index = i;
-    }
-    return false;
-}
-
-/* Uniform, with a variance of 2 / fan_in before a rectifier (He et al.) and 2 / (fan_in + fan_out) elsewhere
- * (Glorot and Bengio). Only the last product rounds, so every platform draws the same bits. */
-static void draw_dense(const struct graph *graph, uint32_t index, uint32_t key, float *weights)
-{
-    const struct node *node = &graph->nodes[index];
     const uint32_t fan_in = graph_fan_in(graph, node);
-    const bool rectified = index != snni_graph_last_dense(graph) && feeds_rectifier(graph, index);
-    const float bound = (float)sqrt(6.0 / (rectified ? fan_in : fan_in + node->width));
+    const float bound = (float)sqrt(6.0 / (fan_in + node->width));
     for (uint32_t i = 0; i < fan_in * node->width; i++)
         weights[i] = (2 * random_unit(key, i) - 1) * bound;
 }
@@ -43,7 +25,7 @@ static void draw_weights(const struct graph *graph, uint64_t seed, float *weight
     for (uint32_t i = 0; i < graph->count; i++) {
         const struct node *node = &graph->nodes[i];
         if (node->kind == NODE_DENSE)
-            draw_dense(graph, i, random_key(seed, RANDOM_WEIGHTS, dense_count++), weights);
+            draw_dense(graph, node, random_key(seed, RANDOM_WEIGHTS, dense_count++), weights);
         for (uint32_t unit = 0; node->kind == NODE_LAYER_NORM && unit < node->width; unit++)
             weights[unit] = 1;
         weights += snni_node_parameters(graph, node);

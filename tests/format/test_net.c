@@ -133,12 +133,12 @@ TEST(open_widths_wait_for_data)
 }
 END_TEST
 
-TEST(first_weights_have_the_variance_that_suits_what_follows)
+TEST(first_weights_have_the_variance_of_glorot)
 {
     static float weights[300 * 200];
     float biases[300];
     snn_model *model = parse("input 200\ndense 300\nlayer_norm\nrelu\ndense 100 tanh\ndense 200 relu");
-    const double variances[] = {2.0 / 200, 1, 2.0 / 400, 2.0 / 300};
+    const double variances[] = {2.0 / 500, 1, 2.0 / 400, 2.0 / 300};
     for (size_t layer = 0; layer < snn_model_layers(model); layer++) {
         ASSERT_OK(snn_model_get_layer(model, layer, weights, biases));
         const bool norm = !strcmp(snn_model_layer_kind(model, layer), "layer_norm");
