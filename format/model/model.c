@@ -159,6 +159,14 @@ const char *snn_model_class_name(const snn_model *model, size_t index)
     return name_at(model->schema.classes, model->schema.class_count, index);
 }
 
+double snn_model_threshold(const snn_model *model)
+{
+    const struct node *output = graph_output(&model->graph);
+    const bool probability = output->kind == NODE_ACTIVATION && output->activation == SNN_SIGMOID;
+    const bool fitted_to_0_and_1 = model->recipe.loss == SNN_LOSS_MSE || model->recipe.loss == SNN_LOSS_HUBER;
+    return probability || fitted_to_0_and_1 ? 0.5 : 0;
+}
+
 snn_status snn_model_setting(const snn_model *model, const char *name, char *value, size_t size)
 {
     const snn_settings settings = {.recipe = model->recipe};

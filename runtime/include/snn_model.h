@@ -50,6 +50,10 @@ SNN_API const char *snn_model_target_name(const snn_model *model, size_t target)
 SNN_API size_t snn_model_classes(const snn_model *model);
 SNN_API const char *snn_model_class_name(const snn_model *model, size_t index);
 
+/* A classifier with one output means its second class by a value above this: 0.5, or 0 if it gives a logit.
+ */
+SNN_API double snn_model_threshold(const snn_model *model);
+
 /* The layers that have parameters, from 0. Past the last, the kind is NULL and the widths are 0. */
 SNN_API size_t snn_model_layers(const snn_model *model);
 SNN_API const char *snn_model_layer_kind(const snn_model *model, size_t layer); /* "dense" or "layer_norm" */

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from harness import assert_close, convert, layers, onnx_outputs, outputs, predict, random, refusal
+from harness import assert_close, convert, layers, onnx_outputs, outputs, predict, random, refusal, run
 from onnx import numpy_helper, parser
 
 
@@ -44,6 +44,7 @@ def check(body: str, opset: int = 18, shape: str = "N,4", results: str = "float[
 
 H = "h = Gemm(x, W4x6, W6);"
 GELU_TANH = "s = Mul(h, h); c = Mul(s, h); k = Mul(c, $0.044715); u = Add(h, k); v = Mul(u, $0.7978845608);"
+STEADIED = "m = ReduceMax(h, #1); d = Sub(h, m); e = Exp(d);"
 CENTRED = "m = ReduceMean(h, #-1); d = Sub(h, m); s = Pow(d, $2); v = ReduceMean(s, #1); e = Add(v, $0.001);"
 
 FOLDED = {
@@ -86,8 +87,7 @@ FOLDED = {
     H + CENTRED + "r = Sqrt(e); n = Div(d, r); g = Mul(n, W6); y = Add(g, W6)": "dense 6/layer_norm 0.001",
     H + CENTRED + "r = Sqrt(e); i = Reciprocal(r); g = Mul(i, W6); a = Mul(h, g); b = Mul(m, g);"
     "c = Sub(W6, b); y = Add(a, c)": "dense 6/layer_norm 0.001",
-    H
-    + "m = ReduceMax(h, #1); d = Sub(h, m); e = Exp(d); s = ReduceSum(e, #1); y = Div(e, s)": "dense 6 softmax",
+    H + STEADIED + "s = ReduceSum(e, #1); y = Div(e, s)": "dense 6 softmax",
     H + "p = Softmax(h); y = Log(p)": "dense 6 log_softmax",
 }
 
@@ -106,6 +106,7 @@ def test_forms_fold_into_the_fewest_layers(body):
         H + "y = Max(W6, h)",
         H + "y = HardSigmoid(h)",
         H + "y = Selu(h)",
+        H + "y = LeakyRelu<alpha=-2.0>(h)",
         H + "y = Celu<alpha=2.0>(h)",
         H + "p = Softmax(h); y = Slice(p, #1, #2, #1)",
         H + "t = Tanh(h); y = Mul(t, W6)",
@@ -117,7 +118,8 @@ def test_forms_fold_into_the_fewest_layers(body):
         "n = Mul(x, W4); h = Gemm(n, W4x4); y = Sub(x, h)",
         "a, b = Split<axis=1, num_outputs=2>(x); n = Tanh(a); g = Gemm(b, W2x2); y = Add(n, g)",
         "c = Clip(x, $-1, $1); y = LayerNormalization(c, W4, W4)",
-        "s = ai.onnx.ml.Scaler<offset=[1.0, 0.0, -1.0, 2.0], scale=[1.0, 2.0, 0.0, 4.0]>(x); y = Gemm(s, W4x2)",
+        "s = ai.onnx.ml.Scaler<offset=[1.0, 0.0, -1.0, 2.0], scale=[1.0, 2.0, 0.0, 4.0]>(x);"
+        "y = Gemm(s, W4x2)",
         "k = Constant<value_floats=[1.0, 2.0]>(); j = Constant<value_float=3.0>(); h = Gemm(x, W4x2, k);"
         "y = Div(h, j)",
         H + "e = Exp(h); n = Mul(e, W6); s = Shape(n); y = Expand(h, s)",
@@ -220,6 +222,16 @@ def test_a_model_that_gives_only_a_label_is_a_classifier():
     assert "is a label" in convert("m.onnx")
     rows = random(20, 4)
     assert [int(line) for line in predict(rows).split()] == list(onnx_outputs("m.onnx", rows)[0])
+
+
+def test_one_logit_is_cut_at_zero():
+    onnx.save(graph("y = Gemm(x, W4x1)"), "m.onnx")
+    convert("m.onnx", "--task", "classify")
+    run("snnc", "export", "model.snn", "-o", "back.onnx")
+    rows = random(100, 4)
+    want = [str(int(logit > 0)) for logit in onnx_outputs("m.onnx", rows)[0].ravel()]
+    assert list(onnx_outputs("back.onnx", rows)[1]) == want
+    assert predict(rows).split() == want
 
 
 def test_a_branch_that_is_not_needed_may_hold_anything():

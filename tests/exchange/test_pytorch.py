@@ -153,7 +153,7 @@ def test_a_hundred_steps_follow_the_losses_of_torch(name, options):
         want.append(loss.item())
     difference = np.abs(np.array(snn_losses(batches)) - want).max()
     print(f"{name} {options}: the losses differ by at most {difference:.1e}")
-    assert want[-1] < 0.9 * want[0] and difference < 1e-3
+    assert want[-1] < want[0] - 0.1 and difference < 1e-3
 
 
 def test_the_commands_of_the_manual_work():

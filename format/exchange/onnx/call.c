@@ -70,8 +70,8 @@ snn_status snni_onnx_load(struct importer *importer, struct value *value)
     if (value->known)
         return SNN_OK;
     if (!value->stored)
-        return unsupported("%s",
-                           value->refusal ? value->refusal : "it needs an output that only training gives");
+        return unsupported("%s", value->refusal ? value->refusal
+                                                : "it needs a mask or a statistic that snn does not keep");
     const snn_status status = snni_onnx_read_tensor(importer, value->stored, &value->tensor);
     value->known = status == SNN_OK;
     return value->known ? SNN_OK : snni_fail(status, "tensor \"%.80s\" %s", value->name, snn_last_error());

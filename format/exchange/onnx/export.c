@@ -180,14 +180,16 @@ static snn_status unscale(struct builder *b, const struct schema *schema, char *
     return SNN_OK;
 }
 
-static snn_status label(struct builder *b, const struct schema *schema, size_t outputs, char *scores)
+static snn_status label(struct builder *b, const snn_model *model, char *scores)
 {
+    const struct schema *schema = &model->schema;
     ProtobufCBinaryData *names = NULL;
     TAKE(b->region, names, schema->class_count);
     for (size_t i = 0; i < schema->class_count; i++)
         names[i] = (ProtobufCBinaryData){strlen(schema->classes[i]), (uint8_t *)schema->classes[i]};
-    if (outputs == 1) { /* the probability of the second class */
-        binary(b, "Concat", binary(b, "Sub", snni_build_scalar(b, 1), scores), scores);
+    if (snn_model_outputs(model) == 1) { /* the first class scores its mirror image in the threshold */
+        binary(b, "Concat", binary(b, "Sub", snni_build_scalar(b, 2 * snn_model_threshold(model)), scores),
+               scores);
         scores = snni_build_int(b, "axis", 1);
     }
     unary(b, "ArgMax", scores);
@@ -213,7 +215,7 @@ static snn_status build_graph(struct region *region, const snn_model *model, onn
         TRY(unscale(b, schema, y));
     y = snni_build_output(b, "output", ONNX_FLOAT, outputs);
     if (schema->classes && schema->class_count == (outputs == 1 ? 2 : outputs))
-        TRY(label(b, schema, outputs, y));
+        TRY(label(b, model, y));
     *graph = &b->graph;
     return b->failed ? region_failure(region) : SNN_OK;
 }
