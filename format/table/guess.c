@@ -8,13 +8,6 @@ enum {
     FEWEST_COUNTED = 5 /* rows, before 1, 2, 3 or names that all differ mean anything */
 };
 
-static bool is_constant(const struct survey *survey, uint32_t column)
-{
-    const struct tally *tally = &survey->tallies[column];
-    return is_listed(survey, column) ? tally->values.count <= 1
-                                     : tally->least == tally->most && !tally->counts[CELL_TEXT];
-}
-
 /* Words among numbers are either slips, or the column is one of codes such as 1, 2, 3+ or tickets. */
 static bool are_slips(const struct survey *survey, uint32_t column, uint64_t words, uint64_t values)
 {
@@ -83,69 +76,6 @@ enum drop_reason snni_guess_drop(const struct survey *survey, const struct colum
 }
 
 /* ---- The target ---- */
-
-static bool is_open(const struct column *column)
-{
-    return column->role == ROLE_INPUT && column->reason == KEPT;
-}
-
-/* Labels take most of the values between their least and their most. The corner of a picture does not. */
-static bool looks_like_labels(const struct survey *survey, uint32_t column)
-{
-    const struct tally *tally = &survey->tallies[column];
-    if (is_constant(survey, column) || !is_listed(survey, column))
-        return false;
-    const double span = tally->most - tally->least + 1;
-    return !tally->counts[CELL_NUMBER] || (!tally->fractional && span <= 4 * tally->values.count &&
-                                           (span <= 128 || tally->most > UINT8_MAX));
-}
-
-/* Pixels are bytes, or fractions of 1. */
-static bool is_pixel(const struct tally *tally)
-{
-    return !tally->counts[CELL_TEXT] && !tally->counts[CELL_MISSING] &&
-           (tally->fractional ? tally->least >= -1 && tally->most <= 1
-                              : tally->least >= -1 && tally->most <= UINT8_MAX);
-}
-
-int32_t snni_guess_image_label(const struct survey *survey, const struct columns *columns, bool *image)
-{
-    uint32_t first = 0, last = columns->width - 1, count = 0;
-    while (first < last && !is_open(&columns->at[first]))
-        first++;
-    while (first < last && !is_open(&columns->at[last]))
-        last--;
-    double brightest = 0;
-    bool fractions = false;
-    *image = false;
-    for (uint32_t i = first + 1; i < last; i++) {
-        if (is_open(&columns->at[i]) && !is_pixel(&survey->tallies[i]))
-            return ABSENT;
-        count += is_open(&columns->at[i]);
-        fractions |= survey->tallies[i].fractional;
-        brightest = fmax(brightest, survey->tallies[i].most);
-    }
-    *image = count + 2 >= FEWEST_PIXELS;
-    if (!*image)
-        return ABSENT;
-
-    /* An end is no pixel if it is out of their range, or whole among fractions, or has the look of labels. */
-    const uint32_t ends[] = {last, first};
-    for (int sure = 1; sure >= 0; sure--) {
-        for (int i = 0; i < 2; i++) {
-            const struct tally *end = &survey->tallies[ends[i]];
-            const bool apart = !is_pixel(end) || (end->most > brightest && brightest < BRIGHT_PIXEL) ||
-                               (end->fractional && !fractions);
-            if (!is_constant(survey, ends[i]) && (sure ? apart : looks_like_labels(survey, ends[i])))
-                return (int32_t)ends[i];
-        }
-    }
-
-    /* A square of pixels has no label. Other counts leave a last column that is a target like any other. */
-    const double side = sqrt(count + 2);
-    *image = side == floor(side) || is_constant(survey, last);
-    return *image && side != floor(side) && !is_constant(survey, first) ? (int32_t)first : ABSENT;
-}
 
 static bool has_name(const struct columns *columns, const char *words)
 {

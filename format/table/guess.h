@@ -4,6 +4,12 @@
 
 #include "format/table/survey.h"
 
+/* An input that there is no reason to leave out. */
+static inline bool is_open(const struct column *column)
+{
+    return column->role == ROLE_INPUT && column->reason == KEPT;
+}
+
 /* Numbers and dates may have a few words among them, which are refused later. */
 enum column_kind snni_guess_kind(const struct survey *survey, uint32_t column);
 

@@ -193,8 +193,9 @@ static uint32_t count_titles(const struct study *study)
     uint32_t count = 0;
     for (; count + 1 < sample->line_count; count++) {
         const struct line *line = &sample->lines[count];
-        if (line_fits(line, study->width) || !may_be_title(study, line) ||
-            content_of(study, line).values > line->filled / 2)
+        const struct content content = content_of(study, line);
+        if (line_fits(line, study->width) || content.values > line->filled / 2 ||
+            !(may_be_title(study, line) || content.words > 1))
             break;
     }
     return count;

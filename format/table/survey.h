@@ -56,4 +56,11 @@ static inline bool is_listed(const struct survey *survey, uint32_t column)
     return !tally->overflowed && (survey->requests[column].listed || !tally->counts[CELL_NUMBER]);
 }
 
+static inline bool is_constant(const struct survey *survey, uint32_t column)
+{
+    const struct tally *tally = &survey->tallies[column];
+    return is_listed(survey, column) ? tally->values.count <= 1
+                                     : tally->least == tally->most && !tally->counts[CELL_TEXT];
+}
+
 #endif

@@ -130,6 +130,19 @@ TEST_EACH(the_label_of_an_image_is_the_end_that_is_no_pixel, 3)
 }
 END_TEST
 
+/* The first column has the look of labels, and the last does not. */
+TEST_EACH(a_wide_table_of_small_numbers_is_no_image, 2)
+{
+    const int width = _i ? 100 : 90;
+    FILE *file = fopen("t.csv", "w");
+    for (int row = 0; row < 60; row++)
+        for (int i = 0; i < width; i++)
+            fprintf(file, "%d%c", i ? (row * 37 + i) % 200 : row % 2, i + 1 == width ? '\n' : ',');
+    fclose(file);
+    ck_assert_uint_eq(strcspn(letters_of(table_in("t.csv", NULL)), "T"), width - 1);
+}
+END_TEST
+
 TEST(codes_in_the_middle_of_a_wide_table_are_all_listed)
 {
     FILE *file = fopen("t.csv", "w");
