@@ -12,7 +12,6 @@ SNN_API snn_status snn_dataset_load_for(const snn_model *model, const char *path
  * a dataset that says all that the file's would, but holds no rows to train on, read or save. */
 SNN_API snn_status snn_table_convert(const char *table_path, const char *path, const snn_settings *settings,
                                      snn_dataset **summary);
-#define snn_dataset_convert(table_path, path, settings) snn_table_convert(table_path, path, settings, NULL)
 
 /* These copy the caller's arrays. `inputs` is rows x columns, and classes count from 0. */
 SNN_API snn_status snn_dataset_from_classes(const float *inputs, size_t rows, size_t columns,
