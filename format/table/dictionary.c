@@ -29,7 +29,7 @@ static bool holds(const struct entry *entry, const struct cell *cell)
         return entry->kind == cell->kind && entry->value == cell->value;
     if (cell->kind == CELL_BOOLEAN)
         return entry->kind == CELL_BOOLEAN && (*entry->name | 0x20) == (*cell->text | 0x20);
-    return !strcmp(entry->name, cell->text);
+    return cell->text && !strcmp(entry->name, cell->text);
 }
 
 struct entry *snni_dictionary_find(const struct dictionary *dictionary, const struct cell *cell)

@@ -204,7 +204,7 @@ void snni_array_cell(const struct source *source, uint32_t column, struct cell *
         return;
     }
     const uint64_t bits = read_integer(at, array->size, array->swapped),
-                   sign = (uint64_t)1 << (8 * array->size - 1);
+                   sign = (uint64_t)0x80 << 8 * ((array->size - 1) % 8);
     *cell = number_cell(array->type == 'f'   ? read_float(bits, array->size)
                         : array->type == 'i' ? (double)(int64_t)((bits ^ sign) - sign)
                                              : (double)bits);

@@ -90,11 +90,11 @@ TEST_EACH(columns_and_classes_are_bound_by_name, 2)
     snn_dataset *data;
     test_write_text("other.csv", "Label,TOWN,extra,Size\nox,Rome,1,7\nDog.,Paris,0,8\nemu,,1,9\n");
     ASSERT_OK(snn_dataset_load_for(_i ? model : NULL, "other.csv", NULL, &data));
-    double inputs[6], answers[3];
+    double inputs[6] = {0}, answers[3] = {0};
     ASSERT_OK(snn_dataset_read(data, model, 0, 3, inputs, answers));
-    ck_assert_mem_eq(inputs, ((double[]){7, 2, 8, -1, 9}), 5 * sizeof(double));
+    ck_assert(inputs[0] == 7 && inputs[1] == 2 && inputs[2] == 8 && inputs[3] == -1 && inputs[4] == 9);
     ck_assert_double_nan(inputs[5]);
-    ck_assert_mem_eq(answers, ((double[]){2, 1, -1}), sizeof answers);
+    ck_assert(answers[0] == 2 && answers[1] == 1 && answers[2] == -1);
 
     struct encoded encoded;
     ASSERT_OK(snni_encode(data, &model->schema, settings_of(NULL), &encoded));
