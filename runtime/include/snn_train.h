@@ -124,3 +124,7 @@ SNN_API snn_status snn_evaluate(const snn_model *model, const snn_dataset *data,
 SNN_API snn_status snn_evaluate_rows(const snn_model *model, const snn_dataset *data, const size_t *rows,
                                      size_t count, const snn_settings *settings, snn_scores **scores);
 SNN_API void snn_scores_free(snn_scores *scores);
+
+/* Returns the likeliest class for one row of snn_predict_f64()'s outputs, and writes a probability for each
+ * class: two for a single output. The network may end in probabilities, their logarithms or logits. */
+SNN_API size_t snn_model_classify(const snn_model *model, const double *outputs, double *probabilities);

@@ -67,14 +67,18 @@ TEST(a_regression_answers_in_its_own_units)
 }
 END_TEST
 
-TEST(one_output_stands_for_two_classes)
+static const char *const endings[] = {"dense 1 sigmoid\nloss binary_cross_entropy",
+                                      "dense 1\nloss binary_cross_entropy", "dense 2\nloss cross_entropy",
+                                      "dense 2\nlog_softmax\nloss cross_entropy"};
+
+TEST_EACH(probabilities_are_probabilities_however_the_network_ends, COUNT_OF(endings))
 {
     write_classes("pets.csv", "no", "yes", "yes");
-    test_write_text("model.net", "input 2\ndense 1 sigmoid\nloss binary_cross_entropy\nlr 0.1\nepochs 30\n");
+    run("printf 'input 2\n%s\nlr 0.1\nepochs 30\n' > model.net", endings[_i]);
     run("snnc compile model.net && snnrun train model.snn --data pets.csv");
     const char *json = run("echo 0.9,0.5 | snnrun predict --probabilities --json").out;
     ASSERT_HAS(json, "\"label\": \"yes\"");
-    ck_assert_double_gt(json_value(json, "p_yes"), 0.9);
+    ck_assert_double_eq_tol(json_value(json, "p_yes"), 0.96, 0.05);
     ck_assert_double_eq_tol(json_value(json, "p_no") + json_value(json, "p_yes"), 1, 1e-6);
 }
 END_TEST

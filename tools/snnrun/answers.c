@@ -1,29 +1,14 @@
 #include "tools/snnrun/answers.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "tools/cli/text.h"
 
-/* A classifier with one output gives the probability of the second of two classes. */
+/* A classifier with one output chooses between two classes. */
 static size_t count_classes(const snn_model *model)
 {
     return snn_model_outputs(model) == 1 ? 2 : snn_model_outputs(model);
-}
-
-static double probability(const snn_model *model, const double *outputs, size_t index)
-{
-    if (snn_model_outputs(model) > 1)
-        return outputs[index];
-    return index == 1 ? outputs[0] : (double)(1 - (float)outputs[0]);
-}
-
-static size_t likeliest_class(const snn_model *model, const double *outputs)
-{
-    size_t best = 0;
-    for (size_t i = 1; i < count_classes(model); i++)
-        if (probability(model, outputs, i) > probability(model, outputs, best))
-            best = i;
-    return best;
 }
 
 static void add_column(struct sheet *sheet, const char *prefix, const char *name, struct phrase otherwise)
@@ -87,6 +72,7 @@ static snn_status choose_answer(struct answers *answers, const struct call *call
         return refuse(SNN_ERROR_ARGUMENT, "--probabilities needs a classifier, and %s is none",
                       call->operand);
     answers->labelled = classifies && !raw;
+    answers->probabilities = resize(NULL, count_classes(answers->model), sizeof(double));
     if (!answers->labelled)
         answers->numbers = snn_model_outputs(answers->model);
     else if (probabilities)
@@ -139,16 +125,17 @@ void answers_write(struct answers *answers, const double *outputs, size_t rows)
         for (size_t i = 0; i < answers->kept; i++)
             sheet_write_text(sheet, snn_reader_kept(answers->reader, row, i));
         if (answers->labelled) {
-            const size_t best = likeliest_class(model, outputs);
+            const size_t best = snn_model_classify(model, outputs, answers->probabilities);
             const char *name = snn_model_class_name(model, best);
             sheet_write_text(sheet, name ? name : phrase("%zu", best).text);
         }
         for (size_t i = 0; i < answers->numbers; i++)
-            sheet_write_number(sheet, answers->labelled ? probability(model, outputs, i) : outputs[i]);
+            sheet_write_number(sheet, answers->labelled ? answers->probabilities[i] : outputs[i]);
     }
 }
 
 void answers_free(struct answers *answers)
 {
     sheet_free(&answers->sheet);
+    free(answers->probabilities);
 }

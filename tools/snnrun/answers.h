@@ -10,9 +10,10 @@ struct answers {
     const snn_model *model;
     const snn_reader *reader;
     bool numbered, labelled;
-    size_t kept;    /* columns copied from the input */
-    size_t numbers; /* the model's outputs, or a probability for each class, or none */
-    size_t rows;    /* written so far */
+    size_t kept;           /* columns copied from the input */
+    size_t numbers;        /* the model's outputs, or a probability for each class, or none */
+    size_t rows;           /* written so far */
+    double *probabilities; /* of the row at hand */
 };
 
 /* Lays out the columns that the call asks for, and writes the header if there is one. */
