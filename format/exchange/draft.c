@@ -24,7 +24,7 @@ static bool are_twins(const struct draft_node *a, const struct draft_node *b)
         x->constant != y->constant || a->fan_in != b->fan_in || x->kind == NODE_DROPOUT)
         return false;
     const size_t row = x->width * sizeof(float);
-    return !a->weights ||
+    return !a->weights || !b->weights ||
            (!memcmp(a->biases, b->biases, row) && !memcmp(a->weights, b->weights, row * a->fan_in));
 }
 

@@ -18,10 +18,8 @@ void snni_region_earn(struct region *region, uint64_t size);
 void *snni_region_take(struct region *region, size_t count, size_t size);
 char *snni_region_format(struct region *region, const char *format, ...) PRINTF_LIKE(2);
 
-static inline snn_status region_failure(const struct region *region)
-{
-    return region->overdrawn ? SNN_ERROR_LIMIT : SNN_ERROR_MEMORY;
-}
+/* A macro, so that analysers see that it is never SNN_OK. */
+#define region_failure(region) ((region)->overdrawn ? SNN_ERROR_LIMIT : SNN_ERROR_MEMORY)
 
 /* Points `pointer` at `count` new items, or returns from the calling function. */
 #define TAKE(region, pointer, count)                                                 \

@@ -17,7 +17,10 @@ static struct step *last_step(struct builder *builder)
 char *snni_build_step(struct builder *builder, char *op_type, char *a, char *b, char *c)
 {
     struct step *made = &builder->steps[builder->graph.n_node];
-    *made = (struct step){.node = SNNI__ONNX__NODE__INIT, .inputs = {a, b, c}};
+    *made = (struct step){.node = SNNI__ONNX__NODE__INIT};
+    made->inputs[0] = a;
+    made->inputs[1] = b;
+    made->inputs[2] = c;
     made->node.name = made->output = numbered(builder, op_type, builder->graph.n_node);
     made->node.op_type = op_type;
     made->node.input = made->inputs;
