@@ -93,6 +93,9 @@ END_TEST
 
 /* ---- A back end's whole life ---- */
 
+/* The calls that ask how large a cluster may be. If one fails, the GPU is used without large clusters. */
+enum { CLUSTER_PROBES = 6 };
+
 static struct plan plan;
 
 static struct problem *tiny_problem(void)
@@ -168,19 +171,21 @@ TEST_EACH(each_driver_call_may_fail_and_nothing_leaks, COUNT_OF(lives))
     struct problem *problem = tiny_problem();
     state->chip.multiprocessors = 2;
     ASSERT_OK(snni_driver(&driver));
-    long left = 0, call = 0;
+    long left = 0, call = 0, absorbed = 0;
     while (left == 0) {
         state->failing_call = ++call;
         const snn_status status = live(state, problem, lives[_i].switches, lives[_i].profile, &left);
+        absorbed += left == 0 && status == SNN_OK;
         if (left > 0)
             ASSERT_OK(status);
-        else
+        else if (status != SNN_OK)
             ck_assert_msg((status == SNN_ERROR_DEVICE || status == SNN_ERROR_MEMORY) &&
                               strstr(snn_last_error(), "GPU"),
                           "the failure of call %ld gave status %d: %s", call, status, snn_last_error());
         assert_clean(state, 0, NULL);
     }
     ck_assert_int_gt(call, 20);
+    ck_assert_int_le(absorbed, CLUSTER_PROBES);
     problem_free(problem);
 }
 END_TEST

@@ -176,7 +176,7 @@ TEST(fusion_saves_launches_and_a_tile_is_kept_to)
     const struct shape shape = workload(0);
     struct request request = forcing(request_of(&shape), "staged", 0);
     ASSERT_OK(snni_plan(&shape.graph, &request, &device, &plan));
-    ck_assert_uint_le(plan.train.stage_count, 8);
+    ck_assert_uint_lt(plan.train.stage_count, plan.train.op_count);
 
     request.settings.fuse = false;
     for (request.settings.tile = 16; request.settings.tile <= 64; request.settings.tile *= 2) {
