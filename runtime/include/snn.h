@@ -75,11 +75,404 @@ SNN_API const char *snn_last_error(void);
 /* The version of the library that is linked, in the form of SNN_VERSION. */
 SNN_API const char *snn_version(void);
 
-#include "snn_data.h"
-#include "snn_device.h"
-#include "snn_model.h"
-#include "snn_predict.h"
-#include "snn_train.h"
+/* ---- Models ---------------------------------------------------------------------------------------- */
+
+SNN_API snn_status snn_model_load(const char *path, snn_model **model);
+
+/* The same from the bytes of a .snn file, which are not needed afterwards. */
+SNN_API snn_status snn_model_load_memory(const void *bytes, size_t size, snn_model **model);
+
+/* These make an untrained model from the text of a .net file, or from such a file. */
+SNN_API snn_status snn_model_parse(const char *text, snn_model **model);
+SNN_API snn_status snn_model_compile(const char *net_path, snn_model **model);
+
+/* Replaces the file in one step: if this fails, or the process dies, the old file is whole. A file that some
+ * other model is being trained in is left alone, with SNN_ERROR_LOCKED. */
+SNN_API snn_status snn_model_save(const snn_model *model, const char *path);
+
+/* The same in half the space, for predicting: weights are rounded to fp16, and training state is left out. */
+SNN_API snn_status snn_model_save_fp16(const snn_model *model, const char *path);
+
+/* Saves a model that was just compiled or imported, in a way that is safe to repeat. Unless `force` is set, a
+ * file that came from the same source is left as it is, and one that holds other trained weights, or is no
+ * model, is an error. *written says whether it was saved; `written` may be NULL. */
+SNN_API snn_status snn_model_install(const snn_model *model, const char *path, bool force, bool *written);
+
+SNN_API void snn_model_free(snn_model *model);
+
+/* Drops what only further training needs, and keeps the weights that predictions use. */
+SNN_API void snn_model_strip(snn_model *model);
+
+SNN_API size_t snn_model_inputs(const snn_model *model);  /* raw values in a row; 0 while `auto` */
+SNN_API size_t snn_model_outputs(const snn_model *model); /* values in an answer; 0 while `auto` */
+SNN_API size_t snn_model_parameters(const snn_model *model);
+SNN_API uint32_t snn_model_weights_crc32(const snn_model *model);
+SNN_API snn_task snn_model_task(const snn_model *model);
+
+/* Whether its weights are more than a random start: it has taken a step, or was given them. */
+SNN_API bool snn_model_trained(const snn_model *model);
+
+/* Writes the layers and the recipe as .net text. Like snprintf(), returns the length of all of it. */
+SNN_API size_t snn_model_describe(const snn_model *model, char *text, size_t size);
+
+/* One setting of the recipe, as snn_settings_get() gives it. 32 bytes hold any. */
+SNN_API snn_status snn_model_setting(const snn_model *model, const char *name, char *value, size_t size);
+
+/* Names live as long as the model. They are NULL past the end, and where the data had none. */
+SNN_API const char *snn_model_input_name(const snn_model *model, size_t input);
+SNN_API size_t snn_model_categories(const snn_model *model, size_t input); /* 0 for a number */
+SNN_API const char *snn_model_category_name(const snn_model *model, size_t input, size_t category);
+SNN_API size_t snn_model_targets(const snn_model *model);
+SNN_API const char *snn_model_target_name(const snn_model *model, size_t target);
+SNN_API size_t snn_model_classes(const snn_model *model);
+SNN_API const char *snn_model_class_name(const snn_model *model, size_t index);
+
+/* A classifier with one output means its second class by a value above this: 0.5, or 0 if it gives a logit.
+ */
+SNN_API double snn_model_threshold(const snn_model *model);
+
+/* The layers that have parameters, from 0. Past the last, the kind is NULL and the widths are 0. */
+SNN_API size_t snn_model_layers(const snn_model *model);
+SNN_API const char *snn_model_layer_kind(const snn_model *model, size_t layer); /* "dense" or "layer_norm" */
+SNN_API size_t snn_model_layer_inputs(const snn_model *model, size_t layer);
+SNN_API size_t snn_model_layer_outputs(const snn_model *model, size_t layer);
+
+/* These copy a layer's parameters. `weights` is outputs x inputs, or for a norm one gain for each output.
+ * `biases` has one for each output, all 0 in a layer without any. Either may be NULL. */
+SNN_API snn_status snn_model_get_layer(const snn_model *model, size_t layer, float *weights, float *biases);
+SNN_API snn_status snn_model_set_layer(snn_model *model, size_t layer, const float *weights,
+                                       const float *biases);
+
+/* What a file's first bytes say that it is, whatever its name. */
+typedef enum snn_file_kind { SNN_FILE_OTHER = 0, SNN_FILE_MODEL = 1, SNN_FILE_DATASET = 2 } snn_file_kind;
+SNN_API snn_status snn_file_kind_of(const char *path, snn_file_kind *kind);
+
+/* ---- Predicting ------------------------------------------------------------------------------------ */
+
+/* Without settings, predictions run on the CPU, in the calling thread. The predictor keeps the weights
+ * that the model has now. Threads may share a model, each with a predictor of its own. */
+SNN_API snn_status snn_predictor_create(const snn_model *model, const snn_settings *settings,
+                                        snn_predictor **predictor);
+SNN_API void snn_predictor_free(snn_predictor *predictor);
+
+/* `inputs` is rows x snn_model_inputs() raw values in the order of the training file: pixels as 0 to 255,
+ * a category as its place in the model's list (-1 if unseen), NaN for missing. `outputs` is rows x
+ * snn_model_outputs(): probabilities, or targets in their own units. Allocates nothing. */
+SNN_API snn_status snn_predict(snn_predictor *predictor, const float *inputs, size_t rows, float *outputs);
+SNN_API snn_status snn_predict_f64(snn_predictor *predictor, const double *inputs, size_t rows,
+                                   double *outputs);
+
+/* Takes up the weights and the scaling that `model` has now. Its layers and columns must be those that the
+ * predictor was made for. Allocates nothing. */
+SNN_API snn_status snn_predictor_refresh(snn_predictor *predictor, const snn_model *model);
+
+/* The same as snn_model_inputs() and snn_model_outputs(). */
+SNN_API size_t snn_predictor_inputs(const snn_predictor *predictor);
+SNN_API size_t snn_predictor_outputs(const snn_predictor *predictor);
+
+/* ---- Predicting without a heap --------------------------------------------------------------------- */
+
+/* `file` is the `file_size` bytes of a .snn file, at an address that is a multiple of 8. Ask for the size,
+ * then build the predictor in that much memory of your own, of any alignment. It runs in the calling thread,
+ * needs `file` no longer, and ends with its memory: snn_predictor_free() does nothing to it. */
+SNN_API snn_status snn_predictor_size(const void *file, size_t file_size, size_t *memory_size);
+SNN_API snn_status snn_predictor_init(const void *file, size_t file_size, void *memory, size_t memory_size,
+                                      snn_predictor **predictor);
+
+/* ---- Predicting without the library ---------------------------------------------------------------- */
+
+/* Writes the model, with its scaling and its names, as C99 that needs only libm. A `path` of DIR/NAME.c gives
+ * that file and DIR/NAME.h, which declares NAME_predict(in, out). */
+SNN_API snn_status snn_export_c(const snn_model *model, const char *path, const snn_settings *settings);
+
+/* ---- Settings -------------------------------------------------------------------------------------- */
+
+SNN_API snn_status snn_settings_create(snn_settings **settings);
+SNN_API void snn_settings_free(snn_settings *settings);
+
+/* `name` is a flag of the tools without its dashes, and `value` is what would follow it: ("lr", "0.01").
+ * A switch takes "on" or "off". */
+SNN_API snn_status snn_settings_set(snn_settings *settings, const char *name, const char *value);
+
+/* Writes the value as text that snn_settings_set() takes; empty for columns or a file that were not given. */
+SNN_API snn_status snn_settings_get(const snn_settings *settings, const char *name, char *value, size_t size);
+
+/* Has calls that take these settings tell `notify` what they guessed or chose, a sentence at a time. */
+typedef void snn_notice_fn(void *user, const char *sentence);
+SNN_API void snn_settings_on_notice(snn_settings *settings, snn_notice_fn *notify, void *user);
+
+typedef enum snn_setting_group {
+    SNN_SETTING_TABLE = 1,  /* how a table is read */
+    SNN_SETTING_RECIPE = 2, /* how a model is trained; stored with it */
+    SNN_SETTING_SHAPE = 4,  /* the layers of a model that is made for a dataset */
+    SNN_SETTING_RUN = 8,    /* where and how this run goes */
+    SNN_SETTING_PLAN = 16   /* switches of the planner, for studying it */
+} snn_setting_group;
+
+/* Structs that the library hands out by pointer may gain fields at their end. */
+typedef struct snn_setting_info {
+    const char *name;
+    snn_setting_group group;
+    const char *type;          /* "N", "X", "COLS", "sgd|adam|adamw", ...; NULL for a switch */
+    const char *default_value; /* NULL where it depends on the data */
+    const char *help;
+} snn_setting_info;
+
+/* Lists the settings: NULL past the last. */
+SNN_API const snn_setting_info *snn_setting_at(size_t index);
+
+/* ---- Datasets -------------------------------------------------------------------------------------- */
+
+/* Opens a .snnd file, or reads any table: CSV and its kin, IDX or NPY, gzipped or not. "-" is standard
+ * input. */
+SNN_API snn_status snn_dataset_load(const char *path, const snn_settings *settings, snn_dataset **dataset);
+
+/* The same for more data of a model that has columns already: nothing is guessed that the model knows. */
+SNN_API snn_status snn_dataset_load_for(const snn_model *model, const char *path,
+                                        const snn_settings *settings, snn_dataset **dataset);
+
+/* Writes a table as a .snnd file, in memory that does not grow with the table. `summary` may be NULL. It gets
+ * a dataset that says all that the file's would, but holds no rows to train on, read or save. */
+SNN_API snn_status snn_table_convert(const char *table_path, const char *path, const snn_settings *settings,
+                                     snn_dataset **summary);
+
+/* These copy the caller's arrays. `inputs` is rows x columns, and classes count from 0. */
+SNN_API snn_status snn_dataset_from_classes(const float *inputs, size_t rows, size_t columns,
+                                            const int32_t *classes, snn_dataset **dataset);
+SNN_API snn_status snn_dataset_from_targets(const float *inputs, size_t rows, size_t columns,
+                                            const float *targets, size_t target_columns,
+                                            snn_dataset **dataset);
+
+SNN_API snn_status snn_dataset_save(const snn_dataset *dataset, const char *path);
+SNN_API void snn_dataset_free(snn_dataset *dataset);
+
+SNN_API size_t snn_dataset_rows(const snn_dataset *dataset);
+SNN_API size_t snn_dataset_inputs(const snn_dataset *dataset); /* source columns used */
+SNN_API size_t snn_dataset_targets(const snn_dataset *dataset);
+SNN_API snn_task snn_dataset_task(const snn_dataset *dataset);
+SNN_API size_t snn_dataset_classes(const snn_dataset *dataset);
+SNN_API const char *snn_dataset_class_name(const snn_dataset *dataset, size_t index);
+SNN_API uint64_t snn_dataset_checksum(const snn_dataset *dataset); /* of the values and the columns' roles */
+
+/* True if the inputs are the bytes of a grey picture, row by row. */
+SNN_API bool snn_dataset_image(const snn_dataset *dataset, size_t *width, size_t *height);
+
+/* One column of the source table, and what it was taken to be. */
+typedef struct snn_column_info {
+    const char *name;   /* NULL where the table has no header */
+    const char *kind;   /* "number", "category", "date", ... */
+    const char *role;   /* "input", "target", "weight" or "dropped" */
+    const char *reason; /* why it was dropped; NULL otherwise */
+    size_t categories;
+    size_t missing; /* rows without a value */
+} snn_column_info;
+
+/* Lists the columns: NULL past the last. */
+SNN_API const snn_column_info *snn_dataset_column(const snn_dataset *dataset, size_t index);
+
+/* Rows of a dataset as snn_predict_f64() takes them for `model`, and their true answers: for each row its
+ * place in the model's classes (-1 for a new class), or its targets. Either array may be NULL. */
+SNN_API snn_status snn_dataset_read(const snn_dataset *dataset, const snn_model *model, size_t first,
+                                    size_t rows, double *inputs, double *answers);
+
+/* ---- Reading rows as they arrive ------------------------------------------------------------------- */
+
+typedef struct snn_reader snn_reader;
+
+/* Opens any table or .snnd file to be answered by `model`. The table may have the target or lack it. */
+SNN_API snn_status snn_reader_open(const snn_model *model, const char *path, const snn_settings *settings,
+                                   snn_reader **reader);
+SNN_API void snn_reader_free(snn_reader *reader);
+
+/* Gives up to `capacity` rows as snn_predict_f64() takes them. On a pipe it waits for one row, and no
+ * longer. At the end, *rows is 0. */
+SNN_API snn_status snn_reader_next(snn_reader *reader, double *inputs, size_t capacity, size_t *rows);
+
+/* The name of a column of the table, or NULL where it has no header. */
+SNN_API const char *snn_reader_column_name(const snn_reader *reader, size_t column);
+
+/* Has the reader keep the text of the columns in `list`, which is written like the `target` setting.
+ * *columns then holds the *count column numbers, from 0, for as long as the reader lives. */
+SNN_API snn_status snn_reader_keep(snn_reader *reader, const char *list, const size_t **columns,
+                                   size_t *count);
+
+/* The text of the `kept`-th kept column in one of the rows that snn_reader_next() just gave. */
+SNN_API const char *snn_reader_kept(const snn_reader *reader, size_t row, size_t kept);
+
+/* ---- Training -------------------------------------------------------------------------------------- */
+
+/* Makes an untrained model that suits `data`: the default layers and recipe, but for what `settings` says. */
+SNN_API snn_status snn_model_create(const snn_dataset *data, const snn_settings *settings, snn_model **model);
+
+/* The trainer changes `model`, which must outlive it. Recipe settings replace the model's own. */
+SNN_API snn_status snn_trainer_create(snn_model *model, const snn_settings *settings, snn_trainer **trainer);
+
+/* Trains the model file at `path`: locks it, loads it if it exists, and saves checkpoints to it. Without a
+ * file, the first snn_trainer_fit() makes the model as snn_model_create() does. */
+SNN_API snn_status snn_trainer_open(const char *path, const snn_settings *settings, snn_trainer **trainer);
+
+SNN_API void snn_trainer_free(snn_trainer *trainer);
+
+/* The model being trained, or NULL while there is none yet. */
+SNN_API snn_model *snn_trainer_model(const snn_trainer *trainer);
+
+typedef struct snn_progress {
+    bool epoch_ended; /* otherwise this comes from within an epoch, and has no validation scores */
+    uint32_t epoch;   /* from 1 */
+    uint32_t epochs;
+    uint64_t step, steps;
+    double seconds;                              /* of training, in this call to snn_trainer_fit() */
+    double loss;                                 /* the mean over the epoch so far */
+    double valid_loss, valid_accuracy, valid_r2; /* NaN where they do not apply */
+} snn_progress;
+
+/* Called after each epoch, and about every 30 ms within one. Returns false to stop the run. A GPU may be up
+ * to 30 ms ahead: the epochs that it has done by then are kept, and still reported. */
+typedef bool snn_progress_fn(void *user, const snn_progress *progress);
+
+/* Trains until the recipe is done or `progress` stops it, going on where an earlier run on the same data
+ * left off. `valid` takes the place of the holdout. It and `progress` may be NULL. After a failure the model
+ * is as it was at the last checkpoint. */
+SNN_API snn_status snn_trainer_fit(snn_trainer *trainer, const snn_dataset *data, const snn_dataset *valid,
+                                   snn_progress_fn *progress, void *user);
+
+typedef enum snn_outcome {
+    SNN_OUTCOME_NONE = 0,          /* there was no fit yet, or it failed */
+    SNN_OUTCOME_FINISHED = 1,      /* all epochs are done */
+    SNN_OUTCOME_STOPPED_EARLY = 2, /* patience ran out */
+    SNN_OUTCOME_INTERRUPTED = 3,   /* `progress` stopped it; the next fit goes on from there */
+    SNN_OUTCOME_NOTHING_TO_DO = 4  /* the run had ended before */
+} snn_outcome;
+
+/* How the latest snn_trainer_fit() ended. */
+SNN_API snn_outcome snn_trainer_outcome(const snn_trainer *trainer);
+
+/* ---- Training step by step ------------------------------------------------------------------------- */
+
+/* One step on the caller's batch. `inputs` is as for snn_predict(). `targets` holds a class from 0 for each
+ * row, or the targets in their own units. `loss` may be NULL.
+ *
+ * Whatever reads the model after a step sees the new weights, and a step sees weights written to the model.
+ * Steps allocate only to make a new plan: for more rows than the `batch` setting or any step before had, and
+ * on changing over from snn_trainer_fit() or between this call and snn_trainer_forward(). */
+SNN_API snn_status snn_trainer_step(snn_trainer *trainer, const float *inputs, const float *targets,
+                                    size_t rows, float *loss);
+
+/* The halves of a step under a loss of the caller's own. `outputs` is as for snn_predict(), but with dropout
+ * at work. */
+SNN_API snn_status snn_trainer_forward(snn_trainer *trainer, const float *inputs, size_t rows,
+                                       float *outputs);
+
+/* Takes the gradient of the loss with respect to the outputs of the latest snn_trainer_forward(); it is not
+ * divided by the number of rows. `input_gradient`, unless NULL, gets the gradient with respect to that call's
+ * inputs, 0 for a category or a missing value. With `update`, the optimizer takes a step. */
+SNN_API snn_status snn_trainer_backward(snn_trainer *trainer, const float *output_gradient,
+                                        float *input_gradient, bool update);
+
+/* Sets the learning rate of later steps, which follow no schedule. It starts as the recipe's. */
+SNN_API snn_status snn_trainer_set_rate(snn_trainer *trainer, double rate);
+
+/* ---- What a model knows of its training ------------------------------------------------------------ */
+
+SNN_API size_t snn_model_epochs_done(const snn_model *model);
+SNN_API bool snn_model_finished(const snn_model *model);
+
+/* The scores of the epochs so far, from 0: NULL past the last. Beyond 10,000 epochs only every 2nd, 4th, ...
+ * is kept. In a record `seconds` is NaN, and `epochs` and `steps` are 0. Records and paths are valid until
+ * the model is trained further. */
+SNN_API const snn_progress *snn_model_history(const snn_model *model, size_t index);
+
+/* The epoch whose weights predictions use: the best under early stopping, else the last. NULL before the
+ * first. */
+SNN_API const snn_progress *snn_model_best(const snn_model *model);
+
+/* Where the data that the model was last trained on lies, and its validation data; or NULL. */
+SNN_API const char *snn_model_data_path(const snn_model *model);
+SNN_API const char *snn_model_valid_path(const snn_model *model);
+
+/* Lists up to `capacity` rows of `data` that were held out of the model's training, spread evenly over all
+ * that were. *count is 0 if there are none, or if the model was last trained on other data. */
+SNN_API snn_status snn_model_held_out(const snn_model *model, const snn_dataset *data, size_t *rows,
+                                      size_t capacity, size_t *count);
+
+/* ---- Scoring --------------------------------------------------------------------------------------- */
+
+/* Values that do not apply to the task are NaN. Errors are in the targets' own units. */
+typedef struct snn_scores {
+    size_t rows;
+    double loss;
+    double accuracy, auc;
+    double mse, rmse, mae, r2;
+    double baseline_accuracy, baseline_rmse, baseline_mae; /* of guessing the commonest class, or the mean */
+    size_t classes;
+    const size_t *confusion;          /* [true class][predicted class] */
+    const double *precision, *recall; /* by class; NaN for one that is never predicted, or never true */
+    size_t unknown_rows;              /* of classes that the model lacks: wrong, and not in `confusion` */
+    /* Row by row. For classes `width` is 1, and a value is a place in the model's list, or -1. */
+    size_t width;
+    const double *actual, *predicted; /* [rows][width] */
+    const double *confidence;         /* [rows]: the probability of the predicted class; else NULL */
+    size_t worst_count;
+    const size_t *worst; /* up to 100 rows with a wrong answer, the worst first */
+} snn_scores;
+
+/* `loss` is that of training, so it is in scaled units; every row counts the same. */
+SNN_API snn_status snn_evaluate(const snn_model *model, const snn_dataset *data, const snn_settings *settings,
+                                snn_scores **scores);
+
+/* The same on the listed rows alone, such as those of snn_model_held_out(). The scores number them by their
+ * place in the list. */
+SNN_API snn_status snn_evaluate_rows(const snn_model *model, const snn_dataset *data, const size_t *rows,
+                                     size_t count, const snn_settings *settings, snn_scores **scores);
+SNN_API void snn_scores_free(snn_scores *scores);
+
+/* Returns the likeliest class for one row of snn_predict_f64()'s outputs, and writes a probability for each
+ * class: two for a single output. The network may end in probabilities, their logarithms or logits. */
+SNN_API size_t snn_model_classify(const snn_model *model, const double *outputs, double *probabilities);
+
+/* ---- Devices, plans and timings -------------------------------------------------------------------- */
+
+typedef struct snn_device_info {
+    const char *name; /* as the `device` setting takes it: "cpu", "cuda:0" */
+    bool usable;
+    const char *description; /* what it is, or why it cannot be used */
+} snn_device_info;
+
+/* Calls `visit` for the CPU and for each GPU. Where there is no GPU, one more call says why. */
+typedef void snn_device_fn(void *user, const snn_device_info *device);
+SNN_API void snn_devices(snn_device_fn *visit, void *user);
+
+/* One launch on a GPU, or one pass between barriers on a CPU. */
+typedef struct snn_stage_info {
+    const char *work;     /* "dense 784>320 relu" */
+    const char *geometry; /* "80 blocks of 512 threads, tiles of 16x16" */
+    double microseconds;  /* NaN unless it was profiled */
+} snn_stage_info;
+
+typedef struct snn_plan_info {
+    const char *device, *device_description, *strategy, *precision;
+    size_t batch;
+    size_t arena_bytes;
+    double microseconds; /* for a training step or a call to predict; NaN unless it was timed */
+    size_t stage_count;
+    const snn_stage_info *const *stages;
+    size_t reason_count;
+    const char *const *reasons; /* for each strategy, what it would cost or why it declined */
+} snn_plan_info;
+
+/* How a training step of `model` would run. */
+SNN_API snn_status snn_plan(const snn_model *model, const snn_settings *settings, snn_plan_info **plan);
+
+/* The same, with the time of the step and of each stage on random data. The model is not changed. */
+SNN_API snn_status snn_profile(const snn_model *model, const snn_settings *settings, snn_plan_info **plan);
+
+/* Times whole epochs of snn_trainer_fit() on `rows` random rows, or calls to snn_predict() for as many. */
+SNN_API snn_status snn_bench_train(const snn_model *model, size_t rows, const snn_settings *settings,
+                                   snn_plan_info **plan);
+SNN_API snn_status snn_bench_predict(const snn_model *model, size_t rows, const snn_settings *settings,
+                                     snn_plan_info **plan);
+
+SNN_API void snn_plan_free(snn_plan_info *plan);
 
 #ifdef __cplusplus
 }
