@@ -124,7 +124,9 @@ TEST(a_missing_gpu_is_an_error_only_when_asked_for)
 {
     write_prices("prices.csv");
     setenv("CUDA_VISIBLE_DEVICES", "", 1);
-    assert_refused("snnrun train model.snn --data prices.csv --device cuda " QUICK, 1, "CUDA");
+    const bool built_without = strstr(run("snnrun devices").out, "built without CUDA") != NULL;
+    assert_refused("snnrun train model.snn --data prices.csv --device cuda " QUICK, 1,
+                   built_without ? "built without CUDA" : "NVIDIA driver");
     ck_assert_str_eq(run("ls").out, "prices.csv\n");
     ASSERT_HAS(run("snnrun devices").out, "not usable: ");
     run("snnrun train model.snn --data prices.csv --device auto " QUICK);

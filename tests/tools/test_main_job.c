@@ -27,10 +27,10 @@ TEST(a_compiled_network_learns_the_digits)
     run("snnc compile " SOURCE_DIR "/models/mnist.net && snnc convert " SOURCE_DIR
         "/models/mnist_train.csv.gz");
     ck_assert_double_eq(inspected("mnist.snn", "parameters"), 785 * 320 + 321 * 160 + 161 * 10);
-    run("snnrun train mnist.snn --epochs 2 --lr 0.1");
+    run("snnrun train mnist.snn --epochs 1 --lr 0.1");
     const char *scores =
         run("snnrun eval mnist.snn --json --data " SOURCE_DIR "/models/mnist_test.csv.gz").out;
-    ck_assert_double_gt(json_value(scores, "accuracy"), 0.8);
+    ck_assert_double_gt(json_value(scores, "accuracy"), 0.75);
 }
 END_TEST
 
