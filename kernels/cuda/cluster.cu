@@ -6,7 +6,7 @@
  * the loss and sends its gradient to all. The hidden layer is computed as [unit][row], which leaves it in the
  * registers just as the product for the gradient wants it.
  *
- * A row of `parameters` is a unit's weights, its bias, and its weights to the outputs. The last row has the
+ * A row of `parameters` is a unit's weights, its bias, and its weights to the outputs. A last quad has the
  * biases of the outputs, which every block learns alike. */
 #include "kernels/cuda/finish.cuh"
 #include "kernels/cuda/laps.cuh"
@@ -18,7 +18,7 @@ constexpr int TILES = 4; /* of 8 rows, in a warp */
 
 /* Shared memory, in floats; CLUSTER_SHARED_FLOATS tells the host the same. */
 template <int INPUTS, int OUTPUTS> struct cluster_map {
-    static constexpr int PITCH = INPUTS + SKEW, PARAMETERS = (GRAIN + 1) * PITCH,
+    static constexpr int PITCH = INPUTS + SKEW, PARAMETERS = GRAIN * PITCH + 4,
                          ROW_PITCH = INPUTS + ROWS_SKEW;
     static constexpr int GRADIENTS = 3 * PARAMETERS;                     /* [warp], after the moments */
     static constexpr int BATCHES = GRADIENTS + WARPS * PARAMETERS;       /* [parity][row] */
@@ -305,7 +305,7 @@ template <int INPUTS, int OUTPUTS> DEVICE void apply_gradient(const optimizer &w
 {
     using map = cluster_map<INPUTS, OUTPUTS>;
     NO_UNROLL
-    for (int at = 4 * thread_index(); at <= GRAIN * map::PITCH; at += 4 * BLOCK_THREADS) {
+    for (int at = 4 * thread_index(); at < map::PARAMETERS; at += 4 * BLOCK_THREADS) {
         float *weights = shared_memory() + at, *first = weights + map::PARAMETERS,
               *second = first + map::PARAMETERS;
         const parameter_quad before = {quad_at(weights), quad_at(first), quad_at(second)};

@@ -26,7 +26,9 @@ bool snni_cluster_suits(const struct plan *plan)
         return false;
     return ops[HIDDEN].kind == OP_DENSE && last->activation == SNN_IDENTITY && last->dropout == 0 &&
            plan->train.rows <= CLUSTER_ROWS && plan->layers[1].fan_in <= input_class(plan) &&
-           plan->layers[2].fan_out <= 2 && block_count(plan) <= plan->device.gpu.cluster_blocks &&
+           plan->layers[2].fan_out <= 2 &&
+           block_count(plan) > 1 /* one block is no cluster, and may not send */ &&
+           block_count(plan) <= plan->device.gpu.cluster_blocks &&
            shared_bytes(plan) <= plan->device.gpu.shared_bytes;
 }
 

@@ -22,8 +22,9 @@ static double product_us(const struct local_product *p, double finish_us)
 {
     const double alone = (p->jobs - 1) % WARPS < WARPS / 2,
                  rounds = (double)divide_up((size_t)p->jobs, WARPS);
-    return rounds * (LOCAL_JOB_US + finish_us) +
-           p->split_depth * (DEPTH_PAIRED_US * (rounds - alone) + DEPTH_ALONE_US * alone);
+    const double depths = p->split_depth * (DEPTH_PAIRED_US * (rounds - alone) + DEPTH_ALONE_US * alone);
+    return (rounds * (LOCAL_JOB_US + finish_us) + depths) * (p->doubled ? DOUBLED_COST : 1) +
+           (p->splits_log2 ? POOL_US : 0);
 }
 
 /* False if the layer's cut does not fit a block. */
@@ -36,8 +37,7 @@ static bool time_layer(struct search *s, uint32_t layer)
         snni_shape_share(plan, layer, &share) > plan->device.gpu.shared_bytes)
         return false;
     const double optimizing = optimize_us(plan->request.optimizer.kind != SNN_SGD);
-    const double learning = share.learn.splits_log2 ? product_us(&share.learn, 0) + POOL_US + optimizing
-                                                    : product_us(&share.learn, optimizing);
+    const double learning = product_us(&share.learn, optimizing);
     s->times[layer] = (struct owner_times){
         .forward = product_us(&share.forward, 0) + post_us((double)s->rows * cut.units),
         .back = product_us(&share.back, 0) + post_us((double)s->rows * cut.inputs),

@@ -69,6 +69,8 @@ static bool cut(const struct tiling *t, const struct stage *stage)
         tile_count(p) > t->gpu->multiprocessors ? t->gpu->shared_bytes / 2 - 1024 : t->gpu->shared_bytes;
     while (shared_bytes(t) > roomy && p->depth_log2 > LEAST_DEPTH_LOG2 + log2_of(splits_of(t)))
         p->depth_log2--;
+    while (shared_bytes(t) > t->gpu->shared_bytes && p->depth_log2 > LEAST_DEPTH_LOG2)
+        p->depth_log2--; /* some warps go idle */
     return shared_bytes(t) <= t->gpu->shared_bytes;
 }
 
