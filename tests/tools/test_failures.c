@@ -72,6 +72,15 @@ TEST_EACH(a_bad_model_is_never_used_or_replaced, COUNT_OF(bad_models))
 }
 END_TEST
 
+TEST(strip_replaces_its_own_copy_but_not_other_training)
+{
+    train_pets();
+    run("cp model.snn other.snn && snnc strip model.snn -o small.snn && snnc strip model.snn -o small.snn");
+    assert_refused("snnc strip model.snn -o other.snn", 1, "--force");
+    run("cmp model.snn other.snn && snnc strip model.snn -o other.snn --force && cmp small.snn other.snn");
+}
+END_TEST
+
 TEST(a_table_in_the_place_of_the_model_is_pointed_to_its_flag)
 {
     write_prices("prices.csv");

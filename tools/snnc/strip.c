@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "tools/cli/output.h"
 #include "tools/cli/text.h"
 #include "tools/snnc/commands.h"
 
@@ -9,6 +10,25 @@ static struct phrase file_size(const char *path)
 {
     struct stat file;
     return format_bytes(stat(path, &file) == 0 ? (size_t)file.st_size : 0);
+}
+
+/* An earlier stripped copy may be replaced, but not what some other run has learnt. */
+static snn_status check_replaceable(const struct call *call, const char *path)
+{
+    struct stat file;
+    snn_file_kind kind = SNN_FILE_OTHER;
+    if (stat(path, &file) != 0 || file.st_size == 0 || snn_file_kind_of(path, &kind) != SNN_OK)
+        return SNN_OK;
+    if (kind != SNN_FILE_MODEL)
+        return refuse(SNN_ERROR_ARGUMENT, "%s is no model, and would be lost; name another output", path);
+    if (call_switch(call, "force") || same_file(path, call->operand))
+        return SNN_OK;
+    snn_model *old = NULL;
+    const bool in_training = snn_model_load(path, &old) == SNN_OK && snn_model_epochs_done(old) > 0;
+    snn_model_free(old);
+    return in_training
+               ? refuse(SNN_ERROR_MISMATCH, "%s holds another model's training; --force replaces it", path)
+               : SNN_OK;
 }
 
 static snn_status strip(const struct call *call)
@@ -21,15 +41,11 @@ static snn_status strip(const struct call *call)
     if (!halve && strcmp(weights, "fp32") != 0)
         return refuse(SNN_ERROR_ARGUMENT, "--weights is fp32 or fp16, not \"%s\"", weights);
 
-    struct stat old;
-    snn_file_kind kind = SNN_FILE_OTHER;
-    if (stat(path, &old) == 0 && old.st_size > 0 && snn_file_kind_of(path, &kind) == SNN_OK &&
-        kind != SNN_FILE_MODEL)
-        return refuse(SNN_ERROR_ARGUMENT, "%s is no model, and would be lost; name another output", path);
-
     const struct phrase size_before = file_size(call->operand);
     snn_model *model = NULL;
-    snn_status status = snn_model_load(call->operand, &model);
+    snn_status status = check_replaceable(call, path);
+    if (status == SNN_OK)
+        status = snn_model_load(call->operand, &model);
     if (status == SNN_OK) {
         snn_model_strip(model);
         status = halve ? snn_model_save_fp16(model, path) : snn_model_save(model, path);
@@ -43,6 +59,7 @@ static snn_status strip(const struct call *call)
 static const argparse_flag flags[] = {
     {.name = "output", .letter = 'o', .type = "FILE", .help = "where to write"},
     {.name = "weights", .type = "fp32|fp16", .help = "how to store the weights", .default_value = "fp32"},
+    {.name = "force", .help = "replace another model's training"},
     {0},
 };
 
