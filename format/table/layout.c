@@ -83,20 +83,34 @@ static bool names_model_column(const struct study *study, const struct line *lin
     return false;
 }
 
-/* Counts the cells of `line` that come again below it. */
+/* Whether a cell of `line` comes again below it. */
+static bool echoes(const struct sample *sample, const struct line *line, uint32_t column)
+{
+    const char *text = column < line->count ? cell_text(&sample->cells, line->first + column) : "";
+    for (const struct line *later = line + 1; *text && later < sample->lines + sample->line_count; later++)
+        if (column < later->count && !strcmp(text, cell_text(&sample->cells, later->first + column)))
+            return true;
+    return false;
+}
+
 static uint32_t count_echoes(const struct study *study, const struct line *line)
 {
+    uint32_t count = 0;
+    for (uint32_t column = 0; column < line->count; column++)
+        count += echoes(study->sample, line, column);
+    return count;
+}
+
+/* A name may also be one of its column's values, as "windy" is. The other names then give it away: they do
+ * not come again where the next line's cells do. */
+static bool stands_apart(const struct study *study, const struct line *line)
+{
     const struct sample *sample = study->sample;
-    uint32_t echoes = 0;
-    for (uint32_t column = 0; column < line->count; column++) {
-        const char *text = cell_text(&sample->cells, line->first + column);
-        bool echoed = false;
-        for (const struct line *later = line + 1; later < sample->lines + sample->line_count; later++)
-            echoed |= *text && column < later->count &&
-                      !strcmp(text, cell_text(&sample->cells, later->first + column));
-        echoes += echoed;
-    }
-    return echoes;
+    const uint32_t echoing = count_echoes(study, line);
+    uint32_t strangers = 0;
+    for (uint32_t column = 0; echoing && column < line->count; column++)
+        strangers += echoes(sample, line + 1, column) && !echoes(sample, line, column);
+    return !echoing || strangers > 2 * echoing;
 }
 
 static bool has_known_category(const struct study *study, const struct line *line)
@@ -127,7 +141,7 @@ static bool is_header(const struct study *study, const struct line *line)
     if (names_model_column(study, line) && (content.words > 1 || !count_echoes(study, line)))
         return true;
     if (!study->any_valued)
-        return !content.values && !count_echoes(study, line) && !has_known_category(study, line);
+        return !content.values && stands_apart(study, line) && !has_known_category(study, line);
     return content.words > content.values || (content.words && content.rising && content.values > 3);
 }
 
@@ -167,12 +181,27 @@ static bool is_units(const struct study *study, const struct line *line)
            (content.words ? several && study->width > 1 : dashes == line->filled && dashes > 1);
 }
 
+/* scikit-learn's files begin with the numbers of their rows and inputs, and then name their classes. */
+static bool states_size(const struct study *study, const struct line *line)
+{
+    const struct sample *sample = study->sample;
+    const struct cell rows = snni_sample_cell(sample, line, 0), inputs = snni_sample_cell(sample, line, 1);
+    const struct content content = content_of(study, line);
+    const bool could_be_row = line_fits(line, study->width) && !content.words && line->filled > 2;
+    for (uint32_t column = 2; column < line->count; column++)
+        if (snni_sample_cell(sample, line, column).kind == CELL_NUMBER)
+            return false;
+    return study->width > 2 && !could_be_row && inputs.value == study->width - 1 &&
+           rows.value == floor(rows.value) && rows.value + 2 >= sample->line_count &&
+           sample->line_count >= FEWEST_NUMBERED;
+}
+
 /* Sets the header, and returns the first line of the rows. */
 static uint32_t find_header(const struct study *study, struct layout *layout)
 {
     const struct sample *sample = study->sample;
-    uint32_t rows = 0;
-    for (uint32_t i = 0; i < sample->line_count; i++) {
+    uint32_t rows = sample->line_count && states_size(study, sample->lines);
+    for (uint32_t i = rows; i < sample->line_count; i++) {
         const struct line *line = &sample->lines[i];
         const bool below = layout->header && !may_be_title(study, layout->header);
         if (below ? is_units(study, line) : may_be_header(study, line) && is_header(study, line)) {

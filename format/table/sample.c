@@ -99,7 +99,7 @@ static snn_status read_lines(struct sample *sample, struct cursor cursor)
         const enum split_result result = (comment ? read_comment : read_line)(sample, text, &cursor, &line);
         if (result != SPLIT_WHOLE)
             return result == SPLIT_NO_MEMORY ? SNN_ERROR_MEMORY : SNN_OK;
-        if (line.filled)
+        if (line.filled || is_quoted_gap(text + line.offset, line.count, cursor.delimiter))
             sample->lines[sample->line_count++] = line;
         else if (!comment)
             cut_cells(&sample->cells, line.first);

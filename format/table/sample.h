@@ -43,6 +43,12 @@ static inline bool is_value(const struct cell *cell)
     return cell->kind == CELL_NUMBER || cell->kind == CELL_QUANTITY || cell->kind == CELL_DATE;
 }
 
+/* Of a line whose cells are all empty: pandas writes a gap in a table of one column as "". */
+static inline bool is_quoted_gap(const char *line, uint32_t cells, char delimiter)
+{
+    return *line == '"' && cells == 1 && delimiter == '\n';
+}
+
 /* Cells past the width must be empty. */
 static inline bool line_fits(const struct line *line, uint32_t width)
 {

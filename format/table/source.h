@@ -14,7 +14,9 @@ struct text_source {
     uint64_t first_line, line_now; /* where the rows begin, and where the stream is */
     bool after_cr;                 /* an LF that comes next ends no line */
     bool total_is_a_value;         /* a row has begun with "Total" and was not the last */
-    bool told_legacy;
+    bool after_blank;              /* the line before this one had no cells */
+    bool quoted_gap;               /* this line is a row even if it has none */
+    bool told_legacy, told_tabs;
     struct cells cells; /* of the row */
     uint8_t *bytes;
 };

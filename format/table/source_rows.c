@@ -6,7 +6,10 @@
 #include "format/table/source.h"
 #include "format/table/words.h"
 
-enum { FEWEST_BYTES = 16 /* in a row, for the quick way to pay */ };
+enum {
+    FEWEST_BYTES = 16,      /* in a row, for the quick way to pay */
+    LONGEST_NOTES = 4 << 10 /* bytes below the rows */
+};
 
 static snn_status refuse(const struct source *source, enum split_result result)
 {
@@ -52,15 +55,18 @@ static enum split_result cut_line(struct source *source)
     const bool whole = line[length] || (length == stream_left(stream) && stream->text.ended);
     source->line = text->line_now;
     source->bytes = NULL;
+    text->quoted_gap = false;
     cut_cells(&text->cells, 0);
     if (whole && source->width >= FEWEST_BYTES &&
         snni_split_bytes(line, length, text->delimiter, text->bytes, source->width)) {
         source->bytes = text->bytes;
+        text->after_blank = false;
         pass_line(source, length, 0);
         return SPLIT_WHOLE;
     }
     struct cursor cursor = {line, line + stream_left(stream), stream->text.ended, text->delimiter, 0};
     const enum split_result result = snni_split_line(&cursor, &text->cells);
+    text->quoted_gap = is_quoted_gap(line, text->cells.count, text->delimiter);
     const bool fits = result == SPLIT_WHOLE && text->cells.count >= source->width && *line != '`';
     if (whole && snni_comment_mark(line) && (!fits || !strncmp(line, "# ", 2))) {
         cut_cells(&text->cells, 0);
@@ -134,6 +140,68 @@ static snn_status find_totals(struct source *source, const char *word, bool *tot
     return SNN_OK;
 }
 
+static uint32_t count_filled(const struct cells *cells)
+{
+    uint32_t filled = 0;
+    for (uint32_t i = 0; i < cells->count; i++)
+        filled += cell_length(cells, i) > 0;
+    return filled;
+}
+
+/* A note begins with several words, and leaves at least half of the columns empty. */
+static bool is_note(const struct cells *cells, uint32_t width)
+{
+    struct cell first;
+    snni_cell_read(cell_text(cells, 0), cell_length(cells, 0), 0, &first);
+    return first.kind == CELL_TEXT && strpbrk(first.text, " :") && count_filled(cells) <= width / 2;
+}
+
+static bool only_notes_follow(const struct source *source)
+{
+    const struct stream *stream = &source->stream;
+    const char *text = stream_text(stream);
+    struct cursor cursor = {text, text + stream_left(stream), true, source->text.delimiter, 0};
+    struct cells cells = {0};
+    bool notes = stream->text.ended && stream_left(stream) <= LONGEST_NOTES;
+    for (; notes && cursor.at < cursor.end; cursor.at += cursor.at < cursor.end) {
+        cut_cells(&cells, 0);
+        notes = snni_split_line(&cursor, &cells) == SPLIT_WHOLE &&
+                (!count_filled(&cells) || is_note(&cells, source->width));
+    }
+    snni_cells_free(&cells);
+    return notes;
+}
+
+/* Whether the line begins the notes that a blank line sets off from the last row. If so, passes them all. */
+static snn_status find_notes(struct source *source, bool *notes)
+{
+    struct stream *stream = &source->stream;
+    *notes = source->text.after_blank && is_note(&source->text.cells, source->width);
+    while (*notes && !stream->text.ended && stream_left(stream) <= LONGEST_NOTES)
+        TRY(snni_stream_more(stream, true));
+    *notes = *notes && only_notes_follow(source);
+    if (!*notes)
+        return SNN_OK;
+    snni_notice(source->notices, "from line %zu on, %s is passed over as notes: \"%s\"", (size_t)source->line,
+                stream->name, snni_excerpt(cell_text(&source->text.cells, 0)).text);
+    return snni_stream_skip(stream, stream_left(stream));
+}
+
+/* Whoever lines up columns by hand doubles the tab after a short cell. */
+static bool squeeze_tabs(struct source *source)
+{
+    struct text_source *text = &source->text;
+    if (text->delimiter != '\t' || count_filled(&text->cells) != source->width)
+        return false;
+    snni_cells_squeeze(&text->cells);
+    if (!text->told_tabs)
+        snni_notice(source->notices,
+                    "line %zu of %s has too many tabs, so in such lines a run of them is one",
+                    (size_t)source->line, source->stream.name);
+    text->told_tabs = true;
+    return true;
+}
+
 static snn_status judge_line(struct source *source, bool *is_row)
 {
     struct text_source *text = &source->text;
@@ -142,10 +210,15 @@ static snn_status judge_line(struct source *source, bool *is_row)
         reach--;
     while (first < reach && !cell_length(&text->cells, first))
         first++;
-    bool totals = false;
+    bool footer = false;
     if (reach)
-        TRY(find_totals(source, cell_text(&text->cells, first), &totals));
-    *is_row = reach && !totals && !repeats_header(source);
+        TRY(find_totals(source, cell_text(&text->cells, first), &footer));
+    if (reach && !footer)
+        TRY(find_notes(source, &footer));
+    text->after_blank = !reach;
+    *is_row = reach ? !footer && !repeats_header(source) : text->quoted_gap && source->width == 1;
+    if (reach > source->width && squeeze_tabs(source))
+        reach = source->width;
     if (*is_row && (text->cells.count < source->width || reach > source->width))
         return snni_fail(
             SNN_ERROR_DATA,

@@ -15,6 +15,21 @@ void snni_cells_free(struct cells *cells)
     *cells = (struct cells){0};
 }
 
+void snni_cells_squeeze(struct cells *cells)
+{
+    uint32_t kept = 0, size = 0;
+    for (uint32_t i = 0; i < cells->count; i++) {
+        const uint32_t length = (uint32_t)cell_length(cells, i);
+        if (!length)
+            continue;
+        memmove(cells->text + size, cell_text(cells, i), length + 1);
+        cells->starts[kept++] = size;
+        size += length + 1;
+    }
+    cells->starts[kept] = size;
+    cut_cells(cells, kept);
+}
+
 static bool is_line_end(char c)
 {
     return c == '\n' || c == '\r';

@@ -35,6 +35,9 @@ static inline void cut_cells(struct cells *cells, uint32_t count)
     cells->count = count;
 }
 
+/* Forgets the empty cells. */
+void snni_cells_squeeze(struct cells *cells);
+
 void snni_cells_free(struct cells *cells);
 
 enum split_result {

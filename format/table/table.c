@@ -205,7 +205,7 @@ static snn_status rewind_source(struct source *source)
     source->notices = NULL;
     source->line = 0;
     source->text.line_now = source->text.first_line;
-    source->text.after_cr = source->text.total_is_a_value = false;
+    source->text.after_cr = source->text.after_blank = source->text.total_is_a_value = false;
     TRY(snni_stream_rewind(&source->stream));
     return snni_stream_skip(&source->stream, source->start);
 }
