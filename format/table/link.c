@@ -134,6 +134,34 @@ static snn_status link_all(struct links *links, const struct schema *schema, con
     return SNN_OK;
 }
 
+void snni_notice_dim_pixels(const struct schema *schema, const double *row, const char *file,
+                            const snn_settings *settings)
+{
+    bool dim = schema->feature_count == schema->column_count, fractions = false;
+    for (uint32_t i = 0; dim && i < schema->feature_count; i++) {
+        dim = schema->features[i].scale == 1.0 / UINT8_MAX && row[i] <= 1;
+        fractions |= row[i] != floor(row[i]);
+    }
+    if (dim && fractions)
+        snni_notice(
+            settings,
+            "the pixels of %s look like fractions of 1, but the model has learnt from 0 to 255, so it "
+            "will take them for black; multiply them by 255",
+            file);
+}
+
+static snn_status look_at_first_row(const struct links *links, const struct schema *schema,
+                                    const snn_settings *settings)
+{
+    double *row = snni_allocate(links->inputs, sizeof *row);
+    if (!row)
+        return SNN_ERROR_MEMORY;
+    snni_links_read(links, 0, 0, links->inputs, row);
+    snni_notice_dim_pixels(schema, row, links->data->columns.file, settings);
+    free(row);
+    return SNN_OK;
+}
+
 snn_status snni_links_create(const snn_dataset *data, const struct schema *schema, bool answers,
                              const snn_settings *settings, struct links *links)
 {
@@ -146,6 +174,8 @@ snn_status snni_links_create(const snn_dataset *data, const struct schema *schem
     snn_status status = snni_match(&data->columns, &wanted, settings, &match);
     if (status == SNN_OK)
         status = link_all(links, &wanted, &match, settings);
+    if (status == SNN_OK && settings && data->rows)
+        status = look_at_first_row(links, schema, settings);
     free(match.inputs);
     return status;
 }

@@ -25,4 +25,8 @@ void snni_links_free(struct links *links);
 /* The values of `count` links from `first`, in one row. */
 void snni_links_read(const struct links *links, size_t row, uint32_t first, uint32_t count, double *values);
 
+/* Says so if the first row of `file` has pixels that were divided by 255 already. */
+void snni_notice_dim_pixels(const struct schema *schema, const double *row, const char *file,
+                            const snn_settings *settings);
+
 #endif

@@ -264,6 +264,8 @@ static snn_status read_row(snn_reader *reader, bool wait, double *values, enum a
         values[i] = bytes[reader->match.inputs[i]];
     for (uint32_t i = 0; !bytes && !reader->data && i < count; i++)
         TRY(read_value(reader, i, &values[i]));
+    if (!reader->data && reader->row == 0)
+        snni_notice_dim_pixels(&reader->schema, values, reader->columns->file, reader->settings);
     TRY(keep_row(reader));
     reader->row++;
     return SNN_OK;

@@ -81,6 +81,23 @@ TEST(the_label_of_an_image_may_change_ends)
 }
 END_TEST
 
+TEST_EACH(pixels_that_were_divided_already_get_a_notice, 2)
+{
+    write_pictures("bytes.csv", true);
+    const snn_model *model = model_of(table_in("bytes.csv", NULL));
+    FILE *file = fopen("dim.csv", "w");
+    for (int i = 0; i < 64; i++)
+        fputs(i < 63 ? "0.5," : "1\n", file);
+    fclose(file);
+    ASSERT_OK(snn_table_convert("dim.csv", "dim.snnd", settings_of("target=none"), NULL));
+    const char *rows;
+    ASSERT_OK(try_reading(model, _i ? "dim.snnd" : "dim.csv", NULL, &rows));
+    ASSERT_HOLDS(notices(), "multiply them by 255");
+    ASSERT_OK(try_reading(model, "bytes.csv", NULL, &rows));
+    ck_assert_ptr_null(strstr(notices(), "255"));
+}
+END_TEST
+
 TEST(the_rows_before_a_bad_cell_are_given)
 {
     const snn_model *model = model_of(table_of(NAMED, NULL));
