@@ -221,10 +221,8 @@ static void pass_spaces(struct cursor *cursor)
         cursor->at++;
 }
 
-enum split_result snni_split_line(struct cursor *cursor, struct cells *cells)
+static enum split_result split_cells(struct cursor *cursor, struct cells *cells)
 {
-    if (split_plainly(cursor, cells))
-        return SPLIT_WHOLE;
     pass_spaces(cursor);
     for (size_t count = 1; count <= MAX_COLUMNS; count++) {
         struct extent extent = {0};
@@ -241,4 +239,33 @@ enum split_result snni_split_line(struct cursor *cursor, struct cells *cells)
         cursor->at += cursor->delimiter != ' ';
     }
     return SPLIT_MANY_CELLS;
+}
+
+/* A spreadsheet that expects another delimiter takes a line for one cell, and saves it in quotes. The quoted
+ * cells within it give that away. */
+static enum split_result unwrap(struct cells *cells, char delimiter)
+{
+    const uint32_t last = cells->count - 1;
+    const char opening[] = {delimiter, '"', '\0'};
+    if (delimiter == ' ' || delimiter == '\n' || !strstr(cell_text(cells, last), opening))
+        return SPLIT_WHOLE;
+    char *line = snni_duplicate_text(cell_text(cells, last));
+    if (!line)
+        return SPLIT_NO_MEMORY;
+    struct cursor within = {line, line + strlen(line), true, delimiter, 0};
+    cut_cells(cells, last);
+    const enum split_result result = split_cells(&within, cells);
+    free(line);
+    return result;
+}
+
+enum split_result snni_split_line(struct cursor *cursor, struct cells *cells)
+{
+    if (split_plainly(cursor, cells))
+        return SPLIT_WHOLE;
+    const uint32_t first = cells->count, breaks = cursor->breaks;
+    const bool quoted = cursor->at < cursor->end && *cursor->at == '"';
+    const enum split_result result = split_cells(cursor, cells);
+    const bool lone = result == SPLIT_WHOLE && cells->count == first + 1 && cursor->breaks == breaks;
+    return quoted && lone ? unwrap(cells, cursor->delimiter) : result;
 }

@@ -35,6 +35,7 @@ static const char *const forms[] = {
     CLEAN "\nSource: the land registry, 2024\n",
     CLEAN ",,,\r\nLast updated: today,,,\r\n,,,\r\n\"Prices are in EUR, net\",,,",
     "4,3,,\n" CLEAN,
+    "\"1.5;\"\"Zürich\"\";1234.5;a\"\n\"-2;\"\"Oslo\"\";20;b\"\n3.25;Oslo;7;a\n4;Zürich;8;b\n",
     "4,3\n" ROWS("\n"),
     "1.5\tZürich\t1234.5\ta\n-2\t\tOslo\t20\t\tb\n3.25\tOslo\t7\ta\n4\tZürich\t8\tb\n",
     "```csv\n" CLEAN "```\n",
