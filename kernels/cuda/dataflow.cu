@@ -22,7 +22,6 @@ DEVICE void work_rows(const dataflow_launch &launch)
     inputs.from += rows.first * input.from.pitch;
     keep_ops(list);
 
-    int input_wait = 0;
     stopwatch watch = start_watch(home);
     NO_UNROLL
     for (int index = 0; index < home.steps; index++, rows.scores += home.batch) {
@@ -33,7 +32,7 @@ DEVICE void work_rows(const dataflow_launch &launch)
         end_wait(watch, LAP_GRADIENT);
         if (input.parts) {
             sync_block(); /* Only all the new weights show that their owners have read the last post. */
-            patiently(input_wait, index, home, [&] { receive(inputs, tag, home.fault); });
+            receive(inputs, tag, home.fault);
             activate_arrival(launch.arrival, input.to, input_quads, now, rows.first, 0);
             NO_UNROLL
             for (int i = 0, row = input_quads.row; i < input_quads.count; i++, row += input_quads.stride)

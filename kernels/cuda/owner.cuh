@@ -13,45 +13,23 @@
 #include "kernels/cuda/laps.cuh"
 #include "kernels/cuda/post.cuh"
 
-/* A warp owns 16 x N of the result, over its share of the depth. For each 16 x 16 of that, it calls
- * take(quads, m, n, split) with a lane's quads of rows m and m + 1 from column n, which may be past the edge.
+/* A warp owns 16 x 16 of the result, over its share of the depth, and calls take(tile, m, n, split) with it.
  */
-template <int N, lie A, lie B, class Take>
-DEVICE void multiply_tiles(const local_product &p, int warp, patch a, patch b, Take take)
+template <lie A, lie B, class Take>
+DEVICE void multiply_here(const local_product &p, int warp, patch a, patch b, Take take)
 {
     const cursor<A> a_corner = cursor_on<A>(a);
     const cursor<B> b_corner = cursor_on<B>(b);
     NO_UNROLL
     for (int job = warp; job < p.jobs; job += WARPS) {
-        const int split = low_bits(job, p.splits_log2), tile = job >> p.splits_log2,
-                  k = split * p.split_depth;
+        const int split = low_bits(job, p.splits_log2), tile = job >> p.splits_log2;
         const int along_m = quotient(tile, p.tiles_n), m = 16 * along_m,
-                  n = N * (tile - along_m * p.tiles_n.value);
-        warp_tile<16, N> sums = {};
+                  n = 16 * (tile - along_m * p.tiles_n.value);
+        warp_tile<16, 16> sums = {};
+        const int k = split * p.split_depth;
         warp_multiply(sums, moved(a_corner, m, k), moved(b_corner, n, k), min(p.split_depth, p.k - k));
-        UNROLL
-        for (int j = 0; j < N / 16; j++) {
-            const float4 quads[2] = {tile_quad(sums, 0, 0, j), tile_quad(sums, 0, 1, j)};
-            take(quads, m + 2 * lane_g(), n + 16 * j + 4 * lane_t(), split);
-        }
+        take(sums, m + 2 * lane_g(), n + 4 * lane_t(), split);
     }
-}
-
-/* For a result whose columns lie across the depth, so that a tile can safely hang over their edge. */
-template <lie A, class Take>
-DEVICE void multiply_across(const local_product &p, int warp, patch a, patch b, Take take)
-{
-    if (p.doubled)
-        multiply_tiles<32, A, ACROSS>(p, warp, a, b, take);
-    else
-        multiply_tiles<16, A, ACROSS>(p, warp, a, b, take);
-}
-
-DEVICE void leave_split(const partials &pieces, const float4 (&quads)[2], int m, int n, int split)
-{
-    float *to = element(pieces.first, m, n) + split * pieces.split_floats;
-    quad_at(to) = quads[0];
-    quad_at(to + pieces.first.pitch) = quads[1];
 }
 
 DEVICE patch weights_of(const share &mine)
@@ -128,52 +106,35 @@ DEVICE void activate_arrival(const arrival &how, patch values, const walk &mine,
     }
 }
 
-DEVICE void go_forward(const share &mine, int warp, patch input, const walk &outputs, uint32_t tag)
+DEVICE void go_forward(const share &mine, int warp, patch input, uint32_t tag)
 {
     const patch weights = weights_of(mine);
-    const partials pieces = {{mine.partials, mine.units + SKEW},
-                             mine.input.rows * (mine.units + SKEW),
-                             1 << mine.forward.splits_log2};
-    const auto biases_of = [&](int unit) {
-        const float *bias = element(weights, unit, mine.inputs); /* zero in all but the last owner */
-        return make_float4(bias[0], bias[weights.pitch], bias[2 * weights.pitch], bias[3 * weights.pitch]);
-    };
-    const auto output = [&](int row, int unit) {
-        return mine.output_to.at + (row * mine.output_to.pitch + unit);
-    };
-    multiply_tiles<16, ALONG, ALONG>(mine.forward, warp, input, weights,
-                                     [&](const float4(&sums)[2], int row, int unit, int split) {
-                                         if (pieces.splits > 1)
-                                             return leave_split(pieces, sums, row, unit, split);
-                                         const float4 biases = biases_of(unit);
-                                         post(output(row, unit), sums[0] + biases, tag);
-                                         post(output(row + 1, unit), sums[1] + biases, tag);
-                                     });
-    if (pieces.splits > 1) {
-        const float4 biases = biases_of(outputs.column);
-        sync_block();
-        NO_UNROLL
-        for (int i = 0, row = outputs.row; i < outputs.count; i++, row += outputs.stride)
-            post(output(row, outputs.column), sum_partials(pieces, row, outputs.column) + biases, tag);
-    }
+    multiply_here<ALONG, ALONG>(
+        mine.forward, warp, input, weights, [&](const warp_tile<16, 16> &sums, int row, int unit, int) {
+            const float *bias = element(weights, unit, mine.inputs); /* zero in all but the last owner */
+            const float4 biases =
+                make_float4(bias[0], bias[weights.pitch], bias[2 * weights.pitch], bias[3 * weights.pitch]);
+            float *to = mine.output_to.at + (row * mine.output_to.pitch + unit);
+            post(to, tile_quad(sums, 0, 0, 0) + biases, tag);
+            post(to + mine.output_to.pitch, tile_quad(sums, 0, 1, 0) + biases, tag);
+        });
 }
 
 /* A gate is linear, so each part of the sum can go through it alone. */
 DEVICE void go_back(const share &mine, int warp, patch input, uint32_t tag)
 {
     const patch gates = {mine.arrival.slopes != NOWHERE ? mine.arrival.slopes : input.offset, input.pitch};
-    multiply_across<ALONG>(mine.back, warp, mine.gradient.to, weights_of(mine),
-                           [&](const float4(&sums)[2], int row, int column, int) {
-                               if (column >= mine.inputs)
-                                   return;
-                               const float *gate = element(gates, row, column);
-                               const float4 even = gated(mine.arrival.finish, sums[0], quad_at(gate));
-                               const float4 odd =
-                                   gated(mine.arrival.finish, sums[1], quad_at(gate + gates.pitch));
-                               float *to = mine.gradient_to.at + (row * mine.gradient_to.pitch + column);
-                               post(to, even, tag);
-                               post(to + mine.gradient_to.pitch, odd, tag);
-                           });
+    multiply_here<ALONG, ACROSS>(
+        mine.back, warp, mine.gradient.to, weights_of(mine),
+        [&](const warp_tile<16, 16> &sums, int row, int column, int) {
+            const float *gate = element(gates, row, column);
+            const float4 even = gated(mine.arrival.finish, tile_quad(sums, 0, 0, 0), quad_at(gate));
+            const float4 odd =
+                gated(mine.arrival.finish, tile_quad(sums, 0, 1, 0), quad_at(gate + gates.pitch));
+            float *to = mine.gradient_to.at + (row * mine.gradient_to.pitch + column);
+            post(to, even, tag);
+            post(to + mine.gradient_to.pitch, odd, tag);
+        });
 }
 
 /* What applying a gradient takes. */
@@ -212,13 +173,18 @@ DEVICE void learn(const share &mine, int warp, patch input, const walk &quads, c
 {
     const partials pieces = {
         {mine.partials, mine.inputs + SKEW}, mine.parameter_floats, 1 << mine.learn.splits_log2};
-    multiply_across<ACROSS>(mine.learn, warp, mine.gradient.to, input,
-                            [&](const float4(&gradients)[2], int unit, int column, int split) {
-                                if (column <= mine.inputs && pieces.splits == 1)
-                                    learn_quads(mine, today, unit, column, gradients);
-                                else if (column <= mine.inputs)
-                                    leave_split(pieces, gradients, unit, column, split);
-                            });
+    multiply_here<ACROSS, ACROSS>(
+        mine.learn, warp, mine.gradient.to, input,
+        [&](const warp_tile<16, 16> &sums, int unit, int column, int split) {
+            const float4 gradients[2] = {tile_quad(sums, 0, 0, 0), tile_quad(sums, 0, 1, 0)};
+            if (column <= mine.inputs && pieces.splits == 1) {
+                learn_quads(mine, today, unit, column, gradients);
+            } else if (column <= mine.inputs) {
+                float *to = element(pieces.first, unit, column) + split * pieces.split_floats;
+                quad_at(to) = gradients[0];
+                quad_at(to + pieces.first.pitch) = gradients[1];
+            }
+        });
     sync_block();
     NO_UNROLL
     for (int i = 0, unit = quads.row; pieces.splits > 1 && i < quads.count; i++, unit += quads.stride)
@@ -232,13 +198,11 @@ DEVICE void own_weights(const share &mine, const residence &home)
     const walk parameter_quads = walk_over(mine.units, mine.inputs / 4 + mine.has_biases);
     const walk input_quads = walk_over(mine.input.rows, mine.inputs / 4);
     const inbox inputs = inbox_for(mine.input, input_quads, floor_of(mine.arrival));
-    const walk output_quads = walk_over(mine.input.rows, mine.units / 4);
-    const inbox gradients = inbox_for(mine.gradient, output_quads, -INFINITY);
+    const inbox gradients = inbox_for(mine.gradient, walk_over(mine.input.rows, mine.units / 4), -INFINITY);
     move_in(mine, home, parameter_quads);
     if (reads_window && mine.spread && home.steps)
         fetch_batch(mine, inputs, 0);
 
-    int input_wait = 0, gradient_wait = 0;
     stopwatch watch = start_watch(home);
     NO_UNROLL
     for (int index = 0; index < home.steps; index++) {
@@ -246,7 +210,7 @@ DEVICE void own_weights(const share &mine, const residence &home)
         const patch input = input_of(mine, index);
         const step now = home.window[index];
         if (!reads_window)
-            patiently(input_wait, index, home, [&] { receive(inputs, tag, home.fault); });
+            receive(inputs, tag, home.fault);
         else if (!mine.spread)
             fetch_batch(mine, inputs, index);
 
@@ -256,13 +220,13 @@ DEVICE void own_weights(const share &mine, const residence &home)
             copies_wait<0>();
             end_wait(watch, LAP_INPUT);
             sync_block();
-            go_forward(mine, warp, input, output_quads, tag);
+            go_forward(mine, warp, input, tag);
             end_lap(watch, LAP_FORWARD);
             if (reads_window && index + 1 < home.steps)
                 fetch_batch(mine, inputs, index + 1);
         }
 
-        patiently(gradient_wait, index, home, [&] { receive(gradients, tag, home.fault); });
+        receive(gradients, tag, home.fault);
         if (!mine.spread)
             copies_wait<0>();
         end_wait(watch, LAP_GRADIENT);

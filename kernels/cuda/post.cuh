@@ -68,18 +68,6 @@ DEVICE bool keep_waiting(uint32_t &polls, uint32_t *fault)
     return polls < MOST_POLLS && bits_of(peek(reinterpret_cast<float *>(fault)).x) == 0;
 }
 
-/* Blocks that poll all the time take the cache's whole bandwidth from those that are at work. But steps are
- * alike, so a wait is never much shorter than the shortest so far, and most of it can be sat out. The first
- * steps do not count: blocks start at different times. */
-template <class Wait> DEVICE void patiently(int &shortest, int step_index, const residence &home, Wait wait)
-{
-    const uint32_t since = cycles();
-    idle(since, shortest - home.polled_cycles);
-    wait();
-    const int waited = (int)(cycles() - since);
-    shortest = step_index < 2 ? 0 : step_index == 2 ? min(waited, (int)LONGEST_IDLE) : min(waited, shortest);
-}
-
 /* One thread's quads of a delivery, worked out once for the whole launch. */
 struct inbox {
     const float *from;

@@ -46,13 +46,6 @@ DEVICE uint32_t cycles()
     return now;
 }
 
-/* Does nothing until `count` cycles after `since`. */
-DEVICE void idle(uint32_t since, int count)
-{
-    while ((int)(cycles() - since) < count) {
-    }
-}
-
 DEVICE uint32_t bits_of(float value)
 {
     return __float_as_uint(value);

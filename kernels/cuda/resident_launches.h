@@ -5,10 +5,9 @@
 #include "kernels/cuda/launches.h"
 
 enum {
-    MOST_PARTS = 8,         /* that one block sums as they arrive */
-    MOST_IN_FLIGHT = 16,    /* quads that a thread polls at once */
-    LONGEST_IDLE = 1 << 17, /* cycles; a longer wait was a pause of the whole device */
-    MOST_POLLS = 1 << 22    /* about a second; a wait that takes longer has failed */
+    MOST_PARTS = 8,      /* that one block sums as they arrive */
+    MOST_IN_FLIGHT = 16, /* quads that a thread polls at once */
+    MOST_POLLS = 1 << 22 /* about a second; a wait that takes longer has failed */
 };
 
 /* Where each block's time goes, in cycles. */
@@ -17,8 +16,7 @@ enum lap { LAP_INPUT, LAP_FORWARD, LAP_GRADIENT, LAP_BACK, LAP_LEARN, LAPS };
 /* What every resident launch is told. */
 struct residence {
     const struct step *window;
-    int steps, batch;  /* the batch is padded */
-    int polled_cycles; /* how long before its usual end a wait starts to poll */
+    int steps, batch; /* the batch is padded */
     struct optimizer optimizer;
     struct parameter_slots slots;
     uint32_t *fault; /* set by a wait that gives up */
@@ -42,10 +40,9 @@ struct arrival {
     int slopes; /* where they are kept, or NOWHERE */
 };
 
-/* A product of operands in shared memory, as jobs of one tile and one split of the depth. */
+/* A product of operands in shared memory, as jobs of 16 x 16 and one split of the depth. */
 struct local_product {
     int k, jobs, splits_log2, split_depth;
-    bool doubled; /* tiles are 16 x 32 rather than 16 x 16 */
     struct divisor tiles_n;
 };
 

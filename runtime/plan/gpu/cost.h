@@ -35,7 +35,6 @@ static inline double multiply_us(double multiplications)
 #define LOCAL_JOB_US 0.22      /* around the multiplications of a warp's tile */
 #define DEPTH_ALONE_US 0.0048  /* for each of its depths */
 #define DEPTH_PAIRED_US 0.0065 /* the same beside another warp on its scheduler */
-#define DOUBLED_COST 1.5       /* of two tiles at once, against one */
 #define POOL_US 0.15           /* to sum the splits of a tile */
 
 static inline double post_us(double floats)

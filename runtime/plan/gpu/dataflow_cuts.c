@@ -22,9 +22,8 @@ static double product_us(const struct local_product *p, double finish_us)
 {
     const double alone = (p->jobs - 1) % WARPS < WARPS / 2,
                  rounds = (double)divide_up((size_t)p->jobs, WARPS);
-    const double depths = p->split_depth * (DEPTH_PAIRED_US * (rounds - alone) + DEPTH_ALONE_US * alone);
-    return (rounds * (LOCAL_JOB_US + finish_us) + depths) * (p->doubled ? DOUBLED_COST : 1) +
-           (p->splits_log2 ? POOL_US : 0);
+    return rounds * (LOCAL_JOB_US + finish_us) +
+           p->split_depth * (DEPTH_PAIRED_US * (rounds - alone) + DEPTH_ALONE_US * alone);
 }
 
 /* False if the layer's cut does not fit a block. */
@@ -37,7 +36,8 @@ static bool time_layer(struct search *s, uint32_t layer)
         snni_shape_share(plan, layer, &share) > plan->device.gpu.shared_bytes)
         return false;
     const double optimizing = optimize_us(plan->request.optimizer.kind != SNN_SGD);
-    const double learning = product_us(&share.learn, optimizing);
+    const double learning = share.learn.splits_log2 ? product_us(&share.learn, 0) + POOL_US + optimizing
+                                                    : product_us(&share.learn, optimizing);
     s->times[layer] = (struct owner_times){
         .forward = product_us(&share.forward, 0) + post_us((double)s->rows * cut.units),
         .back = product_us(&share.back, 0) + post_us((double)s->rows * cut.inputs),
@@ -119,9 +119,11 @@ static bool cut_coarsely(struct search *s, uint32_t layer)
                 fewest = owners_of(s->plan, layer);
                 best = *cut;
             }
+    if (!best.inputs || !best.units)
+        return false;
     *cut = best;
     s->budget -= fewest;
-    return s->budget >= 0 && time_layer(s, layer);
+    return time_layer(s, layer);
 }
 
 struct change {

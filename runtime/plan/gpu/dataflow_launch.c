@@ -2,16 +2,11 @@
  * of each spread layer's output and input gradient, then the workers' parameters. */
 #include "runtime/plan/gpu/dataflow.h"
 
-/* Warps share the depth if the result has too few tiles for all of them, and each still gets `least_depth`.
- * If it has too many, and `may_double`, a warp takes two at once rather than one after the other. */
-static struct local_product local_product(int m, int n, int k, int least_depth, bool may_double)
+/* With `splits`, warps share the depth if the result has too few tiles for all of them. */
+static struct local_product local_product(int m, int n, int k, bool splits)
 {
-    const size_t down = (size_t)m / 16, across = (size_t)n / 16, pairs = divide_up(across, 2);
-    const bool doubled =
-        may_double && 3 * divide_up(down * pairs, WARPS) < 2 * divide_up(down * across, WARPS);
-    const int tiles_n = (int)(doubled ? pairs : across);
-    struct local_product p = {k, m / 16 * tiles_n, 0, k, doubled, divisor_of(tiles_n)};
-    for (; !doubled && 2 * p.jobs <= WARPS && 2 * least_depth << p.splits_log2 <= k; p.splits_log2++)
+    struct local_product p = {k, m / 16 * (n / 16), 0, k, divisor_of(n / 16)};
+    for (; splits && 2 * p.jobs <= WARPS && 32 << p.splits_log2 <= k; p.splits_log2++)
         p.jobs *= 2;
     p.split_depth = padded(divide_up((size_t)k, (size_t)1 << p.splits_log2));
     return p;
@@ -29,11 +24,11 @@ size_t snni_shape_share(const struct plan *plan, uint32_t layer, struct share *s
     const int rows = padded(plan->train.rows), inputs = share->inputs, units = share->units;
     const size_t input_floats = (size_t)rows * (size_t)(inputs + SKEW);
     share->spread = layer <= plan->gpu.spread;
-    share->forward = local_product(rows, units, inputs, 32, false);
-    share->back = local_product(rows, inputs, units, units, true);
-    share->learn = local_product(units, inputs + (share->has_biases ? 16 : 0), rows, 16, true);
+    share->forward = local_product(rows, units, inputs, false);
+    share->back = local_product(rows, inputs, units, false);
+    share->learn = local_product(units, inputs + (share->has_biases ? 16 : 0), rows, true);
 
-    /* A last tile reads past the end of a row of inputs, so each such matrix has some room after it.
+    /* The biases' tile reads past the end of a row of inputs, so each such matrix has GRAIN floats after it.
      */
     size_t used = 0;
     const bool has_slopes = share->spread && layer > 1 && back_op(plan, layer)->gate == GATE_SLOPE;
@@ -41,10 +36,9 @@ size_t snni_shape_share(const struct plan *plan, uint32_t layer, struct share *s
     share->parameters =
         take(&used, (size_t)share->parameter_floats * (1 + optimizer_moments(&plan->request.optimizer)));
     share->partials = take(&used, (size_t)WARPS * 16 * (16 + SKEW)); /* splits are at most a tile a warp */
-    share->input =
-        (struct delivery){.rows = rows, .to = {take(&used, input_floats + 2 * (size_t)GRAIN), inputs + SKEW}};
+    share->input = (struct delivery){.rows = rows, .to = {take(&used, input_floats + GRAIN), inputs + SKEW}};
     share->second_input =
-        share->spread && layer == 1 ? take(&used, input_floats + 2 * (size_t)GRAIN) : share->input.to.offset;
+        share->spread && layer == 1 ? take(&used, input_floats + GRAIN) : share->input.to.offset;
     share->arrival.slopes = has_slopes ? take(&used, input_floats) : NOWHERE;
     share->gradient = (struct delivery){
         .rows = rows, .to = {take(&used, (size_t)rows * (size_t)(units + SKEW)), units + SKEW}};

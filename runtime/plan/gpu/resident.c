@@ -13,9 +13,6 @@
  * Its batches are fetched a step ahead, so they need not stay in the L2 cache. */
 enum { WINDOW_STEPS = 1024, WINDOW_BYTES = 32 << 20 };
 
-/* About two rounds of polling for a large delivery. */
-enum { POLLED_CYCLES = 3000 };
-
 enum { WORKER_SIZES = 4 }; /* 8, 4, 2 or 1 rows */
 
 static bool decline(struct verdict *verdict, const char *reason)
@@ -148,7 +145,6 @@ void snni_resident_launch(const struct site *site, struct launch *launch, struct
     launch->arguments.residence =
         (struct residence){.window = snni_site_step(site),
                            .batch = padded(site->program->rows),
-                           .polled_cycles = POLLED_CYCLES,
                            .optimizer = site->plan->request.optimizer,
                            .slots = snni_site_slots(site),
                            .fault = snni_site_address(site, &site->plan->scratch[GPU_FAULT], 0)};

@@ -90,10 +90,6 @@ DEVICE uint32_t cycles()
     return now += 16;
 }
 
-DEVICE void idle(uint32_t /*since*/, int /*count*/)
-{
-}
-
 DEVICE uint32_t bits_of(float value)
 {
     uint32_t bits = 0;
