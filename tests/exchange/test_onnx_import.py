@@ -184,7 +184,7 @@ def test_inputs_of_other_shapes(shape, body):
         (H + "s = Mul(h, h); v = ReduceMean(s, #1); e = Add(v, $0.001); r = Sqrt(e); y = Div(h, r)", "(Mul)"),
         (H + "i = Cast<to=7>(h); y = Cast<to=1>(i)", "loses part of the value"),
         (H + "y = Clip(h, $-1e6, $1e6)", "bounds within 100"),
-        (H + "y = PRelu(h, W6)", "one slope"),
+        (H + "y = PRelu(h, h)", "not constants"),
         (H + "t = Cast<to=9>($1); y = Dropout(h, $0.5, t)", "training mode"),
         (H + "y = Relu<threshold=1.0>(h)", 'attribute "threshold"'),
         (H + "y = com.example.Relu(h)", "no such operator of com.example"),

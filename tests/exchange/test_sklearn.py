@@ -9,6 +9,7 @@ from harness import assert_close, convert, outputs, predict, random
 skl2onnx = pytest.importorskip("skl2onnx")
 
 from sklearn.impute import SimpleImputer  # noqa: E402
+from sklearn.linear_model import LogisticRegression, Ridge  # noqa: E402
 from sklearn.neural_network import MLPClassifier, MLPRegressor  # noqa: E402
 from sklearn.pipeline import make_pipeline  # noqa: E402
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler  # noqa: E402
@@ -40,6 +41,24 @@ def test_a_regressor_keeps_its_scaler(scaler, dtype):
         scaler(), MLPRegressor(hidden_layer_sizes=6, activation="logistic", max_iter=20, random_state=0)
     )
     export(pipeline, ROWS.astype(dtype), ROWS[:, :2])
+    assert_close(outputs(ROWS), pipeline.predict(ROWS))
+
+
+@pytest.mark.parametrize("zipmap", [True, False])
+@pytest.mark.parametrize("classes", [[-1, 1], ["cat", "dog", "émeu"]])
+def test_a_logistic_regression_is_one_layer(classes, zipmap):
+    pipeline = make_pipeline(StandardScaler(), LogisticRegression())
+    export(pipeline, ROWS, np.resize(classes, len(ROWS)), zipmap=zipmap)
+    for output in ("1", "2"):
+        convert("m.onnx", "--select", output)
+        assert_close(outputs(ROWS), pipeline.predict_proba(ROWS))
+        assert predict(ROWS).split() == [str(label) for label in pipeline.predict(ROWS)]
+
+
+@pytest.mark.parametrize("targets", [1, 3])
+def test_a_linear_regression_is_one_layer(targets):
+    pipeline = make_pipeline(Ridge())
+    export(pipeline, ROWS, random(len(ROWS), targets))
     assert_close(outputs(ROWS), pipeline.predict(ROWS))
 
 

@@ -7,8 +7,8 @@
 
 const struct op *snni_onnx_op(const onnx_node *node)
 {
-    static const struct op *const tables[] = {snni_onnx_layer_ops, snni_onnx_math_ops, snni_onnx_shape_ops,
-                                              snni_onnx_pick_ops, snni_onnx_column_ops};
+    static const struct op *const tables[] = {snni_onnx_layer_ops, snni_onnx_math_ops,   snni_onnx_shape_ops,
+                                              snni_onnx_pick_ops,  snni_onnx_column_ops, snni_onnx_class_ops};
     const bool ml = !strcmp(node->domain, "ai.onnx.ml");
     if (!ml && *node->domain && strcmp(node->domain, "ai.onnx") != 0)
         return NULL;
@@ -25,6 +25,18 @@ const onnx_attribute *snni_onnx_attribute(const onnx_node *node, const char *nam
         if (!strcmp(node->attribute[i]->name, name))
             return node->attribute[i];
     return NULL;
+}
+
+int snni_onnx_word(const struct call *call, const char *name, const char *words)
+{
+    const onnx_attribute *attribute = snni_onnx_attribute(call->node, name);
+    char word[16] = "";
+    if (!attribute)
+        return 0;
+    if (attribute->s.len == 0 || attribute->s.len >= sizeof word)
+        return -1;
+    memcpy(word, attribute->s.data, attribute->s.len);
+    return snni_word_place(word, words);
 }
 
 snn_status snni_onnx_list(const struct call *call, const char *name, size_t input, struct tensor *list)
@@ -77,6 +89,20 @@ snn_status snni_onnx_load(struct importer *importer, struct value *value)
     return value->known ? SNN_OK : snni_fail(status, "tensor \"%.80s\" %s", value->name, snn_last_error());
 }
 
+/* A number in the wrong field would read as 0, or as an empty list. The first files did not state types. */
+static bool is_well_typed(const onnx_attribute *attribute)
+{
+    static const char floats[] =
+        "alpha|beta|gamma|epsilon|momentum|ratio|min|max|value_float|replaced_value_float";
+    static const char lists[] =
+        "axes|perm|starts|ends|steps|split|shape|offset|scale|coefficients|intercepts";
+    if (!attribute->has_type)
+        return true;
+    if (attribute->type == ATTRIBUTE_INT && snni_word_place(attribute->name, lists) >= 0)
+        return false;
+    return (attribute->type == ATTRIBUTE_FLOAT) == (snni_word_place(attribute->name, floats) >= 0);
+}
+
 /* An attribute that snn does not know may change the result, so it is never passed over. */
 static snn_status check_form(const onnx_node *node, const struct op *op)
 {
@@ -92,6 +118,8 @@ static snn_status check_form(const onnx_node *node, const struct op *op)
         const char *name = node->attribute[i]->name;
         if (snni_word_place(name, op->attributes) < 0 && strcmp(name, "consumed_inputs") != 0)
             return unsupported("snn does not know its attribute \"%.40s\"", name);
+        if (!is_well_typed(node->attribute[i]))
+            return malformed("its attribute \"%.40s\" has the wrong type", name);
     }
     return SNN_OK;
 }

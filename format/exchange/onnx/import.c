@@ -1,11 +1,9 @@
-/* Reads an ONNX file, names its values, declares its inputs and runs its nodes. */
+/* Reads an ONNX file, names its values and runs its nodes. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/base/numeric.h"
 #include "format/base/words.h"
-#include "format/exchange/element.h"
 #include "format/exchange/names.h"
 #include "format/exchange/onnx/importer.h"
 
@@ -59,62 +57,6 @@ static snn_status name_values(struct importer *importer)
         if (!by_name(&importer->values[i - 1], &importer->values[i]))
             return malformed("two of its values are named \"%.80s\"", importer->values[i].name);
     return SNN_OK;
-}
-
-/* The rows of a batch lie along the first axis of no fixed size, or else along the first axis. A batch that
- * is fixed at 1 needs no axis, and neither does a plain vector. */
-static snn_status shape_of_input(struct importer *importer, const onnx_shape *declared, struct shape *shape)
-{
-    if (!declared || declared->n_dim > MAX_RANK)
-        return unsupported("it states no shape of up to %d axes", MAX_RANK);
-    *shape = (struct shape){.rank = (int)declared->n_dim, .rows_axis = NO_AXIS};
-    for (int axis = 0; axis < shape->rank; axis++) {
-        const int64_t size = declared->dim[axis]->dim_value;
-        if (size <= 0 && shape->rows_axis != NO_AXIS)
-            return unsupported("more than one of its axes has no fixed size");
-        if (size > MAX_WIDTH)
-            return snni_fail(SNN_ERROR_LIMIT, "a size of %" PRId64 " is past the limit of %d", size,
-                             MAX_WIDTH);
-        shape->rows_axis = size <= 0 ? axis : shape->rows_axis;
-        shape->dims[axis] = size <= 0 ? 1 : (size_t)size;
-    }
-    size_t batch = shape->rows_axis == NO_AXIS ? 1 : 0;
-    if (batch && shape->rank > 1 && shape->dims[0] > 1 && !importer->one_row) {
-        batch = shape->dims[0];
-        shape->rows_axis = 0;
-        shape->dims[0] = 1;
-    }
-    if (importer->draft->column_count && batch != importer->batch && batch + importer->batch != 1)
-        return unsupported("it has another number of rows than the input before it");
-    importer->batch = importer->draft->column_count ? smaller(batch, importer->batch) : batch;
-    return SNN_OK;
-}
-
-static snn_status declare_input(struct importer *importer, const onnx_value_info *input, struct value *value)
-{
-    const onnx_tensor_type *type = input->type ? input->type->tensor_type : NULL;
-    const struct element *element = type ? snni_element_numbered(type->elem_type) : NULL;
-    if (!element)
-        return unsupported("it is not a tensor of numbers");
-    struct shape shape;
-    TRY(shape_of_input(importer, type->shape, &shape));
-    TRY(snni_draft_columns(importer->draft, shape, &value->tensor));
-    value->tensor.integer = element->kind >= ELEMENT_SIGNED;
-    value->known = true;
-    importer->narrows |= !value->tensor.integer && element->size < sizeof(float);
-    return SNN_OK;
-}
-
-static snn_status declare_inputs(struct importer *importer)
-{
-    for (size_t i = 0; i < importer->graph->n_input; i++) {
-        struct value *value = snni_onnx_value(importer, importer->graph->input[i]->name);
-        const snn_status status =
-            value && !value->stored ? declare_input(importer, importer->graph->input[i], value) : SNN_OK;
-        if (status != SNN_OK)
-            return snni_fail(status, "input \"%.80s\": %s", value->name, snn_last_error());
-    }
-    return importer->draft->column_count ? SNN_OK : malformed("its graph has no input");
 }
 
 /* The refusal of an input, if there is one, is the cause of all that follows from it. */
@@ -181,7 +123,7 @@ static snn_status run_graph(struct importer *importer)
 {
     TRY(snni_draft_create(importer->region, &importer->draft));
     TRY(name_values(importer));
-    TRY(declare_inputs(importer));
+    TRY(snni_onnx_declare_inputs(importer));
     for (size_t i = 0; i < importer->graph->n_node; i++)
         TRY(visit(importer, i));
     return snni_onnx_conclude(importer);

@@ -27,6 +27,7 @@ struct importer {
     size_t batch;         /* rows that the inputs are declared to have; 0 if any number will do */
     bool one_row;         /* a first axis of a fixed size is part of the row, and no batch */
     bool narrows;         /* it computes in half precision somewhere */
+    bool wraps;           /* it takes integers that are unsigned, or of 16 bits or fewer */
     struct value *values; /* sorted by name */
     size_t value_count;
     const struct data_file *data_files; /* the external ones that have been read */
@@ -34,6 +35,9 @@ struct importer {
 
 /* NULL for the empty name, which stands for an input or output that is left out. */
 struct value *snni_onnx_value(const struct importer *importer, const char *name);
+
+/* Gives each input of the graph its columns. */
+snn_status snni_onnx_declare_inputs(struct importer *importer);
 
 /* Makes `value` known, or fails with its refusal. */
 snn_status snni_onnx_load(struct importer *importer, struct value *value);
@@ -73,7 +77,7 @@ struct op {
 
 /* Each table ends in a row of zeros. */
 extern const struct op snni_onnx_layer_ops[], snni_onnx_math_ops[], snni_onnx_shape_ops[],
-    snni_onnx_pick_ops[], snni_onnx_column_ops[];
+    snni_onnx_pick_ops[], snni_onnx_column_ops[], snni_onnx_class_ops[];
 
 const struct op *snni_onnx_op(const onnx_node *node);
 
@@ -90,6 +94,10 @@ static inline float float_attribute(const struct call *call, const char *name, f
     const onnx_attribute *attribute = snni_onnx_attribute(call->node, name);
     return attribute ? attribute->f : otherwise;
 }
+
+/* The place of a text attribute among `words`, as in "none|tanh": 0 if it is left out, -1 if it is another.
+ */
+int snni_onnx_word(const struct call *call, const char *name, const char *words);
 
 /* Numbers that early opsets give as the attribute `name`, and later ones as input number `input`. Without
  * either, list->numbers is NULL. A size of NaN stands for the number of rows. */

@@ -1,6 +1,4 @@
 /* Operators that become layers. */
-#include <string.h>
-
 #include "format/exchange/onnx/importer.h"
 
 /* ---- Products ---- */
@@ -50,16 +48,25 @@ static snn_status update(struct call *call, enum arithmetic operation, const str
                                          : malformed("its gains or biases are wider than its result");
 }
 
+static snn_status swap_last_axes(struct region *region, struct tensor *x)
+{
+    const int last = x->shape.rank - 1;
+    int order[MAX_RANK] = {0};
+    for (int axis = 0; last > 0 && axis <= last; axis++)
+        order[axis] = axis < last - 1 ? axis : 2 * last - 1 - axis;
+    return snni_tensor_transpose(region, x, order, x);
+}
+
 static snn_status gemm(struct call *call)
 {
-    static const int swapped[] = {1, 0};
     struct tensor a = *call->inputs[0], b = *call->inputs[1], c, *y = call->outputs;
-    if (a.shape.rank != 2 || b.shape.rank != 2)
+    const bool any_rank = call->importer->opset >= 29; /* of the first factor */
+    if ((a.shape.rank != 2 && !any_rank) || b.shape.rank != 2)
         return malformed("its factors have %d and %d axes, and need 2", a.shape.rank, b.shape.rank);
     if (int_attribute(call, "transA", 0))
-        TRY(snni_tensor_transpose(call->region, &a, swapped, &a));
+        TRY(swap_last_axes(call->region, &a));
     if (int_attribute(call, "transB", 0))
-        TRY(snni_tensor_transpose(call->region, &b, swapped, &b));
+        TRY(swap_last_axes(call->region, &b));
     TRY(product(call, &a, &b, y));
     TRY(snni_tensor_scale(call->region, y, float_attribute(call, "alpha", 1), 0, y));
     if (!call->inputs[2] || float_attribute(call, "beta", 1) == 0)
@@ -118,22 +125,28 @@ static snn_status selu(struct call *call)
 
 static snn_status gelu(struct call *call)
 {
-    const onnx_attribute *form = snni_onnx_attribute(call->node, "approximate");
-    const bool by_tanh = form && form->s.len == 4 && !memcmp(form->s.data, "tanh", 4);
-    if (form && !by_tanh && (form->s.len != 4 || memcmp(form->s.data, "none", 4) != 0))
+    const int form = snni_onnx_word(call, "approximate", "none|tanh");
+    if (form < 0)
         return unsupported("snn does not know its approximation");
-    return activate(call, by_tanh ? SNN_GELU_TANH : SNN_GELU, 0, 1, 1);
+    return activate(call, form ? SNN_GELU_TANH : SNN_GELU, 0, 1, 1);
 }
 
+/* snn's leaky ReLU has one slope for all units. With several it is relu(x) - slopes * relu(-x). */
 static snn_status prelu(struct call *call)
 {
     const struct tensor *slopes = call->inputs[1];
-    bool shared = !slopes->cells && slopes->count > 0;
-    for (size_t i = 1; shared && i < slopes->count; i++)
-        shared = slopes->numbers[i] == slopes->numbers[0];
-    if (!shared)
-        return unsupported("snn's leaky ReLU has one slope for all units");
-    return activate(call, SNN_LEAKY_RELU, (float)slopes->numbers[0], 1, 1);
+    if (slopes->cells || slopes->count == 0)
+        return unsupported("its slopes are not constants");
+    bool shared = true;
+    for (size_t i = 1; i < slopes->count; i++)
+        shared &= slopes->numbers[i] == slopes->numbers[0];
+    if (shared)
+        return activate(call, SNN_LEAKY_RELU, (float)slopes->numbers[0], 1, 1);
+    TRY(activate(call, SNN_RELU, 0, -1, -1));
+    TRY(update(call, MULTIPLY, slopes));
+    const struct tensor below_zero = *call->outputs;
+    TRY(activate(call, SNN_RELU, 0, 1, 1));
+    return update(call, ADD, &below_zero);
 }
 
 static snn_status dropout(struct call *call)

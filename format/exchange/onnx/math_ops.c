@@ -80,6 +80,8 @@ static snn_status bound(struct importer *importer, const struct tensor *x, const
 static snn_status on_cells(struct importer *importer, enum arithmetic operation, const struct tensor *a,
                            struct tensor *b, struct tensor *y)
 {
+    if (a->integer && importer->wraps && operation != MAXIMUM && operation != MINIMUM)
+        return unsupported("it computes in integers that may wrap around, and snn in floats");
     if (operation == SUBTRACT)
         TRY(snni_tensor_scale(importer->region, b, -1, 0, b));
     if (operation == ADD || operation == SUBTRACT)
@@ -113,6 +115,20 @@ static snn_status arithmetic(struct call *call)
     for (size_t i = 1; i < call->node->n_input; i++)
         TRY(snni_onnx_arithmetic(call->importer, (enum arithmetic)call->variant, y, call->inputs[i], y));
     return SNN_OK;
+}
+
+/* Before opset 7, `axis` may say where the second operand starts within the first. */
+static snn_status binary(struct call *call)
+{
+    const struct tensor *a = call->inputs[0];
+    struct tensor b = *call->inputs[1];
+    if (snni_onnx_attribute(call->node, "axis") && int_attribute(call, "broadcast", 0)) {
+        int axis = 0;
+        TRY(snni_onnx_axis((double)int_attribute(call, "axis", 0), a->shape.rank, &axis));
+        while (axis + b.shape.rank < a->shape.rank)
+            b.shape.dims[b.shape.rank++] = 1;
+    }
+    return snni_onnx_arithmetic(call->importer, (enum arithmetic)call->variant, a, &b, call->outputs);
 }
 
 static snn_status mean(struct call *call)
@@ -228,13 +244,12 @@ static snn_status reduce(struct call *call)
     return SNN_OK;
 }
 
-/* Before opset 7, `broadcast` alone means what is now the rule. With `axis` it does not, and is refused. */
 const struct op snni_onnx_math_ops[] = {
-    {"Add", arithmetic, ADD, 2, 2, "broadcast", true},
-    {"Sub", arithmetic, SUBTRACT, 2, 2, "broadcast", true},
-    {"Mul", arithmetic, MULTIPLY, 2, 2, "broadcast", true},
-    {"Div", arithmetic, DIVIDE, 2, 2, "broadcast", true},
-    {"Pow", arithmetic, POWER, 2, 2, "broadcast", true},
+    {"Add", binary, ADD, 2, 2, "broadcast|axis", true},
+    {"Sub", binary, SUBTRACT, 2, 2, "broadcast|axis", true},
+    {"Mul", binary, MULTIPLY, 2, 2, "broadcast|axis", true},
+    {"Div", binary, DIVIDE, 2, 2, "broadcast|axis", true},
+    {"Pow", binary, POWER, 2, 2, "broadcast|axis", true},
     {"Sum", arithmetic, ADD, 1, ANY_NUMBER, "", true},
     {"Mean", mean, ADD, 1, ANY_NUMBER, "", true},
     {"Max", arithmetic, MAXIMUM, 1, ANY_NUMBER, "", false},

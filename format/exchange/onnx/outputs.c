@@ -21,33 +21,63 @@ static struct value *input_of(const struct importer *importer, const struct valu
     return input < value->producer->n_input ? snni_onnx_value(importer, value->producer->input[input]) : NULL;
 }
 
-static struct value *before_reshaping(const struct importer *importer, struct value *value)
+static int64_t setting_of(const struct value *value, const char *name)
 {
-    while (is_made_by(value, "Identity|Cast|Reshape|Flatten|Squeeze|Unsqueeze"))
-        value = input_of(importer, value, 0);
+    const onnx_attribute *attribute = snni_onnx_attribute(value->producer, name);
+    return attribute ? attribute->i : 0;
+}
+
+/* Sets *boolean if a cast on the way leaves only two values. */
+static struct value *before_reshaping(const struct importer *importer, struct value *value, bool *boolean)
+{
+    for (; is_made_by(value, "Identity|Cast|Reshape|Flatten|Squeeze|Unsqueeze");
+         value = input_of(importer, value, 0))
+        *boolean |= setting_of(value, "to") == ONNX_BOOL;
     return value;
 }
 
 /* An output that is the class with the highest score. */
 struct label {
     struct value *scores;  /* NULL if it is no such output */
-    struct value *classes; /* NULL if they are numbered from 0 */
+    struct value *classes; /* NULL if they are numbered from 0, or listed by the node that gives the scores */
 };
+
+/* 0 unless it is a constant. */
+static double count_constants(const struct value *list)
+{
+    if (!list->stored)
+        return list->tensor.numbers ? (double)list->tensor.count : 0;
+    double count = 1;
+    for (size_t i = 0; i < list->stored->n_dims; i++)
+        count *= (double)list->stored->dims[i];
+    return count;
+}
+
+/* Whether an ArgMax picks as snn does: from a whole row, and the first of equal scores. */
+static bool picks_class(const struct value *place, const struct tensor *scores, const struct value *classes)
+{
+    int axis = 0;
+    return snni_onnx_axis((double)setting_of(place, "axis"), scores->shape.rank, &axis) == SNN_OK &&
+           axis != scores->shape.rows_axis && scores->shape.dims[axis] == scores->count &&
+           scores->count > 1 && !setting_of(place, "select_last_index") &&
+           (!classes || count_constants(classes) == (double)scores->count);
+}
 
 static struct label trace_label(const struct importer *importer, struct value *value)
 {
     struct label label = {0};
-    value = before_reshaping(importer, value);
+    bool boolean = false;
+    value = before_reshaping(importer, value, &boolean);
+    if (is_made_by(value, "LinearClassifier") && value->producer->n_output == 2 &&
+        !strcmp(value->name, value->producer->output[0]))
+        return (struct label){.scores = snni_onnx_value(importer, value->producer->output[1])};
     if (is_made_by(value, "ArrayFeatureExtractor|Gather")) {
         label.classes = input_of(importer, value, 0);
-        value = before_reshaping(importer, input_of(importer, value, 1));
+        value = before_reshaping(importer, input_of(importer, value, 1), &boolean);
     }
     struct value *scores = is_made_by(value, "ArgMax") ? input_of(importer, value, 0) : NULL;
-    const onnx_attribute *given = scores ? snni_onnx_attribute(value->producer, "axis") : NULL;
-    int axis = 0;
     if (scores && scores->known &&
-        (snni_onnx_axis(given ? (double)given->i : 0, scores->tensor.shape.rank, &axis) != SNN_OK ||
-         scores->tensor.shape.dims[axis] != scores->tensor.count || scores->tensor.count < 2))
+        (!picks_class(value, &scores->tensor, label.classes) || (boolean && scores->tensor.count > 2)))
         scores = NULL;
     label.scores = scores;
     return label;
@@ -82,25 +112,32 @@ static snn_status list_classes(struct importer *importer, struct label label, js
 /* Scores keep their order through these. */
 static const struct value *before_softmax(const struct importer *importer, const struct value *value)
 {
-    while (is_made_by(value, "Identity|Cast|ZipMap|Softmax|LogSoftmax"))
+    while (is_made_by(value, "Identity|Cast|ZipMap|Normalizer|Softmax|LogSoftmax"))
         value = input_of(importer, value, 0);
     return value;
 }
 
-/* From a map of probabilities, or from any output that is the label of the chosen scores. */
+static snn_status copy_classes(const onnx_node *node, const char *numbers_name, json_t *names)
+{
+    const onnx_attribute *texts = snni_onnx_attribute(node, "classlabels_strings");
+    const onnx_attribute *numbers = snni_onnx_attribute(node, numbers_name);
+    if (texts)
+        append_texts(names, texts->strings, texts->n_strings);
+    for (size_t i = 0; numbers && i < numbers->n_ints; i++)
+        json_array_append_new(names, json_sprintf("%" PRId64, numbers->ints[i]));
+    return SNN_OK;
+}
+
+/* From a map of probabilities, a linear classifier, or any output that is the label of the chosen scores. */
 static snn_status find_classes(struct importer *importer, struct value *chosen, json_t *names)
 {
-    const struct value *map = before_reshaping(importer, chosen);
-    if (is_made_by(map, "ZipMap")) {
-        const onnx_attribute *texts = snni_onnx_attribute(map->producer, "classlabels_strings");
-        const onnx_attribute *numbers = snni_onnx_attribute(map->producer, "classlabels_int64s");
-        if (texts)
-            append_texts(names, texts->strings, texts->n_strings);
-        for (size_t i = 0; numbers && i < numbers->n_ints; i++)
-            json_array_append_new(names, json_sprintf("%" PRId64, numbers->ints[i]));
-        return SNN_OK;
-    }
-    const struct value *scores = before_softmax(importer, chosen);
+    bool boolean = false;
+    const struct value *map = before_reshaping(importer, chosen, &boolean),
+                       *scores = before_softmax(importer, chosen);
+    if (is_made_by(map, "ZipMap"))
+        return copy_classes(map->producer, "classlabels_int64s", names);
+    if (is_made_by(scores, "LinearClassifier"))
+        return copy_classes(scores->producer, "classlabels_ints", names);
     for (size_t i = 0; i < importer->graph->n_output; i++) {
         const struct label label =
             trace_label(importer, snni_onnx_value(importer, importer->graph->output[i]->name));

@@ -12,7 +12,10 @@ enum { MAX_FORMULA = 24 /* nodes; the longest spelling seen has 12 */ };
 /* The smallest show a norm's epsilon, those near 2 tell the two GELUs apart, and the largest show the tails.
  */
 static const double magnitudes[] = {0, 1e-6, 1e-4, 1e-3, 0.01, 0.1, 0.5, 1, 1.5, 2, 2.5, 3, 4, 6, 20, 100};
-enum { SAMPLES = COUNT_OF(magnitudes) };
+
+/* Their signs alternate along a row. In one more row all are negative: that tells a softmax from one with
+ * something added to its sum, and a layer norm from one that leaves the mean in, however wide they are. */
+enum { SAMPLES = COUNT_OF(magnitudes) + 1, NEGATIVE_MAGNITUDE = 10 };
 
 /* Allows for constants such as 0.79788. The two GELUs differ by 30 times as much. */
 #define TOLERANCE 5e-6
@@ -65,7 +68,8 @@ static snn_status sample(struct importer *importer, struct formula *formula, siz
     TRY(snni_tensor_create(importer->region, formula->root->tensor.shape, false, x));
     for (size_t i = 0; i < x->count; i++) {
         const double scatter = fmod((double)(i * SAMPLES + row + 1) * M_SQRT2, 1) + 0.5;
-        x->numbers[i] = magnitudes[row] * ((i + row) % 2 ? scatter : -scatter);
+        x->numbers[i] = row < COUNT_OF(magnitudes) ? magnitudes[row] * ((i + row) % 2 ? scatter : -scatter)
+                                                   : -NEGATIVE_MAGNITUDE * scatter;
     }
     struct value kept[MAX_FORMULA];
     const struct tensor root = formula->root->tensor;

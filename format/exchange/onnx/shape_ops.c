@@ -232,8 +232,12 @@ static snn_status cast(struct call *call)
     struct tensor *y = call->outputs;
     TRY(snni_tensor_scale(call->region, x, 1, 0, y));
     y->integer = integer;
-    for (size_t i = 0; y->numbers && i < y->count; i++)
-        y->numbers[i] = snni_element_round(to, y->numbers[i]);
+    for (size_t i = 0; y->numbers && i < y->count; i++) {
+        const double number = y->numbers[i];
+        y->numbers[i] = snni_element_round(to, number);
+        if (like && integer && !x->integer && y->numbers[i] != number) /* 0.5 is 0, but as a boolean 1 */
+            return unsupported("it casts to a type that loses part of the value");
+    }
     call->importer->narrows |= x->cells && to->size < sizeof(float);
     return SNN_OK;
 }
