@@ -19,20 +19,26 @@ void snni_region_earn(struct region *region, uint64_t size)
     region->earned += size * RATION_PER_BYTE;
 }
 
+snn_status snni_region_spend(struct region *region, double bytes)
+{
+    if (bytes > (double)(FREE_RATION + region->earned - region->taken) || bytes > (double)PTRDIFF_MAX) {
+        region->overdrawn = true;
+        return snni_fail(SNN_ERROR_LIMIT,
+                         "it asks for far more memory or work than a file of its size can need");
+    }
+    region->taken += (uint64_t)bytes;
+    return SNN_OK;
+}
+
 void *snni_region_take(struct region *region, size_t count, size_t size)
 {
     const double bytes = (double)count * (double)size + sizeof(struct region_block);
-    if (bytes > (double)(FREE_RATION + region->earned - region->taken) || bytes > (double)PTRDIFF_MAX) {
-        region->overdrawn = true;
-        snni_set_error("it asks for far more memory than a file of its size can need");
-        return NULL;
-    }
-    struct region_block *block = snni_allocate(1, (size_t)bytes);
+    struct region_block *block =
+        snni_region_spend(region, bytes) == SNN_OK ? snni_allocate(1, (size_t)bytes) : NULL;
     if (!block)
         return NULL;
     block->earlier = region->latest;
     region->latest = block;
-    region->taken += (uint64_t)bytes;
     return block->bytes;
 }
 

@@ -14,6 +14,9 @@ struct region {
 /* Raises the ration for `size` bytes of real data. */
 void snni_region_earn(struct region *region, uint64_t size);
 
+/* Draws on the ration without taking memory, so that it bounds work too. */
+snn_status snni_region_spend(struct region *region, double bytes);
+
 /* Zeroed. NULL has set the last error, and region_failure() gives the status. */
 void *snni_region_take(struct region *region, size_t count, size_t size);
 char *snni_region_format(struct region *region, const char *format, ...) PRINTF_LIKE(2);

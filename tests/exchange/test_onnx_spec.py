@@ -46,6 +46,12 @@ def test_arithmetic_in_bytes_is_refused():
     assert "wrap around" in refusal("m.onnx")
 
 
+def test_a_small_file_cannot_ask_for_endless_work():
+    sums = "".join(f"s{i} = ReduceSum(w);" for i in range(1000))
+    onnx.save(graph("w = ConstantOfShape(#5000,5000);" + sums + "y = Gemm(x, W4x2)"), "m.onnx")
+    assert "far more memory or work" in refusal("m.onnx")
+
+
 def test_each_unit_may_have_its_own_slope():
     check(H + "r = PRelu(h, W6); y = Gemm(r, W6x2)")
 

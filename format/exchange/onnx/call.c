@@ -136,6 +136,7 @@ snn_status snni_onnx_run(struct importer *importer, const onnx_node *node)
         if (value && !(value->shaped && !strcmp(op->name, "Shape")))
             TRY(snni_onnx_load(importer, value));
         call.inputs[i] = value ? &value->tensor : NULL;
+        TRY(snni_region_spend(call.region, value ? (double)value->tensor.count : 0));
     }
     TRY(op->run(&call));
     for (size_t i = 0; i < node->n_output; i++) {
