@@ -43,6 +43,11 @@ PRIMITIVE vector if_positive(vector test, vector then, vector otherwise)
     return _mm256_blendv_ps(otherwise, then, _mm256_cmp_ps(test, splat(0), _CMP_GT_OQ));
 }
 
+PRIMITIVE uint32_t nonzero_lanes(vector x)
+{
+    return (uint32_t)_mm256_movemask_ps(_mm256_cmp_ps(x, splat(0), _CMP_NEQ_UQ));
+}
+
 PRIMITIVE float sum_of_lanes(vector x)
 {
     __m128 half = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1);

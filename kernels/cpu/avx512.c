@@ -47,6 +47,11 @@ PRIMITIVE vector if_positive(vector test, vector then, vector otherwise)
     return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(test, splat(0), _CMP_GT_OQ), otherwise, then);
 }
 
+PRIMITIVE uint32_t nonzero_lanes(vector x)
+{
+    return _mm512_cmp_ps_mask(x, splat(0), _CMP_NEQ_UQ);
+}
+
 PRIMITIVE float sum_of_lanes(vector x)
 {
     return _mm512_reduce_add_ps(x);

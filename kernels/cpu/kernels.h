@@ -13,7 +13,9 @@
 enum { PANEL = 16 };
 
 /* A product runs fastest on this many panels, and on a multiple of this many rows. */
-enum { STRIP_PANELS = 4, TILE_ROWS = 6 };
+enum { STRIP_PANELS = 4, STRIP_UNITS = STRIP_PANELS * PANEL, TILE_ROWS = 6 };
+
+enum { MARKED_DEPTH = 64 }; /* the terms that a sparse product looks at together: a bit for each */
 
 static inline size_t panels_in(size_t width)
 {
@@ -93,6 +95,15 @@ enum { SOFTENED_ROWS = 32 }; /* a good number to soften at once */
 
 struct cpu_kernels {
     void (*product)(const struct product *product);
+    /* The share of a matrix that is not zero, going by its first few rows. */
+    float (*density)(struct matrix matrix, size_t rows, size_t width);
+    /* Products without biases that skip the zeros of `a`. Both b and c lie row after row.
+     * This one takes an `a_step` of 1, a b of STRIP_UNITS floats a row, and FINISH_GATE. While b is finite,
+     * it gives the bits that product() does. */
+    void (*sparse_backward)(const struct product *product);
+    /* This one takes an `a_row` of 1, rows in whole panels, at most MARKED_DEPTH, and FINISH_STORE or
+     * FINISH_ADD. */
+    void (*sparse_gradient)(const struct product *product);
     /* out[r][j] = biases[j] + in[r] . b[j] for j below `width`, over `depth` columns. `biases` may be NULL.
      */
     void (*dots)(const struct rows *rows, struct matrix b, size_t depth, const float *biases);

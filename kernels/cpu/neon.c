@@ -45,6 +45,11 @@ PRIMITIVE vector if_positive(vector test, vector then, vector otherwise)
     return vbslq_f32(vcgtzq_f32(test), then, otherwise);
 }
 
+PRIMITIVE uint32_t nonzero_lanes(vector x)
+{
+    return vaddvq_u32((words)(x != 0) & (words){1, 2, 4, 8});
+}
+
 PRIMITIVE float sum_of_lanes(vector x)
 {
     return vaddvq_f32(x);

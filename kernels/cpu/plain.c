@@ -46,6 +46,12 @@ PRIMITIVE vector if_positive(vector test, vector then, vector otherwise)
     return blend((words)(test > 0), then, otherwise);
 }
 
+PRIMITIVE uint32_t nonzero_lanes(vector x)
+{
+    const words bits = (words)(x != 0) & (words){1, 2, 4, 8};
+    return bits[0] | bits[1] | bits[2] | bits[3];
+}
+
 PRIMITIVE float sum_of_lanes(vector x)
 {
     return (x[0] + x[2]) + (x[1] + x[3]);

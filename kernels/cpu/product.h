@@ -8,7 +8,7 @@
 
 #include "kernels/cpu/vector.h"
 
-enum { MOST_VECTORS = ONE_ROW_PANELS * PANEL_VECTORS };
+enum { MOST_VECTORS = (ONE_ROW_PANELS > (int)STRIP_PANELS ? ONE_ROW_PANELS : STRIP_PANELS) * PANEL_VECTORS };
 
 /* A tile's `rows` and `vectors` are constants wherever these functions are inlined. */
 struct tile {
@@ -67,8 +67,9 @@ PRIMITIVE void finish_tile(const struct tile *tile, size_t rows, size_t vectors,
             vector sum = tile->sums[i][v];
             if (finish == FINISH_RELU)
                 sum = at_least(sum, zero);
-            else if (finish == FINISH_GATE)
-                sum = if_positive(load(gate + corner + at), scale * sum, zero);
+            else if (finish == FINISH_GATE) /* adding zero drops the sign of a zero, which skipping terms
+                                               could change */
+                sum = if_positive(load(gate + corner + at), fused(scale, sum, zero), zero);
             else if (finish == FINISH_ADD)
                 sum = fused(scale, sum, load(c.at + corner + at));
             store(c.at + corner + at, sum);

@@ -3,11 +3,15 @@
 #include "kernels/cpu/gather.h"
 #include "kernels/cpu/product.h"
 #include "kernels/cpu/rowwise.h"
+#include "kernels/cpu/sparse.h"
 #include "kernels/cpu/transposed.h"
 #include "kernels/cpu/update.h"
 
 const struct cpu_kernels KERNELS = {
     .product = product,
+    .density = density,
+    .sparse_backward = sparse_backward,
+    .sparse_gradient = sparse_gradient,
     .dots = dots,
     .transpose = transpose,
     .order = order_rows,

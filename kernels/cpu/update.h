@@ -11,33 +11,62 @@ struct rule {
     vector momentum, rate, second_unbias;
 };
 
-PRIMITIVE void update_vector(const struct update *block, size_t at, vector gradient, const struct rule *rule,
-                             uint32_t moments)
+/* Adam is one long chain of dependent operations. Taken link by link, this many vectors keep a core busy. */
+enum { GROUP = LANES == PANEL ? 8 : 2 };
+
+/* The `count` vectors from `at`. */
+PRIMITIVE void adam(const struct update *block, size_t at, size_t count, const float *gradients,
+                    const struct rule *rule)
 {
-    vector weight = load(block->weights.at + at);
-    vector direction = gradient = fused(rule->penalty, weight, gradient);
+    float *weights = block->weights.at + at, *firsts = block->first + at, *seconds = block->second + at;
+    vector first[GROUP], second[GROUP];
+    UNROLLED
+    for (size_t v = 0; v < count; v++) {
+        const size_t i = v * LANES;
+        const vector gradient = fused(rule->penalty, load(weights + i), load(gradients + i));
+        first[v] = fused(splat((float)ADAM_BETA1), load(firsts + i), (float)(1 - ADAM_BETA1) * gradient);
+        second[v] =
+            fused(splat((float)ADAM_BETA2), load(seconds + i), (float)(1 - ADAM_BETA2) * gradient * gradient);
+        store(firsts + i, first[v]);
+        store(seconds + i, second[v]);
+    }
+    UNROLLED
+    for (size_t v = 0; v < count; v++)
+        second[v] = fused(root(second[v]), rule->second_unbias, splat(ADAM_EPSILON));
+    UNROLLED
+    for (size_t v = 0; v < count; v++) {
+        const vector weight = load(weights + v * LANES);
+        store(weights + v * LANES,
+              fused(-rule->rate, first[v] / second[v], fused(-rule->shrink, weight, weight)));
+    }
+}
+
+PRIMITIVE void sgd(const struct update *block, size_t at, vector gradient, const struct rule *rule,
+                   uint32_t moments)
+{
+    const vector weight = load(block->weights.at + at);
+    vector direction = fused(rule->penalty, weight, gradient);
     if (moments == 1) {
-        direction = fused(rule->momentum, load(block->first + at), gradient);
+        direction = fused(rule->momentum, load(block->first + at), direction);
         store(block->first + at, direction);
-    } else if (moments == 2) {
-        const vector first =
-            fused(splat((float)ADAM_BETA1), load(block->first + at), (float)(1 - ADAM_BETA1) * gradient);
-        const vector second = fused(splat((float)ADAM_BETA2), load(block->second + at),
-                                    (float)(1 - ADAM_BETA2) * gradient * gradient);
-        store(block->first + at, first);
-        store(block->second + at, second);
-        direction = first / fused(root(second), rule->second_unbias, splat(ADAM_EPSILON));
-        weight = fused(-rule->shrink, weight, weight);
     }
     store(block->weights.at + at, fused(-rule->rate, direction, weight));
 }
 
 PRIMITIVE void update_all(struct update block, const struct rule *rule, uint32_t moments)
 {
+    const size_t floats = block.rows * PANEL, group = (size_t)GROUP * LANES;
     for (size_t p = 0; p < block.panels; p++) {
-        const float *gradient = block.gradient.at + p * block.gradient.panel;
-        for (size_t i = 0; i < block.rows * PANEL; i += LANES)
-            update_vector(&block, p * block.weights.panel + i, load(gradient + i), rule, moments);
+        const float *gradients = block.gradient.at + p * block.gradient.panel;
+        const size_t start = p * block.weights.panel;
+        size_t i = 0;
+        for (; moments == 2 && i + group <= floats; i += group)
+            adam(&block, start + i, GROUP, gradients + i, rule);
+        for (; i < floats; i += LANES)
+            if (moments == 2)
+                adam(&block, start + i, 1, gradients + i, rule);
+            else
+                sgd(&block, start + i, load(gradients + i), rule, moments);
     }
 }
 

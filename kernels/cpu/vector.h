@@ -33,6 +33,7 @@ PRIMITIVE vector root(vector x);                      /* to within a unit in the
 PRIMITIVE vector at_least(vector x, vector bound);    /* a NaN in x stays */
 PRIMITIVE vector at_most(vector x, vector bound);     /* likewise */
 PRIMITIVE vector if_positive(vector test, vector then, vector otherwise);
+PRIMITIVE uint32_t nonzero_lanes(vector x); /* a bit for each lane; a NaN is not zero */
 PRIMITIVE float sum_of_lanes(vector x);
 PRIMITIVE float largest_lane(vector x);
 PRIMITIVE void interleave(vector a, vector b, vector *low, vector *high); /* a0 b0 a1 b1 ... */

@@ -25,6 +25,7 @@ static bool dense_back(const struct machine *machine, const struct op *op, const
     }
 
     const bool gated = op->gate == GATE_POSITIVE;
+    const bool sparse = gated && is_sparse(machine, layer, rows->in, rows->count);
     const size_t panels = panels_in(rows->width), strip = is_narrow(layer) ? panels : STRIP_PANELS;
     for (size_t panel = 0; panel < panels; panel += strip) {
         struct product product = {
@@ -41,11 +42,14 @@ static bool dense_back(const struct machine *machine, const struct op *op, const
             .gate = matrix_from(rows->other, 0, panel).at,
         };
         if (!is_narrow(layer)) {
-            product.b = (struct matrix){part->scratch, PANEL, weight_panels(layer) * PANEL * PANEL};
+            product.b = (struct matrix){part->scratch, STRIP_UNITS, PANEL};
             kernels->transpose(matrix_from(weights, (first + panel) * PANEL, 0), product.panels,
                                weight_panels(layer), product.b);
         }
-        kernels->product(&product);
+        if (sparse && product.panels == STRIP_PANELS)
+            kernels->sparse_backward(&product);
+        else
+            kernels->product(&product);
     }
     return !gated;
 }

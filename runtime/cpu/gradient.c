@@ -6,7 +6,7 @@
 #include "runtime/cpu/machine.h"
 
 enum {
-    BLOCK_ROWS = 8 * TILE_ROWS, /* of weights: with STRIP_PANELS, 12 KB */
+    BLOCK_ROWS = 11 * TILE_ROWS, /* of weights: with STRIP_PANELS, 17 KB */
     MOST_DEPTH = 64, /* rows of the batch summed at once: a strip of them is half a first-level cache */
 };
 
@@ -112,6 +112,47 @@ static void sum_and_apply(const struct machine *machine, const struct op *op, co
     }
 }
 
+/* The slopes have to be the factors for their zeros to be skipped, so a square of the gradient comes out with
+ * a row for each unit, and is turned over. `inputs` counts panels. */
+static void sum_square(const struct machine *machine, const struct op *op, struct span inputs,
+                       struct span units, struct matrix to)
+{
+    _Alignas(64) float turned[STRIP_UNITS * STRIP_UNITS];
+    const struct matrix slopes = matrix_from(value_matrix(machine, op->in, 0), 0, units.first);
+    struct product product = {.rows = units.count * PANEL,
+                              .panels = inputs.count,
+                              .a_row = 1,
+                              .a_step = slopes.row,
+                              .c = {turned, STRIP_UNITS, PANEL},
+                              .scale = 1};
+    for (size_t row = 0; row < machine->step->rows; row += MARKED_DEPTH) {
+        product.depth = smaller(MARKED_DEPTH, machine->step->rows - row);
+        product.finish = row ? FINISH_ADD : FINISH_STORE;
+        product.a = row_of(slopes, row);
+        product.b = matrix_from(value_matrix(machine, op->other, row), 0, inputs.first);
+        machine->kernels->sparse_gradient(&product);
+    }
+    machine->kernels->transpose(product.c, units.count, inputs.count, to);
+}
+
+static void sum_sparse_and_apply(const struct machine *machine, const struct op *op,
+                                 const struct block *strip)
+{
+    _Alignas(64) float weights[STRIP_UNITS * STRIP_UNITS], biases[STRIP_UNITS];
+    const struct matrix square = {weights, PANEL, (size_t)STRIP_UNITS * PANEL};
+    const size_t end = strip->rows.first + strip->rows.count;
+    for (size_t row = strip->rows.first, count; row < end; row += count) {
+        const size_t foreign = row % PANEL; /* rows of the first panel that are another thread's */
+        count = smaller(STRIP_UNITS - foreign, end - row);
+        const struct block block = block_of(strip->layer, (struct span){row, count}, strip->panels);
+        const struct place gradient = {matrix_from(square, foreign, 0), {biases, PANEL, PANEL}};
+        sum_square(machine, op, (struct span){row / PANEL, panels_in(foreign + count)}, strip->panels,
+                   square);
+        sum(machine, op, &(struct block){block.layer, .biases = block.biases}, gradient, FINISH_STORE, 1);
+        apply(machine, &block, gradient);
+    }
+}
+
 /* From the last strip to the first, against the forward pass: each then starts with what a cache still holds.
  */
 void snni_cpu_gradient(const struct machine *machine, const struct op *op, const struct part *part)
@@ -122,12 +163,18 @@ void snni_cpu_gradient(const struct machine *machine, const struct op *op, const
     const struct block share = share_of(&machine->layers[op->layer], part);
     const bool plain =
         !optimizer_moments(optimizer) && optimizer->weight_decay == 0 && share.layer->kind == NODE_DENSE;
+    /* The two ways round apart, so the choice looks at nothing that depends on the thread. */
+    const size_t batch = machine->step->rows;
+    const bool sparse = op->updates && batch >= MARKED_DEPTH &&
+                        is_sparse(machine, share.layer, value_matrix(machine, op->in, 0), batch);
     for (size_t left = share.panels.count, panels; left; left -= panels) {
         panels = next_piece(left, STRIP_PANELS);
         const struct block strip =
             block_of(share.layer, share.rows, (struct span){share.panels.first + left - panels, panels});
         if (!op->updates)
             sum(machine, op, &strip, in_slot(machine, SLOT_GRADIENT, &strip), FINISH_STORE, 1);
+        else if (sparse)
+            sum_sparse_and_apply(machine, op, &strip);
         else if (plain)
             sum(machine, op, &strip, in_slot(machine, SLOT_WEIGHTS, &strip), FINISH_ADD,
                 -machine->step->rate);

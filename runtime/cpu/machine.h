@@ -83,6 +83,14 @@ static inline size_t operands_of(const struct machine *machine, const struct op 
     return panels.first;
 }
 
+/* Whether skipping the zeros among a layer's slopes repays finding them. */
+static inline bool is_sparse(const struct machine *machine, const struct layer *layer, struct matrix slopes,
+                             size_t rows)
+{
+    return layer->fan_in >= STRIP_UNITS && layer->fan_out >= MARKED_DEPTH &&
+           machine->kernels->density(slopes, rows, layer->fan_out) < 0.2F;
+}
+
 typedef void operation_fn(const struct machine *machine, const struct op *op, const struct part *part);
 
 operation_fn snni_cpu_forward;  /* OP_DENSE to OP_SOFTMAX */

@@ -117,6 +117,30 @@ TEST(chosen_networks_agree_with_the_reference)
 }
 END_TEST
 
+/* A ReLU and heavy dropout leave an eighth of the slopes, and a CPU then skips the rest. */
+static struct problem *make_sparse(uint32_t seed)
+{
+    struct dice dice = {seed};
+    struct shape shape = {.loss = SNN_LOSS_MSE,
+                          .optimizer = seed % 2 ? SNN_ADAM : SNN_SGD,
+                          .batch = dice_between(&dice, 64, 150)};
+    graph_append(&shape.graph, NODE_INPUT, dice_between(&dice, 64, 80));
+    for (int layer = 0; layer < 2; layer++) {
+        graph_append(&shape.graph, NODE_DENSE, dice_between(&dice, 64, 140))->biased = true;
+        graph_append(&shape.graph, NODE_ACTIVATION, 0)->activation = SNN_RELU;
+        graph_append(&shape.graph, NODE_DROPOUT, 0)->constant = 0.75F;
+    }
+    graph_append(&shape.graph, NODE_DENSE, 3)->biased = true;
+    return problem_of(seed, &shape, 3);
+}
+
+TEST(networks_with_sparse_slopes_agree_with_the_reference)
+{
+    if (!options.small)
+        try_all("sparse", make_sparse, try_problem, 4, 9);
+}
+END_TEST
+
 /* Networks with one hidden layer have kernels of their own, for a single cluster. */
 static const struct {
     uint32_t inputs, units, outputs, batch;

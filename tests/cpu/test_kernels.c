@@ -68,6 +68,52 @@ TEST_EACH(a_product_of_any_shape_is_right_and_stays_within_its_rows_and_panels, 
     }
 }
 
+enum { SIDE = 2 * STRIP_UNITS + PANEL };
+
+/* Both kernels must leave the same bits, inside `c` and around it. */
+static void compare_with_dense(const struct cpu_kernels *kernels, void (*sparse)(const struct product *),
+                               struct product p, struct dice *dice)
+{
+    static float a[SIDE * SIDE], b[SIDE * STRIP_UNITS], gate[SIDE * STRIP_UNITS], c[2][SIDE * STRIP_UNITS];
+    for (size_t at = 0; at < COUNT_OF(a); at++) {
+        const size_t k = p.a_step == 1 ? at % SIDE : at / SIDE;
+        a[at] = k >= p.depth ? NAN : dice_chance(dice, 0.3) ? dice_uniform(dice, -1, 1) : 0;
+    }
+    fill(b, COUNT_OF(b), dice);
+    fill(gate, COUNT_OF(gate), dice);
+    p.a = a;
+    p.b = (struct matrix){b, STRIP_UNITS, PANEL};
+    p.gate = gate;
+    p.scale = 0.75F;
+    for (size_t i = 0; i < 2; i++) {
+        p.c = (struct matrix){memcpy(c[i], gate, sizeof gate), STRIP_UNITS, PANEL};
+        (i ? sparse : kernels->product)(&p);
+    }
+    ck_assert_mem_eq(c[0], c[1], sizeof gate);
+}
+
+TEST_EACH(skipping_zeros_changes_no_bit_of_a_product, INSTRUCTION_SETS)
+{
+    KERNELS_OR_RETURN(kernels);
+    struct dice dice = {2};
+    for (size_t depth = 1; depth <= SIDE; depth++) {
+        struct product p = {1 + depth % 7, STRIP_PANELS, depth,
+                            .a_row = SIDE, .a_step = 1,  .finish = FINISH_GATE};
+        compare_with_dense(kernels, kernels->sparse_backward, p, &dice);
+        p = (struct product){(1 + depth % 3) * PANEL,  1 + depth % STRIP_PANELS,
+                             1 + depth % MARKED_DEPTH, .a_row = 1,
+                             .a_step = SIDE,           .finish = depth % 5 < 2 ? FINISH_ADD : FINISH_STORE};
+        compare_with_dense(kernels, kernels->sparse_gradient, p, &dice);
+    }
+}
+
+TEST_EACH(density_leaves_out_the_padding, INSTRUCTION_SETS)
+{
+    KERNELS_OR_RETURN(kernels);
+    float rows[2 * PANEL] = {0, -1, 0, 0, 0, NAN, 1, [PANEL + 4] = 2, 3};
+    ck_assert_float_eq_tol(kernels->density((struct matrix){rows, PANEL, PANEL}, 2, 5), 0.2F, 1e-6F);
+}
+
 static double activation_in_double(snn_activation activation, double x)
 {
     const double values[] = {
