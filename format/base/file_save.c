@@ -101,7 +101,7 @@ static int open_draft(struct file_writer *file)
 
     int error = EWOULDBLOCK;
     for (int draft = 0; draft < MAX_DRAFTS && error == EWOULDBLOCK; draft++) {
-        char suffix[16];
+        char suffix[32];
         snprintf(suffix, sizeof suffix, "draft%d", draft);
         error = snni_sidecar_claim(&file->draft, &file->place, suffix, replaces ? 0600 : 0666);
     }

@@ -72,8 +72,8 @@ struct stage {
 };
 
 struct program {
-    uint32_t rows;   /* the most in a batch; 0 for a program that was not asked for */
-    uint16_t output; /* the value that is the graph's output; in training, only if `manual` */
+    uint32_t rows;           /* the most in a batch; 0 for a program that was not asked for */
+    uint16_t output;         /* the value that is the graph's output; in training, only if `manual` */
     uint16_t input_gradient; /* the value, where it was asked for */
     uint32_t op_count, value_count, stage_count;
     struct op ops[MAX_OPS];
