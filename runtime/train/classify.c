@@ -2,9 +2,19 @@
 #include <math.h>
 
 #include "format/model/model.h"
+#include "runtime/train/objective.h"
 
-static void softmax(double *values, size_t count, double largest)
+static size_t largest_of(const double *values, size_t count)
 {
+    size_t largest = 0;
+    for (size_t i = 1; i < count; i++)
+        largest = values[i] > values[largest] ? i : largest;
+    return largest;
+}
+
+static void softmax(double *values, size_t count)
+{
+    const double largest = values[largest_of(values, count)];
     double sum = 0;
     for (size_t i = 0; i < count; i++) {
         values[i] = exp(values[i] - largest);
@@ -14,28 +24,37 @@ static void softmax(double *values, size_t count, double largest)
         values[i] /= sum;
 }
 
+void snni_class_probabilities(const struct node *last, snn_loss loss, double *values)
+{
+    const size_t count = last->width;
+    const bool fitted_to_0_and_1 = loss == SNN_LOSS_MSE || loss == SNN_LOSS_HUBER;
+    const bool logits = last->kind == NODE_LOG_SOFTMAX ||
+                        (last->kind != NODE_SOFTMAX && !is_sigmoid(last) && !fitted_to_0_and_1);
+    if (logits && count > 1 && loss != SNN_LOSS_BINARY_CROSS_ENTROPY)
+        softmax(values, count);
+    else if (logits)
+        for (size_t i = 0; i < count; i++)
+            values[i] = 1 / (1 + exp(-values[i]));
+
+    /* Outputs that were fitted to 0 and 1 may overshoot them. */
+    for (size_t i = 0; i < count; i++)
+        values[i] = fmin(fmax(values[i], 0), 1);
+    if (count == 1) {
+        values[1] = values[0];
+        values[0] = 1 - values[1];
+    }
+}
+
 size_t snn_model_classify(const snn_model *model, const double *outputs, double *probabilities)
 {
-    const struct node *last = graph_output(&model->graph);
     const size_t count = snn_model_outputs(model);
-    const double threshold = snn_model_threshold(model);
-    const bool logits = last->kind == NODE_LOG_SOFTMAX || (last->kind != NODE_SOFTMAX && threshold == 0);
-    const bool each_alone = count == 1 || model->recipe.loss == SNN_LOSS_BINARY_CROSS_ENTROPY;
-
-    size_t best = 0;
-    for (size_t i = 0; i < count; i++) {
-        best = outputs[i] > outputs[best] ? i : best;
-        probabilities[i] = logits && each_alone ? 1 / (1 + exp(-outputs[i])) : outputs[i];
-    }
-    if (logits && !each_alone)
-        softmax(probabilities, count, outputs[best]);
-
-    /* Outputs that were fitted to 0 and 1 may overshoot them. The network had only a float's digits. */
+    const size_t best = count == 1 ? outputs[0] > snn_model_threshold(model) : largest_of(outputs, count);
     for (size_t i = 0; i < count; i++)
-        probabilities[i] = (float)fmin(fmax(probabilities[i], 0), 1);
-    if (count != 1)
-        return best;
-    probabilities[1] = probabilities[0];
-    probabilities[0] = (float)(1 - probabilities[1]);
-    return outputs[0] > threshold;
+        probabilities[i] = outputs[i];
+    snni_class_probabilities(graph_output(&model->graph), model->recipe.loss, probabilities);
+
+    /* The network had only a float's digits. */
+    for (size_t i = 0; i < (count == 1 ? 2 : count); i++)
+        probabilities[i] = (float)probabilities[i];
+    return best;
 }

@@ -27,7 +27,8 @@ static int by_falling_key(const void *left, const void *right)
 struct sheet {
     size_t *confusion, *worst;
     double *precision, *recall, *actual, *predicted, *confidence;
-    struct ranked *ranks; /* [rows], scratch */
+    struct ranked *ranks;  /* [rows], scratch */
+    double *probabilities; /* [classes], scratch */
 };
 
 /* ---- Regression ---- */
@@ -97,25 +98,6 @@ static size_t score_regression(const struct answers *answers, const struct sheet
 
 /* ---- Classes ---- */
 
-/* Whether the network ends in probabilities, their logarithms or logits. */
-static double probability_of(const struct answers *answers, const float *outputs, uint32_t predicted)
-{
-    const struct objective *objective = answers->objective;
-    const struct node *last = graph_output(answers->graph);
-    const bool bounded = last->kind == NODE_SOFTMAX || is_sigmoid(last);
-    const uint32_t at = objective->outputs == 1 ? 0 : predicted;
-    double p = outputs[at];
-    if (!bounded && objective->loss == SNN_LOSS_BINARY_CROSS_ENTROPY) {
-        p = 1 / (1 + exp(-p));
-    } else if (!bounded && (objective->loss == SNN_LOSS_CROSS_ENTROPY || last->kind == NODE_LOG_SOFTMAX)) {
-        double sum = 0;
-        for (uint32_t i = 0; i < objective->outputs; i++)
-            sum += exp((double)outputs[i] - outputs[at]);
-        p = 1 / sum;
-    }
-    return fmin(fmax(objective->outputs == 1 && predicted == 0 ? 1 - p : p, 0), 1);
-}
-
 /* The chance that a row of the second class is ranked above one of the first; a tie counts half. */
 static double area_under_curve(const struct answers *answers, const struct sheet *sheet)
 {
@@ -175,7 +157,11 @@ static size_t score_classes(const struct answers *answers, const struct sheet *s
         const float actual = answers->classes[member_at(answers->examples, i)];
         sheet->actual[i] = actual;
         sheet->predicted[i] = predicted;
-        sheet->confidence[i] = probability_of(answers, outputs, predicted);
+        for (uint32_t output = 0; output < answers->objective->outputs; output++)
+            sheet->probabilities[output] = outputs[output];
+        snni_class_probabilities(graph_output(answers->graph), answers->objective->loss,
+                                 sheet->probabilities);
+        sheet->confidence[i] = sheet->probabilities[predicted];
         sheet->precision[predicted]++; /* a count, until score_each_class() */
         if (actual < 0)
             scores->unknown_rows++;
@@ -195,7 +181,7 @@ static size_t score_classes(const struct answers *answers, const struct sheet *s
 
 /* ---- Both ---- */
 
-/* All but the ranks then belong to `scores`. */
+/* All but the scratch then belong to `scores`. */
 static bool make_sheet(struct sheet *sheet, snn_scores *scores)
 {
     *sheet = (struct sheet){.ranks = snni_allocate(scores->rows, sizeof *sheet->ranks)};
@@ -209,7 +195,9 @@ static bool make_sheet(struct sheet *sheet, snn_scores *scores)
     scores->precision = sheet->precision = snni_allocate(scores->classes, sizeof(double));
     scores->recall = sheet->recall = snni_allocate(scores->classes, sizeof(double));
     scores->confidence = sheet->confidence = snni_allocate(scores->rows, sizeof(double));
-    return made && sheet->confusion && sheet->precision && sheet->recall && sheet->confidence;
+    sheet->probabilities = snni_allocate(scores->classes, sizeof(double));
+    return made && sheet->probabilities && sheet->confusion && sheet->precision && sheet->recall &&
+           sheet->confidence;
 }
 
 snn_status snni_score_answers(const struct answers *answers, snn_scores *scores)
@@ -230,6 +218,7 @@ snn_status snni_score_answers(const struct answers *answers, snn_scores *scores)
             sheet.worst[i] = sheet.ranks[i].row;
     }
     free(sheet.ranks);
+    free(sheet.probabilities);
     return made ? SNN_OK : SNN_ERROR_MEMORY;
 }
 
