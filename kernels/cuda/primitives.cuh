@@ -98,6 +98,24 @@ DEVICE float shuffle_xor(float value, int lane_mask)
     return __shfl_xor_sync(~0U, value, lane_mask);
 }
 
+#if __CUDA_ARCH__ < 800
+/* multiply_tf32() for Turing, which has no TF32. It drops no bits, so one pass is all that float32 takes.
+ * Inlined, it would take the assembler minutes. */
+DEVICE_OUTLINED float4 multiply_by_shuffles(float4 c, float4 a, float2 b)
+{
+    const int g = thread_index() % 32 / 4, t = thread_index() % 4;
+    UNROLL
+    for (int k = 0; k < 8; k++) {
+        const float upper = shuffle(k < 4 ? a.x : a.z, 4 * g + k % 4),
+                    lower = shuffle(k < 4 ? a.y : a.w, 4 * g + k % 4);
+        const float even = shuffle(k < 4 ? b.x : b.y, 8 * t + k % 4),
+                    odd = shuffle(k < 4 ? b.x : b.y, 8 * t + 4 + k % 4);
+        c = make_float4(c.x + upper * even, c.y + upper * odd, c.z + lower * even, c.w + lower * odd);
+    }
+    return c;
+}
+#endif
+
 /* c += a b for a warp, where a is 16 x 8 and b is 8 x 8. The low 13 bits of a and b are ignored. With g =
  * lane / 4 and t = lane % 4, a lane holds
  *
@@ -113,15 +131,10 @@ DEVICE void multiply_tf32(float (&c)[4], const float (&a)[4], const float (&b)[2
         : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
         : "r"(bits_of(a[0])), "r"(bits_of(a[1])), "r"(bits_of(a[2])), "r"(bits_of(a[3])), "r"(bits_of(b[0])),
           "r"(bits_of(b[1])));
-#else /* Turing has no TF32. This drops no bits, so one pass is all that float32 takes. */
-    const int g = thread_index() % 32 / 4, t = thread_index() % 4;
-    UNROLL
-    for (int k = 0; k < 8; k++) {
-        const float upper = shuffle(a[k / 4 * 2], 4 * g + k % 4),
-                    lower = shuffle(a[k / 4 * 2 + 1], 4 * g + k % 4);
-        const float even = shuffle(b[k / 4], 8 * t + k % 4), odd = shuffle(b[k / 4], 8 * t + 4 + k % 4);
-        c[0] += upper * even, c[1] += upper * odd, c[2] += lower * even, c[3] += lower * odd;
-    }
+#else
+    const float4 sums = multiply_by_shuffles(make_float4(c[0], c[1], c[2], c[3]),
+                                             make_float4(a[0], a[1], a[2], a[3]), make_float2(b[0], b[1]));
+    c[0] = sums.x, c[1] = sums.y, c[2] = sums.z, c[3] = sums.w;
 #endif
 }
 
