@@ -45,7 +45,7 @@ static int new_piece(struct packing *p, uint32_t name, size_t floats, bool from_
 /* Something to read, of `rows` rows or else of the block's. It is imported unless it is there already. */
 static struct operand reading(struct packing *p, uint32_t name, struct matrix source, int width, int rows)
 {
-    const int pitch = source.pitch == 0 ? 0 : width + (rows ? SKEW : ROWS_SKEW);
+    const int pitch = rows == 1 ? 0 : width + (rows ? SKEW : ROWS_SKEW); /* one row serves them all */
     struct operand operand = {{NOWHERE, pitch}, source};
     if (p->in_place || !source.at)
         return operand;
