@@ -120,7 +120,7 @@ TEST(halves_round_to_nearest_even)
 {
     ck_assert(half_to_float(0x3c00) == 1 && half_to_float(0xfbff) == -65504 && half_to_float(1) == 0x1p-24F);
     ck_assert(isinf(half_to_float(float_to_half(65520))) && isnan(half_to_float(float_to_half(NAN))));
-    for (uint16_t half = 0; half < HALF_INFINITY - 1; half++) {
+    for (unsigned half = 0; half < HALF_INFINITY - 1; half++) {
         const float low = half_to_float(half), high = half_to_float(half + 1), middle = (low + high) / 2;
         if (float_to_half(low) != half || float_to_half(middle) != half + half % 2 ||
             float_to_half(nextafterf(middle, low)) != half ||
