@@ -70,7 +70,7 @@ static snn_status check_schema(const struct container *container, const struct g
     const uint32_t outputs = graph_output(graph)->width;
     if ((schema->feature_count && schema->feature_count != graph->nodes[0].width) ||
         (schema->target_scales && schema->target_count != outputs) ||
-        schema->class_count > larger(outputs, 2))
+        (schema->class_count && schema->class_count != larger(outputs, 2)))
         return snni_fail(SNN_ERROR_FORMAT, "%s is damaged: its columns do not fit its network",
                          container->name);
     return SNN_OK;

@@ -1,5 +1,6 @@
 /* Every flipped bit and every cut, of every kind of file that snn writes or reads. */
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -95,6 +96,37 @@ TEST_EACH(no_flipped_bit_and_no_cut_gives_a_model, COUNT_OF(models))
         assert_refused(bytes, cut, cut ? "is cut short" : "is empty");
     ASSERT_OK(snn_model_load_memory(bytes, file.size, &model));
     snn_model_free(model);
+    free(bytes);
+}
+END_TEST
+
+static const struct {
+    uint32_t outputs, classes;
+    bool fit;
+} answers[] = {{1, 1, false}, {1, 2, true},  {1, 3, false}, {2, 1, false},
+               {2, 2, true},  {3, 2, false}, {3, 3, true},  {3, 4, false}};
+
+/* The checksums are sound, as in a file that another program wrote. */
+TEST_EACH(every_answer_of_a_classifier_has_a_class, COUNT_OF(answers))
+{
+    char *names[] = {"a", "b", "c", "d"}, text[32];
+    snn_model *model;
+    size_t size;
+    snprintf(text, sizeof text, "input 1\ndense %u", answers[_i].outputs);
+    ASSERT_OK(snn_model_parse(text, &model));
+    model->schema =
+        (struct schema){.task = SNN_TASK_CLASSIFY, .classes = names, .class_count = answers[_i].classes};
+    ASSERT_OK(snn_model_save(model, "a.snn"));
+    model->schema = (struct schema){0};
+    snn_model_free(model);
+
+    uint8_t *bytes = (uint8_t *)test_read_file("a.snn", &size);
+    if (answers[_i].fit) {
+        ASSERT_OK(snn_model_load_memory(bytes, size, &model));
+        snn_model_free(model);
+    } else {
+        assert_refused(bytes, size, "its columns do not fit its network");
+    }
     free(bytes);
 }
 END_TEST
