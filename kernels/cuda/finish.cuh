@@ -24,10 +24,12 @@ DEVICE_OUTLINED sloped_quad activate_quad(snn_activation activation, float alpha
             make_float4(y[0].slope, y[1].slope, y[2].slope, y[3].slope)};
 }
 
-/* Selects rather than branches: a branch costs as much as twenty instructions that overlap. */
+/* Selects rather than branches: a branch costs as much as twenty instructions that overlap. Nested, the
+ * selects would be compiled to branches. */
 DEVICE float gated(const finish &how, float x, float gate)
 {
-    const float slope = how.combine == COMBINE_MULTIPLY ? gate : gate > 0 ? how.scale : 0;
+    const float stepped = gate > 0 ? how.scale : 0;
+    const float slope = how.combine == COMBINE_MULTIPLY ? gate : stepped;
     return how.combine == COMBINE_NOTHING ? x : x * slope;
 }
 

@@ -93,14 +93,15 @@ DEVICE void run_head(const dataflow_launch &launch, const row_span &rows, const 
     UNROLL
     for (int at = 0; at < WARPS * HEAD_SEGMENT; at += HEAD_SEGMENT)
         outputs = outputs + (at < forward.in_pitch ? pair_at(sums + at) : make_float2(0, 0));
-    const bool reports = writes && segment == 0;
-    const float2 gradient = take_loss(forward, element(forward.saved.shared, mine.row, 0), outputs,
-                                      reports ? &rows.scores[row].loss : nullptr);
-    if (reports)
-        post(element(forward.out.global, row, unit), gradient, tag);
-    const float4 sum = head_backward(weights, gradient) * slopes;
+    const pair_loss loss = take_loss(forward, element(forward.saved.shared, mine.row, 0), outputs);
+    const float4 sum = head_backward(weights, loss.gradient) * slopes;
     if (mine.count)
-        post(below, sum, tag);
+        post(below, sum, tag); /* first, since the step waits for it */
+    if (!writes || segment != 0)
+        return;
+    post(element(forward.out.global, row, unit), loss.gradient, tag);
+    if (loss.has_total)
+        rows.scores[row].loss = loss.total;
 }
 
 #endif

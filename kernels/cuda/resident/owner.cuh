@@ -175,8 +175,8 @@ struct update_context {
  * arithmetic overlaps. A row ends one quad past the weights if there are biases, and its last tile may hang
  * over that. */
 template <int COUNT>
-DEVICE void learn_quads(const shard &mine, const update_context &update, int unit, int column,
-                        const float4 (&gradients)[COUNT])
+DEVICE void learn_quads_with(const optimizer &with, const shard &mine, const update_context &update, int unit,
+                             int column, const float4 (&gradients)[COUNT])
 {
     const int floats = mine.parameter_floats, room = mine.inputs + 4 * mine.has_biases - column;
     const auto place = [&](int i) { return element(weights_of(mine), unit + i % 2, column + i / 2 * 16); };
@@ -184,8 +184,8 @@ DEVICE void learn_quads(const shard &mine, const update_context &update, int uni
     UNROLL
     for (int i = 0; i < COUNT; i++)
         if (i / 2 * 16 < room)
-            quads[i] = load_parameters(update.with, place(i), place(i) + floats, place(i) + 2 * floats);
-    optimize_quads(update.with, update.now, quads, gradients);
+            quads[i] = load_parameters(with, place(i), place(i) + floats, place(i) + 2 * floats);
+    optimize_quads(with, update.now, quads, gradients);
     UNROLL
     for (int i = 0; i < COUNT; i++) {
         if (i / 2 * 16 >= room)
@@ -193,8 +193,22 @@ DEVICE void learn_quads(const shard &mine, const update_context &update, int uni
         if (update.as == NOT_SPREAD)
             post(mine.weights_to.at + ((unit + i % 2) * mine.weights_to.pitch + column + i / 2 * 16),
                  quads[i].weight, update.next_tag);
-        store_parameters(update.with, quads[i], place(i), place(i) + floats, place(i) + 2 * floats);
+        store_parameters(with, quads[i], place(i), place(i) + floats, place(i) + 2 * floats);
     }
+}
+
+/* Branches once on the number of moments, which each load and store would otherwise do. */
+template <int COUNT>
+DEVICE void learn_quads(const shard &mine, const update_context &update, int unit, int column,
+                        const float4 (&gradients)[COUNT])
+{
+    const optimizer &with = update.with;
+    if (with.kind != SNN_SGD)
+        learn_quads_with(with, mine, update, unit, column, gradients);
+    else if (with.momentum != 0)
+        learn_quads_with({SNN_SGD, with.momentum, with.weight_decay}, mine, update, unit, column, gradients);
+    else
+        learn_quads_with({SNN_SGD, 0, with.weight_decay}, mine, update, unit, column, gradients);
 }
 
 /* A warp with the whole depth learns from its registers. Splits are left in the weights' layout,

@@ -25,9 +25,14 @@ template <class F> DEVICE float across_units(float value, F combine)
     return value;
 }
 
-/* Turns this lane's pair of a row's outputs into their gradient, and writes the row's `loss` unless it is
- * NULL. */
-DEVICE float2 take_loss(const row_op &op, const float *targets, float2 z, float *loss)
+struct pair_loss {
+    float2 gradient;
+    bool has_total; /* in one g of a row's lanes */
+    float total;    /* the row's loss */
+};
+
+/* For this lane's pair of a row's outputs. */
+DEVICE pair_loss take_loss(const row_op &op, const float *targets, float2 z)
 {
     const int unit = 2 * lane_g(), width = op.finish.width;
     const auto sum = [](float a, float b) { return a + b; };
@@ -43,9 +48,7 @@ DEVICE float2 take_loss(const row_op &op, const float *targets, float2 z, float 
         x = unit < width ? x : sloped(0, 0);
         y = unit + 1 < width ? y : sloped(0, 0);
         const float total = width > 2 ? across_units(x.value + y.value, sum) : x.value + y.value;
-        if (loss && unit == 0)
-            *loss = weight * total;
-        return make_float2(weight * x.slope, weight * y.slope);
+        return {make_float2(weight * x.slope, weight * y.slope), unit == 0, weight * total};
     }
 
     const float2 target = pair_at(targets);
@@ -56,10 +59,9 @@ DEVICE float2 take_loss(const row_op &op, const float *targets, float2 z, float 
     const float top = across_units(fmaxf(z.x, z.y), [](float a, float b) { return fmaxf(a, b); });
     const float2 e = make_float2(expf(z.x - top), expf(z.y - top));
     const float total = across_units(e.x + e.y, sum), share = weight / total;
-    if (loss && wanted >> 1 == lane_g())
-        *loss = weight * (logf(total) + (top - (wanted & 1 ? z.y : z.x)));
-    return make_float2(e.x * share - (wanted == unit ? weight : 0),
-                       e.y * share - (wanted == unit + 1 ? weight : 0));
+    return {make_float2(e.x * share - (wanted == unit ? weight : 0),
+                        e.y * share - (wanted == unit + 1 ? weight : 0)),
+            wanted >> 1 == lane_g(), weight * (logf(total) + (top - (wanted & 1 ? z.y : z.x)))};
 }
 
 /* Sums the tiles of a team of warps into that of its first. Every thread of the block calls this. */
@@ -101,8 +103,10 @@ DEVICE void dense_rows(const row_op op, const row_span &rows, const step &now, S
         if (LAYOUT == ALONG && op.plain_relu) {
             x = make_float2(activate(SNN_RELU, 0, x.x).value, activate(SNN_RELU, 0, x.y).value);
         } else if (LAYOUT == ALONG && op.kind == ROW_DENSE_LOSS) {
-            x = take_loss(op, element(op.saved.shared, row, 0), x,
-                          live ? &rows.scores[rows.first + row].loss : nullptr);
+            const pair_loss loss = take_loss(op, element(op.saved.shared, row, 0), x);
+            if (live && loss.has_total)
+                rows.scores[rows.first + row].loss = loss.total;
+            x = loss.gradient;
         } else if (LAYOUT == ALONG) {
             const sloped_quad y =
                 apply_pointwise(op.finish, now, rows.first + row, unit, make_float4(x.x, x.y, 0, 0));
