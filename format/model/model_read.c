@@ -64,13 +64,19 @@ static snn_status read_origin(const struct container *container, snn_model *mode
     return reader.failed ? snni_section_invalid(container, ORIGIN_SECTION) : SNN_OK;
 }
 
+static bool answers_fit(const struct schema *schema, uint32_t outputs)
+{
+    if (schema->task == SNN_TASK_CLASSIFY)
+        return schema->target_count == 1 && schema->class_count == larger(outputs, 2) &&
+               !schema->target_scales;
+    return schema->target_count == (schema->task == SNN_TASK_REGRESS ? outputs : 0) && !schema->class_count;
+}
+
 static snn_status check_schema(const struct container *container, const struct graph *graph,
                                const struct schema *schema)
 {
-    const uint32_t outputs = graph_output(graph)->width;
     if ((schema->feature_count && schema->feature_count != graph->nodes[0].width) ||
-        (schema->target_scales && schema->target_count != outputs) ||
-        (schema->class_count && schema->class_count != larger(outputs, 2)))
+        !answers_fit(schema, graph_output(graph)->width))
         return snni_fail(SNN_ERROR_FORMAT, "%s is damaged: its columns do not fit its network",
                          container->name);
     return SNN_OK;

@@ -193,7 +193,7 @@ static bool copy_positions(struct copier *from, struct schema *schema)
     if (!width)
         return true;
     schema->target_positions = got(from, snni_allocate(schema->target_count, sizeof(uint32_t)));
-    bool sound = schema->columns && schema->target_positions && width <= MAX_WIDTH &&
+    bool sound = schema->columns && schema->target_count && schema->target_positions && width <= MAX_WIDTH &&
                  schema->column_count + schema->target_count <= width;
     for (uint32_t i = 0; sound && i < schema->target_count; i++) {
         schema->target_positions[i] = snni_get_u32(&from->fields);

@@ -576,7 +576,7 @@ SNN_API snn_status snn_evaluate_held_out(const snn_model *model, const snn_datas
 SNN_API void snn_scores_free(snn_scores *scores);
 
 /* Returns the likeliest class for one row of snn_predict_f64()'s outputs, and writes a probability for each
- * class: two for a single output. The network may end in probabilities, their logarithms or logits. */
+ * output, or two for a single one. The network may end in probabilities, their logarithms or logits. */
 SNN_API size_t snn_model_classify(const snn_model *model, const double *outputs, double *probabilities);
 
 /* ---- Devices, plans and timings -------------------------------------------------------------------- */

@@ -101,21 +101,33 @@ TEST_EACH(no_flipped_bit_and_no_cut_gives_a_model, COUNT_OF(models))
 END_TEST
 
 static const struct {
-    uint32_t outputs, classes;
+    snn_task task;
+    uint32_t outputs, targets, classes;
     bool fit;
-} answers[] = {{1, 1, false}, {1, 2, true},  {1, 3, false}, {2, 1, false},
-               {2, 2, true},  {3, 2, false}, {3, 3, true},  {3, 4, false}};
+} answers[] = {
+    {SNN_TASK_CLASSIFY, 1, 1, 2, true},  {SNN_TASK_CLASSIFY, 3, 1, 3, true},
+    {SNN_TASK_REGRESS, 3, 3, 0, true},   {SNN_TASK_NONE, 3, 0, 0, true},
+    {SNN_TASK_CLASSIFY, 1, 1, 1, false}, {SNN_TASK_CLASSIFY, 1, 1, 3, false},
+    {SNN_TASK_CLASSIFY, 3, 1, 0, false}, {SNN_TASK_CLASSIFY, 3, 1, 2, false},
+    {SNN_TASK_CLASSIFY, 3, 1, 4, false}, {SNN_TASK_CLASSIFY, 3, 0, 3, false},
+    {SNN_TASK_CLASSIFY, 3, 3, 3, false}, {SNN_TASK_REGRESS, 3, 1, 0, false},
+    {SNN_TASK_REGRESS, 1, 1, 2, false},  {SNN_TASK_NONE, 3, 3, 0, false},
+    {SNN_TASK_NONE, 3, 0, 3, false},
+};
 
 /* The checksums are sound, as in a file that another program wrote. */
-TEST_EACH(every_answer_of_a_classifier_has_a_class, COUNT_OF(answers))
+TEST_EACH(targets_and_classes_must_fit_the_outputs, COUNT_OF(answers))
 {
     char *names[] = {"a", "b", "c", "d"}, text[32];
     snn_model *model;
     size_t size;
     snprintf(text, sizeof text, "input 1\ndense %u", answers[_i].outputs);
     ASSERT_OK(snn_model_parse(text, &model));
-    model->schema =
-        (struct schema){.task = SNN_TASK_CLASSIFY, .classes = names, .class_count = answers[_i].classes};
+    model->schema = (struct schema){.task = answers[_i].task,
+                                    .column_count = 1,
+                                    .target_count = answers[_i].targets,
+                                    .class_count = answers[_i].classes,
+                                    .classes = names};
     ASSERT_OK(snn_model_save(model, "a.snn"));
     model->schema = (struct schema){0};
     snn_model_free(model);
@@ -128,6 +140,19 @@ TEST_EACH(every_answer_of_a_classifier_has_a_class, COUNT_OF(answers))
         assert_refused(bytes, size, "its columns do not fit its network");
     }
     free(bytes);
+}
+END_TEST
+
+TEST(a_source_table_without_a_target_is_refused)
+{
+    snn_model *model;
+    struct schema_column column = {0};
+    ASSERT_OK(snn_model_parse("input 1\ndense 1", &model));
+    model->schema = (struct schema){.column_count = 1, .columns = &column, .source_width = 2};
+    ASSERT_OK(snn_model_save(model, "a.snn"));
+    model->schema = (struct schema){0};
+    snn_model_free(model);
+    ASSERT_FAILS(snn_model_load("a.snn", &model), SNN_ERROR_FORMAT, "NAME");
 }
 END_TEST
 
