@@ -11,6 +11,13 @@
 snn_status snni_schema_fit(const snn_dataset *data, struct row_set rows, enum scaling scale,
                            struct schema *schema);
 
+/* Records the table in a schema that has the positions of its inputs and targets: its width and conventions,
+ * and the names of its columns. An input that has a name keeps it. */
+snn_status snni_schema_describe_source(const snn_dataset *data, struct schema *schema);
+
+/* The same for a schema that was not fitted to a table, with the positions that `links` found. */
+snn_status snni_schema_take_source(const struct links *links, struct schema *schema);
+
 /* The network's input i is encoded input i * scale[i] + shift[i]. Borrows the dataset, not the schema. */
 struct encoder {
     struct links links;

@@ -282,7 +282,7 @@ snn_status snni_match_some(const struct columns *columns, const struct schema *s
     TRY(make_match(columns, schema, match));
     if (!schema->columns || !schema->column_count || !columns->width)
         return SNN_OK;
-    match->by_name = schema->columns[schema->column_count / 2].name || columns->at[columns->width / 2].name;
+    match->by_name = columns->at[columns->width / 2].name;
     if (match->by_name)
         return some_by_name(columns, schema, match);
     if (columns->width != schema->source_width || !by_source(columns->width, schema, match))

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "format/base/memory.h"
-#include "format/base/number.h"
 #include "format/table/dataset.h"
 #include "format/table/encode.h"
 
@@ -96,12 +95,6 @@ static void add_feature(struct fitting *job, struct feature feature)
     snni_put_bytes(&job->features, &feature, sizeof feature);
 }
 
-static snn_status copy_name(const char *name, char **copy)
-{
-    *copy = name ? snni_duplicate_text(name) : NULL;
-    return name && !*copy ? SNN_ERROR_MEMORY : SNN_OK;
-}
-
 /* `wanted` marks the categories to copy; NULL takes all. */
 static snn_status copy_categories(const struct column *column, const bool *wanted, char ***names,
                                   uint32_t *count)
@@ -109,9 +102,13 @@ static snn_status copy_categories(const struct column *column, const bool *wante
     *names = snni_allocate(column->category_count, sizeof **names);
     if (!*names)
         return SNN_ERROR_MEMORY;
-    for (uint32_t i = 0; i < column->category_count; i++)
-        if (!wanted || wanted[i])
-            TRY(copy_name(column->categories[i], &(*names)[(*count)++]));
+    for (uint32_t i = 0; i < column->category_count; i++) {
+        if (wanted && !wanted[i])
+            continue;
+        char *name = (*names)[(*count)++] = snni_duplicate_text(column->categories[i]);
+        if (!name)
+            return SNN_ERROR_MEMORY;
+    }
     return SNN_OK;
 }
 
@@ -119,9 +116,7 @@ static snn_status fit_input(struct fitting *job, uint32_t index, uint32_t input,
 {
     const struct column *column = &job->data->columns.at[index];
     const struct moments *moments = &job->moments[index];
-    TRY(copy_name(column->name, &fitted->name));
     fitted->position = index;
-    memcpy(fitted->unit, column->unit, UNIT_SIZE);
     if (is_divided_by_255(job, column)) {
         add_feature(job, (struct feature){input, FEATURE_NUMBER, .scale = 1.0 / UINT8_MAX});
         return SNN_OK;
@@ -148,7 +143,6 @@ static snn_status fit_target(const struct fitting *job, uint32_t index, uint32_t
 {
     const struct column *column = &job->data->columns.at[index];
     schema->target_positions[target] = index;
-    TRY(copy_name(column->name, &schema->target_names[target]));
     if (schema->task == SNN_TASK_CLASSIFY)
         return copy_categories(column, NULL, &schema->classes, &schema->class_count);
     schema->target_scales[target] = (struct target_scale){.scale = 1};
@@ -157,21 +151,16 @@ static snn_status fit_target(const struct fitting *job, uint32_t index, uint32_t
 
 static snn_status allocate(const snn_dataset *data, struct schema *schema)
 {
-    const uint32_t width = snni_columns_filled(&data->columns), used = data->inputs + data->targets;
     const bool regresses = data->task == SNN_TASK_REGRESS;
     *schema = (struct schema){
         .task = data->task,
         .column_count = data->inputs,
         .target_count = data->targets,
         .columns = snni_allocate(data->inputs, sizeof *schema->columns),
-        .target_names = snni_allocate(data->targets, sizeof *schema->target_names),
         .target_scales = regresses ? snni_allocate(data->targets, sizeof *schema->target_scales) : NULL,
-        .source_width = data->labels_apart && width == used ? 0 : width,
         .target_positions = snni_allocate(data->targets, sizeof *schema->target_positions),
-        .ignored = snni_allocate(data->columns.width - used, sizeof *schema->ignored),
-        .conventions = data->conventions,
     };
-    const bool whole = schema->columns && schema->target_names && schema->target_positions && schema->ignored;
+    const bool whole = schema->columns && schema->target_positions;
     return whole && (schema->target_scales || !regresses) ? SNN_OK : SNN_ERROR_MEMORY;
 }
 
@@ -184,14 +173,9 @@ static snn_status fit_columns(struct fitting *job, struct schema *schema)
             inputs++;
         } else if (column->role == ROLE_TARGET) {
             TRY(fit_target(job, i, targets++, schema));
-        } else if (column->name) {
-            TRY(copy_name(column->name, &schema->ignored[schema->ignored_count++]));
         }
-        if (column->role == ROLE_WEIGHT && !schema->weight_name)
-            TRY(copy_name(column->name ? column->name : snni_number_text(i + 1, 0).text,
-                          &schema->weight_name));
     }
-    return job->features.failed ? SNN_ERROR_MEMORY : SNN_OK;
+    return job->features.failed ? SNN_ERROR_MEMORY : snni_schema_describe_source(job->data, schema);
 }
 
 snn_status snni_schema_fit(const snn_dataset *data, struct row_set rows, enum scaling scale,

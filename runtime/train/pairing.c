@@ -161,6 +161,8 @@ snn_status snni_pair(const snn_model *model, const snn_dataset *data, struct row
                              own.target_count, snn_dataset_targets(data));
         TRY(fit(model, data, rows, mode, &pairing->fitted));
     }
+    if (pairing->keeps_inputs) /* The model's own columns have no positions in this table. */
+        pairing->fitted.source_width = 0;
     pairing->schema = pairing->fitted;
     swap_kept(pairing, &pairing->schema, &own);
 

@@ -193,6 +193,15 @@ static snn_status exchange_onnx(struct work *w)
     return snn_export_onnx(w->model, OUTPUT, w->settings);
 }
 
+static snn_status tune_imported(struct work *w)
+{
+    TRY(snn_import("houses.onnx", w->settings, &w->model));
+    TRY(snn_dataset_load("houses.snnd", w->settings, &w->dataset));
+    TRY(snn_trainer_create(w->model, w->settings, &w->trainer));
+    TRY(snn_trainer_fit(w->trainer, w->dataset, NULL, NULL, NULL));
+    return snn_model_save(w->model, OUTPUT);
+}
+
 static snn_status exchange_safetensors(struct work *w)
 {
     TRY(snn_import("plain.safetensors", w->settings, &w->model));
@@ -203,11 +212,11 @@ static snn_status exchange_safetensors(struct work *w)
 typedef snn_status job_fn(struct work *work);
 
 static job_fn *const jobs[] = {
-    convert_table, load_arrays,          compile_net, train_new_model, resume_training,
-    start_afresh,  train_streamed,       sweep_rates, train_by_steps,  predict_rows,
-    score_model,   score_streamed,       export_c,
+    convert_table,  load_arrays,   compile_net,          train_new_model, resume_training, start_afresh,
+    train_streamed, sweep_rates,   train_by_steps,       predict_rows,    score_model,     score_streamed,
+    export_c,
 #if SNN_HAS_EXCHANGE
-    exchange_onnx, exchange_safetensors,
+    exchange_onnx,  tune_imported, exchange_safetensors,
 #endif
 };
 

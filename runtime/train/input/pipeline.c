@@ -46,7 +46,10 @@ static snn_status open_feeds(struct pipeline *pipeline, snn_model *model, const 
         if (status != SNN_OK)
             return snni_fail(status, "in the validation data: %s", snn_last_error());
     }
-    return snni_pairing_adopt(pairing, model);
+    const bool first_table = model->imported && !model->schema.source_width;
+    TRY(snni_pairing_adopt(pairing, model));
+    return first_table ? snni_schema_take_source(&pipeline->feeds[SOURCE_TRAIN].encoder.links, &model->schema)
+                       : SNN_OK;
 }
 
 static void add_squares(void *user, const float *targets, float weight)
