@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "format/table/match.h"
+#include "format/table/text.h"
 
 /* Without a header, the name is the column's number. It is no failure if the table lacks it. */
 static snn_status inherit_weight(struct columns *columns, const char *name)
@@ -15,11 +16,11 @@ static snn_status inherit_weight(struct columns *columns, const char *name)
     return status == SNN_ERROR_MEMORY ? status : SNN_OK;
 }
 
-/* A flag may have given a target another role. */
+/* A flag may have given a target another role. Labels from a file of their own have theirs already. */
 static bool has_free_targets(const struct columns *columns, const struct match *match)
 {
     for (uint32_t i = 0; i < match->target_count; i++)
-        if (columns->at[match->targets[i]].role != ROLE_INPUT)
+        if (columns->at[match->targets[i]].role != (columns->settled ? ROLE_TARGET : ROLE_INPUT))
             return false;
     return match->target_count > 0;
 }
@@ -46,9 +47,19 @@ static snn_status inherit(struct columns *columns, const struct schema *schema, 
     return SNN_OK;
 }
 
+void snni_notice_lost_weights(const struct columns *columns, const struct schema *schema,
+                              const snn_settings *settings)
+{
+    if (schema->weight_name && !settings->table.weight && !snni_columns_count(columns, ROLE_WEIGHT))
+        snni_notice(settings,
+                    "the model's column of weights, \"%s\", is not found in %s, so all rows count the same "
+                    "(--weight names it)",
+                    snni_excerpt(schema->weight_name).text, columns->file);
+}
+
 snn_status snni_columns_inherit(struct columns *columns, const struct schema *schema, snn_settings *settings)
 {
-    if (columns->settled)
+    if (settings->table.target)
         return SNN_OK;
     struct match match;
     snn_status status = snni_match_some(columns, schema, &match);
@@ -56,6 +67,7 @@ snn_status snni_columns_inherit(struct columns *columns, const struct schema *sc
         snni_notice(settings, "the target and the columns that are left out stay those of the model "
                               "(--target chooses anew)");
         status = inherit(columns, schema, &match, &settings->table);
+        snni_notice_lost_weights(columns, schema, settings);
     }
     free(match.inputs);
     return status;

@@ -4,8 +4,12 @@
 
 #include "format/table/columns.h"
 
-/* If `columns`, which have obeyed the flags, have no target yet but have those of `schema`, they take its
- * roles wherever the flags said nothing, and `settings` takes its task. */
+/* If no flag names a target, and `columns`, which have obeyed the flags, have those of `schema`, they take
+ * its roles wherever the flags said nothing, and `settings` takes its task. */
 snn_status snni_columns_inherit(struct columns *columns, const struct schema *schema, snn_settings *settings);
+
+/* Says so if the model was trained with weights of rows, and these columns have none. */
+void snni_notice_lost_weights(const struct columns *columns, const struct schema *schema,
+                              const snn_settings *settings);
 
 #endif

@@ -205,6 +205,27 @@ static snn_status wrong_width(const struct columns *columns, const struct schema
                      whole - schema->target_count, whole);
 }
 
+/* An imported model keeps the order of its inputs, which the table that it trained on need not have had. */
+static bool has_two_orders(const struct schema *schema)
+{
+    for (uint32_t i = 1; schema->columns && i < schema->column_count; i++)
+        if (schema->columns[i].position < schema->columns[i - 1].position)
+            return true;
+    return false;
+}
+
+static snn_status without_names(const struct columns *columns, const struct schema *schema,
+                                struct match *match)
+{
+    if (!columns->arrays && has_two_orders(schema))
+        return snni_fail(
+            SNN_ERROR_MISMATCH,
+            "%s needs a header that names its columns, because the model's inputs and its training "
+            "table have them in different orders",
+            columns->file);
+    return by_position(columns, schema, match) ? SNN_OK : wrong_width(columns, schema);
+}
+
 /* pandas numbers the columns of an array from 0, which is no name for them. */
 static bool is_real_name(const char *name)
 {
@@ -240,7 +261,7 @@ snn_status snni_match(const struct columns *columns, const struct schema *schema
     if (match->by_name)
         return SNN_OK;
     if (!lacking || !is_real_name(known) || !is_real_name(given))
-        return by_position(columns, schema, match) ? SNN_OK : wrong_width(columns, schema);
+        return without_names(columns, schema, match);
 
     /* Pixels go by many names: pixel0, pixel1, 1x1. */
     const bool pixels =

@@ -1,5 +1,4 @@
-/* The part of a schema that describes its training table, by which other tables are read. A failure leaves
- * a schema that can be saved. */
+/* The part of a schema that describes its training table, by which other tables are read. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -174,6 +174,18 @@ snn_status snni_pair(const snn_model *model, const snn_dataset *data, struct row
     return snni_objective(&last, model->recipe.loss, pairing->schema.task, &pairing->objective);
 }
 
+snn_status snni_pairing_take_source(struct pairing *pairing, const struct links *links)
+{
+    struct schema whole;
+    snn_status status = snni_schema_copy(&pairing->schema, &whole);
+    if (status == SNN_OK)
+        status = snni_schema_take_source(links, &whole);
+    snni_schema_free(&pairing->fitted);
+    pairing->schema = pairing->fitted = whole;
+    pairing->keeps_inputs = pairing->keeps_answers = false;
+    return status;
+}
+
 snn_status snni_pairing_adopt(struct pairing *pairing, snn_model *model)
 {
     const uint32_t inputs = pairing->schema.feature_count;

@@ -4,6 +4,7 @@
 #define SNN_RUNTIME_TRAIN_PAIRING_H
 
 #include "format/model/model.h"
+#include "format/table/link.h"
 #include "runtime/train/input/holdout.h"
 #include "runtime/train/objective.h"
 
@@ -37,6 +38,9 @@ static inline enum pair_mode pair_mode_for_training(const snn_model *model)
 /* Fits on `rows`. A pairing is to be freed even after a failure. */
 snn_status snni_pair(const snn_model *model, const snn_dataset *data, struct row_set rows,
                      enum pair_mode mode, struct pairing *pairing);
+
+/* Completes the schema of an imported model with the layout of the table that `links` bind it to. */
+snn_status snni_pairing_take_source(struct pairing *pairing, const struct links *links);
 
 /* Gives the model the schema, and new weights if its widths change. `pairing->schema` stays valid. */
 snn_status snni_pairing_adopt(struct pairing *pairing, snn_model *model);

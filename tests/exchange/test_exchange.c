@@ -130,6 +130,40 @@ TEST(other_flags_replace_an_import_but_not_other_weights)
 }
 END_TEST
 
+static void train_on(snn_model *model, const char *table)
+{
+    snn_dataset *data = NULL;
+    snn_trainer *trainer = NULL;
+    test_write_text("t.csv", table);
+    ASSERT_OK(snn_dataset_load("t.csv", NULL, &data));
+    ASSERT_OK(snn_trainer_create(model, NULL, &trainer));
+    ASSERT_OK(snn_trainer_fit(trainer, data, NULL, NULL, NULL));
+    snn_trainer_free(trainer);
+    snn_dataset_free(data);
+}
+
+TEST(arrays_keep_the_models_order_whatever_its_training_table_had)
+{
+    const float inputs[] = {50, 3}, rent = 1;
+    double bound[2];
+    snn_model *model = NULL, *tuned = NULL;
+    snn_dataset *arrays = NULL;
+    ASSERT_OK(snn_model_parse("input 2\ndense 1\nepochs 1", &model));
+    train_on(model, "area,age,rent\n50.5,3.5,1.5\n70.5,9.5,2.25\n60.5,1.5,2.5\n");
+    ASSERT_OK(snn_export_onnx(model, "m.onnx", NULL));
+    ASSERT_OK(snn_import("m.onnx", NULL, &tuned));
+    train_on(tuned, "age,area,rent\n3.5,50.5,1.5\n9.5,70.5,2.25\n1.5,60.5,2.5\n");
+
+    ck_assert_str_eq(snn_model_input_name(tuned, 0), "area");
+    ASSERT_OK(snn_dataset_from_targets(inputs, 1, 2, &rent, 1, &arrays));
+    ASSERT_OK(snn_dataset_read(arrays, tuned, 0, 1, bound, NULL));
+    ck_assert(bound[0] == 50 && bound[1] == 3);
+    snn_dataset_free(arrays);
+    snn_model_free(tuned);
+    snn_model_free(model);
+}
+END_TEST
+
 static long blocks_held;
 
 static void *allocate_counted(size_t size)

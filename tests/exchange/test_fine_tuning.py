@@ -63,17 +63,36 @@ def test_a_tuned_model_opens_and_reads_its_table_as_before(inputs, task, headed,
         assert json.loads(run("snnrun", "eval", "model.snn", "--data", table, "--json").stdout)["r2"] > 0.999
 
 
-@pytest.mark.parametrize("command", [["train"], ["sweep", "--try", "seed=1,2"]], ids=["train", "sweep"])
-def test_a_tuned_model_knows_where_its_named_columns_stood(command):
+def write_reordered():
+    """Tables whose inputs are not in the model's order, with a header and without."""
     write_network("named")
-    table = np.column_stack([ROWS[:, 2], ROWS @ WEIGHTS, random(60), ROWS[:, 0], ROWS[:, 1]])
-    np.savetxt("t.csv", table, delimiter=",", header="floor,rent,noise,area,age", comments="")
-    np.savetxt("bare.csv", table, delimiter=",")
     convert("m.onnx", "--task", "regress")
-    flags = ["--target", "rent", "--drop", "noise", "--device", "cpu", "--lr", "1e-7", "--epochs", 1]
-    run("snnrun", *command[:1], "model.snn", "--data", "t.csv", *flags, *command[1:])
-    run("snnrun", "train", "model.snn", "--data", "bare.csv", "--epochs", 2)
+    inputs = ROWS[:, [2, 0, 1]]
+    np.savetxt(
+        "t.csv", np.hstack([ROWS @ WEIGHTS, inputs]), delimiter=",", header="rent,floor,area,age", comments=""
+    )
+    np.savetxt("bare.csv", np.hstack([ROWS @ WEIGHTS, inputs]), delimiter=",")
+    np.savetxt("x.csv", inputs, delimiter=",", header="floor,area,age", comments="")
+    np.savetxt("bare_x.csv", inputs, delimiter=",")
+    np.savetxt("y.csv", ROWS @ WEIGHTS, header="rent", comments="")
 
-    answers = run("snnrun", "predict", "model.snn", "--data", "bare.csv").stdout.split()
+
+GENTLY = ["--device", "cpu", "--lr", "1e-7", "--epochs", 1]
+
+
+@pytest.mark.parametrize("data", [["t.csv", "--target", "rent"], ["x.csv", "--labels", "y.csv"]])
+@pytest.mark.parametrize("command", [["train"], ["sweep", "--try", "seed=1,2"]])
+def test_a_model_tuned_on_reordered_columns_asks_for_their_names(command, data):
+    write_reordered()
+    run("snnrun", *command, "model.snn", "--data", *data, *GENTLY)
+
+    answers = run("snnrun", "predict", "model.snn", "--data", "x.csv").stdout.split()[1:]
     assert_close(np.float32(answers)[:, None], ROWS @ WEIGHTS, 1e-4)
-    assert_close(outputs(ROWS), ROWS @ WEIGHTS, 1e-4)
+    for use, table in [("predict", "bare_x.csv"), ("eval", "bare.csv"), ("train", "bare.csv")]:
+        assert "needs a header" in run("snnrun", use, "model.snn", "--data", table, status=1).stderr
+
+
+def test_validation_rows_without_names_are_not_guessed_at_in_a_first_training():
+    write_reordered()
+    flags = ["--data", "t.csv", "--target", 1, "--valid", "bare.csv", *GENTLY]
+    assert "needs a header" in run("snnrun", "train", "model.snn", *flags, status=1).stderr

@@ -245,6 +245,27 @@ TEST_EACH(a_fresh_start_keeps_the_target_and_the_drops_unless_told_otherwise, CO
 }
 END_TEST
 
+TEST(a_fresh_start_keeps_the_drops_where_the_labels_have_a_file_of_their_own)
+{
+    test_write_text("named.csv", "a,b,leak,size\n" SMALL_TABLE);
+    test_write_text("labels.csv", "rent\n1.5\n2.5\n1.25\n3.5\n2.25\n");
+    run("snnrun train model.snn --data named.csv --labels labels.csv --drop leak --weight b --epochs 1");
+    run("snnrun train model.snn --from-scratch --data named.csv --epochs 1");
+    ASSERT_HAS(run("snnc inspect model.snn --json").out, "[\"a\", \"size\"], \"target_names\": [\"rent\"]");
+}
+END_TEST
+
+TEST_EACH(training_says_when_it_does_not_find_the_weights_of_the_rows, 2)
+{
+    test_write_text("named.csv", "a,b,leak,size\n" SMALL_TABLE);
+    test_write_text("bare.csv", SMALL_TABLE);
+    run("snnrun train model.snn --data named.csv --target a --task regress --weight b --epochs 1");
+    const char *afresh = _i ? "--from-scratch" : "";
+    ck_assert(!strstr(run("snnrun train model.snn --data named.csv --epochs 2 %s", afresh).err, "not found"));
+    ASSERT_HAS(run("snnrun train model.snn --data bare.csv %s", afresh).err, "weights, \"b\", is not found");
+}
+END_TEST
+
 TEST(a_fresh_start_on_a_table_without_names_repeats_the_first_run)
 {
     test_write_text("bare.csv", SMALL_TABLE);

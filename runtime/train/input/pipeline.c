@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "format/base/memory.h"
+#include "format/table/inherit.h"
 
 /* A model has no output for a class that it has not met, so it can be scored on one but not trained. */
 static snn_status check_classes(const struct encoder *encoder, const snn_dataset *data)
@@ -29,7 +30,11 @@ static snn_status open_training(struct pipeline *pipeline, const snn_model *mode
                        settings));
     if (pairing->keeps_inputs)
         TRY(snni_check_no_new_inputs(data, &pairing->schema));
-    return pipeline->objective.classes ? check_classes(&pipeline->feeds[SOURCE_TRAIN].encoder, data) : SNN_OK;
+    snni_notice_lost_weights(&data->columns, &pairing->schema, settings);
+    const struct encoder *encoder = &pipeline->feeds[SOURCE_TRAIN].encoder;
+    if (model->imported && !model->schema.source_width)
+        TRY(snni_pairing_take_source(pairing, &encoder->links));
+    return pipeline->objective.classes ? check_classes(encoder, data) : SNN_OK;
 }
 
 static snn_status open_feeds(struct pipeline *pipeline, snn_model *model, const snn_dataset *data,
@@ -46,10 +51,7 @@ static snn_status open_feeds(struct pipeline *pipeline, snn_model *model, const 
         if (status != SNN_OK)
             return snni_fail(status, "in the validation data: %s", snn_last_error());
     }
-    const bool first_table = model->imported && !model->schema.source_width;
-    TRY(snni_pairing_adopt(pairing, model));
-    return first_table ? snni_schema_take_source(&pipeline->feeds[SOURCE_TRAIN].encoder.links, &model->schema)
-                       : SNN_OK;
+    return snni_pairing_adopt(pairing, model);
 }
 
 static void add_squares(void *user, const float *targets, float weight)
