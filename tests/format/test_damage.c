@@ -6,6 +6,7 @@
 
 #include "format/base/numeric.h"
 #include "format/container/container.h"
+#include "format/model/checkpoint.h"
 #include "format/model/model.h"
 #include "tests/support/test.h"
 
@@ -153,6 +154,19 @@ TEST(a_source_table_without_a_target_is_refused)
     model->schema = (struct schema){0};
     snn_model_free(model);
     ASSERT_FAILS(snn_model_load("a.snn", &model), SNN_ERROR_FORMAT, "NAME");
+}
+END_TEST
+
+TEST_EACH(a_checkpoint_cannot_ask_for_endless_lanes, 2)
+{
+    snn_model *model;
+    write_checkpoint("a.snn");
+    ASSERT_OK(snn_model_load("a.snn", &model));
+    model->checkpoint->state.loading = (struct loading){1 << 30, 65536 + (uint32_t)_i};
+    ASSERT_OK(snn_model_save(model, "a.snn"));
+    snn_model_free(model);
+    ck_assert_int_eq(snn_model_load("a.snn", &model), _i ? SNN_ERROR_FORMAT : SNN_OK);
+    snn_model_free(model);
 }
 END_TEST
 
