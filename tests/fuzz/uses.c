@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/model/model.h"
 #include "tests/fuzz/targets.h"
 
 /* Larger ones would take all of a fuzzer's time. */
@@ -115,9 +116,18 @@ static void export(const snn_model *model)
 #endif
 }
 
+/* A network with `auto` at an end has no parameters yet, however wide its other layers are. */
+static size_t least_parameters(const snn_model *model)
+{
+    struct graph graph = model->graph;
+    if (snni_graph_is_open(&graph))
+        snni_graph_resize(&graph, 1, 1);
+    return snni_graph_parameters(&graph);
+}
+
 void use_model(snn_model *model)
 {
-    if (snn_model_parameters(model) + snn_model_inputs(model) <= MOST_PARAMETERS) {
+    if (least_parameters(model) + snn_model_inputs(model) <= MOST_PARAMETERS) {
         snn_settings *settings = quick_settings(NULL);
         snn_dataset *dataset = NULL;
         save_and_load(model);
