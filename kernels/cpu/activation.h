@@ -48,18 +48,26 @@ PRIMITIVE struct sloped_vector activate_vector(snn_activation activation, vector
     return (struct sloped_vector){x, one};
 }
 
-/* The switch always goes the same way, so it costs next to nothing beside the arithmetic. */
+PRIMITIVE void activate_each(struct rows rows, snn_activation activation, float alpha)
+{
+    for (size_t r = 0; r < rows.count; r++)
+        for (size_t i = 0; i < rows.width; i += LANES) {
+            const struct sloped_vector y =
+                activate_vector(activation, splat(alpha), load(row_of(rows.in, r) + i));
+            store(row_of(rows.out, r) + i, y.value);
+            if (rows.saved.at)
+                store(row_of(rows.saved, r) + i, y.slope);
+        }
+}
+
+/* The switch always goes the same way, so it costs little beside an exponential. tanh is cheap enough to gain
+ * from a loop of its own, in which its coefficients stay in registers. */
 static void activate_rows(const struct rows *rows, snn_activation activation, float alpha)
 {
-    const struct rows all = *rows;
-    for (size_t r = 0; r < all.count; r++)
-        for (size_t i = 0; i < all.width; i += LANES) {
-            const struct sloped_vector y =
-                activate_vector(activation, splat(alpha), load(row_of(all.in, r) + i));
-            store(row_of(all.out, r) + i, y.value);
-            if (all.saved.at)
-                store(row_of(all.saved, r) + i, y.slope);
-        }
+    if (activation == SNN_TANH)
+        activate_each(*rows, SNN_TANH, alpha);
+    else
+        activate_each(*rows, activation, alpha);
 }
 
 static void drop_rows(const struct rows *rows, const struct pointwise *pointwise, const struct step *step,

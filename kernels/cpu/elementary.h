@@ -5,6 +5,21 @@
 
 #include "kernels/cpu/vector.h"
 
+PRIMITIVE vector within(vector x, float bound)
+{
+    return at_most(at_least(x, splat(-bound)), splat(bound));
+}
+
+/* The coefficient of the highest power comes first. */
+PRIMITIVE vector quartic(const float coefficients[5], vector x)
+{
+    vector sum = splat(coefficients[0]);
+    UNROLLED
+    for (size_t i = 1; i < 5; i++)
+        sum = fused(x, sum, splat(coefficients[i]));
+    return sum;
+}
+
 /* e^x = power * (1 + excess), where power is a power of two. */
 struct exponential {
     vector power, excess;
@@ -13,7 +28,7 @@ struct exponential {
 /* x is held within +-88, where e^x is still finite at one end and becomes exactly 0 at the other. */
 PRIMITIVE struct exponential split_exponential(vector x)
 {
-    x = at_most(at_least(x, splat(-88)), splat(88));
+    x = within(x, 88);
     /* Adding 1.5 * 2^23 rounds to a whole number n, and leaves n + 127, a float's exponent, in the low bits.
      */
     const vector rounder = splat(0x1.8p23F + 127);
@@ -47,21 +62,22 @@ PRIMITIVE vector logistic(vector x)
     return 1 / (1 + exponential(-x));
 }
 
+/* The ratio of two quartics in x^2 that has the least relative error, 2e-8, up to 9. From there it rises past
+ * 1. Its chain of dependent operations is half as long as the exponential's, and it takes half the time. */
 PRIMITIVE vector hyperbolic_tangent(vector x)
 {
-    const vector e = exponential_less_one(x + x);
-    return e / (e + 2);
+    static const float above[] = {1.34198337e-8F, 2.0661271e-5F, 3.49899658e-3F, 0.133839807F, 1};
+    static const float below[] = {7.80473418e-7F, 3.2910392e-4F, 2.58902083e-2F, 0.467173022F, 1};
+    x = within(x, 10);
+    return within(x * quartic(above, x * x) / quartic(below, x * x), 1);
 }
 
 /* The normal distribution at x, given `bell` = exp(-x^2 / 2). Abramowitz and Stegun 7.1.26, good to 1e-7. */
 PRIMITIVE vector normal_distribution(vector x, vector bell)
 {
+    static const float series[] = {1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F};
     const vector t = 1 / fused(at_least(x, -x), splat(0.3275911F * 0.70710678F), splat(1));
-    vector series = fused(t, splat(1.061405429F), splat(-1.453152027F));
-    series = fused(t, series, splat(1.421413741F));
-    series = fused(t, series, splat(-0.284496736F));
-    series = fused(t, series, splat(0.254829592F));
-    const vector tail = 0.5F * t * series * bell;
+    const vector tail = 0.5F * t * quartic(series, t) * bell;
     return if_positive(x, 1 - tail, tail);
 }
 

@@ -155,6 +155,22 @@ TEST_EACH(activations_and_their_slopes_are_exact_to_a_millionth_from_tiny_to_hug
     }
 }
 
+TEST_EACH(tanh_never_passes_one_and_ends_there, INSTRUCTION_SETS)
+{
+    KERNELS_OR_RETURN(kernels);
+    enum { COUNT = 1 << 16 };
+    static float x[COUNT], y[COUNT], slopes[COUNT];
+    for (size_t i = 0; i < COUNT; i++)
+        x[i] = (i % 2 ? -1.0F : 1.0F) * (7 + 4 * (float)i / COUNT);
+    x[0] = INFINITY, x[1] = -INFINITY;
+    kernels->activate(&(struct rows){1, COUNT, .in.at = x, .out.at = y, .saved.at = slopes}, SNN_TANH, 0);
+    for (size_t i = 0; i < COUNT; i++) {
+        const bool ended = y[i] == copysignf(1, x[i]) && slopes[i] == 0;
+        if (!ended && !(fabsf(x[i]) < 10 && fabsf(y[i]) < 1 && slopes[i] > 0))
+            ck_abort_msg("tanh of %.9g is %.9g with slope %.9g", x[i], y[i], slopes[i]);
+    }
+}
+
 TEST_EACH(the_vector_shuffle_is_the_reference_s_for_any_number_of_examples, INSTRUCTION_SETS)
 {
     KERNELS_OR_RETURN(kernels);
