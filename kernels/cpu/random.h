@@ -18,7 +18,7 @@ PRIMITIVE vector random_units(uint32_t key, words index)
 }
 
 /* The positions that permute_all() takes at once: enough to hide the latency of the multiplications. */
-enum { PERMUTED = 128 };
+enum { PERMUTED = 256 };
 
 union positions {
     uint32_t at[PERMUTED];

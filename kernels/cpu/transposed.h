@@ -5,7 +5,8 @@
 
 #include "kernels/cpu/product.h"
 
-/* A tile of dot products: as many rows as leave registers for the operands, by up to four rows of b. */
+/* A tile of dot products: as many rows as leave registers for the operands by four rows of b, or TILE_ROWS by
+ * one. */
 enum { DOT_ROWS = MOST_ROWS * MOST_PANELS * PANEL_VECTORS >= 20 ? 4 : 2, MOST_DOTS = 4 };
 
 typedef float four_floats __attribute__((vector_size(16), aligned(4)));
@@ -39,7 +40,7 @@ PRIMITIVE void store_dots(size_t count, const vector sums[MOST_DOTS], const floa
 PRIMITIVE void dot_tile(size_t rows, size_t count, struct matrix a, struct matrix b, size_t depth,
                         const float *biases, struct matrix out)
 {
-    vector sums[DOT_ROWS][MOST_DOTS] = {0};
+    vector sums[TILE_ROWS][MOST_DOTS] = {0};
     const size_t whole = depth / LANES, rest = depth % LANES;
     for (size_t v = 0; v < whole; v++) {
         UNROLLED
@@ -66,9 +67,10 @@ PRIMITIVE void dot_strip(size_t count, const struct rows *rows, size_t j, struct
                          const float *biases)
 {
     const struct matrix in = rows->in, out = {rows->out.at + j, rows->out.row, PANEL};
+    const size_t tile = count == 1 ? TILE_ROWS : (size_t)DOT_ROWS;
     size_t r = 0;
-    for (; r + DOT_ROWS <= rows->count; r += DOT_ROWS)
-        dot_tile(DOT_ROWS, count, (struct matrix){row_of(in, r), in.row, PANEL}, b, depth, biases,
+    for (; r + tile <= rows->count; r += tile)
+        dot_tile(tile, count, (struct matrix){row_of(in, r), in.row, PANEL}, b, depth, biases,
                  (struct matrix){row_of(out, r), out.row, PANEL});
     for (; r < rows->count; r++)
         dot_tile(1, count, (struct matrix){row_of(in, r), in.row, PANEL}, b, depth, biases,
