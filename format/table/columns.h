@@ -49,7 +49,7 @@ struct columns {
     uint32_t width;
     struct column *at;
     bool settled; /* the roles are more than a guess, so they may bind the table to a model */
-    bool arrays;  /* of a program, which gives the inputs in the model's order */
+    bool arrays;  /* of a program, which gives the inputs and classes as the model counts them */
 };
 
 static inline bool has_categories(const struct column *column)

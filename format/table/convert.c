@@ -65,14 +65,22 @@ static char *path_of(const struct stream *stream, const char *path)
     return stream->seekable && stream->owned ? realpath(path, NULL) : NULL;
 }
 
+static bool leads_to(const char *path, const char *real_path)
+{
+    char found[PATH_MAX];
+    return path && real_path && realpath(path, found) && strcmp(found, real_path) == 0;
+}
+
 /* The file of labels that the model was last trained with, if `path` is the data that went with them. */
 static char *known_labels(const snn_model *model, const char *path)
 {
     const struct checkpoint *run = model ? model->checkpoint : NULL;
-    char found[PATH_MAX];
-    const bool is_its_data =
-        run && run->data_path && path && realpath(path, found) && strcmp(found, run->data_path) == 0;
-    return is_its_data ? run->labels_path : NULL;
+    return run && leads_to(path, run->data_path) ? run->labels_path : NULL;
+}
+
+static bool are_its_labels(const snn_model *model, const char *labels)
+{
+    return model && model->checkpoint && leads_to(labels, model->checkpoint->labels_path);
 }
 
 /* The table must have the columns of `bound`, and takes what it can from `like`. Either may be NULL. */
@@ -98,11 +106,16 @@ static snn_status load_by(const snn_model *model, bool binds, const char *path, 
 {
     struct conversion job = {0};
     const bool has_columns = model && (model->schema.feature_count || model->imported);
-    const struct schema schema = has_columns ? snni_schema_of(model) : (struct schema){0};
+    struct schema schema = has_columns ? snni_schema_of(model) : (struct schema){0};
     const struct schema *known = has_columns ? &schema : NULL;
     snn_settings own = *snni_settings_or_defaults(settings);
     if (!own.table.labels)
         own.table.labels = known_labels(model, path);
+    if (!binds && own.table.labels) { /* the task goes with that file, not with the table */
+        if (own.table.task == SNN_TASK_NONE && are_its_labels(model, own.table.labels))
+            own.table.task = schema.task;
+        schema.task = SNN_TASK_NONE;
+    }
     const snn_status status = load(&job, path, &own, binds ? known : NULL, binds ? NULL : known);
     *dataset = job.data;
     end_conversion(&job);

@@ -4,7 +4,13 @@
 #include "format/base/memory.h"
 #include "format/table/scan.h"
 
-enum { FLAG_IMAGE = 1, FLAG_LABELS_APART = 2, FLAG_SETTLED = 4, SMALLEST_COLUMN = 24 /* bytes */ };
+enum {
+    FLAG_IMAGE = 1,
+    FLAG_LABELS_APART = 2,
+    FLAG_SETTLED = 4,
+    FLAG_ARRAYS = 8,
+    SMALLEST_COLUMN = 24 /* bytes */
+};
 
 const char *const snni_block_sections[BLOCKS] = {"INPT", "ANSW"};
 
@@ -15,7 +21,8 @@ void snni_dataset_describe(const snn_dataset *data, struct container_writer *wri
     snni_put_u64(&fields, data->checksum);
     snni_put_u32(&fields, data->task);
     snni_put_u32(&fields, (data->image ? FLAG_IMAGE : 0) | (data->labels_apart ? FLAG_LABELS_APART : 0) |
-                              (data->columns.settled ? FLAG_SETTLED : 0));
+                              (data->columns.settled ? FLAG_SETTLED : 0) |
+                              (data->columns.arrays ? FLAG_ARRAYS : 0));
     snni_put_u32(&fields, data->conventions);
     snni_put_u32(&fields, data->picture_width);
     snni_put_u32(&fields, data->columns.width);
@@ -117,6 +124,7 @@ static snn_status read_description(snn_dataset *data, const struct container *co
     data->image = flags & FLAG_IMAGE;
     data->labels_apart = flags & FLAG_LABELS_APART;
     data->columns.settled = flags & FLAG_SETTLED;
+    data->columns.arrays = flags & FLAG_ARRAYS;
     data->conventions = snni_get_u32(&fields);
     data->picture_width = snni_get_u32(&fields);
     TRY(snni_columns_create(&data->columns, container->name, snni_get_count(&fields, SMALLEST_COLUMN)));

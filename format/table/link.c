@@ -25,8 +25,10 @@ static snn_status link_names(const struct linking *job, char *const *names, uint
     TRY(snni_lexicon_build(&link->lexicon, names, count));
     for (uint32_t i = 0, loose = 0, unknown = 0; i < link->column->category_count; i++) {
         const struct cell cell = snni_cell_of_name(link->column->categories[i]);
-        bool loosely;
-        const int32_t place = snni_lexicon_find(&link->lexicon, &cell, &loosely);
+        bool loosely = false;
+        int32_t place = i < count ? (int32_t)i : ABSENT;
+        if (!job->columns->arrays)
+            place = snni_lexicon_find(&link->lexicon, &cell, &loosely);
         link->meanings[i] = place;
         if (loosely && loose++ < MOST_NOTICES)
             snni_notice(job->settings, "the %s \"%s\" in %s of %s is taken for the model's \"%s\"", noun,
@@ -88,8 +90,9 @@ static snn_status link_input(const struct linking *job, const struct schema_colu
         return snni_fail(SNN_ERROR_MISMATCH, "%s of %s is in %s, but the model's is in %s",
                          snni_column_title(job->columns, job->index).text, job->columns->file, unit,
                          input->unit);
-    return input->category_count ? link_names(job, input->categories, input->category_count, false)
-                                 : link_numbers(job);
+    if (input->category_count && !job->columns->arrays)
+        return link_names(job, input->categories, input->category_count, false);
+    return link_numbers(job);
 }
 
 static snn_status link_target(const struct linking *job, const struct schema *schema)

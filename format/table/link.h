@@ -1,4 +1,5 @@
-/* A dataset's values as a model counts them: its categories and classes by name, never by index. */
+/* A dataset's values as a model counts them. A table's categories and classes go by name, never by index. A
+ * program's arrays have no names, and hold the model's own places. */
 #ifndef SNN_FORMAT_TABLE_LINK_H
 #define SNN_FORMAT_TABLE_LINK_H
 

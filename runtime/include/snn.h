@@ -158,7 +158,8 @@ SNN_API size_t snn_model_layer_inputs(const snn_model *model, size_t layer);
 SNN_API size_t snn_model_layer_outputs(const snn_model *model, size_t layer);
 
 /* These copy a layer's parameters. `weights` is outputs x inputs, or for a norm one gain for each output.
- * `biases` has one for each output, all 0 in a layer without any. Either may be NULL. */
+ * `biases` has one for each output, all 0 in a layer without any. Either may be NULL. A fit goes on from
+ * weights that were set, and puts no scaling around them that the model did not have. */
 SNN_API snn_status snn_model_get_layer(const snn_model *model, size_t layer, float *weights, float *biases);
 SNN_API snn_status snn_model_set_layer(snn_model *model, size_t layer, const float *weights,
                                        const float *biases);
@@ -298,7 +299,9 @@ SNN_API snn_status snn_dataset_load_like(const snn_model *model, const char *pat
 SNN_API snn_status snn_table_convert(const char *table_path, const char *path, const snn_settings *settings,
                                      snn_dataset **summary);
 
-/* These copy the caller's arrays. `inputs` is rows x columns, and classes count from 0. */
+/* These copy the caller's arrays. `inputs` is rows x columns, and classes count from 0. To a model that has
+ * columns already they mean what they do to snn_trainer_step(): a category or a class is its place in the
+ * model's list, whatever its name. */
 SNN_API snn_status snn_dataset_from_classes(const float *inputs, size_t rows, size_t columns,
                                             const int32_t *classes, snn_dataset **dataset);
 SNN_API snn_status snn_dataset_from_targets(const float *inputs, size_t rows, size_t columns,
@@ -371,7 +374,8 @@ SNN_API snn_status snn_model_create(const snn_dataset *data, const snn_settings 
 SNN_API snn_status snn_trainer_create(snn_model *model, const snn_settings *settings, snn_trainer **trainer);
 
 /* Trains the model file at `path`: locks it, loads it if it exists, and saves checkpoints to it. Without a
- * file, the first snn_trainer_fit() makes the model as snn_model_create() does. */
+ * file, the first snn_trainer_fit() makes the model as snn_model_create() does. Only fits save: after the
+ * calls that take a step or set a layer, give snn_trainer_model() to snn_model_save(). */
 SNN_API snn_status snn_trainer_open(const char *path, const snn_settings *settings, snn_trainer **trainer);
 
 SNN_API void snn_trainer_free(snn_trainer *trainer);

@@ -27,7 +27,8 @@ static snn_status save(snn_trainer *trainer)
     TRY(snni_trainer_snapshot(trainer));
     if (trainer->path && is_root(&trainer->comm))
         TRY(snn_model_save(trainer->model, snni_file_locked_path(trainer->lock, trainer->path)));
-    trainer->recipe_unsaved = false;
+    trainer->unsaved = false;
+    snni_settle_discarded(trainer);
     return SNN_OK;
 }
 
@@ -302,7 +303,7 @@ snn_status snni_fit_begin(struct fit *fit, const snn_dataset *data, const snn_da
     TRY(snni_prepare_run(trainer, data, valid));
     TRY(snni_parallel_check_run(trainer));
     if (run_has_ended(&trainer->model->recipe, &trainer->run.state)) {
-        if (trainer->recipe_unsaved)
+        if (trainer->unsaved)
             TRY(save(trainer));
         snni_notice_finished(trainer);
         trainer->outcome = SNN_OUTCOME_NOTHING_TO_DO;
@@ -350,6 +351,8 @@ snn_status snn_trainer_fit(snn_trainer *trainer, const snn_dataset *data, const 
     while (status == SNN_OK && trainer->outcome == SNN_OUTCOME_NONE)
         status = run_stretch(&fit);
     snni_fit_end(&fit);
+    if (trainer->mode != MODE_FIT)
+        snni_settle_discarded(trainer);
     status = snni_comm_finish(&trainer->comm, status);
     if (status != SNN_OK)
         trainer->outcome = SNN_OUTCOME_NONE;

@@ -23,17 +23,9 @@ static inline bool is_untrained(const snn_model *model)
 }
 
 enum pair_mode {
-    PAIR_AS_IS,    /* the weights have met raw values, or are to be scored as snn_predict() runs them */
-    PAIR_SCALED,   /* what is missing is fitted with the recipe's scaling */
+    PAIR_AS_IS,    /* the weights keep their meaning, so what is missing is fitted without scaling */
     PAIR_RESHAPED, /* all is fitted anew, and the graph's ends follow the data */
 };
-
-static inline enum pair_mode pair_mode_for_training(const snn_model *model)
-{
-    if (is_untrained(model))
-        return PAIR_RESHAPED;
-    return model->imported || model->checkpoint ? PAIR_AS_IS : PAIR_SCALED;
-}
 
 /* Fits on `rows`. A pairing is to be freed even after a failure. */
 snn_status snni_pair(const snn_model *model, const snn_dataset *data, struct row_set rows,

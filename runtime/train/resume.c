@@ -88,7 +88,7 @@ snn_status snni_apply_recipe(snn_trainer *trainer)
                          "cannot change; --from-scratch starts again");
     follow_optimizer(model, trainer->settings, &now);
     model->recipe = now;
-    trainer->recipe_unsaved = true;
+    trainer->unsaved = true;
     if (model->checkpoint)
         follow_recipe(model->checkpoint, &was, &now);
     return now.seed != was.seed && is_untrained(model) ? snni_model_initialise(model, 0, 0) : SNN_OK;
@@ -114,21 +114,36 @@ static struct shape_text shape_text(const struct shape_settings *shape)
     return words;
 }
 
+/* The caller may hold the model's address, so the contents change places, but for what a trainer has lent. */
+static void exchange(snn_model *model, snn_model *other)
+{
+    const snn_model was = *model;
+    *model = *other;
+    *other = was;
+    model->trainer = was.trainer;
+    model->fetch = was.fetch;
+    model->lock = was.lock;
+}
+
 static void take_model(snn_trainer *trainer, snn_model *made)
 {
-    snn_model *model = trainer->model;
-    made->lock = trainer->lock;
-    if (!model) {
+    if (trainer->model) {
+        exchange(trainer->model, made);
+        trainer->discarded = made;
+    } else {
+        made->lock = trainer->lock;
         trainer->model = made;
-        return;
     }
-    /* The caller may hold the model's address. */
-    const snn_model old = *model;
-    *model = *made;
-    *made = old;
-    made->fetch = NULL;
-    made->trainer = NULL;
-    snn_model_free(made);
+}
+
+void snni_settle_discarded(snn_trainer *trainer)
+{
+    if (trainer->discarded && !trainer->model->checkpoint) {
+        exchange(trainer->model, trainer->discarded);
+        trainer->from_scratch = true;
+    }
+    snn_model_free(trainer->discarded);
+    trainer->discarded = NULL;
 }
 
 static snn_status make_model(snn_trainer *trainer, const snn_dataset *data)
@@ -145,16 +160,31 @@ static snn_status make_model(snn_trainer *trainer, const snn_dataset *data)
     return snni_trainer_claim(trainer);
 }
 
-static snn_status discard_training(snn_model *model)
+/* The layers and the recipe stay. */
+static snn_status discard_training(snn_trainer *trainer)
+{
+    const snn_model *model = trainer->model;
+    snn_model *made = NULL;
+    TRY(snni_model_new(&made));
+    *made = (snn_model){.graph = model->graph,
+                        .auto_inputs = model->auto_inputs,
+                        .auto_outputs = model->auto_outputs,
+                        .declared_inputs = model->declared_inputs,
+                        .source_crc32 = model->source_crc32,
+                        .recipe = model->recipe};
+    if (!made->auto_inputs && !made->declared_inputs)
+        made->declared_inputs = made->graph.nodes[0].width;
+    TRY(snni_model_deliver(snni_model_initialise(made, 0, 0), &made));
+    take_model(trainer, made);
+    return SNN_OK;
+}
+
+/* Steps bring no data to fit the columns to, and their caller has laid out a batch by the present ones. */
+static snn_status discard_weights(snn_model *model)
 {
     TRY(snni_model_initialise(model, 0, 0));
-    if (!model->auto_inputs && !model->declared_inputs)
-        model->declared_inputs = model->graph.nodes[0].width;
-    snni_schema_free(&model->schema);
-    model->schema = (struct schema){0};
     snni_checkpoint_free(model->checkpoint);
     model->checkpoint = NULL;
-    model->weights_given = model->imported = false;
     return SNN_OK;
 }
 
@@ -165,16 +195,15 @@ static bool made_for_other_data(const snn_model *model, const snn_dataset *data)
            model->checkpoint->state.data_checksum != snn_dataset_checksum(data);
 }
 
-snn_status snni_prepare_model(snn_trainer *trainer, const snn_dataset *data)
+static snn_status prepare_model(snn_trainer *trainer, const snn_dataset *data)
 {
     snn_model *model = trainer->model;
     const bool from_scratch = trainer->from_scratch;
-    trainer->from_scratch = false;
     if (!model)
         return make_model(trainer, data);
     TRY(snni_trainer_claim(trainer));
     if (!data)
-        return from_scratch ? discard_training(model) : SNN_OK;
+        return from_scratch ? discard_weights(model) : SNN_OK;
     if (from_scratch && made_for_other_data(model, data))
         return make_model(trainer, data);
 
@@ -188,7 +217,7 @@ snn_status snni_prepare_model(snn_trainer *trainer, const snn_dataset *data)
                          "the model has %s, but %s was asked for; --from-scratch replaces it", has.text,
                          asked.text);
     if (from_scratch)
-        TRY(discard_training(model));
+        TRY(discard_training(trainer));
     if (reshapes) {
         snni_shape_graph(&shape, snn_dataset_task(data), model->recipe.loss, &model->graph);
         free(model->weights);
@@ -199,12 +228,20 @@ snn_status snni_prepare_model(snn_trainer *trainer, const snn_dataset *data)
     return SNN_OK;
 }
 
+snn_status snni_prepare_model(snn_trainer *trainer, const snn_dataset *data)
+{
+    TRY(prepare_model(trainer, data));
+    trainer->from_scratch = false;
+    return SNN_OK;
+}
+
 snn_status snni_apply_settings(snn_model *model, const snn_dataset *data, snn_settings *settings)
 {
     snn_trainer trainer = {.model = model, .settings = settings, .from_scratch = settings->run.from_scratch};
     snn_status status = snni_apply_recipe(&trainer);
     if (status == SNN_OK)
         status = snni_prepare_model(&trainer, data);
+    snn_model_free(trainer.discarded);
     model->fetch = NULL;
     model->trainer = NULL;
     return status;

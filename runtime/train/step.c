@@ -193,7 +193,7 @@ static snn_status bind_batch(const snn_trainer *trainer, size_t rows)
 /* After a failed update the engine cannot be trusted, and the next step starts from the model again. */
 static snn_status after_update(snn_trainer *trainer, snn_status status)
 {
-    trainer->weights_ahead = trainer->run_ahead = true;
+    trainer->weights_ahead = trainer->run_ahead = trainer->unsaved = true;
     trainer->batch.rows = 0;
     if (status != SNN_OK)
         snni_trainer_abandon(trainer);

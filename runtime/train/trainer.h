@@ -31,8 +31,9 @@ struct snn_trainer {
     char *path;             /* of the model's file. With one, the trainer owns the model. */
     struct file_lock *lock; /* on rank 0 */
     struct comm comm;
-    bool from_scratch;   /* asked for, and not yet done */
-    bool recipe_unsaved; /* the settings changed the recipe that the file holds */
+    bool from_scratch;    /* asked for, and not yet done */
+    snn_model *discarded; /* what a fit from scratch found, until it has a checkpoint to put in its place */
+    bool unsaved;         /* the settings or the caller's steps changed what the file holds */
     snn_outcome outcome;
 
     enum mode mode;
@@ -83,7 +84,10 @@ snn_status snni_apply_recipe(snn_trainer *trainer);
  * NULL for the caller's own steps. */
 snn_status snni_prepare_model(snn_trainer *trainer, const snn_dataset *data);
 
-/* Both of those, for a model that has no trainer yet. */
+/* Brings back the training that a failed fit had discarded, unless it got as far as a checkpoint. */
+void snni_settle_discarded(snn_trainer *trainer);
+
+/* snni_apply_recipe() and snni_prepare_model(), for a model that has no trainer yet. */
 snn_status snni_apply_settings(snn_model *model, const snn_dataset *data, snn_settings *settings);
 
 /* Fills `trainer->run` from the model's checkpoint if that is of a run on `data`, or else starts a run. */

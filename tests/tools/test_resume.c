@@ -255,6 +255,20 @@ TEST(a_fresh_start_keeps_the_drops_where_the_labels_have_a_file_of_their_own)
 }
 END_TEST
 
+TEST_EACH(a_fresh_start_keeps_the_task_for_the_same_labels_and_guesses_it_for_others, 2)
+{
+    test_write_text("bare.csv", SMALL_TABLE);
+    test_write_text("whole.csv", "1\n2\n1\n2\n1\n");
+    test_write_text("copy.csv", "2\n1\n2\n1\n1\n");
+    run("snnrun train model.snn --data bare.csv --labels whole.csv --task regress --epochs 1 %s",
+        _i ? "--drop 3" : "");
+    run("snnrun train model.snn --from-scratch --data bare.csv --labels whole.csv --epochs 1");
+    ASSERT_HAS(run("snnc inspect model.snn --json").out, "\"task\": \"regress\"");
+    run("snnrun train model.snn --from-scratch --data bare.csv --labels copy.csv --epochs 1");
+    ASSERT_HAS(run("snnc inspect model.snn --json").out, "\"task\": \"classify\"");
+}
+END_TEST
+
 TEST_EACH(training_says_when_it_does_not_find_the_weights_of_the_rows, 2)
 {
     test_write_text("named.csv", "a,b,leak,size\n" SMALL_TABLE);

@@ -24,12 +24,16 @@ static snn_status check_classes(const struct encoder *encoder, const snn_dataset
 static snn_status open_training(struct pipeline *pipeline, const snn_model *model, const snn_dataset *data,
                                 const snn_settings *settings, struct pairing *pairing)
 {
-    TRY(snni_pair(model, data, pipeline->split.train, pair_mode_for_training(model), pairing));
+    const enum pair_mode mode = is_untrained(model) ? PAIR_RESHAPED : PAIR_AS_IS;
+    TRY(snni_pair(model, data, pipeline->split.train, mode, pairing));
     pipeline->objective = pairing->objective;
     TRY(snni_feed_open(&pipeline->feeds[SOURCE_TRAIN], data, &pairing->schema, &pipeline->objective,
                        settings));
     if (pairing->keeps_inputs)
         TRY(snni_check_no_new_inputs(data, &pairing->schema));
+    else if (mode == PAIR_AS_IS && !model->imported && model->recipe.scale != SCALE_NONE)
+        snni_notice(settings, "the model's weights take raw values, so nothing is scaled; --from-scratch "
+                              "scales the data and starts from new weights");
     snni_notice_lost_weights(&data->columns, &pairing->schema, settings);
     const struct encoder *encoder = &pipeline->feeds[SOURCE_TRAIN].encoder;
     if (model->imported && !model->schema.source_width)

@@ -1,0 +1,139 @@
+/* One model through several kinds of training: tables and arrays, fits and steps, and fresh starts. */
+#include "tests/train/fixtures.h"
+
+/* The names are numbers, and none is its own place in the list. */
+static const char GRADES[] = "size,kind,label\n1.5,3,1\n3.5,1,2\n1.2,2,3\n4.5,3,1\n2.5,1,2\n0.5,2,3\n";
+enum { GRADE_ROWS = 6, GRADE_INPUTS = 2 };
+static const float GRADE_BATCH[GRADE_ROWS * GRADE_INPUTS] = {1.5F, 2, 3.5F, 0, 1.2F, 1,
+                                                             4.5F, 2, 2.5F, 0, 0.5F, 1};
+static const int32_t GRADE_CLASSES[GRADE_ROWS] = {0, 1, 2, 0, 1, 2};
+
+static snn_dataset *grades(void)
+{
+    return table("grades.csv", GRADES, "categorical=kind");
+}
+
+static snn_model *grader(const snn_dataset *data)
+{
+    snn_model *model = parse("input auto\ndense auto softmax\noptimizer adam\nlr 0.1\nepochs 60\n");
+    ASSERT_OK(fit_model(model, data, "", NULL));
+    return model;
+}
+
+static double loss_on(const snn_model *model, const snn_dataset *data)
+{
+    snn_scores *scores = NULL;
+    ASSERT_OK(snn_evaluate(model, data, NULL, &scores));
+    const double loss = scores->loss;
+    snn_scores_free(scores);
+    return loss;
+}
+
+TEST_EACH(arrays_hold_places_in_the_model_s_lists_also_once_they_are_saved, 2)
+{
+    snn_dataset *data = grades(), *arrays = NULL;
+    snn_model *model = grader(data);
+    ASSERT_OK(snn_dataset_from_classes(GRADE_BATCH, GRADE_ROWS, GRADE_INPUTS, GRADE_CLASSES, &arrays));
+    if (_i) {
+        ASSERT_OK(snn_dataset_save(arrays, "arrays.snnd"));
+        snn_dataset_free(arrays);
+        ASSERT_OK(snn_dataset_load("arrays.snnd", NULL, &arrays));
+    }
+    const double loss = loss_on(model, data);
+    ck_assert_double_lt(loss, 0.1);
+    ck_assert_double_eq_tol(loss_on(model, arrays), loss, 1e-6);
+    ASSERT_OK(fit_model(model, arrays, "", NULL));
+    ck_assert_double_lt(loss_on(model, data), loss);
+
+    snn_dataset_free(arrays);
+    ASSERT_OK(snn_dataset_from_classes(GRADE_BATCH, 1, GRADE_INPUTS, &(int32_t){3}, &arrays));
+    ASSERT_FAILS(fit_model(model, arrays, "", NULL), SNN_ERROR_MISMATCH, "\"3\", which the model lacks");
+    snn_dataset_free(arrays);
+    snn_dataset_free(data);
+    snn_model_free(model);
+}
+END_TEST
+
+TEST(a_step_from_scratch_has_new_weights_and_the_same_columns)
+{
+    snn_dataset *data = grades();
+    snn_model *model = grader(data);
+    snn_trainer *trainer = trainer_of(model, "from-scratch=on");
+    float loss = 0;
+    ASSERT_OK(snn_trainer_step(trainer, GRADE_BATCH, (float[]){0, 1, 2, 0, 1, 2}, GRADE_ROWS, &loss));
+    ck_assert_float_gt(loss, 0.5F);
+    snn_trainer_free(trainer);
+    ASSERT_OK(snn_model_save(model, "m.snn"));
+    snn_model_free(model);
+
+    model = load("m.snn");
+    ck_assert(snn_model_inputs(model) == GRADE_INPUTS && snn_model_categories(model, 1) == 3);
+    ck_assert_str_eq(snn_model_class_name(model, 0), "1");
+    snn_dataset_free(data);
+    snn_model_free(model);
+}
+END_TEST
+
+/* One is refused for its data, and one diverges before its first checkpoint. */
+TEST_EACH(a_failed_fit_from_scratch_leaves_the_training_and_may_be_tried_again, 2)
+{
+    snn_dataset *data = _i ? slope(60, 1) : blobs(60, 3, 1, 1), *other = NULL;
+    snn_model *model =
+        parse(_i ? "input 4\ndense 1\nscale none\nepochs 3\n" : "input 4\ndense 3 softmax\nepochs 3\n");
+    ASSERT_OK(snn_dataset_from_targets((float[]){1e30F, 1, 2, 3}, 1, COLUMNS, &(float){0.5F}, 1, &other));
+    ASSERT_OK(fit_model(model, data, "", NULL));
+    const uint32_t crc = snn_model_weights_crc32(model);
+    const double loss = loss_on(model, data);
+
+    snn_trainer *trainer = trainer_of(model, "from-scratch=on");
+    ck_assert_int_eq(snn_trainer_fit(trainer, other, NULL, NULL, NULL),
+                     _i ? SNN_ERROR_DIVERGED : SNN_ERROR_MISMATCH);
+    ck_assert(snn_model_weights_crc32(model) == crc && snn_model_finished(model));
+    ck_assert_double_eq(loss_on(model, data), loss);
+    ASSERT_OK(snn_trainer_fit(trainer, data, NULL, NULL, NULL));
+    ck_assert(snn_trainer_outcome(trainer) == SNN_OUTCOME_FINISHED && snn_model_weights_crc32(model) == crc);
+    snn_trainer_free(trainer);
+    snn_dataset_free(data);
+    snn_dataset_free(other);
+    snn_model_free(model);
+}
+END_TEST
+
+TEST_EACH(a_fit_puts_no_scaling_around_weights_that_were_stepped_or_set, 2)
+{
+    snn_dataset *data = slope(60, 1);
+    snn_model *model = parse("input 4\ndense 1\noptimizer sgd\nlr 0.4\nepochs 1\n");
+    if (_i) {
+        ASSERT_OK(snn_model_set_layer(model, 0, NULL, &(float){800}));
+    } else {
+        snn_trainer *trainer = trainer_of(model, "");
+        ASSERT_OK(snn_trainer_step(trainer, (float[COLUMNS]){0}, &(float){1000}, 1, NULL));
+        snn_trainer_free(trainer);
+        ASSERT_OK(snn_model_strip(model));
+    }
+    const double loss = loss_on(model, data);
+    struct watch watch = {0};
+    ASSERT_OK(fit_model(model, data, "lr=1e-9", &watch));
+    ASSERT_TOLD(watch, "nothing is scaled");
+    ck_assert_double_eq_tol(loss_on(model, data), loss, 1e-4 * loss);
+    snn_dataset_free(data);
+    snn_model_free(model);
+}
+END_TEST
+
+TEST(a_fit_with_nothing_to_do_saves_the_steps_that_came_before_it)
+{
+    snn_dataset *data = blobs(60, 3, 1, 1);
+    ASSERT_OK(fit_file("m.snn", data, "hidden=4 epochs=2", NULL));
+    const uint32_t before = file_crc32("m.snn");
+    snn_trainer *trainer = NULL;
+    ASSERT_OK(snn_trainer_open("m.snn", NULL, &trainer));
+    ASSERT_OK(snn_trainer_step(trainer, (float[]){1, 2, 3, 4}, &(float){1}, 1, NULL));
+    ASSERT_OK(snn_trainer_fit(trainer, data, NULL, NULL, NULL));
+    ck_assert_int_eq(snn_trainer_outcome(trainer), SNN_OUTCOME_NOTHING_TO_DO);
+    ck_assert_uint_ne(file_crc32("m.snn"), before);
+    ck_assert_uint_eq(file_crc32("m.snn"), snn_model_weights_crc32(snn_trainer_model(trainer)));
+    snn_trainer_free(trainer);
+    snn_dataset_free(data);
+}
+END_TEST
