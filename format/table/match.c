@@ -217,6 +217,9 @@ static bool has_two_orders(const struct schema *schema)
 static snn_status without_names(const struct columns *columns, const struct schema *schema,
                                 struct match *match)
 {
+    if (columns->arrays && !by_roles(columns, schema, match))
+        return snni_fail(SNN_ERROR_MISMATCH, "%s has %u inputs, but the model takes %u", columns->file,
+                         snni_columns_count(columns, ROLE_INPUT), schema->column_count);
     if (!columns->arrays && has_two_orders(schema))
         return snni_fail(
             SNN_ERROR_MISMATCH,

@@ -299,9 +299,9 @@ SNN_API snn_status snn_dataset_load_like(const snn_model *model, const char *pat
 SNN_API snn_status snn_table_convert(const char *table_path, const char *path, const snn_settings *settings,
                                      snn_dataset **summary);
 
-/* These copy the caller's arrays. `inputs` is rows x columns, and classes count from 0. To a model that has
- * columns already they mean what they do to snn_trainer_step(): a category or a class is its place in the
- * model's list, whatever its name. */
+/* These copy the caller's arrays. `inputs` is rows x columns, and classes count from 0. To a model that is
+ * scored or trained further they mean what they do to snn_trainer_step(): a category or a class is its place
+ * in the model's list, whatever its name. A fit from new weights takes its columns from them, as numbers. */
 SNN_API snn_status snn_dataset_from_classes(const float *inputs, size_t rows, size_t columns,
                                             const int32_t *classes, snn_dataset **dataset);
 SNN_API snn_status snn_dataset_from_targets(const float *inputs, size_t rows, size_t columns,
@@ -442,7 +442,8 @@ SNN_API snn_status snn_trainer_set_rate(snn_trainer *trainer, double rate);
 /* ---- Sweeps ---------------------------------------------------------------------------------------- */
 
 /* A sweep trains a model with every combination of some settings. Each of these trials is the run that
- * snn_trainer_fit() would make of it, from new weights unless the model's were imported or given. */
+ * snn_trainer_fit() would make of it, from new weights unless the model is trained and has no checkpoint:
+ * imported, stripped, or only ever given its weights. */
 typedef struct snn_sweep snn_sweep;
 
 /* Locks the model file at `path`, which need not exist. The trials are kept in the folder PATH.sweep. */
@@ -484,7 +485,7 @@ typedef struct snn_trial {
     uint32_t epochs_done, epochs;
     double share_done;        /* from 0 to 1 */
     const snn_progress *best; /* as snn_model_best() gives it; NULL if it diverged */
-    const char *path;         /* of its model, once that is saved; NULL if it diverged */
+    const char *path;         /* where its checkpoints go; NULL if it diverged */
     const char *reason;       /* why it diverged; else NULL */
 } snn_trial;
 

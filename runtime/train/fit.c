@@ -25,10 +25,10 @@ enum { MIN_ROWS_TO_JUDGE_ACCURACY = 1000 };
 static snn_status save(snn_trainer *trainer)
 {
     TRY(snni_trainer_snapshot(trainer));
+    snni_forget_discarded(trainer);
     if (trainer->path && is_root(&trainer->comm))
         TRY(snn_model_save(trainer->model, snni_file_locked_path(trainer->lock, trainer->path)));
     trainer->unsaved = false;
-    snni_settle_discarded(trainer);
     return SNN_OK;
 }
 
@@ -352,7 +352,7 @@ snn_status snn_trainer_fit(snn_trainer *trainer, const snn_dataset *data, const 
         status = run_stretch(&fit);
     snni_fit_end(&fit);
     if (trainer->mode != MODE_FIT)
-        snni_settle_discarded(trainer);
+        snni_restore_discarded(trainer);
     status = snni_comm_finish(&trainer->comm, status);
     if (status != SNN_OK)
         trainer->outcome = SNN_OUTCOME_NONE;

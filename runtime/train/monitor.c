@@ -29,8 +29,6 @@ static double watched_loss(const snn_progress *record)
 
 static bool beats(const snn_progress *record, const snn_progress *best, bool by_accuracy)
 {
-    if (best->epoch == 0)
-        return true;
     if (by_accuracy && record->valid_accuracy != best->valid_accuracy)
         return record->valid_accuracy > best->valid_accuracy;
     return watched_loss(record) < watched_loss(best);
@@ -41,7 +39,8 @@ bool snni_judge_epoch(struct checkpoint *run, const struct recipe *recipe, const
 {
     struct run_state *state = &run->state;
     add_to_history(run, record);
-    const bool best = recipe->patience && beats(record, &run->best, by_accuracy);
+    const bool first = run->best.epoch == 0 || state->lowest_loss == INFINITY; /* of those that compare */
+    const bool best = recipe->patience && (first || beats(record, &run->best, by_accuracy));
     if (best)
         run->best = *record;
     const bool lowest = watched_loss(record) < state->lowest_loss;

@@ -21,10 +21,9 @@ static void forget_moments(struct checkpoint *checkpoint)
     }
 }
 
-/* The scores so far cannot be compared with those to come. Training still goes on from the latest weights. */
+/* The scores so far cannot be compared with those to come. The best epoch still answers, until the next. */
 static void forget_scores(struct checkpoint *checkpoint)
 {
-    checkpoint->best = (snn_progress){0};
     checkpoint->state.lowest_loss = INFINITY;
     checkpoint->state.stale_epochs = checkpoint->state.stopped_early = 0;
 }
@@ -79,10 +78,11 @@ snn_status snni_apply_recipe(snn_trainer *trainer)
     const struct recipe was = model->recipe;
     struct recipe now = was;
     snni_recipe_apply(&now, trainer->settings);
+    if (trainer->from_scratch) /* which may yet keep these columns */
+        now.scale = was.scale;
     if (!snni_recipe_difference(&was, &now))
         return SNN_OK;
-    if (now.scale != was.scale && model->schema.feature_count && !is_untrained(model) &&
-        !trainer->from_scratch)
+    if (now.scale != was.scale && model->schema.feature_count && !is_untrained(model))
         return snni_fail(SNN_ERROR_MISMATCH,
                          "the model has learnt from inputs scaled another way, so --scale "
                          "cannot change; --from-scratch starts again");
@@ -136,14 +136,19 @@ static void take_model(snn_trainer *trainer, snn_model *made)
     }
 }
 
-void snni_settle_discarded(snn_trainer *trainer)
+void snni_forget_discarded(snn_trainer *trainer)
 {
-    if (trainer->discarded && !trainer->model->checkpoint) {
-        exchange(trainer->model, trainer->discarded);
-        trainer->from_scratch = true;
-    }
     snn_model_free(trainer->discarded);
     trainer->discarded = NULL;
+}
+
+void snni_restore_discarded(snn_trainer *trainer)
+{
+    if (!trainer->discarded)
+        return;
+    exchange(trainer->model, trainer->discarded);
+    trainer->from_scratch = true;
+    snni_forget_discarded(trainer);
 }
 
 static snn_status make_model(snn_trainer *trainer, const snn_dataset *data)
@@ -172,6 +177,7 @@ static snn_status discard_training(snn_trainer *trainer)
                         .declared_inputs = model->declared_inputs,
                         .source_crc32 = model->source_crc32,
                         .recipe = model->recipe};
+    snni_recipe_apply(&made->recipe, trainer->settings);
     if (!made->auto_inputs && !made->declared_inputs)
         made->declared_inputs = made->graph.nodes[0].width;
     TRY(snni_model_deliver(snni_model_initialise(made, 0, 0), &made));
@@ -241,7 +247,7 @@ snn_status snni_apply_settings(snn_model *model, const snn_dataset *data, snn_se
     snn_status status = snni_apply_recipe(&trainer);
     if (status == SNN_OK)
         status = snni_prepare_model(&trainer, data);
-    snn_model_free(trainer.discarded);
+    snni_forget_discarded(&trainer);
     model->fetch = NULL;
     model->trainer = NULL;
     return status;

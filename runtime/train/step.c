@@ -102,15 +102,20 @@ static size_t columns_of(const snn_model *model)
     return model->schema.features ? model->schema.column_count : model->graph.nodes[0].width;
 }
 
+static bool are_finite(const float *values, size_t count)
+{
+    int non_finite = 0;
+    for (size_t i = 0; i < count; i++)
+        non_finite |= !isfinite(values[i]);
+    return !non_finite;
+}
+
 /* One value that is not finite would spread to every weight, so the batch is refused while they are whole. */
 static snn_status check_finite(const float *values, size_t rows, size_t width, const char *what)
 {
-    int non_finite = 0;
-    for (size_t i = 0; i < rows * width; i++)
-        non_finite |= !isfinite(values[i]);
-    size_t first = 0;
-    if (!non_finite)
+    if (are_finite(values, rows * width))
         return SNN_OK;
+    size_t first = 0;
     while (isfinite(values[first]))
         first++;
     return snni_fail(SNN_ERROR_DATA, "row %zu of the batch has %s that is not a finite number",
@@ -242,6 +247,10 @@ snn_status snn_trainer_forward(snn_trainer *trainer, const float *inputs, size_t
     TRY(backend->calls->forward(backend, &step, outputs));
 
     const size_t width = trainer->batch.objective.outputs;
+    if (!are_finite(outputs, rows * width)) {
+        snni_trainer_abandon(trainer);
+        return diverged();
+    }
     for (size_t i = 0; trainer->model->schema.target_scales && i < rows * width; i++) {
         const struct target_scale scale = scale_of(trainer->model, i % width);
         outputs[i] = (float)(outputs[i] * scale.scale + scale.offset);

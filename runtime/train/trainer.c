@@ -90,7 +90,7 @@ void snn_trainer_free(snn_trainer *trainer)
     }
     if (trainer->path)
         snn_model_free(model);
-    snn_model_free(trainer->discarded);
+    snni_forget_discarded(trainer);
     snni_engine_stop(&trainer->engine);
     snni_checkpoint_clear(&trainer->run);
     snni_batch_free(&trainer->batch);

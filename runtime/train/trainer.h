@@ -32,7 +32,7 @@ struct snn_trainer {
     struct file_lock *lock; /* on rank 0 */
     struct comm comm;
     bool from_scratch;    /* asked for, and not yet done */
-    snn_model *discarded; /* what a fit from scratch found, until it has a checkpoint to put in its place */
+    snn_model *discarded; /* by a fit from scratch */
     bool unsaved;         /* the settings or the caller's steps changed what the file holds */
     snn_outcome outcome;
 
@@ -84,8 +84,9 @@ snn_status snni_apply_recipe(snn_trainer *trainer);
  * NULL for the caller's own steps. */
 snn_status snni_prepare_model(snn_trainer *trainer, const snn_dataset *data);
 
-/* Brings back the training that a failed fit had discarded, unless it got as far as a checkpoint. */
-void snni_settle_discarded(snn_trainer *trainer);
+/* What a fit from scratch has discarded goes at its first checkpoint, and comes back if it fails before. */
+void snni_forget_discarded(snn_trainer *trainer);
+void snni_restore_discarded(snn_trainer *trainer);
 
 /* snni_apply_recipe() and snni_prepare_model(), for a model that has no trainer yet. */
 snn_status snni_apply_settings(snn_model *model, const snn_dataset *data, snn_settings *settings);

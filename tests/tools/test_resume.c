@@ -264,7 +264,7 @@ TEST_EACH(a_fresh_start_keeps_the_task_for_the_same_labels_and_guesses_it_for_ot
         _i ? "--drop 3" : "");
     run("snnrun train model.snn --from-scratch --data bare.csv --labels whole.csv --epochs 1");
     ASSERT_HAS(run("snnc inspect model.snn --json").out, "\"task\": \"regress\"");
-    run("snnrun train model.snn --from-scratch --data bare.csv --labels copy.csv --epochs 1");
+    run("snnrun train model.snn --from-scratch --labels copy.csv --epochs 1");
     ASSERT_HAS(run("snnc inspect model.snn --json").out, "\"task\": \"classify\"");
 }
 END_TEST

@@ -49,6 +49,10 @@ TEST_EACH(arrays_hold_places_in_the_model_s_lists_also_once_they_are_saved, 2)
     ASSERT_OK(snn_dataset_from_classes(GRADE_BATCH, 1, GRADE_INPUTS, &(int32_t){3}, &arrays));
     ASSERT_FAILS(fit_model(model, arrays, "", NULL), SNN_ERROR_MISMATCH, "\"3\", which the model lacks");
     snn_dataset_free(arrays);
+    ASSERT_OK(snn_dataset_from_classes(GRADE_BATCH, 1, 1, GRADE_CLASSES, &arrays));
+    ASSERT_FAILS(snn_dataset_read(arrays, model, 0, 1, (double[GRADE_INPUTS]){0}, NULL), SNN_ERROR_MISMATCH,
+                 "but the model takes 2");
+    snn_dataset_free(arrays);
     snn_dataset_free(data);
     snn_model_free(model);
 }
@@ -135,5 +139,98 @@ TEST(a_fit_with_nothing_to_do_saves_the_steps_that_came_before_it)
     ck_assert_uint_eq(file_crc32("m.snn"), snn_model_weights_crc32(snn_trainer_model(trainer)));
     snn_trainer_free(trainer);
     snn_dataset_free(data);
+}
+END_TEST
+
+static bool strip(void *model, const snn_progress *progress)
+{
+    (void)progress;
+    return snn_model_strip(model) == SNN_OK;
+}
+
+TEST(a_fit_from_scratch_stands_when_its_callback_strips_the_model)
+{
+    snn_dataset *data = grades();
+    snn_model *model = grader(data);
+    const size_t parameters = snn_model_parameters(model);
+    snn_trainer *trainer = trainer_of(model, "from-scratch=on hidden=20 epochs=3");
+    ASSERT_OK(snn_trainer_fit(trainer, data, NULL, strip, model));
+    ck_assert_uint_gt(snn_model_parameters(model), parameters);
+    snn_trainer_free(trainer);
+    snn_dataset_free(data);
+    snn_model_free(model);
+}
+END_TEST
+
+static bool look(void *model, const snn_progress *progress)
+{
+    return snn_model_epochs_done(model) <= progress->epoch;
+}
+
+TEST(a_fit_from_scratch_that_diverges_under_a_reader_s_eyes_gives_back_the_weights_and_their_scale)
+{
+    snn_dataset *data = slope(60, 1);
+    snn_model *model = parse("input 4\ndense 1\noptimizer sgd\nepochs 3\nscale standard\n");
+    ASSERT_OK(fit_model(model, data, "", NULL));
+    const uint32_t crc = snn_model_weights_crc32(model);
+    snn_trainer *trainer = trainer_of(model, "from-scratch=on scale=none lr=1.5 batch=60 epochs=100");
+    ASSERT_FAILS(snn_trainer_fit(trainer, data, NULL, look, model), SNN_ERROR_DIVERGED, "diverged in epoch");
+    snn_trainer_free(trainer);
+    char scale[32];
+    ASSERT_OK(snn_model_setting(model, "scale", scale, sizeof scale));
+    ck_assert_str_eq(scale, "standard");
+    ck_assert_uint_eq(snn_model_weights_crc32(model), crc);
+    snn_dataset_free(data);
+    snn_model_free(model);
+}
+END_TEST
+
+/* The weights overflow, which the next forward pass finds, or the next to read them. */
+TEST_EACH(halves_that_diverge_are_told_once_and_leave_the_weights_as_last_read, 2)
+{
+    snn_model *model = parse("input 1\ndense 1\noptimizer sgd\nlr 1000\n");
+    const uint32_t crc = snn_model_weights_crc32(model);
+    snn_trainer *trainer = trainer_of(model, "");
+    float value = 0;
+    ASSERT_OK(snn_trainer_forward(trainer, &(float){1}, 1, &value));
+    ASSERT_OK(snn_trainer_backward(trainer, &(float){1e38F}, NULL, true));
+    ck_assert_int_eq(_i ? snn_trainer_forward(trainer, &(float){1}, 1, &value)
+                        : snn_model_get_layer(model, 0, &value, NULL),
+                     SNN_ERROR_DIVERGED);
+    ASSERT_OK(snn_model_get_layer(model, 0, &value, NULL));
+    ck_assert_uint_eq(snn_model_weights_crc32(model), crc);
+    ASSERT_OK(snn_trainer_forward(trainer, &(float){1}, 1, &value));
+    snn_trainer_free(trainer);
+    snn_model_free(model);
+}
+END_TEST
+
+TEST(the_best_epoch_answers_until_one_under_the_new_class_weights_has_ended)
+{
+    snn_dataset *data = blobs(60, 3, 4, 1);
+    ASSERT_OK(fit_file("m.snn", data, "hidden=30 epochs=40 holdout=0.3 patience=100 lr=0.05", NULL));
+    snn_model *before = load("m.snn");
+    ck_assert_uint_lt(snn_model_best(before)->epoch, 40);
+    ASSERT_OK(fit_file("m.snn", data, "class-weights=balanced", NULL));
+    snn_model *after = load("m.snn");
+    ck_assert_uint_eq(snn_model_best(after)->epoch, snn_model_best(before)->epoch);
+    ASSERT_OK(fit_model(after, data, "epochs=41", NULL));
+    ck_assert_uint_eq(snn_model_best(after)->epoch, 41);
+    snn_model_free(before);
+    snn_model_free(after);
+    snn_dataset_free(data);
+}
+END_TEST
+
+TEST(validation_data_of_unknown_classes_alone_is_refused)
+{
+    snn_dataset *data = grades(), *valid = NULL;
+    snn_model *model = grader(data);
+    ASSERT_OK(snn_dataset_from_classes(GRADE_BATCH, 1, GRADE_INPUTS, &(int32_t){7}, &valid));
+    ASSERT_FAILS(fit_model(model, data, "epochs=70", &(struct watch){.valid = valid}), SNN_ERROR_MISMATCH,
+                 "validation data: no row has a class");
+    snn_dataset_free(valid);
+    snn_dataset_free(data);
+    snn_model_free(model);
 }
 END_TEST

@@ -65,7 +65,8 @@ static snn_status find_data(const struct call *call, const snn_model *model, str
 bool has_column_flags(const struct call *call)
 {
     return call_flag(call, "target", NULL) || call_flag(call, "task", NULL) ||
-           call_flag(call, "drop", NULL) || call_flag(call, "categorical", NULL);
+           call_flag(call, "drop", NULL) || call_flag(call, "categorical", NULL) ||
+           call_flag(call, "labels", NULL);
 }
 
 static snn_status load(const struct call *call, const snn_model *model, enum model_columns columns,

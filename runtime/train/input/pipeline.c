@@ -41,6 +41,24 @@ static snn_status open_training(struct pipeline *pipeline, const snn_model *mode
     return pipeline->objective.classes ? check_classes(encoder, data) : SNN_OK;
 }
 
+static void note_known_class(void *known, const float *class, float weight)
+{
+    (void)weight;
+    *(bool *)known |= *class >= 0;
+}
+
+/* Without a class that the model has, every epoch would score the same, and the first be kept as the best. */
+static snn_status open_validation(struct pipeline *pipeline, const snn_dataset *valid,
+                                  const struct schema *schema, const snn_settings *settings)
+{
+    struct feed *feed = &pipeline->feeds[SOURCE_INFER];
+    TRY(snni_feed_open(feed, valid, schema, &pipeline->objective, settings));
+    bool known = !pipeline->objective.classes;
+    if (!known)
+        TRY(snni_feed_visit(feed, all_rows(valid), note_known_class, &known));
+    return known ? SNN_OK : snni_fail(SNN_ERROR_MISMATCH, "no row has a class of the training data");
+}
+
 static snn_status open_feeds(struct pipeline *pipeline, snn_model *model, const snn_dataset *data,
                              const snn_dataset *valid, const snn_settings *settings, struct pairing *pairing)
 {
@@ -50,8 +68,7 @@ static snn_status open_feeds(struct pipeline *pipeline, snn_model *model, const 
                          snn_last_error());
     TRY(status);
     if (valid) {
-        status = snni_feed_open(&pipeline->feeds[SOURCE_INFER], valid, &pairing->schema, &pipeline->objective,
-                                settings);
+        status = open_validation(pipeline, valid, &pairing->schema, settings);
         if (status != SNN_OK)
             return snni_fail(status, "in the validation data: %s", snn_last_error());
     }
