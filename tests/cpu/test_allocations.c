@@ -2,6 +2,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "tests/cpu/tasks.h"
 #include "tests/support/embedding.h"
 
 static atomic_size_t calls;
@@ -69,6 +70,7 @@ TEST_EACH(steps_refreshes_and_predictions_never_call_the_allocator, 2)
     double inputs[GUEST_INPUTS] = {0}, outputs[GUEST_OUTPUTS];
     guest_open(&guest, _i ? SETTINGS(ALL_THREADS("3")) : NULL);
     ck_assert(guest_work(&guest)); /* the first step makes the plan */
+    wait_for_helpers_to_sleep();   /* a sanitizer allocates when a thread first runs */
     const size_t before = calls;
     bool worked = true;
     for (size_t rows = 1; rows <= GUEST_ROWS; rows += 7)

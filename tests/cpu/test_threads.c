@@ -1,28 +1,11 @@
 /* The library's threads, and the caller's, as a host program sees them. */
-#include <glob.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tests/cpu/tasks.h"
 #include "tests/support/embedding.h"
-
-/* The threads of this process; with a `state`, only those in it. */
-static size_t count_threads(char state)
-{
-    glob_t tasks;
-    size_t count = 0;
-    ck_assert_int_eq(glob("/proc/self/task/*/stat", 0, NULL, &tasks), 0);
-    for (size_t i = 0; i < tasks.gl_pathc; i++) {
-        char found = 0;
-        FILE *file = fopen(tasks.gl_pathv[i], "r");
-        count += file && fscanf(file, "%*s (%*[^)]) %c", &found) == 1 && (!state || found == state);
-        if (file)
-            fclose(file);
-    }
-    globfree(&tasks);
-    return count;
-}
 
 TEST(no_thread_starts_unless_it_is_asked_for)
 {
@@ -40,11 +23,7 @@ TEST(helpers_sleep_between_calls)
     guest_open(&guest, SETTINGS(ALL_THREADS("3")));
     ck_assert(guest_work(&guest));
     ck_assert_uint_ge(count_threads(0), 5); /* two for the trainer, two for the predictor */
-    /* One that spun for good would be running or runnable at every look. */
-    for (int looks = 0; count_threads('R') > 1; looks++) {
-        ck_assert_int_lt(looks, 5000);
-        usleep(1000);
-    }
+    wait_for_helpers_to_sleep();
     guest_close(&guest);
 }
 
