@@ -63,9 +63,16 @@ snn_status snni_columns_inherit(struct columns *columns, const struct schema *sc
         return SNN_OK;
     struct match match;
     snn_status status = snni_match_some(columns, schema, &match);
-    if (status == SNN_OK && has_free_targets(columns, &match)) {
-        snni_notice(settings, "the target and the columns that are left out stay those of the model "
-                              "(--target chooses anew)");
+    if (status == SNN_OK && !has_free_targets(columns, &match))
+        match.target_count = 0;
+    /* Labels from a file of their own may have any name. */
+    if (status == SNN_OK && (match.target_count || (columns->settled && match.by_name))) {
+        if (columns->settled)
+            snni_notice(settings, "the columns that are left out stay those of the model (--drop none brings "
+                                  "them back)");
+        else
+            snni_notice(settings, "the target and the columns that are left out stay those of the model "
+                                  "(--target chooses anew)");
         status = inherit(columns, schema, &match, &settings->table);
         snni_notice_lost_weights(columns, schema, settings);
     }

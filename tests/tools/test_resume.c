@@ -252,6 +252,9 @@ TEST(a_fresh_start_keeps_the_drops_where_the_labels_have_a_file_of_their_own)
     run("snnrun train model.snn --data named.csv --labels labels.csv --drop leak --weight b --epochs 1");
     run("snnrun train model.snn --from-scratch --data named.csv --epochs 1");
     ASSERT_HAS(run("snnc inspect model.snn --json").out, "[\"a\", \"size\"], \"target_names\": [\"rent\"]");
+    run("sed s/rent/price/ labels.csv >other.csv && snnrun train model.snn --from-scratch --labels "
+        "other.csv");
+    ASSERT_HAS(run("snnc inspect model.snn --json").out, "[\"a\", \"size\"], \"target_names\": [\"price\"]");
 }
 END_TEST
 
