@@ -57,9 +57,9 @@ function(snn_add_folders)
   target_sources(snn_objects PRIVATE ${sources})
 endfunction()
 
-snn_add_folders(format/base format/container format/model format/table)
+snn_add_folders(format/base format/container format/model format/read format/guess format/dataset)
 snn_add_folders(runtime runtime/plan runtime/cpu runtime/predict runtime/evaluate runtime/profile)
-snn_add_folders(runtime/train runtime/train/input runtime/sweep)
+snn_add_folders(runtime/train runtime/train/input runtime/sweep runtime/exchange/c)
 
 add_library(snn STATIC $<TARGET_OBJECTS:snn_objects>)
 add_library(snn_shared SHARED $<TARGET_OBJECTS:snn_objects>)
@@ -72,7 +72,7 @@ foreach(library snn snn_shared)
   target_link_libraries(${library} PRIVATE ZLIB::ZLIB Threads::Threads m ${CMAKE_DL_LIBS})
 endforeach()
 
-foreach(part kernels/cpu kernels/cuda runtime/cuda format/exchange)
+foreach(part kernels/cpu kernels/cuda runtime/cuda runtime/exchange)
   add_subdirectory(${part})
 endforeach()
 

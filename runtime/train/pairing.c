@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "format/base/memory.h"
-#include "format/table/encode.h"
+#include "format/dataset/encode.h"
 
 static const char *task_words(snn_task task)
 {

@@ -4,7 +4,7 @@
 #define SNN_RUNTIME_TRAIN_PAIRING_H
 
 #include "format/model/model.h"
-#include "format/table/link.h"
+#include "format/dataset/link.h"
 #include "runtime/train/input/holdout.h"
 #include "runtime/train/objective.h"
 

@@ -5,7 +5,7 @@
 
 #include "format/base/memory.h"
 #include "format/base/number.h"
-#include "format/table/dataset.h"
+#include "format/dataset/dataset.h"
 #include "runtime/train/defaults.h"
 #include "runtime/train/pairing.h"
 #include "runtime/train/trainer.h"

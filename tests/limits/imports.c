@@ -61,7 +61,7 @@ TEST(a_tensor_has_at_most_8_axes)
 }
 END_TEST
 
-/* ---- ONNX: the fields' numbers are those of format/exchange/onnx/onnx.proto ---- */
+/* ---- ONNX: the fields' numbers are those of runtime/exchange/onnx/onnx.proto ---- */
 
 static void put_varint(struct byte_writer *out, uint64_t value)
 {

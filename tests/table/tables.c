@@ -6,8 +6,8 @@
 
 #include "format/base/number.h"
 #include "format/model/model.h"
-#include "format/table/dataset.h"
-#include "format/table/encode.h"
+#include "format/dataset/dataset.h"
+#include "format/dataset/encode.h"
 
 static struct byte_writer said, shown;
 

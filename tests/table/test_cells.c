@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "format/table/cell.h"
-#include "format/table/split.h"
+#include "format/read/cell.h"
+#include "format/read/split.h"
 #include "tests/table/tables.h"
 
 /* Days are those that a spreadsheet shows for the date. */

@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "format/model/model.h"
-#include "format/table/dataset.h"
-#include "format/table/encode.h"
+#include "format/dataset/dataset.h"
+#include "format/dataset/encode.h"
 #include "tests/table/tables.h"
 
 /* What a network would be given for each row. */

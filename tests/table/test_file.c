@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "format/model/model.h"
-#include "format/table/scan.h"
+#include "format/dataset/scan.h"
 #include "tests/table/tables.h"
 
 #define TABLE \

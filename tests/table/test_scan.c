@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "format/table/scan.h"
+#include "format/dataset/scan.h"
 #include "tests/table/tables.h"
 
 enum { ROWS = 30000 };

@@ -3,7 +3,7 @@
 #ifndef SNN_RUNTIME_TRAIN_INPUT_FEED_H
 #define SNN_RUNTIME_TRAIN_INPUT_FEED_H
 
-#include "format/table/encode.h"
+#include "format/dataset/encode.h"
 #include "kernels/step.h"
 #include "runtime/train/objective.h"
 

@@ -5,7 +5,7 @@
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
-#include "format/table/scan.h"
+#include "format/dataset/scan.h"
 #include "kernels/random.h"
 
 /* The rows of one class, or all rows of a regression. Both fields count down as rows are dealt. */

@@ -2,7 +2,7 @@
 #ifndef SNN_RUNTIME_TRAIN_INPUT_HOLDOUT_H
 #define SNN_RUNTIME_TRAIN_INPUT_HOLDOUT_H
 
-#include "format/table/row_set.h"
+#include "format/dataset/row_set.h"
 
 /* Both in the order of the file. They share their marks, and have none if no row is held out. */
 struct split {

@@ -1,0 +1,97 @@
+/* The columns of a table: what they are called, what they hold, and what they are for. */
+#ifndef SNN_FORMAT_DATASET_COLUMNS_H
+#define SNN_FORMAT_DATASET_COLUMNS_H
+
+#include "format/model/schema.h"
+#include "format/model/settings.h"
+
+enum {
+    MAX_COLUMNS = 200000,
+    MAX_CATEGORIES = 1000, /* of one input column */
+    MAX_CLASSES = 10000,
+    MAX_LISTED = 1 << 19,        /* categories and classes, summed over the columns */
+    MAX_LISTED_BYTES = 16 << 20, /* of all those */
+    FEWEST_PIXELS = 64,          /* of what may be taken for an image */
+    BRIGHT_PIXEL = 64,           /* bytes that all stay under this are counts or codes, not pixels */
+};
+
+/* These three are stored in files. */
+enum column_kind { COLUMN_NUMBER, COLUMN_DATE, COLUMN_CATEGORY, COLUMN_BOOLEAN, COLUMN_KINDS };
+enum column_role { ROLE_INPUT, ROLE_TARGET, ROLE_WEIGHT, ROLE_DROPPED, COLUMN_ROLES };
+enum drop_reason {
+    KEPT,
+    DROP_ASKED,
+    DROP_EMPTY,
+    DROP_COUNTER,
+    DROP_IDENTIFIER,
+    DROP_FREE_TEXT,
+    DROP_TOO_VARIED,
+    DROP_IGNORED, /* the model's own data had it, and left it out */
+    DROP_UNKNOWN, /* the model has never seen it */
+    DROP_REASONS
+};
+
+struct column {
+    char *name; /* NULL where the table has no header */
+    enum column_kind kind;
+    enum column_role role;
+    enum drop_reason reason;
+    uint32_t size;   /* of a stored value: a byte, a float or a double; 0 if dropped */
+    uint32_t offset; /* of that value in its row of the inputs, or of the answers */
+    uint64_t missing;
+    uint32_t category_count;
+    char **categories; /* a stored value is a place in this list */
+    char unit[UNIT_SIZE];
+};
+
+struct columns {
+    char *file; /* what messages call the table */
+    uint32_t width;
+    struct column *at;
+    bool settled; /* the roles are more than a guess, so they may bind the table to a model */
+    bool arrays;  /* of a program, which gives the inputs and classes as the model counts them */
+};
+
+static inline bool has_categories(const struct column *column)
+{
+    return column->kind == COLUMN_CATEGORY || column->kind == COLUMN_BOOLEAN;
+}
+
+static inline void drop_column(struct column *column, enum drop_reason reason)
+{
+    column->role = ROLE_DROPPED;
+    column->reason = reason;
+}
+
+snn_status snni_columns_create(struct columns *columns, const char *file, size_t width);
+void snni_columns_free(struct columns *columns);
+uint32_t snni_columns_count(const struct columns *columns, enum column_role role);
+
+/* The width without the empty columns at the end, which a delimiter too many leaves. */
+uint32_t snni_columns_filled(const struct columns *columns);
+
+/* Completes "it is left out because ...". */
+const char *snni_drop_reason(enum drop_reason reason);
+
+/* `column 3 ("age")`, to be used in place. */
+struct column_title {
+    char text[96];
+};
+
+struct column_title snni_column_title(const struct columns *columns, uint32_t index);
+
+/* What a name hints at. `name` may be NULL. */
+enum name_hint { HINT_NONE, HINT_IDENTIFIER, HINT_ANSWER, HINT_TARGET, HINT_CLASS };
+enum name_hint snni_name_hint(const char *name);
+
+/* The columns in `list`, in its order, in an array to free. `flag` is for messages. */
+snn_status snni_columns_select(const struct columns *columns, const char *flag, const char *list,
+                               size_t **chosen, size_t *count);
+
+/* Gives the roles that --target, --drop and --weight ask for, and the kind that --categorical does. */
+snn_status snni_columns_apply_flags(struct columns *columns, const struct table_settings *flags);
+
+/* Whether --drop lists `none`, which keeps the row counters and identifiers that would be left out. */
+bool snni_keeps_counters(const struct table_settings *flags);
+
+#endif

@@ -1,0 +1,80 @@
+/* A dataset: its columns, and two blocks of rows that are its own or a mapped file's. scan.h reads them. */
+#ifndef SNN_FORMAT_DATASET_DATASET_H
+#define SNN_FORMAT_DATASET_DATASET_H
+
+#include <string.h>
+
+#include "format/base/file.h"
+#include "format/dataset/columns.h"
+
+enum { MAX_ROWS = INT32_MAX };
+
+/* The inputs lie apart from the targets and the weight, so that training can use them in place. */
+enum block { BLOCK_INPUTS, BLOCK_ANSWERS, BLOCKS };
+
+struct snn_dataset {
+    struct columns columns;
+    uint64_t rows, checksum;
+    snn_task task;
+    uint32_t conventions;
+    uint32_t picture_width; /* 0 unless the source gave it */
+    bool image;             /* the inputs are many, and bytes that use their range */
+    bool labels_apart;      /* the targets came from another file or array */
+
+    /* These follow from the columns. */
+    uint32_t inputs, targets;
+    const struct column *target; /* the first */
+    size_t pitch[BLOCKS];
+    snn_column_info *info;
+
+    const uint8_t *blocks[BLOCKS];
+    struct mapping mapping;   /* where the blocks lie; if it is empty, they are to be freed */
+    char *path, *labels_path; /* absolute; NULL for what was no file */
+};
+
+static inline enum block block_of(const struct column *column)
+{
+    return column->role == ROLE_INPUT ? BLOCK_INPUTS : BLOCK_ANSWERS;
+}
+
+/* The values of one row. They are packed, and so not aligned. */
+struct record {
+    const uint8_t *in[BLOCKS];
+};
+
+/* NaN for a gap. */
+static inline double stored_value(const struct record *record, const struct column *column)
+{
+    const uint8_t *at = record->in[block_of(column)] + column->offset;
+    float narrow;
+    double wide;
+    if (column->size == 1)
+        return *at;
+    if (column->size == sizeof narrow)
+        return memcpy(&narrow, at, sizeof narrow), narrow;
+    return memcpy(&wide, at, sizeof wide), wide;
+}
+
+/* Fails for the summary of a conversion, which has no blocks. */
+snn_status snni_dataset_need_rows(const snn_dataset *data);
+
+/* Gives each column its offset, from the sizes and roles, and fills in what follows from the columns. */
+snn_status snni_dataset_lay_out(snn_dataset *data);
+
+/* Sets the checksum, from the CRC-32 of each block. */
+void snni_dataset_sum(snn_dataset *data, const uint32_t crcs[BLOCKS]);
+
+/* Ends a call that makes a dataset: after a failure, frees it and leaves NULL. Returns `status`. */
+snn_status snni_dataset_deliver(snn_status status, snn_dataset **data);
+
+/* ---- The .snnd file: docs/dataset-format.md gives the fields ---- */
+
+extern const char *const snni_block_sections[BLOCKS];
+
+/* Adds the section that describes the blocks. */
+void snni_dataset_describe(const snn_dataset *data, struct container_writer *writer);
+
+/* Reads the file in data->mapping, and points into it. */
+snn_status snni_dataset_open(snn_dataset *data, const char *name);
+
+#endif

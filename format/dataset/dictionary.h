@@ -1,0 +1,48 @@
+/* Sets of cells. Numbers are told apart by value, so 1 is 1.0; booleans in any case; the rest by bytes. */
+#ifndef SNN_FORMAT_DATASET_DICTIONARY_H
+#define SNN_FORMAT_DATASET_DICTIONARY_H
+
+#include "format/read/cell.h"
+
+enum { ABSENT = -1 };
+
+struct entry {
+    char *name; /* as it was first written */
+    enum cell_kind kind;
+    double value;
+    uint64_t uses; /* the owner's to count */
+    int32_t index; /* and to set */
+};
+
+/* Starts as {0}. */
+struct dictionary {
+    uint32_t count, capacity;
+    struct entry *entries; /* in the order of their coming */
+    uint32_t *slots;       /* [2 * capacity]: an entry from 1, or 0 */
+};
+
+struct entry *snni_dictionary_find(const struct dictionary *dictionary, const struct cell *cell);
+
+/* For a cell that is not there yet. */
+snn_status snni_dictionary_add(struct dictionary *dictionary, const struct cell *cell, int32_t index);
+
+/* Lists the names by value if all are numbers or all are booleans, or else by their bytes, and makes each
+ * entry's index its place in the list. With `merge`, words that differ only in case, spaces or a final dot
+ * share the place and the name of the one that is used most. */
+snn_status snni_dictionary_list(struct dictionary *dictionary, bool merge, char ***names, uint32_t *count);
+
+void snni_dictionary_free(struct dictionary *dictionary);
+
+/* The known classes or categories of a model. */
+struct lexicon {
+    struct dictionary exact, loose;
+};
+
+snn_status snni_lexicon_build(struct lexicon *lexicon, char *const *names, uint32_t count);
+void snni_lexicon_free(struct lexicon *lexicon);
+
+/* The place of a cell among the names, or ABSENT. Sets `loosely` if it is just one of them but for spaces,
+ * letter case or a final dot, or as yes is true and 1. */
+int32_t snni_lexicon_find(const struct lexicon *lexicon, const struct cell *cell, bool *loosely);
+
+#endif

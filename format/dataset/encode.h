@@ -1,0 +1,54 @@
+/* Fits a schema to a dataset, and turns its rows into what a network trains on. */
+#ifndef SNN_FORMAT_DATASET_ENCODE_H
+#define SNN_FORMAT_DATASET_ENCODE_H
+
+#include "format/model/schema.h"
+#include "format/model/settings.h"
+#include "format/dataset/link.h"
+#include "format/dataset/scan.h"
+
+/* Fits scaling, categories and the filling of gaps on these rows alone. */
+snn_status snni_schema_fit(const snn_dataset *data, struct row_set rows, enum scaling scale,
+                           struct schema *schema);
+
+/* Records the table in a schema that has the positions of its inputs and targets: its width and conventions,
+ * and the names of its columns. An input that has a name keeps it. */
+snn_status snni_schema_describe_source(const snn_dataset *data, struct schema *schema);
+
+/* The same for a schema that was not fitted to a table, with the positions that `links` found. */
+snn_status snni_schema_take_source(const struct links *links, struct schema *schema);
+
+/* The network's input i is encoded input i * scale[i] + shift[i]. Borrows the dataset, not the schema. */
+struct encoder {
+    struct links links;
+    uint32_t pitch;       /* encoded inputs in a row */
+    bool verbatim;        /* they are the dataset's own, as they lie; else floats from snni_encode_inputs() */
+    bool bytes;           /* and those are bytes */
+    float *scale, *shift; /* [pitch] */
+    struct feature *features;
+    struct target_scale *target_scales;
+    const struct column *weight; /* or NULL */
+    double mean_weight;
+};
+
+/* Binds columns and classes by name. SNN_ERROR_MISMATCH names what does not bind. A new class is a notice.
+ * An encoder is to be freed even after a failure. */
+snn_status snni_encoder_open(struct encoder *encoder, const snn_dataset *data, const struct schema *schema,
+                             const snn_settings *settings);
+void snni_encoder_free(struct encoder *encoder);
+
+void snni_encode_inputs(const struct encoder *encoder, const struct record *record, float *inputs);
+
+/* Writes the scaled targets; or the class, which is -1 if the model lacks it. */
+void snni_encode_targets(const struct encoder *encoder, const struct record *record, float *targets);
+
+/* Weights have a mean of 1, so that their unit does not act as a learning rate. */
+float snni_encode_weight(const struct encoder *encoder, const struct record *record);
+
+/* The blocks that the targets and the weight lie in. */
+enum scanned snni_answer_blocks(const struct encoder *encoder);
+
+/* Predictions pass over a column that the model does not know. To training it is SNN_ERROR_MISMATCH. */
+snn_status snni_check_no_new_inputs(const snn_dataset *data, const struct schema *schema);
+
+#endif

@@ -1,0 +1,87 @@
+/* The part of a schema that describes its training table, by which other tables are read. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/base/memory.h"
+#include "format/base/number.h"
+#include "format/dataset/encode.h"
+
+/* Does nothing without a name. */
+static snn_status rename_to(const char *name, char **old)
+{
+    char *copy = name ? snni_duplicate_text(name) : NULL;
+    if (!copy)
+        return name ? SNN_ERROR_MEMORY : SNN_OK;
+    free(*old);
+    *old = copy;
+    return SNN_OK;
+}
+
+static snn_status name_used(const struct columns *columns, struct schema *schema, bool *used)
+{
+    for (uint32_t i = 0; i < schema->column_count; i++) {
+        struct schema_column *input = &schema->columns[i];
+        used[input->position] = true;
+        memcpy(input->unit, columns->at[input->position].unit, UNIT_SIZE);
+        if (!input->name)
+            TRY(rename_to(columns->at[input->position].name, &input->name));
+    }
+    for (uint32_t i = 0; i < schema->target_count; i++) {
+        used[schema->target_positions[i]] = true;
+        TRY(rename_to(columns->at[schema->target_positions[i]].name, &schema->target_names[i]));
+    }
+    return SNN_OK;
+}
+
+static snn_status name_unused(const struct columns *columns, struct schema *schema, const bool *used)
+{
+    for (uint32_t i = 0; i < columns->width; i++) {
+        const struct column *column = &columns->at[i];
+        if (!used[i] && column->name) {
+            TRY(rename_to(column->name, &schema->ignored[schema->ignored_count]));
+            schema->ignored_count++;
+        }
+        if (column->role == ROLE_WEIGHT && !schema->weight_name)
+            TRY(rename_to(column->name ? column->name : snni_number_text(i + 1, 0).text,
+                          &schema->weight_name));
+    }
+    return SNN_OK;
+}
+
+snn_status snni_schema_describe_source(const snn_dataset *data, struct schema *schema)
+{
+    const struct columns *columns = &data->columns;
+    const uint32_t width = snni_columns_filled(columns), count = schema->column_count + schema->target_count;
+    snni_names_free(schema->ignored, schema->ignored_count);
+    schema->ignored_count = 0;
+    schema->ignored = snni_allocate(columns->width, sizeof *schema->ignored);
+    if (!schema->target_names)
+        schema->target_names = snni_allocate(schema->target_count, sizeof *schema->target_names);
+    bool *used = snni_allocate(columns->width, sizeof *used);
+
+    snn_status status =
+        used && schema->ignored && schema->target_names ? name_used(columns, schema, used) : SNN_ERROR_MEMORY;
+    if (status == SNN_OK)
+        status = name_unused(columns, schema, used);
+    free(used);
+    TRY(status);
+    schema->conventions = data->conventions;
+    schema->source_width = data->labels_apart && width == count ? 0 : width;
+    return SNN_OK;
+}
+
+snn_status snni_schema_take_source(const struct links *links, struct schema *schema)
+{
+    if (!schema->columns)
+        schema->columns = snni_allocate(schema->column_count, sizeof *schema->columns);
+    if (!schema->target_positions)
+        schema->target_positions = snni_allocate(schema->target_count, sizeof *schema->target_positions);
+    if (!schema->columns || !schema->target_positions)
+        return SNN_ERROR_MEMORY;
+    const struct column *first = links->data->columns.at;
+    for (uint32_t i = 0; i < links->inputs; i++)
+        schema->columns[i].position = (uint32_t)(links->at[i].column - first);
+    for (uint32_t i = 0; i < links->targets; i++)
+        schema->target_positions[i] = (uint32_t)(links->at[links->inputs + i].column - first);
+    return snni_schema_describe_source(links->data, schema);
+}

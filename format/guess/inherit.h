@@ -1,0 +1,15 @@
+/* Carries what the user once said of a model's columns over to a table that is read anew. */
+#ifndef SNN_FORMAT_GUESS_INHERIT_H
+#define SNN_FORMAT_GUESS_INHERIT_H
+
+#include "format/dataset/columns.h"
+
+/* If no flag names a target, and `columns`, which have obeyed the flags, have those of `schema`, they take
+ * its roles wherever the flags said nothing, and `settings` takes its task. */
+snn_status snni_columns_inherit(struct columns *columns, const struct schema *schema, snn_settings *settings);
+
+/* Says so if the model was trained with weights of rows, and these columns have none. */
+void snni_notice_lost_weights(const struct columns *columns, const struct schema *schema,
+                              const snn_settings *settings);
+
+#endif

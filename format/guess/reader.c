@@ -1,0 +1,293 @@
+/* Gives a model the rows of a table as they arrive. It knows what each column is, so none is surveyed. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "format/base/memory.h"
+#include "format/base/number.h"
+#include "format/guess/guess.h"
+#include "format/dataset/link.h"
+#include "format/guess/match.h"
+#include "format/dataset/scan.h"
+#include "format/read/text.h"
+
+struct input {
+    struct lexicon categories;
+    unsigned shows;   /* conventions, so far */
+    unsigned assumed; /* conventions on which a value that was given depends */
+    bool told_loose, told_new;
+};
+
+struct snn_reader {
+    snn_settings *settings;
+    char *path;
+    struct schema schema;
+    const struct columns *columns;
+
+    /* The rows come from a table, or else from a dataset. */
+    struct table table;
+    struct match match;
+    struct input *inputs;
+    unsigned shows;
+    bool all_numbers;
+    snn_dataset *data;
+    struct links links;
+    struct scan scan;
+    size_t row;
+
+    size_t *kept, kept_count;
+    struct byte_writer kept_text, kept_starts;
+    snn_status failure; /* waits until the rows before it have been given */
+    char failure_text[1024];
+};
+
+/* A picture's label may stand at either end. A file can be read through to see which. */
+static snn_status find_target(snn_reader *reader)
+{
+    struct table *table = &reader->table;
+    const uint32_t inputs = reader->schema.column_count;
+    const bool unsure = inputs >= FEWEST_PIXELS && snni_columns_filled(&table->columns) == inputs + 1 &&
+                        !table->data.names && !table->columns.settled && table->data.stream.seekable;
+    struct survey survey = {0};
+    const bool surveyed =
+        unsure && snni_survey_create(&survey, table) == SNN_OK && snni_survey_run(&survey, table) == SNN_OK;
+    snni_guess_for_model(surveyed ? &survey : NULL, &table->columns, &reader->schema);
+    snni_survey_free(&survey);
+    return unsure ? snni_table_rewind(table) : SNN_OK;
+}
+
+static snn_status bind_table(snn_reader *reader)
+{
+    if (!reader->table.columns.width) {
+        snni_notice(reader->settings, "there are no rows in %s", reader->table.columns.file);
+        return SNN_OK;
+    }
+    TRY(find_target(reader));
+    TRY(snni_match(&reader->table.columns, &reader->schema, reader->settings, &reader->match));
+    reader->inputs = snni_allocate(reader->schema.column_count, sizeof *reader->inputs);
+    if (!reader->inputs)
+        return SNN_ERROR_MEMORY;
+    reader->shows = reader->table.data.conventions;
+    reader->all_numbers = true;
+    for (uint32_t i = 0; i < reader->schema.column_count; i++) {
+        const struct schema_column *column = snni_schema_column(&reader->schema, i);
+        reader->all_numbers &= !column->category_count && reader->match.inputs[i] < reader->table.data.width;
+        TRY(snni_lexicon_build(&reader->inputs[i].categories, column->categories, column->category_count));
+    }
+    return SNN_OK;
+}
+
+static snn_status open_reader(snn_reader *reader, const char *path, const snn_settings *settings)
+{
+    TRY(snni_settings_copy(settings, &reader->settings));
+    reader->path = snni_duplicate_text(path ? path : "-");
+    if (!reader->path)
+        return SNN_ERROR_MEMORY;
+    TRY(snni_table_open(&reader->table, reader->path, reader->settings, &reader->schema, true,
+                        &reader->data));
+    reader->columns = reader->data ? &reader->data->columns : &reader->table.columns;
+    if (!reader->data)
+        return bind_table(reader);
+    snni_scan_open(&reader->scan, reader->data, all_rows(reader->data), SCAN_ALL);
+    TRY(reader->scan.status);
+    return snni_links_create(reader->data, &reader->schema, false, reader->settings, &reader->links);
+}
+
+snn_status snn_reader_open(const snn_model *model, const char *path, const snn_settings *settings,
+                           snn_reader **reader)
+{
+    *reader = snni_allocate(1, sizeof **reader);
+    if (!*reader)
+        return SNN_ERROR_MEMORY;
+    (*reader)->schema = snni_schema_of(model);
+    const snn_status status = open_reader(*reader, path, snni_settings_or_defaults(settings));
+    if (status != SNN_OK) {
+        snn_reader_free(*reader);
+        *reader = NULL;
+    }
+    return status;
+}
+
+void snn_reader_free(snn_reader *reader)
+{
+    if (!reader)
+        return;
+    for (uint32_t i = 0; reader->inputs && i < reader->schema.column_count; i++)
+        snni_lexicon_free(&reader->inputs[i].categories);
+    snni_links_free(&reader->links);
+    snni_scan_close(&reader->scan);
+    snn_dataset_free(reader->data);
+    snni_table_close(&reader->table);
+    snn_settings_free(reader->settings);
+    free(reader->inputs);
+    free(reader->match.inputs);
+    free(reader->kept);
+    free(reader->kept_text.bytes);
+    free(reader->kept_starts.bytes);
+    free(reader->path);
+    free(reader);
+}
+
+/* ---- Values ---- */
+
+static double read_category(snn_reader *reader, uint32_t index, const struct cell *cell)
+{
+    struct input *input = &reader->inputs[index];
+    bool loosely;
+    const int32_t place = snni_lexicon_find(&input->categories, cell, &loosely);
+    bool *told = loosely ? &input->told_loose : &input->told_new;
+    if ((loosely || place == ABSENT) && !*told) {
+        const uint32_t column = reader->match.inputs[index];
+        const struct located_cell seen = snni_table_locate(&reader->table, column, cell);
+        const char *known = loosely ? reader->schema.columns[index].categories[place] : "";
+        snni_notice(reader->settings, "%s, line %zu, %s: \"%s\" %s%s%s", reader->columns->file,
+                    (size_t)seen.line, snni_column_title(reader->columns, column).text, seen.text,
+                    loosely ? "is taken for the model's \""
+                            : "is new to the model, and counts as none of the categories it knows",
+                    snni_excerpt(known).text, loosely ? "\"" : "");
+        *told = true;
+    }
+    return place;
+}
+
+/* What is wrong with a cell where the model takes a number, or NULL. */
+static const char *judge_number(const struct input *input, const struct schema_column *column,
+                                const struct cell *cell)
+{
+    const bool money = *cell->unit == '$' || !strcmp(cell->unit, "€") || !strcmp(cell->unit, "£");
+    if (cell->kind == CELL_TEXT || (cell->kind == CELL_QUANTITY && !*column->unit && !money))
+        return "is not a number, which the model takes here";
+    if (cell->kind == CELL_QUANTITY && *column->unit && strcmp(cell->unit, column->unit) != 0)
+        return "is in another unit than the model was trained on";
+    if (cell->shows & ~prefer_conventions(input->assumed, cell->shows))
+        return "shows that rows above it were misread; --decimal or --dates says how the table is written";
+    return cell->ambiguous ? snni_ambiguity_message(cell->needs) : NULL;
+}
+
+static snn_status read_value(snn_reader *reader, uint32_t index, double *value)
+{
+    struct input *input = &reader->inputs[index];
+    const struct schema_column *known = snni_schema_column(&reader->schema, index);
+    const uint32_t column = reader->match.inputs[index];
+    const unsigned conventions = snni_table_conventions(&reader->table, input->shows, reader->shows);
+    struct cell cell;
+    snni_table_cell(&reader->table, column, conventions, &cell);
+    if (known->category_count) {
+        *value = cell.kind == CELL_MISSING ? NAN : read_category(reader, index, &cell);
+        return SNN_OK;
+    }
+    const char *complaint = judge_number(input, known, &cell);
+    if (complaint) {
+        const struct located_cell seen = snni_table_locate(&reader->table, column, &cell);
+        return snni_table_refuse(&reader->table, column, &seen, complaint);
+    }
+    input->assumed |= prefer_conventions(conventions, CONVENTION_POINT | CONVENTION_DAY_FIRST) & cell.needs;
+    input->shows |= cell.shows;
+    reader->shows |= cell.shows;
+    *value = cell.value;
+    return SNN_OK;
+}
+
+/* ---- Kept columns ---- */
+
+static void keep_text(snn_reader *reader, const char *text, double value, int digits)
+{
+    const struct number_text number =
+        text || isnan(value) ? (struct number_text){""} : snni_number_text(value, digits);
+    text = text ? text : number.text;
+    snni_put_u64(&reader->kept_starts, reader->kept_text.size);
+    snni_put_bytes(&reader->kept_text, text, strlen(text) + 1);
+}
+
+static snn_status keep_row(snn_reader *reader)
+{
+    enum { FLOAT_DIGITS = 7 };
+    for (size_t i = 0; i < reader->kept_count; i++) {
+        const struct column *column = &reader->columns->at[reader->kept[i]];
+        struct cell cell = {0};
+        if (reader->data) {
+            cell.value = stored_value(&reader->scan.record, column);
+            cell.text = has_categories(column) && !isnan(cell.value)
+                            ? column->categories[(uint32_t)cell.value]
+                            : NULL;
+        } else {
+            snni_table_cell(&reader->table, (uint32_t)reader->kept[i], 0, &cell);
+        }
+        keep_text(reader, cell.text, cell.value,
+                  column->size == sizeof(float) && cell.value != floor(cell.value) ? FLOAT_DIGITS : 0);
+    }
+    return reader->kept_starts.failed || reader->kept_text.failed ? SNN_ERROR_MEMORY : SNN_OK;
+}
+
+snn_status snn_reader_keep(snn_reader *reader, const char *list, const size_t **columns, size_t *count)
+{
+    size_t *kept = NULL;
+    *count = 0;
+    snn_status status =
+        reader->columns->width ? snni_columns_select(reader->columns, "keep", list, &kept, count) : SNN_OK;
+    for (size_t i = 0; status == SNN_OK && reader->data && i < *count; i++)
+        if (reader->columns->at[kept[i]].role == ROLE_DROPPED)
+            status =
+                snni_fail(SNN_ERROR_ARGUMENT,
+                          "--keep names %s, which was left out of %s; give the table itself instead",
+                          snni_column_title(reader->columns, (uint32_t)kept[i]).text, reader->columns->file);
+    free(reader->kept);
+    *columns = reader->kept = kept;
+    *count = reader->kept_count = status == SNN_OK ? *count : 0;
+    return status;
+}
+
+const char *snn_reader_kept(const snn_reader *reader, size_t row, size_t kept)
+{
+    uint64_t start;
+    const size_t at = (row * reader->kept_count + kept) * sizeof start;
+    if (kept >= reader->kept_count || at >= reader->kept_starts.size)
+        return NULL;
+    memcpy(&start, reader->kept_starts.bytes + at, sizeof start);
+    return (const char *)reader->kept_text.bytes + start;
+}
+
+const char *snn_reader_column_name(const snn_reader *reader, size_t column)
+{
+    return column < reader->columns->width ? reader->columns->at[column].name : NULL;
+}
+
+/* ---- Rows ---- */
+
+static snn_status read_row(snn_reader *reader, bool wait, double *values, enum arrival *arrival)
+{
+    const uint32_t count = reader->schema.column_count;
+    *arrival = reader->data && scan_next(&reader->scan) ? ROW_READY : ROWS_ENDED;
+    TRY(reader->scan.status);
+    if (reader->inputs)
+        TRY(snni_table_next(&reader->table, wait, arrival));
+    if (*arrival != ROW_READY)
+        return SNN_OK;
+    const uint8_t *bytes = reader->all_numbers ? reader->table.data.bytes : NULL;
+    if (reader->data)
+        snni_links_read(&reader->links, &reader->scan.record, 0, count, values);
+    for (uint32_t i = 0; bytes && i < count; i++)
+        values[i] = bytes[reader->match.inputs[i]];
+    for (uint32_t i = 0; !bytes && reader->inputs && i < count; i++)
+        TRY(read_value(reader, i, &values[i]));
+    if (!reader->data && reader->row == 0)
+        snni_notice_dim_pixels(&reader->schema, values, reader->columns->file, reader->settings);
+    TRY(keep_row(reader));
+    reader->row++;
+    return SNN_OK;
+}
+
+snn_status snn_reader_next(snn_reader *reader, double *inputs, size_t capacity, size_t *rows)
+{
+    *rows = reader->kept_text.size = reader->kept_starts.size = 0;
+    for (enum arrival arrival = ROW_READY;
+         reader->failure == SNN_OK && arrival == ROW_READY && *rows < capacity;) {
+        reader->failure =
+            read_row(reader, *rows == 0, inputs + *rows * reader->schema.column_count, &arrival);
+        if (reader->failure != SNN_OK)
+            snprintf(reader->failure_text, sizeof reader->failure_text, "%s", snn_last_error());
+        else
+            *rows += arrival == ROW_READY;
+    }
+    return *rows || reader->failure == SNN_OK ? SNN_OK
+                                              : snni_fail(reader->failure, "%s", reader->failure_text);
+}

@@ -1,0 +1,71 @@
+/* One pass over a table that finds out what each column holds, in memory that does not grow with the rows. */
+#ifndef SNN_FORMAT_GUESS_SURVEY_H
+#define SNN_FORMAT_GUESS_SURVEY_H
+
+#include "format/dataset/dictionary.h"
+#include "format/read/table.h"
+
+/* What a pass is asked to do for a column. */
+struct request {
+    unsigned conventions;
+    uint32_t room; /* for different values */
+    bool listed;   /* its numbers and dates go into the dictionary too, as its words always do */
+    bool strict;   /* running out of room is an error at once */
+    bool literal;  /* words that differ only in case stay apart */
+};
+
+struct tally {
+    uint64_t counts[CELL_KINDS];
+    uint64_t infinities; /* among the texts */
+    double least, most;
+    bool fractional, inexact; /* some value is not whole; is not a float */
+    bool breaks_count;        /* the values are not 0, 1, 2, ... or 1, 2, 3, ... */
+    bool overflowed;          /* the dictionary lacks some values */
+    bool mixed_units;
+    char unit[UNIT_SIZE];
+    unsigned shows, needs;
+    struct dictionary values;
+    size_t value_bytes; /* of their names */
+    struct located_cell word, quantity, date,
+        ambiguous; /* the first of each; of quantities, the first in a second unit */
+};
+
+struct survey {
+    uint32_t width;
+    uint64_t rows;
+    unsigned shows;
+    size_t listed, listed_bytes; /* in the dictionaries of all columns */
+    struct request *requests;
+    struct tally *tallies;
+};
+
+/* The requests start out as those that most tables need. */
+snn_status snni_survey_create(struct survey *survey, const struct table *table);
+void snni_survey_free(struct survey *survey);
+
+/* Reads all the rows, and reads them again if they show other conventions than were assumed. */
+snn_status snni_survey_run(struct survey *survey, struct table *table);
+
+/* Cells that are not missing. */
+static inline uint64_t tally_present(const struct survey *survey, const struct tally *tally)
+{
+    return survey->rows - tally->counts[CELL_MISSING];
+}
+
+/* Whether the dictionary holds every value of the column. */
+static inline bool is_listed(const struct survey *survey, uint32_t column)
+{
+    const struct tally *tally = &survey->tallies[column];
+    const uint64_t *counts = tally->counts;
+    const bool only_words = !counts[CELL_NUMBER] && !counts[CELL_QUANTITY] && !counts[CELL_DATE];
+    return !tally->overflowed && (survey->requests[column].listed || only_words);
+}
+
+static inline bool is_constant(const struct survey *survey, uint32_t column)
+{
+    const struct tally *tally = &survey->tallies[column];
+    return is_listed(survey, column) ? tally->values.count <= 1
+                                     : tally->least == tally->most && !tally->counts[CELL_TEXT];
+}
+
+#endif

@@ -1,0 +1,296 @@
+#include "format/read/layout.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/base/memory.h"
+#include "format/base/numeric.h"
+#include "format/guess/match.h"
+#include "format/read/text.h"
+
+enum { FEWEST_NUMBERED = 5 /* columns: a shorter 0,1,2 may well be a row */ };
+
+struct analysis {
+    const struct sample *sample;
+    const struct schema *schema;
+    uint32_t width;
+    uint32_t reach;     /* the width without the columns that are empty in every line */
+    bool *valued;       /* [width]: the later lines have mostly numbers or dates in this column */
+    bool any_valued;    /* false also if there are no later lines */
+    bool any_fractions; /* in those lines */
+};
+
+static void find_valued_columns(struct analysis *analysis)
+{
+    const struct sample *sample = analysis->sample;
+    for (uint32_t column = 0; column < analysis->width; column++) {
+        int lead = 0;
+        for (uint32_t i = (uint32_t)larger(sample->line_count / 2, 1); i < sample->line_count; i++) {
+            const struct cell cell = snni_sample_cell(sample, &sample->lines[i], column);
+            if (line_fits(&sample->lines[i], analysis->width))
+                lead += is_value(&cell) ? 2 : -(cell.kind == CELL_TEXT);
+            analysis->any_fractions |= cell.kind == CELL_NUMBER && cell.value != floor(cell.value);
+        }
+        analysis->valued[column] = lead > 0;
+        analysis->any_valued |= lead > 0;
+    }
+}
+
+/* What one line has in the valued columns, or in all if there are none. */
+struct content {
+    uint32_t values, words;
+    bool hinted; /* one of the words is a name for a target */
+    bool rising; /* its values do, like wavelengths */
+    bool years;  /* one after another */
+    bool counts; /* 0, 1, 2 and so on, as pandas names columns */
+};
+
+static struct content content_of(const struct analysis *analysis, const struct line *line)
+{
+    struct content content = {.rising = true, .years = true, .counts = true};
+    double previous = -INFINITY;
+    for (uint32_t column = 0; column < smaller(line->count, analysis->width); column++) {
+        const struct cell cell = snni_sample_cell(analysis->sample, line, column);
+        if (analysis->any_valued && !analysis->valued[column])
+            continue;
+        content.words += cell.kind == CELL_TEXT || cell.kind == CELL_BOOLEAN;
+        content.hinted |= cell.kind == CELL_TEXT && snni_name_hint(cell.text) >= HINT_TARGET;
+        if (!is_value(&cell))
+            continue;
+        content.rising &= cell.value > previous;
+        content.years &=
+            cell.value >= 1800 && cell.value < 2200 && (!content.values || cell.value == previous + 1);
+        content.counts &= cell.value == content.values++ && !cell.text[strspn(cell.text, "0123456789")];
+        previous = cell.value;
+    }
+    return content;
+}
+
+static bool names_model_column(const struct analysis *analysis, const struct line *line)
+{
+    const struct schema *schema = analysis->schema;
+    char wanted[MAX_NAME + 1], folded[MAX_NAME + 1];
+    for (int end = 0; schema && schema->column_count && end < 2; end++) {
+        const char *name = snni_schema_column(schema, end ? schema->column_count - 1 : 0)->name;
+        if (!name || snni_cell_of_name(name).kind != CELL_TEXT)
+            continue;
+        snni_fold(name, NAME_PUNCTUATION, wanted);
+        for (uint32_t column = 0; column < line->count && *wanted; column++) {
+            snni_fold(cell_text(&analysis->sample->cells, line->first + column), NAME_PUNCTUATION, folded);
+            if (!strcmp(folded, wanted))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Whether a cell of `line` comes again below it. */
+static bool recurs(const struct sample *sample, const struct line *line, uint32_t column)
+{
+    const char *text = column < line->count ? cell_text(&sample->cells, line->first + column) : "";
+    for (const struct line *later = line + 1; *text && later < sample->lines + sample->line_count; later++)
+        if (column < later->count && !strcmp(text, cell_text(&sample->cells, later->first + column)))
+            return true;
+    return false;
+}
+
+static uint32_t count_recurring(const struct analysis *analysis, const struct line *line)
+{
+    uint32_t count = 0;
+    for (uint32_t column = 0; column < line->count; column++)
+        count += recurs(analysis->sample, line, column);
+    return count;
+}
+
+/* A name may also be one of its column's values, as "windy" is. The other names then give it away: they do
+ * not come again where the next line's cells do. */
+static bool stands_apart(const struct analysis *analysis, const struct line *line)
+{
+    const struct sample *sample = analysis->sample;
+    const uint32_t recurring = count_recurring(analysis, line);
+    uint32_t unique = 0;
+    for (uint32_t column = 0; recurring && column < line->count; column++)
+        unique += recurs(sample, line + 1, column) && !recurs(sample, line, column);
+    return !recurring || unique > 2 * recurring;
+}
+
+static bool has_known_category(const struct analysis *analysis, const struct line *line)
+{
+    const struct schema *schema = analysis->schema;
+    for (uint32_t i = 0; schema && i < schema->column_count; i++) {
+        const struct schema_column *input = snni_schema_column(schema, i);
+        const char *text = snni_sample_cell(analysis->sample, line,
+                                            line->count == schema->column_count ? i : input->position)
+                               .text;
+        for (uint32_t k = 0; k < input->category_count; k++)
+            if (!strcmp(text, input->categories[k]))
+                return true;
+    }
+    return false;
+}
+
+/* Among numbers, names are words. Among words, they are those that do not come again. */
+static bool is_header(const struct analysis *analysis, const struct line *line)
+{
+    const struct content content = content_of(analysis, line);
+    const bool named =
+        content.words > 0 || (line->count && !cell_length(&analysis->sample->cells, line->first));
+    if (content.counts && content.values >= (named || analysis->any_fractions ? 3 : FEWEST_NUMBERED))
+        return true;
+    if ((content.years && content.values >= 3) ||
+        (content.hinted && content.values && content.rising && analysis->any_valued))
+        return true;
+    if (names_model_column(analysis, line) && (content.words > 1 || !count_recurring(analysis, line)))
+        return true;
+    if (!analysis->any_valued)
+        return !content.values && stands_apart(analysis, line) && !has_known_category(analysis, line);
+    return content.words > content.values || (content.words && content.rising && content.values > 3);
+}
+
+/* A title, or a detail such as "Exported:,2024-01-31": it begins with a word, and is narrow or half empty. */
+static bool may_be_title(const struct analysis *analysis, const struct line *line)
+{
+    const struct cell first = snni_sample_cell(analysis->sample, line, 0);
+    const bool sparse = line->filled < analysis->reach && line->filled <= larger(analysis->width / 2, 2);
+    return first.kind != CELL_NUMBER && (sparse || !line_fits(line, analysis->width));
+}
+
+/* A header may lack the name of a first or last column, or have a delimiter too many. */
+static bool may_be_header(const struct analysis *analysis, const struct line *line)
+{
+    return line_fits(line, analysis->width) || (line->count + 1 == analysis->width && line->count > 1);
+}
+
+/* The group names above a header and the units below it repeat themselves, or leave gaps. */
+static uint32_t count_names(const struct analysis *analysis, const struct line *line)
+{
+    const struct cells *cells = &analysis->sample->cells;
+    uint32_t count = line->filled;
+    for (uint32_t i = line->first + 1; i < line->first + line->count; i++)
+        count -= cell_length(cells, i) && !strcmp(cell_text(cells, i), cell_text(cells, i - 1));
+    return count;
+}
+
+/* The line below a header that has a word or a dash where the rows have numbers. */
+static bool is_units(const struct analysis *analysis, const struct line *line)
+{
+    const struct content content = content_of(analysis, line);
+    uint32_t dashes = 0;
+    for (uint32_t column = 0; column < line->count; column++)
+        dashes += snni_sample_cell(analysis->sample, line, column).kind == CELL_VAGUE;
+    const bool several = content.words > 1 || content.words + dashes == line->filled;
+    return analysis->any_valued && line_fits(line, analysis->width) && !content.values &&
+           (content.words ? several && analysis->width > 1 : dashes == line->filled && dashes > 1);
+}
+
+/* scikit-learn's files begin with the numbers of their rows and inputs, and then name their classes. */
+static bool states_size(const struct analysis *analysis, const struct line *line)
+{
+    const struct sample *sample = analysis->sample;
+    const struct cell rows = snni_sample_cell(sample, line, 0), inputs = snni_sample_cell(sample, line, 1);
+    const struct content content = content_of(analysis, line);
+    const bool could_be_row = line_fits(line, analysis->width) && !content.words && line->filled > 2;
+    for (uint32_t column = 2; column < line->count; column++)
+        if (snni_sample_cell(sample, line, column).kind == CELL_NUMBER)
+            return false;
+    return analysis->width > 2 && !could_be_row && inputs.value == analysis->width - 1 &&
+           rows.value == floor(rows.value) && rows.value + 2 >= sample->line_count &&
+           sample->line_count >= FEWEST_NUMBERED;
+}
+
+/* Sets the header, and returns the first line of the rows. */
+static uint32_t find_header(const struct analysis *analysis, struct layout *layout)
+{
+    const struct sample *sample = analysis->sample;
+    uint32_t rows = sample->line_count && states_size(analysis, sample->lines);
+    for (uint32_t i = rows; i < sample->line_count; i++) {
+        const struct line *line = &sample->lines[i];
+        const bool below = layout->header && !may_be_title(analysis, layout->header);
+        if (below ? is_units(analysis, line) : may_be_header(analysis, line) && is_header(analysis, line)) {
+            if (!layout->header || count_names(analysis, line) > count_names(analysis, layout->header))
+                layout->header = line;
+            rows = i + 1;
+        } else if (below || !may_be_title(analysis, line)) {
+            break;
+        }
+    }
+    return rows;
+}
+
+/* Without a header, only a line that could be no row is taken for a title. */
+static uint32_t count_titles(const struct analysis *analysis)
+{
+    const struct sample *sample = analysis->sample;
+    uint32_t count = 0;
+    for (; count + 1 < sample->line_count; count++) {
+        const struct line *line = &sample->lines[count];
+        const struct content content = content_of(analysis, line);
+        if (line_fits(line, analysis->width) || content.values > line->filled / 2 ||
+            !(may_be_title(analysis, line) || content.words > 1))
+            break;
+    }
+    return count;
+}
+
+/* numpy.savetxt writes its header as a comment, and some tables begin with a column called "#". */
+static bool comment_is_header(const struct analysis *analysis)
+{
+    const struct line *comment = &analysis->sample->comment;
+    return comment->count == analysis->width && analysis->width > 1 &&
+           comment->filled + 1 >= analysis->width && is_header(analysis, comment);
+}
+
+static void measure_rows(const struct sample *sample, uint32_t first, struct layout *layout)
+{
+    for (const struct line *line = sample->lines + first; line < sample->lines + sample->line_count; line++) {
+        if (line_fits(line, sample->width))
+            layout->filled_width = (uint32_t)larger(layout->filled_width, line->reach);
+        for (uint32_t column = 0; column < line->count; column++)
+            layout->conventions |= snni_sample_cell(sample, line, column).shows;
+    }
+    const struct line *start = first < sample->line_count ? &sample->lines[first] : &sample->rest;
+    layout->start = start->offset;
+    layout->start_number = start->number;
+    layout->bare_number = layout->header || !layout->titles ? start->bare_number : 0;
+}
+
+static void fit_header(struct layout *layout)
+{
+    const struct line *header = layout->header;
+    if (header->count < layout->width && layout->filled_width == layout->width)
+        layout->unnamed = layout->width - header->count;
+    else
+        layout->width = (uint32_t)larger(header->reach, layout->filled_width);
+    layout->filled_width = layout->width;
+}
+
+snn_status snni_layout_find(const struct sample *sample, enum toggle header, const struct schema *schema,
+                            struct layout *layout)
+{
+    *layout = (struct layout){.width = sample->width};
+    struct analysis analysis = {sample, schema, sample->width,
+                                .valued = snni_allocate(sample->width, sizeof(bool))};
+    if (!analysis.valued)
+        return SNN_ERROR_MEMORY;
+    for (uint32_t i = 0; i < sample->line_count; i++)
+        analysis.reach = (uint32_t)larger(analysis.reach, smaller(sample->lines[i].reach, sample->width));
+    find_valued_columns(&analysis);
+    uint32_t rows = header == TOGGLE_OFF ? 0 : find_header(&analysis, layout);
+    if (layout->header && layout->header->filled == 1 && layout->width > 2 && header != TOGGLE_ON)
+        layout->header = NULL; /* a title that a spreadsheet has padded */
+    if (layout->header) {
+        layout->titles = (uint32_t)(layout->header - sample->lines);
+        layout->units = rows - layout->titles - 1;
+    } else {
+        rows = layout->titles = (uint32_t)larger(rows, count_titles(&analysis));
+        if (header != TOGGLE_OFF && !rows && comment_is_header(&analysis))
+            layout->header = &sample->comment;
+        else if (header == TOGGLE_ON && rows < sample->line_count)
+            layout->header = &sample->lines[rows++];
+    }
+    measure_rows(sample, rows, layout);
+    if (layout->header)
+        fit_header(layout);
+    free(analysis.valued);
+    return SNN_OK;
+}

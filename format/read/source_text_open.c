@@ -1,0 +1,164 @@
+/* Opens delimited text: finds its delimiter and header, and says what it passes over. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/base/memory.h"
+#include "format/base/numeric.h"
+#include "format/read/layout.h"
+#include "format/read/source.h"
+#include "format/read/text.h"
+
+enum { SAMPLE_BYTES = 256 << 10 };
+
+/* Passes over a byte-order mark, and the line by which a file tells Excel its delimiter. */
+static snn_status read_hint(struct source *source, char *delimiter)
+{
+    struct stream *stream = &source->stream;
+    while (!stream->text.ended && stream_left(stream) < sizeof "\xEF\xBB\xBF\"sep=;\"\r" &&
+           !strpbrk(stream_text(stream), "\r\n"))
+        TRY(snni_stream_more(stream, true));
+    const char *text = stream_text(stream), *at = text + (strncmp(text, "\xEF\xBB\xBF", 3) ? 0 : 3);
+    const char *hint = at + (*at == '"');
+    source->text.first_line = 1;
+    if ((!strncmp(hint, "sep=", 4) || !strncmp(hint, "SEP=", 4)) && hint[4] && !strchr("\r\n", hint[4])) {
+        *delimiter = (char)(*delimiter ? *delimiter : hint[4]);
+        at = hint + 5 + (hint[5] == '"');
+    }
+    source->start = (size_t)(at - text);
+    return snni_stream_skip(stream, source->start);
+}
+
+/* On a pipe, a title says nothing yet about the table. A line of enough cells does, or a line of numbers. */
+static bool tells_enough(const struct sample *sample, const struct schema *schema)
+{
+    for (const struct line *line = sample->lines; line < sample->lines + sample->line_count; line++) {
+        uint32_t values = 0;
+        for (uint32_t i = 0; i < line->count; i++)
+            values += snni_sample_cell(sample, line, i).kind == CELL_NUMBER;
+        const bool prose = sample->delimiter == ' ' && 2 * values <= line->count;
+        if (2 * values > line->filled ||
+            (!prose && line->count >= schema->column_count && 2 * line->filled > line->count))
+            return true;
+    }
+    return sample->line_count >= FEWEST_LINES;
+}
+
+static snn_status take_sample(struct stream *stream, struct sample *sample, char delimiter, char decimal,
+                              const struct schema *eager_for)
+{
+    for (size_t wanted = SAMPLE_BYTES;; wanted = larger(wanted, 2 * stream_left(stream))) {
+        for (size_t had = SIZE_MAX;
+             stream_left(stream) < wanted && stream_left(stream) != had && !stream->text.ended;) {
+            had = stream_left(stream);
+            TRY(snni_stream_more(stream, !eager_for));
+        }
+        TRY(snni_sample_take(sample, stream_text(stream), stream_left(stream), stream->text.ended, delimiter,
+                             decimal));
+        if (sample->skipped > MAX_PREAMBLE && !sample->line_count)
+            return snni_fail(SNN_ERROR_LIMIT,
+                             "%s begins with more than the limit of %d bytes of blank lines and comments",
+                             stream->name, MAX_PREAMBLE);
+        if (stream->text.ended || sample->skipped > MAX_PREAMBLE ||
+            stream_left(stream) - sample->skipped > MAX_LINE ||
+            (eager_for ? tells_enough(sample, eager_for) : sample->line_count >= FEWEST_LINES))
+            return SNN_OK;
+        TRY(snni_stream_more(stream, true));
+    }
+}
+
+static snn_status copy_names(struct source *source, const struct sample *sample, const struct layout *layout)
+{
+    source->names = snni_allocate(source->width, sizeof *source->names);
+    if (!source->names)
+        return SNN_ERROR_MEMORY;
+    for (uint32_t i = 0; i < source->width; i++) {
+        const char *name =
+            i < layout->unnamed ? "" : snni_sample_cell(sample, layout->header, i - layout->unnamed).text;
+        if (strlen(name) > MAX_NAME)
+            return snni_fail(SNN_ERROR_LIMIT,
+                             "%s: the name of column %u is longer than the limit of %d bytes",
+                             source->stream.name, i + 1, MAX_NAME);
+        source->names[i] = snni_duplicate_text(name);
+        if (!source->names[i])
+            return SNN_ERROR_MEMORY;
+    }
+    return SNN_OK;
+}
+
+static void tell_passed(const struct source *source, const struct line *first, uint32_t count,
+                        const char *what)
+{
+    char start[128] = "";
+    const char *text = stream_text(&source->stream) + (count ? first->offset : 0);
+    snprintf(start, sizeof start, "%.*s", (int)smaller(strcspn(text, "\r\n"), sizeof start), text);
+    if (count == 1)
+        snni_notice(source->notices, "line %zu of %s is passed over as %s: \"%s\"", (size_t)first->number,
+                    source->stream.name, what, snni_excerpt(start).text);
+    else if (count)
+        snni_notice(source->notices, "lines %zu to %zu of %s are passed over as %s: \"%s\" and what follows",
+                    (size_t)first->number, (size_t)first[count - 1].number, source->stream.name, what,
+                    snni_excerpt(start).text);
+}
+
+static void tell_layout(const struct source *source, const struct sample *sample, const struct layout *layout,
+                        const struct table_settings *flags, bool for_model)
+{
+    static const char marks[] = "\t;| ", *const nouns[] = {"tabs", "semicolons", "bars", "spaces"};
+    const char *mark = strchr(marks, sample->delimiter), *file = source->stream.name;
+    tell_passed(source, sample->lines, layout->titles, "a title");
+    if (layout->units)
+        tell_passed(source, layout->header + 1, layout->units, "units or notes");
+    if (for_model || !layout->width)
+        return;
+    if (mark && !flags->delimiter)
+        snni_notice(source->notices, "the cells of %s are parted by %s (--delimiter overrides this)", file,
+                    nouns[mark - marks]);
+    if (flags->header == TOGGLE_AUTO && layout->header)
+        snni_notice(source->notices, "line %zu of %s names the columns (--no-header reads it as a row)",
+                    (size_t)layout->header->number, file);
+    else if (flags->header == TOGGLE_AUTO)
+        snni_notice(source->notices, "%s has no header (--header takes its first line for one)", file);
+}
+
+static snn_status adopt(struct source *source, const struct sample *sample, const struct layout *layout)
+{
+    source->width = layout->width;
+    source->filled_width = layout->filled_width;
+    source->conventions = layout->conventions;
+    source->start += layout->start;
+    source->text.delimiter = sample->delimiter;
+    source->text.first_line = source->text.line_now = layout->start_number;
+    source->text.bare_line = layout->bare_number;
+    source->text.bytes = snni_allocate((size_t)source->width + BYTES_SLACK, 1);
+    if (!source->text.bytes)
+        return SNN_ERROR_MEMORY;
+    if (layout->header)
+        TRY(copy_names(source, sample, layout));
+    return snni_stream_skip(&source->stream, layout->start);
+}
+
+snn_status snni_text_open(struct source *source, const struct table_settings *flags,
+                          const struct schema *schema, bool eager)
+{
+    char delimiter = flags->delimiter;
+    TRY(read_hint(source, &delimiter));
+    struct sample *sample = snni_allocate(1, sizeof *sample);
+    if (!sample)
+        return SNN_ERROR_MEMORY;
+    struct layout layout;
+    snn_status status =
+        take_sample(&source->stream, sample, delimiter, flags->decimal, eager ? schema : NULL);
+    if (status == SNN_OK)
+        status = snni_layout_find(sample, flags->header, schema, &layout);
+    if (status == SNN_OK) {
+        tell_layout(source, sample, &layout, flags, schema != NULL);
+        status = adopt(source, sample, &layout);
+    }
+    snni_cells_free(&sample->cells);
+    free(sample);
+
+    /* With no line to sample, the text is blank or its first line is bad, which reading it will say. */
+    enum arrival arrival;
+    return status == SNN_OK && !source->width ? snni_text_next(source, true, &arrival) : status;
+}

@@ -1,0 +1,297 @@
+#include "format/read/stream.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "format/base/error.h"
+#include "format/base/file.h"
+#include "format/base/memory.h"
+#include "format/base/numeric.h"
+#include "format/read/text.h"
+
+enum {
+    CHUNK = 128 << 10, /* bytes read at a time: a few of these stay in a core's own cache */
+    GZIP_ONLY = 16 + MAX_WBITS,
+};
+
+static snn_status cannot_read(const struct stream *stream)
+{
+    const int code = errno;
+    return snni_fail(SNN_ERROR_IO, "cannot read %s: %s", stream->name, strerror(code));
+}
+
+/* Leaves room for a chunk after the end. */
+static snn_status make_room(struct window *window)
+{
+    if (window->at) {
+        window->end -= window->at;
+        memmove(window->bytes, window->bytes + window->at, window->end);
+        window->at = 0;
+    }
+    if (window->capacity <= window->end + CHUNK) {
+        const size_t capacity = 2 * (window->end + CHUNK);
+        uint8_t *bytes = snni_resize(window->bytes, capacity, 1);
+        if (!bytes)
+            return SNN_ERROR_MEMORY;
+        window->bytes = bytes;
+        window->capacity = capacity;
+    }
+    window->bytes[window->end] = 0;
+    return SNN_OK;
+}
+
+static void extend(struct window *window, size_t size)
+{
+    window->end += size;
+    window->bytes[window->end] = 0;
+}
+
+static snn_status keep_copy(struct stream *stream, const uint8_t *bytes, size_t size)
+{
+    stream->spooled += size;
+    return stream->spool < 0 ? SNN_OK
+                             : snni_scratch_write(stream->spool, stream->spooled - size, bytes, size);
+}
+
+static snn_status read_into(struct stream *stream, struct window *window, bool wait)
+{
+    TRY(make_room(window));
+    while (!window->ended) {
+        struct pollfd input = {.fd = stream->descriptor, .events = POLLIN};
+        if (!stream->seekable && poll(&input, 1, wait ? -1 : 0) == 0)
+            return SNN_OK;
+        const ssize_t size = read(stream->descriptor, window->bytes + window->end, CHUNK);
+        if (size < 0 && errno != EINTR && errno != EAGAIN)
+            return cannot_read(stream);
+        window->ended = size == 0;
+        if (size > 0) {
+            extend(window, (size_t)size);
+            return keep_copy(stream, window->bytes + window->end - size, (size_t)size);
+        }
+    }
+    return SNN_OK;
+}
+
+/* What follows a member and is none may be a damaged one, so it is not passed over. After a reset, zlib
+ * counts the bytes of the present member alone, and it judges a header by the first two. */
+static snn_status refuse_gzip(const struct stream *stream, bool cut_short)
+{
+    const z_stream *inflater = stream->inflater;
+    if (stream->after_member && inflater->total_in <= 2)
+        return snni_fail(SNN_ERROR_FORMAT, "%s is a damaged gzip file: other bytes follow its end",
+                         stream->name);
+    if (cut_short)
+        return snni_fail(SNN_ERROR_FORMAT, "%s is cut short: its gzip stream has no end", stream->name);
+    return snni_fail(SNN_ERROR_FORMAT, "%s is a damaged gzip file: %s", stream->name,
+                     inflater->msg ? inflater->msg : "it cannot be unpacked");
+}
+
+/* Inflates what is at hand, which is never more than two chunks and so fits zlib's 32-bit lengths. A file may
+ * hold several members, and zeros after them. Z_BUF_ERROR only asks for more input. */
+static snn_status inflate_some(struct stream *stream, struct window *window)
+{
+    struct window *packed = &stream->packed;
+    z_stream *inflater = stream->inflater;
+    while (stream->between_members && packed->at < packed->end && !packed->bytes[packed->at])
+        packed->at++;
+    if (stream->between_members && packed->at == packed->end)
+        return SNN_OK;
+    inflater->next_in = packed->bytes + packed->at;
+    inflater->avail_in = (uInt)(packed->end - packed->at);
+    inflater->next_out = window->bytes + window->end;
+    inflater->avail_out = CHUNK;
+    const int result = inflate(inflater, Z_SYNC_FLUSH);
+    packed->at = packed->end - inflater->avail_in;
+    extend(window, CHUNK - inflater->avail_out);
+    stream->between_members = result == Z_STREAM_END;
+    stream->after_member |= stream->between_members;
+    if (result == Z_MEM_ERROR)
+        return snni_fail(SNN_ERROR_MEMORY, "out of memory while unpacking %s", stream->name);
+    if (result == Z_STREAM_END ? inflateReset(inflater) != Z_OK : result != Z_OK && result != Z_BUF_ERROR)
+        return refuse_gzip(stream, false);
+    return SNN_OK;
+}
+
+static snn_status unpack_into(struct stream *stream, struct window *window, bool wait)
+{
+    if (!stream->inflater)
+        return read_into(stream, window, wait);
+    struct window *packed = &stream->packed;
+    TRY(make_room(window));
+    for (const size_t before = window->end;;) {
+        TRY(inflate_some(stream, window));
+        if (window->end > before)
+            return SNN_OK;
+        if (packed->at < packed->end)
+            continue;
+        window->ended = packed->ended;
+        if (packed->ended && !stream->between_members)
+            return refuse_gzip(stream, true);
+        if (packed->ended)
+            return SNN_OK;
+        TRY(read_into(stream, packed, wait));
+        if (packed->at == packed->end && !packed->ended)
+            return SNN_OK;
+    }
+}
+
+static uint32_t unit_at(const struct stream *stream, size_t at)
+{
+    const bool big = stream->charset == UTF16_BIG;
+    return stream->wide.bytes[at + big] | (uint32_t)stream->wide.bytes[at + !big] << 8;
+}
+
+/* Turns the whole code points that are at hand into UTF-8. */
+static void utf16_to_utf8(struct stream *stream)
+{
+    struct window *wide = &stream->wide;
+    char *const start = (char *)stream->text.bytes + stream->text.end, *out = start;
+    while (wide->end - wide->at >= 2 && out + 4 <= start + CHUNK) {
+        uint32_t point = unit_at(stream, wide->at);
+        const bool high = point >> 10 == 0xD800 >> 10, more = wide->end - wide->at >= 4;
+        if (high && !more && !wide->ended)
+            break;
+        wide->at += 2;
+        if (high && more && unit_at(stream, wide->at) >> 10 == 0xDC00 >> 10) {
+            point = 0x10000 + ((point & 0x3FF) << 10 | (unit_at(stream, wide->at) & 0x3FF));
+            wide->at += 2;
+        }
+        out = snni_put_utf8(out, point >> 11 == 0xD800 >> 11 ? 0xFFFD : point);
+    }
+    extend(&stream->text, (size_t)(out - start));
+}
+
+snn_status snni_stream_more(struct stream *stream, bool wait)
+{
+    struct window *text = &stream->text, *wide = &stream->wide;
+    if (stream->charset == NARROW)
+        return unpack_into(stream, text, wait);
+    TRY(make_room(text));
+    for (const size_t before = text->end;;) {
+        utf16_to_utf8(stream);
+        text->ended = text->end == before && wide->ended;
+        if (text->end > before || text->ended)
+            return SNN_OK;
+        const size_t left = wide->end - wide->at;
+        TRY(unpack_into(stream, wide, wait));
+        if (wide->end - wide->at == left && !wide->ended)
+            return SNN_OK;
+    }
+}
+
+snn_status snni_stream_want(struct stream *stream, size_t size)
+{
+    while (stream_left(stream) < size && !stream->text.ended)
+        TRY(snni_stream_more(stream, true));
+    return SNN_OK;
+}
+
+snn_status snni_stream_skip(struct stream *stream, size_t size)
+{
+    TRY(snni_stream_want(stream, size));
+    stream->text.at += smaller(size, stream_left(stream));
+    return SNN_OK;
+}
+
+/* What was taken for text turns out to be the input of a stage. */
+static snn_status hand_back(struct stream *stream, struct window *stage)
+{
+    *stage = stream->text;
+    stream->text = (struct window){0};
+    return make_room(&stream->text);
+}
+
+/* Zeroed fields ask for zlib's own allocator, and make inflateEnd() harmless after a failure. */
+static snn_status start_inflater(struct stream *stream)
+{
+    stream->inflater = snni_allocate(1, sizeof *stream->inflater);
+    const int result = stream->inflater ? inflateInit2(stream->inflater, GZIP_ONLY) : Z_MEM_ERROR;
+    if (result != Z_OK)
+        return snni_fail(result == Z_MEM_ERROR ? SNN_ERROR_MEMORY : SNN_ERROR_UNSUPPORTED,
+                         "cannot unpack %s: %s", stream->name,
+                         result == Z_MEM_ERROR ? "out of memory"
+                                               : "this zlib is not one that snn was built for");
+    return SNN_OK;
+}
+
+/* UTF-16 shows by its byte-order mark, or by the zero that comes with a first letter in ASCII. */
+static snn_status open_stages(struct stream *stream)
+{
+    TRY(snni_stream_want(stream, 2));
+    if (!strncmp(stream_text(stream), "\x1F\x8B", 2)) {
+        TRY(start_inflater(stream));
+        TRY(hand_back(stream, &stream->packed));
+        TRY(snni_stream_want(stream, 2));
+    }
+    const uint8_t *lead = stream->text.bytes;
+    if (stream_left(stream) < 2)
+        return SNN_OK;
+    if ((lead[0] == 0xFF && lead[1] == 0xFE) || (lead[0] >= '\t' && lead[0] < 0x7F && !lead[1]))
+        stream->charset = UTF16_LITTLE;
+    if ((lead[0] == 0xFE && lead[1] == 0xFF) || (lead[1] >= '\t' && lead[1] < 0x7F && !lead[0]))
+        stream->charset = UTF16_BIG;
+    if (stream->charset == NARROW)
+        return SNN_OK;
+    TRY(hand_back(stream, &stream->wide));
+    return snni_stream_want(stream, 2);
+}
+
+static void close_stages(struct stream *stream)
+{
+    if (stream->inflater)
+        inflateEnd(stream->inflater);
+    free(stream->inflater);
+    free(stream->packed.bytes);
+    free(stream->wide.bytes);
+    free(stream->text.bytes);
+    stream->inflater = NULL;
+    stream->packed = stream->wide = stream->text = (struct window){0};
+    stream->between_members = stream->after_member = false;
+    stream->charset = NARROW;
+}
+
+snn_status snni_stream_open(struct stream *stream, const char *path, bool twice)
+{
+    const bool standard = !strcmp(path, "-");
+    *stream = (struct stream){.name = standard ? "standard input" : path, .spool = -1};
+    stream->descriptor = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    stream->owned = !standard && stream->descriptor >= 0;
+    struct stat file;
+    if (stream->descriptor < 0 || fstat(stream->descriptor, &file) != 0)
+        return cannot_read(stream);
+    stream->origin = lseek(stream->descriptor, 0, SEEK_CUR);
+    stream->seekable = S_ISREG(file.st_mode) && stream->origin >= 0;
+    if (twice && !stream->seekable)
+        TRY(snni_file_scratch(&stream->spool));
+    return open_stages(stream);
+}
+
+snn_status snni_stream_rewind(struct stream *stream)
+{
+    close_stages(stream);
+    if (stream->spool >= 0) {
+        if (stream->owned)
+            close(stream->descriptor);
+        stream->descriptor = stream->spool;
+        stream->spool = -1;
+        stream->origin = 0;
+        stream->owned = stream->seekable = true;
+    }
+    return lseek(stream->descriptor, stream->origin, SEEK_SET) < 0 ? cannot_read(stream)
+                                                                   : open_stages(stream);
+}
+
+void snni_stream_close(struct stream *stream)
+{
+    close_stages(stream);
+    if (stream->owned)
+        close(stream->descriptor);
+    if (stream->name && stream->spool >= 0)
+        close(stream->spool);
+    *stream = (struct stream){0};
+}

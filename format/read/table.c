@@ -1,0 +1,259 @@
+#include "format/read/table.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "format/base/memory.h"
+#include "format/base/number.h"
+#include "format/read/other_formats.h"
+#include "format/read/text.h"
+
+/* Stops once the copy is longer than its header says, which opening it will report. */
+static snn_status map_copy(struct stream *stream, struct mapping *mapping)
+{
+    TRY(snni_stream_want(stream, SIGNATURE_BYTES));
+    const uint64_t stated = snni_container_size(stream_text(stream), stream_left(stream));
+    int scratch;
+    TRY(snni_file_scratch(&scratch));
+    snn_status status = SNN_OK;
+    for (uint64_t size = 0; status == SNN_OK && stream_left(stream) && size <= stated;) {
+        status = snni_scratch_write(scratch, size, stream_text(stream), stream_left(stream));
+        size += stream_left(stream);
+        stream->text.at = stream->text.end;
+        if (status == SNN_OK)
+            status = snni_stream_want(stream, 1);
+    }
+    if (status == SNN_OK)
+        status = snni_file_map_open(scratch, stream->name, mapping);
+    close(scratch);
+    return status;
+}
+
+/* What comes through a pipe or gzip goes to a temporary file first. */
+static snn_status open_dataset(struct stream *stream, snn_dataset **dataset)
+{
+    snn_dataset *data = *dataset = snni_allocate(1, sizeof *data);
+    if (!data)
+        return SNN_ERROR_MEMORY;
+    if (stream->seekable && stream->origin == 0 && !stream->inflater)
+        TRY(snni_file_map_open(stream->descriptor, stream->name, &data->mapping));
+    else
+        TRY(map_copy(stream, &data->mapping));
+    return snni_dataset_open(data, stream->name);
+}
+
+static snn_status open_source(const struct table *table, struct source *source,
+                              const struct table_settings *flags, const struct schema *schema, bool eager)
+{
+    if (snni_array_recognise(stream_text(&source->stream), stream_left(&source->stream)))
+        return snni_array_open(source, table->settings);
+    TRY(snni_refuse_other_formats(&source->stream));
+    return snni_text_open(source, flags, schema, eager);
+}
+
+/* A list of words has no header unless its first is a name for labels. */
+static snn_status open_labels(struct table *table, const char *path, bool eager)
+{
+    struct source *labels = &table->labels;
+    struct table_settings flags = {0};
+    TRY(snni_stream_open(&labels->stream, path, !eager));
+    TRY(snni_stream_want(&labels->stream, SIGNATURE_BYTES));
+    char first[SIGNATURE_BYTES];
+    const char *text = stream_text(&labels->stream);
+    snprintf(first, sizeof first, "%.*s", (int)strcspn(text, "\r\n"), text);
+    const size_t length = strcspn(first, ",;\t");
+    const bool one_column = !first[length] || !first[length + 1];
+    if (!first[length])
+        flags.delimiter = '\n';
+    first[length] = '\0';
+    if (!table->data.names && one_column && snni_name_hint(first) == HINT_NONE)
+        flags.header = TOGGLE_OFF;
+    return open_source(table, labels, &flags, NULL, false);
+}
+
+/* Labels keep their names only where the data has names too. */
+static snn_status list_columns(struct table *table)
+{
+    const struct source *data = &table->data, *labels = &table->labels;
+    struct columns *columns = &table->columns;
+    TRY(snni_columns_create(columns, data->stream.name, (size_t)data->width + labels->width));
+    for (uint32_t i = 0; i < columns->width; i++) {
+        struct column *column = &columns->at[i];
+        const bool label = i >= data->width;
+        const char *name = !data->names    ? NULL
+                           : !label        ? data->names[i]
+                           : labels->names ? labels->names[i - data->width]
+                                           : "label";
+        column->name = name ? snni_duplicate_text(name) : NULL;
+        if (name && !column->name)
+            return SNN_ERROR_MEMORY;
+        if (label ? i - data->width >= labels->filled_width : i >= data->filled_width)
+            column->reason = DROP_EMPTY;
+        else if (label && !table->settings->table.target)
+            column->role = ROLE_TARGET;
+    }
+    columns->settled = labels->width > 0;
+    return columns->width ? snni_columns_apply_flags(columns, &table->settings->table) : SNN_OK;
+}
+
+/* Semicolons are what a spreadsheet falls back on where the comma is taken, so there 1.234 is in doubt. */
+static snn_status choose_conventions(struct table *table)
+{
+    static const unsigned dates[] = {
+        [DATES_DAY_FIRST] = CONVENTION_DAY_FIRST, [DATES_MONTH_FIRST] = CONVENTION_MONTH_FIRST};
+    const struct table_settings *flags = &table->settings->table;
+    const char delimiter = table->data.text.delimiter;
+    if (flags->decimal && flags->decimal != '.' && flags->decimal != ',')
+        return snni_fail(SNN_ERROR_ARGUMENT, "--decimal takes a point or a comma");
+    table->given_conventions = dates[flags->dates] | (flags->decimal == '.' ? CONVENTION_POINT
+                                                      : flags->decimal      ? CONVENTION_COMMA
+                                                                            : 0);
+    const unsigned learnt =
+        table->schema ? table->schema->conventions & (CONVENTIONS_DECIMAL | CONVENTIONS_DATE) : 0;
+    if (delimiter == ',')
+        table->usual_conventions = prefer_conventions(CONVENTION_POINT, learnt);
+    else
+        table->usual_conventions = learnt | (delimiter == ';' ? 0 : CONVENTION_LONE_POINT);
+    return SNN_OK;
+}
+
+snn_status snni_table_open(struct table *table, const char *path, const snn_settings *settings,
+                           const struct schema *schema, bool eager, snn_dataset **dataset)
+{
+    settings = snni_settings_or_defaults(settings);
+    *table = (struct table){.settings = settings, .schema = schema, .data.notices = settings};
+    *dataset = NULL;
+    if (!path)
+        return snni_fail(SNN_ERROR_ARGUMENT, "no path was given for the table");
+    struct stream *stream = &table->data.stream;
+    TRY(snni_stream_open(stream, path, !eager));
+    if (!eager || !strpbrk(stream_text(stream), "\r\n"))
+        TRY(snni_stream_want(stream, eager ? 3 : SIGNATURE_BYTES));
+    if (snni_container_recognise(stream_text(stream), stream_left(stream)))
+        return snni_dataset_deliver(open_dataset(stream, dataset), dataset);
+    TRY(open_source(table, &table->data, &settings->table, schema, eager));
+    if (settings->table.labels)
+        TRY(open_labels(table, settings->table.labels, eager));
+    TRY(choose_conventions(table));
+    return list_columns(table);
+}
+
+static void close_source(struct source *source)
+{
+    snni_stream_close(&source->stream);
+    snni_names_free(source->names, source->width);
+    snni_cells_free(&source->text.cells);
+    free(source->text.bytes);
+    free(source->array.text);
+}
+
+void snni_table_close(struct table *table)
+{
+    close_source(&table->data);
+    close_source(&table->labels);
+    snni_columns_free(&table->columns);
+    *table = (struct table){0};
+}
+
+static snn_status next_of(struct source *source, bool wait, enum arrival *arrival)
+{
+    return source->is_array ? snni_array_next(source, wait, arrival) : snni_text_next(source, wait, arrival);
+}
+
+snn_status snni_table_next(struct table *table, bool wait, enum arrival *arrival)
+{
+    TRY(next_of(&table->data, wait, arrival));
+    enum arrival label = *arrival;
+    if (table->labels.stream.name && *arrival != ROW_LATER)
+        TRY(next_of(&table->labels, true, &label));
+    if (label != *arrival) {
+        const char *names[] = {table->data.stream.name, table->labels.stream.name};
+        return snni_fail(SNN_ERROR_MISMATCH,
+                         "%s has only %zu rows, but %s has more; --labels takes one for each row",
+                         names[label == ROWS_ENDED], (size_t)table->rows, names[label != ROWS_ENDED]);
+    }
+    table->rows += *arrival == ROW_READY;
+    return SNN_OK;
+}
+
+static snn_status rewind_source(struct source *source)
+{
+    source->notices = NULL;
+    source->line = source->text.skipped = 0;
+    source->text.line_now = source->text.first_line;
+    source->text.after_cr = source->text.after_blank = source->text.total_is_a_value = false;
+    TRY(snni_stream_rewind(&source->stream));
+    return snni_stream_skip(&source->stream, source->start);
+}
+
+snn_status snni_table_rewind(struct table *table)
+{
+    table->rows = 0;
+    TRY(rewind_source(&table->data));
+    return table->labels.stream.name ? rewind_source(&table->labels) : SNN_OK;
+}
+
+static const struct source *source_of(const struct table *table, uint32_t *column)
+{
+    if (*column < table->data.width)
+        return &table->data;
+    *column -= table->data.width;
+    return &table->labels;
+}
+
+void snni_table_cell(const struct table *table, uint32_t column, unsigned conventions, struct cell *cell)
+{
+    const struct source *source = source_of(table, &column);
+    if (source->bytes) {
+        *cell = number_cell(source->bytes[column]);
+    } else if (source->is_array) {
+        snni_array_cell(source, column, cell);
+    } else {
+        const struct cells *cells = &source->text.cells;
+        snni_cell_read(cell_text(cells, column), cell_length(cells, column), conventions, cell);
+        if (cell->shows & ~prefer_conventions(table->given_conventions, cell->shows))
+            *cell = (struct cell){.kind = CELL_TEXT, .value = NAN, .text = cell->text};
+    }
+}
+
+unsigned snni_table_conventions(const struct table *table, unsigned column_shows, unsigned table_shows)
+{
+    /* Columns that disagree among themselves say nothing about another. */
+    const unsigned torn =
+        ((table_shows & CONVENTIONS_DECIMAL) == CONVENTIONS_DECIMAL ? CONVENTIONS_DECIMAL : 0) |
+        ((table_shows & CONVENTIONS_DATE) == CONVENTIONS_DATE ? CONVENTIONS_DATE : 0);
+    const unsigned shown = prefer_conventions(column_shows, table_shows & ~torn);
+    return prefer_conventions(prefer_conventions(table->given_conventions, shown), table->usual_conventions);
+}
+
+struct located_cell snni_table_locate(const struct table *table, uint32_t column, const struct cell *cell)
+{
+    struct located_cell located = {.line = source_of(table, &column)->line};
+    const struct excerpt excerpt =
+        snni_excerpt(cell->text ? cell->text : snni_number_text(cell->value, 0).text);
+    memcpy(located.text, excerpt.text, sizeof located.text);
+    return located;
+}
+
+snn_status snni_table_refuse(const struct table *table, uint32_t column, const struct located_cell *cell,
+                             const char *complaint)
+{
+    if (snni_is_infinity(cell->text))
+        complaint = "is infinite, which no network can take; put a number there, or leave a gap";
+    uint32_t within = column;
+    const struct source *source = source_of(table, &within);
+    struct column_title title = snni_column_title(&table->columns, column);
+    if (within != column)
+        snprintf(title.text, sizeof title.text, "column %u", within + 1);
+    return snni_fail(SNN_ERROR_DATA, "%s, %s %zu, %s: \"%s\" %s", source->stream.name,
+                     source->is_array ? "row" : "line", (size_t)cell->line, title.text, cell->text,
+                     complaint);
+}
+
+const char *snni_ambiguity_message(unsigned needs)
+{
+    if (needs & CONVENTIONS_DATE)
+        return "is an ambiguous date; --dates day-first or --dates month-first settles it";
+    return "is ambiguous, as its mark may part thousands or decimals; --decimal . or --decimal , settles it";
+}

@@ -1,0 +1,280 @@
+/* Turns cells into nodes, with as few layers as the source has wherever that can be done. */
+#include "runtime/exchange/draft.h"
+
+#include <string.h>
+
+enum { NO_NODE = RAW + 1, MANY_NODES };
+
+static snn_status with_parameters(struct draft *draft, struct node node, uint32_t fan_in,
+                                  struct draft_node *made)
+{
+    if ((uint64_t)node.width * fan_in > MAX_PARAMETERS)
+        return snni_fail(SNN_ERROR_LIMIT, "a layer has more than %d parameters", MAX_PARAMETERS);
+    *made = (struct draft_node){.node = node, .fan_in = fan_in};
+    TAKE(draft->region, made->weights, (size_t)node.width * fan_in);
+    TAKE(draft->region, made->biases, node.width);
+    return SNN_OK;
+}
+
+static bool are_twins(const struct draft_node *a, const struct draft_node *b)
+{
+    if (!snni_nodes_equal(&a->node, &b->node) || a->fan_in != b->fan_in || a->node.kind == NODE_DROPOUT)
+        return false;
+    const size_t row = a->node.width * sizeof(float);
+    return !a->weights || !b->weights ||
+           (!memcmp(a->biases, b->biases, row) && !memcmp(a->weights, b->weights, row * a->fan_in));
+}
+
+/* A value that feeds two others is settled twice, and must not become two layers. */
+static snn_status append(struct draft *draft, const struct draft_node *made, uint32_t *node)
+{
+    for (*node = 1; *node < draft->count; ++*node)
+        if (are_twins(&draft->nodes[*node], made))
+            return SNN_OK;
+    if (draft->count == MAX_DRAFT_NODES)
+        return snni_fail(SNN_ERROR_LIMIT, "a network may have at most %d layers", MAX_NODES - 1);
+    draft->nodes[draft->count++] = *made;
+    return SNN_OK;
+}
+
+/* Any node but a dense one. A norm starts with gains of 1. */
+static snn_status append_over(struct draft *draft, struct node node, uint32_t *appended)
+{
+    node.width = draft->nodes[node.inputs[0]].node.width;
+    struct draft_node made = {.node = node};
+    if (node.kind == NODE_LAYER_NORM) {
+        TRY(with_parameters(draft, node, 1, &made));
+        for (uint32_t unit = 0; unit < node.width; unit++)
+            made.weights[unit] = 1;
+    }
+    return append(draft, &made, appended);
+}
+
+static snn_status append_sum(struct draft *draft, uint32_t *sum, uint32_t term)
+{
+    if (*sum != NO_NODE)
+        return append_over(draft, (struct node){.kind = NODE_ADD, .inputs = {*sum, term}}, sum);
+    *sum = term;
+    return SNN_OK;
+}
+
+static snn_status units_of(struct draft *draft, uint32_t node, struct shape shape, struct tensor *y)
+{
+    TRY(snni_tensor_create(draft->region, shape, true, y));
+    for (uint32_t unit = 0; unit < y->count; unit++)
+        y->cells[unit] = (struct cell){.scale = 1, .node = node, .unit = unit};
+    return SNN_OK;
+}
+
+/* What the cells of a tensor have in common. */
+struct survey {
+    uint32_t node; /* the one that they read, NO_NODE or MANY_NODES */
+    bool in_order; /* they are all its units, each in its place */
+    bool unscaled; /* none is scaled, shifted or constant */
+    bool biased;
+    bool reads[MAX_DRAFT_NODES];
+};
+
+static void survey_cells(const struct draft *draft, const struct tensor *x, struct survey *found)
+{
+    *found = (struct survey){.node = NO_NODE, .in_order = true, .unscaled = true};
+    for (size_t i = 0; i < x->count; i++) {
+        const struct cell cell = x->cells[i];
+        found->unscaled &= (float)cell.scale == 1 && cell.shift == 0;
+        found->biased |= cell.biased || cell.shift != 0;
+        if (cell.scale == 0)
+            continue;
+        found->node = found->node == NO_NODE || found->node == cell.node ? cell.node : MANY_NODES;
+        found->in_order &= cell.unit == i;
+        found->reads[cell.node] = true;
+    }
+    found->in_order &= found->node < RAW && x->count == draft->nodes[found->node].node.width;
+}
+
+/* A copy of a dense node or a norm whose units are those cells of `x` that read it, with all the shifts if
+ * `shifted`. The other units are 0. */
+static snn_status fold(struct draft *draft, const struct tensor *x, uint32_t from, bool shifted,
+                       uint32_t *node)
+{
+    const struct draft_node *old = &draft->nodes[from];
+    struct node shape = old->node;
+    shape.width = (uint32_t)x->count;
+    struct draft_node made;
+    TRY(with_parameters(draft, shape, old->fan_in, &made));
+    for (size_t i = 0; i < x->count; i++) {
+        const struct cell cell = x->cells[i];
+        double bias = shifted ? cell.shift : 0;
+        made.node.biased |= shifted && (cell.biased || cell.shift != 0);
+        if (cell.scale != 0 && cell.node == from) {
+            const float *row = old->weights + (size_t)cell.unit * old->fan_in;
+            for (size_t k = 0; k < old->fan_in; k++)
+                made.weights[i * old->fan_in + k] = (float)(cell.scale * row[k]);
+            bias += cell.scale * old->biases[cell.unit];
+        }
+        made.biases[i] = (float)bias;
+    }
+    return append(draft, &made, node);
+}
+
+/* A dense node for the product of `matrix` with those cells of `x` that read `from`, and with all the shifts
+ * if `shifted`. */
+static snn_status multiply(struct draft *draft, const struct tensor *x, struct matrix matrix, uint32_t from,
+                           bool shifted, uint32_t *node)
+{
+    const struct node dense = {.kind = NODE_DENSE, .inputs = {from}, .width = (uint32_t)matrix.outputs};
+    struct draft_node made;
+    TRY(with_parameters(draft, dense, draft->nodes[from].node.width, &made));
+    for (size_t output = 0; output < matrix.outputs; output++) {
+        double bias = 0;
+        for (size_t i = matrix.at ? 0 : output; i < (matrix.at ? x->count : output + 1); i++) {
+            const struct cell *cell = &x->cells[i];
+            const double weight =
+                matrix.at ? matrix.at[output * matrix.output_stride + i * matrix.input_stride] : 1;
+            if (cell->scale != 0 && cell->node == from)
+                made.weights[output * made.fan_in + cell->unit] += (float)(weight * cell->scale);
+            bias += shifted ? weight * cell->shift : 0;
+        }
+        made.biases[output] = (float)bias;
+        made.node.biased |= bias != 0;
+    }
+    return append(draft, &made, node);
+}
+
+/* The sum of a dense node for each node that `x` reads. */
+static snn_status combine(struct draft *draft, const struct tensor *x, const struct survey *found,
+                          struct matrix matrix, uint32_t *sum)
+{
+    if (found->node == NO_NODE || matrix.outputs == 0)
+        return unsupported("its result does not depend on the model's input");
+    *sum = NO_NODE;
+    for (uint32_t from = 0; from < MAX_DRAFT_NODES; from++) {
+        uint32_t term = 0;
+        if (!found->reads[from])
+            continue;
+        if (!matrix.at && draft->nodes[from].node.kind == NODE_DENSE)
+            TRY(fold(draft, x, from, *sum == NO_NODE, &term));
+        else
+            TRY(multiply(draft, x, matrix, from, *sum == NO_NODE, &term));
+        TRY(append_sum(draft, sum, term));
+    }
+    return SNN_OK;
+}
+
+/* [1 - p, p], for p = sigmoid(z), is softmax([0, z]), which cross-entropy can train. */
+static bool is_two_class_answer(const struct node *node, const struct tensor *x)
+{
+    const struct cell *cells = x->cells;
+    return node->kind == NODE_ACTIVATION && node->activation == SNN_SIGMOID && x->count == 2 &&
+           cells[0].unit == cells[1].unit && cells[0].scale == -1 && cells[0].shift == 1 &&
+           cells[1].scale == 1 && cells[1].shift == 0;
+}
+
+/* Where cells pick units of an activation, pick before it instead, so that a dense layer can take the slice.
+ * Changes `x` to those earlier cells, and returns what is to be done to them: NODE_INPUT for nothing. */
+static struct node step_back(const struct draft *draft, const struct tensor *x, const struct survey *found)
+{
+    if (found->node >= RAW)
+        return (struct node){.kind = NODE_INPUT};
+    const struct node node = draft->nodes[found->node].node;
+    const bool two_classes = is_two_class_answer(&node, x);
+    const bool picks = node.kind == NODE_ACTIVATION && found->unscaled && !found->in_order &&
+                       draft->nodes[node.inputs[0]].node.kind == NODE_DENSE;
+    if (!two_classes && !picks)
+        return (struct node){.kind = NODE_INPUT};
+    for (size_t i = 0; i < x->count; i++)
+        x->cells[i] =
+            (struct cell){.scale = picks || i == 1, .node = node.inputs[0], .unit = x->cells[i].unit};
+    return picks ? node : (struct node){.kind = NODE_SOFTMAX};
+}
+
+static snn_status settle_as_they_are(struct draft *draft, const struct tensor *x, const struct survey *found,
+                                     uint32_t *node)
+{
+    const struct node *only = found->in_order ? &draft->nodes[found->node].node : NULL;
+    if (only && node_has_parameters(only) && (!found->unscaled || (found->biased && !only->biased)))
+        return fold(draft, x, found->node, true, node);
+    const bool input_may_widen = found->node == 0 && !draft->sealed && x->count < draft->column_count;
+    if (!only || !found->unscaled || input_may_widen)
+        return combine(draft, x, found, (struct matrix){.outputs = x->count}, node);
+    *node = found->node;
+    draft->sealed |= *node == 0;
+    return SNN_OK;
+}
+
+snn_status snni_draft_settle(struct draft *draft, const struct tensor *x, uint32_t *node)
+{
+    struct tensor cells;
+    struct survey found;
+    TRY(snni_draft_take_inputs(draft, x, &cells));
+    survey_cells(draft, &cells, &found);
+    struct node then = step_back(draft, &cells, &found);
+    if (then.kind == NODE_INPUT)
+        return settle_as_they_are(draft, &cells, &found, node);
+    survey_cells(draft, &cells, &found);
+    TRY(settle_as_they_are(draft, &cells, &found, &then.inputs[0]));
+    return append_over(draft, then, node);
+}
+
+snn_status snni_draft_dense(struct draft *draft, const struct tensor *x, struct matrix matrix,
+                            struct tensor *y)
+{
+    if (matrix.outputs > MAX_WIDTH)
+        return snni_fail(SNN_ERROR_LIMIT, "a width of %zu is past the limit of %d", matrix.outputs,
+                         MAX_WIDTH);
+    struct tensor cells;
+    struct survey found;
+    uint32_t node = 0;
+    TRY(snni_draft_take_inputs(draft, x, &cells));
+    survey_cells(draft, &cells, &found);
+    if (found.in_order && node_has_parameters(&draft->nodes[found.node].node)) { /* it keeps its own biases */
+        TRY(settle_as_they_are(draft, &cells, &found, &node));
+        TRY(units_of(draft, node, cells.shape, &cells));
+        survey_cells(draft, &cells, &found);
+    }
+    TRY(combine(draft, &cells, &found, matrix, &node));
+    return units_of(draft, node, vector_shape(matrix.outputs), y);
+}
+
+snn_status snni_draft_apply(struct draft *draft, const struct tensor *x, struct node node, struct tensor *y)
+{
+    uint32_t applied = 0;
+    if (!isfinite(node.constant))
+        return unsupported("it has a constant that is not a finite number");
+    TRY(snni_draft_settle(draft, x, &node.inputs[0]));
+    TRY(append_over(draft, node, &applied));
+    return units_of(draft, applied, x->shape, y);
+}
+
+/* Whether each sum of two cells is a cell. */
+static bool adds_in_place(const struct tensor *a, const struct tensor *b)
+{
+    for (size_t i = 0; i < a->count; i++) {
+        const struct cell x = tensor_cell(a, i), y = tensor_cell(b, i);
+        if (x.scale != 0 && y.scale != 0 && (x.node != y.node || x.unit != y.unit))
+            return false;
+    }
+    return true;
+}
+
+snn_status snni_draft_add(struct draft *draft, const struct tensor *a, const struct tensor *b,
+                          struct tensor *y)
+{
+    if (!adds_in_place(a, b)) {
+        uint32_t sum = 0, term = 0;
+        TRY(snni_draft_settle(draft, a, &sum));
+        TRY(snni_draft_settle(draft, b, &term));
+        TRY(append_sum(draft, &sum, term));
+        return units_of(draft, sum, a->shape, y);
+    }
+    struct tensor sum;
+    TRY(snni_tensor_create(draft->region, a->shape, a->cells || b->cells, &sum));
+    for (size_t i = 0; i < sum.count; i++) {
+        const struct cell left = tensor_cell(a, i), right = tensor_cell(b, i);
+        const struct cell *read = left.scale != 0 ? &left : &right;
+        tensor_set(
+            &sum, i,
+            (struct cell){left.shift + right.shift, left.scale + right.scale, read->node, read->unit, true});
+    }
+    *y = sum;
+    return SNN_OK;
+}

@@ -1,0 +1,218 @@
+/* Finds GELU, SiLU, layer norm and softmax where an exporter has spelled them out in arithmetic.
+ *
+ * Each exporter has its own spelling, so this compares values rather than patterns. It walks back from a
+ * refused value to one that the whole formula depends on, runs the formula on sample rows, and tests whether
+ * each unit is a scale and a shift of one of snn's layers. Only smooth operators may take part, so there is
+ * no threshold for the samples to miss. */
+#include "format/base/numeric.h"
+#include "runtime/exchange/onnx/importer.h"
+
+enum { MAX_FORMULA = 24 /* nodes; the longest spelling seen has 12 */ };
+
+/* The smallest show a norm's epsilon, those near 2 tell the two GELUs apart, and the largest show the tails.
+ */
+static const double magnitudes[] = {0, 1e-6, 1e-4, 1e-3, 0.01, 0.1, 0.5, 1, 1.5, 2, 2.5, 3, 4, 6, 20, 100};
+
+/* Their signs alternate along a row. In one more row all are negative: that tells a softmax from one with
+ * something added to its sum, and a layer norm from one that leaves the mean in, however wide they are. */
+enum { SAMPLES = COUNT_OF(magnitudes) + 1, NEGATIVE_MAGNITUDE = 10 };
+
+/* Allows for constants such as 0.79788. The two GELUs differ by 30 times as much. */
+#define TOLERANCE 5e-6
+
+static double evaluate_one(snn_activation activation, double x)
+{
+    switch (activation) {
+    case SNN_TANH:
+        return tanh(x);
+    case SNN_GELU:
+        return x * erfc(-x * M_SQRT1_2) / 2;
+    case SNN_GELU_TANH:
+        return x * (1 + tanh(sqrt(M_2_PI) * (x + 0.044715 * x * x * x))) / 2;
+    default:
+        return (activation == SNN_SILU ? x : 1) / (1 + exp(-x));
+    }
+}
+
+void snni_onnx_evaluate(const struct node *node, const double *x, size_t count, double *y)
+{
+    double mean = 0, largest = -INFINITY, variance = 0, sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        mean += x[i] / (double)count;
+        largest = fmax(largest, x[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        variance += (x[i] - mean) * (x[i] - mean) / (double)count;
+        sum += exp(x[i] - largest);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (node->kind == NODE_ACTIVATION)
+            y[i] = evaluate_one(node->activation, x[i]);
+        else if (node->kind == NODE_LAYER_NORM)
+            y[i] = (x[i] - mean) / sqrt(variance + node->constant);
+        else
+            y[i] = node->kind == NODE_SOFTMAX ? exp(x[i] - largest) / sum : x[i] - largest - log(sum);
+}
+
+struct formula {
+    struct value *steps[MAX_FORMULA]; /* the result first, and each before those that it depends on */
+    size_t length;
+    struct value *root;
+    struct tensor x[SAMPLES], y[SAMPLES];
+};
+
+/* Leaves the values of the graph as they were. */
+static snn_status sample(struct importer *importer, struct formula *formula, size_t row)
+{
+    struct tensor *x = &formula->x[row];
+    TRY(snni_tensor_create(importer->region, formula->root->tensor.shape, false, x));
+    for (size_t i = 0; i < x->count; i++) {
+        const double scatter = fmod((double)(i * SAMPLES + row + 1) * M_SQRT2, 1) + 0.5;
+        x->numbers[i] = row < COUNT_OF(magnitudes) ? magnitudes[row] * ((i + row) % 2 ? scatter : -scatter)
+                                                   : -NEGATIVE_MAGNITUDE * scatter;
+    }
+    struct value kept[MAX_FORMULA];
+    const struct tensor root = formula->root->tensor;
+    formula->root->tensor = *x;
+    for (size_t i = 0; i < formula->length; i++)
+        kept[i] = *formula->steps[i];
+    snn_status status = SNN_OK;
+    for (size_t i = formula->length; i-- > 0 && status == SNN_OK;)
+        status = snni_onnx_run(importer, formula->steps[i]->producer);
+    formula->y[row] = formula->steps[0]->tensor;
+    for (size_t i = 0; i < formula->length; i++)
+        *formula->steps[i] = kept[i];
+    formula->root->tensor = root;
+    const bool comparable = formula->y[row].numbers && formula->y[row].count == x->count;
+    return status == SNN_OK && !comparable ? SNN_ERROR_UNSUPPORTED : status;
+}
+
+/* Fits a line through the first sample and the one farthest from it, and tries it on the rest. */
+static bool fit_unit(const struct formula *formula, const double *expected, size_t count, size_t unit,
+                     struct cell *line)
+{
+    const double *want = expected + unit;
+    size_t far = 0;
+    for (size_t row = 1; row < SAMPLES; row++)
+        far = fabs(want[row * count] - want[0]) > fabs(want[far * count] - want[0]) ? row : far;
+    if (far == 0)
+        return false;
+    const double first = formula->y[0].numbers[unit];
+    const double scale = (formula->y[far].numbers[unit] - first) / (want[far * count] - want[0]);
+    const double shift = first - scale * want[0];
+    *line = (struct cell){.scale = scale, .shift = fabs(shift) < 1e-12 * fabs(scale) ? 0 : shift};
+    for (size_t row = 0; row < SAMPLES; row++) {
+        const double error = formula->y[row].numbers[unit] - (scale * want[row * count] + shift);
+        if (!(fabs(error) <= TOLERANCE * fabs(scale) * (1 + fabs(want[row * count])) + 1e-12 * fabs(shift)))
+            return false;
+    }
+    return true;
+}
+
+/* Makes the formula's result known if it is `node`, scaled and shifted. */
+static snn_status try_node(struct importer *importer, const struct formula *formula, struct node node,
+                           double *expected)
+{
+    struct value *result = formula->steps[0];
+    const size_t count = formula->x[0].count;
+    struct cell line;
+    if (result->known)
+        return SNN_OK;
+    for (size_t row = 0; row < SAMPLES; row++)
+        snni_onnx_evaluate(&node, formula->x[row].numbers, count, expected + row * count);
+    for (size_t unit = 0; unit < count; unit++)
+        if (!fit_unit(formula, expected, count, unit, &line))
+            return SNN_OK;
+    TRY(snni_draft_apply(importer->draft, &formula->root->tensor, node, &result->tensor));
+    for (size_t unit = 0; unit < count && fit_unit(formula, expected, count, unit, &line); unit++)
+        result->tensor.cells[unit] = cell_scaled(result->tensor.cells[unit], line.scale, line.shift);
+    result->tensor.shape = formula->y[0].shape;
+    result->known = true;
+    result->refusal = NULL;
+    return SNN_OK;
+}
+
+/* Any constant of the formula may be a norm's epsilon. */
+static snn_status try_nodes(struct importer *importer, struct formula *formula)
+{
+    static const struct node nodes[] = {{.kind = NODE_ACTIVATION, .activation = SNN_SILU},
+                                        {.kind = NODE_ACTIVATION, .activation = SNN_GELU},
+                                        {.kind = NODE_ACTIVATION, .activation = SNN_GELU_TANH},
+                                        {.kind = NODE_ACTIVATION, .activation = SNN_SIGMOID},
+                                        {.kind = NODE_SOFTMAX},
+                                        {.kind = NODE_LOG_SOFTMAX}};
+    double *expected = NULL;
+    for (size_t row = 0; row < SAMPLES; row++)
+        TRY(sample(importer, formula, row));
+    TAKE(importer->region, expected, SAMPLES * formula->x[0].count);
+    for (size_t i = 0; i < COUNT_OF(nodes); i++)
+        TRY(try_node(importer, formula, nodes[i], expected));
+    for (size_t step = 0; step < formula->length; step++) {
+        const onnx_node *node = formula->steps[step]->producer;
+        for (size_t i = 0; i < smaller(node->n_input, 2); i++) {
+            const struct value *value = snni_onnx_value(importer, node->input[i]);
+            const float epsilon =
+                value && value->tensor.numbers && value->tensor.count ? (float)value->tensor.numbers[0] : 0;
+            if (epsilon > 0 && epsilon < 1)
+                TRY(try_node(importer, formula, (struct node){.kind = NODE_LAYER_NORM, .constant = epsilon},
+                             expected));
+        }
+    }
+    return SNN_OK;
+}
+
+/* The values that a formula needs from outside it, constants aside. */
+struct frontier {
+    struct value *values[MAX_FORMULA];
+    size_t count;
+};
+
+static bool add_to_frontier(struct frontier *frontier, struct value *value)
+{
+    if (!value || value->stored || (value->known && !value->tensor.cells))
+        return true;
+    for (size_t i = 0; i < frontier->count; i++)
+        if (frontier->values[i] == value)
+            return true;
+    if (frontier->count == MAX_FORMULA)
+        return false;
+    frontier->values[frontier->count++] = value;
+    return true;
+}
+
+/* Moves the latest value of the frontier into the formula. False if it cannot be part of one. */
+static bool extend(const struct importer *importer, struct formula *formula, struct frontier *frontier)
+{
+    if (frontier->count == 0 || formula->length == MAX_FORMULA)
+        return false;
+    size_t latest = 0;
+    for (size_t i = 1; i < frontier->count; i++)
+        latest = frontier->values[i]->order > frontier->values[latest]->order ? i : latest;
+    struct value *value = frontier->values[latest];
+    const struct op *op = value->producer ? snni_onnx_op(value->producer) : NULL;
+    if (!op || !op->smooth || value->producer->n_output != 1)
+        return false;
+    frontier->values[latest] = frontier->values[--frontier->count];
+    formula->steps[formula->length++] = value;
+    for (size_t i = 0; i < value->producer->n_input; i++)
+        if (!add_to_frontier(frontier, snni_onnx_value(importer, value->producer->input[i])))
+            return false;
+    return true;
+}
+
+snn_status snni_onnx_recognise(struct importer *importer, const onnx_node *node)
+{
+    struct formula formula = {0};
+    struct frontier frontier = {0};
+    if (node->n_output == 1)
+        add_to_frontier(&frontier, snni_onnx_value(importer, node->output[0]));
+    while (extend(importer, &formula, &frontier) && !formula.steps[0]->known) {
+        formula.root = frontier.values[0];
+        if (frontier.count != 1 || !formula.root->known || formula.root->tensor.integer)
+            continue;
+        const snn_status status = try_nodes(importer, &formula);
+        if (status == SNN_ERROR_MEMORY || status == SNN_ERROR_LIMIT)
+            return status;
+    }
+    return SNN_OK;
+}
