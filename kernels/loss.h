@@ -6,17 +6,17 @@
 #include "kernels/pointwise.h"
 
 /* Binary cross-entropy takes a logit. Huber turns from square to straight at an error of 1. */
-FORMULA struct sloped output_loss(snn_loss loss, float output, float target)
+FORMULA struct value_and_derivative output_loss(snn_loss loss, float output, float target)
 {
     const float error = output - target;
     if (loss == SNN_LOSS_BINARY_CROSS_ENTROPY) {
         const float softplus = (output < 0 ? 0 : output) + log1pf(expf(-fabsf(output)));
-        return sloped(softplus - output * target, sigmoid(output) - target);
+        return both(softplus - output * target, sigmoid(output) - target);
     }
     if (loss == SNN_LOSS_HUBER)
-        return fabsf(error) > 1 ? sloped(fabsf(error) - 0.5F, copysignf(1, error))
-                                : sloped(0.5F * error * error, error);
-    return sloped(error * error, 2 * error);
+        return fabsf(error) > 1 ? both(fabsf(error) - 0.5F, copysignf(1, error))
+                                : both(0.5F * error * error, error);
+    return both(error * error, 2 * error);
 }
 
 /* Floats in a row of targets. */

@@ -1,4 +1,4 @@
-/* Activations and dropout. Each gives its slope with its value, so the backward pass only multiplies. */
+/* Activations and dropout. Each gives its derivative with its value, so the backward pass only multiplies. */
 #ifndef SNN_KERNELS_POINTWISE_H
 #define SNN_KERNELS_POINTWISE_H
 
@@ -12,13 +12,13 @@ struct pointwise {
     uint32_t salt; /* the dropout node's place in the graph: each has masks of its own */
 };
 
-struct sloped {
-    float value, slope;
+struct value_and_derivative {
+    float value, derivative;
 };
 
-FORMULA struct sloped sloped(float value, float slope)
+FORMULA struct value_and_derivative both(float value, float derivative)
 {
-    const struct sloped result = {value, slope};
+    const struct value_and_derivative result = {value, derivative};
     return result;
 }
 
@@ -28,32 +28,32 @@ FORMULA float sigmoid(float x)
 }
 
 /* x times a gate that depends on x. */
-FORMULA struct sloped gated(float x, float gate, float gate_slope)
+FORMULA struct value_and_derivative gated(float x, float gate, float gate_derivative)
 {
-    return sloped(x * gate, gate + x * gate_slope);
+    return both(x * gate, gate + x * gate_derivative);
 }
 
 /* NaN stays NaN under every activation, so that a run that has diverged shows in its loss. */
-FORMULA struct sloped activate(snn_activation activation, float alpha, float x)
+FORMULA struct value_and_derivative activate(snn_activation activation, float alpha, float x)
 {
     switch (activation) {
     case SNN_RELU:
-        return sloped(x < 0 ? 0 : x, x > 0 ? 1.0F : 0.0F);
+        return both(x < 0 ? 0 : x, x > 0 ? 1.0F : 0.0F);
     case SNN_TANH: {
         const float y = tanhf(x);
-        return sloped(y, 1 - y * y);
+        return both(y, 1 - y * y);
     }
     case SNN_SIGMOID: {
         const float y = sigmoid(x);
-        return sloped(y, y * (1 - y));
+        return both(y, y * (1 - y));
     }
     case SNN_LEAKY_RELU:
-        return x > 0 ? sloped(x, 1) : sloped(alpha * x, alpha);
+        return x > 0 ? both(x, 1) : both(alpha * x, alpha);
     case SNN_ELU: {
         const float y = alpha * expm1f(x > 0 ? 0 : x);
-        return x > 0 ? sloped(x, 1) : sloped(y, y + alpha);
+        return x > 0 ? both(x, 1) : both(y, y + alpha);
     }
-    case SNN_GELU: /* the gate is the normal distribution, and its slope the density */
+    case SNN_GELU: /* the gate is the normal distribution, and its derivative the density */
         return gated(x, 0.5F + 0.5F * erff(x * 0.70710678F), 0.39894228F * expf(-0.5F * x * x));
     case SNN_GELU_TANH: { /* (1 + tanh(u)) / 2 is sigmoid(2u), and 1.5957691 is 2 sqrt(2 / pi) */
         const float gate = sigmoid(1.5957691F * x * (1 + 0.044715F * x * x));
@@ -66,7 +66,7 @@ FORMULA struct sloped activate(snn_activation activation, float alpha, float x)
     case SNN_IDENTITY:
         break;
     }
-    return sloped(x, 1);
+    return both(x, 1);
 }
 
 /* Names the mask of one row of a batch. */

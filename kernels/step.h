@@ -17,8 +17,8 @@ struct examples {
     bool bytes;
 };
 
-/* All that differs from one step to the next. The host writes a script of these, so schedules and epochs
- * exist in one place, and a device runs thousands of steps without asking. */
+/* All that differs from one step to the next. The host writes a step schedule of these, so schedules and
+ * epochs exist in one place, and a device runs thousands of steps without asking. */
 struct step {
     uint32_t first, rows; /* the batch: these positions of the epoch's order */
     uint32_t order_key;   /* names the epoch's order; 0 is the order of the file */

@@ -23,20 +23,20 @@ struct backend {
 };
 
 /* One model's part in train_together(). */
-struct stretch {
+struct chunk {
     struct backend *backend;
     const struct step *steps;
-    size_t count;  /* 0 to MAX_STRETCH */
+    size_t count;  /* 0 to MAX_CHUNK_STEPS */
     float *losses; /* [count] */
     /* Writes the steps up to `end`, so that a device need not wait for all. NULL if they are there. */
     void (*write)(void *user, size_t end);
     void *user;
 };
 
-static inline void have_steps(const struct stretch *stretch, size_t end)
+static inline void have_steps(const struct chunk *chunk, size_t end)
 {
-    if (stretch->write)
-        stretch->write(stretch->user, end);
+    if (chunk->write)
+        chunk->write(chunk->user, end);
 }
 
 struct backend_calls {
@@ -53,8 +53,8 @@ struct backend_calls {
      * the same `inputs`, and allocates only when they are larger than the last. */
     snn_status (*bind)(struct backend *backend, enum source source, const struct examples *examples);
 
-    /* Runs at most MAX_STRETCH steps on SOURCE_TRAIN, and gives the loss of each. The bits do not depend on
-     * how a run is cut into calls. */
+    /* Runs at most MAX_CHUNK_STEPS steps on SOURCE_TRAIN, and gives the loss of each. The bits do not depend
+     * on how a run is cut into calls. */
     snn_status (*train)(struct backend *backend, const struct step *steps, size_t count, float *losses);
 
     /* Runs all of SOURCE_INFER through SLOT_WEIGHTS. `outputs` is [count][the graph's width]. Either result
@@ -77,9 +77,9 @@ struct backend_calls {
      * any of them. NULL, like the next, on a CPU. */
     snn_status (*open_sibling)(struct backend *first, struct backend **sibling);
 
-    /* Does what train() would for each stretch, to the bit, on a back end and its siblings. Those with a plan
+    /* Does what train() would for each chunk, to the bit, on a back end and its siblings. Those with a plan
      * of the ensemble strategy run at once. */
-    snn_status (*train_together)(const struct stretch *stretches, size_t count);
+    snn_status (*train_together)(const struct chunk *chunks, size_t count);
 
     /* The bytes of examples that the device has room for; and host memory, not zeroed, that bind() copies
      * from at full speed. NULL where examples are used in place. */

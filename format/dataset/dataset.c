@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "format/base/memory.h"
-#include "format/read/cell.h"
 #include "format/dataset/encode.h"
+#include "format/read/cell.h"
 
 snn_status snni_dataset_lay_out(snn_dataset *data)
 {

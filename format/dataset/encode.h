@@ -2,10 +2,10 @@
 #ifndef SNN_FORMAT_DATASET_ENCODE_H
 #define SNN_FORMAT_DATASET_ENCODE_H
 
-#include "format/model/schema.h"
-#include "format/model/settings.h"
 #include "format/dataset/link.h"
 #include "format/dataset/scan.h"
+#include "format/model/schema.h"
+#include "format/model/settings.h"
 
 /* Fits scaling, categories and the filling of gaps on these rows alone. */
 snn_status snni_schema_fit(const snn_dataset *data, struct row_set rows, enum scaling scale,

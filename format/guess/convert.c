@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 #include "format/base/memory.h"
-#include "format/model/checkpoint.h"
-#include "format/model/model.h"
 #include "format/guess/inherit.h"
 #include "format/guess/match.h"
 #include "format/guess/pack.h"
 #include "format/guess/roles.h"
+#include "format/model/checkpoint.h"
+#include "format/model/model.h"
 
 struct conversion {
     struct table table;

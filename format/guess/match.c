@@ -5,8 +5,8 @@
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
-#include "format/model/model.h"
 #include "format/dataset/dictionary.h"
+#include "format/model/model.h"
 #include "format/read/text.h"
 
 struct schema snni_schema_of(const snn_model *model)

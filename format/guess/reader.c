@@ -4,10 +4,10 @@
 
 #include "format/base/memory.h"
 #include "format/base/number.h"
-#include "format/guess/guess.h"
 #include "format/dataset/link.h"
-#include "format/guess/match.h"
 #include "format/dataset/scan.h"
+#include "format/guess/guess.h"
+#include "format/guess/match.h"
 #include "format/read/text.h"
 
 struct input {

@@ -6,33 +6,33 @@
 #include "kernels/cpu/elementary.h"
 #include "kernels/cpu/random.h"
 
-struct sloped_vector {
-    vector value, slope;
+struct vector_and_derivative {
+    vector value, derivative;
 };
 
-PRIMITIVE struct sloped_vector gated_vector(vector x, vector gate, vector gate_slope)
+PRIMITIVE struct vector_and_derivative gated_vector(vector x, vector gate, vector gate_derivative)
 {
-    return (struct sloped_vector){x * gate, fused(x, gate_slope, gate)};
+    return (struct vector_and_derivative){x * gate, fused(x, gate_derivative, gate)};
 }
 
-PRIMITIVE struct sloped_vector activate_vector(snn_activation activation, vector alpha, vector x)
+PRIMITIVE struct vector_and_derivative activate_vector(snn_activation activation, vector alpha, vector x)
 {
     const vector zero = splat(0), one = splat(1);
     vector y;
     switch (activation) {
     case SNN_RELU:
-        return (struct sloped_vector){at_least(x, zero), if_positive(x, one, zero)};
+        return (struct vector_and_derivative){at_least(x, zero), if_positive(x, one, zero)};
     case SNN_TANH:
         y = hyperbolic_tangent(x);
-        return (struct sloped_vector){y, 1 - y * y};
+        return (struct vector_and_derivative){y, 1 - y * y};
     case SNN_SIGMOID:
         y = logistic(x);
-        return (struct sloped_vector){y, y * (1 - y)};
+        return (struct vector_and_derivative){y, y * (1 - y)};
     case SNN_LEAKY_RELU:
-        return (struct sloped_vector){if_positive(x, x, alpha * x), if_positive(x, one, alpha)};
+        return (struct vector_and_derivative){if_positive(x, x, alpha * x), if_positive(x, one, alpha)};
     case SNN_ELU:
         y = alpha * exponential_less_one(x);
-        return (struct sloped_vector){if_positive(x, x, y), if_positive(x, one, y + alpha)};
+        return (struct vector_and_derivative){if_positive(x, x, y), if_positive(x, one, y + alpha)};
     case SNN_GELU:
         y = exponential(-0.5F * x * x);
         return gated_vector(x, normal_distribution(x, y), 0.39894228F * y);
@@ -45,18 +45,18 @@ PRIMITIVE struct sloped_vector activate_vector(snn_activation activation, vector
     case SNN_IDENTITY:
         break;
     }
-    return (struct sloped_vector){x, one};
+    return (struct vector_and_derivative){x, one};
 }
 
 PRIMITIVE void activate_each(struct rows rows, snn_activation activation, float alpha)
 {
     for (size_t r = 0; r < rows.count; r++)
         for (size_t i = 0; i < rows.width; i += LANES) {
-            const struct sloped_vector y =
+            const struct vector_and_derivative y =
                 activate_vector(activation, splat(alpha), load(row_of(rows.in, r) + i));
             store(row_of(rows.out, r) + i, y.value);
             if (rows.saved.at)
-                store(row_of(rows.saved, r) + i, y.slope);
+                store(row_of(rows.saved, r) + i, y.derivative);
         }
 }
 

@@ -1,4 +1,4 @@
-/* The product for an `a` that is mostly zeros, as the slopes behind a ReLU often are.
+/* The product for an `a` that is mostly zeros, as the derivatives behind a ReLU often are.
  *
  * A tile is one row of c. A word of bits marks those of the row's factors that are not zero, and only their
  * rows of b are loaded. No two rows share a load, so each term costs two to four times what product() pays.

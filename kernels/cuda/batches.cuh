@@ -104,7 +104,7 @@ template <class Store> DEVICE void gather_window(const gather_launch &launch, St
     const int index = line / launch.rows, row = line % launch.rows;
     if (index >= launch.steps)
         return;
-    const step now = launch.script[index];
+    const step now = launch.schedule[index];
     if (row == 0 && lane == 0)
         launch.window[index] = now;
 

@@ -5,15 +5,15 @@
 
 #include "kernels/cuda/quad.cuh"
 
-struct sloped_quad {
-    float4 value, slope;
+struct quad_and_derivative {
+    float4 value, derivative;
 };
 
 /* One copy for a whole kernel: inlined at each use, it would be most of the code, and a launch starts with a
  * cold instruction cache. */
-DEVICE_OUTLINED sloped_quad activate_quad(snn_activation activation, float alpha, float4 x, int live)
+DEVICE_OUTLINED quad_and_derivative activate_quad(snn_activation activation, float alpha, float4 x, int live)
 {
-    struct sloped y[4];
+    struct value_and_derivative y[4];
     UNROLL
     for (int i = 0; i < 4; i++) {
         const float input = i == 0 ? x.x : i == 1 ? x.y : i == 2 ? x.z : x.w;
@@ -21,7 +21,7 @@ DEVICE_OUTLINED sloped_quad activate_quad(snn_activation activation, float alpha
         y[i].value = i < live ? y[i].value : 0;
     }
     return {make_float4(y[0].value, y[1].value, y[2].value, y[3].value),
-            make_float4(y[0].slope, y[1].slope, y[2].slope, y[3].slope)};
+            make_float4(y[0].derivative, y[1].derivative, y[2].derivative, y[3].derivative)};
 }
 
 /* Selects rather than branches: a branch costs as much as twenty instructions that overlap. Nested, the
@@ -29,8 +29,8 @@ DEVICE_OUTLINED sloped_quad activate_quad(snn_activation activation, float alpha
 DEVICE float gated(const finish &how, float x, float gate)
 {
     const float stepped = gate > 0 ? how.scale : 0;
-    const float slope = how.combine == COMBINE_MULTIPLY ? gate : stepped;
-    return how.combine == COMBINE_NOTHING ? x : x * slope;
+    const float derivative = how.combine == COMBINE_MULTIPLY ? gate : stepped;
+    return how.combine == COMBINE_NOTHING ? x : x * derivative;
 }
 
 DEVICE float4 gated(const finish &how, float4 x, float4 gates)
@@ -45,12 +45,12 @@ DEVICE float4 combine_quad(const finish &how, float4 x, float4 other)
 
 /* `row` and `unit` place the quad in the batch. Its second pair is GAP units after its first. */
 template <int GAP = 2>
-DEVICE sloped_quad apply_pointwise(const finish &how, const step &now, int row, int unit, float4 x)
+DEVICE quad_and_derivative apply_pointwise(const finish &how, const step &now, int row, int unit, float4 x)
 {
-    sloped_quad y = {x, quad_of(1)};
+    quad_and_derivative y = {x, quad_of(1)};
     if (how.pointwise.activation == SNN_RELU) {
         y.value = zip(x, x, [](float value, float) { return activate(SNN_RELU, 0, value).value; });
-        y.slope = zip(x, x, [](float value, float) { return activate(SNN_RELU, 0, value).slope; });
+        y.derivative = zip(x, x, [](float value, float) { return activate(SNN_RELU, 0, value).derivative; });
     } else if (how.pointwise.activation != SNN_IDENTITY) {
         const int left = how.width - unit;
         y = activate_quad(how.pointwise.activation, how.pointwise.alpha, x,
@@ -62,7 +62,7 @@ DEVICE sloped_quad apply_pointwise(const finish &how, const step &now, int row, 
             return dropout_factor(how.pointwise.dropout, key, (uint32_t)(unit + i));
         };
         const float4 factors = make_float4(factor(0), factor(1), factor(GAP), factor(GAP + 1));
-        y = {y.value * factors, y.slope * factors};
+        y = {y.value * factors, y.derivative * factors};
     }
     return y;
 }

@@ -51,7 +51,7 @@ struct divisor {
 struct gather_launch {
     struct examples examples;
     struct fourier fourier;
-    const struct step *script;
+    const struct step *schedule;
     struct step *window;
     struct matrix inputs;  /* [steps * rows] */
     struct matrix targets; /* likewise; a row ends with its weight in the loss */
@@ -173,7 +173,7 @@ struct __attribute__((aligned(16))) row_op {
     int in_pitch, out_pitch;      /* the padded widths */
     int splits_log2, split_depth; /* warps that share the depth of a product, and how much each takes */
     int partials;                 /* where their sums go, in shared memory */
-    bool plain_relu;              /* with no dropout, and no slope to save */
+    bool plain_relu;              /* with no dropout, and no derivative to save */
     struct operand in, weights, other, out, saved;
     struct finish finish;
     union {

@@ -120,14 +120,14 @@ DEVICE row_score weighted_loss_row(row_shape shape, snn_loss loss, const float *
     float sum = 0, misses = 0;
     NO_UNROLL
     for (int i = lane_index() % LANES; i < shape.pitch; i += LANES) {
-        struct sloped each = {0, 0};
+        struct value_and_derivative each = {0, 0};
         if (i < shape.width) {
             each = output_loss(loss, outputs[i], targets[i]);
             misses += (outputs[i] > 0) != (targets[i] > 0.5F) ? 1.0F : 0.0F;
         }
         sum += each.value;
         if (gradient)
-            gradient[i] = weight * each.slope;
+            gradient[i] = weight * each.derivative;
     }
     return {weight * row_sum(sum, lanes_for<LANES>(shape.width)),
             !gradient && row_sum(misses, lanes_for<LANES>(shape.width)) == 0 ? 1.0F : 0.0F};

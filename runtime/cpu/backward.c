@@ -6,9 +6,9 @@ enum { FEW_ROWS = 4 };
 
 static void gate(const struct cpu_kernels *kernels, const struct op *op, const struct rows *rows)
 {
-    if (op->gate == GATE_SLOPE)
+    if (op->gate == BACKWARD_DERIVATIVE)
         kernels->multiply(rows);
-    else if (op->gate == GATE_POSITIVE)
+    else if (op->gate == BACKWARD_RELU)
         kernels->gate(rows, op->constant);
 }
 
@@ -24,7 +24,7 @@ static bool dense_back(const struct machine *machine, const struct op *op, const
         return true;
     }
 
-    const bool gated = op->gate == GATE_POSITIVE;
+    const bool gated = op->gate == BACKWARD_RELU;
     const bool sparse = gated && is_sparse(machine, layer, rows->in, rows->count);
     const size_t panels = panels_in(rows->width), strip = is_narrow(layer) ? panels : STRIP_PANELS;
     for (size_t panel = 0; panel < panels; panel += strip) {
@@ -65,7 +65,7 @@ void snni_cpu_backward(const struct machine *machine, const struct op *op, const
         rows.in = rows.out;
         if (ungated)
             gate(kernels, op, &rows);
-    } else if (op->kind == OP_GATE) {
+    } else if (op->kind == OP_POINTWISE_BACK) {
         gate(kernels, op, &rows);
     } else if (op->kind == OP_NORM_BACK) {
         kernels->norm_back(&rows, weight_matrix(machine, &machine->layers[op->layer]).at);

@@ -68,10 +68,10 @@ FORMULA void mean_loss(snn_loss loss, const struct scored *scored)
         double sum = 0;
         bool hit = !rows.out.at;
         for (size_t i = 0; i < rows.width; i++) {
-            const struct sloped one = output_loss(loss, outputs[i], targets[i]);
+            const struct value_and_derivative one = output_loss(loss, outputs[i], targets[i]);
             sum += one.value;
             if (rows.out.at)
-                row_of(rows.out, r)[i] = one.slope * (scored->scales[r] * share);
+                row_of(rows.out, r)[i] = one.derivative * (scored->scales[r] * share);
             else
                 hit &= (outputs[i] > 0) == (targets[i] > 0.5F);
         }

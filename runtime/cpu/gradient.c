@@ -71,11 +71,11 @@ static void sum(const struct machine *machine, const struct op *op, const struct
 {
     static const float one = 1;
     const size_t batch = machine->step->rows;
-    const struct matrix slopes = value_matrix(machine, op->in, 0),
+    const struct matrix derivatives = value_matrix(machine, op->in, 0),
                         inputs = value_matrix(machine, op->other, 0);
     const bool narrow = is_narrow(block->layer), norm = block->layer->kind == NODE_LAYER_NORM;
-    const struct matrix down = narrow ? slopes : inputs;
-    const struct matrix across = matrix_from(narrow ? inputs : slopes, 0, block->panels.first);
+    const struct matrix down = narrow ? derivatives : inputs;
+    const struct matrix across = matrix_from(narrow ? inputs : derivatives, 0, block->panels.first);
     if (norm)
         machine->kernels->norm_gradient(&(struct rows){batch, block->panels.count * PANEL, .in = across,
                                                        .other = matrix_from(inputs, 0, block->panels.first),
@@ -94,7 +94,7 @@ static void sum(const struct machine *machine, const struct op *op, const struct
         weights.finish = biases.finish = row ? FINISH_ADD : finish;
         weights.a = row_of(down, row) + block->rows.first;
         weights.b = matrix_from(across, row, 0);
-        biases.b = matrix_from(slopes, row, block->biases.first);
+        biases.b = matrix_from(derivatives, row, block->biases.first);
         machine->kernels->product(&weights);
         machine->kernels->product(&biases);
     }
@@ -112,23 +112,23 @@ static void sum_and_apply(const struct machine *machine, const struct op *op, co
     }
 }
 
-/* The slopes have to be the factors for their zeros to be skipped, so a square of the gradient comes out with
- * a row for each unit, and is turned over. `inputs` counts panels. */
+/* The derivatives have to be the factors for their zeros to be skipped, so a square of the gradient comes out
+ * with a row for each unit, and is turned over. `inputs` counts panels. */
 static void sum_square(const struct machine *machine, const struct op *op, struct span inputs,
                        struct span units, struct matrix to)
 {
     _Alignas(64) float turned[STRIP_UNITS * STRIP_UNITS];
-    const struct matrix slopes = matrix_from(value_matrix(machine, op->in, 0), 0, units.first);
+    const struct matrix derivatives = matrix_from(value_matrix(machine, op->in, 0), 0, units.first);
     struct product product = {.rows = units.count * PANEL,
                               .panels = inputs.count,
                               .a_row = 1,
-                              .a_step = slopes.row,
+                              .a_step = derivatives.row,
                               .c = {turned, STRIP_UNITS, PANEL},
                               .scale = 1};
     for (size_t row = 0; row < machine->step->rows; row += MARKED_DEPTH) {
         product.depth = smaller(MARKED_DEPTH, machine->step->rows - row);
         product.finish = row ? FINISH_ADD : FINISH_STORE;
-        product.a = row_of(slopes, row);
+        product.a = row_of(derivatives, row);
         product.b = matrix_from(value_matrix(machine, op->other, row), 0, inputs.first);
         machine->kernels->sparse_gradient(&product);
     }

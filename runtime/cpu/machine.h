@@ -87,12 +87,12 @@ static inline size_t operands_of(const struct machine *machine, const struct op 
 /* A sparse product pays up to four times as much for each term, so it needs fewer than this share of them. */
 #define SPARSE_DENSITY 0.2F
 
-/* Whether skipping the zeros among a layer's slopes repays finding them. */
-static inline bool is_sparse(const struct machine *machine, const struct layer *layer, struct matrix slopes,
-                             size_t rows)
+/* Whether skipping the zeros among a layer's derivatives repays finding them. */
+static inline bool is_sparse(const struct machine *machine, const struct layer *layer,
+                             struct matrix derivatives, size_t rows)
 {
     return layer->fan_in >= STRIP_UNITS && layer->fan_out >= MARKED_DEPTH &&
-           machine->kernels->density(slopes, rows, layer->fan_out) < SPARSE_DENSITY;
+           machine->kernels->density(derivatives, rows, layer->fan_out) < SPARSE_DENSITY;
 }
 
 typedef void operation_fn(const struct machine *machine, const struct op *op, const struct part *part);

@@ -219,16 +219,16 @@ static snn_status open_sibling(struct backend *first, struct backend **sibling)
     return status;
 }
 
-static snn_status train_together(const struct stretch *stretches, size_t count)
+static snn_status train_together(const struct chunk *chunks, size_t count)
 {
-    for (const struct stretch *stretch = stretches; stretch < stretches + count; stretch++)
-        if (!cuda_of(stretch->backend)->plan->gpu.team.blocks) {
-            have_steps(stretch, stretch->count);
-            TRY(train(stretch->backend, stretch->steps, stretch->count, stretch->losses));
+    for (const struct chunk *chunk = chunks; chunk < chunks + count; chunk++)
+        if (!cuda_of(chunk->backend)->plan->gpu.team.blocks) {
+            have_steps(chunk, chunk->count);
+            TRY(train(chunk->backend, chunk->steps, chunk->count, chunk->losses));
         }
     if (count == 0)
         return SNN_OK;
-    RETURN_ENTERED(stretches->backend, snni_cuda_train_members(stretches, count));
+    RETURN_ENTERED(chunks->backend, snni_cuda_train_members(chunks, count));
 }
 
 snn_status snni_cuda_open_in(CUcontext context, const snn_settings *settings, struct backend **backend)

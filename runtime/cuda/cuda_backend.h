@@ -18,7 +18,7 @@ struct bound_examples {
     bool borrows; /* the inputs of SOURCE_TRAIN */
 };
 
-/* A graph of the launches of some steps. With three lengths, any stretch takes only a few replays. */
+/* A graph of the launches of some steps. With three lengths, any chunk takes only a few replays. */
 struct replay {
     CUgraphExec graph;
     uint32_t steps;
@@ -28,8 +28,8 @@ enum { REPLAYS = 3 };
 
 /* Pinned host memory, which copies do not have to wait for. */
 struct staging {
-    struct step script[MAX_STRETCH];
-    struct row_score scores[MAX_STRETCH];
+    struct step schedule[MAX_CHUNK_STEPS];
+    struct row_score scores[MAX_CHUNK_STEPS];
     struct loss_scale loss_scale;
     struct ensemble_member member;
     uint32_t fault, laps[MAX_RESIDENT_BLOCKS * LAPS];
@@ -91,8 +91,8 @@ snn_status snni_cuda_pack_weights(struct cuda_backend *cuda, const struct progra
 /* Makes a graph of `steps` training steps that end after their first `stages` stages. */
 snn_status snni_cuda_record(struct cuda_backend *cuda, uint32_t steps, uint32_t stages, CUgraphExec *graph);
 
-/* Queues steps `first` to `first + steps` of the script that is on the device, with `graph` for their stages
- * unless the plan is resident. */
+/* Queues steps `first` to `first + steps` of the step schedule that is on the device, with `graph` for their
+ * stages unless the plan is resident. */
 snn_status snni_cuda_replay(struct cuda_backend *cuda, uint32_t first, uint32_t steps, CUgraphExec graph);
 
 /* resident.c: the same for a plan whose window is one launch. */
@@ -100,9 +100,9 @@ snn_status snni_cuda_prepare_resident(struct cuda_backend *cuda);
 snn_status snni_cuda_launch_resident(struct cuda_backend *cuda, uint32_t steps);
 snn_status snni_cuda_check_resident(struct cuda_backend *cuda);
 
-/* ensemble.c: for plans that have a team. Other stretches are passed over. */
+/* ensemble.c: for plans that have a team. Other chunks are passed over. */
 snn_status snni_cuda_prepare_member(struct cuda_backend *cuda);
-snn_status snni_cuda_train_members(const struct stretch *stretches, size_t count);
+snn_status snni_cuda_train_members(const struct chunk *chunks, size_t count);
 snn_status snni_cuda_profile_member(struct cuda_backend *cuda, const struct step *steps, size_t count,
                                     double *microseconds);
 

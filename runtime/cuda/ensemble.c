@@ -26,63 +26,63 @@ snn_status snni_cuda_prepare_member(struct cuda_backend *cuda)
     return status;
 }
 
-/* Stretches go in two phases. The first is short, and lasts about as long as the host takes to write the
+/* Chunks go in two phases. The first is short, and lasts about as long as the host takes to write the
  * steps of the second. */
 enum { PHASES = 2, FIRST_PHASE_PARTS = 8, LEAST_TO_SPLIT = 64 };
 
 struct phase {
-    const struct stretch *stretches, *end;
+    const struct chunk *chunks, *end;
     int number;
 };
 
-static size_t phase_start(const struct stretch *stretch, int number)
+static size_t phase_start(const struct chunk *chunk, int number)
 {
-    const bool splits = stretch->write && stretch->count >= LEAST_TO_SPLIT;
-    return number == 0 ? 0 : number < PHASES && splits ? stretch->count / FIRST_PHASE_PARTS : stretch->count;
+    const bool splits = chunk->write && chunk->count >= LEAST_TO_SPLIT;
+    return number == 0 ? 0 : number < PHASES && splits ? chunk->count / FIRST_PHASE_PARTS : chunk->count;
 }
 
-static size_t phase_steps(const struct stretch *stretch, int number)
+static size_t phase_steps(const struct chunk *chunk, int number)
 {
-    const bool has_team = cuda_of(stretch->backend)->plan->gpu.team.blocks > 0;
-    return has_team ? phase_start(stretch, number + 1) - phase_start(stretch, number) : 0;
+    const bool has_team = cuda_of(chunk->backend)->plan->gpu.team.blocks > 0;
+    return has_team ? phase_start(chunk, number + 1) - phase_start(chunk, number) : 0;
 }
 
 static void stage_steps(struct phase phase)
 {
-    for (const struct stretch *stretch = phase.stretches; stretch < phase.end; stretch++) {
-        const size_t first = phase_start(stretch, phase.number), count = phase_steps(stretch, phase.number);
+    for (const struct chunk *chunk = phase.chunks; chunk < phase.end; chunk++) {
+        const size_t first = phase_start(chunk, phase.number), count = phase_steps(chunk, phase.number);
         if (count == 0)
             continue;
-        have_steps(stretch, first + count);
-        memcpy(cuda_of(stretch->backend)->staging->script + first, stretch->steps + first,
-               count * sizeof *stretch->steps);
+        have_steps(chunk, first + count);
+        memcpy(cuda_of(chunk->backend)->staging->schedule + first, chunk->steps + first,
+               count * sizeof *chunk->steps);
     }
 }
 
-/* Names the launch that a stretch belongs in, or is 0. Large teams have large numbers. */
-static uint32_t launch_of(const struct stretch *stretch, struct phase phase)
+/* Names the launch that a chunk belongs in, or is 0. Large teams have large numbers. */
+static uint32_t launch_of(const struct chunk *chunk, struct phase phase)
 {
-    const struct team_plan *team = &cuda_of(stretch->backend)->plan->gpu.team;
-    return phase_steps(stretch, phase.number) ? team->blocks * CUDA_KERNEL_COUNT + team->kernel : 0;
+    const struct team_plan *team = &cuda_of(chunk->backend)->plan->gpu.team;
+    return phase_steps(chunk, phase.number) ? team->blocks * CUDA_KERNEL_COUNT + team->kernel : 0;
 }
 
 static uint32_t next_launch(struct phase phase, uint32_t below)
 {
     uint32_t next = 0;
-    for (const struct stretch *stretch = phase.stretches; stretch < phase.end; stretch++)
-        if (launch_of(stretch, phase) < below && launch_of(stretch, phase) > next)
-            next = launch_of(stretch, phase);
+    for (const struct chunk *chunk = phase.chunks; chunk < phase.end; chunk++)
+        if (launch_of(chunk, phase) < below && launch_of(chunk, phase) > next)
+            next = launch_of(chunk, phase);
     return next;
 }
 
-static void add_member(const struct stretch *stretch, struct phase phase, struct launch *launch)
+static void add_member(const struct chunk *chunk, struct phase phase, struct launch *launch)
 {
-    struct cuda_backend *cuda = cuda_of(stretch->backend);
+    struct cuda_backend *cuda = cuda_of(chunk->backend);
     struct ensemble_member *member = &cuda->staging->member;
     member->examples = cuda->bound[SOURCE_TRAIN].device;
-    member->script = cuda->staging->script + phase_start(stretch, phase.number);
-    member->scores = cuda->staging->scores + phase_start(stretch, phase.number);
-    member->steps = (int)phase_steps(stretch, phase.number);
+    member->schedule = cuda->staging->schedule + phase_start(chunk, phase.number);
+    member->scores = cuda->staging->scores + phase_start(chunk, phase.number);
+    member->steps = (int)phase_steps(chunk, phase.number);
     launch->arguments.ensemble.members[launch->blocks / launch->cluster_blocks] = member;
     launch->blocks += launch->cluster_blocks;
     launch->shared_bytes = (uint32_t)larger(launch->shared_bytes, cuda->plan->gpu.team.shared_bytes);
@@ -92,15 +92,15 @@ static snn_status launch_teams(struct phase phase, uint32_t which)
 {
     const uint32_t blocks = which / CUDA_KERNEL_COUNT;
     const enum cuda_kernel kernel = (enum cuda_kernel)(which % CUDA_KERNEL_COUNT);
-    for (const struct stretch *stretch = phase.stretches; stretch < phase.end;) {
+    for (const struct chunk *chunk = phase.chunks; chunk < phase.end;) {
         struct launch launch = {kernel, .threads = kernel == KERNEL_train_ensemble ? TEAM_THREADS : SLIM_ROWS,
                                 .together = blocks > 1 ? BLOCKS_CLUSTER : BLOCKS_APART,
                                 .cluster_blocks = blocks, .arguments.ensemble.team_blocks = (int)blocks};
         struct gpu *gpu = NULL;
-        for (; stretch < phase.end && launch.blocks < MOST_MEMBERS * blocks; stretch++)
-            if (launch_of(stretch, phase) == which) {
-                gpu = gpu ? gpu : &cuda_of(stretch->backend)->gpu;
-                add_member(stretch, phase, &launch);
+        for (; chunk < phase.end && launch.blocks < MOST_MEMBERS * blocks; chunk++)
+            if (launch_of(chunk, phase) == which) {
+                gpu = gpu ? gpu : &cuda_of(chunk->backend)->gpu;
+                add_member(chunk, phase, &launch);
             }
         if (gpu)
             TRY(snni_gpu_launch(gpu, &launch));
@@ -111,33 +111,32 @@ static snn_status launch_teams(struct phase phase, uint32_t which)
 /* Waits even after a failure, which it passes on: a launch that is running reads its members' staging. */
 static snn_status end_phase(struct phase phase, snn_status status)
 {
-    for (const struct stretch *stretch = phase.stretches; stretch < phase.end; stretch++) {
-        struct gpu *gpu = &cuda_of(stretch->backend)->gpu;
-        if (launch_of(stretch, phase) && status == SNN_OK)
+    for (const struct chunk *chunk = phase.chunks; chunk < phase.end; chunk++) {
+        struct gpu *gpu = &cuda_of(chunk->backend)->gpu;
+        if (launch_of(chunk, phase) && status == SNN_OK)
             status = snni_gpu_wait(gpu);
-        else if (launch_of(stretch, phase))
+        else if (launch_of(chunk, phase))
             gpu->driver->StreamSynchronize(gpu->stream);
     }
     return status;
 }
 
-snn_status snni_cuda_train_members(const struct stretch *stretches, size_t count)
+snn_status snni_cuda_train_members(const struct chunk *chunks, size_t count)
 {
-    struct phase phase = {stretches, stretches + count, 0};
+    struct phase phase = {chunks, chunks + count, 0};
     stage_steps(phase);
     for (; phase.number < PHASES; phase.number++) {
         snn_status status = SNN_OK;
         /* Large teams first, while there is room for them. */
         for (uint32_t which = UINT32_MAX; status == SNN_OK && (which = next_launch(phase, which));)
             status = launch_teams(phase, which);
-        stage_steps((struct phase){phase.stretches, phase.end, phase.number + 1});
+        stage_steps((struct phase){phase.chunks, phase.end, phase.number + 1});
         TRY(end_phase(phase, status));
     }
-    for (const struct stretch *stretch = stretches; stretch < phase.end; stretch++) {
-        const struct row_score *scores = cuda_of(stretch->backend)->staging->scores;
-        for (size_t i = 0, steps = stretch->losses && phase_steps(stretch, 0) ? stretch->count : 0; i < steps;
-             i++)
-            stretch->losses[i] = scores[i].loss;
+    for (const struct chunk *chunk = chunks; chunk < phase.end; chunk++) {
+        const struct row_score *scores = cuda_of(chunk->backend)->staging->scores;
+        for (size_t i = 0, steps = chunk->losses && phase_steps(chunk, 0) ? chunk->count : 0; i < steps; i++)
+            chunk->losses[i] = scores[i].loss;
     }
     return SNN_OK;
 }
@@ -153,8 +152,7 @@ snn_status snni_cuda_profile_member(struct cuda_backend *cuda, const struct step
              cuda->gpu.stream));
     cuda->staging->member.laps = snni_site_address(&site, buffer, 0);
     const double began = seconds_now();
-    const snn_status status =
-        snni_cuda_train_members(&(struct stretch){&cuda->base, steps, .count = count}, 1);
+    const snn_status status = snni_cuda_train_members(&(struct chunk){&cuda->base, steps, .count = count}, 1);
     const double step = 1e6 * (seconds_now() - began) / (double)count;
     cuda->staging->member.laps = NULL;
     TRY(status);

@@ -50,7 +50,7 @@ snn_status snni_cuda_profile(struct cuda_backend *cuda, const struct step *steps
     if (cuda->plan->gpu.team.blocks)
         return snni_cuda_profile_member(cuda, steps, count, microseconds);
     const uint32_t window = (uint32_t)smaller(count, cuda->plan->gpu.window);
-    TRY(snni_cuda_train(cuda, steps, window, NULL)); /* leaves the script on the device */
+    TRY(snni_cuda_train(cuda, steps, window, NULL)); /* leaves the step schedule on the device */
     if (cuda->plan->gpu.resident)
         return profile_resident(cuda, window, microseconds);
     double before = 0;

@@ -1,5 +1,5 @@
-/* Runs programs. A stretch of training is one copy of its script in, windows of steps queued one behind the
- * other, and one copy of its losses out. */
+/* Runs programs. A chunk of training is one copy of its step schedule in, windows of steps queued one behind
+ * the other, and one copy of its losses out. */
 #include <string.h>
 
 #include "format/base/memory.h"
@@ -189,10 +189,10 @@ static snn_status queue_window(struct cuda_backend *cuda, uint32_t first, uint32
                          : launch_one_step(cuda, first);
 }
 
-static snn_status send_script(struct cuda_backend *cuda, size_t count)
+static snn_status send_schedule(struct cuda_backend *cuda, size_t count)
 {
-    return CUDA(&cuda->gpu, "taking the script", MemcpyHtoDAsync,
-                address_of(cuda, &cuda->plan->scratch[GPU_SCRIPT]), cuda->staging->script,
+    return CUDA(&cuda->gpu, "taking the schedule", MemcpyHtoDAsync,
+                address_of(cuda, &cuda->plan->scratch[GPU_STEP_SCHEDULE]), cuda->staging->schedule,
                 count * sizeof(struct step), cuda->gpu.stream);
 }
 
@@ -222,10 +222,10 @@ snn_status snni_cuda_train(struct cuda_backend *cuda, const struct step *steps, 
     if (count == 0)
         return SNN_OK;
     if (cuda->plan->gpu.team.blocks)
-        return snni_cuda_train_members(&(struct stretch){&cuda->base, steps, count, losses, NULL, NULL}, 1);
-    memcpy(cuda->staging->script, steps, count * sizeof *steps);
+        return snni_cuda_train_members(&(struct chunk){&cuda->base, steps, count, losses, NULL, NULL}, 1);
+    memcpy(cuda->staging->schedule, steps, count * sizeof *steps);
     cuda->staging->loss_scale = cuda->base.loss_scale;
-    TRY(send_script(cuda, count));
+    TRY(send_schedule(cuda, count));
     TRY(move_loss_scale(cuda, true));
     for (uint32_t done = 0, queued = 0; done < count; done += queued)
         TRY(queue_window(cuda, done, (uint32_t)count - done, &queued));
@@ -253,19 +253,19 @@ static snn_status fetch_outputs(struct cuda_backend *cuda, const struct step *bl
     return SNN_OK;
 }
 
-/* Inference takes its rows in blocks, each written as a step of the script. */
+/* Inference takes its rows in blocks, each written as a step of the step schedule. */
 static snn_status infer_blocks(struct cuda_backend *cuda, uint32_t blocks, float *outputs,
                                struct score *score)
 {
     const struct program *program = &cuda->plan->infer;
-    TRY(send_script(cuda, blocks));
+    TRY(send_schedule(cuda, blocks));
     for (uint32_t block = 0; block < blocks; block++) {
         TRY(gather(cuda, SOURCE_INFER, block, 1));
         TRY(snni_cuda_infer_stages(cuda, (uint32_t)padded(program->rows)));
         if (score)
             TRY(tally(cuda, program, block, 1));
         if (outputs)
-            TRY(fetch_outputs(cuda, &cuda->staging->script[block], outputs));
+            TRY(fetch_outputs(cuda, &cuda->staging->schedule[block], outputs));
     }
     TRY(score ? fetch_scores(cuda, blocks) : snni_gpu_wait(&cuda->gpu));
     for (uint32_t block = 0; score && block < blocks; block++) {
@@ -284,9 +284,9 @@ snn_status snni_cuda_infer(struct cuda_backend *cuda, float *outputs, struct sco
         TRY(snni_cuda_pack_weights(cuda, &cuda->plan->infer));
     for (uint32_t first = 0; first < count;) {
         uint32_t blocks = 0;
-        for (; blocks < MAX_STRETCH && first < count; blocks++) {
+        for (; blocks < MAX_CHUNK_STEPS && first < count; blocks++) {
             const uint32_t rows = (uint32_t)smaller(cuda->plan->infer.rows, count - first);
-            cuda->staging->script[blocks] = (struct step){.first = first, .rows = rows, .share = 1};
+            cuda->staging->schedule[blocks] = (struct step){.first = first, .rows = rows, .share = 1};
             first += rows;
         }
         TRY(infer_blocks(cuda, blocks, outputs, score));

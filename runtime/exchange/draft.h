@@ -3,8 +3,8 @@
 #ifndef SNN_RUNTIME_EXCHANGE_DRAFT_H
 #define SNN_RUNTIME_EXCHANGE_DRAFT_H
 
-#include "runtime/exchange/tensor.h"
 #include "format/model/model.h"
+#include "runtime/exchange/tensor.h"
 
 enum { MAX_DRAFT_NODES = 8 * MAX_NODES, RAW = MAX_DRAFT_NODES };
 

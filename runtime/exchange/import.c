@@ -6,9 +6,9 @@
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
+#include "format/model/net.h"
 #include "runtime/exchange/names.h"
 #include "runtime/exchange/tensor.h"
-#include "format/model/net.h"
 
 #define FINE_TUNING_RATE 1e-4
 

@@ -3,8 +3,8 @@
 #define SNN_RUNTIME_EXCHANGE_IMPORT_H
 
 #include "format/base/file.h"
-#include "runtime/exchange/region.h"
 #include "format/model/model.h"
+#include "runtime/exchange/region.h"
 
 struct import {
     const char *path;

@@ -2,8 +2,8 @@
 #ifndef SNN_RUNTIME_EXCHANGE_NAMES_H
 #define SNN_RUNTIME_EXCHANGE_NAMES_H
 
-#include "runtime/exchange/json.h"
 #include "format/model/model.h"
+#include "runtime/exchange/json.h"
 
 /* Adds those of "snn.columns", "snn.categories", "snn.targets" and "snn.classes" that the schema has to an
  * object of strings. */

@@ -38,7 +38,7 @@ static void absorb(struct program *program, struct op *op, struct op *next)
     drop_op(program, next);
 }
 
-/* The two slopes become one, and so do the two gates that read them. */
+/* The two derivatives become one, and so do the two gates that read them. */
 static void dropout_into_activation(struct program *program, struct op *op)
 {
     const bool is_activation = op->kind == OP_POINTWISE && op->pointwise.dropout == 0;
@@ -55,13 +55,13 @@ static void dropout_into_activation(struct program *program, struct op *op)
     absorb(program, op, next);
 }
 
-/* A ReLU's slope can be read off its output, which the next layer's gradient keeps anyway. */
-static void forget_relu_slope(struct program *program, struct op *op)
+/* A ReLU's derivative can be read off its output, which the next layer's gradient keeps anyway. */
+static void forget_relu_derivative(struct program *program, struct op *op)
 {
     if (op->kind != OP_POINTWISE || op->pointwise.activation != SNN_RELU || op->saved == NONE)
         return;
     struct op *gate = first_reader(program, op->saved);
-    gate->gate = GATE_POSITIVE;
+    gate->gate = BACKWARD_RELU;
     gate->other = op->out;
     gate->constant = 1 / (1 - op->pointwise.dropout);
     drop_value(program, op->saved);
@@ -80,7 +80,7 @@ static void pointwise_into_dense(struct program *program, struct op *op)
 
 static void gate_into_dense_back(struct program *program, struct op *op)
 {
-    struct op *next = op->kind == OP_DENSE_BACK ? sole_successor(program, op, OP_GATE) : NULL;
+    struct op *next = op->kind == OP_DENSE_BACK ? sole_successor(program, op, OP_POINTWISE_BACK) : NULL;
     if (!next)
         return;
     op->gate = next->gate;
@@ -106,7 +106,7 @@ void snni_fuse(struct program *program)
     /* A rule removes only operations after the one that it is given. */
     static void (*const rules[])(struct program *, struct op *) = {
         dropout_into_activation,
-        forget_relu_slope,
+        forget_relu_derivative,
         pointwise_into_dense,
         gate_into_dense_back,
     };

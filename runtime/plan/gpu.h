@@ -25,9 +25,9 @@ static inline bool has_precision(const struct gpu_device *gpu, enum precision pr
 
 /* The scratch buffers of the GPU strategies. */
 enum gpu_scratch {
-    GPU_SCRIPT,      /* a struct step for each step of a stretch */
-    GPU_STEP_SCORES, /* and its struct row_score */
-    GPU_STEPS,       /* this and the next three have room for a window of steps */
+    GPU_STEP_SCHEDULE, /* a struct step for each step of a chunk */
+    GPU_STEP_SCORES,   /* and its struct row_score */
+    GPU_STEPS,         /* this and the next three have room for a window of steps */
     GPU_INPUTS,
     GPU_TARGETS,
     GPU_ROW_SCORES,

@@ -65,12 +65,9 @@ static void add_gradient(struct lowering *l, uint32_t at, uint16_t gradient)
 static void backward(struct lowering *l, uint32_t at)
 {
     static const enum op_kind kinds[NODE_KINDS] = {
-        [NODE_DENSE] = OP_DENSE_BACK,
-        [NODE_ACTIVATION] = OP_GATE,
-        [NODE_DROPOUT] = OP_GATE,
-        [NODE_SOFTMAX] = OP_SOFTMAX_BACK,
-        [NODE_LOG_SOFTMAX] = OP_SOFTMAX_BACK,
-        [NODE_LAYER_NORM] = OP_NORM_BACK,
+        [NODE_DENSE] = OP_DENSE_BACK,         [NODE_ACTIVATION] = OP_POINTWISE_BACK,
+        [NODE_DROPOUT] = OP_POINTWISE_BACK,   [NODE_SOFTMAX] = OP_SOFTMAX_BACK,
+        [NODE_LOG_SOFTMAX] = OP_SOFTMAX_BACK, [NODE_LAYER_NORM] = OP_NORM_BACK,
     };
     const struct node *node = &l->graph->nodes[at];
     if (node->kind == NODE_ADD) {
@@ -84,7 +81,7 @@ static void backward(struct lowering *l, uint32_t at)
                               .out = new_value(l, graph_fan_in(l->graph, node)),
                               .layer = l->layer[at],
                               .logarithm = node->kind == NODE_LOG_SOFTMAX,
-                              .gate = kind == OP_GATE ? GATE_SLOPE : GATE_OPEN};
+                              .gate = kind == OP_POINTWISE_BACK ? BACKWARD_DERIVATIVE : BACKWARD_IDENTITY};
         add_gradient(l, node->inputs[0], emit(l, op));
     }
 }

@@ -68,7 +68,7 @@ struct layer {
 /* Each slot holds a float for every parameter, all in the same layout. */
 enum slot { SLOT_WEIGHTS, SLOT_FIRST_MOMENT, SLOT_SECOND_MOMENT, SLOT_GRADIENT, SLOT_BEST, SLOTS };
 
-enum { MAX_SCRATCH = 20, MAX_VERDICTS = 8, MAX_STRETCH = 16384 };
+enum { MAX_SCRATCH = 20, MAX_VERDICTS = 8, MAX_CHUNK_STEPS = 16384 };
 
 /* What one strategy made of the request. */
 struct verdict {

@@ -16,26 +16,26 @@ enum { NONE = 0 };
  * operation before OP_GRADIENT treats each row on its own. */
 enum op_kind {
     OP_GATHER,    /* out = the batch's inputs, scaled; or their Fourier features */
-    OP_DENSE,     /* out = pointwise(in . weights^T + biases); saved = its slope */
-    OP_POINTWISE, /* out = pointwise(in); saved = its slope */
+    OP_DENSE,     /* out = pointwise(in . weights^T + biases); saved = its derivative */
+    OP_POINTWISE, /* out = pointwise(in); saved = its derivative */
     OP_ADD,       /* out = in + other */
     OP_NORM,    /* out = unit(in) * gains + biases; saved = unit(in), then 1 / deviation in one more column */
     OP_SOFTMAX, /* out = softmax(in), or its logarithm */
     OP_LOSS,    /* scores `in` against the batch's targets; out = the gradient of the step's loss */
-    OP_DENSE_BACK,   /* out = gate(in . weights) */
-    OP_GATE,         /* out = gate(in) */
-    OP_NORM_BACK,    /* out = the gradient before a norm; in = that after it, other = its `saved` */
-    OP_SOFTMAX_BACK, /* out = the gradient before a softmax; in = that after it, other = its `out` */
+    OP_DENSE_BACK,     /* out = gate(in . weights) */
+    OP_POINTWISE_BACK, /* out = gate(in) */
+    OP_NORM_BACK,      /* out = the gradient before a norm; in = that after it, other = its `saved` */
+    OP_SOFTMAX_BACK,   /* out = the gradient before a softmax; in = that after it, other = its `out` */
     OP_GRADIENT, /* a layer's gradient, from that of its output `in` and its input (a norm's saved) `other` */
     OP_UPDATE,   /* applies a layer's gradient */
     OP_KINDS
 };
 
 /* How a gradient goes back through a pointwise operation, given the value `other`. */
-enum gate {
-    GATE_OPEN,     /* unchanged */
-    GATE_SLOPE,    /* times `other`, the saved slope */
-    GATE_POSITIVE, /* times `constant` where `other`, the output of a ReLU, is positive; else 0 */
+enum activation_backward {
+    BACKWARD_IDENTITY,   /* unchanged */
+    BACKWARD_DERIVATIVE, /* times `other`, the saved derivative */
+    BACKWARD_RELU,       /* times `constant` where `other`, the output of a ReLU, is positive; else 0 */
 };
 
 struct op {
@@ -44,7 +44,7 @@ struct op {
     uint16_t layer;
     bool logarithm; /* of a softmax */
     bool updates;   /* a gradient that is applied at once, and never stored */
-    enum gate gate;
+    enum activation_backward gate;
     float constant; /* of a gate; forward, that of the node, such as a norm's epsilon */
     struct pointwise pointwise;
 };

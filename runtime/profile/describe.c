@@ -45,7 +45,7 @@ static void describe_op(const struct plan *plan, const struct op *op, struct lin
         [OP_SOFTMAX] = "softmax",
         [OP_LOSS] = "loss",
         [OP_DENSE_BACK] = "back",
-        [OP_GATE] = "gate",
+        [OP_POINTWISE_BACK] = "gate",
         [OP_NORM_BACK] = "back layer_norm",
         [OP_SOFTMAX_BACK] = "back softmax",
         [OP_GRADIENT] = "gradient",

@@ -67,11 +67,11 @@ static snn_status copy_model(const snn_model *model, struct trial *trial)
 static snn_status profile_stages(const struct trial *trial, double *microseconds)
 {
     const struct engine *engine = &trial->trainer->engine;
-    const struct script script = snni_script(&trial->model->recipe, engine->plan->train.rows);
+    const struct step_schedule schedule = snni_schedule(&trial->model->recipe, engine->plan->train.rows);
     struct run_state state = trial->trainer->run.state;
     struct step steps[PROFILED_STEPS];
     state.position = 0;
-    snni_script_write(&script, &state, steps, PROFILED_STEPS);
+    snni_schedule_write(&schedule, &state, steps, PROFILED_STEPS);
     return engine->backend->calls->profile(engine->backend, steps, PROFILED_STEPS, microseconds);
 }
 
@@ -201,7 +201,7 @@ static snn_status time_cohort(struct cohort *cohort, snn_plan_info **plan)
     while (snni_keep_timing(&watch, first->run.state.step)) {
         TRY(snni_cohort_train(cohort));
         for (size_t i = 0; i < cohort->count; i++)
-            TRY(snni_fit_settle(cohort->fits[i], &cohort->stretches[i], cohort->began, cohort->ended));
+            TRY(snni_fit_settle(cohort->fits[i], &cohort->chunks[i], cohort->began, cohort->ended));
     }
     return snni_describe_plan(first->engine.plan, snni_median_microseconds(&watch), NULL, plan);
 }

@@ -97,19 +97,19 @@ void snni_group_close(struct group *group)
     free(group->members);
 }
 
-/* ---- A stretch ---- */
+/* ---- A chunk ---- */
 
-static snn_status settle(struct member *member, const struct stretch *stretch, double began, double ended)
+static snn_status settle(struct member *member, const struct chunk *chunk, double began, double ended)
 {
-    const snn_status status = snni_fit_settle(&member->fit, stretch, began, ended);
+    const snn_status status = snni_fit_settle(&member->fit, chunk, began, ended);
     if (status == SNN_ERROR_DIVERGED)
         return snni_trial_mark_diverged(member->task.trial, &member->standing);
     TRY(status);
     const snn_trainer *trainer = member->fit.trainer;
-    const struct script *script = &member->fit.script;
-    member->standing = snni_standing(&script->recipe, &trainer->run);
+    const struct step_schedule *schedule = &member->fit.schedule;
+    member->standing = snni_standing(&schedule->recipe, &trainer->run);
     member->standing.share_done +=
-        (double)trainer->run.state.position / script->epoch_rows / script->recipe.epochs;
+        (double)trainer->run.state.position / schedule->epoch_rows / schedule->recipe.epochs;
     if (trainer->outcome == SNN_OUTCOME_NONE)
         member->standing.state = SNN_TRIAL_TRAINING;
     return SNN_OK;
@@ -125,11 +125,11 @@ snn_status snni_group_advance(struct group *group, bool last)
             cohort->fits[cohort->count++] = &member->fit;
     TRY(snni_cohort_train(cohort));
 
-    const struct stretch *stretch = cohort->stretches;
+    const struct chunk *chunk = cohort->chunks;
     for (struct member *member = group->members; member < end; member++)
         if (member->standing.state == SNN_TRIAL_TRAINING) {
             member->fit.interrupted = last;
-            TRY(settle(member, stretch++, cohort->began, cohort->ended));
+            TRY(settle(member, chunk++, cohort->began, cohort->ended));
             group->training -= member->standing.state != SNN_TRIAL_TRAINING;
         }
     return SNN_OK;

@@ -1,4 +1,4 @@
-/* Trials that one thread advances together, a stretch at a time: one on a CPU, many on a GPU. */
+/* Trials that one thread advances together, a chunk at a time: one on a CPU, many on a GPU. */
 #ifndef SNN_RUNTIME_SWEEP_GROUP_H
 #define SNN_RUNTIME_SWEEP_GROUP_H
 
@@ -25,7 +25,7 @@ struct group {
 snn_status snni_group_open(struct group *group, struct queue *queue, const snn_settings *settings);
 void snni_group_close(struct group *group);
 
-/* Runs a stretch of each member that is training. After the `last`, all are saved, and none is. */
+/* Runs a chunk of each member that is training. After the `last`, all are saved, and none is. */
 snn_status snni_group_advance(struct group *group, bool last);
 
 #endif

@@ -14,7 +14,7 @@
 
 static const double REPORT_SECONDS = 0.1;
 
-/* When ranks synchronise, each waits for the others' stretches to end, which should cost little beside this.
+/* When ranks synchronise, each waits for the others' chunks to end, which should cost little beside this.
  */
 static const double SYNC_SECONDS = 0.5;
 
@@ -60,7 +60,7 @@ static void synchronise(struct scheduler *scheduler)
     scheduler->synced = seconds_now();
 }
 
-/* The calling thread passes here between stretches, and while it waits. */
+/* The calling thread passes here between chunks, and while it waits. */
 static void report(struct scheduler *scheduler)
 {
     const double now = seconds_now();

@@ -9,14 +9,14 @@ snn_status snni_cohort_train(struct cohort *cohort)
     size_t longest = 1;
     cohort->began = seconds_now();
     for (size_t i = 0; i < cohort->count; i++) {
-        TRY(snni_fit_write(cohort->fits[i], most, &cohort->stretches[i]));
-        longest = larger(longest, cohort->stretches[i].count);
+        TRY(snni_fit_write(cohort->fits[i], most, &cohort->chunks[i]));
+        longest = larger(longest, cohort->chunks[i].count);
     }
-    const struct stretch *first = cohort->stretches;
+    const struct chunk *first = cohort->chunks;
     const struct backend_calls *calls = first->backend->calls;
     const struct pipeline *pipeline = &cohort->fits[0]->pipeline;
     if (calls->train_together && !pipeline->streams) {
-        TRY(calls->train_together(cohort->stretches, cohort->count));
+        TRY(calls->train_together(cohort->chunks, cohort->count));
     } else {
         have_steps(first, first->count);
         TRY(snni_pipeline_train(pipeline, first->backend, cohort->fits[0]->steps, first->count,

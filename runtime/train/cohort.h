@@ -12,12 +12,12 @@ struct cohort {
     struct fit *fits[MAX_TOGETHER];
     double step_seconds; /* for a step of each: an estimate at first, and then as last measured */
 
-    /* The latest stretch of each, for snni_fit_settle(). */
-    struct stretch stretches[MAX_TOGETHER];
+    /* The latest chunk of each, for snni_fit_settle(). */
+    struct chunk chunks[MAX_TOGETHER];
     double began, ended;
 };
 
-/* Writes a stretch for each fit, and trains them all. */
+/* Writes a chunk for each fit, and trains them all. */
 snn_status snni_cohort_train(struct cohort *cohort);
 
 #endif

@@ -1,5 +1,5 @@
-/* snn_trainer_fit(): runs the script a stretch at a time. Between stretches the host sums the losses, judges
- * epochs, reports and saves. How long a stretch is depends on the clock; nothing that is stored does. */
+/* snn_trainer_fit(): runs the step schedule a chunk at a time. Between chunks the host sums the losses,
+ * judges epochs, reports and saves. How long a chunk is depends on the clock; nothing that is stored does. */
 #include "runtime/train/fit.h"
 
 #include <stdlib.h>
@@ -13,7 +13,7 @@
 #include "runtime/train/notices.h"
 
 /* A call to a GPU costs 20 microseconds, and an interrupt should take effect at once. */
-static const double STRETCH_SECONDS = 0.03;
+static const double CHUNK_SECONDS = 0.03;
 
 /* A loss can be absurd long before it overflows, and with dead ReLUs it never does. An epoch whose mean is so
  * many times the loss of an untrained network has diverged. */
@@ -32,11 +32,11 @@ static snn_status save(snn_trainer *trainer)
     return SNN_OK;
 }
 
-/* ---- A stretch ---- */
+/* ---- A chunk ---- */
 
 size_t snni_timely_steps(double step_seconds)
 {
-    return (size_t)fmin(fmax(STRETCH_SECONDS / step_seconds, 1), MAX_STRETCH);
+    return (size_t)fmin(fmax(CHUNK_SECONDS / step_seconds, 1), MAX_CHUNK_STEPS);
 }
 
 /* A GPU runs on through the ends of epochs at which nothing is decided. */
@@ -44,24 +44,24 @@ static uint64_t steps_to_next_halt(const struct fit *fit)
 {
     const struct run_state *state = &fit->trainer->run.state;
     const bool runs_on = fit->trainer->engine.backend->device.id.kind == DEVICE_CUDA &&
-                         !fit->pipeline.valid.count && !recipe_watches_scores(&fit->script.recipe);
-    return runs_on ? steps_left_in_run(&fit->script, state) : steps_left_in_epoch(&fit->script, state);
+                         !fit->pipeline.valid.count && !recipe_watches_scores(&fit->schedule.recipe);
+    return runs_on ? steps_left_in_run(&fit->schedule, state) : steps_left_in_epoch(&fit->schedule, state);
 }
 
 static void write_steps(void *user, size_t end)
 {
     struct fit *fit = user;
     const size_t written = fit->after.step - fit->trainer->run.state.step;
-    snni_script_write(&fit->script, &fit->after, fit->steps + written, end - written);
+    snni_schedule_write(&fit->schedule, &fit->after, fit->steps + written, end - written);
 }
 
-snn_status snni_fit_write(struct fit *fit, size_t most, struct stretch *stretch)
+snn_status snni_fit_write(struct fit *fit, size_t most, struct chunk *chunk)
 {
     snn_trainer *trainer = fit->trainer;
     const size_t count = smaller(most, steps_to_next_halt(fit));
     TRY(snni_trainer_take_edits(trainer));
     fit->after = trainer->run.state;
-    *stretch = (struct stretch){trainer->engine.backend, fit->steps, count, fit->losses, write_steps, fit};
+    *chunk = (struct chunk){trainer->engine.backend, fit->steps, count, fit->losses, write_steps, fit};
     return SNN_OK;
 }
 
@@ -82,7 +82,7 @@ static snn_status end_epoch(struct fit *fit, double seconds)
     struct backend *backend = fit->trainer->engine.backend;
     const struct pipeline *pipeline = &fit->pipeline;
     snn_progress record =
-        unscored(run->state.epochs_done, run->state.step, run->state.epoch_loss / fit->script.epoch_rows);
+        unscored(run->state.epochs_done, run->state.step, run->state.epoch_loss / fit->schedule.epoch_rows);
     record.epoch_ended = true;
     run->state.epoch_loss = 0;
     if (pipeline->valid.count) {
@@ -91,7 +91,7 @@ static snn_status end_epoch(struct fit *fit, double seconds)
     }
     const bool by_accuracy = pipeline->objective.classes && !valid_feed(pipeline)->weighted &&
                              pipeline->valid.count >= MIN_ROWS_TO_JUDGE_ACCURACY;
-    if (snni_judge_epoch(run, &fit->script.recipe, &record, by_accuracy))
+    if (snni_judge_epoch(run, &fit->schedule.recipe, &record, by_accuracy))
         TRY(backend->calls->copy(backend, SLOT_BEST, SLOT_WEIGHTS));
     record.seconds = seconds;
     fit->ends[fit->end_count++] = record;
@@ -109,7 +109,7 @@ static snn_status diverged(const struct fit *fit, double loss)
         "training diverged in epoch %u: the loss became %s, so the learning rate of %s is probably "
         "too high; try a lower --lr",
         state->epochs_done + 1, isnan(loss) ? "NaN" : snni_number_text(loss, 3).text,
-        snni_number_text(fit->script.recipe.lr, 6).text);
+        snni_number_text(fit->schedule.recipe.lr, 6).text);
 }
 
 /* Moves the run past the steps that the device has done, which began `seconds` into this fit. */
@@ -119,12 +119,12 @@ static snn_status account(struct fit *fit, size_t count, double seconds)
     if (state->step == 0)
         state->first_loss = isfinite(fit->losses[0]) ? fit->losses[0] : 0;
     const double baseline = fmax(fmax(state->first_loss, fit->pipeline.zero_loss), 1);
-    const double limit = DIVERGED_FACTOR * baseline * fit->script.epoch_rows;
+    const double limit = DIVERGED_FACTOR * baseline * fit->schedule.epoch_rows;
     for (size_t i = 0; i < count; i++) {
         state->epoch_loss += (double)fit->losses[i] * fit->steps[i].rows;
         if (!(fabs(state->epoch_loss) <= limit))
             return diverged(fit, fit->losses[i]);
-        if (pass_batch(&fit->script, state, fit->steps[i].rows))
+        if (pass_batch(&fit->schedule, state, fit->steps[i].rows))
             TRY(end_epoch(fit, seconds + (double)(i + 1) * fit->step_seconds));
     }
     return SNN_OK;
@@ -132,7 +132,7 @@ static snn_status account(struct fit *fit, size_t count, double seconds)
 
 static void report(struct fit *fit, snn_progress progress, uint64_t steps)
 {
-    progress.epochs = fit->script.recipe.epochs;
+    progress.epochs = fit->schedule.recipe.epochs;
     progress.steps = steps;
     if (fit->progress && !fit->progress(fit->user, &progress))
         fit->interrupted = true;
@@ -142,7 +142,7 @@ static snn_status account_and_report(struct fit *fit, size_t count, double began
 {
     snn_trainer *trainer = fit->trainer;
     struct run_state *state = &trainer->run.state;
-    const uint64_t steps = state->step + steps_left_in_run(&fit->script, state);
+    const uint64_t steps = state->step + steps_left_in_run(&fit->schedule, state);
     memcpy(state->beta_powers, fit->after.beta_powers, sizeof state->beta_powers);
     fit->end_count = 0;
     snn_status status = snni_trainer_take_loss_scale(trainer, fit->losses, count);
@@ -164,7 +164,7 @@ static snn_status conclude(const struct fit *fit)
 {
     snn_trainer *trainer = fit->trainer;
     const struct run_state *state = &trainer->run.state;
-    const struct recipe *recipe = &fit->script.recipe;
+    const struct recipe *recipe = &fit->schedule.recipe;
     TRY(save(trainer));
     trainer->outcome = state->stopped_early           ? SNN_OUTCOME_STOPPED_EARLY
                        : run_has_ended(recipe, state) ? SNN_OUTCOME_FINISHED
@@ -173,13 +173,13 @@ static snn_status conclude(const struct fit *fit)
     return SNN_OK;
 }
 
-snn_status snni_fit_settle(struct fit *fit, const struct stretch *stretch, double began, double ended)
+snn_status snni_fit_settle(struct fit *fit, const struct chunk *chunk, double began, double ended)
 {
     snn_trainer *trainer = fit->trainer;
-    fit->step_seconds = (ended - began) / (double)stretch->count;
-    TRY(account_and_report(fit, stretch->count, began, ended));
+    fit->step_seconds = (ended - began) / (double)chunk->count;
+    TRY(account_and_report(fit, chunk->count, began, ended));
     TRY(snni_comm_any(&trainer->comm, &fit->interrupted));
-    if (fit->interrupted || run_has_ended(&fit->script.recipe, &trainer->run.state))
+    if (fit->interrupted || run_has_ended(&fit->schedule.recipe, &trainer->run.state))
         return conclude(fit);
     if (trainer->path && seconds_now() - fit->saved >= trainer->settings->run.checkpoint_every) {
         TRY(save(trainer));
@@ -195,7 +195,7 @@ static struct job make_job(const struct fit *fit, struct request request)
     const snn_model *model = fit->trainer->model;
     const struct checkpoint *run = &fit->trainer->run;
     const struct examples *valid = &fit->pipeline.valid;
-    const double rows = (double)steps_left_in_run(&fit->script, &run->state) * fit->script.batch;
+    const double rows = (double)steps_left_in_run(&fit->schedule, &run->state) * fit->schedule.batch;
     struct job job = {
         .graph = &model->graph,
         .request = request,
@@ -203,12 +203,12 @@ static struct job make_job(const struct fit *fit, struct request request)
         .parameters =
             {[SLOT_WEIGHTS] = model->weights, [SLOT_BEST] = run->best.epoch ? model->weights : NULL},
         .operations = 6 * rows * (double)snni_graph_parameters(&model->graph),
-        .least_data_bytes = snni_least_streamed_bytes(&fit->pipeline, fit->script.batch),
+        .least_data_bytes = snni_least_streamed_bytes(&fit->pipeline, fit->schedule.batch),
         .recorded = run->plan.device != DEVICE_AUTO ? &run->plan : NULL,
         .first = fit->first,
     };
     job.request.models = fit->models;
-    job.request.batch = fit->script.batch;
+    job.request.batch = fit->schedule.batch;
     /* Only a plan that infers has a slot for the best weights. */
     job.request.infer_rows = (uint32_t)larger(valid->count, model->recipe.patience > 0);
     if (run->state.step) {
@@ -223,7 +223,7 @@ static snn_status start_engine(struct fit *fit)
 {
     snn_trainer *trainer = fit->trainer;
     struct request request;
-    TRY(snni_training_request(trainer->model, &fit->script.recipe, trainer->settings, &request));
+    TRY(snni_training_request(trainer->model, &fit->schedule.recipe, trainer->settings, &request));
     struct job job = make_job(fit, request);
     snni_parallel_request(&fit->parallel, &trainer->comm, &job.request);
     TRY(snni_trainer_start(trainer, MODE_FIT, &job, trainer->settings));
@@ -241,7 +241,7 @@ static snn_status start_engine(struct fit *fit)
     }
     record.tuned |= trainer->settings->run.autotune;
     trainer->run.plan = record;
-    /* An estimate may be far off, so the first stretch is short. */
+    /* An estimate may be far off, so the first chunk is short. */
     fit->step_seconds = 4e-6 * fmax(plan->chosen.microseconds, 1);
     return SNN_OK;
 }
@@ -253,7 +253,7 @@ static snn_status bind_rows(struct fit *fit)
     struct run_state *state = &trainer->run.state;
     struct loading loading = fit->first ? (struct loading){0} : state->loading;
     if (!fit->first) /* a sibling shares rows that the device holds already */
-        TRY(snni_pipeline_choose_loading(&fit->pipeline, trainer->engine.backend, fit->script.batch,
+        TRY(snni_pipeline_choose_loading(&fit->pipeline, trainer->engine.backend, fit->schedule.batch,
                                          trainer->settings, &loading));
     TRY(snni_parallel_loading(&trainer->comm, &loading));
     if (state->step && memcmp(&loading, &state->loading, sizeof loading) != 0) {
@@ -274,17 +274,17 @@ static snn_status set_up(struct fit *fit, const snn_dataset *data, const snn_dat
     const struct recipe *recipe = &trainer->model->recipe;
     TRY(fit->owner ? snni_pipeline_borrow(&fit->pipeline, fit->owner, trainer->model)
                    : snni_pipeline_open(&fit->pipeline, trainer->model, data, valid, trainer->settings));
-    fit->script = snni_script(recipe, fit->pipeline.train.count);
-    if (run->state.position >= fit->script.epoch_rows || run->state.position % fit->script.batch)
+    fit->schedule = snni_schedule(recipe, fit->pipeline.train.count);
+    if (run->state.position >= fit->schedule.epoch_rows || run->state.position % fit->schedule.batch)
         return snni_fail(SNN_ERROR_FORMAT, "the checkpoint stands at a place that its run does not have; "
                                            "--from-scratch starts again");
 
     snn_progress *history = snni_resize(run->history, smaller(recipe->epochs, MAX_HISTORY), sizeof *history);
     if (history)
         run->history = history;
-    fit->steps = snni_resize(NULL, MAX_STRETCH, sizeof *fit->steps);
-    fit->losses = snni_resize(NULL, MAX_STRETCH, sizeof *fit->losses);
-    fit->ends = snni_resize(NULL, MAX_STRETCH / fit->script.epoch_steps + 1, sizeof *fit->ends);
+    fit->steps = snni_resize(NULL, MAX_CHUNK_STEPS, sizeof *fit->steps);
+    fit->losses = snni_resize(NULL, MAX_CHUNK_STEPS, sizeof *fit->losses);
+    fit->ends = snni_resize(NULL, MAX_CHUNK_STEPS / fit->schedule.epoch_steps + 1, sizeof *fit->ends);
     if (!history || !fit->steps || !fit->losses || !fit->ends)
         return SNN_ERROR_MEMORY;
     snni_notice_beginning(fit);
@@ -330,15 +330,15 @@ void snni_fit_end(struct fit *fit)
 
 /* ---- A fit on its own ---- */
 
-static snn_status run_stretch(struct fit *fit)
+static snn_status run_chunk(struct fit *fit)
 {
-    struct stretch stretch;
+    struct chunk chunk;
     TRY(snni_comm_take_root(&fit->trainer->comm, &fit->step_seconds, sizeof fit->step_seconds));
     const double began = seconds_now();
-    TRY(snni_fit_write(fit, snni_timely_steps(fit->step_seconds), &stretch));
-    have_steps(&stretch, stretch.count);
-    TRY(snni_pipeline_train(&fit->pipeline, stretch.backend, fit->steps, stretch.count, stretch.losses));
-    return snni_fit_settle(fit, &stretch, began, seconds_now());
+    TRY(snni_fit_write(fit, snni_timely_steps(fit->step_seconds), &chunk));
+    have_steps(&chunk, chunk.count);
+    TRY(snni_pipeline_train(&fit->pipeline, chunk.backend, fit->steps, chunk.count, chunk.losses));
+    return snni_fit_settle(fit, &chunk, began, seconds_now());
 }
 
 snn_status snn_trainer_fit(snn_trainer *trainer, const snn_dataset *data, const snn_dataset *valid,
@@ -349,7 +349,7 @@ snn_status snn_trainer_fit(snn_trainer *trainer, const snn_dataset *data, const 
     struct fit fit = {.trainer = trainer, .progress = progress, .user = user};
     snn_status status = snni_fit_begin(&fit, data, valid);
     while (status == SNN_OK && trainer->outcome == SNN_OUTCOME_NONE)
-        status = run_stretch(&fit);
+        status = run_chunk(&fit);
     snni_fit_end(&fit);
     if (trainer->mode != MODE_FIT)
         snni_restore_discarded(trainer);

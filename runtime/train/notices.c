@@ -14,7 +14,7 @@ void snni_notice_holdout(const struct pipeline *pipeline, const snn_settings *se
 static void tell_caveats(const struct fit *fit)
 {
     const snn_settings *settings = fit->trainer->settings;
-    const struct recipe *recipe = &fit->script.recipe;
+    const struct recipe *recipe = &fit->schedule.recipe;
     const struct run_state *state = &fit->trainer->run.state;
     const struct checkpoint *before = fit->trainer->model->checkpoint;
     if (fit->pipeline.split.held.count && before &&
@@ -41,12 +41,12 @@ void snni_notice_beginning(const struct fit *fit)
     const struct run_state *state = &trainer->run.state;
     if (state->step)
         snni_notice(settings, "resuming at epoch %u of %u", state->epochs_done + 1,
-                    fit->script.recipe.epochs);
+                    fit->schedule.recipe.epochs);
     else if (trainer->model->checkpoint)
         snni_notice(settings, "this is other data than before, so a new run starts from the present weights; "
                               "--from-scratch starts from new ones");
     snni_notice_holdout(&fit->pipeline, settings);
-    if (!fit->pipeline.valid.count && fit->script.recipe.patience)
+    if (!fit->pipeline.valid.count && fit->schedule.recipe.patience)
         snni_notice(settings, "no rows are held out, so early stopping watches the training loss");
     tell_caveats(fit);
 }
@@ -69,7 +69,7 @@ void snni_notice_plan(const struct fit *fit)
     tell_precision(plan, settings);
     if (is_shared(&plan->request))
         snni_notice(settings, "%u ranks share each batch of %u rows", plan->request.sharing.ranks,
-                    fit->script.batch);
+                    fit->schedule.batch);
 }
 
 void snni_notice_end(const struct fit *fit)
@@ -81,7 +81,7 @@ void snni_notice_end(const struct fit *fit)
                     state->skipped_steps, state->step);
     if (state->stopped_early)
         snni_notice(settings, "stopped early, as none of the last %u epochs was better; --patience 0 goes on",
-                    fit->script.recipe.patience);
+                    fit->schedule.recipe.patience);
 }
 
 void snni_notice_finished(const snn_trainer *trainer)

@@ -3,8 +3,8 @@
 #ifndef SNN_RUNTIME_TRAIN_PAIRING_H
 #define SNN_RUNTIME_TRAIN_PAIRING_H
 
-#include "format/model/model.h"
 #include "format/dataset/link.h"
+#include "format/model/model.h"
 #include "runtime/train/input/holdout.h"
 #include "runtime/train/objective.h"
 

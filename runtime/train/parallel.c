@@ -36,7 +36,7 @@ static struct step own_step(const struct comm *comm, struct step step)
     return step;
 }
 
-/* Outside a stretch, as when each rank times plans on its own, there is nobody to sum with. */
+/* Outside a chunk, as when each rank times plans on its own, there is nobody to sum with. */
 static snn_status sum_gradient(void *user, float *gradient, size_t count)
 {
     struct parallel *parallel = user;
@@ -46,7 +46,7 @@ static snn_status sum_gradient(void *user, float *gradient, size_t count)
     return snni_comm_sum(parallel->comm, gradient, count);
 }
 
-/* Steps have no status exchange. A rank whose device fails sits out the stretch, which then counts for none.
+/* Steps have no status exchange. A rank whose device fails sits out the chunk, which then counts for none.
  */
 static snn_status train(struct backend *backend, const struct step *steps, size_t count, float *losses)
 {
@@ -147,7 +147,7 @@ snn_status snni_parallel_join(struct parallel *parallel, snn_trainer *trainer)
                                   .backend = backend,
                                   .comm = &trainer->comm,
                                   .plan = plan,
-                                  .steps = snni_resize(NULL, MAX_STRETCH, sizeof(struct step)),
+                                  .steps = snni_resize(NULL, MAX_CHUNK_STEPS, sizeof(struct step)),
                                   .zeros = snni_allocate(plan->slot_floats, sizeof(float))};
     if (!parallel->steps || !parallel->zeros)
         return SNN_ERROR_MEMORY;

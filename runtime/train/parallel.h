@@ -13,8 +13,8 @@ struct parallel {
     struct comm *comm;
     const struct plan *plan;
 
-    struct step *steps;   /* [MAX_STRETCH]: this rank's part of each */
-    size_t sums_left;     /* that the other ranks still expect in this stretch */
+    struct step *steps;   /* [MAX_CHUNK_STEPS]: this rank's part of each */
+    size_t sums_left;     /* that the other ranks still expect in this chunk */
     float *zeros;         /* [slot_floats]: what is summed after a failure */
     uint32_t infer_count; /* rows of all ranks together */
 };

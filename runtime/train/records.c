@@ -3,7 +3,7 @@
 #include "format/model/checkpoint.h"
 #include "format/model/model.h"
 #include "runtime/train/input/holdout.h"
-#include "runtime/train/script.h"
+#include "runtime/train/schedule.h"
 
 /* In a progress callback the trainer is ahead of the model. If it cannot deliver, the older record stands. */
 static const struct checkpoint *checkpoint_of(const snn_model *model)

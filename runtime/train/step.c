@@ -14,7 +14,7 @@ void snni_batch_free(struct batch *batch)
 {
     free(batch->inputs);
     free(batch->targets);
-    free(batch->slopes);
+    free(batch->derivatives);
     free(batch->input_gradient);
     *batch = (struct batch){0};
 }
@@ -28,11 +28,11 @@ static snn_status make_batch(struct batch *batch, const struct graph *graph, enu
     snni_batch_free(batch);
     batch->inputs = snni_allocate_aligned(rows, input_bytes);
     batch->targets = snni_allocate_aligned(rows, graph_output(graph)->width * sizeof(float));
-    batch->slopes = snni_allocate(manual_rows, input_bytes);
+    batch->derivatives = snni_allocate(manual_rows, input_bytes);
     batch->input_gradient = snni_allocate(manual_rows, input_bytes);
     batch->capacity = rows;
-    return batch->inputs && batch->targets && batch->slopes && batch->input_gradient ? SNN_OK
-                                                                                     : SNN_ERROR_MEMORY;
+    return batch->inputs && batch->targets && batch->derivatives && batch->input_gradient ? SNN_OK
+                                                                                          : SNN_ERROR_MEMORY;
 }
 
 static struct examples batch_examples(const snn_trainer *trainer, enum mode mode, uint32_t rows)
@@ -134,7 +134,7 @@ static snn_status encode_inputs(const snn_trainer *trainer, const float *raw, si
             const float value = raw[row * columns + features[i].column];
             batch->inputs[row * width + i] = feature_value(&features[i], value);
             if (trainer->mode == MODE_MANUAL)
-                batch->slopes[row * width + i] =
+                batch->derivatives[row * width + i] =
                     features[i].kind == FEATURE_NUMBER && !isnan(value) ? (float)features[i].scale : 0;
         }
     return check_finite(batch->inputs, rows, width, "an input");
@@ -176,7 +176,7 @@ static void decode_input_gradient(const snn_trainer *trainer, float *gradient)
     for (size_t row = 0; row < batch->rows; row++)
         for (size_t i = 0; i < width; i++)
             gradient[row * columns + features[i].column] +=
-                batch->input_gradient[row * width + i] * batch->slopes[row * width + i];
+                batch->input_gradient[row * width + i] * batch->derivatives[row * width + i];
 }
 
 /* ---- Steps ---- */
@@ -184,8 +184,8 @@ static void decode_input_gradient(const snn_trainer *trainer, float *gradient)
 static struct step next_step(snn_trainer *trainer, size_t rows, bool update)
 {
     const struct recipe *recipe = &trainer->model->recipe;
-    return snni_script_lone_step(recipe, &trainer->run.state, (uint32_t)rows,
-                                 isnan(trainer->rate) ? recipe->lr : trainer->rate, update);
+    return snni_schedule_lone_step(recipe, &trainer->run.state, (uint32_t)rows,
+                                   isnan(trainer->rate) ? recipe->lr : trainer->rate, update);
 }
 
 static snn_status bind_batch(const snn_trainer *trainer, size_t rows)

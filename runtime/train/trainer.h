@@ -9,7 +9,7 @@
 #include "runtime/train/comm.h"
 #include "runtime/train/engine.h"
 #include "runtime/train/objective.h"
-#include "runtime/train/script.h"
+#include "runtime/train/schedule.h"
 
 /* What the engine is set up for. */
 enum mode { MODE_IDLE, MODE_FIT, MODE_STEP, MODE_MANUAL };
@@ -20,8 +20,8 @@ struct batch {
     uint32_t rows;     /* of a forward pass that may be taken back; else 0 */
     struct objective objective;
     float *inputs;
-    float *targets; /* or the gradient of the outputs */
-    float *slopes;  /* of a manual batch: each input's derivative by its raw value */
+    float *targets;     /* or the gradient of the outputs */
+    float *derivatives; /* of a manual batch: each input's derivative by its raw value */
     float *input_gradient;
 };
 
@@ -48,7 +48,7 @@ struct snn_trainer {
     double rate; /* of the caller's steps; NaN for the recipe's */
 };
 
-/* ---- For plans, profiles and benchmarks; script.h gives the steps, and `engine.plan` a live plan ---- */
+/* ---- For plans, profiles and benchmarks; schedule.h gives the steps, and `engine.plan` a live plan ---- */
 
 /* What training `model` in batches of `recipe`'s size asks of the planner, without validation. */
 snn_status snni_training_request(const snn_model *model, const struct recipe *recipe,

@@ -56,7 +56,7 @@ static double infer_error(const struct rig *rig, struct reference *reference, co
 }
 
 /* The problem's steps over and over, in new orders and at a rate that falls to nothing. */
-static struct step *long_script(const struct problem *problem, size_t count)
+static struct step *long_schedule(const struct problem *problem, size_t count)
 {
     struct step *steps = reference_allocate(count, sizeof *steps);
     for (size_t s = 0; s < count; s++) {
@@ -72,9 +72,9 @@ static struct step *long_script(const struct problem *problem, size_t count)
 
 TEST(a_long_run_has_the_same_bits_however_it_is_cut)
 {
-    const size_t count = options.small ? 75 : MAX_STRETCH;
+    const size_t count = options.small ? 75 : MAX_CHUNK_STEPS;
     struct problem *problem = smooth_problem(0, SNN_LOSS_MSE, SNN_ADAM);
-    struct step *steps = long_script(problem, count);
+    struct step *steps = long_schedule(problem, count);
     double *want = reference_allocate(count, sizeof *want);
     struct reference *reference = reference_copy(problem->start);
     for (size_t s = 0; s < count; s++) {

@@ -234,7 +234,7 @@ TEST(networks_of_many_tiles_agree_with_the_reference)
 }
 END_TEST
 
-/* A ReLU and heavy dropout leave an eighth of the slopes, and a CPU then skips the rest. */
+/* A ReLU and heavy dropout leave an eighth of the derivatives, and a CPU then skips the rest. */
 static struct problem *make_sparse(uint32_t seed)
 {
     struct dice dice = {seed};
@@ -251,7 +251,7 @@ static struct problem *make_sparse(uint32_t seed)
     return problem_of(seed, &shape, 3);
 }
 
-TEST(networks_with_sparse_slopes_agree_with_the_reference)
+TEST(networks_with_sparse_derivatives_agree_with_the_reference)
 {
     if (!options.small)
         try_all((struct family){"sparse", make_sparse, try_problem, every_precision}, 4, 9);

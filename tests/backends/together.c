@@ -74,17 +74,16 @@ static void set_up(struct model *models, size_t i, struct backend *first)
 static void train_raggedly(struct model *models)
 {
     for (size_t call = 0, left = 1; left > 0; call++) {
-        struct stretch stretches[MODELS];
+        struct chunk chunks[MODELS];
         left = 0;
         for (struct model *model = models; model < models + MODELS; model++) {
             const size_t i = (size_t)(model - models), rest = model->problem->step_count - model->done;
-            stretches[i] =
-                (struct stretch){model->rig.backend, model->steps + model->done,
-                                 smaller((call + i) % 4, rest), .losses = model->losses + model->done};
-            model->done += (uint32_t)stretches[i].count;
-            left += rest - stretches[i].count;
+            chunks[i] = (struct chunk){model->rig.backend, model->steps + model->done,
+                                       smaller((call + i) % 4, rest), .losses = model->losses + model->done};
+            model->done += (uint32_t)chunks[i].count;
+            left += rest - chunks[i].count;
         }
-        ASSERT_OK(models->rig.calls->train_together(stretches, MODELS));
+        ASSERT_OK(models->rig.calls->train_together(chunks, MODELS));
     }
 }
 
@@ -158,7 +157,7 @@ static void write_steps(void *user, size_t end)
     }
 }
 
-TEST(steps_that_are_written_during_a_stretch_give_the_same_bits)
+TEST(steps_that_are_written_during_a_chunk_give_the_same_bits)
 {
     if (!options.gpu)
         return;
@@ -168,7 +167,7 @@ TEST(steps_that_are_written_during_a_stretch_give_the_same_bits)
     float losses[2][LONG_RUN];
     set_up(model, 0, first);
     ASSERT_OK(first->calls->train_together(
-        &(struct stretch){first, writer.steps, LONG_RUN, losses[0], write_steps, &writer}, 1));
+        &(struct chunk){first, writer.steps, LONG_RUN, losses[0], write_steps, &writer}, 1));
     ck_assert(writer.written == LONG_RUN && writer.calls > 1);
     ASSERT_OK(rig_load(&model->rig, model->problem));
     ASSERT_OK(first->calls->train(first, writer.steps, LONG_RUN, losses[1]));

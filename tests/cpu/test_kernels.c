@@ -130,27 +130,28 @@ static double activation_in_double(snn_activation activation, double x)
     return values[activation];
 }
 
-TEST_EACH(activations_and_their_slopes_are_exact_to_a_millionth_from_tiny_to_huge, INSTRUCTION_SETS)
+TEST_EACH(activations_and_their_derivatives_are_exact_to_a_millionth_from_tiny_to_huge, INSTRUCTION_SETS)
 {
     KERNELS_OR_RETURN(kernels);
     enum { COUNT = 4096 };
-    static float x[COUNT], y[COUNT], slopes[COUNT];
+    static float x[COUNT], y[COUNT], derivatives[COUNT];
     for (size_t i = 0; i < COUNT; i++)
         x[i] = (i % 2 ? -1.0F : 1.0F) * powf(10, -5 + 9 * (float)i / COUNT);
     x[0] = NAN;
     for (snn_activation activation = SNN_IDENTITY; activation <= SNN_SILU; activation++) {
-        kernels->activate(&(struct rows){1, COUNT, .in.at = x, .out.at = y, .saved.at = slopes}, activation,
-                          0.25F);
+        kernels->activate(&(struct rows){1, COUNT, .in.at = x, .out.at = y, .saved.at = derivatives},
+                          activation, 0.25F);
         ck_assert(isnan(y[0]));
         for (size_t i = 1; i < COUNT; i++) {
             const double want = activation_in_double(activation, x[i]), h = 1e-7;
-            const double slope =
+            const double derivative =
                 (activation_in_double(activation, x[i] + h) - activation_in_double(activation, x[i] - h)) /
                 (2 * h);
             const double allowed = 1e-6 * fmax(fabs(want), fmin(fabsf(x[i]), 1));
-            if (!(fabs(y[i] - want) <= allowed && fabs(slopes[i] - slope) <= 3e-6 + 1e-8 * fabsf(x[i])))
-                ck_abort_msg("activation %d of %g is %.9g with slope %.9g, not %.9g with %.9g", activation,
-                             x[i], y[i], slopes[i], want, slope);
+            if (!(fabs(y[i] - want) <= allowed &&
+                  fabs(derivatives[i] - derivative) <= 3e-6 + 1e-8 * fabsf(x[i])))
+                ck_abort_msg("activation %d of %g is %.9g with derivative %.9g, not %.9g with %.9g",
+                             activation, x[i], y[i], derivatives[i], want, derivative);
         }
     }
 }
@@ -159,15 +160,16 @@ TEST_EACH(tanh_never_passes_one_and_ends_there, INSTRUCTION_SETS)
 {
     KERNELS_OR_RETURN(kernels);
     enum { COUNT = 1 << 16 };
-    static float x[COUNT], y[COUNT], slopes[COUNT];
+    static float x[COUNT], y[COUNT], derivatives[COUNT];
     for (size_t i = 0; i < COUNT; i++)
         x[i] = (i % 2 ? -1.0F : 1.0F) * (7 + 4 * (float)i / COUNT);
     x[0] = INFINITY, x[1] = -INFINITY;
-    kernels->activate(&(struct rows){1, COUNT, .in.at = x, .out.at = y, .saved.at = slopes}, SNN_TANH, 0);
+    kernels->activate(&(struct rows){1, COUNT, .in.at = x, .out.at = y, .saved.at = derivatives}, SNN_TANH,
+                      0);
     for (size_t i = 0; i < COUNT; i++) {
-        const bool ended = y[i] == copysignf(1, x[i]) && slopes[i] == 0;
-        if (!ended && !(fabsf(x[i]) < 10 && fabsf(y[i]) < 1 && slopes[i] > 0))
-            ck_abort_msg("tanh of %.9g is %.9g with slope %.9g", x[i], y[i], slopes[i]);
+        const bool ended = y[i] == copysignf(1, x[i]) && derivatives[i] == 0;
+        if (!ended && !(fabsf(x[i]) < 10 && fabsf(y[i]) < 1 && derivatives[i] > 0))
+            ck_abort_msg("tanh of %.9g is %.9g with derivative %.9g", x[i], y[i], derivatives[i]);
     }
 }
 

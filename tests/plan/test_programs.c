@@ -32,12 +32,12 @@ static const char *listing(const struct program *program)
                                                 [OP_SOFTMAX] = "softmax",
                                                 [OP_LOSS] = "loss",
                                                 [OP_DENSE_BACK] = "back",
-                                                [OP_GATE] = "gate",
+                                                [OP_POINTWISE_BACK] = "gate",
                                                 [OP_NORM_BACK] = "norm_back",
                                                 [OP_SOFTMAX_BACK] = "softmax_back",
                                                 [OP_GRADIENT] = "gradient",
                                                 [OP_UPDATE] = "update"};
-    static const char *const gates[] = {"", "+slope", "+positive"};
+    static const char *const gates[] = {"", "+derivative", "+positive"};
     static char text[1024];
     FILE *out = fmemopen(text, sizeof text, "w");
     ck_assert_ptr_nonnull(out);
@@ -64,7 +64,7 @@ TEST(a_plain_step_has_an_operation_for_each_thing_to_do)
     struct request request = request_of(&shape);
     request.settings.fuse = false;
     lower(&shape.graph, request);
-    ck_assert_str_eq(listing(&plan.train), "gather dense1 apply+relu+save dense2 loss back2 gate+slope "
+    ck_assert_str_eq(listing(&plan.train), "gather dense1 apply+relu+save dense2 loss back2 gate+derivative "
                                            "gradient1 gradient2 update1 update2");
     ck_assert_str_eq(listing(&plan.infer), "gather dense1 apply+relu dense2 loss softmax");
 }
@@ -120,7 +120,7 @@ TEST_EACH(dropout_joins_its_activation_and_is_gone_from_inference, 2)
     graph_append(&shape.graph, NODE_DENSE, 1);
     lower(&shape.graph, request_of(&shape));
     ck_assert_ptr_nonnull(
-        strstr(listing(&plan.train), _i ? "dense1+tanh+dropout+save dense2 loss back2+slope "
+        strstr(listing(&plan.train), _i ? "dense1+tanh+dropout+save dense2 loss back2+derivative "
                                         : "dense1+relu+dropout dense2 loss back2+positive "));
     ck_assert_ptr_null(strstr(listing(&plan.infer), "dropout"));
     ck_assert_uint_eq(plan.train.ops[1].pointwise.salt, 3);

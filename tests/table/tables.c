@@ -5,9 +5,9 @@
 #include <zlib.h>
 
 #include "format/base/number.h"
-#include "format/model/model.h"
 #include "format/dataset/dataset.h"
 #include "format/dataset/encode.h"
+#include "format/model/model.h"
 
 static struct byte_writer said, shown;
 

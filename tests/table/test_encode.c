@@ -1,9 +1,9 @@
 /* Fitting a schema, and binding other data to it. */
 #include <stdio.h>
 
-#include "format/model/model.h"
 #include "format/dataset/dataset.h"
 #include "format/dataset/encode.h"
+#include "format/model/model.h"
 #include "tests/table/tables.h"
 
 /* What a network would be given for each row. */

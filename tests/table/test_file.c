@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "format/model/model.h"
 #include "format/dataset/scan.h"
+#include "format/model/model.h"
 #include "tests/table/tables.h"
 
 #define TABLE \

@@ -17,7 +17,7 @@ float noise(uint32_t index);
 snn_dataset *blobs(size_t rows, int32_t classes, float blur, uint32_t seed);
 
 /* One target, a smooth function of the inputs, around 1000. */
-snn_dataset *slope(size_t rows, uint32_t seed);
+snn_dataset *derivative(size_t rows, uint32_t seed);
 
 /* Writes `text` to `path`, and loads it under `flags`. */
 snn_dataset *table(const char *path, const char *text, const char *flags);

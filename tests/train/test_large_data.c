@@ -40,8 +40,8 @@ static const struct {
 } runs[] = {
     {three_blobs, "holdout=0", 0},
     {three_blobs, "holdout=0.3 last-batch=drop loss=mse", 0},
-    {slope, "holdout=0.2", 0},
-    {slope, "loss=huber", 11}, /* which are read only once */
+    {derivative, "holdout=0.2", 0},
+    {derivative, "loss=huber", 11}, /* which are read only once */
     {survey, "holdout=0.25 class-weights=balanced loss=binary_cross_entropy", 0},
     {survey, "class-weights=balanced", 700},
 };
@@ -80,7 +80,7 @@ TEST_EACH(without_shuffling_a_streamed_run_is_the_run_that_holds_it_all, sizeof 
 }
 END_TEST
 
-/* A fit's first stretch is about 3,000 steps at most, and this epoch has more. */
+/* A fit's first chunk is about 3,000 steps at most, and this epoch has more. */
 #define LONG_EPOCHS "hidden=8 batch=1 epochs=2 lr=0.0001 holdout=0.1 "
 enum { LONG_EPOCH_ROWS = 20000 };
 

@@ -36,11 +36,11 @@ TEST_EACH(a_run_stopped_after_every_epoch_ends_in_the_same_bytes, RECIPES)
 }
 END_TEST
 
-/* No stretch is as long as this epoch, however fast the machine. */
+/* No chunk is as long as this epoch, however fast the machine. */
 TEST(a_run_stopped_within_an_epoch_ends_in_the_same_bytes)
 {
     const char *flags = "hidden=3 epochs=2 batch=1 holdout=0.01";
-    snn_dataset *data = slope(17000, 1);
+    snn_dataset *data = derivative(17000, 1);
     ASSERT_OK(fit_file("whole.snn", data, flags, NULL));
     struct watch watch = {.stop_within = true};
     ASSERT_OK(fit_file("cut.snn", data, flags, &watch));

@@ -133,10 +133,10 @@ DEVICE void run_finish(const task &t, const step &now, int odd_offset)
             const quad_place at = place_of(quad, run);
             float4 x = reduced ? sums[0] : quad_at(element(t.in, at.row, at.column));
             x = other.at ? gated(how, x, quad_at(element(other, at.row, at.column))) : x;
-            const sloped_quad y = apply_pointwise(how, now, at.row, t.first_column + at.column, x);
+            const quad_and_derivative y = apply_pointwise(how, now, at.row, t.first_column + at.column, x);
             quad_at(element(out, at.row, at.column)) = y.value;
             if (saved.at)
-                quad_at(element(saved, at.row, at.column)) = y.slope;
+                quad_at(element(saved, at.row, at.column)) = y.derivative;
             UNROLL
             for (int i = 1; i < AT_ONCE; i++) /* so that one copy of the code above serves them all */
                 sums[i - 1] = sums[i];

@@ -85,18 +85,18 @@ struct slim_network {
     struct finish activation;
     int inputs, outputs;
     /* In shared memory, in floats from its start. */
-    int batch_at, hidden_at, shares_at, totals_at, slopes_at, targets_at, keys_at;
+    int batch_at, hidden_at, shares_at, totals_at, derivatives_at, targets_at, keys_at;
 };
 
 /* ---- Members */
 
-/* This, the script and the scores are in the host's pinned memory, so a launch needs no copies. */
+/* This, the step schedule and the scores are in the host's pinned memory, so a launch needs no copies. */
 struct ensemble_member {
     struct examples examples;
     struct optimizer optimizer;
     snn_loss loss;
     struct parameter_slots slots;
-    const struct step *script;
+    const struct step *schedule;
     struct row_score *scores;
     const struct task *tasks;   /* [block of the team][task_count] */
     uint32_t *order;            /* [TEAM_WINDOW][rows]: the example in each row */

@@ -60,7 +60,7 @@ template <int OUTPUTS> DEVICE void total_shares(float *totals, const slim_networ
         totals[o] = sums[o];
 }
 
-/* Returns the loss of the thread's row, and leaves its slopes. */
+/* Returns the loss of the thread's row, and leaves its derivatives. */
 template <int OUTPUTS>
 DEVICE float take_loss(const float *totals, const slim_network &net, snn_loss loss, float weight,
                        team_rank at)
@@ -73,7 +73,7 @@ DEVICE float take_loss(const float *totals, const slim_network &net, snn_loss lo
         for (int o = 0; o < OUTPUTS; o++)
             sums[o] += part[o];
     }
-    float *row = shared_memory() + (net.slopes_at + thread_index() * OUTPUTS);
+    float *row = shared_memory() + (net.derivatives_at + thread_index() * OUTPUTS);
     const float *targets = shared_memory() + (net.targets_at + thread_index() * OUTPUTS);
     UNROLL
     for (int o = 0; o < OUTPUTS; o++)
@@ -102,8 +102,8 @@ DEVICE warp_role role_of(const ensemble_member &member, team_rank at)
             member.slim.activation.pointwise.activation == SNN_RELU};
 }
 
-/* From the hidden units' shares to the slopes of the outputs. Other blocks may still be reading the totals of
- * the step before. */
+/* From the hidden units' shares to the derivatives of the outputs. Other blocks may still be reading the
+ * totals of the step before. */
 template <int OUTPUTS> DEVICE float score(const warp_role &here, snn_loss loss, int index, float weight)
 {
     float *totals =
@@ -121,7 +121,7 @@ DEVICE void run_window(unit_parameters<INPUTS, OUTPUTS> &own, const ensemble_mem
                        const warp_role &here, int first)
 {
     const int steps = min((int)TEAM_WINDOW, member.steps - first);
-    const step *script = own_state().steps;
+    const step *schedule = own_state().steps;
     uint32_t *spent = own_state().slim_cycles;
     fetched_batch<INPUTS, OUTPUTS> next = {};
     NO_UNROLL
@@ -137,20 +137,20 @@ DEVICE void run_window(unit_parameters<INPUTS, OUTPUTS> &own, const ensemble_mem
         end_lap(member, spent[SLIM_LOSS]);
 
         if (fetches)
-            fetch(next, member, script[index + 1], example);
+            fetch(next, member, schedule[index + 1], example);
         note_loss(loss);
         gradient<INPUTS, OUTPUTS> sums = {};
         if (learns)
             here.relu ? backward<true>(own, here.net, here.rows, sums)
                       : backward<false>(own, here.net, here.rows, sums);
         if (learns && optimizer_moments(&member.optimizer) == 0) /* this one has no branches */
-            update(own, sums, member, {SNN_SGD, 0, member.optimizer.weight_decay}, script[index]);
+            update(own, sums, member, {SNN_SGD, 0, member.optimizer.weight_decay}, schedule[index]);
         else if (learns)
-            update(own, sums, member, member.optimizer, script[index]);
+            update(own, sums, member, member.optimizer, schedule[index]);
         sync_block();
         end_lap(member, spent[SLIM_BACK]);
         if (fetches)
-            store_batch(next, member, here.net, script[index + 1]);
+            store_batch(next, member, here.net, schedule[index + 1]);
         if (index >= 0 && here.at.rank == 0 && warp_index() == SLIM_WARPS - 1)
             report_loss(member, first + index, SLIM_WARPS);
         sync_block();

@@ -5,8 +5,8 @@
  * gradient of the weights. Lane (g, t) has units 2g and 2g + 1, and of every 16 rows or inputs the quad at
  * 4t.
  *
- * A RELU keeps its values, and reads its slopes off them. Any other activation keeps its sums and is applied
- * again on the way back, as there is no room for both values and slopes. */
+ * A RELU keeps its values, and reads its derivatives off them. Any other activation keeps its sums and is
+ * applied again on the way back, as there is no room for both values and derivatives. */
 #ifndef SNN_KERNELS_CUDA_ENSEMBLE_SLIM_UNITS_CUH
 #define SNN_KERNELS_CUDA_ENSEMBLE_SLIM_UNITS_CUH
 
@@ -79,12 +79,13 @@ DEVICE float4 dropout_factors(const slim_network &net, int row, int unit)
     });
 }
 
-DEVICE sloped_quad activate_rows(const slim_network &net, int row, int unit, float4 x)
+DEVICE quad_and_derivative activate_rows(const slim_network &net, int row, int unit, float4 x)
 {
     const pointwise &how = net.activation.pointwise;
-    const sloped_quad y = activate_quad(how.activation, how.alpha, x, unit < net.activation.width ? 4 : 0);
+    const quad_and_derivative y =
+        activate_quad(how.activation, how.alpha, x, unit < net.activation.width ? 4 : 0);
     const float4 factors = how.dropout > 0 ? dropout_factors(net, row, unit) : quad_of(1);
-    return {y.value * factors, y.slope * factors};
+    return {y.value * factors, y.derivative * factors};
 }
 
 /* ---- Forward */
@@ -207,20 +208,21 @@ DEVICE float add_products(float sum, float4 a, float4 b)
     return sum + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w;
 }
 
-/* Takes the outputs' slopes back through four rows of one unit. */
+/* Takes the outputs' derivatives back through four rows of one unit. */
 template <bool RELU, int OUTPUTS>
 DEVICE float4 back_through_unit(const small_parameters<OUTPUTS> &small, small_parameters<OUTPUTS> &sums,
-                                int odd, sloped_quad y, const float4 (&slopes)[OUTPUTS])
+                                int odd, quad_and_derivative y, const float4 (&derivatives)[OUTPUTS])
 {
-    float4 x = slopes[0] * quad_of(small.all[WEIGHT_OUT + odd]);
+    float4 x = derivatives[0] * quad_of(small.all[WEIGHT_OUT + odd]);
     UNROLL
     for (int o = 0; o < OUTPUTS; o++) {
         if (o > 0)
-            x = x + slopes[o] * quad_of(small.all[WEIGHT_OUT + 2 * o + odd]);
+            x = x + derivatives[o] * quad_of(small.all[WEIGHT_OUT + 2 * o + odd]);
         sums.all[WEIGHT_OUT + 2 * o + odd] =
-            add_products(sums.all[WEIGHT_OUT + 2 * o + odd], y.value, slopes[o]);
+            add_products(sums.all[WEIGHT_OUT + 2 * o + odd], y.value, derivatives[o]);
     }
-    x = RELU ? zip(x, y.value, [](float slope, float value) { return value > 0 ? slope : 0; }) : x * y.slope;
+    x = RELU ? zip(x, y.value, [](float derivative, float value) { return value > 0 ? derivative : 0; })
+             : x * y.derivative;
     sums.all[BIAS + odd] += (x.x + x.y) + (x.z + x.w);
     return x;
 }
@@ -231,24 +233,25 @@ DEVICE void back_square(const small_parameters<OUTPUTS> &small, int unit, const 
 {
     const int row = GRAIN * square + 4 * lane_t();
     float by_row[4 * OUTPUTS];
-    float4 slopes[OUTPUTS], x[2];
+    float4 derivatives[OUTPUTS], x[2];
     UNROLL
     for (int i = 0; i < 4 * OUTPUTS; i += 4) {
-        const float4 quad = quad_at(shared_memory() + (net.slopes_at + row * OUTPUTS + i));
+        const float4 quad = quad_at(shared_memory() + (net.derivatives_at + row * OUTPUTS + i));
         by_row[i] = quad.x, by_row[i + 1] = quad.y, by_row[i + 2] = quad.z, by_row[i + 3] = quad.w;
     }
     UNROLL
     for (int o = 0; o < OUTPUTS; o++) {
-        slopes[o] =
+        derivatives[o] =
             make_float4(by_row[o], by_row[OUTPUTS + o], by_row[2 * OUTPUTS + o], by_row[3 * OUTPUTS + o]);
-        sums.small.all[BIAS_OUT<OUTPUTS> + o] += (slopes[o].x + slopes[o].y) + (slopes[o].z + slopes[o].w);
+        sums.small.all[BIAS_OUT<OUTPUTS> + o] +=
+            (derivatives[o].x + derivatives[o].y) + (derivatives[o].z + derivatives[o].w);
     }
     UNROLL
     for (int odd = 0; odd < 2; odd++) {
         const float4 kept = kept_quads(net)[(2 * square + odd) * SLIM_ROWS];
         x[odd] = back_through_unit<RELU>(
-            small, sums.small, odd, RELU ? sloped_quad{kept, {}} : activate_rows(net, row, unit + odd, kept),
-            slopes);
+            small, sums.small, odd,
+            RELU ? quad_and_derivative{kept, {}} : activate_rows(net, row, unit + odd, kept), derivatives);
     }
     const split_slabs<GRAIN> left = split_all(slabs<GRAIN>{{slab_of(x[0], x[1])}});
     const float *batch = shared_memory() + (net.batch_at + SLIM_ROW_AT(4 * lane_t(), INPUTS) + 2 * lane_g() +

@@ -77,7 +77,7 @@ DEVICE void shuffle_window(const ensemble_member &own, int steps, team_rank at)
 DEVICE void open_window(const ensemble_member &own, int first, team_rank at)
 {
     const int steps = min((int)TEAM_WINDOW, own.steps - first);
-    copy_in(own_state().steps, own.script + first, steps, at);
+    copy_in(own_state().steps, own.schedule + first, steps, at);
     shuffle_window(own, steps, at);
     sync_team(at);
 }

@@ -125,9 +125,9 @@ template <int OUTPUTS> DEVICE float take_loss(snn_loss loss, float4 targets, flo
     const float weight = (OUTPUTS == 1 ? targets.y : targets.z) * (1.0F / OUTPUTS);
     UNROLL
     for (int i = 0; i < OUTPUTS; i++) {
-        const struct sloped each = output_loss(loss, z[i], i ? targets.y : targets.x);
+        const struct value_and_derivative each = output_loss(loss, z[i], i ? targets.y : targets.x);
         sum += each.value;
-        z[i] = weight * each.slope;
+        z[i] = weight * each.derivative;
     }
     return weight * sum;
 }

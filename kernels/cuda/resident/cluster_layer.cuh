@@ -33,7 +33,7 @@ DEVICE int row_of_slot(int slot)
 /* Units 2g and 2g + 1 by this lane's two columns of each tile: (2g, 2t) (2g, 2t + 1) (2g + 1, 2t) (2g + 1, 2t
  * + 1). */
 struct hidden_layer {
-    sloped_quad tiles[TILES];
+    quad_and_derivative tiles[TILES];
 };
 
 struct split_pair {
@@ -117,12 +117,13 @@ template <int INPUTS> DEVICE hidden_layer go_forward(const ready_rows<INPUTS> &x
 }
 
 /* apply_pointwise() takes the units of one row, so it gets a column at a time. */
-DEVICE_OUTLINED sloped_quad activate_tile(finish how, step now, int even_row, int unit, float4 x)
+DEVICE_OUTLINED quad_and_derivative activate_tile(finish how, step now, int even_row, int unit, float4 x)
 {
-    const sloped_quad even = apply_pointwise(how, now, even_row, unit, make_float4(x.x, x.z, 0, 0));
-    const sloped_quad odd = apply_pointwise(how, now, even_row ^ 1, unit, make_float4(x.y, x.w, 0, 0));
+    const quad_and_derivative even = apply_pointwise(how, now, even_row, unit, make_float4(x.x, x.z, 0, 0));
+    const quad_and_derivative odd =
+        apply_pointwise(how, now, even_row ^ 1, unit, make_float4(x.y, x.w, 0, 0));
     return {make_float4(even.value.x, odd.value.x, even.value.y, odd.value.y),
-            make_float4(even.slope.x, odd.slope.x, even.slope.y, odd.slope.y)};
+            make_float4(even.derivative.x, odd.derivative.x, even.derivative.y, odd.derivative.y)};
 }
 
 DEVICE void activate_hidden(hidden_layer &hidden, const cluster_launch &launch, const step &now,
@@ -189,7 +190,7 @@ DEVICE void find_gradient(const cluster_launch &launch, const hidden_layer &hidd
             (o ? odd_tail.z : odd_tail.y) += h.z * even + h.w * odd;
             (o ? output_biases.y : output_biases.x) += even + odd;
         }
-        dz = dz * hidden.tiles[tile].slope;
+        dz = dz * hidden.tiles[tile].derivative;
         even_tail.x += dz.x + dz.y;
         odd_tail.x += dz.z + dz.w;
         const split_square square = split_bits(make_float4(dz.x, dz.z, dz.y, dz.w));

@@ -77,7 +77,7 @@ DEVICE void run_head(const dataflow_launch &launch, const row_span &rows, const 
                              : input;
     if (mine.count)
         post(element(launch.activated, row, mine.column), input, tag);
-    const float4 slopes = gated(back.finish, quad_of(1), gates);
+    const float4 derivatives = gated(back.finish, quad_of(1), gates);
     float *const below = const_cast<float *>(opaque(element(back.out.global, row, mine.column)));
     const bool busy = segment < forward.in_pitch, writes = lane_t() == 0;
     float *sums = element(forward.in.shared, mine.row, unit);
@@ -94,7 +94,7 @@ DEVICE void run_head(const dataflow_launch &launch, const row_span &rows, const 
     for (int at = 0; at < WARPS * HEAD_SEGMENT; at += HEAD_SEGMENT)
         outputs = outputs + (at < forward.in_pitch ? pair_at(sums + at) : make_float2(0, 0));
     const pair_loss loss = take_loss(forward, element(forward.saved.shared, mine.row, 0), outputs);
-    const float4 sum = head_backward(weights, loss.gradient) * slopes;
+    const float4 sum = head_backward(weights, loss.gradient) * derivatives;
     if (mine.count)
         post(below, sum, tag); /* first, since the step waits for it */
     if (!writes || segment != 0)

@@ -38,7 +38,7 @@ struct delivery {
 struct arrival {
     struct finish finish; /* with the gate that leads back through it */
     bool plain_relu;
-    int slopes; /* where they are kept, or NOWHERE */
+    int derivatives; /* where they are kept, or NOWHERE */
 };
 
 /* A product of operands in shared memory, as jobs of one tile and one split of the depth. */

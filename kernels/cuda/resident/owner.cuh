@@ -126,11 +126,11 @@ DEVICE void activate_arrival(const arrival &how, patch values, const walk &mine,
     NO_UNROLL
     for (int i = 0, row = mine.row; !how.plain_relu && i < mine.count; i++, row += mine.stride) {
         float4 &quad = quad_at(element(values, row, mine.column));
-        const sloped_quad y =
+        const quad_and_derivative y =
             apply_pointwise(how.finish, now, first_row + row, first_unit + mine.column, quad);
         quad = y.value;
-        if (how.slopes != NOWHERE)
-            quad_at(element(patch{how.slopes, values.pitch}, row, mine.column)) = y.slope;
+        if (how.derivatives != NOWHERE)
+            quad_at(element(patch{how.derivatives, values.pitch}, row, mine.column)) = y.derivative;
     }
 }
 
@@ -151,7 +151,8 @@ DEVICE void go_forward(const shard &mine, int warp, patch input, uint32_t tag)
 /* A gate is linear, so each part of the sum can go through it alone. */
 DEVICE void go_back(const shard &mine, int warp, patch input, uint32_t tag)
 {
-    const patch gates = {mine.arrival.slopes != NOWHERE ? mine.arrival.slopes : input.offset, input.pitch};
+    const patch gates = {mine.arrival.derivatives != NOWHERE ? mine.arrival.derivatives : input.offset,
+                         input.pitch};
     const auto finish = [&](const float4(&sums)[2], int row, int column, int) {
         const float *gate = element(gates, row, column);
         const float4 even = gated(mine.arrival.finish, sums[0], quad_at(gate));

@@ -39,16 +39,16 @@ DEVICE pair_loss take_loss(const row_op &op, const float *targets, float2 z)
     if (op.loss != SNN_LOSS_CROSS_ENTROPY) {
         const float weight = targets[width] / (float)width;
         const float2 wanted = pair_at(targets + (unit < width ? unit : 0));
-        struct sloped x = output_loss(SNN_LOSS_MSE, z.x, wanted.x),
-                      y = output_loss(SNN_LOSS_MSE, z.y, wanted.y);
+        struct value_and_derivative x = output_loss(SNN_LOSS_MSE, z.x, wanted.x),
+                                    y = output_loss(SNN_LOSS_MSE, z.y, wanted.y);
         if (op.loss != SNN_LOSS_MSE) {
             x = output_loss(op.loss, z.x, wanted.x);
             y = output_loss(op.loss, z.y, wanted.y);
         }
-        x = unit < width ? x : sloped(0, 0);
-        y = unit + 1 < width ? y : sloped(0, 0);
+        x = unit < width ? x : both(0, 0);
+        y = unit + 1 < width ? y : both(0, 0);
         const float total = width > 2 ? across_units(x.value + y.value, sum) : x.value + y.value;
-        return {make_float2(weight * x.slope, weight * y.slope), unit == 0, weight * total};
+        return {make_float2(weight * x.derivative, weight * y.derivative), unit == 0, weight * total};
     }
 
     const float2 target = pair_at(targets);
@@ -108,13 +108,14 @@ DEVICE void dense_rows(const row_op op, const row_span &rows, const step &now, S
                 rows.scores[rows.first + row].loss = loss.total;
             x = loss.gradient;
         } else if (LAYOUT == ALONG) {
-            const sloped_quad y =
+            const quad_and_derivative y =
                 apply_pointwise(op.finish, now, rows.first + row, unit, make_float4(x.x, x.y, 0, 0));
             x = make_float2(y.value.x, y.value.y);
             if (live && op.saved.shared.offset != NOWHERE)
-                pair_at(element(op.saved.shared, row, unit)) = make_float2(y.slope.x, y.slope.y);
+                pair_at(element(op.saved.shared, row, unit)) = make_float2(y.derivative.x, y.derivative.y);
             if (live && op.saved.global.at)
-                store(element(op.saved.global, rows.first + row, unit), make_float2(y.slope.x, y.slope.y));
+                store(element(op.saved.global, rows.first + row, unit),
+                      make_float2(y.derivative.x, y.derivative.y));
         }
         if (live && op.out.shared.offset != NOWHERE)
             pair_at(element(op.out.shared, row, unit)) = x;

@@ -150,11 +150,11 @@ template <int SIDE> DEVICE void dense_layer(const product_launch &launch)
     for (int row = mine.first.m; row < mine.end; row += mine.stride) {
         const float4 next = load_other(row + mine.stride);
         const float4 sum = sum_partials(pieces, row - corner.m, unit - corner.n);
-        const sloped_quad y =
+        const quad_and_derivative y =
             apply_pointwise(launch.finish, now, row, unit, combine_quad(launch.finish, sum, other));
         quad_at(element(launch.out, row, unit)) = y.value;
         if (launch.saved.at)
-            quad_at(element(launch.saved, row, unit)) = y.slope;
+            quad_at(element(launch.saved, row, unit)) = y.derivative;
         other = next;
     }
 }

@@ -34,10 +34,10 @@ DEVICE void element_rows(const row_op &op, const row_span &rows, const step &now
         float4 x = quad_at(row_of(op.in, rows, row) + unit);
         if (float *other = row_of(op.other, rows, row))
             x = combine_quad(op.finish, x, quad_at(other + unit));
-        const sloped_quad y = apply_pointwise(op.finish, now, rows.first + row, unit, x);
+        const quad_and_derivative y = apply_pointwise(op.finish, now, rows.first + row, unit, x);
         quad_at(row_of(op.out, rows, row) + unit) = y.value;
         if (float *saved = row_of(op.saved, rows, row))
-            quad_at(saved + unit) = y.slope;
+            quad_at(saved + unit) = y.derivative;
     });
 }
 

@@ -25,7 +25,7 @@ struct __attribute__((aligned(16))) step_input {
  * they look. */
 struct step_inputs_launch {
     struct examples examples;
-    const struct step *script;
+    const struct step *schedule;
     struct step_input *inputs;
     int steps;
 };
@@ -43,8 +43,8 @@ struct streamed_layer {
     int biases; /* their gradient lies bias_count further on */
     struct patch weights;
     struct patch in, out; /* the backward pass replaces each by its gradient */
-    struct patch gates;   /* `out`, or the slopes if they are saved */
-    bool biased, plain_relu, saves_slopes;
+    struct patch gates;   /* `out`, or the derivatives if they are saved */
+    bool biased, plain_relu, saves_derivatives;
     struct finish finish; /* with the gate that leads back through it */
 };
 

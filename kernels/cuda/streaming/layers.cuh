@@ -82,13 +82,15 @@ template <int N, class Work> DEVICE void each_piece(const stream &at, int column
 
 /* One branch for the whole quad, so that its four chains of arithmetic overlap. activate_quad() has a branch
  * for each number, which suits kernels that finish few. */
-DEVICE sloped_quad activate_together(const pointwise &how, float4 x)
+DEVICE quad_and_derivative activate_together(const pointwise &how, float4 x)
 {
     const auto all = [&](snn_activation known) {
-        const struct sloped a = activate(known, how.alpha, x.x), b = activate(known, how.alpha, x.y),
-                            c = activate(known, how.alpha, x.z), d = activate(known, how.alpha, x.w);
-        return sloped_quad{make_float4(a.value, b.value, c.value, d.value),
-                           make_float4(a.slope, b.slope, c.slope, d.slope)};
+        const struct value_and_derivative a = activate(known, how.alpha, x.x),
+                                          b = activate(known, how.alpha, x.y),
+                                          c = activate(known, how.alpha, x.z),
+                                          d = activate(known, how.alpha, x.w);
+        return quad_and_derivative{make_float4(a.value, b.value, c.value, d.value),
+                                   make_float4(a.derivative, b.derivative, c.derivative, d.derivative)};
     };
     switch (how.activation) {
 #define CASE(activation) \
@@ -110,16 +112,16 @@ DEVICE sloped_quad activate_together(const pointwise &how, float4 x)
 }
 
 /* The padding's values become zeros. */
-template <int GAP> DEVICE_OUTLINED sloped_quad any_pointwise(finish how, int row, int unit, float4 x)
+template <int GAP> DEVICE_OUTLINED quad_and_derivative any_pointwise(finish how, int row, int unit, float4 x)
 {
-    const sloped_quad y = activate_together(how.pointwise, x);
+    const quad_and_derivative y = activate_together(how.pointwise, x);
     how.pointwise.activation = SNN_IDENTITY;
-    const float4 factors = apply_pointwise<GAP>(how, block_input().step, row, unit, x).slope,
+    const float4 factors = apply_pointwise<GAP>(how, block_input().step, row, unit, x).derivative,
                  value = y.value * factors;
     const int left = how.width - unit;
     return {make_float4(left > 0 ? value.x : 0, left > 1 ? value.y : 0, left > GAP ? value.z : 0,
                         left > GAP + 1 ? value.w : 0),
-            y.slope * factors};
+            y.derivative * factors};
 }
 
 using piece = warp_tile<STRIP, STRIP>;
@@ -152,7 +154,7 @@ template <number_format FORMAT, bool LAST> DEVICE void forward(const stream &at,
                                             part_of<FORMAT>(layer.weights, unit, 0), layer.inputs);
 
         const patch out = lane_part<FORMAT, KEPT>(layer.out, row, unit),
-                    slopes = lane_part<FORMAT, KEPT>(layer.gates, row, unit);
+                    derivatives = lane_part<FORMAT, KEPT>(layer.gates, row, unit);
         if constexpr (LAST) {
             if (how.activation == SNN_IDENTITY && how.dropout == 0)
                 return each_quad<FORMAT>(sums, [&](int down, int across, float4 x) {
@@ -162,12 +164,12 @@ template <number_format FORMAT, bool LAST> DEVICE void forward(const stream &at,
             return store_rectified<FORMAT>(part_of<FORMAT>(layer.out, row, unit), sums);
         }
         each_quad<FORMAT>(sums, [&](int down, int across, float4 x) {
-            const sloped_quad y =
+            const quad_and_derivative y =
                 any_pointwise<GAP>(layer.finish, at.first_row + row + lane_row<FORMAT>() + down,
                                    unit + lane_column<FORMAT>() + across, x);
             store_quad<KEPT, GAP>(cell<KEPT>(out, down, across), y.value);
-            if (layer.saves_slopes)
-                store_quad<KEPT, GAP>(cell<KEPT>(slopes, down, across), y.slope);
+            if (layer.saves_derivatives)
+                store_quad<KEPT, GAP>(cell<KEPT>(derivatives, down, across), y.derivative);
         });
     });
 }

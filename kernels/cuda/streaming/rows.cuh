@@ -270,7 +270,7 @@ template <number_format FORMAT> DEVICE float take_loss(const stream &at, float f
         UNROLL
         for (int i = 0; i < GRAIN / 4; i++)
             quads[i] = quad_at(outputs + first + 4 * i) * quad_of(factor) *
-                       (last.saves_slopes ? quad_at(gates + first + 4 * i) : quad_of(1));
+                       (last.saves_derivatives ? quad_at(gates + first + 4 * i) : quad_of(1));
         UNROLL
         for (int i = 0; i < GRAIN / 4; i++)
             store_quad<FORMAT>(cell<FORMAT>(last.out, own_row(at), first + 4 * i), quads[i]);

@@ -126,7 +126,7 @@ KERNEL(write_step_inputs, step_inputs_launch, BLOCK_THREADS)
 {
     for (int index = thread_index(); index < launch.steps; index += BLOCK_THREADS) {
         launch.inputs[index].examples = launch.examples;
-        launch.inputs[index].step = launch.script[index];
+        launch.inputs[index].step = launch.schedule[index];
     }
 }
 

@@ -76,9 +76,9 @@ struct wide_layer_launch {
     struct finish finish;
     int rows, pitch;
     const float *biases;
-    uint32_t *signs; /* a bit for each output of a ReLU: written forward, and read backward; or NULL */
-    float *slopes;   /* likewise, or what else the gate takes; or NULL */
-    float *floats;   /* the result, or NULL */
+    uint32_t *signs;    /* a bit for each output of a ReLU: written forward, and read backward; or NULL */
+    float *derivatives; /* likewise, or what else the gate takes; or NULL */
+    float *floats;      /* the result, or NULL */
     struct packed packed;
 
     /* With a loss, the result is its gradient. */

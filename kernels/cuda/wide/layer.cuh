@@ -22,9 +22,9 @@ DEVICE uint32_t &own_signs(const wide_layer_launch &launch, const strip &of)
     return launch.signs[(band * launch.products.list[0].n + (of.column >> 6)) * WARP + lane_index()];
 }
 
-DEVICE float relu_slope(float x)
+DEVICE float relu_derivative(float x)
 {
-    return activate(SNN_RELU, 0, x).slope;
+    return activate(SNN_RELU, 0, x).derivative;
 }
 
 /* The bits are gathered in floats, 16 to each: the chip has twice as many units for those as for integers. */
@@ -34,7 +34,7 @@ DEVICE void leave_signs(const wide_layer_launch &launch, const strip &of, const 
     UNROLL
     for (int i = 0; i < STRIP_PAIRS; i++) {
         float &signs = halves[2 * i / STRIP_PAIRS];
-        signs = fmaf(fmaf(signs, 2, relu_slope(pairs.of[i].x)), 2, relu_slope(pairs.of[i].y));
+        signs = fmaf(fmaf(signs, 2, relu_derivative(pairs.of[i].x)), 2, relu_derivative(pairs.of[i].y));
     }
     if (launch.signs)
         own_signs(launch, of) = (uint32_t)halves[0] << 16 | (uint32_t)halves[1];
@@ -66,14 +66,14 @@ template <int WIDTH> DEVICE strip_pairs add_biases(const tile_sums<WIDTH> &sums,
 DEVICE void activate_strip(const wide_layer_launch &launch, const strip &of)
 {
     const step now = *launch.step;
-    const bool saves = launch.slopes && lies_within(of, launch.rows, launch.pitch);
+    const bool saves = launch.derivatives && lies_within(of, launch.rows, launch.pitch);
     NO_UNROLL
     for (int i = 0; i < STRIP_QUADS; i++) {
-        const sloped_quad y = apply_pointwise(launch.finish, now, of.row + quad_row(i),
-                                              of.column + quad_column(), own_quad(of, i));
+        const quad_and_derivative y = apply_pointwise(launch.finish, now, of.row + quad_row(i),
+                                                      of.column + quad_column(), own_quad(of, i));
         own_quad(of, i) = y.value;
         if (saves)
-            quad_at(launch.slopes + quad_offset(of, launch.pitch, i)) = y.slope;
+            quad_at(launch.derivatives + quad_offset(of, launch.pitch, i)) = y.derivative;
     }
 }
 
@@ -95,14 +95,15 @@ DEVICE void finish_forward(const wide_layer_launch &launch, strip_loss &loss, co
                            strip_pairs pairs)
 {
     const pointwise &how = launch.finish.pointwise;
-    const bool bare = how.dropout == 0 && !launch.slopes;
+    const bool bare = how.dropout == 0 && !launch.derivatives;
     if (bare && how.activation == SNN_RELU) {
         leave_signs(launch, of, pairs);
         UNROLL
         for (float2 &pair : pairs.of) /* adding 0 keeps -0 out */
-            pair = make_float2(fmaf(pair.x, relu_slope(pair.x), 0), fmaf(pair.y, relu_slope(pair.y), 0));
+            pair = make_float2(fmaf(pair.x, relu_derivative(pair.x), 0),
+                               fmaf(pair.y, relu_derivative(pair.y), 0));
     } else if (launch.loss != SNN_LOSS_AUTO) {
-        take_slopes(launch, loss, of, pairs);
+        take_derivatives(launch, loss, of, pairs);
     } else if (!bare || how.activation != SNN_IDENTITY) {
         fill_strip(of, pairs);
         activate_strip(launch, of);
@@ -144,7 +145,7 @@ DEVICE void forward_tile(const wide_layer_launch &launch, const wide_tile &tile,
 DEVICE void gate_pairs(const wide_layer_launch &launch, const strip &of, strip_pairs &pairs)
 {
     strip_pairs gates = {};
-    each_pair_in({launch.slopes, launch.pitch}, launch.rows, of,
+    each_pair_in({launch.derivatives, launch.pitch}, launch.rows, of,
                  [&](int i, const float2 &gate) { gates.of[i] = gate; });
     finish how = launch.finish;
     const auto pass_all = [&](enum combine combine) {
@@ -186,7 +187,7 @@ DEVICE void backward_tile(const wide_layer_launch &launch, const wide_tile &tile
         for (int i = 0; i < STRIP_PAIRS; i++)
             pairs.of[i] = make_float2(open & 1U << (31 - 2 * i) ? pairs.of[i].x : 0,
                                       open & 1U << (30 - 2 * i) ? pairs.of[i].y : 0);
-        if (launch.slopes)
+        if (launch.derivatives)
             gate_pairs(launch, now, pairs);
         store_result(launch, now, pairs);
     }

@@ -106,29 +106,31 @@ DEVICE void join_scans(strip_loss &loss)
 
 /* One copy for the kernel, like activate_quad(). The targets begin at the quad's first unit, and `live` units
  * are left from there. */
-DEVICE_OUTLINED sloped_quad output_losses(snn_loss kind, float4 outputs, const float *targets, int live)
+DEVICE_OUTLINED quad_and_derivative output_losses(snn_loss kind, float4 outputs, const float *targets,
+                                                  int live)
 {
     const float4 wanted =
         map_units(outputs, 0, [&](float, int unit) { return unit < live ? targets[unit] : 0; });
     const auto one = [&](float output, float target, int unit) {
-        return unit < live ? output_loss(kind, output, target) : sloped(0, 0);
+        return unit < live ? output_loss(kind, output, target) : both(0, 0);
     };
-    const struct sloped x = one(outputs.x, wanted.x, 0), y = one(outputs.y, wanted.y, 1),
-                        z = one(outputs.z, wanted.z, 8), w = one(outputs.w, wanted.w, 9);
-    return {{x.value, y.value, z.value, w.value}, {x.slope, y.slope, z.slope, w.slope}};
+    const struct value_and_derivative x = one(outputs.x, wanted.x, 0), y = one(outputs.y, wanted.y, 1),
+                                      z = one(outputs.z, wanted.z, 8), w = one(outputs.w, wanted.w, 9);
+    return {{x.value, y.value, z.value, w.value}, {x.derivative, y.derivative, z.derivative, w.derivative}};
 }
 
 /* Turns the outputs into their gradient. Those of the padding are zeros, and stay so. */
-DEVICE void take_slopes(const wide_layer_launch &launch, strip_loss &loss, const strip &of,
-                        strip_pairs &pairs)
+DEVICE void take_derivatives(const wide_layer_launch &launch, strip_loss &loss, const strip &of,
+                             strip_pairs &pairs)
 {
     const int width = launch.finish.width;
     if (launch.loss == SNN_LOSS_CROSS_ENTROPY) {
         each_loss_quad(loss, of, pairs, width, [&](const row_loss &own, float4 &quad, int first) {
             const float inverse = 1 / own.sum;
             quad = map_units(quad, first, [&](float logit, int unit) {
-                const float slope = expf(logit - own.top) * inverse - (unit == (int)own.wanted ? 1.0F : 0.0F);
-                return unit < width ? own.factor * slope : 0;
+                const float derivative =
+                    expf(logit - own.top) * inverse - (unit == (int)own.wanted ? 1.0F : 0.0F);
+                return unit < width ? own.factor * derivative : 0;
             });
         });
         return;
@@ -136,9 +138,9 @@ DEVICE void take_slopes(const wide_layer_launch &launch, strip_loss &loss, const
     const bool live = of.row < launch.rows;
     each_loss_quad(loss, of, pairs, width, [&](row_loss &own, float4 &quad, int first) {
         const float *targets = element(launch.targets, live ? own.row : 0, first);
-        const sloped_quad each = output_losses(launch.loss, quad, targets, live ? width - first : 0);
+        const quad_and_derivative each = output_losses(launch.loss, quad, targets, live ? width - first : 0);
         own.sum += (each.value.x + each.value.y) + (each.value.z + each.value.w);
-        quad = each.slope * quad_of(own.factor);
+        quad = each.derivative * quad_of(own.factor);
     });
 }
 

@@ -3,9 +3,9 @@
 #ifndef SNN_RUNTIME_EXCHANGE_ONNX_BUILDER_H
 #define SNN_RUNTIME_EXCHANGE_ONNX_BUILDER_H
 
+#include "format/model/graph.h"
 #include "runtime/exchange/onnx/onnx.h"
 #include "runtime/exchange/region.h"
-#include "format/model/graph.h"
 
 enum { MAX_STEPS = 10 * MAX_NODES + 32 /* a GELU by tanh takes 9 */, MAX_OPERANDS = 3 };
 

@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "format/base/number.h"
+#include "format/model/net.h"
 #include "runtime/exchange/names.h"
 #include "runtime/exchange/safetensors/flatten.h"
 #include "runtime/exchange/safetensors/reader.h"
-#include "format/model/net.h"
 
 static void print_module(struct byte_writer *text, const struct graph *graph, const struct node *node)
 {

@@ -2,8 +2,8 @@
 #ifndef SNN_RUNTIME_EXCHANGE_SAFETENSORS_FLATTEN_H
 #define SNN_RUNTIME_EXCHANGE_SAFETENSORS_FLATTEN_H
 
-#include "runtime/exchange/region.h"
 #include "format/model/model.h"
+#include "runtime/exchange/region.h"
 
 /* Gives the new model `flat` a graph and weights that compute what `model` does, without a schema. It takes a
  * raw value for each column of numbers, which may not be missing, and a 0 or 1 for each category. */

@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "format/base/memory.h"
+#include "format/model/net.h"
 #include "runtime/exchange/draft.h"
 #include "runtime/exchange/import.h"
 #include "runtime/exchange/names.h"
 #include "runtime/exchange/safetensors/modules.h"
-#include "format/model/net.h"
 
 /* ---- A file that snn wrote describes its own graph ---- */
 

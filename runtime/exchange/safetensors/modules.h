@@ -3,9 +3,9 @@
 #ifndef SNN_RUNTIME_EXCHANGE_SAFETENSORS_MODULES_H
 #define SNN_RUNTIME_EXCHANGE_SAFETENSORS_MODULES_H
 
-#include "runtime/exchange/safetensors/reader.h"
 #include "format/model/graph.h"
 #include "format/model/settings.h"
+#include "runtime/exchange/safetensors/reader.h"
 
 enum role { ROLE_WEIGHT, ROLE_BIAS, ROLE_MEAN, ROLE_VARIANCE, ROLE_COUNTER, ROLES };
 

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "format/base/bytes.h"
-#include "runtime/exchange/json.h"
 #include "format/model/graph.h"
+#include "runtime/exchange/json.h"
 
 /* The format allows a header of 100 MB. One for as many tensors as a network of snn's can have is far less.
  */

@@ -34,7 +34,8 @@ size_t snni_shape_shard(const struct plan *plan, uint32_t layer, struct shard *s
     /* The last tile reads past the end of a row of inputs, so each such matrix has some room after it. */
     enum { OVERHANG = 2 * GRAIN };
     size_t used = 0;
-    const bool has_slopes = shard->spread && layer > 1 && back_op(plan, layer)->gate == GATE_SLOPE;
+    const bool has_derivatives =
+        shard->spread && layer > 1 && back_op(plan, layer)->gate == BACKWARD_DERIVATIVE;
     shard->parameter_floats = units * (inputs + SKEW);
     shard->parameters = take_floats(&used, (size_t)shard->parameter_floats *
                                                (1 + optimizer_moments(&plan->request.optimizer)));
@@ -44,7 +45,7 @@ size_t snni_shape_shard(const struct plan *plan, uint32_t layer, struct shard *s
         (struct delivery){.rows = rows, .to = {take_floats(&used, batch_floats + OVERHANG), inputs + SKEW}};
     shard->second_input =
         shard->spread && layer == 1 ? take_floats(&used, batch_floats + OVERHANG) : shard->input.to.offset;
-    shard->arrival.slopes = has_slopes ? take_floats(&used, batch_floats) : NOWHERE;
+    shard->arrival.derivatives = has_derivatives ? take_floats(&used, batch_floats) : NOWHERE;
     shard->gradient = (struct delivery){
         .rows = rows, .to = {take_floats(&used, (size_t)rows * (size_t)(units + SKEW)), units + SKEW}};
     shard->shared_floats = (int)used;
@@ -216,7 +217,7 @@ static void adapt_workers(struct builder *b, struct dataflow_launch *launch)
             address(b, &launch->input, output_parts(b, spread), owners_along_inputs(plan, spread), 0);
             launch->activated = it->global;
         } else if (spread && it->global.at == snni_site_value(b->site, below->saved).at) {
-            launch->arrival.slopes = it->shared.offset;
+            launch->arrival.derivatives = it->shared.offset;
         } else {
             list->imports[kept++] = *import;
         }

@@ -15,8 +15,8 @@ enum { LONGEST_SIDE = 1 << 13, MOST_FLOATS = 1 << 21 };
 static bool is_chain(const struct program *program)
 {
     static const bool known[OP_KINDS] = {
-        [OP_GATHER] = true,     [OP_DENSE] = true, [OP_POINTWISE] = true, [OP_LOSS] = true,
-        [OP_DENSE_BACK] = true, [OP_GATE] = true,  [OP_GRADIENT] = true};
+        [OP_GATHER] = true,     [OP_DENSE] = true,          [OP_POINTWISE] = true, [OP_LOSS] = true,
+        [OP_DENSE_BACK] = true, [OP_POINTWISE_BACK] = true, [OP_GRADIENT] = true};
     for (const struct op *op = program->ops; op < program->ops + program->op_count; op++)
         if (!known[op->kind])
             return false;

@@ -18,7 +18,7 @@ static size_t lay_out(const struct plan *plan, struct slim_network *net)
     net->hidden_at = take_floats(&used, rows * SLIM_WARPS * GRAIN);
     net->shares_at = take_floats(&used, rows * SLIM_WARPS * outputs);
     net->totals_at = take_floats(&used, 2 * rows * outputs);
-    net->slopes_at = take_floats(&used, rows * outputs);
+    net->derivatives_at = take_floats(&used, rows * outputs);
     net->targets_at = take_floats(&used, rows * outputs);
     net->keys_at = take_floats(&used, rows);
     return used;

@@ -69,7 +69,7 @@ static uint16_t replaced(const struct team *team, const struct op *op)
     if (op->kind == OP_LOSS)
         return readers_from(&plan->train, 0, op->in) == 1 ? op->in : NONE;
     if (op->kind != OP_DENSE_BACK)
-        return op->kind == OP_GATE ? op->in : NONE;
+        return op->kind == OP_POINTWISE_BACK ? op->in : NONE;
     const uint16_t input = snni_layer_op(plan, OP_DENSE, op->layer)->in;
     return op->other != input || is_reduced(team, op) ? op->other : NONE;
 }

@@ -31,19 +31,20 @@ void snni_gather_launch(const struct site *site, const struct examples *examples
     launch->threads = BLOCK_THREADS;
     launch->shared_bytes = 0;
     launch->together = BLOCKS_APART;
-    launch->arguments.gather = (struct gather_launch){
-        .examples = *examples,
-        .fourier = program->fourier,
-        .script = snni_site_address(site, &site->plan->scratch[GPU_SCRIPT], first * sizeof(struct step)),
-        .window = snni_site_step(site),
-        .inputs = snni_site_value(site, batch),
-        .targets = snni_site_targets(site),
-        .steps = (int)steps,
-        .rows = rows,
-        .width = (int)program->values[batch].width,
-        .target_width = snni_gpu_target_width(site->plan, program),
-        .lanes_log2 = lanes_log2,
-        .run = longest_run(examples, program->inputs)};
+    launch->arguments.gather =
+        (struct gather_launch){.examples = *examples,
+                               .fourier = program->fourier,
+                               .schedule = snni_site_address(site, &site->plan->scratch[GPU_STEP_SCHEDULE],
+                                                             first * sizeof(struct step)),
+                               .window = snni_site_step(site),
+                               .inputs = snni_site_value(site, batch),
+                               .targets = snni_site_targets(site),
+                               .steps = (int)steps,
+                               .rows = rows,
+                               .width = (int)program->values[batch].width,
+                               .target_width = snni_gpu_target_width(site->plan, program),
+                               .lanes_log2 = lanes_log2,
+                               .run = longest_run(examples, program->inputs)};
     if (program->stages[0].kernel == KERNEL_gather_packed)
         snni_pack_gathered(site, launch);
 }

@@ -56,7 +56,7 @@ static inline struct stored_layer stored_layer(const struct layer *layer)
     return (struct stored_layer){(int)layer->weights, (int)layer->biases, (int)layer->pitch, layer->biased};
 }
 
-/* The two ends of a window of `steps` steps, which start at `first` in the script. */
+/* The two ends of a window of `steps` steps, which start at `first` in the step schedule. */
 void snni_gather_launch(const struct site *site, const struct examples *examples, uint32_t first,
                         uint32_t steps, struct launch *launch);
 void snni_tally_launch(const struct site *site, uint32_t first, uint32_t steps, struct launch *launch);

@@ -77,8 +77,8 @@ void snni_gpu_lay_out(struct plan *plan, uint32_t most_steps, size_t most_bytes)
     const size_t batch =
         step_bytes(plan, &plan->train, GPU_INPUTS) + step_bytes(plan, &plan->train, GPU_TARGETS);
     plan->gpu.window = (uint32_t)larger(1, smaller(most_steps, most_bytes / larger(batch, 1)));
-    plan->scratch[GPU_SCRIPT].bytes = MAX_STRETCH * sizeof(struct step);
-    plan->scratch[GPU_STEP_SCORES].bytes = MAX_STRETCH * sizeof(struct row_score);
+    plan->scratch[GPU_STEP_SCHEDULE].bytes = MAX_CHUNK_STEPS * sizeof(struct step);
+    plan->scratch[GPU_STEP_SCORES].bytes = MAX_CHUNK_STEPS * sizeof(struct row_score);
     if (plan->request.precision == PRECISION_FP16)
         plan->scratch[GPU_LOSS_SCALES].bytes = (plan->gpu.window + 1) * sizeof(struct loss_scale);
     snni_gpu_size_window(plan);
@@ -155,9 +155,9 @@ struct loss_scale *snni_site_loss_scale(const struct site *site)
 
 struct finish snni_gpu_finish(const struct program *program, const struct op *op)
 {
-    static const enum combine gates[] = {[GATE_OPEN] = COMBINE_NOTHING,
-                                         [GATE_SLOPE] = COMBINE_MULTIPLY,
-                                         [GATE_POSITIVE] = COMBINE_WHERE_POSITIVE};
+    static const enum combine gates[] = {[BACKWARD_IDENTITY] = COMBINE_NOTHING,
+                                         [BACKWARD_DERIVATIVE] = COMBINE_MULTIPLY,
+                                         [BACKWARD_RELU] = COMBINE_WHERE_POSITIVE};
     return (struct finish){.combine =
                                op->kind == OP_DENSE || op->kind == OP_ADD ? COMBINE_ADD : gates[op->gate],
                            .scale = op->constant,

@@ -159,7 +159,7 @@ static enum row_op_kind row_kind_of(enum op_kind kind)
         return ROW_LOSS;
     case OP_POINTWISE:
     case OP_ADD:
-    case OP_GATE:
+    case OP_POINTWISE_BACK:
     case OP_GATHER: /* this and the rest are never in a launch of rows */
     case OP_GRADIENT:
     case OP_UPDATE:

@@ -1,6 +1,6 @@
 /* The launches of the streaming strategy. A block's shared memory:
  *
- *     | step | weights | biases | their gradient | a tile's values and slopes | its targets | raw rows |
+ *     | step | weights | biases | their gradient | a tile's values and derivatives | its targets | raw rows |
  */
 #include "runtime/plan/gpu/streaming.h"
 
@@ -75,7 +75,7 @@ static void keep_every_value(struct carver *carver, size_t rows, struct stream_l
         struct streamed_layer *layer = &stream->layers[i];
         layer->in = in;
         layer->out = in = carve(carver, rows, output_pitch(carver, stream, i));
-        layer->gates = layer->saves_slopes ? carve(carver, rows, (size_t)in.pitch) : in;
+        layer->gates = layer->saves_derivatives ? carve(carver, rows, (size_t)in.pitch) : in;
     }
 }
 
@@ -147,13 +147,13 @@ static struct streamed_layer streamed_layer(const struct site *site, uint32_t nu
     const struct layer *layer = &site->plan->layers[number];
     const struct op *op = &site->program->ops[number];
     const bool last = number == site->plan->layer_count, relu = op->pointwise.activation == SNN_RELU;
-    /* The last layer's gradient replaces its outputs before their slopes could be read off them. */
+    /* The last layer's gradient replaces its outputs before their derivatives could be read off them. */
     const bool saves = trains(site) && (op->saved != NONE || (relu && last));
     return (struct streamed_layer){.inputs = (int)round_up(layer->fan_in, STRIP),
                                    .units = (int)padded_units(site->plan, number),
                                    .biased = layer->biased,
                                    .plain_relu = is_plain_relu(op),
-                                   .saves_slopes = saves,
+                                   .saves_derivatives = saves,
                                    .finish = {.combine = saves  ? COMBINE_MULTIPLY
                                                          : relu ? COMBINE_WHERE_POSITIVE
                                                                 : COMBINE_NOTHING,
@@ -285,7 +285,8 @@ void snni_step_inputs_launch(const struct site *site, const struct examples *exa
     launch->shared_bytes = 0;
     launch->arguments.step_inputs = (struct step_inputs_launch){
         .examples = *examples,
-        .script = snni_site_address(site, &site->plan->scratch[GPU_SCRIPT], first * sizeof(struct step)),
+        .schedule =
+            snni_site_address(site, &site->plan->scratch[GPU_STEP_SCHEDULE], first * sizeof(struct step)),
         .inputs = site_step_input(site),
         .steps = (int)steps};
 }

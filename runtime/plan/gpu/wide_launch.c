@@ -152,7 +152,7 @@ static void layer_launch(const struct site *site, const struct stage *stage, str
         .pitch = (int)program->values[op->out].pitch,
         .biases = snni_site_biases(site, &site->plan->layers[op->layer]).at,
         .signs = signs_of(site, forward ? op->out : op->other),
-        .slopes =
+        .derivatives =
             site->program->values[op->other].signs ? NULL : floats_of(site, forward ? op->saved : op->other),
         .floats = floats_of(site, op[scored].out),
         .packed = packed_value(site, op[scored].out),

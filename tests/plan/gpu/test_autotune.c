@@ -47,7 +47,7 @@ static snn_status upload(struct backend *backend, enum slot slot, const float *p
 static snn_status train(struct backend *backend, const struct step *steps, size_t count, float *losses)
 {
     (void)backend;
-    bool harmless = count <= MAX_STRETCH;
+    bool harmless = count <= MAX_CHUNK_STEPS;
     for (size_t i = 0; i < count; i++) {
         harmless &= steps[i].rate == 0 && steps[i].first + steps[i].rows <= bound_rows;
         losses[i] = 1;

@@ -1,5 +1,5 @@
 /* Schedules, shuffling and Adam's corrections, as steps. */
-#include "runtime/train/script.h"
+#include "runtime/train/schedule.h"
 
 #include <float.h>
 #include <math.h>
@@ -7,11 +7,11 @@
 #include "format/base/numeric.h"
 #include "kernels/optimizer.h"
 
-struct script snni_script(const struct recipe *recipe, uint32_t rows)
+struct step_schedule snni_schedule(const struct recipe *recipe, uint32_t rows)
 {
     const uint32_t batch = (uint32_t)smaller(recipe->batch, rows);
     const uint32_t epoch_rows = recipe->last_batch == LAST_BATCH_DROP ? rows - rows % batch : rows;
-    return (struct script){*recipe, batch, epoch_rows, (uint32_t)divide_up(epoch_rows, batch)};
+    return (struct step_schedule){*recipe, batch, epoch_rows, (uint32_t)divide_up(epoch_rows, batch)};
 }
 
 struct run_state snni_run_start(void)
@@ -40,13 +40,13 @@ static inline struct step update_step(const struct recipe *recipe, struct run_st
     };
 }
 
-static double scheduled_rate(const struct script *script, const struct run_state *state)
+static double scheduled_rate(const struct step_schedule *schedule, const struct run_state *state)
 {
-    const struct recipe *recipe = &script->recipe;
+    const struct recipe *recipe = &schedule->recipe;
     if (recipe->schedule != SCHEDULE_COSINE)
         return recipe->lr * state->rate_scale;
-    const double steps = (double)recipe->epochs * script->epoch_steps;
-    const double done = steps - (double)steps_left_in_run(script, state);
+    const double steps = (double)recipe->epochs * schedule->epoch_steps;
+    const double done = steps - (double)steps_left_in_run(schedule, state);
     return recipe->lr * 0.5 * (1 + cos(M_PI * done / steps));
 }
 
@@ -58,10 +58,11 @@ static uint32_t order_key(const struct recipe *recipe, uint32_t epoch)
     return key ? key : 1;
 }
 
-void snni_script_write(const struct script *script, struct run_state *state, struct step *steps, size_t count)
+void snni_schedule_write(const struct step_schedule *schedule, struct run_state *state, struct step *steps,
+                         size_t count)
 {
     /* Copies, which the steps cannot alias: a sweep writes several steps in each microsecond. */
-    const struct script own = *script;
+    const struct step_schedule own = *schedule;
     struct run_state now = *state;
     uint32_t order = order_key(&own.recipe, now.epochs_done);
     for (struct step *step = steps; step < steps + count; step++) {
@@ -75,8 +76,8 @@ void snni_script_write(const struct script *script, struct run_state *state, str
     *state = now;
 }
 
-struct step snni_script_lone_step(const struct recipe *recipe, struct run_state *state, uint32_t rows,
-                                  double rate, bool update)
+struct step snni_schedule_lone_step(const struct recipe *recipe, struct run_state *state, uint32_t rows,
+                                    double rate, bool update)
 {
     struct run_state after = *state;
     const struct step step = update_step(recipe, &after, rows, rate);

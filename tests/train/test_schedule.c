@@ -1,17 +1,17 @@
-/* The script of steps, the holdout and the verdicts, without a device. */
+/* The step schedule of steps, the holdout and the verdicts, without a device. */
 #include "runtime/train/input/holdout.h"
 #include "runtime/train/monitor.h"
-#include "runtime/train/script.h"
+#include "runtime/train/schedule.h"
 #include "tests/train/fixtures.h"
 
 static const struct recipe RECIPE = {.epochs = 3, .batch = 4, .seed = 7, .lr = 0.5, .shuffle = true};
 
 static size_t write_all(const struct recipe *recipe, uint32_t rows, struct step *steps)
 {
-    const struct script script = snni_script(recipe, rows);
+    const struct step_schedule schedule = snni_schedule(recipe, rows);
     struct run_state state = snni_run_start();
-    const size_t count = steps_left_in_run(&script, &state);
-    snni_script_write(&script, &state, steps, count);
+    const size_t count = steps_left_in_run(&schedule, &state);
+    snni_schedule_write(&schedule, &state, steps, count);
     ck_assert_uint_eq(state.epochs_done, recipe->epochs);
     return count;
 }
@@ -68,10 +68,10 @@ TEST(rates_and_corrections_follow_their_closed_forms_however_the_run_is_cut)
         ck_assert_double_eq_tol(whole[t].first_unbias, 1 / (1 - pow(0.9, t + 1)), 1e-5);
         ck_assert_double_eq_tol(whole[t].second_unbias, 1 / sqrt(1 - pow(0.999, t + 1)), 1e-5);
     }
-    const struct script script = snni_script(&recipe, 399);
+    const struct step_schedule schedule = snni_schedule(&recipe, 399);
     struct run_state state = snni_run_start();
     for (size_t done = 0; done < STEPS; done += 125)
-        snni_script_write(&script, &state, cut + done, 125);
+        snni_schedule_write(&schedule, &state, cut + done, 125);
     ck_assert_mem_eq(whole, cut, sizeof whole);
     ck_assert(state.beta_powers[0] == 0 && state.beta_powers[1] == 0);
 }
