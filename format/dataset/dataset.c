@@ -85,6 +85,7 @@ void snn_dataset_free(snn_dataset *dataset)
         free((void *)dataset->blocks[i]);
     snni_file_unmap(&dataset->mapping);
     snni_columns_free(&dataset->columns);
+    snni_reading_free(&dataset->reading);
     free(dataset->info);
     free(dataset->path);
     free(dataset->labels_path);

@@ -17,6 +17,7 @@ struct snn_dataset {
     uint64_t rows, checksum;
     snn_task task;
     uint32_t conventions;
+    struct reading reading;
     uint32_t picture_width; /* 0 unless the source gave it */
     bool image;             /* the inputs are many, and bytes that use their range */
     bool labels_apart;      /* the targets came from another file or array */

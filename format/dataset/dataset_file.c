@@ -38,6 +38,7 @@ void snni_dataset_describe(const snn_dataset *data, struct container_writer *wri
             snni_put_text(&fields, column->categories[k]);
     }
     snni_container_add_fields(writer, "COLS", 0, &fields);
+    snni_reading_write(data->reading, writer);
 }
 
 static snn_status write_block(const snn_dataset *data, enum block block, struct container_writer *writer)
@@ -178,7 +179,9 @@ static snn_status check_values(const snn_dataset *data, const struct container *
 snn_status snni_dataset_open(snn_dataset *data, const char *name)
 {
     struct container container;
-    TRY(snni_container_open_file(&container, &data->mapping, name, CONTAINER_DATASET, "INPT ANSW COLS"));
+    TRY(snni_container_open_file(&container, &data->mapping, name, CONTAINER_DATASET,
+                                 "INPT ANSW COLS " READING_SECTION));
+    TRY(snni_reading_read(&container, &data->reading));
     TRY(read_description(data, &container));
     for (int i = 0; i < BLOCKS; i++) {
         struct section section;

@@ -67,7 +67,7 @@ snn_status snni_schema_describe_source(const snn_dataset *data, struct schema *s
     TRY(status);
     schema->conventions = data->conventions;
     schema->source_width = data->labels_apart && width == count ? 0 : width;
-    return SNN_OK;
+    return snni_reading_copy(data->reading, &schema->reading);
 }
 
 snn_status snni_schema_take_source(const struct links *links, struct schema *schema)

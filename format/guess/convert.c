@@ -29,6 +29,8 @@ static snn_status describe(struct conversion *job)
     if (!job->data)
         return SNN_ERROR_MEMORY;
     TRY(snni_roles_settle(&job->table, &job->survey, job->data));
+    const struct table_settings *flags = &job->table.settings->table;
+    TRY(snni_reading_copy((struct reading){flags->missing, flags->encoding}, &job->data->reading));
     job->data->columns = job->table.columns;
     job->table.columns = (struct columns){0};
     return snni_dataset_lay_out(job->data);
@@ -109,6 +111,7 @@ static snn_status load_by(const snn_model *model, bool binds, const char *path, 
     struct schema schema = has_columns ? snni_schema_of(model) : (struct schema){0};
     const struct schema *known = has_columns ? &schema : NULL;
     snn_settings own = *snni_settings_or_defaults(settings);
+    snni_inherit_reading(&schema, &own.table);
     if (!own.table.labels)
         own.table.labels = known_labels(model, path);
     if (!binds && own.table.labels) { /* the task goes with that file, not with the table */

@@ -5,6 +5,12 @@
 #include "format/guess/match.h"
 #include "format/read/text.h"
 
+void snni_inherit_reading(const struct schema *schema, struct table_settings *flags)
+{
+    flags->missing = flags->missing ? flags->missing : schema->reading.missing;
+    flags->encoding = flags->encoding ? flags->encoding : schema->reading.encoding;
+}
+
 /* Without a header, the name is the column's number. It is no failure if the table lacks it. */
 static snn_status inherit_weight(struct columns *columns, const char *name)
 {

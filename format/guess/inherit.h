@@ -8,6 +8,9 @@
  * its roles wherever the flags said nothing, and `settings` takes its task. */
 snn_status snni_columns_inherit(struct columns *columns, const struct schema *schema, snn_settings *settings);
 
+/* Gives `flags` the model's `missing` and `encoding`, borrowed, where they have none of their own. */
+void snni_inherit_reading(const struct schema *schema, struct table_settings *flags);
+
 /* Says so if the model was trained with weights of rows, and these columns have none. */
 void snni_notice_lost_weights(const struct columns *columns, const struct schema *schema,
                               const snn_settings *settings);

@@ -7,6 +7,7 @@
 #include "format/dataset/link.h"
 #include "format/dataset/scan.h"
 #include "format/guess/guess.h"
+#include "format/guess/inherit.h"
 #include "format/guess/match.h"
 #include "format/read/text.h"
 
@@ -78,7 +79,9 @@ static snn_status bind_table(snn_reader *reader)
 
 static snn_status open_reader(snn_reader *reader, const char *path, const snn_settings *settings)
 {
-    TRY(snni_settings_copy(settings, &reader->settings));
+    snn_settings inherited = *settings;
+    snni_inherit_reading(&reader->schema, &inherited.table);
+    TRY(snni_settings_copy(&inherited, &reader->settings));
     reader->path = snni_duplicate_text(path ? path : "-");
     if (!reader->path)
         return SNN_ERROR_MEMORY;

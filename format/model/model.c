@@ -149,6 +149,13 @@ const char *snn_model_target_name(const snn_model *model, size_t target)
     return name_at(model->schema.target_names, model->schema.target_count, target);
 }
 
+snn_date_kind snn_model_target_date(const snn_model *model, size_t target)
+{
+    const struct schema *schema = &model->schema;
+    return schema->target_dates && target < schema->target_count ? schema->target_dates[target]
+                                                                 : SNN_DATE_NONE;
+}
+
 size_t snn_model_classes(const snn_model *model)
 {
     return model->schema.class_count;

@@ -1,4 +1,4 @@
-/* The schema's two sections: SCHM has what a prediction needs, and NAME what reading a table needs. */
+/* The schema's sections: SCHM has what a prediction needs, and the others what reading a table needs. */
 #include "format/model/schema.h"
 
 #include <stdlib.h>
@@ -34,6 +34,8 @@ void snni_schema_free(struct schema *schema)
     free(schema->target_positions);
     snni_names_free(schema->ignored, schema->ignored_count);
     free(schema->weight_name);
+    free(schema->target_dates);
+    snni_reading_free(&schema->reading);
     *schema = (struct schema){0};
 }
 
@@ -88,6 +90,9 @@ void snni_schema_write(const struct schema *schema, struct container_writer *wri
     snni_container_add_fields(writer, "SCHM", 0, &fields);
     put_source(&fields, schema);
     snni_container_add_fields(writer, "NAME", 0, &fields);
+    if (schema->target_dates)
+        snni_container_add(writer, "DATE", SECTION_OPTIONAL, schema->target_dates, schema->target_count);
+    snni_reading_write(schema->reading, writer);
 }
 
 /* ---- Reading ---- */
@@ -204,6 +209,17 @@ static bool copy_positions(struct copier *from, struct schema *schema)
     return sound;
 }
 
+static snn_status read_dates(const struct container *container, struct schema *schema)
+{
+    struct section section;
+    if (!snni_container_find(container, "DATE", &section))
+        return SNN_OK;
+    if (section.flags & SECTION_DEFLATED || section.size != schema->target_count)
+        return snni_section_invalid(container, "DATE");
+    schema->target_dates = snni_duplicate(section.bytes, section.size, 1);
+    return schema->target_dates ? SNN_OK : SNN_ERROR_MEMORY;
+}
+
 snn_status snni_schema_read(const struct container *container, struct schema *schema)
 {
     *schema = (struct schema){0};
@@ -232,5 +248,8 @@ snn_status snni_schema_read(const struct container *container, struct schema *sc
                        schema->class_count == view.class_count;
     if (from.exhausted)
         return SNN_ERROR_MEMORY;
-    return sound && read_in_full(&from.fields) ? SNN_OK : snni_section_invalid(container, "NAME");
+    if (!sound || !read_in_full(&from.fields))
+        return snni_section_invalid(container, "NAME");
+    TRY(read_dates(container, schema));
+    return snni_reading_read(container, &schema->reading);
 }

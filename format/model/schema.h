@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "format/container/container.h"
+#include "format/model/reading.h"
 
 enum feature_kind {
     FEATURE_NUMBER = 0,   /* (value - offset) * scale, with `fill` for a missing value */
@@ -43,6 +43,7 @@ struct schema {
     struct feature *features;
     char **target_names;                /* [target_count]; a classifier has one target */
     struct target_scale *target_scales; /* [target_count] for a regression, else NULL */
+    uint8_t *target_dates;              /* [target_count]: an snn_date_kind; NULL if none is a date */
     char **classes;
 
     /* The table that the schema was fitted to, by which other tables are read. */
@@ -52,6 +53,7 @@ struct schema {
     char **ignored;       /* the names of the columns that were left out */
     char *weight_name;    /* of its column of row weights */
     uint32_t conventions; /* how it wrote numbers and dates: a set of enum convention */
+    struct reading reading;
 };
 
 static inline float feature_value(const struct feature *feature, double raw)
@@ -80,7 +82,7 @@ void snni_names_free(char **names, size_t count);
 
 /* ---- In a .snn file: docs/dataset-format.md gives the fields ---- */
 
-#define SCHEMA_SECTIONS "SCHM NAME"
+#define SCHEMA_SECTIONS "SCHM NAME DATE " READING_SECTION
 
 void snni_schema_write(const struct schema *schema, struct container_writer *writer);
 

@@ -122,7 +122,7 @@ static const char *print_real(const struct setting *setting, const void *field, 
 
 static snn_status parse_text(const struct setting *setting, const char *text, void *field)
 {
-    if (!*text)
+    if (!*text && strcmp(setting->info.type, "WORDS") != 0) /* a list of words may have none */
         return takes("%s", setting->info.type, text);
     char *copy = snni_duplicate_text(text), **owned = (char **)field;
     if (!copy)

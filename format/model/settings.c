@@ -41,7 +41,7 @@ static const struct setting table[] = {
      VALUE(TEXT, table.weight)},
     {{"labels", SNN_SETTING_TABLE, "FILE", NULL, "the labels that go with an IDX or NPY file"},
      VALUE(TEXT, table.labels)},
-    {{"task", SNN_SETTING_TABLE, "auto|classify|regress", "auto", "whether to predict classes or amounts"},
+    {{"task", SNN_SETTING_TABLE, "auto|classify|regress", "auto", "whether to predict classes or numbers"},
      VALUE(CHOICE, table.task)},
     {{"header", SNN_SETTING_TABLE, NULL, NULL, "the first line names the columns"},
      VALUE(TOGGLE, table.header)},
@@ -53,6 +53,14 @@ static const struct setting table[] = {
      VALUE(CHARACTER, table.decimal)},
     {{"dates", SNN_SETTING_TABLE, "auto|day-first|month-first", "auto", "how to read a date like 01/02/2024"},
      VALUE(CHOICE, table.dates)},
+    {{"missing", SNN_SETTING_TABLE, "WORDS", NULL,
+      "how missing values are written, such as ?,-999; auto is NA and its like"},
+     VALUE(TEXT, table.missing)},
+    {{"encoding", SNN_SETTING_TABLE, "NAME", NULL, "of text that is not UTF-8, such as windows-1252"},
+     VALUE(TEXT, table.encoding)},
+
+    {{"bad-rows", SNN_SETTING_READER, "fail|blank", "fail", "blank leaves a row that cannot be read unanswered"},
+     VALUE(CHOICE, table.bad_rows)},
 
     {{"select", SNN_SETTING_IMPORT, "OUTPUT", NULL, "ONNX: the output to compute, by name or by number from 1"},
      VALUE(TEXT, import.select)},

@@ -12,6 +12,7 @@ enum scaling { SCALE_AUTO, SCALE_STANDARD, SCALE_NONE };
 enum last_batch { LAST_BATCH_KEEP, LAST_BATCH_DROP };
 enum class_weights { CLASS_WEIGHTS_NONE, CLASS_WEIGHTS_BALANCED };
 enum date_order { DATES_AUTO, DATES_DAY_FIRST, DATES_MONTH_FIRST };
+enum bad_rows { BAD_ROWS_FAIL, BAD_ROWS_BLANK };
 enum matrix_layout { MATRICES_AUTO, MATRICES_OUT_IN, MATRICES_IN_OUT };
 enum precision { PRECISION_FP32, PRECISION_TF32, PRECISION_BF16, PRECISION_FP16, PRECISIONS };
 
@@ -26,7 +27,10 @@ struct table_settings {
     char *target, *drop, *categorical; /* lists of columns */
     char *weight;                      /* the column of row weights */
     char *labels;                      /* the file of labels that goes with IDX or NPY inputs */
+    char *missing;                     /* the spellings of a missing value, between commas */
+    char *encoding;                    /* as iconv names it */
     snn_task task;                     /* SNN_TASK_NONE: guess */
+    enum bad_rows bad_rows;
     enum toggle header;
     enum date_order dates;
     char delimiter, decimal; /* 0: guess */

@@ -148,6 +148,15 @@ SNN_API const char *snn_model_target_name(const snn_model *model, size_t target)
 SNN_API size_t snn_model_classes(const snn_model *model);
 SNN_API const char *snn_model_class_name(const snn_model *model, size_t index);
 
+/* What a regression target held in the training table. Its answers count days since 1899-12-30. */
+typedef enum snn_date_kind {
+    SNN_DATE_NONE = 0,     /* plain numbers, or classes */
+    SNN_DATE_DAY = 1,      /* 2024-01-31 */
+    SNN_DATE_TIME = 2,     /* 12:30, which is a fraction of a day */
+    SNN_DATE_TIMESTAMP = 3 /* 2024-01-31T12:30 */
+} snn_date_kind;
+SNN_API snn_date_kind snn_model_target_date(const snn_model *model, size_t target);
+
 /* A classifier with one output means its second class by a value above this: 0.5, or 0 for a logit. */
 SNN_API double snn_model_threshold(const snn_model *model);
 
@@ -179,7 +188,8 @@ SNN_API void snn_predictor_free(snn_predictor *predictor);
 /* `inputs` is rows x snn_model_inputs() raw values in the order of the training file: pixels as 0 to 255,
  * a category as its place in the model's list (-1 if unseen), a date as days since 1899-12-30, NaN for
  * missing. `outputs` is rows x snn_model_outputs(): probabilities, or targets in their own units. Allocates
- * nothing. */
+ * nothing. If the network overflows on a row, so that an output is NaN or infinite, the call fails with
+ * SNN_ERROR_DATA; the other rows have their answers all the same. */
 SNN_API snn_status snn_predict(snn_predictor *predictor, const float *inputs, size_t rows, float *outputs);
 SNN_API snn_status snn_predict_f64(snn_predictor *predictor, const double *inputs, size_t rows,
                                    double *outputs);
@@ -259,12 +269,13 @@ typedef void snn_notice_fn(void *user, const char *sentence);
 SNN_API void snn_settings_on_notice(snn_settings *settings, snn_notice_fn *notify, void *user);
 
 typedef enum snn_setting_group {
-    SNN_SETTING_TABLE = 1,  /* how a table is read */
-    SNN_SETTING_RECIPE = 2, /* how a model is trained; stored with it */
-    SNN_SETTING_SHAPE = 4,  /* the layers of a model that is made for a dataset */
-    SNN_SETTING_RUN = 8,    /* where and how this run goes */
-    SNN_SETTING_PLAN = 16,  /* switches of the planner, for studying it */
-    SNN_SETTING_IMPORT = 32 /* how an ONNX or safetensors file is read */
+    SNN_SETTING_TABLE = 1,   /* how a table is read */
+    SNN_SETTING_RECIPE = 2,  /* how a model is trained; stored with it */
+    SNN_SETTING_SHAPE = 4,   /* the layers of a model that is made for a dataset */
+    SNN_SETTING_RUN = 8,     /* where and how this run goes */
+    SNN_SETTING_PLAN = 16,   /* switches of the planner, for studying it */
+    SNN_SETTING_IMPORT = 32, /* how an ONNX or safetensors file is read */
+    SNN_SETTING_READER = 64  /* how an snn_reader gives rows */
 } snn_setting_group;
 
 typedef struct snn_setting_info {
@@ -319,6 +330,10 @@ SNN_API size_t snn_dataset_classes(const snn_dataset *dataset);
 SNN_API const char *snn_dataset_class_name(const snn_dataset *dataset, size_t index);
 SNN_API uint64_t snn_dataset_checksum(const snn_dataset *dataset); /* of the values and the columns' roles */
 
+/* The line of the source table on which a row began, from 1; for IDX and NPY, the row's number there. Rows
+ * count from 0. It is 0 for a program's arrays, and for a .snnd file that does not say. */
+SNN_API size_t snn_dataset_line(const snn_dataset *dataset, size_t row);
+
 /* True if the inputs are the bytes of a grey picture, row by row. */
 SNN_API bool snn_dataset_image(const snn_dataset *dataset, size_t *width, size_t *height);
 
@@ -353,6 +368,12 @@ SNN_API void snn_reader_free(snn_reader *reader);
 /* Gives up to `capacity` rows as snn_predict_f64() takes them. On a pipe it waits for one row, and no
  * longer. At the end, *rows is 0. */
 SNN_API snn_status snn_reader_next(snn_reader *reader, double *inputs, size_t capacity, size_t *rows);
+
+/* These describe one of the rows that snn_reader_next() just gave. A bad row is one that could not be read.
+ * It is given only if the setting `bad-rows` is `blank`: a notice says why, its inputs are NaN, and its
+ * answer is to be ignored. The line is as for snn_dataset_line(). */
+SNN_API bool snn_reader_is_bad(const snn_reader *reader, size_t row);
+SNN_API size_t snn_reader_line(const snn_reader *reader, size_t row);
 
 /* The name of a column of the table, or NULL where it has no header. */
 SNN_API const char *snn_reader_column_name(const snn_reader *reader, size_t column);
@@ -566,7 +587,8 @@ typedef struct snn_scores {
     const size_t *worst; /* the entries of up to 100 rows with a wrong answer, the worst first */
 } snn_scores;
 
-/* `loss` is that of training, so it is in scaled units; every row counts the same. */
+/* `loss` is that of training, so it is in scaled units; every row counts the same. A row on which the network
+ * overflows is SNN_ERROR_DATA. */
 SNN_API snn_status snn_evaluate(const snn_model *model, const snn_dataset *data, const snn_settings *settings,
                                 snn_scores **scores);
 
@@ -581,7 +603,9 @@ SNN_API snn_status snn_evaluate_held_out(const snn_model *model, const snn_datas
 SNN_API void snn_scores_free(snn_scores *scores);
 
 /* Returns the likeliest class for one row of snn_predict_f64()'s outputs, and writes a probability for each
- * output, or two for a single one. The network may end in probabilities, their logarithms or logits. */
+ * output, or two for a single one. The network may end in probabilities, their logarithms or logits.
+ * Outputs that are NaN or infinite give SNN_NO_CLASS, and probabilities of NaN. */
+#define SNN_NO_CLASS SIZE_MAX
 SNN_API size_t snn_model_classify(const snn_model *model, const double *outputs, double *probabilities);
 
 /* ---- Devices, plans and timings -------------------------------------------------------------------- */

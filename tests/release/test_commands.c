@@ -14,7 +14,7 @@ static bool next_word(const char **list, char word[static 32])
 #define OUTPUT "-o --output "
 #define TABLE                                                                                            \
     "--target --drop --categorical --weight --labels --task --header --no-header --delimiter --decimal " \
-    "--dates "
+    "--dates --missing --encoding "
 #define RECIPE                                                                                            \
     "--loss --optimizer --lr --batch --epochs --momentum --weight-decay --schedule --patience --holdout " \
     "--scale --shuffle --last-batch --class-weights --seed --precision "
@@ -35,7 +35,7 @@ static const char *const flags[][2] = {
     {"snnrun train", ALWAYS TRAINING "--autotune"},
     {"snnrun sweep", ALWAYS TRAINING "--try"},
     {"snnrun predict", ALWAYS OUTPUT TABLE RUN
-     "--autotune --data --probabilities --raw --keep --row-number --as --precision --spreadsheet"},
+     "--autotune --data --probabilities --raw --keep --row-number --as --precision --spreadsheet --bad-rows"},
     {"snnrun eval", ALWAYS TABLE RUN "--autotune --data --report"},
     {"snnrun plan", ALWAYS RECIPE RUN "--autotune"},
     {"snnrun profile", ALWAYS RECIPE RUN "--autotune"},
@@ -69,7 +69,7 @@ static const char *const recipe[] = {
 static const char *const others[] = {
     "target none first last 2-5,a", "drop none a", "categorical a", "weight a", "labels a.idx",
     "task auto classify regress", "header on off", "no-header on off", "delimiter ; tab space", "decimal . ,",
-    "dates auto day-first month-first",
+    "dates auto day-first month-first", "missing auto ?,-999", "encoding windows-1252", "bad-rows fail blank",
     "select 2 name", "layout auto out-in in-out", "order a,b",
     "hidden none 320x160 320,160", "dropout 0.1",
     "activation identity relu tanh sigmoid leaky_relu elu gelu gelu_tanh silu",

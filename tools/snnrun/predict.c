@@ -105,6 +105,7 @@ const struct command predict_command = {
     .default_operand = DEFAULT_MODEL,
     .flags = flags,
     .setting_groups = SNN_SETTING_TABLE | SNN_SETTING_RUN | SNN_SETTING_PLAN,
+    .with = "--bad-rows ",
     .without = TRAINING_ONLY,
     .run = predict,
 };
