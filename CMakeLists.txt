@@ -33,9 +33,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
-add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wvla -fno-math-errno -ffunction-sections -fdata-sections
-                    "$<$<COMPILE_LANGUAGE:C>:-Wpedantic;-Wstrict-prototypes;-Wmissing-prototypes>"
+                    "$<$<COMPILE_LANGUAGE:C>:-Wpedantic;-Werror=implicit-function-declaration;-Wstrict-prototypes;-Wmissing-prototypes>"
                     $<$<BOOL:${SNN_WERROR}>:-Werror>)
 if(SNN_SANITIZE)
   add_compile_options(-fsanitize=${SNN_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
@@ -57,7 +56,12 @@ function(snn_add_folders)
   target_sources(snn_objects PRIVATE ${sources})
 endfunction()
 
-snn_add_folders(format/base format/container format/model format/read format/guess format/dataset)
+# Only format/os sees more of the C library than ISO C, so a call to the system elsewhere fails to compile.
+set(system_features _GNU_SOURCE _FILE_OFFSET_BITS=64)
+file(GLOB os_sources CONFIGURE_DEPENDS format/os/*.c)
+set_source_files_properties(${os_sources} PROPERTIES COMPILE_DEFINITIONS "${system_features}")
+
+snn_add_folders(format/os format/base format/container format/model format/read format/guess format/dataset)
 snn_add_folders(runtime runtime/plan runtime/cpu runtime/predict runtime/evaluate runtime/profile)
 snn_add_folders(runtime/train runtime/train/input runtime/sweep runtime/exchange/c)
 

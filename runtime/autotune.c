@@ -2,10 +2,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "format/base/clock.h"
 #include "format/base/memory.h"
 #include "format/base/number.h"
 #include "format/base/numeric.h"
+#include "format/os/clock.h"
 #include "runtime/backend.h"
 
 enum { TRIAL_BATCHES = 16, ROUNDS = 3, MOST_STEPS = 1024 };
@@ -47,9 +47,9 @@ static snn_status measure(struct tuner *t, double *microseconds)
     TRY(backend->calls->upload(backend, SLOT_WEIGHTS, t->weights));
     *microseconds = INFINITY;
     for (int round = 0; round <= ROUNDS; round++) {
-        const double began = seconds_now();
+        const double began = snni_os_seconds();
         TRY(backend->calls->train(backend, t->steps, steps, t->losses));
-        *microseconds = fmin(*microseconds, 1e6 * (seconds_now() - began) / (double)steps);
+        *microseconds = fmin(*microseconds, 1e6 * (snni_os_seconds() - began) / (double)steps);
     }
     return SNN_OK;
 }

@@ -1,3 +1,5 @@
+add_compile_definitions(${system_features})
+
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CHECK REQUIRED check)
 # Linked statically, so that the GPU tests can be copied to a machine without Check.

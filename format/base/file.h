@@ -4,6 +4,8 @@
 
 #include <snn.h>
 
+#include "format/os/file.h"
+
 /* ---- Saving ---- */
 
 /* The bytes go to a hidden file beside the target, which takes the target's place and permissions once it
@@ -37,6 +39,9 @@ snn_status snni_file_save(const char *path, const void *bytes, size_t size);
 
 /* It is no failure if there is none. */
 snn_status snni_file_remove(const char *path);
+
+/* It is no failure if there is one. */
+snn_status snni_folder_create(const char *path);
 
 /* Opens an empty file without a name, in TMPDIR. It vanishes when it is closed. */
 snn_status snni_file_scratch(int *descriptor);

@@ -7,7 +7,7 @@
 
 #include "format/base/error.h"
 #include "format/base/memory.h"
-#include "format/base/sidecar.h"
+#include "format/os/sidecar.h"
 
 static const char suffix[] = "lock";
 

@@ -2,12 +2,8 @@
 #include "format/base/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "format/base/bytes.h"
 #include "format/base/memory.h"
@@ -23,17 +19,18 @@ static snn_status drain(int descriptor, const char *path, size_t most, struct by
 {
     while (!all->failed) {
         uint8_t chunk[CHUNK];
-        const ssize_t size = read(descriptor, chunk, sizeof chunk);
+        size_t size;
+        const int error = snni_os_read(descriptor, chunk, sizeof chunk, true, &size);
+        if (error)
+            return cannot_read(path, error);
         if (size == 0)
             return SNN_OK;
-        if (size < 0 && errno != EINTR)
-            return cannot_read(path, errno);
-        if (size > 0 && (size_t)size > most - all->size)
+        if (size > most - all->size)
             return snni_fail(
                 SNN_ERROR_LIMIT,
                 "%s is past the limit of %zu bytes for a pipe or a device; save it as a file first", path,
                 most);
-        snni_put_bytes(all, chunk, size < 0 ? 0 : (size_t)size);
+        snni_put_bytes(all, chunk, size);
     }
     return SNN_ERROR_MEMORY;
 }
@@ -56,33 +53,33 @@ static snn_status read_stream(int descriptor, const char *path, size_t most, str
 
 snn_status snni_file_map_open(int descriptor, const char *name, struct mapping *mapping)
 {
-    struct stat status;
-    if (fstat(descriptor, &status) != 0)
-        return cannot_read(name, errno);
-    if (!S_ISREG(status.st_mode) || status.st_size == 0)
+    struct file_info file;
+    int error = snni_os_file_info(descriptor, &file);
+    if (error)
+        return cannot_read(name, error);
+    if (file.type != FILE_REGULAR || file.size == 0)
         return read_stream(descriptor, name, MAX_STREAM_BYTES, mapping);
-    const size_t size = (size_t)status.st_size;
-    if ((off_t)size != status.st_size)
-        return cannot_read(name, EFBIG);
-    const void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (bytes == MAP_FAILED)
-        return errno == ENODEV ? read_stream(descriptor, name, size, mapping) : cannot_read(name, errno);
-    *mapping = (struct mapping){bytes, size, .descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0)};
-    if (mapping->descriptor >= 0)
-        return SNN_OK;
-    const snn_status failure = cannot_read(name, errno);
-    snni_file_unmap(mapping);
-    return failure;
+    struct mapping mapped = {.size = (size_t)file.size};
+    error = mapped.size == file.size ? snni_os_map(descriptor, mapped.size, &mapped.bytes) : EFBIG;
+    if (error == ENODEV)
+        return read_stream(descriptor, name, mapped.size, mapping);
+    if (!error)
+        error = snni_os_duplicate(descriptor, &mapped.descriptor);
+    if (error)
+        snni_file_unmap(&mapped);
+    *mapping = mapped;
+    return error ? cannot_read(name, error) : SNN_OK;
 }
 
 snn_status snni_file_map(const char *path, struct mapping *mapping)
 {
     *mapping = (struct mapping){0};
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return cannot_read(path, errno);
+    int descriptor;
+    const int error = snni_os_open(path, &descriptor);
+    if (error)
+        return cannot_read(path, error);
     const snn_status status = snni_file_map_open(descriptor, path, mapping);
-    close(descriptor);
+    snni_os_close(descriptor);
     return status;
 }
 
@@ -111,8 +108,8 @@ snn_status snni_file_load(const char *path, struct mapping *mapping)
 void snni_file_unmap(struct mapping *mapping)
 {
     if (is_file(mapping)) {
-        munmap((void *)mapping->bytes, mapping->size);
-        close(mapping->descriptor);
+        snni_os_unmap(mapping->bytes, mapping->size);
+        snni_os_close(mapping->descriptor);
     } else {
         free((void *)mapping->bytes);
     }
@@ -121,7 +118,7 @@ void snni_file_unmap(struct mapping *mapping)
 
 bool snni_file_is_absent(const char *path)
 {
-    return access(path, F_OK) != 0 && errno == ENOENT;
+    return snni_os_path_info(path, &(struct file_info){0}) == ENOENT;
 }
 
 snn_status snni_mapping_read(const struct mapping *mapping, const uint8_t *from, size_t size, void *to,
@@ -131,27 +128,20 @@ snn_status snni_mapping_read(const struct mapping *mapping, const uint8_t *from,
         memcpy(to, from, size);
         return SNN_OK;
     }
-    for (size_t done = 0; done < size;) {
-        const ssize_t got =
-            pread(mapping->descriptor, (uint8_t *)to + done, size - done, from + done - mapping->bytes);
-        if (got > 0)
-            done += (size_t)got;
-        else if (got == 0)
-            return snni_fail(SNN_ERROR_IO, "%s was cut short while it was being read", name);
-        else if (errno != EINTR)
-            return cannot_read(name, errno);
-    }
-    return SNN_OK;
+    const int error = snni_os_read_at(mapping->descriptor, (uint64_t)(from - mapping->bytes), to, size);
+    if (error == ENODATA)
+        return snni_fail(SNN_ERROR_IO, "%s was cut short while it was being read", name);
+    return error ? cannot_read(name, error) : SNN_OK;
 }
 
 void snni_mapping_expect(const struct mapping *mapping, const uint8_t *from, size_t size)
 {
     if (is_file(mapping))
-        posix_fadvise(mapping->descriptor, from - mapping->bytes, (off_t)size, POSIX_FADV_WILLNEED);
+        snni_os_prefetch(mapping->descriptor, (uint64_t)(from - mapping->bytes), size);
 }
 
 void snni_mapping_release(const struct mapping *mapping)
 {
     if (is_file(mapping))
-        madvise((void *)mapping->bytes, mapping->size, MADV_DONTNEED);
+        snni_os_release_pages(mapping->bytes, mapping->size);
 }

@@ -5,16 +5,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
-#include "format/base/allowance.h"
 #include "format/base/error.h"
 #include "format/base/numeric.h"
+#include "format/os/resources.h"
 
-enum {
-    HUGE_PAGE = 2 << 20,
-    LARGE_BLOCK = 64 << 20, /* beside zeroing so much, asking the system what is free costs nothing */
-};
+enum { LARGE_BLOCK = 64 << 20 /* beside zeroing so much, asking the system what is free costs nothing */ };
 
 static bool fits(size_t count, size_t size)
 {
@@ -34,7 +30,7 @@ static void *on_huge_pages(char *memory, size_t bytes)
 {
     const size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
     if (memory && bytes >= skipped + HUGE_PAGE)
-        madvise(memory + skipped, (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+        snni_os_prefer_huge_pages(memory + skipped, (bytes - skipped) / HUGE_PAGE * HUGE_PAGE);
     return memory;
 }
 
@@ -47,7 +43,7 @@ void *snni_allocate(size_t count, size_t size)
 /* Linux grants more memory than it has, and kills the process that touches it. */
 static bool is_free(size_t bytes)
 {
-    return bytes < LARGE_BLOCK || bytes <= snni_free_memory();
+    return bytes < LARGE_BLOCK || bytes <= snni_os_free_memory();
 }
 
 void *snni_allocate_aligned(size_t count, size_t size)

@@ -3,6 +3,7 @@
 #define SNN_FORMAT_BASE_MEMORY_H
 
 #include <stddef.h>
+#include <string.h>
 
 #include "format/base/error.h"
 
@@ -20,5 +21,11 @@ void *snni_resize(void *memory, size_t count, size_t size);
 void *snni_duplicate(const void *memory, size_t count, size_t size);
 char *snni_duplicate_text(const char *text);
 char *snni_format_text(const char *format, ...) PRINTF_LIKE(1);
+
+/* memcpy() that returns the end of the copy. */
+static inline char *copy_to(void *to, const void *from, size_t size)
+{
+    return (char *)memcpy(to, from, size) + size;
+}
 
 #endif

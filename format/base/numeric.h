@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
+#define PI 3.14159265358979323846
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 static inline size_t smaller(size_t a, size_t b)

@@ -25,6 +25,15 @@ bool snni_word_is(const char *word, const char *known)
     return snni_word_matches(word, known, strlen(known));
 }
 
+char *snni_next_item(char **rest, const char *separators)
+{
+    char *item = *rest, *end = item ? strpbrk(item, separators) : NULL;
+    if (end)
+        *end++ = '\0';
+    *rest = end;
+    return item;
+}
+
 int snni_word_place(const char *word, const char *list)
 {
     for (int place = 0;; place++) {

@@ -12,6 +12,10 @@ bool snni_word_is(const char *word, const char *known);
 /* The place of `word` in a list such as "sgd|adam|adamw", or -1. */
 int snni_word_place(const char *word, const char *list);
 
+/* Ends the text at *rest before the first of `separators`, and returns it. *rest moves on, to NULL after the
+ * last. */
+char *snni_next_item(char **rest, const char *separators);
+
 /* Starts as {.word = what was typed}, and is shown each word that it could have been. */
 struct suggestion {
     const char *word;

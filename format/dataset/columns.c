@@ -6,6 +6,7 @@
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
+#include "format/base/words.h"
 #include "format/read/text.h"
 
 snn_status snni_columns_create(struct columns *columns, const char *file, size_t width)
@@ -180,7 +181,7 @@ snn_status snni_columns_select(const struct columns *columns, const char *flag, 
     if (items)
         items[snni_clean_text(list, strlen(list), items)] = '\0';
     const char *parts = items && find_name(columns, items, &first) ? "" : ","; /* a name may hold commas */
-    for (char *rest = items, *item; status == SNN_OK && (item = strsep(&rest, parts));) {
+    for (char *rest = items, *item; status == SNN_OK && (item = snni_next_item(&rest, parts));) {
         item += strspn(item, " ");
         if (!find_range(columns, item, &first, &last))
             status = strcmp(item, "none") != 0 ? no_such_column(columns, flag, item) : SNN_OK;

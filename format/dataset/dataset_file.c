@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "format/base/memory.h"
+#include "format/base/numeric.h"
 #include "format/dataset/scan.h"
 
 enum {
@@ -93,7 +94,7 @@ static snn_status read_column(const struct container *container, struct byte_rea
     column->missing = snni_get_u64(fields);
     const char *name = snni_get_text(fields), *unit = snni_get_text(fields);
     if (unit)
-        memcpy(column->unit, unit, strnlen(unit, UNIT_SIZE - 1));
+        memcpy(column->unit, unit, smaller(strlen(unit), UNIT_SIZE - 1));
     column->category_count = snni_get_count(fields, sizeof(uint32_t));
     fields->failed |= !is_sound(column);
     column->name = name ? snni_duplicate_text(name) : NULL;

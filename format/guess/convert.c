@@ -1,6 +1,6 @@
 /* Makes a dataset of a table: one pass finds out what the columns are, and a second packs the rows. */
-#include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "format/base/memory.h"
 #include "format/guess/inherit.h"
@@ -64,13 +64,15 @@ static snn_status check_flags(const snn_dataset *data, const struct table_settin
 
 static char *path_of(const struct stream *stream, const char *path)
 {
-    return stream->seekable && stream->owned ? realpath(path, NULL) : NULL;
+    char real[MAX_PATH_BYTES];
+    const bool found = stream->seekable && stream->owned && snni_os_real_path(path, real) == 0;
+    return found ? snni_duplicate_text(real) : NULL;
 }
 
 static bool leads_to(const char *path, const char *real_path)
 {
-    char found[PATH_MAX];
-    return path && real_path && realpath(path, found) && strcmp(found, real_path) == 0;
+    char found[MAX_PATH_BYTES];
+    return path && real_path && snni_os_real_path(path, found) == 0 && strcmp(found, real_path) == 0;
 }
 
 /* The file of labels that the model was last trained with, if `path` is the data that went with them. */

@@ -1,7 +1,6 @@
 #include "format/guess/pack.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
@@ -36,7 +35,7 @@ static void end_packing(struct packing *job)
     free(job->batch[BLOCK_ANSWERS]);
     snni_container_abandon(job->writer);
     if (job->scratch >= 0)
-        close(job->scratch);
+        snni_os_close(job->scratch);
 }
 
 static bool is_plain_byte(const struct packing *job, uint32_t index)

@@ -1,8 +1,6 @@
 /* Checkpoints to and from the sections of a model file. docs/checkpoint-format.md gives the bytes. */
 #include "format/model/checkpoint.h"
 
-#include <libgen.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,14 +16,17 @@ static const char *const array_sections[CHECKPOINT_ARRAYS] = {"LAST", "MOM1", "M
 /* ---- Paths ---- */
 
 /* The real path of the folder that holds the file at `path`, with a slash at its end. */
-static bool find_folder(const char *path, char folder[static PATH_MAX + 1])
+static bool find_folder(const char *path, char folder[static MAX_PATH_BYTES + 1])
 {
-    char file[PATH_MAX];
+    char file[MAX_PATH_BYTES];
     if (!path || strlen(path) >= sizeof file)
         return false;
-    if (!realpath(path, file))
+    if (snni_os_real_path(path, file) != 0)
         memcpy(file, path, strlen(path) + 1);
-    if (!realpath(dirname(file), folder))
+    char *slash = strrchr(file, '/');
+    if (slash)
+        slash[1] = '\0';
+    if (snni_os_real_path(slash ? file : ".", folder) != 0)
         return false;
     const size_t length = strlen(folder);
     if (folder[length - 1] != '/')
@@ -87,7 +88,7 @@ static void put_record(struct byte_writer *fields, const snn_progress *record)
 snn_status snni_checkpoint_write(const snn_model *model, const char *path, struct container_writer *writer)
 {
     const struct checkpoint *checkpoint = model->checkpoint;
-    char found[PATH_MAX + 1];
+    char found[MAX_PATH_BYTES + 1];
     const char *folder = find_folder(path, found) ? found : NULL;
 
     struct byte_writer fields = {0};
@@ -202,7 +203,7 @@ snn_status snni_checkpoint_read(const struct container *container, const char *p
     model->checkpoint = snni_allocate(1, sizeof *model->checkpoint);
     if (!model->checkpoint)
         return SNN_ERROR_MEMORY;
-    char found[PATH_MAX + 1];
+    char found[MAX_PATH_BYTES + 1];
     const char *folder = find_folder(path, found) ? found : NULL;
     TRY(read_records(container, &section, folder, model->checkpoint));
     TRY(read_labels_path(container, folder, &model->checkpoint->labels_path));

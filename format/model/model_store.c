@@ -1,6 +1,5 @@
 /* Saves a model without harm to a run in progress or to trained weights. */
 #include <string.h>
-#include <sys/stat.h>
 
 #include "format/base/file.h"
 #include "format/model/model.h"
@@ -35,8 +34,8 @@ snn_status snn_model_save_fp16(const snn_model *model, const char *path)
 /* Sets *same if the file at `path` came from the source of `model`, and fails if it is worth keeping. */
 static snn_status check_existing(const snn_model *model, const char *path, bool *same)
 {
-    struct stat file;
-    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_size == 0)
+    struct file_info file;
+    if (snni_os_path_info(path, &file) != 0 || file.type != FILE_REGULAR || file.size == 0)
         return SNN_OK;
     snn_model *existing = NULL;
     const snn_status status = snn_model_load(path, &existing);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "format/base/memory.h"
+#include "format/base/numeric.h"
 #include "format/model/graph.h"
 
 const struct schema_column *snni_schema_column(const struct schema *schema, size_t input)
@@ -186,7 +187,7 @@ static void copy_columns(struct copier *from, struct schema *schema)
         column->name = copy_name(from);
         const char *unit = snni_get_text(&from->fields);
         if (unit)
-            memcpy(column->unit, unit, strnlen(unit, UNIT_SIZE - 1));
+            memcpy(column->unit, unit, smaller(strlen(unit), UNIT_SIZE - 1));
         column->position = snni_get_u32(&from->fields);
         column->categories = copy_names(from, &column->category_count, true);
     }

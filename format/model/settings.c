@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/base/allowance.h"
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
 #include "format/base/words.h"
 #include "format/model/setting_table.h"
+#include "format/os/resources.h"
 
 enum {
     MAX_EPOCHS = 1000000000,
@@ -270,7 +270,7 @@ void snn_settings_on_notice(snn_settings *settings, snn_notice_fn *notify, void 
 size_t snni_memory_allowed(const snn_settings *settings)
 {
     const size_t ranks = larger(settings->ranks.local_count, 1);
-    return settings->run.memory ? settings->run.memory : snni_free_memory() / 4 * 3 / ranks;
+    return settings->run.memory ? settings->run.memory : snni_os_free_memory() / 4 * 3 / ranks;
 }
 
 void snni_notice(const snn_settings *settings, const char *format, ...)

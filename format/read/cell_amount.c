@@ -1,6 +1,7 @@
 /* Numbers as spreadsheets and people write them: 1.234,5 and 1 234,5 and (12) and 12- and $12 and 12 kg. */
 #include <string.h>
 
+#include "format/base/memory.h"
 #include "format/base/number.h"
 #include "format/base/numeric.h"
 #include "format/read/cell.h"
@@ -184,10 +185,10 @@ bool snni_read_amount(const char *text, size_t length, unsigned conventions, str
     if (!figure.count || !is_unit(rest) || (currency && rest.at < rest.end) ||
         !place_point(&figure, exponent.at < exponent.end, conventions, &amount, &whole))
         return false;
-    char plain[LONGEST_AMOUNT + 2], *end = mempcpy(plain, figure.digits, whole);
+    char plain[LONGEST_AMOUNT + 2], *end = copy_to(plain, figure.digits, whole);
     *end++ = '.';
-    end = mempcpy(end, figure.digits + whole, figure.count - whole);
-    end = mempcpy(end, exponent.at, (size_t)(exponent.end - exponent.at));
+    end = copy_to(end, figure.digits + whole, figure.count - whole);
+    end = copy_to(end, exponent.at, (size_t)(exponent.end - exponent.at));
     if (!snni_parse_number(plain, (size_t)(end - plain), &amount.value) || !isfinite(amount.value))
         return false;
 

@@ -48,6 +48,14 @@ static enum split_result read_line(struct sample *sample, const char *text, stru
     return result;
 }
 
+/* In any letter case. */
+static bool starts_with(const char *text, const char *word)
+{
+    while (*word && lower_case(*text) == *word)
+        text++, word++;
+    return !*word;
+}
+
 /* "#FF0000,12" and "#N/A,12" only look like comments. */
 static bool is_row(const struct sample *sample, const struct line *line, const char *text)
 {
@@ -55,8 +63,7 @@ static bool is_row(const struct sample *sample, const struct line *line, const c
     bool numbers = !strncmp(start, "#N/A", 4);
     for (uint32_t i = 1; i < line->count; i++)
         numbers |= snni_sample_cell(sample, line, i).kind == CELL_NUMBER;
-    return numbers && (is_letter(start[1]) || is_digit(start[1])) &&
-           strncasecmp(start, "@attribute", 10) != 0;
+    return numbers && (is_letter(start[1]) || is_digit(start[1])) && !starts_with(start, "@attribute");
 }
 
 /* A comment is one line, whatever quotes it holds. */

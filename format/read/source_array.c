@@ -222,7 +222,7 @@ static void read_text(const struct array_source *array, const uint8_t *at, struc
 {
     char *raw = array->text + CLEAN_GROWTH * array->size, *end = raw;
     if (array->type == 'S')
-        end = mempcpy(raw, at, array->size);
+        end = copy_to(raw, at, array->size);
     for (size_t i = 0; array->type == 'U' && i < array->size; i += 4)
         end = snni_put_utf8(end, (uint32_t)smaller(read_integer(at + i, 4, array->swapped), 0x10FFFF));
     const size_t length = snni_clean_text(raw, (size_t)(end - raw), array->text);

@@ -1,12 +1,8 @@
 #include "format/read/stream.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "format/base/error.h"
 #include "format/base/file.h"
@@ -19,10 +15,9 @@ enum {
     GZIP_ONLY = 16 + MAX_WBITS,
 };
 
-static snn_status cannot_read(const struct stream *stream)
+static snn_status cannot_read(const struct stream *stream, int error)
 {
-    const int code = errno;
-    return snni_fail(SNN_ERROR_IO, "cannot read %s: %s", stream->name, strerror(code));
+    return snni_fail(SNN_ERROR_IO, "cannot read %s: %s", stream->name, strerror(error));
 }
 
 /* Leaves room for a chunk after the end. */
@@ -61,20 +56,15 @@ static snn_status keep_copy(struct stream *stream, const uint8_t *bytes, size_t 
 static snn_status read_into(struct stream *stream, struct window *window, bool wait)
 {
     TRY(make_room(window));
-    while (!window->ended) {
-        struct pollfd input = {.fd = stream->descriptor, .events = POLLIN};
-        if (!stream->seekable && poll(&input, 1, wait ? -1 : 0) == 0)
-            return SNN_OK;
-        const ssize_t size = read(stream->descriptor, window->bytes + window->end, CHUNK);
-        if (size < 0 && errno != EINTR && errno != EAGAIN)
-            return cannot_read(stream);
-        window->ended = size == 0;
-        if (size > 0) {
-            extend(window, (size_t)size);
-            return keep_copy(stream, window->bytes + window->end - size, (size_t)size);
-        }
-    }
-    return SNN_OK;
+    if (window->ended)
+        return SNN_OK;
+    size_t size;
+    const int error = snni_os_read(stream->descriptor, window->bytes + window->end, CHUNK, wait, &size);
+    if (error)
+        return error == EAGAIN ? SNN_OK : cannot_read(stream, error);
+    window->ended = size == 0;
+    extend(window, size);
+    return keep_copy(stream, window->bytes + window->end - size, size);
 }
 
 /* What follows a member and is none may be a damaged one, so it is not passed over. After a reset, zlib
@@ -259,13 +249,15 @@ snn_status snni_stream_open(struct stream *stream, const char *path, bool twice)
 {
     const bool standard = !strcmp(path, "-");
     *stream = (struct stream){.name = standard ? "standard input" : path, .spool = -1};
-    stream->descriptor = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
-    stream->owned = !standard && stream->descriptor >= 0;
-    struct stat file;
-    if (stream->descriptor < 0 || fstat(stream->descriptor, &file) != 0)
-        return cannot_read(stream);
-    stream->origin = lseek(stream->descriptor, 0, SEEK_CUR);
-    stream->seekable = S_ISREG(file.st_mode) && stream->origin >= 0;
+    stream->descriptor = STANDARD_INPUT;
+    int error = standard ? 0 : snni_os_open(path, &stream->descriptor);
+    stream->owned = !standard && !error;
+    struct file_info file;
+    if (!error)
+        error = snni_os_file_info(stream->descriptor, &file);
+    if (error)
+        return cannot_read(stream, error);
+    stream->seekable = file.type == FILE_REGULAR && snni_os_tell(stream->descriptor, &stream->origin) == 0;
     if (twice && !stream->seekable)
         TRY(snni_file_scratch(&stream->spool));
     return open_stages(stream);
@@ -276,22 +268,22 @@ snn_status snni_stream_rewind(struct stream *stream)
     close_stages(stream);
     if (stream->spool >= 0) {
         if (stream->owned)
-            close(stream->descriptor);
+            snni_os_close(stream->descriptor);
         stream->descriptor = stream->spool;
         stream->spool = -1;
         stream->origin = 0;
         stream->owned = stream->seekable = true;
     }
-    return lseek(stream->descriptor, stream->origin, SEEK_SET) < 0 ? cannot_read(stream)
-                                                                   : open_stages(stream);
+    const int error = snni_os_seek(stream->descriptor, stream->origin);
+    return error ? cannot_read(stream, error) : open_stages(stream);
 }
 
 void snni_stream_close(struct stream *stream)
 {
     close_stages(stream);
     if (stream->owned)
-        close(stream->descriptor);
+        snni_os_close(stream->descriptor);
     if (stream->name && stream->spool >= 0)
-        close(stream->spool);
+        snni_os_close(stream->spool);
     *stream = (struct stream){0};
 }

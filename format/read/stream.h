@@ -6,7 +6,6 @@
 #ifndef SNN_FORMAT_READ_STREAM_H
 #define SNN_FORMAT_READ_STREAM_H
 
-#include <sys/types.h>
 #include <zlib.h>
 
 #include <snn.h>
@@ -25,7 +24,7 @@ struct stream {
 
     int descriptor;
     bool owned;
-    off_t origin;
+    uint64_t origin;
     int spool;        /* a copy of what a pipe gave, or -1 */
     uint64_t spooled; /* its bytes */
     struct window packed, wide;

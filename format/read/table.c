@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "format/base/memory.h"
 #include "format/base/number.h"
@@ -26,7 +25,7 @@ static snn_status map_copy(struct stream *stream, struct mapping *mapping)
     }
     if (status == SNN_OK)
         status = snni_file_map_open(scratch, stream->name, mapping);
-    close(scratch);
+    snni_os_close(scratch);
     return status;
 }
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "format/base/memory.h"
+
 enum { NOT_UTF8 = 0x110000 };
 
 /* Windows-1252 is Latin-1 but for the bytes from 0x80 to 0x9F. */
@@ -171,7 +173,7 @@ void snni_fold(const char *text, const char *ignored, char folded[MAX_NAME + 1])
     for (const char *end = text + strlen(text); text < end && out + 4 <= folded + MAX_NAME;) {
         const uint32_t point = straighten(take_utf8(&text, end));
         if (point == 0xDF) /* the capital of a sharp s is SS */
-            out = stpcpy(out, "ss");
+            out = copy_to(out, "ss", 2);
         else if (point >= 0x80 || !strchr(ignored, (int)point))
             out = snni_put_utf8(out, lower(point));
     }
@@ -202,6 +204,6 @@ struct excerpt snni_excerpt(const char *text)
         const bool control = point < ' ' || (point >= 0x7F && point < 0xA0) || point == NOT_UTF8;
         out = snni_put_utf8(out, control ? ' ' : point);
     }
-    stpcpy(out, text < end ? "..." : "");
+    memcpy(out, text < end ? "..." : "", text < end ? 4 : 1);
     return excerpt;
 }

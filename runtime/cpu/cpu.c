@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/base/clock.h"
 #include "format/base/memory.h"
+#include "format/os/clock.h"
 #include "kernels/cpu/mode.h"
 #include "kernels/loss.h"
 #include "runtime/backend.h"
@@ -195,9 +195,9 @@ static snn_status profile(struct backend *backend, const struct step *steps, siz
     memset(microseconds, 0, cpu->machine.program->stage_count * sizeof *microseconds);
     for (size_t i = 0; i < count; i++)
         for (size_t at = 0; at < cpu->machine.program->stage_count; at++) {
-            const double start = seconds_now();
+            const double start = snni_os_seconds();
             run_stages(cpu, &steps[i], at, at + 1);
-            microseconds[at] += (seconds_now() - start) * 1e6 / (double)count;
+            microseconds[at] += (snni_os_seconds() - start) * 1e6 / (double)count;
         }
     return end(cpu);
 }

@@ -1,12 +1,10 @@
 #include "runtime/cpu/host.h"
 
-#include <sched.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "format/base/allowance.h"
 #include "format/base/error.h"
 #include "format/base/numeric.h"
+#include "format/os/resources.h"
 
 snn_status snni_host_instructions(const char *name, enum instructions *instructions)
 {
@@ -25,16 +23,12 @@ snn_status snni_host_instructions(const char *name, enum instructions *instructi
 
 uint32_t snni_host_cores(void)
 {
-    cpu_set_t allowed[8]; /* 8,192 cores, the most that Linux supports */
-    const int cores =
-        sched_getaffinity(0, sizeof allowed, allowed) == 0 ? CPU_COUNT_S(sizeof allowed, allowed) : 1;
-    return (uint32_t)smaller((size_t)cores, snni_core_quota());
+    return (uint32_t)snni_os_cores();
 }
 
 uint32_t snni_host_share(uint32_t processes)
 {
     if (processes <= 1)
         return snni_host_cores();
-    const size_t machine = smaller((size_t)sysconf(_SC_NPROCESSORS_ONLN), snni_core_quota());
-    return (uint32_t)smaller(snni_host_cores(), larger(machine / processes, 1));
+    return (uint32_t)smaller(snni_host_cores(), larger(snni_os_machine_cores() / processes, 1));
 }

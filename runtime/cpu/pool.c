@@ -1,15 +1,12 @@
 #include "runtime/cpu/pool.h"
 
-#include <sched.h>
-#include <semaphore.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "format/base/clock.h"
 #include "format/base/error.h"
 #include "format/base/memory.h"
+#include "format/os/clock.h"
+#include "format/os/thread.h"
 #include "kernels/cpu/mode.h"
 
 /* Tens of microseconds of spinning, after which a thread offers its core to any other that wants it. */
@@ -29,14 +26,14 @@ struct helper {
     void *context;
     size_t part;
     struct pool *pool;
-    sem_t alarm;
-    pthread_t thread;
+    struct semaphore alarm;
+    struct thread thread;
 };
 
 struct pool {
     atomic_bool awake, closing;
     double alone_until;
-    pid_t process; /* that the helpers live in */
+    uint64_t process; /* that the helpers live in */
     size_t count;
     struct helper helpers[];
 };
@@ -44,7 +41,7 @@ struct pool {
 static void spin(unsigned *spins)
 {
     if (++*spins > PATIENT_SPINS) {
-        sched_yield();
+        snni_thread_yield();
         return;
     }
 #if defined(__x86_64__)
@@ -70,7 +67,7 @@ static void *help(void *argument)
     struct helper *helper = argument;
     enter_kernel_mode();
     while (!atomic_load(&helper->pool->closing)) {
-        sem_wait(&helper->alarm);
+        snni_semaphore_wait(&helper->alarm);
         for (unsigned spins = 0; atomic_load_explicit(&helper->pool->awake, memory_order_relaxed);
              spin(&spins))
             if (take_and_run(helper))
@@ -79,27 +76,17 @@ static void *help(void *argument)
     return NULL;
 }
 
-int snni_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int error = pthread_create(thread, NULL, run, argument);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return error;
-}
-
 snn_status snni_pool_create(size_t threads, struct pool **result)
 {
     struct pool *pool = snni_allocate_aligned(1, sizeof *pool + (threads - 1) * sizeof(struct helper));
     if (!pool)
         return SNN_ERROR_MEMORY;
-    pool->process = getpid();
+    pool->process = snni_process_id();
     for (; pool->count < threads - 1; pool->count++) {
         struct helper *helper = &pool->helpers[pool->count];
         helper->pool = pool;
         helper->part = pool->count + 1;
-        sem_init(&helper->alarm, 0, 0);
+        snni_semaphore_init(&helper->alarm);
         if (snni_thread_start(&helper->thread, help, helper) != 0) {
             snni_pool_free(pool);
             return snni_fail(SNN_ERROR_MEMORY, "the system cannot start %zu threads; --threads sets fewer",
@@ -115,10 +102,10 @@ void snni_pool_free(struct pool *pool)
     if (!pool)
         return;
     atomic_store(&pool->closing, true);
-    for (size_t i = 0; pool->process == getpid() && i < pool->count; i++) {
-        sem_post(&pool->helpers[i].alarm);
-        pthread_join(pool->helpers[i].thread, NULL);
-        sem_destroy(&pool->helpers[i].alarm);
+    for (size_t i = 0; pool->process == snni_process_id() && i < pool->count; i++) {
+        snni_semaphore_post(&pool->helpers[i].alarm);
+        snni_thread_join(&pool->helpers[i].thread);
+        snni_semaphore_destroy(&pool->helpers[i].alarm);
     }
     free(pool);
 }
@@ -139,12 +126,12 @@ static void post(struct pool *pool, job_fn *job, void *context)
         return;
     atomic_store(&pool->awake, true);
     for (size_t i = 0; i < pool->count; i++)
-        sem_post(&pool->helpers[i].alarm);
+        snni_semaphore_post(&pool->helpers[i].alarm);
 }
 
 void snni_pool_run(struct pool *pool, job_fn *job, void *context)
 {
-    const double start = seconds_now();
+    const double start = snni_os_seconds();
     if (start < pool->alone_until) {
         for (size_t part = 0; part <= pool->count; part++)
             job(context, part);
@@ -155,12 +142,12 @@ void snni_pool_run(struct pool *pool, job_fn *job, void *context)
     for (size_t i = 0; i < pool->count; i++)
         take_and_run(&pool->helpers[i]);
 
-    const double done = seconds_now();
+    const double done = snni_os_seconds();
     unsigned spins = 0;
     for (size_t i = 0; i < pool->count; i++)
         while (atomic_load_explicit(&pool->helpers[i].state, memory_order_acquire) != PART_DONE)
             spin(&spins);
-    const double stall = spins > PATIENT_SPINS ? seconds_now() - done : 0;
+    const double stall = spins > PATIENT_SPINS ? snni_os_seconds() - done : 0;
     if (stall > LEAST_STALL + (done - start)) {
         pool->alone_until = done + stall + ALONE_FOR_STALLS * (stall < MOST_STALL ? stall : MOST_STALL);
         snni_pool_rest(pool);

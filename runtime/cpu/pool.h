@@ -5,12 +5,7 @@
 #ifndef SNN_RUNTIME_CPU_POOL_H
 #define SNN_RUNTIME_CPU_POOL_H
 
-#include <pthread.h>
-
 #include <snn.h>
-
-/* pthread_create() for a thread that blocks every signal, so that the program's handlers run on its own. */
-int snni_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
 struct pool;
 

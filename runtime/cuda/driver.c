@@ -1,13 +1,13 @@
 /* Loads libcuda.so.1 once, and says why where that cannot be done. */
 #include "runtime/cuda/driver.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "format/base/error.h"
 #include "format/base/numeric.h"
+#include "format/os/library.h"
+#include "format/os/thread.h"
 
 /* Machine code runs under any driver of the toolkit's major release, or a later one. */
 enum { OLDEST_DRIVER = CUDA_VERSION / 1000 * 1000 };
@@ -22,27 +22,20 @@ static const struct {
 };
 
 static struct {
-    pthread_once_t once;
+    struct once once;
     struct driver driver;
     snn_status status;
     char reason[256];
-} loaded = {.once = PTHREAD_ONCE_INIT};
-
-/* ISO C has no cast from an object pointer to a function pointer. */
-static bool find(void *library, const char *symbol, void *function)
-{
-    void *address = dlsym(library, symbol);
-    memcpy(function, (const void *)&address, sizeof address);
-    return address != NULL;
-}
+} loaded;
 
 /* Asks by the plain symbol, which every driver has: an old one has no cuGetProcAddress. */
 static snn_status check_version(void *library)
 {
     PFN_cuDriverGetVersion_v2020 get_version = NULL;
     int version = 0;
-    const CUresult result = find(library, "cuDriverGetVersion", (void *)&get_version) ? get_version(&version)
-                                                                                      : CUDA_ERROR_NOT_FOUND;
+    const CUresult result = snni_os_find_function(library, "cuDriverGetVersion", (void *)&get_version)
+                                ? get_version(&version)
+                                : CUDA_ERROR_NOT_FOUND;
     if (result == CUDA_ERROR_STUB_LIBRARY)
         return snni_fail(SNN_ERROR_DEVICE, "libcuda.so.1 is the CUDA toolkit's stub, not a driver; take its "
                                            "folder out of LD_LIBRARY_PATH");
@@ -58,7 +51,7 @@ static snn_status check_version(void *library)
 static snn_status resolve(void *library, struct driver *driver)
 {
     PFN_cuGetProcAddress_v12000 get_address = NULL;
-    if (!find(library, "cuGetProcAddress_v2", (void *)&get_address))
+    if (!snni_os_find_function(library, "cuGetProcAddress_v2", (void *)&get_address))
         return snni_fail(SNN_ERROR_DEVICE, "the NVIDIA driver lacks cuGetProcAddress");
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         void *address = NULL;
@@ -85,9 +78,10 @@ static snn_status start(const struct driver *driver)
 /* The library is never closed: the driver has threads of its own. */
 static snn_status load(struct driver *driver)
 {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    const char *reason = NULL;
+    void *library = snni_os_load_library("libcuda.so.1", &reason);
     if (!library)
-        return snni_fail(SNN_ERROR_DEVICE, "no NVIDIA driver is installed (%s)", dlerror());
+        return snni_fail(SNN_ERROR_DEVICE, "no NVIDIA driver is installed (%s)", reason);
     TRY(check_version(library));
     TRY(resolve(library, driver));
     return start(driver);
@@ -102,7 +96,7 @@ static void load_once(void)
 
 snn_status snni_driver(const struct driver **driver)
 {
-    pthread_once(&loaded.once, load_once);
+    snni_call_once(&loaded.once, load_once);
     *driver = loaded.status == SNN_OK ? &loaded.driver : NULL;
     return loaded.status == SNN_OK ? SNN_OK : snni_fail(loaded.status, "%s", loaded.reason);
 }

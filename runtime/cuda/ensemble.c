@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/base/clock.h"
 #include "format/base/memory.h"
+#include "format/os/clock.h"
 #include "runtime/cuda/cuda_backend.h"
 #include "runtime/plan/gpu/ensemble.h"
 
@@ -151,9 +151,9 @@ snn_status snni_cuda_profile_member(struct cuda_backend *cuda, const struct step
     TRY(CUDA(&cuda->gpu, "clearing memory", MemsetD8Async, address_of(cuda, buffer), 0, buffer->bytes,
              cuda->gpu.stream));
     cuda->staging->member.laps = snni_site_address(&site, buffer, 0);
-    const double began = seconds_now();
+    const double began = snni_os_seconds();
     const snn_status status = snni_cuda_train_members(&(struct chunk){&cuda->base, steps, .count = count}, 1);
-    const double step = 1e6 * (seconds_now() - began) / (double)count;
+    const double step = 1e6 * (snni_os_seconds() - began) / (double)count;
     cuda->staging->member.laps = NULL;
     TRY(status);
     TRY(CUDA(&cuda->gpu, "giving back laps", MemcpyDtoHAsync, cuda->staging->laps, address_of(cuda, buffer),

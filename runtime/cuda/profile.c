@@ -2,7 +2,7 @@
  * stage's time is what it adds to a graph of the stages before it. */
 #include <math.h>
 
-#include "format/base/clock.h"
+#include "format/os/clock.h"
 #include "runtime/cuda/cuda_backend.h"
 
 enum { WINDOWS = 8, ROUNDS = 3 };
@@ -13,11 +13,11 @@ static snn_status time_windows(struct cuda_backend *cuda, uint32_t steps, CUgrap
 {
     *microseconds = INFINITY;
     for (int round = 0; round < ROUNDS; round++) {
-        const double start = seconds_now();
+        const double start = snni_os_seconds();
         for (int window = 0; window < WINDOWS; window++)
             TRY(snni_cuda_replay(cuda, 0, steps, graph));
         TRY(snni_gpu_wait(&cuda->gpu));
-        *microseconds = fmin(*microseconds, (seconds_now() - start) * 1e6 / (WINDOWS * steps));
+        *microseconds = fmin(*microseconds, (snni_os_seconds() - start) * 1e6 / (WINDOWS * steps));
     }
     return SNN_OK;
 }

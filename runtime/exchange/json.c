@@ -1,10 +1,10 @@
 #include "runtime/exchange/json.h"
 
-#include <pthread.h>
 #include <string.h>
 
 #include "format/base/bytes.h"
 #include "format/base/numeric.h"
+#include "format/os/thread.h"
 #include "runtime/exchange/region.h"
 
 /* Three bytes of text, such as "{},", can take 80 times as many. */
@@ -31,8 +31,8 @@ static void wrap_allocator(void)
 
 void snni_json_begin(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, wrap_allocator);
+    static struct once once;
+    snni_call_once(&once, wrap_allocator);
     ran_out = false;
 }
 

@@ -2,16 +2,16 @@
 
 #include <stdlib.h>
 
-#include "format/base/clock.h"
 #include "format/base/error.h"
 #include "format/base/numeric.h"
+#include "format/os/clock.h"
 
 enum { WARM_LAPS = 2 };
 static const double LAP_SECONDS = 0.025;
 
 bool snni_keep_timing(struct stopwatch *watch, uint64_t count)
 {
-    const double now = seconds_now();
+    const double now = snni_os_seconds();
     if (watch->laps < STOPWATCH_LAPS && count > watch->count_then && now - watch->lap_began >= LAP_SECONDS) {
         watch->microseconds[watch->laps++] =
             1e6 * (now - watch->lap_began) / (double)(count - watch->count_then);

@@ -6,6 +6,7 @@
 
 #include "format/base/memory.h"
 #include "format/base/number.h"
+#include "format/base/words.h"
 #include "format/model/setting_table.h"
 #include "runtime/sweep/sweep.h"
 
@@ -86,7 +87,7 @@ snn_status snn_sweep_try(snn_sweep *sweep, const char *name, const char *values)
     char *list = snni_duplicate_text(values), *rest = list;
     snn_status status = list && axis.values ? SNN_OK : SNN_ERROR_MEMORY;
     while (status == SNN_OK && rest)
-        status = add_item(sweep, setting, strsep(&rest, ","), &axis);
+        status = add_item(sweep, setting, snni_next_item(&rest, ","), &axis);
     free(list);
     if (status != SNN_OK) {
         snni_names_free(axis.values, axis.count);

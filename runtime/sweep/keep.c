@@ -2,9 +2,9 @@
  * sweep again completes it. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "format/base/memory.h"
+#include "format/os/draft.h"
 #include "runtime/sweep/sweep.h"
 
 /* The first of model.before-1.snn, model.before-2.snn, ... that is free. */
@@ -14,8 +14,7 @@ static char *free_name_beside(const char *path)
     const int stem = (int)(dot && strcmp(dot, ".snn") == 0 ? (size_t)(dot - path) : strlen(path));
     for (unsigned number = 1;; number++) {
         char *name = snni_format_text("%.*s.before-%u.snn", stem, path, number);
-        struct stat taken;
-        if (!name || lstat(name, &taken) != 0)
+        if (!name || !snni_os_name_is_taken(name))
             return name;
         free(name);
     }
@@ -26,12 +25,11 @@ static snn_status set_aside(const snn_sweep *sweep, const char *path)
 {
     char *name = free_name_beside(path);
     struct mapping file = {0};
-    struct stat model;
     snn_status status = name ? snni_file_map(path, &file) : SNN_ERROR_MEMORY;
     if (status == SNN_OK)
         status = snni_file_save(name, file.bytes, file.size);
-    if (status == SNN_OK && stat(path, &model) == 0)
-        chmod(name, model.st_mode & 0777);
+    if (status == SNN_OK)
+        snni_os_copy_mode(path, name);
     if (status == SNN_OK)
         snni_notice(sweep->settings, "the trained model that %s held is now %s", path, name);
     snni_file_unmap(&file);

@@ -60,7 +60,7 @@ snn_status snni_queue_open(struct queue *queue, const snn_sweep *sweep)
     *queue = (struct queue){.sweep = sweep,
                             .shares = snni_allocate(sweep->count, sizeof *queue->shares),
                             .tasks = snni_allocate(sweep->count, sizeof *queue->tasks)};
-    pthread_mutex_init(&queue->mutex, NULL);
+    snni_mutex_init(&queue->mutex);
     if (!queue->shares || !queue->tasks)
         return SNN_ERROR_MEMORY;
     for (struct trial *trial = sweep->trials; trial < sweep->trials + sweep->count; trial++) {
@@ -78,7 +78,7 @@ void snni_queue_free(struct queue *queue)
 {
     for (size_t i = 0; i < queue->share_count; i++)
         close_pipeline(&queue->shares[i]);
-    pthread_mutex_destroy(&queue->mutex);
+    snni_mutex_destroy(&queue->mutex);
     free(queue->tasks);
     free(queue->shares);
 }
@@ -87,7 +87,7 @@ snn_status snni_queue_take(struct queue *queue, const struct data_share *share, 
 {
     snn_status status = SNN_OK;
     *task = (struct task){0};
-    pthread_mutex_lock(&queue->mutex);
+    snni_mutex_lock(&queue->mutex);
     const struct task *next = &queue->tasks[queue->next];
     if (queue->next < queue->count && (!share || next->share == share)) {
         if (!next->share->model)
@@ -96,7 +96,7 @@ snn_status snni_queue_take(struct queue *queue, const struct data_share *share, 
         if (status == SNN_OK)
             *task = queue->tasks[queue->next++];
     }
-    pthread_mutex_unlock(&queue->mutex);
+    snni_mutex_unlock(&queue->mutex);
     return status;
 }
 
@@ -107,8 +107,8 @@ void snni_queue_put_back(struct queue *queue)
 
 void snni_queue_done(struct queue *queue, struct task task)
 {
-    pthread_mutex_lock(&queue->mutex);
+    snni_mutex_lock(&queue->mutex);
     if (--task.share->undone == 0)
         close_pipeline(task.share);
-    pthread_mutex_unlock(&queue->mutex);
+    snni_mutex_unlock(&queue->mutex);
 }

@@ -2,8 +2,7 @@
 #ifndef SNN_RUNTIME_SWEEP_QUEUE_H
 #define SNN_RUNTIME_SWEEP_QUEUE_H
 
-#include <pthread.h>
-
+#include "format/os/thread.h"
 #include "runtime/sweep/sweep.h"
 #include "runtime/train/input/pipeline.h"
 
@@ -25,7 +24,7 @@ struct task {
 
 struct queue {
     const snn_sweep *sweep;
-    pthread_mutex_t mutex;
+    struct mutex mutex;
     struct data_share *shares;
     struct task *tasks; /* share by share, and the costliest first, so that workers end together */
     size_t share_count, count, next;

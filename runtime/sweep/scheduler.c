@@ -3,12 +3,11 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
-#include "format/base/clock.h"
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
-#include "runtime/cpu/pool.h"
+#include "format/os/clock.h"
+#include "format/os/thread.h"
 #include "runtime/sweep/group.h"
 #include "runtime/train/notices.h"
 
@@ -19,7 +18,7 @@ static const double REPORT_SECONDS = 0.1;
 static const double SYNC_SECONDS = 0.5;
 
 /* How long the calling thread sleeps at a time, once it has no trial left and others have. */
-static const struct timespec POLL_INTERVAL = {.tv_nsec = 5000000};
+static const double POLL_SECONDS = 0.005;
 
 struct scheduler {
     snn_sweep *sweep;
@@ -32,7 +31,7 @@ struct scheduler {
     atomic_bool stopping, changed, replanned;
     atomic_size_t running; /* threads that are still at work */
 
-    pthread_mutex_t mutex; /* for the trials' standings, and the first failure */
+    struct mutex mutex; /* for the trials' standings, and the first failure */
     snn_status status;
     char failure[1024];
 };
@@ -40,12 +39,12 @@ struct scheduler {
 /* The other workers save their trials and stop. */
 static void post_failure(struct scheduler *scheduler, snn_status status)
 {
-    pthread_mutex_lock(&scheduler->mutex);
+    snni_mutex_lock(&scheduler->mutex);
     if (scheduler->status == SNN_OK) {
         scheduler->status = status;
         snprintf(scheduler->failure, sizeof scheduler->failure, "%s", snn_last_error());
     }
-    pthread_mutex_unlock(&scheduler->mutex);
+    snni_mutex_unlock(&scheduler->mutex);
     scheduler->stopping = true;
 }
 
@@ -57,19 +56,19 @@ static void synchronise(struct scheduler *scheduler)
         post_failure(scheduler, status);
     if (flags.stopping)
         scheduler->stopping = true;
-    scheduler->synced = seconds_now();
+    scheduler->synced = snni_os_seconds();
 }
 
 /* The calling thread passes here between chunks, and while it waits. */
 static void report(struct scheduler *scheduler)
 {
-    const double now = seconds_now();
+    const double now = snni_os_seconds();
     if (!atomic_exchange(&scheduler->changed, false) && now - scheduler->reported < REPORT_SECONDS)
         return;
     scheduler->reported = now;
-    pthread_mutex_lock(&scheduler->mutex);
+    snni_mutex_lock(&scheduler->mutex);
     snni_sweep_rank(scheduler->sweep);
-    pthread_mutex_unlock(&scheduler->mutex);
+    snni_mutex_unlock(&scheduler->mutex);
     if (scheduler->progress && !scheduler->progress(scheduler->user, scheduler->sweep))
         scheduler->stopping = true;
     /* A rank that is stopping saves first. */
@@ -79,14 +78,14 @@ static void report(struct scheduler *scheduler)
 
 static void post_standings(struct scheduler *scheduler, const struct group *group)
 {
-    pthread_mutex_lock(&scheduler->mutex);
+    snni_mutex_lock(&scheduler->mutex);
     for (const struct member *member = group->members; member < group->members + group->count; member++) {
         struct standing *posted = &member->task.trial->standing;
         if (posted->state != member->standing.state)
             scheduler->changed = true;
         *posted = member->standing;
     }
-    pthread_mutex_unlock(&scheduler->mutex);
+    snni_mutex_unlock(&scheduler->mutex);
 }
 
 /* False if there was none left. */
@@ -121,7 +120,7 @@ static void *run_worker(void *argument)
 /* A thread that cannot be started leaves its trials to the others. */
 static snn_status work(struct scheduler *scheduler, size_t workers)
 {
-    pthread_t *threads = snni_allocate(workers, sizeof *threads);
+    struct thread *threads = snni_allocate(workers, sizeof *threads);
     if (!threads)
         return SNN_ERROR_MEMORY;
     size_t started = 0;
@@ -133,11 +132,11 @@ static snn_status work(struct scheduler *scheduler, size_t workers)
     while (!scheduler->stopping && train_group(scheduler, true))
         continue;
     while (scheduler->running) {
-        nanosleep(&POLL_INTERVAL, NULL);
+        snni_os_sleep(POLL_SECONDS);
         report(scheduler);
     }
     while (started)
-        pthread_join(threads[--started], NULL);
+        snni_thread_join(&threads[--started]);
     free(threads);
     report(scheduler);
     return scheduler->status == SNN_OK ? SNN_OK : snni_fail(scheduler->status, "%s", scheduler->failure);
@@ -184,7 +183,7 @@ static snn_status train_on(const struct device *device, snn_sweep *sweep, snn_sw
 {
     struct scheduler scheduler = {
         .sweep = sweep, .progress = progress, .user = user, .settings = *sweep->settings};
-    pthread_mutex_init(&scheduler.mutex, NULL);
+    snni_mutex_init(&scheduler.mutex);
     snn_status status = snni_queue_open(&scheduler.queue, sweep);
     if (status == SNN_OK) {
         const size_t threads =
@@ -202,7 +201,7 @@ static snn_status train_on(const struct device *device, snn_sweep *sweep, snn_sw
                     "some trials began on another device or plan, or with more memory, so their "
                     "bits differ from those of an unbroken sweep");
     snni_queue_free(&scheduler.queue);
-    pthread_mutex_destroy(&scheduler.mutex);
+    snni_mutex_destroy(&scheduler.mutex);
     return status;
 }
 

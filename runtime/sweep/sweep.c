@@ -1,10 +1,8 @@
 /* A sweep's life, and the steps of snn_sweep_fit(). */
 #include "runtime/sweep/sweep.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "format/base/memory.h"
 #include "runtime/train/input/holdout.h"
@@ -123,8 +121,7 @@ static snn_status train(snn_sweep *sweep, snn_sweep_fn *progress, void *user)
 {
     if (sweep->lock)
         TRY(snni_file_check_writable(sweep->path));
-    if (mkdir(sweep->folder, 0777) != 0 && errno != EEXIST)
-        return snni_fail(SNN_ERROR_IO, "cannot make the folder %s: %s", sweep->folder, strerror(errno));
+    TRY(snni_folder_create(sweep->folder));
     TRY(snni_sweep_mark_from_scratch(sweep, true));
     tell_beginning(sweep);
     if (!is_alone(&sweep->comm))

@@ -1,10 +1,8 @@
 /* What each trial starts from, and what its files say of it. */
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
@@ -86,7 +84,7 @@ static snn_status define(const snn_sweep *sweep, struct trial *trial)
 
 /* A path that is cut short is still too long for the system, which refuses it. */
 struct marker {
-    char path[PATH_MAX + 32];
+    char path[MAX_PATH_BYTES + 32];
 };
 
 static struct marker marker_of(const struct trial *trial, const char *extension)
@@ -208,7 +206,7 @@ static snn_status take_start(snn_sweep *sweep, const char *path)
     snn_model *model = NULL;
     TRY(snn_model_load(path, &model));
     sweep->keeps_weights = has_given_weights(model) && !sweep->settings->run.from_scratch &&
-                           access(from_scratch_marker(sweep, model).path, F_OK) != 0;
+                           !snni_os_name_is_taken(from_scratch_marker(sweep, model).path);
     snn_model_free(model);
     return snni_file_map(path, &sweep->start);
 }
@@ -236,7 +234,7 @@ static bool has_kept(const snn_sweep *sweep)
 {
     const uint32_t crc32 = snni_training_crc32(sweep->model);
     for (const struct trial *trial = sweep->trials; trial < sweep->trials + sweep->count; trial++)
-        if (access(kept_marker(trial, crc32).path, F_OK) == 0)
+        if (snni_os_name_is_taken(kept_marker(trial, crc32).path))
             return true;
     return false;
 }

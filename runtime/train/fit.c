@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/base/clock.h"
 #include "format/base/memory.h"
 #include "format/base/number.h"
 #include "format/base/numeric.h"
+#include "format/os/clock.h"
 #include "runtime/train/monitor.h"
 #include "runtime/train/notices.h"
 
@@ -87,7 +87,7 @@ static snn_status end_epoch(struct fit *fit, double seconds)
     run->state.epoch_loss = 0;
     if (pipeline->valid.count) {
         TRY(snni_pipeline_score(pipeline, backend, &record));
-        seconds = seconds_now() - fit->started;
+        seconds = snni_os_seconds() - fit->started;
     }
     const bool by_accuracy = pipeline->objective.classes && !valid_feed(pipeline)->weighted &&
                              pipeline->valid.count >= MIN_ROWS_TO_JUDGE_ACCURACY;
@@ -181,9 +181,9 @@ snn_status snni_fit_settle(struct fit *fit, const struct chunk *chunk, double be
     TRY(snni_comm_any(&trainer->comm, &fit->interrupted));
     if (fit->interrupted || run_has_ended(&fit->schedule.recipe, &trainer->run.state))
         return conclude(fit);
-    if (trainer->path && seconds_now() - fit->saved >= trainer->settings->run.checkpoint_every) {
+    if (trainer->path && snni_os_seconds() - fit->saved >= trainer->settings->run.checkpoint_every) {
         TRY(save(trainer));
-        fit->saved = seconds_now();
+        fit->saved = snni_os_seconds();
     }
     return SNN_OK;
 }
@@ -312,7 +312,7 @@ snn_status snni_fit_begin(struct fit *fit, const snn_dataset *data, const snn_da
     if (trainer->lock)
         TRY(snni_file_check_writable(snni_file_locked_path(trainer->lock, trainer->path)));
     TRY(set_up(fit, data, valid));
-    fit->started = fit->saved = seconds_now();
+    fit->started = fit->saved = snni_os_seconds();
     return SNN_OK;
 }
 
@@ -334,11 +334,11 @@ static snn_status run_chunk(struct fit *fit)
 {
     struct chunk chunk;
     TRY(snni_comm_take_root(&fit->trainer->comm, &fit->step_seconds, sizeof fit->step_seconds));
-    const double began = seconds_now();
+    const double began = snni_os_seconds();
     TRY(snni_fit_write(fit, snni_timely_steps(fit->step_seconds), &chunk));
     have_steps(&chunk, chunk.count);
     TRY(snni_pipeline_train(&fit->pipeline, chunk.backend, fit->steps, chunk.count, chunk.losses));
-    return snni_fit_settle(fit, &chunk, began, seconds_now());
+    return snni_fit_settle(fit, &chunk, began, snni_os_seconds());
 }
 
 snn_status snn_trainer_fit(snn_trainer *trainer, const snn_dataset *data, const snn_dataset *valid,

@@ -47,7 +47,7 @@ static double scheduled_rate(const struct step_schedule *schedule, const struct 
         return recipe->lr * state->rate_scale;
     const double steps = (double)recipe->epochs * schedule->epoch_steps;
     const double done = steps - (double)steps_left_in_run(schedule, state);
-    return recipe->lr * 0.5 * (1 + cos(M_PI * done / steps));
+    return recipe->lr * 0.5 * (1 + cos(PI * done / steps));
 }
 
 static uint32_t order_key(const struct recipe *recipe, uint32_t epoch)

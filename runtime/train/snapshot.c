@@ -73,12 +73,12 @@ static snn_status fetch_weights(snn_trainer *trainer)
 static snn_status fetch(void *owner, bool whole)
 {
     snn_trainer *trainer = owner;
-    pthread_mutex_lock(&trainer->fetching);
+    snni_mutex_lock(&trainer->fetching);
     const snn_status status =
         whole || trainer->mode == MODE_FIT ? snni_trainer_snapshot(trainer) : fetch_weights(trainer);
     if (status == SNN_ERROR_DIVERGED && trainer->mode != MODE_FIT)
         snni_trainer_abandon(trainer);
-    pthread_mutex_unlock(&trainer->fetching);
+    snni_mutex_unlock(&trainer->fetching);
     return status;
 }
 

@@ -11,7 +11,7 @@ static snn_status make_trainer(const snn_settings *settings, snn_trainer **made)
     snn_trainer *trainer = *made = snni_allocate(1, sizeof *trainer);
     if (!trainer)
         return SNN_ERROR_MEMORY;
-    pthread_mutex_init(&trainer->fetching, NULL);
+    snni_mutex_init(&trainer->fetching);
     trainer->rate = NAN;
     trainer->comm = snni_comm(settings);
     TRY(snni_settings_copy(snni_settings_or_defaults(settings), &trainer->settings));
@@ -96,7 +96,7 @@ void snn_trainer_free(snn_trainer *trainer)
     snni_batch_free(&trainer->batch);
     snni_file_unlock(trainer->lock);
     snn_settings_free(trainer->settings);
-    pthread_mutex_destroy(&trainer->fetching);
+    snni_mutex_destroy(&trainer->fetching);
     free(trainer->staging);
     free(trainer->path);
     free(trainer);

@@ -3,9 +3,8 @@
 #ifndef SNN_RUNTIME_TRAIN_TRAINER_H
 #define SNN_RUNTIME_TRAIN_TRAINER_H
 
-#include <pthread.h>
-
 #include "format/model/model.h"
+#include "format/os/thread.h"
 #include "runtime/train/comm.h"
 #include "runtime/train/engine.h"
 #include "runtime/train/objective.h"
@@ -42,7 +41,7 @@ struct snn_trainer {
     float *staging;                /* weights on their way to the model */
     uint64_t edits_seen;           /* the model's count when the engine last took its weights */
     bool weights_ahead, run_ahead; /* the model has not had these yet */
-    pthread_mutex_t fetching;      /* threads that share the model may all ask for them */
+    struct mutex fetching;         /* threads that share the model may all ask for them */
 
     struct batch batch;
     double rate; /* of the caller's steps; NaN for the recipe's */

@@ -2,7 +2,7 @@
 #include <sched.h>
 #include <sys/stat.h>
 
-#include "format/base/allowance.h"
+#include "format/os/resources.h"
 #include "runtime/cpu/host.h"
 #include "tests/support/test.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#include "format/base/allowance.h"
+#include "format/os/resources.h"
 #include "tests/limits/cap.h"
 #include "tests/table/tables.h"
 
@@ -60,7 +60,7 @@ TEST(a_network_within_the_limits_that_memory_cannot_hold_is_an_error)
     struct rlimit usual;
     ck_assert_int_eq(getrlimit(RLIMIT_DATA, &usual), 0);
     ck_assert_int_eq(setrlimit(RLIMIT_DATA, &(struct rlimit){data_in_use() + CAP_BYTES, usual.rlim_max}), 0);
-    ck_assert_uint_le(snni_free_memory(), CAP_BYTES);
+    ck_assert_uint_le(snni_os_free_memory(), CAP_BYTES);
     ASSERT_FAILS(snn_model_parse("input 32767\ndense 32768", &model), SNN_ERROR_MEMORY,
                  "4294967296 more bytes");
     ck_assert_int_eq(setrlimit(RLIMIT_DATA, &usual), 0);

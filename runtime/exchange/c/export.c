@@ -1,6 +1,7 @@
 /* Exports a model as C: the names of its files and symbols, its header, and the user's names as strings. */
 #include "runtime/exchange/c/export.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -136,7 +137,7 @@ static snn_status choose_names(struct c_export *job, const char *path)
     job->stem = stem;
     job->stem_length = length - 2;
 
-    char *end = stpcpy(job->name, is_letter(*stem) ? "" : "model_");
+    char *end = job->name + snprintf(job->name, sizeof job->name, "%s", is_letter(*stem) ? "" : "model_");
     for (size_t i = 0; i < job->stem_length && end < job->name + C_NAME_SIZE - 1; i++)
         if (is_letter(stem[i]) || is_digit(stem[i]))
             *end++ = stem[i];

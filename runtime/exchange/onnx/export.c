@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "format/base/file.h"
+#include "format/base/numeric.h"
 #include "runtime/exchange/names.h"
 #include "runtime/exchange/onnx/builder.h"
 
@@ -104,9 +105,9 @@ static char *gelu(struct builder *b, char *x, bool by_tanh)
     char *gate = NULL;
     if (by_tanh) {
         char *cubic = by_scalar(b, "Mul", binary(b, "Mul", x, binary(b, "Mul", x, x)), 0.044715);
-        gate = unary(b, "Tanh", by_scalar(b, "Mul", binary(b, "Add", x, cubic), sqrt(M_2_PI)));
+        gate = unary(b, "Tanh", by_scalar(b, "Mul", binary(b, "Add", x, cubic), sqrt(2 / PI)));
     } else {
-        gate = unary(b, "Erf", by_scalar(b, "Div", x, M_SQRT2));
+        gate = unary(b, "Erf", by_scalar(b, "Div", x, sqrt(2)));
     }
     return by_scalar(b, "Mul", binary(b, "Mul", x, by_scalar(b, "Add", gate, 1)), 0.5);
 }
@@ -145,7 +146,7 @@ static char *fourier(struct builder *b, const struct node *node, char *x)
     char *turns = binary(b, "Mul", x, floats(b, "frequencies", frequencies, count));
     turns = binary(b, "Sub", turns, unary(b, "Round", turns));
     turns = binary(b, "Add", turns, floats(b, "phases", phases, count));
-    return unary(b, "Sin", by_scalar(b, "Mul", turns, 2 * M_PI));
+    return unary(b, "Sin", by_scalar(b, "Mul", turns, 2 * PI));
 }
 
 static char *with_parameters(struct builder *b, const struct graph *graph, const struct node *node, char *x,

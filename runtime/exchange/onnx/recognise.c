@@ -26,9 +26,9 @@ static double evaluate_one(snn_activation activation, double x)
     case SNN_TANH:
         return tanh(x);
     case SNN_GELU:
-        return x * erfc(-x * M_SQRT1_2) / 2;
+        return x * erfc(-x * sqrt(0.5)) / 2;
     case SNN_GELU_TANH:
-        return x * (1 + tanh(sqrt(M_2_PI) * (x + 0.044715 * x * x * x))) / 2;
+        return x * (1 + tanh(sqrt(2 / PI) * (x + 0.044715 * x * x * x))) / 2;
     default:
         return (activation == SNN_SILU ? x : 1) / (1 + exp(-x));
     }
@@ -67,7 +67,7 @@ static snn_status sample(struct importer *importer, struct formula *formula, siz
     struct tensor *x = &formula->x[row];
     TRY(snni_tensor_create(importer->region, formula->root->tensor.shape, false, x));
     for (size_t i = 0; i < x->count; i++) {
-        const double scatter = fmod((double)(i * SAMPLES + row + 1) * M_SQRT2, 1) + 0.5;
+        const double scatter = fmod((double)(i * SAMPLES + row + 1) * sqrt(2), 1) + 0.5;
         x->numbers[i] = row < COUNT_OF(magnitudes) ? magnitudes[row] * ((i + row) % 2 ? scatter : -scatter)
                                                    : -NEGATIVE_MAGNITUDE * scatter;
     }

@@ -1,12 +1,11 @@
 /* Reads a stored tensor: from raw bytes, from a typed list, or from a file beside the model. */
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "format/base/number.h"
+#include "format/os/file.h"
 #include "runtime/exchange/element.h"
 #include "runtime/exchange/onnx/importer.h"
 
@@ -58,43 +57,45 @@ static bool is_under(const char *path, const char *folder, size_t length)
 
 /* Once links are followed, the data lies under the folder where the model is named or where it really is.
  * Download caches link both files into one store. */
-static snn_status locate(const char *model_path, const char *location, char found[PATH_MAX],
-                         struct stat *status)
+static snn_status locate(const char *model_path, const char *location, char found[MAX_PATH_BYTES],
+                         struct file_info *status)
 {
     const char *slash = strrchr(model_path, '/');
     const int prefix = slash ? (int)(slash + 1 - model_path) : 0;
-    char path[PATH_MAX], folder[PATH_MAX], model[PATH_MAX];
+    char path[MAX_PATH_BYTES], folder[MAX_PATH_BYTES], model[MAX_PATH_BYTES];
     snprintf(path, sizeof path, "%.*s.", prefix, model_path);
-    const bool placed = realpath(path, folder) && realpath(model_path, model);
-    const bool fits = snprintf(path, sizeof path, "%.*s%s", prefix, model_path, location) < PATH_MAX;
-    if (!climbs(location) && !(placed && fits && realpath(path, found)))
-        return snni_fail(SNN_ERROR_IO, "is in %.200s, which cannot be read: %s", location,
-                         strerror(fits ? errno : ENAMETOOLONG));
+    int error = snni_os_real_path(path, folder);
+    if (!error)
+        error = snni_os_real_path(model_path, model);
+    const bool fits = snprintf(path, sizeof path, "%.*s%s", prefix, model_path, location) < MAX_PATH_BYTES;
+    if (!error)
+        error = fits ? snni_os_real_path(path, found) : ENAMETOOLONG;
+    if (error && !climbs(location))
+        return snni_fail(SNN_ERROR_IO, "is in %.200s, which cannot be read: %s", location, strerror(error));
     if (climbs(location) || !(is_under(found, folder, strlen(folder)) ||
                               is_under(found, model, (size_t)(strrchr(model, '/') - model))))
         return malformed("is in %.200s, which is outside the model's folder", location);
-    if (stat(found, status) != 0 || !S_ISREG(status->st_mode))
+    if (snni_os_path_info(found, status) != 0 || status->type != FILE_REGULAR)
         return malformed("is in %.200s, which is not a plain file", location);
     return SNN_OK;
 }
 
 struct data_file {
     const struct data_file *earlier;
-    dev_t device;
-    ino_t inode;
+    uint64_t device, inode;
 };
 
 /* A file raises the ration once, however many tensors claim its bytes. */
-static snn_status earn_once(struct importer *importer, const struct stat *status)
+static snn_status earn_once(struct importer *importer, const struct file_info *status)
 {
     for (const struct data_file *file = importer->data_files; file; file = file->earlier)
-        if (file->device == status->st_dev && file->inode == status->st_ino)
+        if (file->device == status->device && file->inode == status->inode)
             return SNN_OK;
     struct data_file *file = NULL;
     TAKE(importer->region, file, 1);
-    *file = (struct data_file){importer->data_files, status->st_dev, status->st_ino};
+    *file = (struct data_file){importer->data_files, status->device, status->inode};
     importer->data_files = file;
-    snni_region_earn(importer->region, (uint64_t)status->st_size);
+    snni_region_earn(importer->region, status->size);
     return SNN_OK;
 }
 
@@ -107,8 +108,8 @@ static snn_status find_outside(struct importer *importer, const onnx_tensor *sto
     if (!location || (offset_text && !snni_parse_count(offset_text, strlen(offset_text), &offset)) ||
         (length_text && !snni_parse_count(length_text, strlen(length_text), &length)))
         return malformed("does not say properly where its external data lies");
-    char path[PATH_MAX];
-    struct stat status;
+    char path[MAX_PATH_BYTES];
+    struct file_info status;
     TRY(locate(importer->import->path, location, path, &status));
     TRY(snni_file_map(path, file));
     if (offset > file->size || length > file->size - offset)

@@ -1,16 +1,16 @@
-#include "format/base/sidecar.h"
+#include "format/os/sidecar.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include "format/base/bytes.h"
+#include <zlib.h>
 
 enum { MAX_LINKS = 40, MAX_CLAIMS = 64, LONGEST_STEM = 200 };
 
@@ -82,7 +82,7 @@ static void name_sidecar(struct sidecar *sidecar, const struct place *place, con
     const size_t length = strlen(place->name);
     char mark[9] = "";
     if (length > LONGEST_STEM)
-        snprintf(mark, sizeof mark, "%08" PRIx32, snni_crc32(0, place->name, length));
+        snprintf(mark, sizeof mark, "%08" PRIx32, (uint32_t)crc32_z(0, (const Bytef *)place->name, length));
     snprintf(sidecar->path, sizeof sidecar->path, "%s/.%.*s%s.%.16s", place->folder, LONGEST_STEM,
              place->name, mark, suffix);
 }
@@ -127,7 +127,7 @@ static int try_claim(struct sidecar *sidecar, mode_t mode)
     return error;
 }
 
-int snni_sidecar_claim(struct sidecar *sidecar, const struct place *place, const char *suffix, mode_t mode)
+int snni_sidecar_claim(struct sidecar *sidecar, const struct place *place, const char *suffix, unsigned mode)
 {
     name_sidecar(sidecar, place, suffix);
     sidecar->descriptor = -1;

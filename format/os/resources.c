@@ -1,22 +1,27 @@
-#include "format/base/allowance.h"
+#include "format/os/resources.h"
 
 #include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
-
-#include "format/base/numeric.h"
 
 static const char CGROUP_ROOT[] = "/sys/fs/cgroup";
 
 struct file_text {
     char text[4096];
 };
+
+static size_t smaller(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
 
 /* The start of a small file, which is empty if the file cannot be read. */
 static struct file_text read_text(const char *folder, const char *name)
@@ -46,7 +51,7 @@ static size_t read_number(const char *folder, const char *name, const char *key,
 
 /* ---- One control group ---- */
 
-typedef size_t allowance_fn(const char *folder);
+typedef size_t limit_fn(const char *folder);
 
 /* Version 2 has "QUOTA PERIOD" or "max PERIOD" in one file. Version 1 has two files, and -1 for no quota. */
 static size_t cores_in(const char *folder)
@@ -54,7 +59,7 @@ static size_t cores_in(const char *folder)
     const size_t quota = read_number(folder, "cpu.max", "", read_number(folder, "cpu.cfs_quota_us", "", 0));
     const size_t period =
         read_number(folder, "cpu.max", " ", read_number(folder, "cpu.cfs_period_us", "", 0));
-    return quota && period ? larger(quota / period, 1) : SIZE_MAX;
+    return quota && period ? quota / smaller(quota, period) : SIZE_MAX;
 }
 
 static size_t memory_in(const char *folder)
@@ -67,7 +72,7 @@ static size_t memory_in(const char *folder)
         {"memory.limit_in_bytes", "memory.usage_in_bytes", "\ntotal_active_file ", "\ntotal_inactive_file "},
     };
     size_t least = SIZE_MAX;
-    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++) {
         const size_t limit = read_number(folder, limits[i].limit, "", SIZE_MAX);
         if (limit == SIZE_MAX)
             continue;
@@ -83,21 +88,21 @@ static size_t memory_in(const char *folder)
 
 /* A container may see its own group as the root, whatever the path says; the walk up ends there. */
 static size_t least_up_to_root(const char *root, const char *controller, const char *group, size_t length,
-                               allowance_fn *allowance)
+                               limit_fn *limit_in)
 {
     size_t least = SIZE_MAX;
     for (size_t end = length + 1; end-- > 0;) {
         char folder[PATH_MAX];
         if ((end == length || group[end] == '/') &&
             snprintf(folder, sizeof folder, "%s/%s%.*s", root, controller, (int)end, group) < PATH_MAX)
-            least = smaller(least, allowance(folder));
+            least = smaller(least, limit_in(folder));
     }
     return least;
 }
 
 /* A line is NUMBER:CONTROLLERS:PATH, where version 2 names no controllers. */
 static size_t least_of_groups(const char *membership, const char *root, const char *controller,
-                              allowance_fn *allowance)
+                              limit_fn *limit_in)
 {
     size_t least = SIZE_MAX;
     for (const char *line = membership; *line; line += strspn(line, "\n")) {
@@ -112,7 +117,7 @@ static size_t least_of_groups(const char *membership, const char *root, const ch
             const bool unified = colon == controllers + 1;
             if (unified || strstr(list, wanted))
                 least = smaller(least, least_up_to_root(root, unified ? "" : controller, colon + 1,
-                                                        (size_t)(end - colon - 1), allowance));
+                                                        (size_t)(end - colon - 1), limit_in));
         }
         line = end;
     }
@@ -129,10 +134,28 @@ size_t snni_cgroup_memory(const char *membership, const char *root)
     return least_of_groups(membership, root, "memory", memory_in);
 }
 
-size_t snni_core_quota(void)
+static size_t core_quota(void)
 {
     const struct file_text membership = read_text("/proc/self", "cgroup");
     return snni_cgroup_cores(membership.text, CGROUP_ROOT);
+}
+
+size_t snni_os_cores(void)
+{
+    cpu_set_t allowed[8]; /* 8,192 cores, the most that Linux supports */
+    const int cores =
+        sched_getaffinity(0, sizeof allowed, allowed) == 0 ? CPU_COUNT_S(sizeof allowed, allowed) : 1;
+    return smaller((size_t)cores, core_quota());
+}
+
+size_t snni_os_machine_cores(void)
+{
+    return smaller((size_t)sysconf(_SC_NPROCESSORS_ONLN), core_quota());
+}
+
+void snni_os_prefer_huge_pages(void *memory, size_t size)
+{
+    madvise(memory, size, MADV_HUGEPAGE);
 }
 
 static size_t bytes_of(size_t kibibytes)
@@ -149,7 +172,7 @@ static size_t room_under(int resource, const char *usage)
     return limit.rlim_cur - smaller(limit.rlim_cur, bytes_of(read_number("/proc/self", "status", usage, 0)));
 }
 
-size_t snni_free_memory(void)
+size_t snni_os_free_memory(void)
 {
     const struct file_text membership = read_text("/proc/self", "cgroup");
     const size_t available = bytes_of(read_number("/proc", "meminfo", "MemAvailable:", SIZE_MAX));
