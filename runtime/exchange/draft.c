@@ -201,7 +201,8 @@ static snn_status settle_as_they_are(struct draft *draft, const struct tensor *x
     return SNN_OK;
 }
 
-snn_status snni_draft_settle(struct draft *draft, const struct tensor *x, uint32_t *node)
+/* The node whose units are exactly the cells of `x`, made if need be. */
+static snn_status settle(struct draft *draft, const struct tensor *x, uint32_t *node)
 {
     struct tensor cells;
     struct survey found;
@@ -213,6 +214,17 @@ snn_status snni_draft_settle(struct draft *draft, const struct tensor *x, uint32
     survey_cells(draft, &cells, &found);
     TRY(settle_as_they_are(draft, &cells, &found, &then.inputs[0]));
     return append_over(draft, then, node);
+}
+
+/* A graph that only scales its columns has that in its input stage, and still needs one layer. */
+snn_status snni_draft_settle_output(struct draft *draft, const struct tensor *x, uint32_t *node)
+{
+    TRY(settle(draft, x, node));
+    if (*node != 0)
+        return SNN_OK;
+    struct tensor inputs;
+    TRY(units_of(draft, 0, x->shape, &inputs));
+    return multiply(draft, &inputs, (struct matrix){.outputs = inputs.count}, 0, false, node);
 }
 
 snn_status snni_draft_dense(struct draft *draft, const struct tensor *x, struct matrix matrix,
@@ -240,9 +252,17 @@ snn_status snni_draft_apply(struct draft *draft, const struct tensor *x, struct 
     uint32_t applied = 0;
     if (!isfinite(node.constant))
         return unsupported("it has a constant that is not a finite number");
-    TRY(snni_draft_settle(draft, x, &node.inputs[0]));
+    TRY(settle(draft, x, &node.inputs[0]));
     TRY(append_over(draft, node, &applied));
     return units_of(draft, applied, x->shape, y);
+}
+
+snn_status snni_draft_activate(struct draft *draft, const struct tensor *x, snn_activation activation,
+                               struct tensor *y)
+{
+    const struct node node = {
+        .kind = NODE_ACTIVATION, .activation = activation, .constant = usual_constant(activation)};
+    return snni_draft_apply(draft, x, node, y);
 }
 
 /* Whether each sum of two cells is a cell. */
@@ -261,8 +281,8 @@ snn_status snni_draft_add(struct draft *draft, const struct tensor *a, const str
 {
     if (!adds_in_place(a, b)) {
         uint32_t sum = 0, term = 0;
-        TRY(snni_draft_settle(draft, a, &sum));
-        TRY(snni_draft_settle(draft, b, &term));
+        TRY(settle(draft, a, &sum));
+        TRY(settle(draft, b, &term));
         TRY(append_sum(draft, &sum, term));
         return units_of(draft, sum, a->shape, y);
     }

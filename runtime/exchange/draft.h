@@ -56,6 +56,14 @@ snn_status snni_draft_dense(struct draft *draft, const struct tensor *x, struct 
 /* An activation, a softmax, dropout, or a norm without gains, over all of `x`. */
 snn_status snni_draft_apply(struct draft *draft, const struct tensor *x, struct node node, struct tensor *y);
 
+/* With the activation's usual constant. */
+snn_status snni_draft_activate(struct draft *draft, const struct tensor *x, snn_activation activation,
+                               struct tensor *y);
+
+/* Exactly. A bound is a constant of one number or of the shape of `x`, or NULL for none. */
+snn_status snni_draft_clip(struct draft *draft, const struct tensor *x, const struct tensor *low,
+                           const struct tensor *high, struct tensor *y);
+
 /* Of two tensors of one shape. */
 snn_status snni_draft_add(struct draft *draft, const struct tensor *a, const struct tensor *b,
                           struct tensor *y);
@@ -68,7 +76,7 @@ snn_status snni_draft_finish(struct draft *draft, const struct tensor *output, s
 /* A copy of `x` with units of node 0 in place of raw cells. */
 snn_status snni_draft_take_inputs(struct draft *draft, const struct tensor *x, struct tensor *y);
 
-/* The node whose units are exactly the cells of `x`, made if need be. */
-snn_status snni_draft_settle(struct draft *draft, const struct tensor *x, uint32_t *node);
+/* The node whose units are exactly the cells of `x`, made if need be. It is never the input. */
+snn_status snni_draft_settle_output(struct draft *draft, const struct tensor *x, uint32_t *node);
 
 #endif

@@ -128,9 +128,7 @@ static void copy_parameters(const struct draft_node *from, const struct graph *g
 snn_status snni_draft_finish(struct draft *draft, const struct tensor *output, snn_model *model)
 {
     uint32_t last = 0, places[MAX_DRAFT_NODES] = {0};
-    TRY(snni_draft_settle(draft, output, &last));
-    if (last == 0)
-        return unsupported("its output is its input, with no layer between");
+    TRY(snni_draft_settle_output(draft, output, &last));
     TRY(make_graph(draft, last, places, &model->graph));
     TRY(make_features(draft, &model->schema));
     float *weights = model->weights =

@@ -17,6 +17,16 @@ static bool starts_with(const struct mapping *file, size_t offset, const char *s
     return file->size >= offset + strlen(start) && !memcmp(file->bytes + offset, start, strlen(start));
 }
 
+/* The length of its header takes 8 bytes, and the JSON follows. No ONNX file has a NUL before a brace there.
+ */
+static bool is_safetensors(const struct mapping *file)
+{
+    size_t at = sizeof(uint64_t);
+    while (at < file->size && file->bytes[at] && strchr(" \t\r\n", file->bytes[at]))
+        at++;
+    return starts_with(file, at, "{") && (file->bytes[7] == 0 || file->bytes[0] != '\b');
+}
+
 static snn_status read_network(struct import *import)
 {
     static const char *const others[][2] = {
@@ -31,8 +41,7 @@ static snn_status read_network(struct import *import)
     const struct mapping *file = &import->file;
     if (file->size == 0)
         return malformed("it is empty");
-    /* The length of its JSON header takes 8 bytes, and no ONNX file has a NUL before a brace there. */
-    if (starts_with(file, 8, "{") && (file->bytes[7] == 0 || file->bytes[0] != '\b'))
+    if (is_safetensors(file))
         return snni_import_safetensors(import);
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (starts_with(file, 0, others[i][0]))

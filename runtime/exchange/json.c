@@ -1,8 +1,10 @@
 #include "runtime/exchange/json.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "format/base/bytes.h"
+#include "format/base/memory.h"
 #include "format/base/numeric.h"
 #include "format/os/thread.h"
 #include "runtime/exchange/region.h"
@@ -44,12 +46,26 @@ static size_t feed(void *buffer, size_t room, void *text)
     return size;
 }
 
+/* Neither a key of Jansson's nor a name of snn's can hold a NUL, so it becomes the replacement character. */
+static void replace_nuls(char *text, size_t size)
+{
+    for (size_t at = 0; at + 6 <= size; at += text[at] == '\\' ? 2 : 1)
+        if (!memcmp(text + at, "\\u0000", 6))
+            memcpy(text + at, "\\ufffd", 6); // NOLINT(bugprone-not-null-terminated-result)
+}
+
 snn_status snni_json_parse(const char *text, size_t size, json_t **value)
 {
-    struct byte_reader reader = read_bytes(text, size);
+    *value = NULL;
+    char *copy = snni_duplicate(text, size, 1);
+    if (!copy)
+        return SNN_ERROR_MEMORY;
+    replace_nuls(copy, size);
+    struct byte_reader reader = read_bytes(copy, size);
     json_error_t error;
     allocated = 0;
     *value = json_load_callback(feed, &reader, JSON_REJECT_DUPLICATES, &error);
+    free(copy);
     if (allocated > MAX_PARSED_BYTES) {
         json_decref(*value);
         *value = NULL;

@@ -140,8 +140,9 @@ snn_status snni_names_read(const json_t *metadata, snn_model *model)
     for (size_t i = 0; i < COUNT_OF(keys) && status == SNN_OK; i++) {
         const char *text = json_string_value(json_object_get(metadata, keys[i].key));
         json_t *list = NULL;
-        const bool too_large = text && snni_json_parse(text, strlen(text), &list) == SNN_ERROR_LIMIT;
-        status = too_large ? SNN_ERROR_LIMIT : keys[i].set(list, model);
+        status = text ? snni_json_parse(text, strlen(text), &list) : SNN_OK;
+        if (status == SNN_OK || status == SNN_ERROR_FORMAT)
+            status = keys[i].set(list, model);
         json_decref(list);
     }
     return status;

@@ -103,7 +103,16 @@ def test_forms_fold_into_the_fewest_layers(body):
         H + "y = Clip(h, $-1, $2)",
         H + 'y = Clip(h, "", $0.5)',
         H + "y = Clip(h, $2, $1)",
+        H + "y = Clip(h, $-1e6, $1e6)",
+        H + "y = Clip(h, $1, $2)",
+        H + "y = Clip(h, $-3, $-0.5)",
         H + "y = Max(W6, h)",
+        H + "y = Min(h, W6)",
+        "y = Mul(x, W4)",
+        "y = Add(x, W4)",
+        "y = Neg(x)",
+        "y = BatchNormalization(x, W4, W4, W4, P4)",
+        "a = Sub(x, W4); y = Div(a, P4)",
         H + "y = HardSigmoid(h)",
         H + "y = Selu(h)",
         H + "y = LeakyRelu<alpha=-2.0>(h)",
@@ -128,6 +137,23 @@ def test_forms_fold_into_the_fewest_layers(body):
 )
 def test_other_forms_give_the_same_outputs(body):
     check(body)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = Clip(x, $-100, $100)",
+        "y = Clip(x, $0, $6)",
+        "y = Max(x, $-1e4)",
+        "y = Min(x, W4)",
+        "h = Mul(x, P4); c = Clip(h, $-1, $1); y = Mul(c, $1e4)",
+    ],
+)
+def test_clipping_keeps_the_digits_of_small_values_and_holds_large_ones_at_the_bound(body):
+    onnx.save(graph(body), "m.onnx")
+    convert("m.onnx")
+    rows = random(40, 4) * np.logspace(-8, 12, 40, dtype=np.float32)[:, None]
+    np.testing.assert_allclose(outputs(rows), onnx_outputs("m.onnx", rows)[0], rtol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -183,7 +209,6 @@ def test_inputs_of_other_shapes(shape, body):
         (H + GELU_TANH.replace("0.044715", "0.0449") + "t = Tanh(v); a = Add(t, $1); y = Mul(h, a)", "(Mul)"),
         (H + "s = Mul(h, h); v = ReduceMean(s, #1); e = Add(v, $0.001); r = Sqrt(e); y = Div(h, r)", "(Mul)"),
         (H + "i = Cast<to=7>(h); y = Cast<to=1>(i)", "loses part of the value"),
-        (H + "y = Clip(h, $-1e6, $1e6)", "bounds within 100"),
         (H + "y = PRelu(h, h)", "not constants"),
         (H + "t = Cast<to=9>($1); y = Dropout(h, $0.5, t)", "training mode"),
         (H + "y = Relu<threshold=1.0>(h)", 'attribute "threshold"'),

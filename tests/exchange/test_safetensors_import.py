@@ -72,6 +72,17 @@ def test_other_types_at_odd_offsets(dtype):
     check(sample)
 
 
+@pytest.mark.parametrize("spaces", ["", " ", "\n\t \r" * 9])
+@pytest.mark.parametrize("metadata", [None, {"note": "a\0b", "k\0ey": "\\u0000"}])
+def test_a_header_may_be_any_json(spaces, metadata):
+    sample = save_chain(["0.{}", "2.{}"], [3, 5, 2])
+    data = Path("m.safetensors").read_bytes()
+    (length,) = struct.unpack_from("<Q", data)
+    header = (spaces + json.dumps({"__metadata__": metadata, **json.loads(data[8 : 8 + length])})).encode()
+    Path("m.safetensors").write_bytes(struct.pack("<Q", len(header)) + header + data[8 + length :])
+    check(sample)
+
+
 def test_the_activation_is_stated_when_it_is_assumed():
     save_chain(["0.{}", "2.{}"], [3, 5, 2])
     assert "assumed relu; --activation" in convert("m.safetensors")

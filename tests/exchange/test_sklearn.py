@@ -34,6 +34,14 @@ def test_a_classifier_keeps_its_labels(classes, zipmap):
     assert predict(ROWS).split() == [str(label) for label in pipeline.predict(ROWS)]
 
 
+@pytest.mark.parametrize("zipmap", [True, False])
+@pytest.mark.parametrize("labels", [2, 3])
+def test_a_multi_label_classifier_answers_for_each_label(labels, zipmap):
+    pipeline = make_pipeline(MLPClassifier((6,), max_iter=20, random_state=0))
+    export(pipeline, ROWS, (ROWS[:, :labels] > 3).astype(int), zipmap=zipmap)
+    assert_close(np.loadtxt(predict(ROWS).splitlines(), delimiter=","), pipeline.predict_proba(ROWS))
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("scaler", [MinMaxScaler, RobustScaler])
 def test_a_regressor_keeps_its_scaler(scaler, dtype):

@@ -5,9 +5,6 @@
 
 #define NO_SUCH_LAYER "it is not part of an activation or a norm that snn has"
 
-/* max(x, c) is c + relu(x - c), which rounds x as coarsely as c: by 4e-6 at this bound. */
-enum { LARGEST_BOUND = 100 };
-
 static double calculate(enum arithmetic operation, double a, double b)
 {
     switch (operation) {
@@ -52,31 +49,6 @@ static snn_status by_constant(struct region *region, enum arithmetic operation, 
     return SNN_OK;
 }
 
-/* `sign` is 1 for a lower bound and -1 for an upper one. */
-static snn_status bound(struct importer *importer, const struct tensor *x, const struct tensor *bounds,
-                        double sign, struct tensor *y)
-{
-    size_t absent = 0, near = 0;
-    for (size_t i = 0; i < x->count; i++) {
-        absent += sign * bounds->numbers[i] <= -FLT_MAX;
-        near += fabs(bounds->numbers[i]) <= LARGEST_BOUND;
-    }
-    *y = *x;
-    if (absent == x->count)
-        return SNN_OK;
-    if (near < x->count)
-        return unsupported("snn clips with ReLUs, which is accurate only for bounds within %d of 0",
-                           LARGEST_BOUND);
-    TRY(snni_tensor_scale(importer->region, x, sign, 0, y));
-    for (size_t i = 0; i < x->count; i++)
-        y->cells[i].shift -= sign * bounds->numbers[i];
-    TRY(snni_draft_apply(importer->draft, y, (struct node){.kind = NODE_ACTIVATION, .activation = SNN_RELU},
-                         y));
-    for (size_t i = 0; i < x->count; i++)
-        y->cells[i] = cell_scaled(y->cells[i], sign, bounds->numbers[i]);
-    return SNN_OK;
-}
-
 static snn_status on_cells(struct importer *importer, enum arithmetic operation, const struct tensor *a,
                            struct tensor *b, struct tensor *y)
 {
@@ -91,7 +63,8 @@ static snn_status on_cells(struct importer *importer, enum arithmetic operation,
         return unsupported(NO_SUCH_LAYER);
     if (operation == MULTIPLY || operation == DIVIDE)
         return by_constant(importer->region, operation, variable, constant, y);
-    return bound(importer, variable, constant, operation == MAXIMUM ? 1 : -1, y);
+    return snni_draft_clip(importer->draft, variable, operation == MAXIMUM ? constant : NULL,
+                           operation == MINIMUM ? constant : NULL, y);
 }
 
 snn_status snni_onnx_arithmetic(struct importer *importer, enum arithmetic operation, const struct tensor *a,
@@ -148,10 +121,13 @@ static snn_status clip_to(struct call *call, const struct tensor *low, const str
 {
     const struct tensor defaults[] = {{.shape.rows_axis = NO_AXIS, .count = 1, .numbers = &least},
                                       {.shape.rows_axis = NO_AXIS, .count = 1, .numbers = &most}};
-    TRY(snni_onnx_arithmetic(call->importer, MAXIMUM, call->outputs, low ? low : &defaults[0],
-                             call->outputs));
-    return snni_onnx_arithmetic(call->importer, MINIMUM, call->outputs, high ? high : &defaults[1],
-                                call->outputs);
+    struct tensor *y = call->outputs;
+    low = low ? low : &defaults[0];
+    high = high ? high : &defaults[1];
+    if (y->cells && low->numbers && high->numbers && low->count == 1 && high->count == 1)
+        return snni_draft_clip(call->importer->draft, y, low, high, y);
+    TRY(snni_onnx_arithmetic(call->importer, MAXIMUM, y, low, y));
+    return snni_onnx_arithmetic(call->importer, MINIMUM, y, high, y);
 }
 
 static snn_status clip(struct call *call)

@@ -128,23 +128,30 @@ static snn_status copy_classes(const onnx_node *node, const char *numbers_name, 
     return SNN_OK;
 }
 
+/* Whether the scores compete, so that the highest is the answer. A map may also hold a probability for each
+ * of several labels: then they come from a sigmoid, or another output answers yes or no for each. */
+static bool scores_compete(const struct importer *importer)
+{
+    const struct node *last = graph_output(&importer->import->model->graph);
+    return last->kind == NODE_SOFTMAX || (last->activation != SNN_SIGMOID && importer->graph->n_output == 1);
+}
+
 /* From a map of probabilities, a linear classifier, or any output that is the label of the chosen scores. */
 static snn_status find_classes(struct importer *importer, struct value *chosen, json_t *names)
 {
-    bool boolean = false;
-    const struct value *map = before_reshaping(importer, chosen, &boolean),
+    const struct value *map = before_reshaping(importer, chosen, &(bool){false}),
                        *scores = before_softmax(importer, chosen);
-    if (is_made_by(map, "ZipMap"))
+    struct label label = {0};
+    for (size_t i = 0; i < importer->graph->n_output && !label.scores; i++) {
+        label = trace_label(importer, snni_onnx_value(importer, importer->graph->output[i]->name));
+        if (label.scores && (!label.scores->known || before_softmax(importer, label.scores) != scores))
+            label.scores = NULL;
+    }
+    if (is_made_by(map, "ZipMap") && (label.scores || scores_compete(importer)))
         return copy_classes(map->producer, "classlabels_int64s", names);
     if (is_made_by(scores, "LinearClassifier"))
         return copy_classes(scores->producer, "classlabels_ints", names);
-    for (size_t i = 0; i < importer->graph->n_output; i++) {
-        const struct label label =
-            trace_label(importer, snni_onnx_value(importer, importer->graph->output[i]->name));
-        if (label.scores && label.scores->known && before_softmax(importer, label.scores) == scores)
-            return list_classes(importer, label, names);
-    }
-    return SNN_OK;
+    return label.scores ? list_classes(importer, label, names) : SNN_OK;
 }
 
 /* Whatever is not declared a tensor of another type, since a map of probabilities is no tensor. */
@@ -203,6 +210,8 @@ snn_status snni_onnx_conclude(struct importer *importer)
         snni_set_error("%s; that is for output \"%.80s\" of %zu, and --select picks another",
                        snn_last_error(), name, outputs);
     TRY(loaded);
+    if (value->tensor.cells && !before_reshaping(importer, value, &(bool){false})->producer)
+        return unsupported("its output is its input, with no layer between");
     TRY(snni_draft_finish(importer->draft, &value->tensor, import->model));
 
     if (outputs > 1 && !import->settings->import.select)

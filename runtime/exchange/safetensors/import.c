@@ -112,8 +112,6 @@ static bool activates_before(const struct module *module)
 static snn_status build_chain(struct import *import, const struct network *network, struct byte_writer *story)
 {
     const snn_activation activation = import->settings->shape.activation;
-    const struct node between = {
-        .kind = NODE_ACTIVATION, .activation = activation, .constant = usual_constant(activation)};
     struct draft *draft = NULL;
     struct tensor x;
     TRY(snni_draft_create(&import->region, &draft));
@@ -126,7 +124,7 @@ static snn_status build_chain(struct import *import, const struct network *netwo
     for (const struct module *module = network->modules; module < network->modules + network->count;
          module++) {
         if (activation_due && activates_before(module)) {
-            TRY(snni_draft_apply(draft, &x, between, &x));
+            TRY(snni_draft_activate(draft, &x, activation, &x));
             snni_put_format(story, ", %s", snni_activation_name(activation));
             activation_due = false;
         }
