@@ -23,7 +23,7 @@ add_custom_command(
   DEPENDS onnx/onnx.proto
   VERBATIM)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c onnx/*.c safetensors/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c common/*.c draft/*.c onnx/*.c safetensors/*.c)
 add_library(snn_exchange STATIC ${sources} ${generated}/onnx.pb-c.c)
 add_library(snn::exchange ALIAS snn_exchange)
 set_target_properties(snn_exchange PROPERTIES EXPORT_NAME exchange)

@@ -1,5 +1,5 @@
 /* Tells the kinds of file apart, and gives what was read its task and its recipe. */
-#include "runtime/exchange/import.h"
+#include "runtime/exchange/common/import.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -7,8 +7,8 @@
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
 #include "format/model/net.h"
-#include "runtime/exchange/names.h"
-#include "runtime/exchange/tensor.h"
+#include "runtime/exchange/common/names.h"
+#include "runtime/exchange/draft/tensor.h"
 
 #define FINE_TUNING_RATE 1e-4
 

@@ -4,8 +4,8 @@
 #define SNN_RUNTIME_EXCHANGE_ONNX_BUILDER_H
 
 #include "format/model/graph.h"
+#include "runtime/exchange/common/region.h"
 #include "runtime/exchange/onnx/onnx.h"
-#include "runtime/exchange/region.h"
 
 enum { MAX_STEPS = 10 * MAX_NODES + 32 /* a GELU by tanh takes 9 */, MAX_OPERANDS = 3 };
 

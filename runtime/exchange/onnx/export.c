@@ -3,7 +3,7 @@
 
 #include "format/base/file.h"
 #include "format/base/numeric.h"
-#include "runtime/exchange/names.h"
+#include "runtime/exchange/common/names.h"
 #include "runtime/exchange/onnx/builder.h"
 
 /* The first opset with LayerNormalization, and the version of the format that came with it. */

@@ -5,7 +5,7 @@
 
 #include "format/base/memory.h"
 #include "format/base/words.h"
-#include "runtime/exchange/names.h"
+#include "runtime/exchange/common/names.h"
 #include "runtime/exchange/onnx/importer.h"
 
 enum { NEWEST_OPSET = 29 };

@@ -3,8 +3,8 @@
 #ifndef SNN_RUNTIME_EXCHANGE_ONNX_IMPORTER_H
 #define SNN_RUNTIME_EXCHANGE_ONNX_IMPORTER_H
 
-#include "runtime/exchange/draft.h"
-#include "runtime/exchange/import.h"
+#include "runtime/exchange/common/import.h"
+#include "runtime/exchange/draft/draft.h"
 #include "runtime/exchange/onnx/onnx.h"
 
 struct value {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "format/base/numeric.h"
-#include "runtime/exchange/element.h"
+#include "runtime/exchange/common/element.h"
 #include "runtime/exchange/onnx/importer.h"
 
 /* What the graph's first matrix takes, or 0 if that is not plain to see. */

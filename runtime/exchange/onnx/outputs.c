@@ -6,8 +6,8 @@
 #include "format/base/bytes.h"
 #include "format/base/number.h"
 #include "format/base/words.h"
-#include "runtime/exchange/element.h"
-#include "runtime/exchange/names.h"
+#include "runtime/exchange/common/element.h"
+#include "runtime/exchange/common/names.h"
 #include "runtime/exchange/onnx/importer.h"
 
 static bool is_made_by(const struct value *value, const char *operators)

@@ -1,5 +1,5 @@
 /* Operators that make constants, or change only a tensor's shape or type. */
-#include "runtime/exchange/element.h"
+#include "runtime/exchange/common/element.h"
 #include "runtime/exchange/onnx/importer.h"
 
 /* Stands in for a number of rows that is not fixed: a prime that no other size is a multiple of. */

@@ -6,7 +6,7 @@
 
 #include "format/base/number.h"
 #include "format/os/file.h"
-#include "runtime/exchange/element.h"
+#include "runtime/exchange/common/element.h"
 #include "runtime/exchange/onnx/importer.h"
 
 enum { LOCATION_EXTERNAL = 1 };

@@ -6,7 +6,7 @@
 
 #include "format/base/number.h"
 #include "format/model/net.h"
-#include "runtime/exchange/names.h"
+#include "runtime/exchange/common/names.h"
 #include "runtime/exchange/safetensors/flatten.h"
 #include "runtime/exchange/safetensors/reader.h"
 

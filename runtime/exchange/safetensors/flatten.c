@@ -1,7 +1,7 @@
 /* Replays a model into a draft, which folds scales and shifts as it does for an import. */
 #include "runtime/exchange/safetensors/flatten.h"
 
-#include "runtime/exchange/draft.h"
+#include "runtime/exchange/draft/draft.h"
 
 /* The draft must take its columns as they are, or it would move their scaling into a schema again. */
 static snn_status scaled_inputs(struct draft *draft, const snn_model *model, struct tensor *x)

@@ -4,9 +4,9 @@
 
 #include "format/base/memory.h"
 #include "format/model/net.h"
-#include "runtime/exchange/draft.h"
-#include "runtime/exchange/import.h"
-#include "runtime/exchange/names.h"
+#include "runtime/exchange/common/import.h"
+#include "runtime/exchange/common/names.h"
+#include "runtime/exchange/draft/draft.h"
 #include "runtime/exchange/safetensors/modules.h"
 
 /* ---- A file that snn wrote describes its own graph ---- */

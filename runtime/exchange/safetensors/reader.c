@@ -6,7 +6,7 @@
 
 #include "format/base/bytes.h"
 #include "format/model/graph.h"
-#include "runtime/exchange/json.h"
+#include "runtime/exchange/common/json.h"
 
 /* The format allows a header of 100 MB. One for as many tensors as a network of snn's can have is far less.
  */

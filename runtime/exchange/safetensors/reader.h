@@ -5,8 +5,8 @@
 #include <jansson.h>
 
 #include "format/base/file.h"
-#include "runtime/exchange/element.h"
-#include "runtime/exchange/tensor.h"
+#include "runtime/exchange/common/element.h"
+#include "runtime/exchange/draft/tensor.h"
 
 /* The layers and recipe of a model that snn wrote, as .net text. */
 #define NET_KEY "snn.net"

@@ -3,7 +3,7 @@
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
-#include "runtime/exchange/draft.h"
+#include "runtime/exchange/draft/draft.h"
 
 snn_status snni_draft_create(struct region *region, struct draft **draft)
 {

@@ -2,12 +2,12 @@
  *
  * A cell is shift + scale * (a unit of a node). So slicing, joining, transposing, and arithmetic with
  * constants only rearrange cells, and cost the imported network nothing. A constant is a tensor of shifts. */
-#ifndef SNN_RUNTIME_EXCHANGE_TENSOR_H
-#define SNN_RUNTIME_EXCHANGE_TENSOR_H
+#ifndef SNN_RUNTIME_EXCHANGE_DRAFT_TENSOR_H
+#define SNN_RUNTIME_EXCHANGE_DRAFT_TENSOR_H
 
 #include <math.h>
 
-#include "runtime/exchange/region.h"
+#include "runtime/exchange/common/region.h"
 
 #define unsupported(...) snni_fail(SNN_ERROR_UNSUPPORTED, __VA_ARGS__)
 #define malformed(...) snni_fail(SNN_ERROR_FORMAT, __VA_ARGS__)

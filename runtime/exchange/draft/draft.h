@@ -1,10 +1,10 @@
 /* A network that is being imported. Operations on tensors add nodes, and the end keeps those that the chosen
  * output needs. Nodes never change: a scale, a shift or a slice is folded into a copy. */
-#ifndef SNN_RUNTIME_EXCHANGE_DRAFT_H
-#define SNN_RUNTIME_EXCHANGE_DRAFT_H
+#ifndef SNN_RUNTIME_EXCHANGE_DRAFT_DRAFT_H
+#define SNN_RUNTIME_EXCHANGE_DRAFT_DRAFT_H
 
 #include "format/model/model.h"
-#include "runtime/exchange/tensor.h"
+#include "runtime/exchange/draft/tensor.h"
 
 enum { MAX_DRAFT_NODES = 8 * MAX_NODES, RAW = MAX_DRAFT_NODES };
 

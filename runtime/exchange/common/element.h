@@ -1,6 +1,6 @@
 /* The types of numbers that ONNX and safetensors files hold. */
-#ifndef SNN_RUNTIME_EXCHANGE_ELEMENT_H
-#define SNN_RUNTIME_EXCHANGE_ELEMENT_H
+#ifndef SNN_RUNTIME_EXCHANGE_COMMON_ELEMENT_H
+#define SNN_RUNTIME_EXCHANGE_COMMON_ELEMENT_H
 
 #include <stddef.h>
 #include <stdint.h>

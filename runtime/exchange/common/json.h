@@ -1,7 +1,7 @@
 /* Jansson, with a way to know that it ran out of memory. Left alone, it would report that as bad syntax, or
  * not at all. */
-#ifndef SNN_RUNTIME_EXCHANGE_JSON_H
-#define SNN_RUNTIME_EXCHANGE_JSON_H
+#ifndef SNN_RUNTIME_EXCHANGE_COMMON_JSON_H
+#define SNN_RUNTIME_EXCHANGE_COMMON_JSON_H
 
 #include <jansson.h>
 

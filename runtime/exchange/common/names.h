@@ -1,9 +1,9 @@
 /* A model's names as metadata, which both kinds of file have room for: a JSON array under each key. */
-#ifndef SNN_RUNTIME_EXCHANGE_NAMES_H
-#define SNN_RUNTIME_EXCHANGE_NAMES_H
+#ifndef SNN_RUNTIME_EXCHANGE_COMMON_NAMES_H
+#define SNN_RUNTIME_EXCHANGE_COMMON_NAMES_H
 
 #include "format/model/model.h"
-#include "runtime/exchange/json.h"
+#include "runtime/exchange/common/json.h"
 
 /* Adds those of "snn.columns", "snn.categories", "snn.targets" and "snn.classes" that the schema has to an
  * object of strings. */

@@ -1,6 +1,6 @@
 /* Memory that is released all at once, and rationed: a small file cannot ask for a lot of it. */
-#ifndef SNN_RUNTIME_EXCHANGE_REGION_H
-#define SNN_RUNTIME_EXCHANGE_REGION_H
+#ifndef SNN_RUNTIME_EXCHANGE_COMMON_REGION_H
+#define SNN_RUNTIME_EXCHANGE_COMMON_REGION_H
 
 #include "format/base/error.h"
 

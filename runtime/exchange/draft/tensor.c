@@ -1,4 +1,4 @@
-#include "runtime/exchange/tensor.h"
+#include "runtime/exchange/draft/tensor.h"
 
 #include <string.h>
 

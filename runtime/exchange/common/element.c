@@ -1,4 +1,4 @@
-#include "runtime/exchange/element.h"
+#include "runtime/exchange/common/element.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Clips with ReLUs. The short ways round: c - relu(c - x) loses the digits of an x far below c, and
  * x - relu(x - c) those of c for an x far above it. The way here keeps both. */
-#include "runtime/exchange/draft.h"
+#include "runtime/exchange/draft/draft.h"
 
 /* A bound past this is none. Twice as much still fits a float. */
 #define NO_BOUND 1e38

@@ -1,4 +1,4 @@
-#include "runtime/exchange/region.h"
+#include "runtime/exchange/common/region.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,10 +1,10 @@
 /* What snn_import() hands to the reader of each kind of file. */
-#ifndef SNN_RUNTIME_EXCHANGE_IMPORT_H
-#define SNN_RUNTIME_EXCHANGE_IMPORT_H
+#ifndef SNN_RUNTIME_EXCHANGE_COMMON_IMPORT_H
+#define SNN_RUNTIME_EXCHANGE_COMMON_IMPORT_H
 
 #include "format/base/file.h"
 #include "format/model/model.h"
-#include "runtime/exchange/region.h"
+#include "runtime/exchange/common/region.h"
 
 struct import {
     const char *path;

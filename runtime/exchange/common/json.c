@@ -1,4 +1,4 @@
-#include "runtime/exchange/json.h"
+#include "runtime/exchange/common/json.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
 #include "format/os/thread.h"
-#include "runtime/exchange/region.h"
+#include "runtime/exchange/common/region.h"
 
 /* Three bytes of text, such as "{},", can take 80 times as many. */
 enum { MAX_PARSED_BYTES = 128 << 20 };

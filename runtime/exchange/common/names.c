@@ -1,4 +1,4 @@
-#include "runtime/exchange/names.h"
+#include "runtime/exchange/common/names.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Turns cells into nodes, with as few layers as the source has wherever that can be done. */
-#include "runtime/exchange/draft.h"
+#include "runtime/exchange/draft/draft.h"
 
 #include <string.h>
 
