@@ -35,7 +35,7 @@ def test_a_classifier_keeps_its_labels(classes, zipmap):
 
 
 @pytest.mark.parametrize("zipmap", [True, False])
-@pytest.mark.parametrize("labels", [2, 3])
+@pytest.mark.parametrize("labels", [3, 4])
 def test_a_multi_label_classifier_answers_for_each_label(labels, zipmap):
     pipeline = make_pipeline(MLPClassifier((6,), max_iter=20, random_state=0))
     export(pipeline, ROWS, (ROWS[:, :labels] > 3).astype(int), zipmap=zipmap)
