@@ -2,7 +2,7 @@
 #ifndef SNN_FORMAT_DATASET_COLUMNS_H
 #define SNN_FORMAT_DATASET_COLUMNS_H
 
-#include "format/model/schema.h"
+#include "format/dataset/dictionary.h"
 #include "format/model/settings.h"
 
 enum {
@@ -48,8 +48,10 @@ struct columns {
     char *file; /* what messages call the table */
     uint32_t width;
     struct column *at;
-    bool settled; /* the roles are more than a guess, so they may bind the table to a model */
-    bool arrays;  /* of a program, which gives the inputs and classes as the model counts them */
+    fold_fn *fold;     /* by which names are compared; NULL for a program's arrays, which have none */
+    bool labels_apart; /* the targets came from another file or array */
+    bool settled;      /* the roles are more than a guess, so they may bind the table to a model */
+    bool arrays;       /* of a program, which gives the inputs and classes as the model counts them */
 };
 
 static inline bool has_categories(const struct column *column)

@@ -20,7 +20,6 @@ struct snn_dataset {
     struct reading reading;
     uint32_t picture_width; /* 0 unless the source gave it */
     bool image;             /* the inputs are many, and bytes that use their range */
-    bool labels_apart;      /* the targets came from another file or array */
 
     /* These follow from the columns. */
     uint32_t inputs, targets;
@@ -43,7 +42,7 @@ struct record {
     const uint8_t *in[BLOCKS];
 };
 
-/* NaN for a gap. */
+/* NaN for a missing value. */
 static inline double stored_value(const struct record *record, const struct column *column)
 {
     const uint8_t *at = record->in[block_of(column)] + column->offset;

@@ -21,7 +21,7 @@ static snn_status create(size_t rows, size_t columns, size_t targets, bool given
         data->columns.at[i] =
             (struct column){.role = i < columns ? ROLE_INPUT : ROLE_TARGET, .size = sizeof(float)};
     data->rows = rows;
-    data->labels_apart = data->columns.settled = data->columns.arrays = true;
+    data->columns.labels_apart = data->columns.settled = data->columns.arrays = true;
     return SNN_OK;
 }
 

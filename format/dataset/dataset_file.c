@@ -21,9 +21,9 @@ void snni_dataset_describe(const snn_dataset *data, struct container_writer *wri
     snni_put_u64(&fields, data->rows);
     snni_put_u64(&fields, data->checksum);
     snni_put_u32(&fields, data->task);
-    snni_put_u32(&fields, (data->image ? FLAG_IMAGE : 0) | (data->labels_apart ? FLAG_LABELS_APART : 0) |
-                              (data->columns.settled ? FLAG_SETTLED : 0) |
-                              (data->columns.arrays ? FLAG_ARRAYS : 0));
+    snni_put_u32(&fields,
+                 (data->image ? FLAG_IMAGE : 0) | (data->columns.labels_apart ? FLAG_LABELS_APART : 0) |
+                     (data->columns.settled ? FLAG_SETTLED : 0) | (data->columns.arrays ? FLAG_ARRAYS : 0));
     snni_put_u32(&fields, data->conventions);
     snni_put_u32(&fields, data->picture_width);
     snni_put_u32(&fields, data->columns.width);
@@ -124,7 +124,7 @@ static snn_status read_description(snn_dataset *data, const struct container *co
         return snni_section_newer(container, "COLS", "a task");
     data->task = (snn_task)task;
     data->image = flags & FLAG_IMAGE;
-    data->labels_apart = flags & FLAG_LABELS_APART;
+    data->columns.labels_apart = flags & FLAG_LABELS_APART;
     data->columns.settled = flags & FLAG_SETTLED;
     data->columns.arrays = flags & FLAG_ARRAYS;
     data->conventions = snni_get_u32(&fields);

@@ -5,7 +5,6 @@
 
 #include "format/base/memory.h"
 #include "format/base/number.h"
-#include "format/read/text.h"
 
 /* The four booleans differ in their first letters. */
 static uint32_t hash(enum cell_kind kind, double value, const char *text)
@@ -23,16 +22,30 @@ static uint32_t hash(enum cell_kind kind, double value, const char *text)
     return (uint32_t)((bits ^ bits >> 32) * 0x9E3779B97F4A7C15 >> 32);
 }
 
-static bool holds(const struct entry *entry, const struct cell *cell)
+static bool is_spelled_so(const struct entry *entry, const struct cell *cell)
 {
     if (cell->kind == CELL_NUMBER || entry->kind == CELL_NUMBER)
-        return entry->kind == cell->kind && entry->value == cell->value;
+        return entry->kind == cell->kind && entry->value == cell->value &&
+               (cell->text ? !strcmp(entry->name, cell->text) : entry->usual);
     if (cell->kind == CELL_BOOLEAN)
         return entry->kind == CELL_BOOLEAN && (*entry->name | 0x20) == (*cell->text | 0x20);
     return cell->text && !strcmp(entry->name, cell->text);
 }
 
-struct entry *snni_dictionary_find(const struct dictionary *dictionary, const struct cell *cell)
+/* From 2^53 on, a double stands for several whole numbers, such as identifiers of 19 digits. */
+static bool has_lost_digits(const struct cell *cell)
+{
+    return cell->text && fabs(cell->value) >= 0x1p53;
+}
+
+static bool is_that_number(const struct entry *entry, const struct cell *cell)
+{
+    return entry->kind == CELL_NUMBER && cell->kind == CELL_NUMBER && entry->value == cell->value &&
+           (!has_lost_digits(cell) || !strcmp(entry->name, cell->text));
+}
+
+static inline struct entry *find(const struct dictionary *dictionary, const struct cell *cell,
+                                 bool (*holds)(const struct entry *, const struct cell *))
 {
     if (!dictionary->count)
         return NULL;
@@ -43,6 +56,11 @@ struct entry *snni_dictionary_find(const struct dictionary *dictionary, const st
             return entry;
     }
     return NULL;
+}
+
+struct entry *snni_dictionary_find(const struct dictionary *dictionary, const struct cell *cell)
+{
+    return find(dictionary, cell, is_spelled_so);
 }
 
 static void fill_slot(struct dictionary *dictionary, uint32_t number)
@@ -82,14 +100,18 @@ snn_status snni_dictionary_add(struct dictionary *dictionary, const struct cell 
 {
     if (dictionary->count == dictionary->capacity)
         TRY(grow(dictionary));
-
-    /* A name must mean the same without its table, and nobody calls a class 5.000000000000000000e+00. */
-    const bool respelled =
-        cell->kind == CELL_NUMBER && (!cell->text || cell->needs || strstr(cell->text, "0e"));
-    char *name = snni_duplicate_text(respelled ? snni_number_text(cell->value, 0).text : cell->text);
+    const bool number = cell->kind == CELL_NUMBER;
+    const struct number_text usual = number ? snni_number_text(cell->value, 0) : (struct number_text){""};
+    char *name = snni_duplicate_text(cell->text ? cell->text : usual.text);
     if (!name)
         return SNN_ERROR_MEMORY;
-    dictionary->entries[dictionary->count] = (struct entry){name, cell->kind, cell->value, 1, index};
+    dictionary->distinct += !number || !find(dictionary, cell, is_that_number);
+    dictionary->entries[dictionary->count] = (struct entry){.name = name,
+                                                            .usual = number && !strcmp(name, usual.text),
+                                                            .kind = cell->kind,
+                                                            .value = cell->value,
+                                                            .uses = 1,
+                                                            .index = index};
     fill_slot(dictionary, dictionary->count++);
     return SNN_OK;
 }
@@ -115,65 +137,87 @@ static void sort(struct dictionary *dictionary)
     rebuild_slots(dictionary);
 }
 
-static size_t fold_loosely(const char *text, char folded[MAX_NAME + 1])
+static size_t fold_loosely(fold_fn *fold, const char *text, char folded[MAX_NAME + 1])
 {
-    snni_fold(text, " \t", folded);
+    fold(text, " \t", folded);
     size_t length = strlen(folded);
     if (length > 1 && folded[length - 1] == '.')
         folded[--length] = '\0';
     return length;
 }
 
-/* In "a" and "A", or "Co" and "CO", the case may be all the meaning. */
-static bool key_of_word(const struct entry *entry, char folded[MAX_NAME + 1], struct cell *key)
+/* How the entries of a dictionary are gathered into names. */
+struct merging {
+    fold_fn *fold;             /* NULL keeps spellings apart */
+    bool by_value;             /* the entries are plain numbers */
+    struct dictionary leaders; /* for each key, the entry that is used most */
+    char key[MAX_NAME + 1];
+    struct number_text number;
+};
+
+/* A name must mean the same without its table, and nobody calls a class 5.000000000000000000e+00. */
+static const char *name_of(struct merging *job, const struct entry *entry)
 {
-    *key = (struct cell){.kind = CELL_TEXT, .text = folded};
-    const bool word = isnan(entry->value) || entry->kind == CELL_BOOLEAN;
-    return word && (fold_loosely(entry->name, folded) > 2 || !strcmp(folded, "no"));
+    if (entry->kind != CELL_NUMBER || (snni_cell_of_name(entry->name).value == entry->value &&
+                                       !(job->by_value && strstr(entry->name, "0e"))))
+        return entry->name;
+    job->number = snni_number_text(entry->value, 0);
+    return job->number.text;
+}
+
+/* What the entries that share a name have in common. In "Co" and "CO", the case may be all the meaning. */
+static struct cell key_of(struct merging *job, const struct entry *entry)
+{
+    const struct cell cell = {.kind = entry->kind, .value = entry->value, .text = entry->name};
+    if (entry->kind == CELL_NUMBER && job->by_value && !has_lost_digits(&cell))
+        return number_cell(entry->value);
+    const bool word = job->fold && (isnan(entry->value) || entry->kind == CELL_BOOLEAN);
+    if (word && (fold_loosely(job->fold, entry->name, job->key) > 2 || !strcmp(job->key, "no")))
+        return (struct cell){.kind = CELL_TEXT, .text = job->key};
+    return entry->kind == CELL_NUMBER ? snni_cell_of_name(name_of(job, entry))
+                                      : (struct cell){.kind = CELL_TEXT, .text = entry->name};
 }
 
 /* Sets the index of each entry to the entry that it takes its name from. */
-static snn_status find_leaders(struct dictionary *dictionary, bool merge, struct dictionary *leaders)
+static snn_status find_leaders(struct merging *job, struct entry *entries, int32_t count)
 {
-    char folded[MAX_NAME + 1];
-    struct cell key;
-    struct entry *entries = dictionary->entries;
-    for (int32_t i = 0; merge && i < (int32_t)dictionary->count; i++) {
-        if (!key_of_word(&entries[i], folded, &key))
-            continue;
-        struct entry *leader = snni_dictionary_find(leaders, &key);
+    for (int32_t i = 0; i < count; i++)
+        job->by_value &= entries[i].kind == CELL_NUMBER || entries[i].kind == CELL_VAGUE;
+    for (int32_t i = 0; i < count; i++) {
+        const struct cell key = key_of(job, &entries[i]);
+        struct entry *leader = snni_dictionary_find(&job->leaders, &key);
         if (!leader)
-            TRY(snni_dictionary_add(leaders, &key, i));
+            TRY(snni_dictionary_add(&job->leaders, &key, i));
         else if (entries[i].uses > entries[leader->index].uses)
             leader->index = i;
     }
-    for (int32_t i = 0; i < (int32_t)dictionary->count; i++) {
-        const struct entry *leader =
-            key_of_word(&entries[i], folded, &key) ? snni_dictionary_find(leaders, &key) : NULL;
-        entries[i].index = leader ? leader->index : i;
+    for (int32_t i = 0; i < count; i++) {
+        const struct cell key = key_of(job, &entries[i]);
+        entries[i].index = snni_dictionary_find(&job->leaders, &key)->index;
     }
     return SNN_OK;
 }
 
-snn_status snni_dictionary_list(struct dictionary *dictionary, bool merge, char ***names, uint32_t *count)
+snn_status snni_dictionary_list(struct dictionary *dictionary, fold_fn *fold, char ***names, uint32_t *count)
 {
-    struct dictionary leaders = {0};
+    struct merging job = {.fold = fold, .by_value = fold != NULL};
     int32_t *places = snni_allocate(dictionary->count, sizeof *places);
     *names = snni_allocate(dictionary->count, sizeof **names);
     *count = 0;
     if (dictionary->count)
         sort(dictionary);
-    snn_status status = places && *names ? find_leaders(dictionary, merge, &leaders) : SNN_ERROR_MEMORY;
+    snn_status status = places && *names ? find_leaders(&job, dictionary->entries, (int32_t)dictionary->count)
+                                         : SNN_ERROR_MEMORY;
     for (uint32_t i = 0; status == SNN_OK && i < dictionary->count; i++) {
         if (dictionary->entries[i].index != (int32_t)i)
             continue;
         places[i] = (int32_t)*count;
-        (*names)[*count] = snni_duplicate_text(dictionary->entries[i].name);
+        (*names)[*count] = snni_duplicate_text(name_of(&job, &dictionary->entries[i]));
         status = (*names)[(*count)++] ? SNN_OK : SNN_ERROR_MEMORY;
     }
     for (uint32_t i = 0; status == SNN_OK && i < dictionary->count; i++)
         dictionary->entries[i].index = places[dictionary->entries[i].index];
-    snni_dictionary_free(&leaders);
+    snni_dictionary_free(&job.leaders);
     free(places);
     return status;
 }
@@ -189,20 +233,23 @@ void snni_dictionary_free(struct dictionary *dictionary)
 
 /* ---- Lexicons ---- */
 
-static struct cell loosen(const struct cell *cell, char folded[MAX_NAME + 1])
+static struct cell loosen(fold_fn *fold, const struct cell *cell, char folded[MAX_NAME + 1])
 {
     if (cell->kind == CELL_NUMBER)
-        return number_cell(cell->value);
-    fold_loosely(cell->text, folded);
+        return has_lost_digits(cell) ? *cell : number_cell(cell->value);
+    fold_loosely(fold, cell->text, folded);
     const struct cell loose = snni_cell_of_name(folded);
     return loose.kind == CELL_BOOLEAN ? number_cell(loose.value) : loose;
 }
 
-snn_status snni_lexicon_build(struct lexicon *lexicon, char *const *names, uint32_t count)
+snn_status snni_lexicon_build(struct lexicon *lexicon, char *const *names, uint32_t count, fold_fn *fold)
 {
     char folded[MAX_NAME + 1];
+    lexicon->fold = fold;
     for (uint32_t i = 0; i < count; i++) {
-        const struct cell cell = snni_cell_of_name(names[i]), loose = loosen(&cell, folded);
+        const struct cell cell = snni_cell_of_name(names[i]), loose = loosen(fold, &cell, folded),
+                          number = number_cell(cell.value);
+        lexicon->codes |= cell.kind == CELL_NUMBER && find(&lexicon->exact, &number, is_that_number);
         if (!snni_dictionary_find(&lexicon->exact, &cell))
             TRY(snni_dictionary_add(&lexicon->exact, &cell, (int32_t)i));
         struct entry *twin = snni_dictionary_find(&lexicon->loose, &loose);
@@ -224,10 +271,13 @@ int32_t snni_lexicon_find(const struct lexicon *lexicon, const struct cell *cell
 {
     const struct entry *entry = snni_dictionary_find(&lexicon->exact, cell);
     *loosely = false;
+    if (!entry && lexicon->codes && cell->kind == CELL_NUMBER)
+        return ABSENT;
+    entry = entry ? entry : find(&lexicon->exact, cell, is_that_number);
     if (entry)
         return entry->index;
     char folded[MAX_NAME + 1];
-    const struct cell loose = loosen(cell, folded);
+    const struct cell loose = loosen(lexicon->fold, cell, folded);
     entry = snni_dictionary_find(&lexicon->loose, &loose);
     *loosely = entry && entry->index != ABSENT;
     return entry ? entry->index : ABSENT;

@@ -4,7 +4,7 @@
 
 #include "format/base/memory.h"
 #include "format/dataset/encode.h"
-#include "format/guess/match.h"
+#include "format/dataset/match.h"
 #include "format/read/text.h"
 
 enum { MOST_NOTICES = 5 /* of a kind, for one column */ };
@@ -17,12 +17,29 @@ struct linking {
     struct link *link;
 };
 
+/* Whether a column of stored numbers can hold each of the model's categories, and no two as one. */
+static bool numbers_can_name(const struct link *link)
+{
+    const struct dictionary *known = &link->lexicon.exact;
+    for (uint32_t i = 0; link->column->size == sizeof(float) && i < known->count; i++)
+        if (known->entries[i].kind == CELL_NUMBER &&
+            (float)known->entries[i].value != known->entries[i].value)
+            return false;
+    return !link->lexicon.codes;
+}
+
 static snn_status link_names(const struct linking *job, char *const *names, uint32_t count, bool classes)
 {
     struct link *link = job->link;
     const char *noun = classes ? "class" : "category", *file = job->columns->file;
     const struct column_title title = snni_column_title(job->columns, job->index);
-    TRY(snni_lexicon_build(&link->lexicon, names, count));
+    if (!job->columns->arrays)
+        TRY(snni_lexicon_build(&link->lexicon, names, count, job->columns->fold));
+    if (!has_categories(link->column) && !numbers_can_name(link))
+        return snni_fail(SNN_ERROR_MISMATCH,
+                         "%s of %s was converted as numbers, which cannot tell the model's categories apart; "
+                         "give the table itself, or convert it with --categorical",
+                         title.text, file);
     for (uint32_t i = 0, loose = 0, unknown = 0; i < link->column->category_count; i++) {
         const struct cell cell = snni_cell_of_name(link->column->categories[i]);
         bool loosely = false;
@@ -101,14 +118,14 @@ static snn_status link_target(const struct linking *job, const struct schema *sc
     const struct column *column = job->link->column;
     const struct column_title title = snni_column_title(job->columns, job->index);
     if (column->missing && column->role == ROLE_INPUT)
-        return snni_fail(SNN_ERROR_MISMATCH, "the model's target is %s of %s, which has gaps", title.text,
-                         job->columns->file);
+        return snni_fail(SNN_ERROR_MISMATCH, "the model's target is %s of %s, which has missing values",
+                         title.text, job->columns->file);
     if (schema->task == SNN_TASK_REGRESS || (schema->task == SNN_TASK_NONE && !has_categories(column)))
         return link_numbers(job);
     if (!has_categories(column))
         return snni_fail(
             SNN_ERROR_MISMATCH,
-            "the model predicts classes, but %s of %s was read as amounts; --task classify reads "
+            "the model predicts classes, but %s of %s was read as numbers; --task classify reads "
             "it as classes",
             title.text, job->columns->file);
     if (schema->classes)
@@ -151,6 +168,16 @@ void snni_notice_dim_pixels(const struct schema *schema, const double *row, cons
             "the pixels of %s look like fractions of 1, but the model has learnt from 0 to 255, so it "
             "will take them for black; multiply them by 255",
             file);
+}
+
+void snni_notice_lost_weights(const struct columns *columns, const struct schema *schema,
+                              const snn_settings *settings)
+{
+    if (schema->weight_name && !settings->table.weight && !snni_columns_count(columns, ROLE_WEIGHT))
+        snni_notice(settings,
+                    "the model's column of weights, \"%s\", is not found in %s, so all rows count the same "
+                    "(--weight names it)",
+                    snni_excerpt(schema->weight_name).text, columns->file);
 }
 
 void snni_links_read(const struct links *links, const struct record *record, uint32_t first, uint32_t count,

@@ -43,4 +43,8 @@ void snni_links_read(const struct links *links, const struct record *record, uin
 void snni_notice_dim_pixels(const struct schema *schema, const double *row, const char *file,
                             const snn_settings *settings);
 
+/* Says so if the model was trained with weights of rows, and these columns have none. */
+void snni_notice_lost_weights(const struct columns *columns, const struct schema *schema,
+                              const snn_settings *settings);
+
 #endif

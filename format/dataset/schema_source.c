@@ -66,7 +66,7 @@ snn_status snni_schema_describe_source(const snn_dataset *data, struct schema *s
     free(used);
     TRY(status);
     schema->conventions = data->conventions;
-    schema->source_width = data->labels_apart && width == count ? 0 : width;
+    schema->source_width = data->columns.labels_apart && width == count ? 0 : width;
     return snni_reading_copy(data->reading, &schema->reading);
 }
 

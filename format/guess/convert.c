@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "format/base/memory.h"
+#include "format/dataset/match.h"
 #include "format/guess/inherit.h"
-#include "format/guess/match.h"
 #include "format/guess/pack.h"
 #include "format/guess/roles.h"
 #include "format/model/checkpoint.h"

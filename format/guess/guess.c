@@ -1,12 +1,9 @@
 #include "format/guess/guess.h"
 
-#include "format/guess/match.h"
+#include "format/dataset/match.h"
 #include "format/read/text.h"
 
-enum {
-    FEW_VALUES = 20,   /* whole numbers: more different ones than this are amounts, not codes */
-    FEWEST_COUNTED = 5 /* rows, before 1, 2, 3 or names that all differ mean anything */
-};
+enum { FEWEST_COUNTED = 5 /* rows, before 1, 2, 3 or names that all differ mean anything */ };
 
 /* Words among numbers are either typos, or the column is one of codes such as 1, 2, 3+ or tickets. */
 static bool are_typos(const struct survey *survey, uint32_t column, uint64_t words, uint64_t values)
@@ -19,7 +16,15 @@ static bool are_typos(const struct survey *survey, uint32_t column, uint64_t wor
     uint32_t different_words = 0;
     for (uint32_t i = 0; i < tally->values.count; i++)
         different_words += tally->values.entries[i].kind != CELL_NUMBER;
-    return !tally->overflowed && different_words <= 2 && tally->values.count > FEW_VALUES;
+    return !tally->overflowed && different_words <= 2 && tally->values.distinct > FEW_VALUES;
+}
+
+/* 1Story, 1.5Fin and SLvl: a few values that repeat, and that have no one unit, are no measurements. */
+static bool are_words(const struct tally *tally, uint64_t given)
+{
+    const uint64_t different = tally->values.distinct;
+    return (tally->mixed_units || tally->counts[CELL_TEXT]) && !tally->overflowed &&
+           different <= FEW_VALUES && 2 * different <= given;
 }
 
 enum column_kind snni_guess_kind(const struct survey *survey, uint32_t column)
@@ -37,6 +42,8 @@ enum column_kind snni_guess_kind(const struct survey *survey, uint32_t column)
         return COLUMN_NUMBER;
     if (counts[CELL_DATE] && are_typos(survey, column, given - counts[CELL_DATE], counts[CELL_DATE]))
         return COLUMN_DATE;
+    if (quantities > numbers && are_words(tally, given))
+        return COLUMN_CATEGORY;
     const bool measured =
         quantities && (tally->fractional || (!tally->mixed_units && !is_letter(*tally->unit)));
     if (measured || (quantities > numbers && !tally->mixed_units))
@@ -51,7 +58,7 @@ enum column_kind snni_guess_kind(const struct survey *survey, uint32_t column)
 static bool seldom_repeats(const struct survey *survey, uint32_t column)
 {
     const struct tally *tally = &survey->tallies[column];
-    const uint64_t present = tally_present(survey, tally), different = tally->values.count;
+    const uint64_t present = tally_present(survey, tally), different = tally->values.distinct;
     return different > FEW_VALUES ? 2 * different > present
                                   : different == present && present >= FEWEST_COUNTED;
 }
@@ -68,7 +75,7 @@ enum drop_reason snni_guess_drop(const struct survey *survey, const struct colum
         survey->rows >= FEWEST_COUNTED)
         return DROP_COUNTER;
     const bool index = name && !*name && column == 0;
-    const bool all_differ = is_listed(survey, column) && tally->values.count == survey->rows;
+    const bool all_differ = is_listed(survey, column) && tally->values.distinct == survey->rows;
     if ((index || snni_name_hint(name) == HINT_IDENTIFIER) && (varied || all_differ) && !tally->fractional)
         return DROP_IDENTIFIER;
     if (columns->at[column].kind != COLUMN_CATEGORY || !varied)
@@ -166,7 +173,7 @@ snn_task snni_guess_task(const struct survey *survey, const struct columns *colu
                          bool labelled)
 {
     const struct tally *tally = &survey->tallies[column];
-    const uint64_t different = tally->values.count, present = tally_present(survey, tally);
+    const uint64_t different = tally->values.distinct, present = tally_present(survey, tally);
     if (has_categories(&columns->at[column]))
         return SNN_TASK_CLASSIFY;
     if (tally->fractional || tally->overflowed || columns->at[column].kind == COLUMN_DATE)

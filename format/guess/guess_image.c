@@ -10,7 +10,7 @@ static bool looks_like_labels(const struct survey *survey, uint32_t column)
     if (is_constant(survey, column) || !is_listed(survey, column))
         return false;
     const double span = tally->most - tally->least + 1;
-    return !tally->counts[CELL_NUMBER] || (!tally->fractional && span <= 4 * tally->values.count &&
+    return !tally->counts[CELL_NUMBER] || (!tally->fractional && span <= 4 * tally->values.distinct &&
                                            (span <= 128 || tally->most > UINT8_MAX));
 }
 

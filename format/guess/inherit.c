@@ -2,12 +2,14 @@
 
 #include <stdlib.h>
 
-#include "format/guess/match.h"
+#include "format/dataset/link.h"
+#include "format/dataset/match.h"
 #include "format/read/text.h"
 
 void snni_inherit_reading(const struct schema *schema, struct table_settings *flags)
 {
     flags->missing = flags->missing ? flags->missing : schema->reading.missing;
+    flags->encoding_remembered = !flags->encoding && schema->reading.encoding;
     flags->encoding = flags->encoding ? flags->encoding : schema->reading.encoding;
 }
 
@@ -51,16 +53,6 @@ static snn_status inherit(struct columns *columns, const struct schema *schema, 
             columns->at[match->inputs[i]].role == ROLE_INPUT)
             columns->at[match->inputs[i]].kind = COLUMN_CATEGORY;
     return SNN_OK;
-}
-
-void snni_notice_lost_weights(const struct columns *columns, const struct schema *schema,
-                              const snn_settings *settings)
-{
-    if (schema->weight_name && !settings->table.weight && !snni_columns_count(columns, ROLE_WEIGHT))
-        snni_notice(settings,
-                    "the model's column of weights, \"%s\", is not found in %s, so all rows count the same "
-                    "(--weight names it)",
-                    snni_excerpt(schema->weight_name).text, columns->file);
 }
 
 snn_status snni_columns_inherit(struct columns *columns, const struct schema *schema, snn_settings *settings)

@@ -11,8 +11,4 @@ snn_status snni_columns_inherit(struct columns *columns, const struct schema *sc
 /* Gives `flags` the model's `missing` and `encoding`, borrowed, where they have none of their own. */
 void snni_inherit_reading(const struct schema *schema, struct table_settings *flags);
 
-/* Says so if the model was trained with weights of rows, and these columns have none. */
-void snni_notice_lost_weights(const struct columns *columns, const struct schema *schema,
-                              const snn_settings *settings);
-
 #endif

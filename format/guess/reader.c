@@ -5,10 +5,10 @@
 #include "format/base/memory.h"
 #include "format/base/number.h"
 #include "format/dataset/link.h"
+#include "format/dataset/match.h"
 #include "format/dataset/scan.h"
 #include "format/guess/guess.h"
 #include "format/guess/inherit.h"
-#include "format/guess/match.h"
 #include "format/read/text.h"
 
 struct input {
@@ -72,7 +72,8 @@ static snn_status bind_table(snn_reader *reader)
     for (uint32_t i = 0; i < reader->schema.column_count; i++) {
         const struct schema_column *column = snni_schema_column(&reader->schema, i);
         reader->all_numbers &= !column->category_count && reader->match.inputs[i] < reader->table.data.width;
-        TRY(snni_lexicon_build(&reader->inputs[i].categories, column->categories, column->category_count));
+        TRY(snni_lexicon_build(&reader->inputs[i].categories, column->categories, column->category_count,
+                               snni_fold));
     }
     return SNN_OK;
 }

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "format/dataset/match.h"
 #include "format/guess/guess.h"
-#include "format/guess/match.h"
 
 enum { MOST_NOTICES = 12 /* of columns that are left out */ };
 
@@ -112,7 +112,7 @@ static snn_status choose_task(const struct settling *job, bool labelled)
             snni_notice(job->table->settings,
                         "the task is classification, as the target takes %u whole values (--task regress "
                         "overrides this)",
-                        tally->values.count);
+                        tally->values.distinct);
     }
     if (count > 1 && job->columns->at[first].kind == COLUMN_BOOLEAN)
         snni_notice(job->table->settings, "several targets make a regression, in which yes is 1 and no is 0 "
@@ -173,7 +173,7 @@ static snn_status adopt_column(const struct settling *job, uint32_t index, enum 
 
     /* Spellings that the model tells apart must stay so. */
     struct lexicon known = {0};
-    const snn_status status = snni_lexicon_build(&known, names, names ? count : 0);
+    const snn_status status = snni_lexicon_build(&known, names, names ? count : 0, snni_fold);
     job->survey->requests[index].literal |= known.loose.count < known.exact.count;
     snni_lexicon_free(&known);
     return status;

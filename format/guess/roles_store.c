@@ -97,8 +97,8 @@ static snn_status store_column(struct table *table, struct survey *survey, uint3
         return check_numbers(table, survey, index);
     }
     TRY(check_classes(table, survey, index));
-    TRY(snni_dictionary_list(&tally->values, !survey->requests[index].literal, &column->categories,
-                             &column->category_count));
+    TRY(snni_dictionary_list(&tally->values, survey->requests[index].literal ? NULL : snni_fold,
+                             &column->categories, &column->category_count));
     column->size = gaps || column->category_count > UINT8_MAX + 1 ? sizeof(float) : 1;
     tell_merged(table, index, &tally->values);
     return SNN_OK;
@@ -138,6 +138,5 @@ snn_status snni_roles_store(struct table *table, struct survey *survey, snn_data
     data->conventions = used;
     data->image = pixels == inputs && inputs >= FEWEST_PIXELS && bright;
     data->picture_width = table->data.picture_width;
-    data->labels_apart = table->labels.width > 0;
     return SNN_OK;
 }

@@ -152,7 +152,9 @@ static snn_status tally_cell(struct survey *survey, const struct table *table, u
         tally_non_number(tally, table, column, &cell);
     if (cell.ambiguous && !tally->ambiguous.line)
         tally->ambiguous = snni_table_locate(table, column, &cell);
-    if (cell.kind == CELL_MISSING || tally->overflowed || (is_value(&cell) && !request->listed))
+    const bool may_be_word = cell.kind == CELL_QUANTITY && tally->values.count <= FEW_VALUES;
+    if (cell.kind == CELL_MISSING || tally->overflowed ||
+        (is_value(&cell) && !request->listed && !may_be_word))
         return SNN_OK;
     return list_value(survey, table, column, &cell);
 }

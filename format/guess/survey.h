@@ -5,6 +5,8 @@
 #include "format/dataset/dictionary.h"
 #include "format/read/table.h"
 
+enum { FEW_VALUES = 20 /* a column with more different numbers holds measurements, not codes */ };
+
 /* What a pass is asked to do for a column. */
 struct request {
     unsigned conventions;
@@ -64,7 +66,7 @@ static inline bool is_listed(const struct survey *survey, uint32_t column)
 static inline bool is_constant(const struct survey *survey, uint32_t column)
 {
     const struct tally *tally = &survey->tallies[column];
-    return is_listed(survey, column) ? tally->values.count <= 1
+    return is_listed(survey, column) ? tally->values.distinct <= 1
                                      : tally->least == tally->most && !tally->counts[CELL_TEXT];
 }
 

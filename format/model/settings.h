@@ -30,6 +30,7 @@ struct table_settings {
     char *missing;                     /* the spellings of a missing value, between commas */
     char *encoding;                    /* as iconv names it */
     snn_task task;                     /* SNN_TASK_NONE: guess */
+    bool encoding_remembered;          /* it is the model's, and nobody has vouched for it for this table */
     enum bad_rows bad_rows;
     enum toggle header;
     enum date_order dates;

@@ -39,6 +39,7 @@ static snn_status open_dataset(struct stream *stream, snn_dataset **dataset)
         TRY(snni_file_map_open(stream->descriptor, stream->name, &data->mapping));
     else
         TRY(map_copy(stream, &data->mapping));
+    data->columns.fold = snni_fold;
     return snni_dataset_open(data, stream->name);
 }
 
@@ -92,7 +93,8 @@ static snn_status list_columns(struct table *table)
         else if (label && !table->settings->table.target)
             column->role = ROLE_TARGET;
     }
-    columns->settled = labels->width > 0;
+    columns->fold = snni_fold;
+    columns->settled = columns->labels_apart = labels->width > 0;
     return columns->width ? snni_columns_apply_flags(columns, &table->settings->table) : SNN_OK;
 }
 

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "format/base/memory.h"
-#include "format/guess/inherit.h"
 
 /* A model has no output for a class that it has not met, so it can be scored on one but not trained. */
 static snn_status check_classes(const struct encoder *encoder, const snn_dataset *data)

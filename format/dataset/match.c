@@ -1,11 +1,10 @@
-#include "format/guess/match.h"
+#include "format/dataset/match.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
-#include "format/dataset/dictionary.h"
 #include "format/model/model.h"
 #include "format/read/text.h"
 
@@ -27,26 +26,28 @@ struct schema snni_schema_of(const snn_model *model)
 
 /* The columns not yet taken, in one chain for each folded name. An entry's index starts its chain. */
 struct directory {
+    fold_fn *fold;
     struct dictionary chains;
     int32_t *next;
 };
 
-static struct cell key_of(const char *name, char folded[MAX_NAME + 1])
+static struct cell key_of(const struct directory *directory, const char *name, char folded[MAX_NAME + 1])
 {
-    snni_fold(name, NAME_PUNCTUATION, folded);
+    directory->fold(name, NAME_PUNCTUATION, folded);
     return (struct cell){.kind = CELL_TEXT, .text = folded};
 }
 
 static snn_status list_names(const struct columns *columns, struct directory *directory)
 {
     char folded[MAX_NAME + 1];
+    directory->fold = columns->fold;
     directory->next = snni_allocate(columns->width, sizeof *directory->next);
     if (!directory->next)
         return SNN_ERROR_MEMORY;
     for (int32_t i = (int32_t)columns->width - 1; i >= 0; i--) {
         if (!columns->at[i].name)
             continue;
-        const struct cell key = key_of(columns->at[i].name, folded);
+        const struct cell key = key_of(directory, columns->at[i].name, folded);
         struct entry *chain = snni_dictionary_find(&directory->chains, &key);
         directory->next[i] = chain ? chain->index : ABSENT;
         if (chain)
@@ -62,7 +63,7 @@ static bool take_name(const struct columns *columns, struct directory *directory
                       uint32_t *column)
 {
     char folded[MAX_NAME + 1];
-    const struct cell key = key_of(name ? name : "", folded);
+    const struct cell key = key_of(directory, name ? name : "", folded);
     struct entry *chain = name ? snni_dictionary_find(&directory->chains, &key) : NULL;
     if (!chain || chain->index == ABSENT)
         return false;
@@ -90,14 +91,15 @@ static void take_ignored(const struct schema *schema, struct directory *director
 {
     char folded[MAX_NAME + 1];
     for (uint32_t i = 0; i < schema->ignored_count; i++) {
-        const struct cell key = key_of(schema->ignored[i], folded);
+        const struct cell key = key_of(directory, schema->ignored[i], folded);
         struct entry *chain = snni_dictionary_find(&directory->chains, &key);
         for (; chain && chain->index != ABSENT; chain->index = directory->next[chain->index])
             ignored[chain->index] = true;
     }
 }
 
-/* The table's own targets stand in where the model's names for them are not found. */
+/* The table's own targets stand in where they are labels from another file, or the model's names for them
+ * are not found. */
 static void take_own_targets(const struct columns *columns, const struct schema *schema, struct match *match)
 {
     match->target_count = 0;
@@ -123,7 +125,10 @@ static snn_status by_name(const struct columns *columns, const struct schema *sc
     match->by_name = status == SNN_OK && !*lacking;
     if (match->by_name)
         take_targets(columns, schema, &directory, match);
-    if (match->by_name && !match->target_count && columns->settled)
+    const bool labelled = columns->labels_apart && snni_columns_count(columns, ROLE_TARGET);
+    for (uint32_t i = 0; labelled && i < match->target_count; i++)
+        match->ignored[match->targets[i]] = true;
+    if (match->by_name && (labelled || (!match->target_count && columns->settled)))
         take_own_targets(columns, schema, match);
     if (match->by_name)
         take_ignored(schema, &directory, match->ignored);
@@ -179,13 +184,13 @@ static bool by_count(uint32_t width, const struct schema *schema, struct match *
     return true;
 }
 
-/* Empty columns at the end are a delimiter too many, unless the model knows gaps in its last. */
+/* Empty columns at the end are a delimiter too many, unless the model knows missing values in its last. */
 static bool by_position(const struct columns *columns, const struct schema *schema, struct match *match)
 {
     const uint32_t filled = snni_columns_filled(columns);
-    const bool gappy =
+    const bool sparse =
         schema->feature_count && schema->features[schema->feature_count - 1].kind == FEATURE_MISSING;
-    const uint32_t widths[] = {gappy ? columns->width : filled, gappy ? filled : columns->width};
+    const uint32_t widths[] = {sparse ? columns->width : filled, sparse ? filled : columns->width};
     if (columns->settled && by_roles(columns, schema, match))
         return true;
     for (size_t i = 0; i < COUNT_OF(widths); i++)

@@ -1,6 +1,6 @@
 /* Finds a model's columns in a table: by name where both have names, and otherwise by position. */
-#ifndef SNN_FORMAT_GUESS_MATCH_H
-#define SNN_FORMAT_GUESS_MATCH_H
+#ifndef SNN_FORMAT_DATASET_MATCH_H
+#define SNN_FORMAT_DATASET_MATCH_H
 
 #include "format/dataset/columns.h"
 
