@@ -43,11 +43,16 @@ endif()
 
 find_package(ZLIB 1.2.11 REQUIRED) # for crc32_z() and uncompress2()
 find_package(Threads REQUIRED)
+find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED) # only the table reader needs it
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
+add_library(snn::utf8proc INTERFACE IMPORTED GLOBAL)
+target_include_directories(snn::utf8proc INTERFACE ${UTF8PROC_INCLUDE_DIR})
+target_link_libraries(snn::utf8proc INTERFACE ${UTF8PROC_LIBRARY})
 
 # The library's objects, compiled once for both the static and the shared library.
 add_library(snn_objects OBJECT)
 target_include_directories(snn_objects PRIVATE . runtime/include)
-target_link_libraries(snn_objects PRIVATE ZLIB::ZLIB)
+target_link_libraries(snn_objects PRIVATE ZLIB::ZLIB snn::utf8proc)
 
 # Adds every C file of the given folders to the library.
 function(snn_add_folders)
@@ -73,7 +78,7 @@ add_library(snn::shared ALIAS snn_shared)
 set_target_properties(snn_shared PROPERTIES OUTPUT_NAME snn EXPORT_NAME shared VERSION ${PROJECT_VERSION} SOVERSION 1)
 foreach(library snn snn_shared)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime/include>)
-  target_link_libraries(${library} PRIVATE ZLIB::ZLIB Threads::Threads m ${CMAKE_DL_LIBS})
+  target_link_libraries(${library} PRIVATE ZLIB::ZLIB snn::utf8proc Threads::Threads m ${CMAKE_DL_LIBS})
 endforeach()
 
 foreach(part kernels/cpu kernels/cuda runtime/cuda runtime/exchange)

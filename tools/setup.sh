@@ -24,7 +24,7 @@ install_packages() {
 
 # Installs the packages that provide what is missing of the build's own needs. Programs may come from anywhere.
 install_build_tools() {
-    local packages=(zlib1g-dev pkgconf libprotobuf-c-dev protobuf-c-compiler libjansson-dev)
+    local packages=(zlib1g-dev libutf8proc-dev pkgconf libprotobuf-c-dev protobuf-c-compiler libjansson-dev)
     command -v cc >/dev/null && command -v make >/dev/null || packages+=(build-essential)
     command -v cmake >/dev/null || packages+=(cmake)
     install_packages "${packages[@]}"

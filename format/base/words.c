@@ -1,5 +1,6 @@
 #include "format/base/words.h"
 
+#include <stdint.h>
 #include <string.h>
 
 #include "format/base/ascii.h"
@@ -77,4 +78,35 @@ void snni_suggest(struct suggestion *suggestion, const char *known)
         suggestion->nearest = known;
         suggestion->distance = distance;
     }
+}
+
+/* Every word of a table comes here, so only the places of its first letter are looked at. */
+bool snni_is_one_of(const char *text, const char *words)
+{
+    const char first = lower_case(*text);
+    for (const char *word = words; first && (word = strchr(word + 1, first));) {
+        size_t same = 0;
+        while (word[same] && word[same] != '|' && word[same] == lower_case(text[same]))
+            same++;
+        if (word[-1] == '|' && word[same] == '|' && !text[same])
+            return true;
+    }
+    return false;
+}
+
+struct excerpt snni_excerpt(const char *text)
+{
+    struct excerpt excerpt;
+    size_t length = smaller(strlen(text), sizeof excerpt.text - sizeof "...");
+    while (length && continues_utf8(text[length]))
+        length--;
+    memcpy(excerpt.text + length, text[length] ? "..." : "\0\0\0", sizeof "...");
+    for (size_t i = 0; i < length; i++) {
+        const uint8_t byte = (uint8_t)text[i];
+        const bool wide_control = byte == 0xC2 && i + 1 < length && (uint8_t)text[i + 1] < 0xA0;
+        excerpt.text[i] = (char)(byte < ' ' || byte == 0x7F || wide_control ? ' ' : byte);
+        if (wide_control)
+            excerpt.text[++i] = ' ';
+    }
+    return excerpt;
 }

@@ -25,4 +25,21 @@ struct suggestion {
 
 void snni_suggest(struct suggestion *suggestion, const char *known);
 
+/* Whether `text`, in any case, is one of `words`, which are in lower case between bars: "|a|b|". */
+bool snni_is_one_of(const char *text, const char *words);
+
+/* Whether the byte is one of a character of UTF-8, and not its first. */
+static inline bool continues_utf8(char byte)
+{
+    return (byte & 0xC0) == 0x80;
+}
+
+/* The start of someone's text without its control characters, fit to stand in a message. To be used in place,
+ * like snni_number_text(). */
+struct excerpt {
+    char text[64];
+};
+
+struct excerpt snni_excerpt(const char *text);
+
 #endif

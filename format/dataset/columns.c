@@ -72,33 +72,6 @@ struct column_title snni_column_title(const struct columns *columns, uint32_t in
     return title;
 }
 
-/* "user_id", "User ID" and "UserId", but not "acid". */
-static bool ends_in_id(const char *name)
-{
-    const size_t length = strlen(name);
-    if (length < 3 || !snni_is_one_of(name + length - 2, "|id|"))
-        return false;
-    const char before = name[length - 3];
-    return strchr(NAME_PUNCTUATION, before) || (before >= 'a' && name[length - 2] == 'I');
-}
-
-enum name_hint snni_name_hint(const char *name)
-{
-    if (!name)
-        return HINT_NONE;
-    char word[MAX_NAME + 1];
-    snni_fold(name, NAME_PUNCTUATION ":", word);
-    if (snni_is_one_of(word, "|label|labels|class|classes|classlabel|classname|classid|labelid|"))
-        return HINT_CLASS;
-    if (snni_is_one_of(word, "|target|targets|targetclass|targetvalue|targetvariable|"))
-        return HINT_TARGET;
-    if (snni_is_one_of(word, "|y|outcome|response|"))
-        return HINT_ANSWER;
-    if (snni_is_one_of(word, "|id|uuid|guid|idx|unnamed0|rowid|rownumber|rownames|") || ends_in_id(name))
-        return HINT_IDENTIFIER;
-    return HINT_NONE;
-}
-
 /* ---- Lists of columns ---- */
 
 static bool find_name(const struct columns *columns, const char *name, size_t *index)
@@ -175,11 +148,9 @@ snn_status snni_columns_select(const struct columns *columns, const char *flag, 
                                size_t **chosen, size_t *count)
 {
     struct byte_writer indices = {0};
-    char *items = snni_resize(NULL, strlen(list) + 1, CLEAN_GROWTH);
-    snn_status status = items ? SNN_OK : SNN_ERROR_MEMORY;
+    char *items = NULL;
+    snn_status status = snni_clean_text(list, strlen(list), &items);
     size_t first = 0, last = 0;
-    if (items)
-        items[snni_clean_text(list, strlen(list), items)] = '\0';
     const char *parts = items && find_name(columns, items, &first) ? "" : ","; /* a name may hold commas */
     for (char *rest = items, *item; status == SNN_OK && (item = snni_next_item(&rest, parts));) {
         item += strspn(item, " ");

@@ -4,9 +4,9 @@
 
 #include "format/dataset/dictionary.h"
 #include "format/model/settings.h"
+#include "format/read/limits.h"
 
 enum {
-    MAX_COLUMNS = 200000,
     MAX_CATEGORIES = 1000, /* of one input column */
     MAX_CLASSES = 10000,
     MAX_LISTED = 1 << 19,        /* categories and classes, summed over the columns */
@@ -81,10 +81,6 @@ struct column_title {
 };
 
 struct column_title snni_column_title(const struct columns *columns, uint32_t index);
-
-/* What a name hints at. `name` may be NULL. */
-enum name_hint { HINT_NONE, HINT_IDENTIFIER, HINT_ANSWER, HINT_TARGET, HINT_CLASS };
-enum name_hint snni_name_hint(const char *name);
 
 /* The columns in `list`, in its order, in an array to free. `flag` is for messages. */
 snn_status snni_columns_select(const struct columns *columns, const char *flag, const char *list,

@@ -7,8 +7,6 @@
 #include "format/base/file.h"
 #include "format/dataset/columns.h"
 
-enum { MAX_ROWS = INT32_MAX };
-
 /* The inputs lie apart from the targets and the weight, so that training can use them in place. */
 enum block { BLOCK_INPUTS, BLOCK_ANSWERS, BLOCKS };
 

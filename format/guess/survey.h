@@ -3,7 +3,7 @@
 #define SNN_FORMAT_GUESS_SURVEY_H
 
 #include "format/dataset/dictionary.h"
-#include "format/read/table.h"
+#include "format/guess/table.h"
 
 enum { FEW_VALUES = 20 /* a column with more different numbers holds measurements, not codes */ };
 

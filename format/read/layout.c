@@ -5,7 +5,7 @@
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
-#include "format/dataset/match.h"
+#include "format/read/name_hint.h"
 #include "format/read/text.h"
 
 enum { FEWEST_NUMBERED = 5 /* columns: a shorter 0,1,2 may well be a row */ };

@@ -40,10 +40,10 @@ snn_status snni_refuse_other_formats(const struct stream *stream)
         zeros += !text[i];
         controls += (uint8_t)text[i] < ' ' && !strchr("\t\n\f\r\x1A\x1B\x1F\1", text[i]);
     }
-    if (controls > size / 32 || (size > SIGNATURE_BYTES && zeros > size * 2 / 5))
+    if (controls > size / 32 || (size > 3 && zeros > size * 2 / 5))
         return snni_fail(SNN_ERROR_FORMAT,
-                         "%s is no table: it is neither text in UTF-8, UTF-16 or Windows-1252, "
-                         "nor an IDX or NPY array",
-                         stream->name);
+                         "%s is no table: from line 1 on, it is neither %s text nor an IDX or NPY array; "
+                         "--encoding names another encoding, such as utf-16le or windows-1252",
+                         stream->name, stream->encoding ? stream->encoding : "UTF-8");
     return SNN_OK;
 }

@@ -36,8 +36,9 @@ static enum split_result read_line(struct sample *sample, const char *text, stru
     struct cells *cells = &sample->cells;
     *line = sample->rest;
     line->first = cells->count;
-    cursor->breaks = 0;
     const enum split_result result = snni_split_line(cursor, cells);
+    if (cells->invalid && !sample->first_invalid)
+        sample->first_invalid = line->number;
     line->count = cells->count - line->first;
     line->end = (size_t)(cursor->at - text);
     line->last_number = line->number + cursor->breaks;
@@ -108,7 +109,8 @@ static snn_status read_lines(struct sample *sample, struct cursor cursor)
     cut_cells(&sample->cells, 0);
     sample->delimiter = cursor.delimiter;
     sample->line_count = 0;
-    sample->skipped = 0;
+    sample->skipped = sample->first_invalid = 0;
+    sample->cells.invalid = false;
     sample->comment = (struct line){0};
     sample->rest = (struct line){.number = 1};
     while (cursor.at < cursor.end && sample->line_count < SAMPLE_LINES && sample->skipped <= MAX_PREAMBLE &&

@@ -27,10 +27,11 @@ struct sample {
     struct cells cells;
     struct line lines[SAMPLE_LINES];
     uint32_t line_count;
-    size_t skipped;      /* bytes of other lines; the sample ends once they are past MAX_PREAMBLE */
-    uint32_t width;      /* the number of cells that most lines have */
-    struct line comment; /* the last one above the lines, without its mark */
-    struct line rest;    /* where the text that was not sampled begins */
+    size_t skipped;         /* bytes of other lines; the sample ends once they are past MAX_PREAMBLE */
+    uint32_t width;         /* the number of cells that most lines have */
+    uint64_t first_invalid; /* the number of the first line that is not UTF-8, or 0 */
+    struct line comment;    /* the last one above the lines, without its mark */
+    struct line rest;       /* where the text that was not sampled begins */
 };
 
 /* Samples the whole lines of `text`. A `delimiter` of 0 is guessed, with `decimal` as the last choice. */

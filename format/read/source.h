@@ -18,8 +18,7 @@ struct text_source {
     bool total_is_a_value;         /* a row has begun with "Total" and was not the last */
     bool after_blank;              /* the line before this one had no cells */
     bool quoted_gap;               /* this line is a row even if it has none */
-    bool told_legacy, told_tabs, told_bare;
-    struct cells cells; /* of the row */
+    bool told_bare;
     uint8_t *bytes;
 };
 
@@ -45,21 +44,38 @@ struct source {
 
     uint64_t line;        /* of the row; for an array, its number from 1 */
     const uint8_t *bytes; /* the row, if all its cells are bytes; else NULL */
+    struct cells cells;   /* of the row, if it is text */
     struct text_source text;
     struct array_source array;
 };
 
+/* For a source whose stream is open. `schema` is that of the model that the table is for, or NULL. `eager` is
+ * for predicting: a pipe is judged by the lines that have come, and no line that may be a row is passed over.
+ * A text of no lines has a width of 0. The source borrows `settings`. */
+snn_status snni_source_open(struct source *source, const snn_settings *settings, const struct schema *schema,
+                            bool eager);
+
+/* Opens the file of --labels. `named` says that the table that they go with has a header. */
+snn_status snni_source_open_labels(struct source *labels, const snn_settings *settings, bool named,
+                                   bool eager);
+void snni_source_close(struct source *source); /* accepts {0} */
+
+/* SNN_ERROR_DATA is about the one row at source->line, and the next call goes on after it. */
+snn_status snni_source_next(struct source *source, bool wait, enum arrival *arrival);
+
+/* Starts again, and gives no more notices. */
+snn_status snni_source_rewind(struct source *source);
+
 /* ---- Text ---- */
 
-/* `schema` is that of the model that the table is for, or NULL. With `eager`, a pipe is judged by the lines
- * that have come. A text of no lines has a width of 0. */
 snn_status snni_text_open(struct source *source, const struct table_settings *flags,
                           const struct schema *schema, bool eager);
 snn_status snni_text_next(struct source *source, bool wait, enum arrival *arrival);
+snn_status snni_text_refuse_bytes(const struct source *source, uint64_t line);
 
 /* ---- Arrays ---- */
 
-bool snni_array_recognise(const char *bytes, size_t size); /* from the first two */
+bool snni_array_recognise(const char *bytes, size_t size);
 snn_status snni_array_open(struct source *source, const snn_settings *settings);
 snn_status snni_array_next(struct source *source, bool wait, enum arrival *arrival);
 void snni_array_cell(const struct source *source, uint32_t column, struct cell *cell);

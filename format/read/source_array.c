@@ -5,7 +5,6 @@
 #include "format/base/half.h"
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
-#include "format/dataset/dataset.h"
 #include "format/read/source.h"
 #include "format/read/text.h"
 
@@ -18,7 +17,8 @@ struct shape {
 
 bool snni_array_recognise(const char *bytes, size_t size)
 {
-    return size >= 2 && (!memcmp(bytes, "\0\0", 2) || !memcmp(bytes, "\x93N", 2));
+    const bool utf32 = size > 2 && (!bytes[2] || bytes[2] == '\xFE');
+    return size >= 2 && (!memcmp(bytes, "\x93NUMPY", smaller(size, 6)) || (!bytes[0] && !bytes[1] && !utf32));
 }
 
 static uint64_t read_integer(const void *bytes, size_t size, bool big_endian)
@@ -176,8 +176,37 @@ snn_status snni_array_open(struct source *source, const snn_settings *settings)
     source->array.rows = shape.sizes[0];
     for (uint32_t i = shape.count - 1; i > 1 && source->picture_width <= 1; i--)
         source->picture_width = (uint32_t)shape.sizes[i];
-    source->array.text = snni_allocate(source->array.size + 1, CLEAN_GROWTH + 1);
+    source->array.text = snni_allocate(source->array.size, 1);
     return source->array.text ? snni_stream_skip(&source->stream, source->start) : SNN_ERROR_MEMORY;
+}
+
+static bool holds_text(const struct array_source *array)
+{
+    return array->type == 'S' || array->type == 'U';
+}
+
+static const uint8_t *value_at(const struct array_source *array, uint32_t column)
+{
+    return array->row + column * array->size * (array->by_columns ? array->rows : 1);
+}
+
+/* Text is padded with zeros, which cleaning takes out. */
+static snn_status read_texts(struct source *source)
+{
+    const struct array_source *array = &source->array;
+    cut_cells(&source->cells, 0);
+    source->cells.invalid = false;
+    for (uint32_t column = 0; column < source->width; column++) {
+        const uint8_t *at = value_at(array, column);
+        char *end = array->type == 'S' ? copy_to(array->text, at, array->size) : array->text;
+        for (size_t i = 0; array->type == 'U' && i < array->size; i += 4)
+            end = snni_put_utf8(end, (uint32_t)read_integer(at + i, 4, array->swapped));
+        TRY(snni_cells_add(&source->cells, array->text, (size_t)(end - array->text)));
+    }
+    if (source->cells.invalid)
+        return snni_fail(SNN_ERROR_DATA, "%s, row %zu is not UTF-8; save the array after numpy.char.decode()",
+                         source->stream.name, (size_t)source->line);
+    return SNN_OK;
 }
 
 /* An array that lies by columns is held whole, as each of its rows is spread over all of it. */
@@ -205,7 +234,7 @@ snn_status snni_array_next(struct source *source, bool wait, enum arrival *arriv
     source->bytes = array->type == 'u' && array->size == 1 && !array->by_columns ? array->row : NULL;
     stream->text.at += array->by_columns ? 0 : pitch;
     source->line++;
-    return SNN_OK;
+    return holds_text(array) ? read_texts(source) : SNN_OK;
 }
 
 static double read_float(uint64_t bits, size_t size)
@@ -217,28 +246,15 @@ static double read_float(uint64_t bits, size_t size)
     return size == sizeof(float) ? float_from_bits((uint32_t)bits) : half_to_float((uint16_t)bits);
 }
 
-/* Text is padded with zeros, which cleaning takes out. */
-static void read_text(const struct array_source *array, const uint8_t *at, struct cell *cell)
-{
-    char *raw = array->text + CLEAN_GROWTH * array->size, *end = raw;
-    if (array->type == 'S')
-        end = copy_to(raw, at, array->size);
-    for (size_t i = 0; array->type == 'U' && i < array->size; i += 4)
-        end = snni_put_utf8(end, (uint32_t)smaller(read_integer(at + i, 4, array->swapped), 0x10FFFF));
-    const size_t length = snni_clean_text(raw, (size_t)(end - raw), array->text);
-    array->text[length] = '\0';
-    snni_cell_read(array->text, length, CONVENTION_POINT, cell);
-}
-
 void snni_array_cell(const struct source *source, uint32_t column, struct cell *cell)
 {
     const struct array_source *array = &source->array;
-    const uint8_t *at = array->row + column * array->size * (array->by_columns ? array->rows : 1);
-    if (array->type == 'S' || array->type == 'U') {
-        read_text(array, at, cell);
+    if (holds_text(array)) {
+        snni_cell_read(cell_text(&source->cells, column), cell_length(&source->cells, column),
+                       CONVENTION_POINT, cell);
         return;
     }
-    const uint64_t bits = read_integer(at, array->size, array->swapped),
+    const uint64_t bits = read_integer(value_at(array, column), array->size, array->swapped),
                    sign = (uint64_t)0x80 << 8 * ((array->size - 1) % 8);
     *cell = number_cell(array->type == 'f'   ? read_float(bits, array->size)
                         : array->type == 'i' ? (double)(int64_t)((bits ^ sign) - sign)

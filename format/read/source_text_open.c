@@ -18,7 +18,7 @@ static snn_status read_hint(struct source *source, char *delimiter)
     while (!stream->text.ended && stream_left(stream) < sizeof "\xEF\xBB\xBF\"sep=;\"\r" &&
            !strpbrk(stream_text(stream), "\r\n"))
         TRY(snni_stream_more(stream, true));
-    const char *text = stream_text(stream), *at = text + (strncmp(text, "\xEF\xBB\xBF", 3) ? 0 : 3);
+    const char *text = stream_text(stream), *at = text + mark_length(text);
     const char *hint = at + (*at == '"');
     source->text.first_line = 1;
     if ((!strncmp(hint, "sep=", 4) || !strncmp(hint, "SEP=", 4)) && hint[4] && !strchr("\r\n", hint[4])) {
@@ -151,6 +151,8 @@ snn_status snni_text_open(struct source *source, const struct table_settings *fl
         take_sample(&source->stream, sample, delimiter, flags->decimal, eager ? schema : NULL);
     if (status == SNN_OK)
         status = snni_layout_find(sample, flags->header, schema, &layout);
+    if (status == SNN_OK && sample->first_invalid && (sample->first_invalid < layout.start_number || !eager))
+        status = snni_text_refuse_bytes(source, sample->first_invalid);
     if (status == SNN_OK) {
         tell_layout(source, sample, &layout, flags, schema != NULL);
         status = adopt(source, sample, &layout);

@@ -1,7 +1,7 @@
 /* Reads delimited text a row at a time, and passes over the lines that are no rows. */
 #include <string.h>
 
-#include "format/dataset/columns.h"
+#include "format/base/error.h"
 #include "format/read/sample.h"
 #include "format/read/source.h"
 #include "format/read/text.h"
@@ -12,10 +12,19 @@ enum {
     MAX_SKIPPED = 1 << 21,   /* lines between two rows; a spreadsheet may save a million empty ones */
 };
 
+snn_status snni_text_refuse_bytes(const struct source *source, uint64_t line)
+{
+    const struct stream *stream = &source->stream;
+    return snni_fail(stream->undecodable ? SNN_ERROR_FORMAT : SNN_ERROR_DATA,
+                     "%s, line %zu is not valid %s; name the file's encoding with --encoding, such as %s",
+                     stream->name, (size_t)line, stream->encoding ? stream->encoding : "UTF-8",
+                     stream->encoding ? "utf-8 or windows-1252" : "windows-1252, which is Excel's usual one");
+}
+
 static snn_status refuse(const struct source *source, enum split_result result)
 {
     const char *file = source->stream.name;
-    const size_t line = source->line, column = source->text.cells.count + 1;
+    const size_t line = source->line, column = source->cells.count + 1;
     switch (result) {
     case SPLIT_OPEN_QUOTE:
         return snni_fail(SNN_ERROR_DATA, "%s, line %zu, column %zu: a quote opens here and is never closed",
@@ -58,7 +67,8 @@ static enum split_result cut_line(struct source *source)
     source->line = text->line_now;
     source->bytes = NULL;
     text->quoted_gap = false;
-    cut_cells(&text->cells, 0);
+    cut_cells(&source->cells, 0);
+    source->cells.invalid = false;
     if (length > MAX_LINE)
         return SPLIT_LONG_LINE;
     if (whole && source->width >= FEWEST_BYTES &&
@@ -68,12 +78,15 @@ static enum split_result cut_line(struct source *source)
         pass_line(source, length, 0);
         return SPLIT_WHOLE;
     }
-    struct cursor cursor = {line, line + stream_left(stream), stream->text.ended, text->delimiter, 0};
-    const enum split_result result = snni_split_line(&cursor, &text->cells);
-    text->quoted_gap = is_quoted_gap(line, text->cells.count, text->delimiter);
-    const bool fits = result == SPLIT_WHOLE && text->cells.count >= source->width && *line != '`';
+    struct cursor cursor = {.at = line,
+                            .end = line + stream_left(stream),
+                            .final = stream->text.ended,
+                            .delimiter = text->delimiter};
+    const enum split_result result = snni_split_line(&cursor, &source->cells);
+    text->quoted_gap = is_quoted_gap(line, source->cells.count, text->delimiter);
+    const bool fits = result == SPLIT_WHOLE && source->cells.count >= source->width && *line != '`';
     if (whole && snni_comment_mark(line) && (!fits || !strncmp(line, "# ", 2))) {
-        cut_cells(&text->cells, 0);
+        cut_cells(&source->cells, 0);
         pass_line(source, length, 0);
         return SPLIT_WHOLE;
     }
@@ -113,7 +126,7 @@ static snn_status next_line(struct source *source, bool wait, enum arrival *arri
 /* Files that were joined end to end bring their headers along. */
 static bool repeats_header(const struct source *source)
 {
-    const struct cells *cells = &source->text.cells;
+    const struct cells *cells = &source->cells;
     bool same = source->names && cells->count >= source->width;
     for (uint32_t i = 0; same && i < source->width; i++)
         same = !strcmp(cell_text(cells, i), source->names[i]);
@@ -164,7 +177,8 @@ static bool only_notes_follow(const struct source *source)
 {
     const struct stream *stream = &source->stream;
     const char *text = stream_text(stream);
-    struct cursor cursor = {text, text + stream_left(stream), true, source->text.delimiter, 0};
+    struct cursor cursor = {
+        .at = text, .end = text + stream_left(stream), .final = true, .delimiter = source->text.delimiter};
     struct cells cells = {0};
     bool notes = stream->text.ended && stream_left(stream) <= LONGEST_NOTES;
     for (; notes && cursor.at < cursor.end; cursor.at += cursor.at < cursor.end) {
@@ -180,62 +194,43 @@ static bool only_notes_follow(const struct source *source)
 static snn_status find_notes(struct source *source, bool *notes)
 {
     struct stream *stream = &source->stream;
-    *notes = source->text.after_blank && is_note(&source->text.cells, source->width);
+    *notes = source->text.after_blank && is_note(&source->cells, source->width);
     while (*notes && !stream->text.ended && stream_left(stream) <= LONGEST_NOTES)
         TRY(snni_stream_more(stream, true));
     *notes = *notes && only_notes_follow(source);
     if (!*notes)
         return SNN_OK;
     snni_notice(source->notices, "from line %zu on, %s is passed over as notes: \"%s\"", (size_t)source->line,
-                stream->name, snni_excerpt(cell_text(&source->text.cells, 0)).text);
+                stream->name, snni_excerpt(cell_text(&source->cells, 0)).text);
     return snni_stream_skip(stream, stream_left(stream));
-}
-
-/* Whoever lines up columns by hand doubles the tab after a short cell. */
-static bool squeeze_tabs(struct source *source)
-{
-    struct text_source *text = &source->text;
-    if (text->delimiter != '\t' || count_filled(&text->cells) != source->width)
-        return false;
-    snni_cells_squeeze(&text->cells);
-    if (!text->told_tabs)
-        snni_notice(source->notices,
-                    "line %zu of %s has too many tabs, so in such lines a run of them is one",
-                    (size_t)source->line, source->stream.name);
-    text->told_tabs = true;
-    return true;
 }
 
 static snn_status judge_line(struct source *source, bool *is_row)
 {
     struct text_source *text = &source->text;
-    uint32_t first = 0, reach = text->cells.count;
-    while (reach && !cell_length(&text->cells, reach - 1))
+    if (source->cells.invalid)
+        return snni_text_refuse_bytes(source, source->line);
+    uint32_t first = 0, reach = source->cells.count;
+    while (reach && !cell_length(&source->cells, reach - 1))
         reach--;
-    while (first < reach && !cell_length(&text->cells, first))
+    while (first < reach && !cell_length(&source->cells, first))
         first++;
     bool footer = false;
     if (reach)
-        TRY(find_totals(source, cell_text(&text->cells, first), &footer));
+        TRY(find_totals(source, cell_text(&source->cells, first), &footer));
     if (reach && !footer)
         TRY(find_notes(source, &footer));
     text->after_blank = !reach;
-    if (!reach && text->cells.count > 1 && !text->bare_line)
+    if (!reach && source->cells.count > 1 && !text->bare_line)
         text->bare_line = source->line;
     *is_row = reach ? !footer && !repeats_header(source) : text->quoted_gap && source->width == 1;
-    if (reach > source->width && squeeze_tabs(source))
-        reach = source->width;
-    if (*is_row && (text->cells.count < source->width || reach > source->width))
+    if (*is_row && (source->cells.count < source->width || reach > source->width))
         return snni_fail(
             SNN_ERROR_DATA,
             "%s, line %zu has %u cell%s, but the table has %u column%s; mend the line, or name the "
             "right --delimiter",
-            source->stream.name, (size_t)source->line, text->cells.count, text->cells.count == 1 ? "" : "s",
-            source->width, source->width == 1 ? "" : "s");
-    if (text->cells.legacy && !text->told_legacy)
-        snni_notice(source->notices, "line %zu of %s is not UTF-8, so such text is read as Windows-1252",
-                    (size_t)source->line, source->stream.name);
-    text->told_legacy = text->cells.legacy;
+            source->stream.name, (size_t)source->line, source->cells.count,
+            source->cells.count == 1 ? "" : "s", source->width, source->width == 1 ? "" : "s");
     return SNN_OK;
 }
 

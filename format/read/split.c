@@ -4,29 +4,14 @@
 #include <string.h>
 
 #include "format/base/memory.h"
-#include "format/dataset/columns.h"
 #include "format/read/text.h"
 
 void snni_cells_free(struct cells *cells)
 {
     free(cells->text);
     free(cells->starts);
+    free(cells->quoted);
     *cells = (struct cells){0};
-}
-
-void snni_cells_squeeze(struct cells *cells)
-{
-    uint32_t kept = 0, size = 0;
-    for (uint32_t i = 0; i < cells->count; i++) {
-        const uint32_t length = (uint32_t)cell_length(cells, i);
-        if (!length)
-            continue;
-        memmove(cells->text + size, cell_text(cells, i), length + 1);
-        cells->starts[kept++] = size;
-        size += length + 1;
-    }
-    cells->starts[kept] = size;
-    cut_cells(cells, kept);
 }
 
 static bool is_line_end(char c)
@@ -44,10 +29,10 @@ static bool ends_cell(char c, char delimiter)
     return c == delimiter || is_line_end(c) || (c == '\t' && delimiter == ' ');
 }
 
-/* Room for `count` more cells of `length` bytes in all: for their clean text, and behind it the raw text. */
+/* Room for `count` more cells of `length` bytes in all. */
 static bool reserve(struct cells *cells, size_t length, size_t count)
 {
-    const size_t room = cells->size + (CLEAN_GROWTH + 1) * length + 1;
+    const size_t room = cells->size + length + 1;
     if (room > cells->room) {
         char *text = snni_resize(cells->text, room, 2);
         if (!text)
@@ -58,9 +43,11 @@ static bool reserve(struct cells *cells, size_t length, size_t count)
     if (cells->count + count >= cells->capacity) {
         const uint32_t capacity = 2 * (cells->count + (uint32_t)count);
         uint32_t *starts = snni_resize(cells->starts, capacity, sizeof *starts);
-        if (!starts)
+        cells->starts = starts ? starts : cells->starts;
+        bool *quoted = starts ? snni_resize(cells->quoted, capacity, sizeof *quoted) : NULL;
+        if (!quoted)
             return false;
-        cells->starts = starts;
+        cells->quoted = quoted;
         cells->capacity = capacity;
     }
     return true;
@@ -69,7 +56,6 @@ static bool reserve(struct cells *cells, size_t length, size_t count)
 /* The raw text of a cell: what stood in quotes, and what stood outside them. */
 struct extent {
     const char *quoted, *quoted_end, *bare, *bare_end;
-    bool backslashes; /* its quotes are escaped as R does it */
 };
 
 /* Moves the cursor past the quote that closes the one at it. */
@@ -82,10 +68,10 @@ static enum split_result find_closing_quote(struct cursor *cursor, struct extent
             return SPLIT_LONG_CELL;
         if (*at != '"')
             continue;
-        const char next = (char)(at + 1 < cursor->end ? at[1] : '\n');
-        if (at[-1] == '\\' && (extent->backslashes || (next != '"' && !ends_cell(next, cursor->delimiter)))) {
-            extent->backslashes = true;
-        } else if (next == '"') {
+        cursor->doubtful |= at[-1] == '\\';
+        if (cursor->backslashes && at[-1] == '\\')
+            continue;
+        if (at + 1 < cursor->end && at[1] == '"') {
             at++;
         } else {
             extent->quoted_end = at;
@@ -108,8 +94,8 @@ static enum split_result find_cell(struct cursor *cursor, struct extent *extent)
             return result;
     }
     const char *at = extent->bare = cursor->at;
-    while (at < cursor->end && !ends_cell(*at, delimiter))
-        at++;
+    for (; at < cursor->end && !ends_cell(*at, delimiter); at++)
+        cursor->stray |= *at == '"' || (extent->quoted && !is_space(*at));
     cursor->at = at;
     if (at - extent->bare > MAX_CELL)
         return SPLIT_LONG_CELL;
@@ -123,21 +109,16 @@ static enum split_result find_cell(struct cursor *cursor, struct extent *extent)
     return cursor->at < cursor->end || cursor->final ? SPLIT_WHOLE : SPLIT_PARTIAL;
 }
 
-/* Returns the end of the copy. Sets `plain` if it is printable ASCII, which needs no cleaning. */
-static char *copy_raw(const struct extent *extent, char *out, bool *plain)
+/* Returns the end of the copy. */
+static char *copy_unquoted(const struct extent *extent, bool backslashes, char *out)
 {
-    bool odd = false;
     for (const char *at = extent->quoted; at && at < extent->quoted_end; at++) {
-        const bool escape = *at == '"' || (extent->backslashes && *at == '\\');
+        const bool escape = *at == '"' || (backslashes && *at == '\\');
         at += escape && at + 1 < extent->quoted_end && at[1] == '"';
-        odd |= (int8_t)*at < ' ';
         *out++ = *at;
     }
-    for (const char *at = extent->bare; at < extent->bare_end; at++) {
-        odd |= (int8_t)*at < ' ';
+    for (const char *at = extent->bare; at < extent->bare_end; at++)
         *out++ = *at;
-    }
-    *plain = !odd;
     return out;
 }
 
@@ -156,25 +137,46 @@ static size_t trim(char *text, size_t length)
     return length - first;
 }
 
-static bool add_cell(struct cells *cells, const struct extent *extent)
+/* Cleans the text that lies after the last cell, which may grow by that. */
+static bool clean_last(struct cells *cells, size_t *length)
+{
+    char *clean;
+    cells->invalid |= !snni_is_utf8(cells->text + cells->size, *length);
+    if (snni_clean_text(cells->text + cells->size, *length, &clean) != SNN_OK)
+        return false;
+    *length = strlen(clean);
+    const bool reserved = reserve(cells, *length, 1);
+    if (reserved)
+        memcpy(cells->text + cells->size, clean, *length);
+    free(clean);
+    return reserved;
+}
+
+static bool add_cell(struct cells *cells, const struct extent *extent, bool backslashes)
 {
     size_t length = (size_t)(extent->bare_end - (extent->quoted ? extent->quoted : extent->bare));
     if (!reserve(cells, length, 1))
         return false;
-    char *text = cells->text + cells->size;
-    bool plain;
-    length = (size_t)(copy_raw(extent, text, &plain) - text);
-    if (!plain) {
-        const char *raw = memcpy(text + CLEAN_GROWTH * length, text, length);
-        cells->legacy |= !snni_is_utf8(raw, length);
-        length = snni_clean_text(raw, length, text);
-    }
-    length = trim(text, length);
-    text[length] = '\0';
+    const char *raw = cells->text + cells->size;
+    length = (size_t)(copy_unquoted(extent, backslashes, cells->text + cells->size) - raw);
+    bool printable = true; /* ASCII, which needs no cleaning */
+    for (size_t i = 0; i < length; i++)
+        printable &= (int8_t)raw[i] >= ' ';
+    if (!printable && !clean_last(cells, &length))
+        return false;
+    length = trim(cells->text + cells->size, length);
+    cells->text[cells->size + length] = '\0';
+    cells->quoted[cells->count] = extent->quoted != NULL;
     cells->starts[cells->count++] = (uint32_t)cells->size;
     cells->size += length + 1;
     cells->starts[cells->count] = (uint32_t)cells->size;
     return true;
+}
+
+snn_status snni_cells_add(struct cells *cells, const char *text, size_t length)
+{
+    const struct extent extent = {.bare = text, .bare_end = text + length};
+    return add_cell(cells, &extent, false) ? SNN_OK : SNN_ERROR_MEMORY;
 }
 
 /* Whether any byte of the word is a space, a quote, a control character or past ASCII. */
@@ -202,6 +204,7 @@ static bool split_plainly(struct cursor *cursor, size_t length, struct cells *ce
     if (!reserve(cells, length, length + 1))
         return false;
     char *const text = cells->text, *const end = (char *)memcpy(text + cells->size, line, length) + length;
+    const uint32_t first = cells->count;
     *end = delimiter;
     for (char *at = text + cells->size; at <= end; *at++ = '\0') {
         cells->starts[cells->count++] = (uint32_t)(at - text);
@@ -209,6 +212,7 @@ static bool split_plainly(struct cursor *cursor, size_t length, struct cells *ce
     }
     cells->size += length + 1;
     cells->starts[cells->count] = (uint32_t)cells->size;
+    memset(cells->quoted + first, false, cells->count - first);
     cursor->at += length;
     return true;
 }
@@ -228,7 +232,7 @@ static enum split_result split_cells(struct cursor *cursor, struct cells *cells)
         const enum split_result result = find_cell(cursor, &extent);
         if (result != SPLIT_WHOLE)
             return result;
-        if (!add_cell(cells, &extent))
+        if (!add_cell(cells, &extent, cursor->backslashes))
             return SPLIT_NO_MEMORY;
         pass_spaces(cursor);
         if (cursor->at - line > MAX_LINE)
@@ -242,6 +246,26 @@ static enum split_result split_cells(struct cursor *cursor, struct cells *cells)
     return SPLIT_MANY_CELLS;
 }
 
+/* In \" the backslash may escape the quote, or end a cell such as "C:\". A line is read as RFC 4180 has it,
+ * unless that leaves quotes over and the other way leaves none. */
+static enum split_result split_either_way(struct cursor *cursor, struct cells *cells)
+{
+    const struct cursor start = *cursor;
+    const uint32_t first = cells->count;
+    const enum split_result strict = split_cells(cursor, cells);
+    if (!cursor->doubtful || (strict == SPLIT_WHOLE && !cursor->stray) || strict == SPLIT_NO_MEMORY)
+        return strict;
+    cut_cells(cells, first);
+    *cursor = start;
+    cursor->backslashes = true;
+    const enum split_result escaped = split_cells(cursor, cells);
+    if ((escaped == SPLIT_WHOLE && !cursor->stray) || escaped == SPLIT_PARTIAL || escaped == SPLIT_NO_MEMORY)
+        return escaped;
+    cut_cells(cells, first);
+    *cursor = start;
+    return split_cells(cursor, cells);
+}
+
 /* A spreadsheet that expects another delimiter takes a line for one cell, and saves it in quotes. The quoted
  * cells within it give that away. */
 static enum split_result unwrap(struct cells *cells, char delimiter)
@@ -253,7 +277,7 @@ static enum split_result unwrap(struct cells *cells, char delimiter)
     char *line = snni_duplicate_text(cell_text(cells, last));
     if (!line)
         return SPLIT_NO_MEMORY;
-    struct cursor within = {line, line + strlen(line), true, delimiter, 0};
+    struct cursor within = {.at = line, .end = line + strlen(line), .final = true, .delimiter = delimiter};
     cut_cells(cells, last);
     const enum split_result result = split_cells(&within, cells);
     free(line);
@@ -272,15 +296,17 @@ static size_t length_to_line_end(const struct cursor *cursor)
 enum split_result snni_split_line(struct cursor *cursor, struct cells *cells)
 {
     const size_t length = length_to_line_end(cursor);
+    cursor->breaks = 0;
+    cursor->backslashes = cursor->stray = cursor->doubtful = false;
     if (length > MAX_LINE)
         return SPLIT_LONG_LINE;
     if (cursor->at + length == cursor->end && !cursor->final)
         return SPLIT_PARTIAL;
     if (split_plainly(cursor, length, cells))
         return SPLIT_WHOLE;
-    const uint32_t first = cells->count, breaks = cursor->breaks;
+    const uint32_t first = cells->count;
     const bool quoted = cursor->at < cursor->end && *cursor->at == '"';
-    const enum split_result result = split_cells(cursor, cells);
-    const bool lone = result == SPLIT_WHOLE && cells->count == first + 1 && cursor->breaks == breaks;
+    const enum split_result result = split_either_way(cursor, cells);
+    const bool lone = result == SPLIT_WHOLE && cells->count == first + 1 && !cursor->breaks;
     return quoted && lone ? unwrap(cells, cursor->delimiter) : result;
 }

@@ -4,18 +4,16 @@
 
 #include <snn.h>
 
-enum {
-    MAX_CELL = 1 << 16, /* bytes */
-    MAX_LINE = 1 << 23,
-};
+#include "format/read/limits.h"
 
 /* Cells without their quotes and outer spaces, as clean UTF-8, end to end, each with a NUL. Starts as {0}. */
 struct cells {
     char *text;
     size_t size, room;
     uint32_t *starts; /* [count + 1] */
+    bool *quoted;     /* [count] */
     uint32_t count, capacity;
-    bool legacy; /* some cell was not UTF-8 */
+    bool invalid; /* some cell was not UTF-8; whoever asks resets it */
 };
 
 static inline const char *cell_text(const struct cells *cells, size_t index)
@@ -28,6 +26,11 @@ static inline size_t cell_length(const struct cells *cells, size_t index)
     return cells->starts[index + 1] - cells->starts[index] - 1;
 }
 
+static inline bool cell_is_quoted(const struct cells *cells, size_t index)
+{
+    return cells->quoted[index];
+}
+
 /* Forgets the cells from `count` on. */
 static inline void cut_cells(struct cells *cells, uint32_t count)
 {
@@ -35,8 +38,8 @@ static inline void cut_cells(struct cells *cells, uint32_t count)
     cells->count = count;
 }
 
-/* Forgets the empty cells. */
-void snni_cells_squeeze(struct cells *cells);
+/* Appends a cell whose text was never in a line. */
+snn_status snni_cells_add(struct cells *cells, const char *text, size_t length);
 
 void snni_cells_free(struct cells *cells);
 
@@ -56,7 +59,12 @@ struct cursor {
     const char *at, *end;
     bool final; /* nothing follows `end` */
     char delimiter;
-    uint32_t breaks; /* counts the line ends that were passed within quotes */
+
+    /* Of the line that was cut last: */
+    uint32_t breaks;  /* counts the line ends that were passed within quotes */
+    bool backslashes; /* a quote within quotes may be \", as R writes it */
+    bool stray;       /* a quote was passed that neither opens a cell, closes it, nor is escaped */
+    bool doubtful;    /* a quote was passed that a backslash may have escaped */
 };
 
 /* Appends a line's cells. If the line is whole, the cursor stops at its CR or LF, or at the end. */

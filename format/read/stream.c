@@ -8,6 +8,7 @@
 #include "format/base/file.h"
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
+#include "format/os/charset.h"
 #include "format/read/text.h"
 
 enum {
@@ -130,48 +131,61 @@ static snn_status unpack_into(struct stream *stream, struct window *window, bool
     }
 }
 
-static uint32_t unit_at(const struct stream *stream, size_t at)
+/* A model's encoding may not be that of a later file. Next to nothing but UTF-8 is valid as UTF-8, so such
+ * text is refused, not garbled. Takes a last character that may be incomplete off `size`. */
+static snn_status rule_out_utf8(struct stream *stream, const char *bytes, size_t *size)
 {
-    const bool big = stream->charset == UTF16_BIG;
-    return stream->wide.bytes[at + big] | (uint32_t)stream->wide.bytes[at + !big] << 8;
+    const size_t all = *size;
+    while (!stream->encoded.ended && *size && all - *size < 3 && continues_utf8(bytes[*size - 1]))
+        --*size;
+    *size -= !stream->encoded.ended && *size && (uint8_t)bytes[*size - 1] >= 0xC0;
+    size_t ascii = 0;
+    while (ascii < *size && (uint8_t)bytes[ascii] < 0x80)
+        ascii++;
+    stream->may_be_utf8 = ascii == *size;
+    if (ascii < *size && snni_is_utf8(bytes + ascii, *size - ascii))
+        return snni_fail(SNN_ERROR_FORMAT,
+                         "%s looks like UTF-8, but the model's table was in %s; --encoding utf-8 or "
+                         "--encoding %s says which it is",
+                         stream->name, stream->encoding, stream->encoding);
+    return SNN_OK;
 }
 
-/* Turns the whole code points that are at hand into UTF-8. */
-static void utf16_to_utf8(struct stream *stream)
+/* Decodes the whole characters that are at hand. Invalid bytes end the text with one that UTF-8 never has,
+ * so that whoever counts the lines comes to it. */
+static snn_status decode_some(struct stream *stream)
 {
-    struct window *wide = &stream->wide;
-    char *const start = (char *)stream->text.bytes + stream->text.end, *out = start;
-    while (wide->end - wide->at >= 2 && out + 4 <= start + CHUNK) {
-        uint32_t point = unit_at(stream, wide->at);
-        const bool high = point >> 10 == 0xD800 >> 10, more = wide->end - wide->at >= 4;
-        if (high && !more && !wide->ended)
-            break;
-        wide->at += 2;
-        if (high && more && unit_at(stream, wide->at) >> 10 == 0xDC00 >> 10) {
-            point = 0x10000 + ((point & 0x3FF) << 10 | (unit_at(stream, wide->at) & 0x3FF));
-            wide->at += 2;
-        }
-        out = snni_put_utf8(out, point >> 11 == 0xD800 >> 11 ? 0xFFFD : point);
-    }
-    extend(&stream->text, (size_t)(out - start));
+    struct window *encoded = &stream->encoded, *text = &stream->text;
+    char *in = (char *)encoded->bytes + encoded->at, *out = (char *)text->bytes + text->end;
+    size_t size = encoded->end - encoded->at, room = CHUNK - 1;
+    text->ended = encoded->ended && !size;
+    if (stream->may_be_utf8)
+        TRY(rule_out_utf8(stream, in, &size));
+    const int error = snni_os_decode(stream->decoder, text->ended ? NULL : &in, &size, &out, &room);
+    encoded->at = (size_t)(in - (char *)encoded->bytes);
+    stream->undecodable = error == EILSEQ || (error == EINVAL && encoded->ended);
+    text->ended |= stream->undecodable;
+    *out = '\xFF';
+    extend(text, CHUNK - 1 - room + stream->undecodable);
+    return SNN_OK;
 }
 
 snn_status snni_stream_more(struct stream *stream, bool wait)
 {
-    struct window *text = &stream->text, *wide = &stream->wide;
-    if (stream->charset == NARROW)
+    struct window *text = &stream->text, *encoded = &stream->encoded;
+    if (!stream->decoder)
         return unpack_into(stream, text, wait);
     TRY(make_room(text));
-    for (const size_t before = text->end;;) {
-        utf16_to_utf8(stream);
-        text->ended = text->end == before && wide->ended;
-        if (text->end > before || text->ended)
-            return SNN_OK;
-        const size_t left = wide->end - wide->at;
-        TRY(unpack_into(stream, wide, wait));
-        if (wide->end - wide->at == left && !wide->ended)
-            return SNN_OK;
+    for (const size_t before = text->end; !text->ended;) {
+        TRY(decode_some(stream));
+        if (text->end > before)
+            break;
+        const size_t left = encoded->end - encoded->at;
+        TRY(unpack_into(stream, encoded, wait));
+        if (encoded->end - encoded->at == left && !encoded->ended)
+            break;
     }
+    return SNN_OK;
 }
 
 snn_status snni_stream_want(struct stream *stream, size_t size)
@@ -209,7 +223,41 @@ static snn_status start_inflater(struct stream *stream)
     return SNN_OK;
 }
 
-/* UTF-16 shows by its byte-order mark, or by the zero that comes with a first letter in ASCII. */
+static snn_status start_decoder(struct stream *stream)
+{
+    const int error = snni_os_decoder_open(stream->encoding, &stream->decoder);
+    if (error)
+        return snni_fail(error == EINVAL ? SNN_ERROR_ARGUMENT : SNN_ERROR_IO, "cannot read %s as \"%s\": %s",
+                         stream->name, snni_excerpt(stream->encoding).text,
+                         error == EINVAL ? "--encoding takes a name that `iconv -l` lists" : strerror(error));
+    TRY(hand_back(stream, &stream->encoded));
+    return snni_stream_want(stream, 1);
+}
+
+snn_status snni_stream_decode(struct stream *stream, const char *encoding, bool remembered)
+{
+    static const struct {
+        const char *bytes, *encoding;
+        size_t size;
+    } marks[] = {{"\xEF\xBB\xBF", NULL, 3},
+                 {"\xFF\xFE", "UTF-16LE", 2},
+                 {"\xFE\xFF", "UTF-16BE", 2},
+                 {"\xFF\xFE\0\0", "UTF-32LE", 4},
+                 {"\0\0\xFE\xFF", "UTF-32BE", 4}};
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        if (!memcmp(stream_text(stream), marks[i].bytes, smaller(stream_left(stream), marks[i].size)))
+            TRY(snni_stream_want(stream, marks[i].size));
+        if (stream_left(stream) >= marks[i].size &&
+            !memcmp(stream_text(stream), marks[i].bytes, marks[i].size))
+            encoding = marks[i].encoding, remembered = false;
+    }
+    if (!encoding || !*encoding || snni_is_one_of(encoding, "|utf-8|utf8|"))
+        return SNN_OK;
+    stream->encoding = encoding;
+    stream->may_be_utf8 = remembered;
+    return start_decoder(stream);
+}
+
 static snn_status open_stages(struct stream *stream)
 {
     TRY(snni_stream_want(stream, 2));
@@ -218,17 +266,7 @@ static snn_status open_stages(struct stream *stream)
         TRY(hand_back(stream, &stream->packed));
         TRY(snni_stream_want(stream, 2));
     }
-    const uint8_t *lead = stream->text.bytes;
-    if (stream_left(stream) < 2)
-        return SNN_OK;
-    if ((lead[0] == 0xFF && lead[1] == 0xFE) || (lead[0] >= '\t' && lead[0] < 0x7F && !lead[1]))
-        stream->charset = UTF16_LITTLE;
-    if ((lead[0] == 0xFE && lead[1] == 0xFF) || (lead[1] >= '\t' && lead[1] < 0x7F && !lead[0]))
-        stream->charset = UTF16_BIG;
-    if (stream->charset == NARROW)
-        return SNN_OK;
-    TRY(hand_back(stream, &stream->wide));
-    return snni_stream_want(stream, 2);
+    return stream->encoding ? start_decoder(stream) : SNN_OK;
 }
 
 static void close_stages(struct stream *stream)
@@ -237,12 +275,13 @@ static void close_stages(struct stream *stream)
         inflateEnd(stream->inflater);
     free(stream->inflater);
     free(stream->packed.bytes);
-    free(stream->wide.bytes);
+    free(stream->encoded.bytes);
     free(stream->text.bytes);
+    snni_os_decoder_close(stream->decoder);
     stream->inflater = NULL;
-    stream->packed = stream->wide = stream->text = (struct window){0};
+    stream->decoder = NULL;
+    stream->packed = stream->encoded = stream->text = (struct window){0};
     stream->between_members = stream->after_member = false;
-    stream->charset = NARROW;
 }
 
 snn_status snni_stream_open(struct stream *stream, const char *path, bool twice)

@@ -8,13 +8,13 @@ source=$(realpath "$(dirname "$0")/../..")
 build=$(realpath -m "${1:?give a build folder}")
 root=$build/arm64
 
-# Arm's Check and zlib are unpacked into the build folder, so the system's packages stay as they are.
+# Arm's Check, zlib and utf8proc are unpacked into the build folder, so the system's packages stay as they are.
 if [[ ! -e $root/unpacked ]]; then
     mkdir -p "$root/lists/partial"
     apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o "Dir::State::lists=$root/lists"
          -o "Dir::Cache=$root" -o Dir::State::status=/dev/null -o "APT::Sandbox::User=$(id -un)")
     "${apt[@]}" update
-    (cd "$root" && "${apt[@]}" download check libsubunit-dev zlib1g-dev)
+    (cd "$root" && "${apt[@]}" download check libsubunit-dev zlib1g-dev libutf8proc-dev)
     for package in "$root"/*.deb; do
         dpkg-deb --extract "$package" "$root"
     done

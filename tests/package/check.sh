@@ -40,7 +40,7 @@ completed() {
 echo "The shared library, through pkg-config"
 library=$(find "$usr" -name libsnn.so.1)
 needed=$(readelf --dynamic "$library" | sed -n 's/.*(NEEDED).*\[\(.*\)\.so.*/\1/p' | grep -v ^ld-linux | sort | xargs)
-[[ $needed == "libc libm libz" ]]
+[[ $needed == "libc libm libutf8proc libz" ]]
 read -ra flags < <(PKG_CONFIG_PATH=${library%/*}/pkgconfig pkg-config --cflags --libs snn)
 cc "$root/docs/examples/train.c" -o train "${flags[@]}"
 LD_LIBRARY_PATH=${library%/*} ./train >/dev/null

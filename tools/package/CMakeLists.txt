@@ -55,7 +55,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=") # a package that links libsnn takes any later snn
-set(CPACK_DEBIAN_SNN_PACKAGE_DEPENDS zlib1g-dev) # for programs that link the static library
+set(CPACK_DEBIAN_SNN_PACKAGE_DEPENDS "zlib1g-dev, libutf8proc-dev") # for programs that link the static library
 set(CPACK_DEBIAN_MPI_PACKAGE_RECOMMENDS "snn, mpi-default-bin")
 set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/compress-manuals.cmake)
 include(CPack)

@@ -1,12 +1,12 @@
-#include "format/read/table.h"
+#include "format/guess/table.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "format/base/memory.h"
 #include "format/base/number.h"
+#include "format/base/words.h"
 #include "format/read/other_formats.h"
-#include "format/read/text.h"
 
 /* Stops once the copy is longer than its header says, which opening it will report. */
 static snn_status map_copy(struct stream *stream, struct mapping *mapping)
@@ -41,35 +41,6 @@ static snn_status open_dataset(struct stream *stream, snn_dataset **dataset)
         TRY(map_copy(stream, &data->mapping));
     data->columns.fold = snni_fold;
     return snni_dataset_open(data, stream->name);
-}
-
-static snn_status open_source(const struct table *table, struct source *source,
-                              const struct table_settings *flags, const struct schema *schema, bool eager)
-{
-    if (snni_array_recognise(stream_text(&source->stream), stream_left(&source->stream)))
-        return snni_array_open(source, table->settings);
-    TRY(snni_refuse_other_formats(&source->stream));
-    return snni_text_open(source, flags, schema, eager);
-}
-
-/* A list of words has no header unless its first is a name for labels. */
-static snn_status open_labels(struct table *table, const char *path, bool eager)
-{
-    struct source *labels = &table->labels;
-    struct table_settings flags = {0};
-    TRY(snni_stream_open(&labels->stream, path, !eager));
-    TRY(snni_stream_want(&labels->stream, SIGNATURE_BYTES));
-    char first[SIGNATURE_BYTES];
-    const char *text = stream_text(&labels->stream);
-    snprintf(first, sizeof first, "%.*s", (int)strcspn(text, "\r\n"), text);
-    const size_t length = strcspn(first, ",;\t");
-    const bool one_column = !first[length] || !first[length + 1];
-    if (!first[length])
-        flags.delimiter = '\n';
-    first[length] = '\0';
-    if (!table->data.names && one_column && snni_name_hint(first) == HINT_NONE)
-        flags.header = TOGGLE_OFF;
-    return open_source(table, labels, &flags, NULL, false);
 }
 
 /* Labels keep their names only where the data has names too. */
@@ -133,41 +104,29 @@ snn_status snni_table_open(struct table *table, const char *path, const snn_sett
         TRY(snni_stream_want(stream, eager ? 3 : SIGNATURE_BYTES));
     if (snni_container_recognise(stream_text(stream), stream_left(stream)))
         return snni_dataset_deliver(open_dataset(stream, dataset), dataset);
-    TRY(open_source(table, &table->data, &settings->table, schema, eager));
+    TRY(snni_source_open(&table->data, settings, schema, eager));
     if (settings->table.labels)
-        TRY(open_labels(table, settings->table.labels, eager));
+        TRY(snni_source_open_labels(&table->labels, settings, table->data.names != NULL, eager));
     TRY(choose_conventions(table));
     return list_columns(table);
 }
 
-static void close_source(struct source *source)
-{
-    snni_stream_close(&source->stream);
-    snni_names_free(source->names, source->width);
-    snni_cells_free(&source->text.cells);
-    free(source->text.bytes);
-    free(source->array.text);
-}
-
 void snni_table_close(struct table *table)
 {
-    close_source(&table->data);
-    close_source(&table->labels);
+    snni_source_close(&table->data);
+    snni_source_close(&table->labels);
     snni_columns_free(&table->columns);
     *table = (struct table){0};
 }
 
-static snn_status next_of(struct source *source, bool wait, enum arrival *arrival)
-{
-    return source->is_array ? snni_array_next(source, wait, arrival) : snni_text_next(source, wait, arrival);
-}
-
+/* A bad row takes its label with it, so that the next row meets its own. */
 snn_status snni_table_next(struct table *table, bool wait, enum arrival *arrival)
 {
-    TRY(next_of(&table->data, wait, arrival));
+    const snn_status status = snni_source_next(&table->data, wait, arrival);
     enum arrival label = *arrival;
-    if (table->labels.stream.name && *arrival != ROW_LATER)
-        TRY(next_of(&table->labels, true, &label));
+    if (table->labels.stream.name && (status == SNN_OK ? *arrival != ROW_LATER : status == SNN_ERROR_DATA))
+        TRY(snni_source_next(&table->labels, true, &label));
+    TRY(status);
     if (label != *arrival) {
         const char *names[] = {table->data.stream.name, table->labels.stream.name};
         return snni_fail(SNN_ERROR_MISMATCH,
@@ -178,21 +137,11 @@ snn_status snni_table_next(struct table *table, bool wait, enum arrival *arrival
     return SNN_OK;
 }
 
-static snn_status rewind_source(struct source *source)
-{
-    source->notices = NULL;
-    source->line = source->text.skipped = 0;
-    source->text.line_now = source->text.first_line;
-    source->text.after_cr = source->text.after_blank = source->text.total_is_a_value = false;
-    TRY(snni_stream_rewind(&source->stream));
-    return snni_stream_skip(&source->stream, source->start);
-}
-
 snn_status snni_table_rewind(struct table *table)
 {
     table->rows = 0;
-    TRY(rewind_source(&table->data));
-    return table->labels.stream.name ? rewind_source(&table->labels) : SNN_OK;
+    TRY(snni_source_rewind(&table->data));
+    return table->labels.stream.name ? snni_source_rewind(&table->labels) : SNN_OK;
 }
 
 static const struct source *source_of(const struct table *table, uint32_t *column)
@@ -211,7 +160,7 @@ void snni_table_cell(const struct table *table, uint32_t column, unsigned conven
     } else if (source->is_array) {
         snni_array_cell(source, column, cell);
     } else {
-        const struct cells *cells = &source->text.cells;
+        const struct cells *cells = &source->cells;
         snni_cell_read(cell_text(cells, column), cell_length(cells, column), conventions, cell);
         if (cell->shows & ~prefer_conventions(table->given_conventions, cell->shows))
             *cell = (struct cell){.kind = CELL_TEXT, .value = NAN, .text = cell->text};

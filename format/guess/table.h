@@ -1,9 +1,10 @@
 /* Any table, a row at a time: the columns of its file, followed by those of its file of labels. */
-#ifndef SNN_FORMAT_READ_TABLE_H
-#define SNN_FORMAT_READ_TABLE_H
+#ifndef SNN_FORMAT_GUESS_TABLE_H
+#define SNN_FORMAT_GUESS_TABLE_H
 
 #include "format/dataset/columns.h"
 #include "format/dataset/dataset.h"
+#include "format/read/name_hint.h"
 #include "format/read/source.h"
 
 struct table {
@@ -23,6 +24,7 @@ snn_status snni_table_open(struct table *table, const char *path, const snn_sett
                            const struct schema *schema, bool eager, snn_dataset **dataset);
 void snni_table_close(struct table *table);
 
+/* After SNN_ERROR_DATA, which is about one row, the next call goes on with the row after it. */
 snn_status snni_table_next(struct table *table, bool wait, enum arrival *arrival);
 
 /* Starts again. What was said about the rows is not said twice. */
