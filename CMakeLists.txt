@@ -33,7 +33,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
-add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wvla -fno-math-errno -ffunction-sections -fdata-sections
+# A switch without a default lists all that it must know, so a missing case is always an error.
+add_compile_options(-Wall -Wextra -Werror=switch -Wshadow -Wformat=2 -Wvla -fno-math-errno -ffunction-sections -fdata-sections
                     "$<$<COMPILE_LANGUAGE:C>:-Wpedantic;-Werror=implicit-function-declaration;-Wstrict-prototypes;-Wmissing-prototypes>"
                     $<$<BOOL:${SNN_WERROR}>:-Werror>)
 if(SNN_SANITIZE)
@@ -66,7 +67,7 @@ set(system_features _GNU_SOURCE _FILE_OFFSET_BITS=64)
 file(GLOB os_sources CONFIGURE_DEPENDS format/os/*.c)
 set_source_files_properties(${os_sources} PROPERTIES COMPILE_DEFINITIONS "${system_features}")
 
-snn_add_folders(format/os format/base format/container format/model format/read format/guess format/dataset)
+snn_add_folders(format/os format/base format/container format/layers format/model format/read format/guess format/dataset)
 snn_add_folders(runtime runtime/plan runtime/cpu runtime/predict runtime/evaluate runtime/profile)
 snn_add_folders(runtime/train runtime/train/input runtime/sweep runtime/exchange/c)
 

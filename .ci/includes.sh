@@ -5,7 +5,8 @@ set -euo pipefail
 # What each folder may include, besides the system's headers and the public ones. The first match counts.
 rules='
 runtime/include/
-format/           format/
+format/layers/    format/layers/ format/base/ kernels/operations.h kernels/random.h
+format/           format/ kernels/random.h
 kernels/          kernels/
 runtime/          runtime/ format/ kernels/
 tools/            tools/

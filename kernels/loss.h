@@ -5,18 +5,25 @@
 
 #include "kernels/pointwise.h"
 
-/* Binary cross-entropy takes a logit. Huber turns from square to straight at an error of 1. */
+/* The switch has no default, so that a loss without a formula fails the build. */
 FORMULA struct value_and_derivative output_loss(snn_loss loss, float output, float target)
 {
     const float error = output - target;
-    if (loss == SNN_LOSS_BINARY_CROSS_ENTROPY) {
+    switch (loss) {
+    case SNN_LOSS_MSE:
+        return both(error * error, 2 * error);
+    case SNN_LOSS_BINARY_CROSS_ENTROPY: { /* of a logit */
         const float softplus = (output < 0 ? 0 : output) + log1pf(expf(-fabsf(output)));
         return both(softplus - output * target, sigmoid(output) - target);
     }
-    if (loss == SNN_LOSS_HUBER)
+    case SNN_LOSS_HUBER: /* turns from square to straight at an error of 1 */
         return fabsf(error) > 1 ? both(fabsf(error) - 0.5F, copysignf(1, error))
                                 : both(0.5F * error * error, error);
-    return both(error * error, 2 * error);
+    case SNN_LOSS_AUTO:
+    case SNN_LOSS_CROSS_ENTROPY: /* needs the whole row */
+        break;
+    }
+    return both(NAN, NAN);
 }
 
 /* Floats in a row of targets. */

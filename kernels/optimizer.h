@@ -22,7 +22,14 @@ struct parameter {
 /* How many of `first` and `second` the optimizer uses. */
 FORMULA uint32_t optimizer_moments(const struct optimizer *optimizer)
 {
-    return optimizer->kind != SNN_SGD ? 2 : optimizer->momentum != 0 ? 1 : 0;
+    switch (optimizer->kind) {
+    case SNN_SGD:
+        return optimizer->momentum != 0 ? 1 : 0;
+    case SNN_ADAM:
+    case SNN_ADAMW:
+        break;
+    }
+    return 2;
 }
 
 FORMULA struct parameter optimize(const struct optimizer *optimizer, const struct step *step,

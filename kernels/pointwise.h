@@ -2,15 +2,8 @@
 #ifndef SNN_KERNELS_POINTWISE_H
 #define SNN_KERNELS_POINTWISE_H
 
+#include "kernels/operations.h"
 #include "kernels/step.h"
-
-/* An activation, then dropout. All zeros is the identity. */
-struct pointwise {
-    snn_activation activation;
-    float alpha;   /* of leaky ReLU and ELU */
-    float dropout; /* the share that is dropped */
-    uint32_t salt; /* the dropout node's place in the graph: each has masks of its own */
-};
 
 struct value_and_derivative {
     float value, derivative;

@@ -1,37 +1,9 @@
 #include "format/model/graph.h"
 
 #include <inttypes.h>
-#include <math.h>
 
-#include "format/base/error.h"
 #include "format/base/numeric.h"
-
-static const char *const node_names[NODE_KINDS] = {
-    "input", "dense", "activation", "softmax", "log_softmax", "dropout", "layer_norm", "add", "fourier"};
-static const char *const activation_names[ACTIVATIONS] = {
-    "identity", "relu", "tanh", "sigmoid", "leaky_relu", "elu", "gelu", "gelu_tanh", "silu"};
-
-const char *snni_node_name(const struct node *node)
-{
-    return node->kind == NODE_ACTIVATION ? activation_names[node->activation] : node_names[node->kind];
-}
-
-const char *snni_activation_name(snn_activation activation)
-{
-    return activation_names[activation];
-}
-
-const char *snni_loss_name(snn_loss loss)
-{
-    static const char *const names[] = {"auto", "mse", "cross_entropy", "binary_cross_entropy", "huber"};
-    return names[loss];
-}
-
-const char *snni_optimizer_name(snn_optimizer optimizer)
-{
-    static const char *const names[] = {"sgd", "adam", "adamw"};
-    return names[optimizer];
-}
+#include "kernels/random.h"
 
 bool snni_nodes_equal(const struct node *a, const struct node *b)
 {
@@ -40,18 +12,16 @@ bool snni_nodes_equal(const struct node *a, const struct node *b)
            a->octaves == b->octaves && a->constant == b->constant;
 }
 
-/* Only a dense node is free to choose. */
 static uint32_t due_width(const struct graph *graph, const struct node *node)
 {
-    if (node->kind == NODE_DENSE)
-        return node->width;
-    return graph_fan_in(graph, node) * (node->kind == NODE_FOURIER ? 2U * node->octaves : 1);
+    const uint32_t fan_ins[] = {graph_fan_in(graph, node), graph->nodes[node->inputs[1]].width};
+    return node_type(node)->width ? node_type(node)->width(node, fan_ins) : fan_ins[0];
 }
 
 /* In 64 bits, because a graph that has not been checked may hold more than a size_t counts. */
 static uint64_t count_parameters(const struct graph *graph, const struct node *node)
 {
-    const uint64_t fan_in = node->kind == NODE_DENSE ? graph_fan_in(graph, node) : 1;
+    const uint64_t fan_in = node_is_dense(node) ? graph_fan_in(graph, node) : 1;
     return node_has_parameters(node) ? (fan_in + node->biased) * node->width : 0;
 }
 
@@ -68,10 +38,24 @@ size_t snni_graph_parameters(const struct graph *graph)
     return count;
 }
 
+/* Keys count dense layers alone, so adding dropout or a norm leaves the weights alone. */
+void snni_graph_draw_weights(const struct graph *graph, uint64_t seed, float *weights)
+{
+    uint32_t dense_count = 0;
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+        const uint32_t key = random_key(seed, RANDOM_WEIGHTS, dense_count);
+        if (node_type(node)->initialise)
+            node_type(node)->initialise(node, graph_fan_in(graph, node), key, weights);
+        dense_count += node_is_dense(node);
+        weights += snni_node_parameters(graph, node);
+    }
+}
+
 void snni_graph_begin(struct graph *graph, uint32_t inputs)
 {
     graph->count = 1;
-    graph->nodes[0] = (struct node){.kind = NODE_INPUT, .width = inputs};
+    graph->nodes[0] = snni_usual_node(&snni_input_layer);
+    graph->nodes[0].width = inputs;
 }
 
 uint32_t snni_graph_append(struct graph *graph, struct node node)
@@ -83,19 +67,34 @@ uint32_t snni_graph_append(struct graph *graph, struct node node)
     return graph->count++;
 }
 
+static uint32_t append_after(struct graph *graph, uint32_t from, struct node node)
+{
+    node.inputs[0] = from;
+    return snni_graph_append(graph, node);
+}
+
 uint32_t snni_graph_dense(struct graph *graph, uint32_t from, uint32_t width)
 {
-    return snni_graph_append(
-        graph, (struct node){.kind = NODE_DENSE, .inputs = {from}, .width = width, .biased = true});
+    struct node node = snni_usual_node(&snni_dense_layer);
+    node.width = width;
+    return append_after(graph, from, node);
+}
+
+uint32_t snni_graph_dropout(struct graph *graph, uint32_t from, float share)
+{
+    struct node node = snni_usual_node(&snni_dropout_layer);
+    node.constant = share;
+    return append_after(graph, from, node);
+}
+
+uint32_t snni_graph_softmax(struct graph *graph, uint32_t from)
+{
+    return append_after(graph, from, snni_usual_node(&snni_softmax_layer));
 }
 
 uint32_t snni_graph_activation(struct graph *graph, uint32_t from, snn_activation activation)
 {
-    const struct node node = {.kind = NODE_ACTIVATION,
-                              .inputs = {from},
-                              .activation = activation,
-                              .constant = usual_constant(activation)};
-    return activation == SNN_IDENTITY ? from : snni_graph_append(graph, node);
+    return activation == SNN_IDENTITY ? from : append_after(graph, from, snni_activation_node(activation));
 }
 
 bool snni_graph_is_open(const struct graph *graph)
@@ -109,7 +108,7 @@ bool snni_graph_is_open(const struct graph *graph)
 uint32_t snni_graph_last_dense(const struct graph *graph)
 {
     uint32_t last = graph->count - 1;
-    while (last > 0 && graph->nodes[last].kind != NODE_DENSE)
+    while (last > 0 && !node_is_dense(&graph->nodes[last]))
         last--;
     return last;
 }
@@ -130,26 +129,28 @@ void snni_graph_resize(struct graph *graph, uint32_t inputs, uint32_t outputs)
 static bool is_well_formed(const struct graph *graph, uint32_t index)
 {
     const struct node *node = &graph->nodes[index];
-    if ((uint32_t)node->kind >= NODE_KINDS || (uint32_t)node->activation >= ACTIVATIONS ||
-        (node->kind == NODE_INPUT) != (index == 0) || !isfinite(node->constant))
+    if (!node_is_known(node) || !isfinite(node->constant))
         return false;
-    if (node->inputs[0] >= larger(index, 1) || node->inputs[1] >= (node->kind == NODE_ADD ? index : 1))
+    const struct layer_type *type = node_type(node);
+    if ((type->inputs == 0) != (index == 0) || node->inputs[0] >= larger(index, 1) ||
+        node->inputs[1] >= (type->inputs == 2 ? index : 1))
         return false;
-    return (node->kind == NODE_FOURIER || !node->octaves) && node->width == due_width(graph, node);
+    if ((node->octaves && !(index && node_is_gathered(node))) ||
+        (node->biased && type->weights && !type->biases))
+        return false;
+    return node->width == due_width(graph, node);
 }
 
-static snn_status check_fourier(const struct graph *graph, uint32_t index)
+static snn_status check_input_stage(const struct graph *graph, uint32_t index)
 {
     const struct node *node = &graph->nodes[index];
-    if (node->kind == NODE_FOURIER && index != 1)
-        return snni_fail(SNN_ERROR_FORMAT, "fourier can only come first, straight after the input");
-    if (node->kind == NODE_FOURIER &&
-        (node->octaves < 1 || node->octaves > MAX_OCTAVES || node->constant < 1e-30F))
-        return snni_fail(SNN_ERROR_FORMAT,
-                         "fourier takes 1 to %d octaves, and may take a longest period above 0", MAX_OCTAVES);
-    for (uint32_t i = 0; index > 1 && graph_has_fourier(graph) && i < node_input_count(node); i++)
-        if (node->inputs[i] == 0)
-            return snni_fail(SNN_ERROR_FORMAT, "after fourier, no layer can take the input itself");
+    if (node_is_gathered(node))
+        return snni_fail(SNN_ERROR_FORMAT, "%s can only come first, straight after the input",
+                         snni_node_name(node));
+    for (uint32_t i = 0; i < node_type(node)->inputs; i++)
+        if (node->inputs[i] < graph_gathered(graph))
+            return snni_fail(SNN_ERROR_FORMAT, "after %s, no layer can take the input itself",
+                             snni_node_name(&graph->nodes[1]));
     return SNN_OK;
 }
 
@@ -164,16 +165,10 @@ snn_status snni_node_check(const struct graph *graph, uint32_t index)
     if (node->width > MAX_WIDTH)
         return snni_fail(SNN_ERROR_LIMIT, "a width of %" PRIu32 " is past the limit of %d", node->width,
                          MAX_WIDTH);
-    if (node->kind == NODE_DROPOUT && !(node->constant >= 0 && node->constant < 1))
-        return snni_fail(SNN_ERROR_FORMAT, "dropout takes the share that is dropped, from 0 to below 1");
-    if (node->kind == NODE_LAYER_NORM && !(node->constant > 0))
-        return snni_fail(SNN_ERROR_FORMAT, "layer_norm takes an epsilon above 0");
-    const uint32_t other = graph->nodes[node->inputs[1]].width;
-    if (node->kind == NODE_ADD && node->width && other && node->width != other)
-        return snni_fail(SNN_ERROR_MISMATCH,
-                         "add needs two layers of one width, and has %" PRIu32 " and %" PRIu32, node->width,
-                         other);
-    return check_fourier(graph, index);
+    if (index > 1)
+        TRY(check_input_stage(graph, index));
+    const uint32_t fan_ins[] = {graph_fan_in(graph, node), graph->nodes[node->inputs[1]].width};
+    return node_type(node)->check ? node_type(node)->check(node, fan_ins) : SNN_OK;
 }
 
 uint32_t snni_graph_first_unused(const struct graph *graph)
@@ -197,7 +192,7 @@ snn_status snni_graph_check(const struct graph *graph)
     for (uint32_t i = 0; i < graph->count; i++) {
         TRY(snni_node_check(graph, i));
         const struct node *node = &graph->nodes[i];
-        if (node->kind == NODE_DENSE && node->width == 0 && graph->count <= MAX_NODES &&
+        if (node_is_dense(node) && node->width == 0 && graph->count <= MAX_NODES &&
             i != snni_graph_last_dense(graph))
             return snni_fail(SNN_ERROR_FORMAT, "only the last dense layer may have a width of auto");
         parameters += count_parameters(graph, node);

@@ -25,7 +25,7 @@ static snn_status read_graph(const struct container *container, struct graph *gr
                          MAX_NODES - 1);
     for (size_t i = 0; i < graph->count; i++) {
         const uint8_t kind = snni_get_u8(&reader), activation = snni_get_u8(&reader);
-        if (kind >= NODE_KINDS || activation >= ACTIVATIONS)
+        if (!node_is_known(&(struct node){kind, .activation = activation}))
             return snni_fail(SNN_ERROR_VERSION, "%s needs a newer snn: this one does not know its layer %zu",
                              container->name, i);
         struct node *node = &graph->nodes[i];

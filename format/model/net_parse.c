@@ -81,26 +81,13 @@ static bool accept(struct line *line, const char *word)
     return found;
 }
 
-static bool accept_number(struct line *line, float *number)
+static void accept_number(struct line *line, float *number)
 {
     double value = 0;
-    const bool found = snni_parse_number(peek(line), strlen(peek(line)), &value) && isfinite((float)value);
-    if (found)
+    if (snni_parse_number(peek(line), strlen(peek(line)), &value) && isfinite((float)value)) {
         *number = (float)value;
-    line->next += found;
-    return found;
-}
-
-static snn_status take_width(struct line *line, const char *kind, uint32_t *width)
-{
-    const char *word = take(line);
-    uint64_t count = 0;
-    if (!snni_word_is(word, "auto") && (!snni_parse_count(word, strlen(word), &count) || count == 0))
-        return bad_line("%s takes a width from 1, or auto, not \"%s\"", kind, word);
-    if (count > MAX_WIDTH)
-        return snni_fail(SNN_ERROR_LIMIT, "a width of %s is past the limit of %d", word, MAX_WIDTH);
-    *width = (uint32_t)count;
-    return SNN_OK;
+        line->next++;
+    }
 }
 
 /* ---- Names ---- */
@@ -138,129 +125,91 @@ static snn_status define(struct parser *parser, const char *name)
 
 /* ---- Layers ---- */
 
-static snn_status append(struct parser *parser, struct node node)
+/* The usual node of the layer or the activation that `word` names. */
+static bool find_layer(const char *word, struct node *node)
 {
-    node.inputs[0] = parser->from;
-    parser->from = snni_graph_append(parser->graph, node);
-    TRY(snni_node_check(parser->graph, parser->from));
-    parser->node_lines[parser->from] = parser->line_number;
-    return SNN_OK;
-}
-
-/* Activations and the softmaxes: what may stand alone, or end the line of another layer. */
-static bool find_function(const char *word, struct node *node)
-{
+    for (size_t i = 0; i < COUNT_OF(snni_layer_types); i++) {
+        const struct layer_type *type = snni_layer_types[i];
+        *node = snni_usual_node(type);
+        if ((type->name && snni_word_is(word, type->name)) ||
+            (type->synonym && snni_word_is(word, type->synonym)))
+            return true;
+    }
     snn_settings scratch = {0};
-    const int softmax = snni_word_place(word, "softmax|log_softmax|logsoftmax");
-    *node = (struct node){.kind = softmax ? NODE_LOG_SOFTMAX : NODE_SOFTMAX};
-    if (softmax >= 0 || !*word || snni_value_parse(snni_setting_find("activation"), word, &scratch) != SNN_OK)
-        return softmax >= 0;
-    const snn_activation activation = scratch.shape.activation;
-    *node = (struct node){
-        .kind = NODE_ACTIVATION, .activation = activation, .constant = usual_constant(activation)};
+    if (!*word || snni_value_parse(snni_setting_find("activation"), word, &scratch) != SNN_OK)
+        return false;
+    *node = snni_activation_node(scratch.shape.activation);
     return true;
 }
 
-static snn_status parse_function(struct parser *parser)
+static bool find_line_end(const char *word, struct node *node)
 {
-    struct node node;
-    if (!find_function(peek(&parser->line), &node))
-        return SNN_OK;
-    take(&parser->line);
-    if (node.constant != 0)
-        accept_number(&parser->line, &node.constant);
-    return node.kind == NODE_ACTIVATION && node.activation == SNN_IDENTITY ? SNN_OK : append(parser, node);
+    return find_layer(word, node) && node_type(node)->ends_line;
 }
 
 static snn_status parse_input(struct parser *parser)
 {
     if (parser->graph->count)
         return bad_line("a network has one input line, before its layers");
-    TRY(take_width(&parser->line, "input", &parser->model->declared_inputs));
+    TRY(snni_width_parse(take(&parser->line), "input", &parser->model->declared_inputs));
     snni_graph_begin(parser->graph, parser->model->declared_inputs);
     parser->model->auto_inputs = parser->model->declared_inputs == 0;
     parser->node_lines[0] = parser->line_number;
     return SNN_OK;
 }
 
-static snn_status parse_fourier(struct parser *parser)
+/* One name is the second input; two are both. */
+static snn_status parse_two_inputs(struct parser *parser, struct node *node)
 {
-    struct node node = {.kind = NODE_FOURIER, .constant = USUAL_PERIOD};
-    const char *word = take(&parser->line);
-    uint64_t octaves = 0;
-    if (snni_parse_count(word, strlen(word), &octaves) && octaves <= MAX_OCTAVES)
-        node.octaves = (uint8_t)octaves;
-    accept_number(&parser->line, &node.constant);
-    return append(parser, node);
-}
-
-static snn_status parse_dense(struct parser *parser)
-{
-    if (parser->model->auto_outputs)
-        return bad_line("only the last dense layer may have a width of auto");
-    struct node node = {.kind = NODE_DENSE};
-    TRY(take_width(&parser->line, "dense", &node.width));
-    node.biased = !accept(&parser->line, "no_bias");
-    parser->model->auto_outputs = node.width == 0;
-    return append(parser, node);
-}
-
-static snn_status parse_dropout(struct parser *parser)
-{
-    struct node node = {.kind = NODE_DROPOUT, .constant = -1};
-    accept_number(&parser->line, &node.constant);
-    return append(parser, node);
-}
-
-static snn_status parse_layer_norm(struct parser *parser)
-{
-    struct node node = {.kind = NODE_LAYER_NORM, .constant = USUAL_EPSILON};
-    accept_number(&parser->line, &node.constant);
-    node.biased = !accept(&parser->line, "no_bias");
-    return append(parser, node);
-}
-
-static snn_status parse_add(struct parser *parser)
-{
-    struct node node = {.kind = NODE_ADD};
     if (!*peek(&parser->line))
-        return bad_line("add takes the name of an earlier layer, or the names of two");
-    TRY(resolve(parser, take(&parser->line), &node.inputs[1]));
-    struct node function;
+        return bad_line("%s takes the name of an earlier layer, or the names of two", snni_node_name(node));
+    TRY(resolve(parser, take(&parser->line), &node->inputs[1]));
+    struct node line_end;
     uint32_t second = 0;
     const char *word = peek(&parser->line);
-    if (*word && (look_up(parser, word, &second) || !find_function(word, &function))) {
-        parser->from = node.inputs[1];
-        TRY(resolve(parser, take(&parser->line), &node.inputs[1]));
-    }
-    return append(parser, node);
+    if (!*word || (!look_up(parser, word, &second) && find_line_end(word, &line_end)))
+        return SNN_OK;
+    node->inputs[0] = node->inputs[1];
+    return resolve(parser, take(&parser->line), &node->inputs[1]);
 }
 
-static const struct layer_kind {
-    const char *word;
-    snn_status (*parse)(struct parser *parser);
-} layer_kinds[] = {
-    {"input", parse_input},           {"dense", parse_dense},          {"dropout", parse_dropout},
-    {"layer_norm", parse_layer_norm}, {"layernorm", parse_layer_norm}, {"add", parse_add},
-    {"fourier", parse_fourier},
-};
-
-static const struct layer_kind *find_layer_kind(const char *word)
+/* Takes the word that `node` was found by, and its arguments. */
+static snn_status parse_node(struct parser *parser, struct node node)
 {
-    for (size_t i = 0; i < COUNT_OF(layer_kinds); i++)
-        if (snni_word_is(word, layer_kinds[i].word))
-            return &layer_kinds[i];
-    return NULL;
+    const struct layer_type *type = node_type(&node);
+    struct line *line = &parser->line;
+    take(line);
+    if (type == &snni_input_layer)
+        return parse_input(parser);
+    if (node_is_dense(&node) && parser->model->auto_outputs)
+        return bad_line("only the last dense layer may have a width of auto");
+
+    node.inputs[0] = parser->from;
+    if (type->inputs == 2)
+        TRY(parse_two_inputs(parser, &node));
+    if (type->parse)
+        TRY(type->parse(take(line), &node));
+    if (node.constant != 0)
+        accept_number(line, &node.constant);
+    node.biased = node.biased && !accept(line, "no_bias");
+    if (type == &snni_activation_layer && node.activation == SNN_IDENTITY)
+        return SNN_OK;
+
+    parser->model->auto_outputs |= node_is_dense(&node) && node.width == 0;
+    parser->from = snni_graph_append(parser->graph, node);
+    TRY(snni_node_check(parser->graph, parser->from));
+    parser->node_lines[parser->from] = parser->line_number;
+    return SNN_OK;
 }
 
 static snn_status unknown(const char *word, bool starts_line)
 {
     struct suggestion suggestion = {.word = word};
-    snni_suggest(&suggestion, "softmax");
     for (int i = 0; i < ACTIVATIONS; i++)
         snni_suggest(&suggestion, snni_activation_name((snn_activation)i));
-    for (size_t i = 0; starts_line && i < COUNT_OF(layer_kinds); i++)
-        snni_suggest(&suggestion, layer_kinds[i].word);
+    for (size_t i = 0; i < COUNT_OF(snni_layer_types); i++)
+        if (snni_layer_types[i]->name && (starts_line || snni_layer_types[i]->ends_line))
+            snni_suggest(&suggestion, snni_layer_types[i]->name);
     for (size_t i = 0; starts_line && snn_setting_at(i); i++)
         if (snn_setting_at(i)->group == SNN_SETTING_RECIPE)
             snni_suggest(&suggestion, snn_setting_at(i)->name);
@@ -273,21 +222,19 @@ static snn_status unknown(const char *word, bool starts_line)
 static snn_status parse_layer(struct parser *parser, const char *name)
 {
     struct line *line = &parser->line;
-    struct node function;
-    const struct layer_kind *kind = find_layer_kind(peek(line));
-    if (!kind && !find_function(peek(line), &function))
+    struct node node;
+    if (!find_layer(peek(line), &node))
         return unknown(peek(line), true);
-    if (parser->graph->count == 0 && !(kind && kind->parse == parse_input))
+    if (parser->graph->count == 0 && node_type(&node) != &snni_input_layer)
         return bad_line("the layers start with \"input N\" or \"input auto\"");
     if (line->count > line->next + 2 && snni_word_is(line->words[line->count - 2], "from")) {
         TRY(resolve(parser, line->words[line->count - 1], &parser->from));
         line->count -= 2;
     }
-    if (kind) {
-        take(line);
-        TRY(kind->parse(parser));
-    }
-    TRY(parse_function(parser));
+    const bool ended = node_type(&node)->ends_line;
+    TRY(parse_node(parser, node));
+    if (!ended && find_line_end(peek(line), &node))
+        TRY(parse_node(parser, node));
     if (*peek(line))
         return unknown(peek(line), false);
     return name ? define(parser, name) : SNN_OK;
@@ -318,14 +265,15 @@ static snn_status parse_line(struct parser *parser, const char *start, const cha
     char *first = line->words[0], *colon = strchr(first, ':');
     if (colon)
         *colon = '\0';
-    struct node function;
+    struct node node;
     const char *second = line->words[1];
-    if (colon && (find_layer_kind(second) || find_function(second, &function)) && !snni_setting_find(first))
+    if (colon && find_layer(second, &node) && !snni_setting_find(first))
         return parse_layer(parser, take(line));
+    const bool is_layer = find_layer(first, &node) && !node_type(&node)->ends_line;
     const struct setting *setting = snni_setting_find(first + strspn(first, "-"));
-    if (setting && !find_layer_kind(first))
+    if (setting && !is_layer)
         return parse_setting(parser, setting);
-    if (colon && !find_layer_kind(first))
+    if (colon && !is_layer)
         return unknown(line->count > 2 ? second : first, true);
     return parse_layer(parser, NULL);
 }

@@ -11,7 +11,7 @@ static void find_named(const struct graph *graph, bool named[MAX_NODES])
     for (uint32_t i = 1; i < graph->count; i++) {
         const struct node *node = &graph->nodes[i];
         named[node->inputs[0]] |= node->inputs[0] != i - 1;
-        named[node->inputs[1]] |= node->kind == NODE_ADD;
+        named[node->inputs[1]] |= node_type(node)->inputs == 2;
     }
 }
 
@@ -20,9 +20,7 @@ static bool ends_line(const struct graph *graph, const bool named[MAX_NODES], ui
 {
     if (index >= graph->count || named[index - 1] || graph->nodes[index].inputs[0] != index - 1)
         return false;
-    const enum node_kind kind = graph->nodes[index].kind;
-    return graph->nodes[index - 1].kind == NODE_DENSE &&
-           (kind == NODE_ACTIVATION || kind == NODE_SOFTMAX || kind == NODE_LOG_SOFTMAX);
+    return node_is_dense(&graph->nodes[index - 1]) && node_type(&graph->nodes[index])->ends_line;
 }
 
 static void print_name(struct byte_writer *text, uint32_t index)
@@ -33,32 +31,21 @@ static void print_name(struct byte_writer *text, uint32_t index)
         snni_put_format(text, "h%" PRIu32, index);
 }
 
-static void print_width(struct byte_writer *text, uint32_t width)
-{
-    if (width == 0)
-        snni_put_format(text, " auto");
-    else
-        snni_put_format(text, " %" PRIu32, width);
-}
-
 static void print_node(struct byte_writer *text, const struct node *node)
 {
+    const struct layer_type *type = node_type(node);
     snni_put_format(text, "%s", snni_node_name(node));
-    if (node->kind == NODE_DENSE)
-        print_width(text, node->width);
-    if (node->kind == NODE_FOURIER)
-        snni_put_format(text, " %d", node->octaves);
-    const float usual = node->kind == NODE_LAYER_NORM ? USUAL_EPSILON
-                        : node->kind == NODE_FOURIER  ? USUAL_PERIOD
-                                                      : usual_constant(node->activation);
-    if (node->kind == NODE_DROPOUT || (usual != 0 && node->constant != usual))
-        snni_put_format(text, " %s", snni_float_text(node->constant).text);
-    if (node_has_parameters(node) && !node->biased)
-        snni_put_format(text, " no_bias");
-    if (node->kind == NODE_ADD) {
+    if (type->inputs == 2) {
         snni_put_format(text, " ");
         print_name(text, node->inputs[1]);
     }
+    if (type->print)
+        type->print(node, text);
+    const float usual = snni_node_usual_constant(node);
+    if (usual != 0 && node->constant != usual)
+        snni_put_format(text, " %s", snni_float_text(node->constant).text);
+    if (type->biases && !node->biased)
+        snni_put_format(text, " no_bias");
 }
 
 void snni_net_print(const snn_model *model, struct byte_writer *text)
@@ -67,7 +54,7 @@ void snni_net_print(const snn_model *model, struct byte_writer *text)
     bool named[MAX_NODES] = {0};
     find_named(graph, named);
     snni_put_format(text, "input");
-    print_width(text, (uint32_t)snn_model_inputs(model));
+    snni_width_print(&(struct node){.width = (uint32_t)snn_model_inputs(model)}, text);
     snni_put_format(text, "\n");
     for (uint32_t first = 1, last; first < graph->count; first = last + 1) {
         last = first + ends_line(graph, named, first + 1);

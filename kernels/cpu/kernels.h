@@ -75,6 +75,13 @@ struct rows {
     struct matrix in, other, out, saved;
 };
 
+/* What a ROW operation gets beside its rows. */
+struct row_arguments {
+    const float *weights, *biases; /* one for each unit, if it has parameters; zeros for absent biases */
+    float constant;
+    bool logarithm;
+};
+
 /* A block of parameters with their moments, which are laid out alike. */
 struct update {
     size_t rows, panels;
@@ -130,11 +137,8 @@ struct cpu_kernels {
     void (*multiply)(const struct rows *rows);
     void (*gate)(const struct rows *rows, float scale); /* as FINISH_GATE, by `other` */
 
-    void (*norm)(const struct rows *rows, const float *gains, const float *biases, float epsilon);
-    void (*norm_back)(const struct rows *rows, const float *gains);
+    void (*row_operations[OP_KINDS])(const struct rows *rows, const struct row_arguments *arguments);
     void (*norm_gradient)(const struct rows *rows); /* the one row of `out` = the sum of in * other */
-    void (*softmax)(const struct rows *rows, bool logarithm);
-    void (*softmax_back)(const struct rows *rows, bool logarithm);
     /* `out`, unless it is at NULL, gets each row's softmax times its scale. NULL `scales` are 1. */
     void (*softmax_stats)(const struct rows *rows, struct softmax_stats *stats, const float *scales);
 

@@ -1,4 +1,4 @@
-/* Operations that sum along a row: layer normalisation and the softmax, forward and backward. */
+/* Kernels that sum along a row. Each ROW operation of kernels/operations.h has one, called NAME_rows. */
 #ifndef SNN_KERNELS_CPU_ROWWISE_H
 #define SNN_KERNELS_CPU_ROWWISE_H
 
@@ -21,8 +21,9 @@ PRIMITIVE float row_dot(const float *x, const float *y, float centre, size_t wid
     return sum_of_lanes(sum);
 }
 
-static void norm_rows(const struct rows *rows, const float *gains, const float *biases, float epsilon)
+static void norm_rows(const struct rows *rows, const struct row_arguments *arguments)
 {
+    const float *gains = arguments->weights, *biases = arguments->biases, epsilon = arguments->constant;
     const size_t width = rows->width;
     for (size_t r = 0; r < rows->count; r++) {
         const float *in = row_of(rows->in, r);
@@ -41,8 +42,9 @@ static void norm_rows(const struct rows *rows, const float *gains, const float *
 }
 
 /* With g = in * gains: out = (g - mean(g) - unit * mean(g * unit)) / deviation. */
-static void norm_back_rows(const struct rows *rows, const float *gains)
+static void norm_back_rows(const struct rows *rows, const struct row_arguments *arguments)
 {
+    const float *gains = arguments->weights;
     const size_t width = rows->width;
     for (size_t r = 0; r < rows->count; r++) {
         const float *in = row_of(rows->in, r), *unit = row_of(rows->other, r);
@@ -98,8 +100,9 @@ static void softmax_stats_rows(const struct rows *all, struct softmax_stats *sta
     }
 }
 
-static void softmax_rows(const struct rows *rows, bool logarithm)
+static void softmax_rows(const struct rows *rows, const struct row_arguments *arguments)
 {
+    const bool logarithm = arguments->logarithm;
     struct softmax_stats stats[SOFTMAX_ROWS];
     for (size_t first = 0; first < rows->count; first += SOFTMAX_ROWS) {
         const struct matrix in = matrix_from(rows->in, first, 0), out = matrix_from(rows->out, first, 0);
@@ -114,8 +117,9 @@ static void softmax_rows(const struct rows *rows, bool logarithm)
     }
 }
 
-static void softmax_back_rows(const struct rows *rows, bool logarithm)
+static void softmax_back_rows(const struct rows *rows, const struct row_arguments *arguments)
 {
+    const bool logarithm = arguments->logarithm;
     for (size_t r = 0; r < rows->count; r++) {
         const float *in = row_of(rows->in, r), *soft = row_of(rows->other, r);
         const float sum = logarithm ? row_sum(in, rows->width) : row_dot(in, soft, 0, rows->width);

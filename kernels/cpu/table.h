@@ -8,6 +8,8 @@
 #include "kernels/cpu/transposed.h"
 #include "kernels/cpu/update.h"
 
+#define ROW_KERNEL(kind, name, label) [kind] = name##_rows,
+
 const struct cpu_kernels KERNELS = {
     .product = product,
     .density = density,
@@ -25,11 +27,8 @@ const struct cpu_kernels KERNELS = {
     .add = add_rows,
     .multiply = multiply_rows,
     .gate = gate_rows,
-    .norm = norm_rows,
-    .norm_back = norm_back_rows,
+    .row_operations = {OPERATIONS(NO_ENTRY, ROW_KERNEL)},
     .norm_gradient = norm_gradient,
-    .softmax = softmax_rows,
-    .softmax_back = softmax_back_rows,
     .softmax_stats = softmax_stats_rows,
     .update = update_block,
 };

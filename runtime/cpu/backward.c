@@ -4,11 +4,12 @@
 /* Up to this many rows in a batch, dot products are cheaper than turning the weights over. */
 enum { FEW_ROWS = 4 };
 
-static void gate(const struct cpu_kernels *kernels, const struct op *op, const struct rows *rows)
+static void activation_backward(const struct cpu_kernels *kernels, const struct op *op,
+                                const struct rows *rows)
 {
-    if (op->gate == BACKWARD_DERIVATIVE)
+    if (op->backward == BACKWARD_DERIVATIVE)
         kernels->multiply(rows);
-    else if (op->gate == BACKWARD_RELU)
+    else if (op->backward == BACKWARD_RELU)
         kernels->gate(rows, op->constant);
 }
 
@@ -24,7 +25,7 @@ static bool dense_back(const struct machine *machine, const struct op *op, const
         return true;
     }
 
-    const bool gated = op->gate == BACKWARD_RELU;
+    const bool gated = op->backward == BACKWARD_RELU;
     const bool sparse = gated && is_sparse(machine, layer, rows->in, rows->count);
     const size_t panels = panels_in(rows->width), strip = is_narrow(layer) ? panels : STRIP_PANELS;
     for (size_t panel = 0; panel < panels; panel += strip) {
@@ -54,22 +55,19 @@ static bool dense_back(const struct machine *machine, const struct op *op, const
     return !gated;
 }
 
-void snni_cpu_backward(const struct machine *machine, const struct op *op, const struct part *part)
+void snni_cpu_dense_back(const struct machine *machine, const struct op *op, const struct part *part)
 {
-    const struct cpu_kernels *kernels = machine->kernels;
     struct rows rows;
     const size_t first = operands_of(machine, op, part, &rows);
+    const bool unfinished = dense_back(machine, op, &rows, first, part);
+    rows.in = rows.out;
+    if (unfinished)
+        activation_backward(machine->kernels, op, &rows);
+}
 
-    if (op->kind == OP_DENSE_BACK) {
-        const bool ungated = dense_back(machine, op, &rows, first, part);
-        rows.in = rows.out;
-        if (ungated)
-            gate(kernels, op, &rows);
-    } else if (op->kind == OP_POINTWISE_BACK) {
-        gate(kernels, op, &rows);
-    } else if (op->kind == OP_NORM_BACK) {
-        kernels->norm_back(&rows, weight_matrix(machine, &machine->layers[op->layer]).at);
-    } else {
-        kernels->softmax_back(&rows, op->logarithm);
-    }
+void snni_cpu_pointwise_back(const struct machine *machine, const struct op *op, const struct part *part)
+{
+    struct rows rows;
+    operands_of(machine, op, part, &rows);
+    activation_backward(machine->kernels, op, &rows);
 }

@@ -35,22 +35,6 @@ static void *scratch(const struct cpu *cpu, enum cpu_scratch which)
 
 /* ---- Stages ---------------------------------------------------------------------------------------- */
 
-static operation_fn *const operations[OP_KINDS] = {
-    [OP_GATHER] = snni_cpu_gather,
-    [OP_DENSE] = snni_cpu_forward,
-    [OP_POINTWISE] = snni_cpu_forward,
-    [OP_ADD] = snni_cpu_forward,
-    [OP_NORM] = snni_cpu_forward,
-    [OP_SOFTMAX] = snni_cpu_forward,
-    [OP_LOSS] = snni_cpu_loss,
-    [OP_DENSE_BACK] = snni_cpu_backward,
-    [OP_POINTWISE_BACK] = snni_cpu_backward,
-    [OP_NORM_BACK] = snni_cpu_backward,
-    [OP_SOFTMAX_BACK] = snni_cpu_backward,
-    [OP_GRADIENT] = snni_cpu_gradient,
-    [OP_UPDATE] = snni_cpu_update,
-};
-
 static void run_rows(const struct cpu *cpu, struct span rows, struct part part)
 {
     const struct machine *machine = &cpu->machine;
@@ -61,7 +45,7 @@ static void run_rows(const struct cpu *cpu, struct span rows, struct part part)
     for (size_t done = 0; done < rows.count; done += part.rows.count) {
         part.rows = (struct span){rows.first + done, smaller(cpu->stage->tile_rows, rows.count - done)};
         for (const struct op *op = ops; op < ops + cpu->stage->op_count; op++)
-            operations[op->kind](machine, op, &part);
+            snni_cpu_operations[op->kind](machine, op, &part);
     }
 }
 
@@ -80,7 +64,7 @@ static void run_part(void *context, size_t thread)
     part.parts = cpu->threads;
     const struct op *ops = cpu->machine.program->ops + cpu->stage->first_op;
     for (size_t at = cpu->stage->op_count; at-- > 0;)
-        operations[ops[at].kind](&cpu->machine, &ops[at], &part);
+        snni_cpu_operations[ops[at].kind](&cpu->machine, &ops[at], &part);
 }
 
 static void run_stages(struct cpu *cpu, const struct step *step, size_t first, size_t end)
@@ -291,14 +275,14 @@ static snn_status reserve(struct backend *backend, const struct plan *plan)
 static snn_status upload(struct backend *backend, enum slot slot, const float *parameters)
 {
     const struct cpu *cpu = (struct cpu *)backend;
-    snni_cpu_pack(cpu->plan->layers, cpu->plan->layer_count, parameters, cpu->machine.slots[slot]);
+    snni_cpu_pack(&cpu->plan->train, parameters, cpu->machine.slots[slot]);
     return SNN_OK;
 }
 
 static snn_status download(struct backend *backend, enum slot slot, float *parameters)
 {
     const struct cpu *cpu = (struct cpu *)backend;
-    snni_cpu_unpack(cpu->plan->layers, cpu->plan->layer_count, cpu->machine.slots[slot], parameters);
+    snni_cpu_unpack(&cpu->plan->train, cpu->machine.slots[slot], parameters);
     return SNN_OK;
 }
 

@@ -1,4 +1,4 @@
-/* The operations of the forward pass. */
+/* The table of operations, with those of the forward pass and the ROW ones. */
 #include "runtime/cpu/machine.h"
 
 /* out = in . weights + biases, for the units from panel `first`. Returns the activation that is left to do.
@@ -29,28 +29,50 @@ static snn_activation dense(const struct machine *machine, const struct op *op, 
     return relu ? SNN_IDENTITY : activation;
 }
 
-void snni_cpu_forward(const struct machine *machine, const struct op *op, const struct part *part)
+static void drop(const struct machine *machine, const struct op *op, const struct rows *rows,
+                 size_t first_row, size_t first_panel)
 {
-    const struct cpu_kernels *kernels = machine->kernels;
-    const struct layer *layer = &machine->layers[op->layer];
+    if (op->pointwise.dropout > 0)
+        machine->kernels->drop(rows, &op->pointwise, machine->step, (uint32_t)first_row,
+                               (uint32_t)(first_panel * PANEL));
+}
+
+void snni_cpu_dense(const struct machine *machine, const struct op *op, const struct part *part)
+{
     struct rows rows;
     const size_t first = operands_of(machine, op, part, &rows);
-
-    if (op->kind == OP_DENSE) {
-        const snn_activation activation = dense(machine, op, &rows, first, part->reversed);
-        rows.in = rows.out;
-        if (activation != SNN_IDENTITY || op->saved != NONE)
-            kernels->activate(&rows, activation, op->pointwise.alpha);
-    } else if (op->kind == OP_POINTWISE) {
-        kernels->activate(&rows, op->pointwise.activation, op->pointwise.alpha);
-    } else if (op->kind == OP_ADD) {
-        kernels->add(&rows);
-    } else if (op->kind == OP_NORM) {
-        kernels->norm(&rows, weight_matrix(machine, layer).at, biases_of(machine, layer), op->constant);
-    } else {
-        kernels->softmax(&rows, op->logarithm);
-    }
-    if (op->pointwise.dropout > 0)
-        kernels->drop(&rows, &op->pointwise, machine->step, (uint32_t)part->rows.first,
-                      (uint32_t)(first * PANEL));
+    const snn_activation activation = dense(machine, op, &rows, first, part->reversed);
+    rows.in = rows.out;
+    if (activation != SNN_IDENTITY || op->saved != NONE)
+        machine->kernels->activate(&rows, activation, op->pointwise.alpha);
+    drop(machine, op, &rows, part->rows.first, first);
 }
+
+void snni_cpu_pointwise(const struct machine *machine, const struct op *op, const struct part *part)
+{
+    struct rows rows;
+    const size_t first = operands_of(machine, op, part, &rows);
+    machine->kernels->activate(&rows, op->pointwise.activation, op->pointwise.alpha);
+    drop(machine, op, &rows, part->rows.first, first);
+}
+
+void snni_cpu_add(const struct machine *machine, const struct op *op, const struct part *part)
+{
+    struct rows rows;
+    operands_of(machine, op, part, &rows);
+    machine->kernels->add(&rows);
+}
+
+static void row_operation(const struct machine *machine, const struct op *op, const struct part *part)
+{
+    const struct layer *layer = &machine->layers[op->layer];
+    struct rows rows;
+    operands_of(machine, op, part, &rows);
+    machine->kernels->row_operations[op->kind](
+        &rows, &(struct row_arguments){weight_matrix(machine, layer).at, biases_of(machine, layer),
+                                       op->constant, op->logarithm});
+}
+
+#define ENTRY(kind, name, label) [kind] = snni_cpu_##name,
+#define ROW_ENTRY(kind, name, label) [kind] = row_operation,
+operation_fn *const snni_cpu_operations[OP_KINDS] = {OPERATIONS(ENTRY, ROW_ENTRY)};

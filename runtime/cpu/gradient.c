@@ -73,7 +73,7 @@ static void sum(const struct machine *machine, const struct op *op, const struct
     const size_t batch = machine->step->rows;
     const struct matrix derivatives = value_matrix(machine, op->in, 0),
                         inputs = value_matrix(machine, op->other, 0);
-    const bool narrow = is_narrow(block->layer), norm = block->layer->kind == NODE_LAYER_NORM;
+    const bool narrow = is_narrow(block->layer), norm = !block->layer->dense;
     const struct matrix down = narrow ? derivatives : inputs;
     const struct matrix across = matrix_from(narrow ? inputs : derivatives, 0, block->panels.first);
     if (norm)
@@ -161,8 +161,7 @@ void snni_cpu_gradient(const struct machine *machine, const struct op *op, const
         return;
     const struct optimizer *optimizer = &machine->request->optimizer;
     const struct block share = share_of(&machine->layers[op->layer], part);
-    const bool plain =
-        !optimizer_moments(optimizer) && optimizer->weight_decay == 0 && share.layer->kind == NODE_DENSE;
+    const bool plain = !optimizer_moments(optimizer) && optimizer->weight_decay == 0 && share.layer->dense;
     /* The two ways round apart, so the choice looks at nothing that depends on the thread. */
     const size_t batch = machine->step->rows;
     const bool sparse = op->updates && batch >= MARKED_DEPTH &&

@@ -12,13 +12,13 @@ struct row_score {
 /* Everything that operations read and write. Forward operations need only the first group. */
 struct machine {
     const struct cpu_kernels *kernels;
-    const struct layer *layers;
+    const struct program *program;
+    const struct layer *layers; /* these two are the program's */
     const struct value *values;
     char *arena; /* that the values' offsets count from */
     float *slots[SLOTS];
 
     const struct request *request;
-    const struct program *program;
     const struct examples *examples;
     size_t target_pitch;
     const struct step *step;
@@ -97,15 +97,12 @@ static inline bool is_sparse(const struct machine *machine, const struct layer *
 
 typedef void operation_fn(const struct machine *machine, const struct op *op, const struct part *part);
 
-operation_fn snni_cpu_forward;  /* OP_DENSE to OP_SOFTMAX */
-operation_fn snni_cpu_gather;   /* OP_GATHER */
-operation_fn snni_cpu_loss;     /* OP_LOSS */
-operation_fn snni_cpu_backward; /* OP_DENSE_BACK to OP_SOFTMAX_BACK */
-operation_fn snni_cpu_gradient; /* OP_GRADIENT */
-operation_fn snni_cpu_update;   /* OP_UPDATE */
+#define CPU_OPERATION(kind, name, label) operation_fn snni_cpu_##name;
+OPERATIONS(CPU_OPERATION, NO_ENTRY)
+extern operation_fn *const snni_cpu_operations[OP_KINDS];
 
-/* Between the model's array of parameters and a slot, for layers 1 to `count`. */
-void snni_cpu_pack(const struct layer *layers, size_t count, const float *parameters, float *slot);
-void snni_cpu_unpack(const struct layer *layers, size_t count, const float *slot, float *parameters);
+/* Between the model's array of parameters and a slot. */
+void snni_cpu_pack(const struct program *program, const float *parameters, float *slot);
+void snni_cpu_unpack(const struct program *program, const float *slot, float *parameters);
 
 #endif

@@ -10,9 +10,10 @@ static size_t place_of(bool narrow, size_t pitch, size_t unit, size_t input)
     return column / PANEL * pitch + row * PANEL + column % PANEL;
 }
 
-void snni_cpu_pack(const struct layer *layers, size_t count, const float *parameters, float *slot)
+void snni_cpu_pack(const struct program *program, const float *parameters, float *slot)
 {
-    for (const struct layer *layer = layers + 1; layer <= layers + count; layer++) {
+    for (const struct layer *layer = program->layers + 1; layer <= program->layers + program->layer_count;
+         layer++) {
         const bool narrow = is_narrow(layer);
         const float *source = parameters + layer->source;
         for (size_t unit = 0; unit < layer->fan_out; unit++)
@@ -23,9 +24,10 @@ void snni_cpu_pack(const struct layer *layers, size_t count, const float *parame
     }
 }
 
-void snni_cpu_unpack(const struct layer *layers, size_t count, const float *slot, float *parameters)
+void snni_cpu_unpack(const struct program *program, const float *slot, float *parameters)
 {
-    for (const struct layer *layer = layers + 1; layer <= layers + count; layer++) {
+    for (const struct layer *layer = program->layers + 1; layer <= program->layers + program->layer_count;
+         layer++) {
         const bool narrow = is_narrow(layer);
         float *target = parameters + layer->source;
         for (size_t unit = 0; unit < layer->fan_out; unit++)

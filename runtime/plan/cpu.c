@@ -145,16 +145,13 @@ static uint32_t threads_that_help(struct plan *plan)
 
 static void lay_out(struct plan *plan)
 {
-    size_t end = 0, widest = 0;
-    for (uint32_t at = 1; at <= plan->layer_count; at++)
-        end = lay_out_layer(&plan->layers[at], end);
-    plan->slot_floats = end + SLOT_SLACK;
-
+    plan->slot_floats = lay_out_layers(&plan->train);
     for (uint32_t at = 1; at <= plan->train.value_count; at++)
         lay_out_value(&plan->train.values[at], plan->train.rows);
     for (uint32_t at = 1; at <= plan->infer.value_count; at++)
         lay_out_value(&plan->infer.values[at], plan->infer.rows);
 
+    size_t widest = 0;
     for (const struct op *op = plan->train.ops; op < plan->train.ops + plan->train.op_count; op++)
         if (op->kind == OP_DENSE_BACK)
             widest = larger(widest, round_up(plan->layers[op->layer].fan_out, PANEL));

@@ -29,17 +29,19 @@ static inline size_t weight_panels(const struct layer *layer)
     return panels_in(is_narrow(layer) ? layer->fan_in : layer->fan_out);
 }
 
-/* Lays a layer out from float `start` of a slot. Returns where it ends. */
-static inline size_t lay_out_layer(struct layer *layer, size_t start)
+/* Returns the floats of a slot. Kernels read whole squares of weights, so one more follows the last layer. */
+static inline size_t lay_out_layers(struct program *program)
 {
-    layer->pitch = (uint32_t)(weight_rows(layer) * PANEL);
-    layer->weights = start;
-    layer->biases = start + weight_panels(layer) * layer->pitch;
-    return layer->biases + panels_in(layer->fan_out) * PANEL;
+    size_t end = 0;
+    for (struct layer *layer = program->layers + 1; layer <= program->layers + program->layer_count;
+         layer++) {
+        layer->pitch = (uint32_t)(weight_rows(layer) * PANEL);
+        layer->weights = end;
+        layer->biases = end + weight_panels(layer) * layer->pitch;
+        end = layer->biases + panels_in(layer->fan_out) * PANEL;
+    }
+    return end + (size_t)PANEL * PANEL;
 }
-
-/* Kernels read whole squares of weights, so a slot has this many floats after its last layer. */
-enum { SLOT_SLACK = PANEL * PANEL };
 
 /* Rows lie an odd number of cache lines apart, so that a column spreads over all the sets of a cache. */
 static inline void lay_out_value(struct value *value, size_t rows)

@@ -1,4 +1,4 @@
-/* Folds cheap operations into the products beside them, so that their values never reach memory. */
+/* Folds cheap operations into the matmuls beside them, so that their values never reach memory. */
 #include <string.h>
 
 #include "format/base/numeric.h"
@@ -38,7 +38,7 @@ static void absorb(struct program *program, struct op *op, struct op *next)
     drop_op(program, next);
 }
 
-/* The two derivatives become one, and so do the two gates that read them. */
+/* The two derivatives become one, and so do the two backward operations that read them. */
 static void dropout_into_activation(struct program *program, struct op *op)
 {
     const bool is_activation = op->kind == OP_POINTWISE && op->pointwise.dropout == 0;
@@ -60,10 +60,10 @@ static void forget_relu_derivative(struct program *program, struct op *op)
 {
     if (op->kind != OP_POINTWISE || op->pointwise.activation != SNN_RELU || op->saved == NONE)
         return;
-    struct op *gate = first_reader(program, op->saved);
-    gate->gate = BACKWARD_RELU;
-    gate->other = op->out;
-    gate->constant = 1 / (1 - op->pointwise.dropout);
+    struct op *back = first_reader(program, op->saved);
+    back->backward = BACKWARD_RELU;
+    back->other = op->out;
+    back->constant = 1 / (1 - op->pointwise.dropout);
     drop_value(program, op->saved);
     op->saved = NONE;
 }
@@ -78,12 +78,12 @@ static void pointwise_into_dense(struct program *program, struct op *op)
     absorb(program, op, next);
 }
 
-static void gate_into_dense_back(struct program *program, struct op *op)
+static void pointwise_back_into_dense_back(struct program *program, struct op *op)
 {
     struct op *next = op->kind == OP_DENSE_BACK ? sole_successor(program, op, OP_POINTWISE_BACK) : NULL;
     if (!next)
         return;
-    op->gate = next->gate;
+    op->backward = next->backward;
     op->other = next->other;
     op->constant = next->constant;
     absorb(program, op, next);
@@ -108,7 +108,7 @@ void snni_fuse(struct program *program)
         dropout_into_activation,
         forget_relu_derivative,
         pointwise_into_dense,
-        gate_into_dense_back,
+        pointwise_back_into_dense_back,
     };
     for (size_t rule = 0; rule < COUNT_OF(rules); rule++)
         for (uint32_t i = 0; i < program->op_count; i++)

@@ -1,14 +1,11 @@
-/* Turns a graph into programs. The backward pass is the graph read in reverse, with a rule for each kind. */
-#include <string.h>
-
-#include "runtime/plan/nodes.h"
+/* Turns a graph into programs, by the descriptors of its nodes. The backward pass is the graph in reverse. */
 #include "runtime/plan/passes.h"
 
 struct lowering {
     const struct graph *graph;
-    const struct request *request;
     struct program *program;
-    bool training;
+    snn_loss loss; /* SNN_LOSS_AUTO for none */
+    bool training, manual, keep_dropout;
     /* By node. */
     uint16_t layer[MAX_NODES];
     uint16_t value[MAX_NODES], saved[MAX_NODES], gradient[MAX_NODES];
@@ -31,81 +28,68 @@ static uint16_t emit(struct lowering *l, struct op op)
 static void forward(struct lowering *l, uint32_t at)
 {
     const struct node *node = &l->graph->nodes[at];
-    const uint32_t first = node->inputs[0], second = node->kind == NODE_ADD ? node->inputs[1] : first;
-    struct op op = op_of(l->graph, at);
-    l->wants_gradient[at] = op.kind == OP_GATHER
-                                ? l->request->manual
+    const struct layer_type *type = node_type(node);
+    const uint32_t first = node->inputs[0], second = node->inputs[type->inputs == 2];
+    l->wants_gradient[at] = node_is_gathered(node)
+                                ? l->manual
                                 : l->layer[at] || l->wants_gradient[first] || l->wants_gradient[second];
-    if (node->kind == NODE_DROPOUT && !l->training) {
+    if (type->training_only && !l->training && !l->keep_dropout) {
         l->value[at] = l->value[first];
         return;
     }
 
-    op.in = op.kind == OP_GATHER ? NONE : l->value[first];
-    op.other = node->kind == NODE_ADD ? l->value[second] : NONE;
+    struct op op = type->forward;
+    op.in = l->value[first];
+    op.other = type->inputs == 2 ? l->value[second] : NONE;
     op.out = new_value(l, node->width);
+    if (l->training && l->wants_gradient[at] && type->kept >= SAVES_ROW)
+        op.saved = l->saved[at] = new_value(l, node->width + (type->kept == SAVES_ROW_AND_SCALAR));
     op.layer = l->layer[at];
-    if (l->training && l->wants_gradient[at] && (op.kind == OP_POINTWISE || op.kind == OP_NORM))
-        op.saved = l->saved[at] = new_value(l, node->width + (op.kind == OP_NORM));
+    op.node = (uint16_t)at;
+    op.constant = node->constant;
+    if (type->lower)
+        type->lower(node, &op);
     l->value[at] = emit(l, op);
 }
 
-/* A node that feeds several others gets the sum of their gradients. */
-static void add_gradient(struct lowering *l, uint32_t at, uint16_t gradient)
+/* Takes a node's gradient back to one of its inputs. A node that feeds several others gets their sum. */
+static void backward(struct lowering *l, uint32_t at, uint32_t input)
 {
-    if (!l->wants_gradient[at])
+    if (!l->wants_gradient[input])
         return;
-    if (l->gradient[at] != NONE) {
-        const uint16_t sum = new_value(l, l->graph->nodes[at].width);
-        gradient = emit(l, (struct op){.kind = OP_ADD, .in = l->gradient[at], .other = gradient, .out = sum});
+    const struct layer_type *type = node_type(&l->graph->nodes[at]);
+    const uint32_t width = l->graph->nodes[input].width;
+    uint16_t gradient = l->gradient[at];
+    struct op op = type->backward;
+    if (op.kind != OP_POINTWISE_BACK || op.backward != BACKWARD_IDENTITY) {
+        op.in = gradient;
+        op.other = type->kept == KEEPS_OUTPUT ? l->value[at] : l->saved[at];
+        op.out = new_value(l, width);
+        op.layer = l->layer[at];
+        gradient = emit(l, op);
     }
-    l->gradient[at] = gradient;
+    if (l->gradient[input] != NONE)
+        gradient = emit(
+            l, (struct op){OP_ADD, .in = l->gradient[input], .other = gradient, .out = new_value(l, width)});
+    l->gradient[input] = gradient;
 }
 
-static void backward(struct lowering *l, uint32_t at)
-{
-    static const enum op_kind kinds[NODE_KINDS] = {
-        [NODE_DENSE] = OP_DENSE_BACK,         [NODE_ACTIVATION] = OP_POINTWISE_BACK,
-        [NODE_DROPOUT] = OP_POINTWISE_BACK,   [NODE_SOFTMAX] = OP_SOFTMAX_BACK,
-        [NODE_LOG_SOFTMAX] = OP_SOFTMAX_BACK, [NODE_LAYER_NORM] = OP_NORM_BACK,
-    };
-    const struct node *node = &l->graph->nodes[at];
-    if (node->kind == NODE_ADD) {
-        add_gradient(l, node->inputs[0], l->gradient[at]);
-        add_gradient(l, node->inputs[1], l->gradient[at]);
-    } else if (l->wants_gradient[node->inputs[0]]) {
-        const enum op_kind kind = kinds[node->kind];
-        const struct op op = {.kind = kind,
-                              .in = l->gradient[at],
-                              .other = kind == OP_SOFTMAX_BACK ? l->value[at] : l->saved[at],
-                              .out = new_value(l, graph_fan_in(l->graph, node)),
-                              .layer = l->layer[at],
-                              .logarithm = node->kind == NODE_LOG_SOFTMAX,
-                              .gate = kind == OP_POINTWISE_BACK ? BACKWARD_DERIVATIVE : BACKWARD_IDENTITY};
-        add_gradient(l, node->inputs[0], emit(l, op));
-    }
-}
-
-/* The node that the loss reads. Cross-entropy does a final softmax or sigmoid itself, which keeps
- * it finite. */
+/* The node that the loss reads: the last, unless the loss applies that one's link itself. */
 static uint32_t scored_node(const struct lowering *l)
 {
     const struct node *output = graph_output(l->graph);
-    const snn_loss loss = l->request->loss;
-    const bool softmax = output->kind == NODE_SOFTMAX || output->kind == NODE_LOG_SOFTMAX;
-    const bool logistic = output->kind == NODE_ACTIVATION && output->activation == SNN_SIGMOID;
-    const bool absorbed =
-        (softmax && loss == SNN_LOSS_CROSS_ENTROPY) || (logistic && loss == SNN_LOSS_BINARY_CROSS_ENTROPY);
-    return absorbed && !(l->training && l->request->manual) ? output->inputs[0] : l->graph->count - 1;
+    const enum link_function link = snni_node_link(output), applied = snni_loss_type(l->loss)->link;
+    const bool absorbed = link != LINK_NONE && (is_softmax(link) ? is_softmax(applied) : link == applied);
+    return absorbed && !(l->training && l->manual) ? output->inputs[0] : l->graph->count - 1;
 }
 
 static void lower_inference(struct lowering *l)
 {
     const uint32_t scored = scored_node(l);
-    for (uint32_t at = gathered_node(l->graph); at < l->graph->count; at++) {
+    for (uint32_t at = graph_gathered(l->graph); at < l->graph->count; at++) {
         forward(l, at);
-        if (at == scored && l->request->loss != SNN_LOSS_AUTO)
-            emit(l, (struct op){.kind = OP_LOSS, .in = l->value[at]});
+        if (at == scored && l->loss != SNN_LOSS_AUTO)
+            emit(l, (struct op){OP_LOSS, .in = l->value[at]});
     }
     l->program->output = l->value[l->graph->count - 1];
 }
@@ -113,66 +97,99 @@ static void lower_inference(struct lowering *l)
 static void lower_training(struct lowering *l)
 {
     const struct node *nodes = l->graph->nodes;
-    const uint32_t gathered = gathered_node(l->graph), scored = scored_node(l);
+    const uint32_t gathered = graph_gathered(l->graph), scored = scored_node(l);
     for (uint32_t at = gathered; at <= scored; at++)
         forward(l, at);
     l->gradient[scored] = new_value(l, nodes[scored].width);
-    emit(l, (struct op){.kind = OP_LOSS, .in = l->value[scored], .out = l->gradient[scored]});
+    emit(l, (struct op){OP_LOSS, .in = l->value[scored], .out = l->gradient[scored]});
     for (uint32_t at = scored; at > gathered; at--)
-        backward(l, at);
+        for (uint32_t i = 0; i < node_type(&nodes[at])->inputs; i++)
+            backward(l, at, nodes[at].inputs[i]);
 
     for (uint32_t at = 1; at <= scored; at++) {
-        const uint16_t input = nodes[at].kind == NODE_DENSE ? l->value[nodes[at].inputs[0]] : l->saved[at];
+        const uint16_t input = node_is_dense(&nodes[at]) ? l->value[nodes[at].inputs[0]] : l->saved[at];
         if (l->layer[at] != NONE)
-            emit(l, (struct op){
-                        .kind = OP_GRADIENT, .in = l->gradient[at], .other = input, .layer = l->layer[at]});
+            emit(l, (struct op){OP_GRADIENT, .in = l->gradient[at], .other = input, .layer = l->layer[at]});
     }
     for (uint32_t at = 1; at <= scored; at++)
         if (l->layer[at] != NONE)
-            emit(l, (struct op){.kind = OP_UPDATE, .layer = l->layer[at]});
+            emit(l, (struct op){OP_UPDATE, .layer = l->layer[at]});
 
-    if (l->request->manual) {
+    if (l->manual) {
         l->program->output = l->value[scored];
         l->program->input_gradient = l->gradient[gathered];
     }
 }
 
-static void list_layers(struct lowering *l, struct plan *plan)
+/* Gives a program that has only its memory all that comes before the operations. */
+static void begin(struct lowering *l)
 {
+    const struct graph *graph = l->graph;
+    const struct node *gathered = &graph->nodes[graph_gathered(graph)];
+    struct program *program = l->program;
+    program->inputs = graph->nodes[0].width;
+    program->fourier = (struct fourier){gathered->octaves, gathered->octaves ? 1 / gathered->constant : 0};
+    program->values[NONE] = (struct value){0};
+    program->layers[NONE] = (struct layer){0};
     size_t source = 0;
-    plan->layer_count = 0;
-    for (uint32_t at = 0; at < l->graph->count; at++) {
-        const struct node *node = &l->graph->nodes[at];
+    for (uint32_t at = 0; at < graph->count; at++) {
+        const struct node *node = &graph->nodes[at];
         if (!node_has_parameters(node))
             continue;
-        l->layer[at] = (uint16_t)++plan->layer_count;
-        plan->layers[l->layer[at]] = layer_of(l->graph, node, source);
-        source += snni_node_parameters(l->graph, node);
+        l->layer[at] = (uint16_t)++program->layer_count;
+        program->layers[l->layer[at]] =
+            (struct layer){.kind = node->kind,
+                           .name = snni_node_name(node),
+                           .fan_in = node_is_dense(node) ? graph_fan_in(graph, node) : 1,
+                           .fan_out = node->width,
+                           .source = source,
+                           .dense = node_is_dense(node),
+                           .biased = node->biased};
+        source += snni_node_parameters(graph, node);
     }
 }
 
-/* The arrays are left as they are: most of their pages are never touched. */
-static struct program *emptied(struct program *program, const struct graph *graph, uint32_t rows)
+static void lower_planned(const struct graph *graph, struct plan *plan, bool training)
 {
-    memset(program, 0, offsetof(struct program, ops));
-    program->values[NONE] = (struct value){0};
-    program->rows = rows;
-    program->inputs = graph->nodes[0].width;
-    program->fourier = fourier_of(graph);
-    return program;
+    const struct request *request = &plan->request;
+    struct program_memory *memory = training ? &plan->train_memory : &plan->infer_memory;
+    struct lowering l = {graph, training ? &plan->train : &plan->infer, request->loss, training,
+                         .manual = request->manual};
+    *l.program = (struct program){.rows = training ? request->batch : request->infer_rows,
+                                  .ops = memory->ops,
+                                  .values = memory->values,
+                                  .layers = plan->layers,
+                                  .stages = memory->stages};
+    begin(&l);
+    plan->layer_count = l.program->layer_count;
+    if (l.program->rows)
+        (training ? lower_training : lower_inference)(&l);
 }
 
 void snni_lower(const struct graph *graph, struct plan *plan)
 {
-    struct lowering inference = {.graph = graph, .request = &plan->request};
-    list_layers(&inference, plan);
-    struct lowering training = inference;
-    training.training = true;
+    lower_planned(graph, plan, false);
+    lower_planned(graph, plan, true);
+}
 
-    inference.program = emptied(&plan->infer, graph, plan->request.infer_rows);
-    training.program = emptied(&plan->train, graph, plan->request.batch);
-    if (plan->infer.rows)
-        lower_inference(&inference);
-    if (plan->train.rows)
-        lower_training(&training);
+/* | program | values | layers | ops |. A node gives at most one operation and one value. */
+size_t snni_program_size(const struct graph *graph)
+{
+    size_t layers = 1;
+    for (uint32_t at = 0; at < graph->count; at++)
+        layers += node_has_parameters(&graph->nodes[at]);
+    return sizeof(struct program) + (graph->count + 1) * sizeof(struct value) +
+           layers * sizeof(struct layer) + graph->count * sizeof(struct op);
+}
+
+struct program *snni_lower_inference(const struct graph *graph, bool keep_dropout, void *memory)
+{
+    struct program *program = memory;
+    *program = (struct program){.values = (struct value *)(program + 1)};
+    program->layers = (struct layer *)(program->values + graph->count + 1);
+    struct lowering l = {graph, program, .keep_dropout = keep_dropout};
+    begin(&l);
+    program->ops = (struct op *)(program->layers + program->layer_count + 1);
+    lower_inference(&l);
+    return program;
 }

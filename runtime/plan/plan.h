@@ -54,17 +54,6 @@ static inline const char *memory_remedy(const struct request *request)
     return request->loss == SNN_LOSS_AUTO ? "Set a lower --memory" : "End what else uses it";
 }
 
-/* A node that has parameters. */
-struct layer {
-    enum node_kind kind;
-    uint32_t fan_in, fan_out; /* a norm has a fan_in of 1: its gains are its weights */
-    bool biased;
-    size_t source; /* where its parameters start in the model's array */
-    /* The strategy's layout, in floats from the start of a slot. A layer without biases keeps zeros. */
-    size_t weights, biases;
-    uint32_t pitch;
-};
-
 /* Each slot holds a float for every parameter, all in the same layout. */
 enum slot { SLOT_WEIGHTS, SLOT_FIRST_MOMENT, SLOT_SECOND_MOMENT, SLOT_GRADIENT, SLOT_BEST, SLOTS };
 
@@ -91,6 +80,11 @@ struct plan {
     uint32_t layer_count;
     struct layer layers[MAX_NODES]; /* 1 to layer_count */
     struct program train, infer;
+    struct program_memory { /* that those two point into, so a plan cannot be copied */
+        struct op ops[MAX_OPS];
+        struct value values[MAX_VALUES];
+        struct stage stages[MAX_OPS];
+    } train_memory, infer_memory;
 
     size_t slot_floats;
     struct buffer slots[SLOTS];         /* of no bytes where unused; SLOT_BEST needs both programs */

@@ -4,7 +4,6 @@
 
 #include "format/model/graph.h"
 #include "kernels/fourier.h"
-#include "kernels/pointwise.h"
 
 /* A node lowers to at most five operations and five values: forward, backward, sum, gradient and update. */
 enum { MAX_OPS = 5 * MAX_NODES, MAX_VALUES = 5 * MAX_NODES };
@@ -12,41 +11,16 @@ enum { MAX_OPS = 5 * MAX_NODES, MAX_VALUES = 5 * MAX_NODES };
 /* Values and layers count from 1, so that a field left at zero names none. */
 enum { NONE = 0 };
 
-/* In the order that they appear in: forward, loss, backward, then all that changes the parameters. Every
- * operation before OP_GRADIENT treats each row on its own. */
-enum op_kind {
-    OP_GATHER,    /* out = the batch's inputs, scaled; or their Fourier features */
-    OP_DENSE,     /* out = pointwise(in . weights^T + biases); saved = its derivative */
-    OP_POINTWISE, /* out = pointwise(in); saved = its derivative */
-    OP_ADD,       /* out = in + other */
-    OP_NORM,    /* out = unit(in) * gains + biases; saved = unit(in), then 1 / deviation in one more column */
-    OP_SOFTMAX, /* out = softmax(in), or its logarithm */
-    OP_LOSS,    /* scores `in` against the batch's targets; out = the gradient of the step's loss */
-    OP_DENSE_BACK,     /* out = gate(in . weights) */
-    OP_POINTWISE_BACK, /* out = gate(in) */
-    OP_NORM_BACK,      /* out = the gradient before a norm; in = that after it, other = its `saved` */
-    OP_SOFTMAX_BACK,   /* out = the gradient before a softmax; in = that after it, other = its `out` */
-    OP_GRADIENT, /* a layer's gradient, from that of its output `in` and its input (a norm's saved) `other` */
-    OP_UPDATE,   /* applies a layer's gradient */
-    OP_KINDS
-};
-
-/* How a gradient goes back through a pointwise operation, given the value `other`. */
-enum activation_backward {
-    BACKWARD_IDENTITY,   /* unchanged */
-    BACKWARD_DERIVATIVE, /* times `other`, the saved derivative */
-    BACKWARD_RELU,       /* times `constant` where `other`, the output of a ReLU, is positive; else 0 */
-};
-
-struct op {
-    enum op_kind kind;
-    uint16_t in, other, out, saved; /* values; `saved` and a loss's `out` are NONE where nothing reads them */
-    uint16_t layer;
-    bool logarithm; /* of a softmax */
-    bool updates;   /* a gradient that is applied at once, and never stored */
-    enum activation_backward gate;
-    float constant; /* of a gate; forward, that of the node, such as a norm's epsilon */
-    struct pointwise pointwise;
+/* A node that has parameters. */
+struct layer {
+    enum node_kind kind;
+    const char *name;
+    uint32_t fan_in, fan_out; /* a layer that is not dense has a fan_in of 1: a weight for each unit */
+    size_t source;            /* where its parameters start in the model's array */
+    /* The strategy's layout, in floats from the start of a slot. A layer without biases keeps zeros. */
+    size_t weights, biases;
+    uint32_t pitch;
+    bool dense, biased;
 };
 
 /* A piece of the arena, in use from the start of stage `first` to the end of stage `last`. */
@@ -80,11 +54,17 @@ struct program {
     struct fourier fourier;  /* what the gather makes of them */
     uint16_t output;         /* the value that is the graph's output; in training, only if `manual` */
     uint16_t input_gradient; /* of what the gather gives, where it was asked for */
-    uint32_t op_count, value_count, stage_count;
-    struct op ops[MAX_OPS];
-    struct value values[MAX_VALUES]; /* 1 to value_count */
-    struct stage stages[MAX_OPS];
+    uint32_t op_count, value_count, layer_count, stage_count;
+    struct op *ops;       /* the first is the gather */
+    struct value *values; /* 1 to value_count */
+    struct layer *layers; /* 1 to layer_count */
+    struct stage *stages; /* NULL outside a plan */
 };
+
+/* Lowers a graph for inference, unfused, into `memory` of snni_program_size() bytes, which starts with the
+ * program. Dropout is left out unless it is to be kept, as a pointwise operation without an activation. */
+struct program *snni_lower_inference(const struct graph *graph, bool keep_dropout, void *memory);
+size_t snni_program_size(const struct graph *graph);
 
 /* The first stage that opens with an operation of that kind; `stage_count` if none does. */
 static inline uint32_t stage_opening_with(const struct program *program, enum op_kind kind)

@@ -9,13 +9,8 @@
 
 struct network {
     struct machine machine;
-    struct op *ops;
-    size_t op_count, layer_count;
-    size_t rows;   /* that it takes at once */
-    size_t inputs; /* in a row of `input`, which has room for their Fourier features */
-    struct fourier fourier;
-    struct matrix input, output;
-    bool reversed; /* the way that the last run went through the weights */
+    struct matrix input, output; /* `input` has room for the Fourier features */
+    bool reversed;               /* the way that the last run went through the weights */
 };
 
 /* Where `workspace` only counts, so does this. */

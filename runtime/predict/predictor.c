@@ -150,7 +150,7 @@ static void predict_here(snn_predictor *predictor, struct raw_inputs inputs, siz
 {
     struct network *network = &predictor->network;
     for (size_t done = 0, count; done < rows; done += count) {
-        count = smaller(rows - done, network->rows);
+        count = smaller(rows - done, network->machine.program->rows);
         snni_scale_inputs(&predictor->scaler, inputs, done, count, network->input.at, network->input.row);
         snni_network_run(network, count);
         snni_scale_outputs(&predictor->scaler, network->output.at, network->output.row, done, count, outputs);

@@ -1,6 +1,6 @@
 /* The predictor. All that it needs on the calling thread lies in one block, the library's or the caller's:
  *
- *     | snn_predictor | nodes | scaling | operations | packed weights | a few rows of each value |
+ *     | snn_predictor | nodes | scaling | program | packed weights | a few rows of each value |
  */
 #ifndef SNN_RUNTIME_PREDICT_PREDICTOR_H
 #define SNN_RUNTIME_PREDICT_PREDICTOR_H

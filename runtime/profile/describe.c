@@ -36,27 +36,14 @@ static PRINTF_LIKE(2) void append(struct line *line, const char *format, ...)
 
 static void describe_op(const struct plan *plan, const struct op *op, struct line *line)
 {
-    static const char *const names[OP_KINDS] = {
-        [OP_GATHER] = "gather",
-        [OP_DENSE] = "dense",
-        [OP_POINTWISE] = "apply",
-        [OP_ADD] = "add",
-        [OP_NORM] = "layer_norm",
-        [OP_SOFTMAX] = "softmax",
-        [OP_LOSS] = "loss",
-        [OP_DENSE_BACK] = "back",
-        [OP_POINTWISE_BACK] = "gate",
-        [OP_NORM_BACK] = "back layer_norm",
-        [OP_SOFTMAX_BACK] = "back softmax",
-        [OP_GRADIENT] = "gradient",
-        [OP_UPDATE] = "update",
-    };
+#define LABEL(kind, name, label) [kind] = (label),
+    static const char *const labels[] = {OPERATIONS(LABEL, LABEL)};
     const struct layer *layer = &plan->layers[op->layer];
-    append(line, "%s%s", line->text[0] ? ", " : "", op->updates ? "learn" : names[op->kind]);
-    if (op->layer != NONE && layer->kind == NODE_DENSE)
+    append(line, "%s%s", line->text[0] ? ", " : "", op->updates ? "learn" : labels[op->kind]);
+    if (layer->dense)
         append(line, " %u>%u", layer->fan_in, layer->fan_out);
     else if (op->kind >= OP_GRADIENT)
-        append(line, " layer_norm");
+        append(line, " %s", layer->name);
     if (op->kind == OP_GATHER && plan->infer.fourier.octaves)
         append(line, " fourier");
     if (op->pointwise.activation != SNN_IDENTITY)

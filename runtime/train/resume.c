@@ -68,7 +68,7 @@ static void follow_optimizer(const snn_model *model, const snn_settings *setting
     if (is_made_by_default(model) && !decay_given && was->optimizer == SNN_ADAMW)
         now->weight_decay = 0;
     snni_notice(settings, "%s takes over from %s, with lr %s and weight-decay %s",
-                snni_optimizer_name(now->optimizer), snni_optimizer_name(was->optimizer),
+                snni_optimizer_type(now->optimizer)->name, snni_optimizer_type(was->optimizer)->name,
                 snni_number_text(now->lr, 6).text, snni_number_text(now->weight_decay, 6).text);
 }
 
@@ -160,7 +160,7 @@ static snn_status make_model(snn_trainer *trainer, const snn_dataset *data)
     const struct shape_settings shape = snni_graph_shape(&trainer->model->graph);
     snni_notice(trainer->settings,
                 "made a new model: %s; optimizer %s, lr %s, batch %u, epochs %u, patience %u",
-                shape_text(&shape).text, snni_optimizer_name(recipe->optimizer),
+                shape_text(&shape).text, snni_optimizer_type(recipe->optimizer)->name,
                 snni_number_text(recipe->lr, 6).text, recipe->batch, recipe->epochs, recipe->patience);
     return snni_trainer_claim(trainer);
 }

@@ -80,7 +80,7 @@ TEST(choices_stand_in_the_order_of_their_enumerations)
         ck_assert_int_eq(settings->shape.activation, activation);
     }
     for (snn_loss loss = SNN_LOSS_AUTO; loss <= SNN_LOSS_HUBER; loss++) {
-        ASSERT_OK(snn_settings_set(settings, "loss", snni_loss_name(loss)));
+        ASSERT_OK(snn_settings_set(settings, "loss", snni_loss_type(loss)->name));
         ck_assert_int_eq(settings->recipe.loss, loss);
     }
     snn_settings_free(settings);

@@ -46,7 +46,7 @@ static const char *listing(const struct program *program)
         if (op->pointwise.activation != SNN_IDENTITY)
             fprintf(out, "+%s", snni_activation_name(op->pointwise.activation));
         fprintf(out, "%s%s%s%s", op->pointwise.dropout > 0 ? "+dropout" : "", op->saved ? "+save" : "",
-                gates[op->gate], op->updates ? "+update" : "");
+                gates[op->backward], op->updates ? "+update" : "");
     }
     fputc('\0', out);
     fclose(out);

@@ -126,7 +126,7 @@ static void append_add(struct dice *dice, struct graph *graph)
 {
     uint32_t other = 0;
     do
-        other = dice_between(dice, graph_has_fourier(graph) ? 1 : 0, graph->count - 1);
+        other = dice_between(dice, graph_gathered(graph), graph->count - 1);
     while (graph->nodes[other].width != graph_output(graph)->width);
     struct node *node = graph_append(graph, NODE_ADD, 0);
     node->inputs[1] = node->inputs[0];

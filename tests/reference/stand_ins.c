@@ -59,7 +59,7 @@ static void keep_kinks(struct shape *shape, uint32_t end)
     }
     for (uint32_t n = graph->count - 1; n > 0; n--) {
         struct node *node = &graph->nodes[n];
-        for (uint32_t i = 0; i < node_input_count(node); i++)
+        for (uint32_t i = 0; i < node_type(node)->inputs; i++)
             shape->whole[node->inputs[i]] |= shape->whole[n] || reference_has_kink(node);
         if (shape->whole[n] && node->constant != 0)
             node->constant = 0.5F;

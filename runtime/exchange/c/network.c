@@ -68,7 +68,7 @@ static bool is_needed(const struct graph *graph, const struct arrays *arrays, ui
                       uint32_t from)
 {
     for (const struct node *node = graph->nodes + from; node < graph->nodes + graph->count; node++)
-        for (uint32_t i = 0; i < node_input_count(node); i++)
+        for (uint32_t i = 0; i < node_type(node)->inputs; i++)
             if (node->inputs[i] < at && arrays->of_node[node->inputs[i]] == array)
                 return true;
     return false;

@@ -5,15 +5,16 @@
 #include "format/base/words.h"
 #include "runtime/exchange/onnx/importer.h"
 
-const struct op *snni_onnx_op(const onnx_node *node)
+const struct onnx_op *snni_onnx_op(const onnx_node *node)
 {
-    static const struct op *const tables[] = {snni_onnx_layer_ops, snni_onnx_math_ops,   snni_onnx_shape_ops,
-                                              snni_onnx_pick_ops,  snni_onnx_column_ops, snni_onnx_class_ops};
+    static const struct onnx_op *const tables[] = {snni_onnx_layer_ops,  snni_onnx_math_ops,
+                                                   snni_onnx_shape_ops,  snni_onnx_pick_ops,
+                                                   snni_onnx_column_ops, snni_onnx_class_ops};
     const bool ml = !strcmp(node->domain, "ai.onnx.ml");
     if (!ml && *node->domain && strcmp(node->domain, "ai.onnx") != 0)
         return NULL;
     for (size_t i = 0; i < COUNT_OF(tables); i++)
-        for (const struct op *op = tables[i]; op->name; op++)
+        for (const struct onnx_op *op = tables[i]; op->name; op++)
             if (ml == !strncmp(op->name, "ml.", 3) && !strcmp(op->name + (ml ? 3 : 0), node->op_type))
                 return op;
     return NULL;
@@ -104,7 +105,7 @@ static bool is_well_typed(const onnx_attribute *attribute)
 }
 
 /* An attribute that snn does not know may change the result, so it is never passed over. */
-static snn_status check_form(const onnx_node *node, const struct op *op)
+static snn_status check_form(const onnx_node *node, const struct onnx_op *op)
 {
     if (!op)
         return unsupported("snn runs dense networks, and has no such operator%s%.80s",
@@ -126,7 +127,7 @@ static snn_status check_form(const onnx_node *node, const struct op *op)
 
 snn_status snni_onnx_run(struct importer *importer, const onnx_node *node)
 {
-    const struct op *op = snni_onnx_op(node);
+    const struct onnx_op *op = snni_onnx_op(node);
     TRY(check_form(node, op));
     struct call call = {importer, importer->region, node, op->variant, NULL, NULL};
     TAKE(call.region, call.inputs, larger(node->n_input, MIN_INPUT_SLOTS));

@@ -68,7 +68,7 @@ static snn_status arg_max(struct call *call)
                        "name for each score");
 }
 
-const struct op snni_onnx_class_ops[] = {
+const struct onnx_op snni_onnx_class_ops[] = {
     {"ml.LinearRegressor", regressor, 0, 1, 1, "coefficients|intercepts|post_transform|targets", false},
     {"ml.LinearClassifier", classifier, 0, 1, 1,
      "coefficients|intercepts|post_transform|multi_class|classlabels_ints|classlabels_strings", false},

@@ -142,7 +142,7 @@ static snn_status equal(struct call *call)
     return SNN_OK;
 }
 
-const struct op snni_onnx_column_ops[] = {
+const struct onnx_op snni_onnx_column_ops[] = {
     {"IsNaN", is_nan, 0, 1, 1, "", false},
     {"Equal", equal, 0, 2, 2, "broadcast", false},
     {"Where", where, 0, 3, 3, "", false},

@@ -66,7 +66,7 @@ struct call {
 
 enum { MIN_INPUT_SLOTS = 5, ANY_NUMBER = 1 << 20 };
 
-struct op {
+struct onnx_op {
     const char *name; /* "ml." starts those of the domain ai.onnx.ml */
     snn_status (*run)(struct call *call);
     int variant; /* tells apart the operators that share `run`: an activation, say */
@@ -76,10 +76,10 @@ struct op {
 };
 
 /* Each table ends in a row of zeros. */
-extern const struct op snni_onnx_layer_ops[], snni_onnx_math_ops[], snni_onnx_shape_ops[],
+extern const struct onnx_op snni_onnx_layer_ops[], snni_onnx_math_ops[], snni_onnx_shape_ops[],
     snni_onnx_pick_ops[], snni_onnx_column_ops[], snni_onnx_class_ops[];
 
-const struct op *snni_onnx_op(const onnx_node *node);
+const struct onnx_op *snni_onnx_op(const onnx_node *node);
 
 const onnx_attribute *snni_onnx_attribute(const onnx_node *node, const char *name);
 

@@ -224,7 +224,7 @@ static snn_status batch_norm(struct call *call)
     return SNN_OK;
 }
 
-const struct op snni_onnx_layer_ops[] = {
+const struct onnx_op snni_onnx_layer_ops[] = {
     {"Gemm", gemm, 0, 2, 3, "alpha|beta|transA|transB|broadcast", false},
     {"MatMul", matmul, 0, 2, 2, "", false},
     {"Relu", same_activation, SNN_RELU, 1, 1, "", false},

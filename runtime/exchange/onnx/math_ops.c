@@ -220,7 +220,7 @@ static snn_status reduce(struct call *call)
     return SNN_OK;
 }
 
-const struct op snni_onnx_math_ops[] = {
+const struct onnx_op snni_onnx_math_ops[] = {
     {"Add", binary, ADD, 2, 2, "broadcast|axis", true},
     {"Sub", binary, SUBTRACT, 2, 2, "broadcast|axis", true},
     {"Mul", binary, MULTIPLY, 2, 2, "broadcast|axis", true},

@@ -178,7 +178,7 @@ static snn_status concat(struct call *call)
     return SNN_OK;
 }
 
-const struct op snni_onnx_pick_ops[] = {
+const struct onnx_op snni_onnx_pick_ops[] = {
     {"Transpose", transpose, 0, 1, 1, "perm", true},
     {"Slice", slice, 0, 1, 5, "starts|ends|axes", false},
     {"Split", split, 0, 1, 2, "axis|split|num_outputs", false},

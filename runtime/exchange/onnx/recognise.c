@@ -189,7 +189,7 @@ static bool extend(const struct importer *importer, struct formula *formula, str
     for (size_t i = 1; i < frontier->count; i++)
         latest = frontier->values[i]->order > frontier->values[latest]->order ? i : latest;
     struct value *value = frontier->values[latest];
-    const struct op *op = value->producer ? snni_onnx_op(value->producer) : NULL;
+    const struct onnx_op *op = value->producer ? snni_onnx_op(value->producer) : NULL;
     if (!op || !op->smooth || value->producer->n_output != 1)
         return false;
     frontier->values[latest] = frontier->values[--frontier->count];

@@ -242,7 +242,7 @@ static snn_status cast(struct call *call)
     return SNN_OK;
 }
 
-const struct op snni_onnx_shape_ops[] = {
+const struct onnx_op snni_onnx_shape_ops[] = {
     {"Constant", constant, 0, 0, 0, "value|value_float|value_floats|value_int|value_ints", false},
     {"ConstantOfShape", constant_of_shape, 0, 1, 1, "value", false},
     {"Shape", shape_of, 0, 1, 1, "start|end", false},

@@ -185,7 +185,7 @@ snn_status snn_export_safetensors(const snn_model *model, const char *path, cons
     struct model_view view;
     snn_model *flat = NULL;
     TRY(snni_model_view(model, &view));
-    if (graph_has_fourier(view.graph))
+    if (graph_gathered(view.graph))
         return snni_fail(
             SNN_ERROR_UNSUPPORTED,
             "safetensors has no way to hold the model's Fourier features: export it as .onnx or .c");

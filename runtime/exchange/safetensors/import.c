@@ -75,7 +75,7 @@ static snn_status apply_module(struct draft *draft, const struct network *networ
         TRY(snni_archive_numbers(draft->region, module->parts[role], &parts[role]));
     if (parts[ROLE_MEAN]) {
         const struct batch_norm norm = {parts[ROLE_WEIGHT], parts[ROLE_BIAS], parts[ROLE_MEAN],
-                                        parts[ROLE_VARIANCE], USUAL_EPSILON};
+                                        parts[ROLE_VARIANCE], snni_layer_norm_layer.constant};
         for (size_t i = 0; i < x->count; i++)
             x->cells[i] = cell_normalised(x->cells[i], &norm, i);
         return SNN_OK;
@@ -86,7 +86,8 @@ static snn_status apply_module(struct draft *draft, const struct network *networ
     if (module->dense)
         TRY(snni_draft_dense(draft, x, matrix, x));
     else if (parts[ROLE_WEIGHT] && parts[ROLE_BIAS])
-        TRY(snni_draft_apply(draft, x, (struct node){.kind = NODE_LAYER_NORM, .constant = USUAL_EPSILON}, x));
+        TRY(snni_draft_apply(
+            draft, x, (struct node){.kind = NODE_LAYER_NORM, .constant = snni_layer_norm_layer.constant}, x));
     else
         return unsupported(
             "layer \"%.80s\" has only a vector of weights, which may be a PReLU or any of several "

@@ -35,7 +35,7 @@ size_t snni_shape_shard(const struct plan *plan, uint32_t layer, struct shard *s
     enum { OVERHANG = 2 * GRAIN };
     size_t used = 0;
     const bool has_derivatives =
-        shard->spread && layer > 1 && back_op(plan, layer)->gate == BACKWARD_DERIVATIVE;
+        shard->spread && layer > 1 && back_op(plan, layer)->backward == BACKWARD_DERIVATIVE;
     shard->parameter_floats = units * (inputs + SKEW);
     shard->parameters = take_floats(&used, (size_t)shard->parameter_floats *
                                                (1 + optimizer_moments(&plan->request.optimizer)));

@@ -159,7 +159,7 @@ struct finish snni_gpu_finish(const struct program *program, const struct op *op
                                          [BACKWARD_DERIVATIVE] = COMBINE_MULTIPLY,
                                          [BACKWARD_RELU] = COMBINE_WHERE_POSITIVE};
     return (struct finish){.combine =
-                               op->kind == OP_DENSE || op->kind == OP_ADD ? COMBINE_ADD : gates[op->gate],
+                               op->kind == OP_DENSE || op->kind == OP_ADD ? COMBINE_ADD : gates[op->backward],
                            .scale = op->constant,
                            .pointwise = op->pointwise,
                            .width = (int)program->values[op->out ? op->out : op->in].width};

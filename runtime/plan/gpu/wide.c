@@ -110,7 +110,7 @@ static void choose_other_form(struct program *program, const struct op *op)
     struct value *other = &program->values[op->other];
     if (op->kind == OP_GRADIENT)
         other->packed = true;
-    else if (op->gate == BACKWARD_RELU && is_from_a_product(program, op->other))
+    else if (op->backward == BACKWARD_RELU && is_from_a_product(program, op->other))
         other->signs = true;
     else
         other->no_floats = false;

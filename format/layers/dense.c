@@ -1,0 +1,58 @@
+/* dense WIDTH [no_bias]: a matmul, and a bias for each unit. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "format/base/number.h"
+#include "format/base/words.h"
+#include "format/layers/layer.h"
+#include "kernels/random.h"
+
+snn_status snni_width_parse(const char *word, const char *layer, uint32_t *width)
+{
+    uint64_t count = 0;
+    if (!snni_word_is(word, "auto") && (!snni_parse_count(word, strlen(word), &count) || count == 0))
+        return snni_fail(SNN_ERROR_FORMAT, "%s takes a width from 1, or auto, not \"%s\"", layer, word);
+    if (count > MAX_WIDTH)
+        return snni_fail(SNN_ERROR_LIMIT, "a width of %s is past the limit of %d", word, MAX_WIDTH);
+    *width = (uint32_t)count;
+    return SNN_OK;
+}
+
+void snni_width_print(const struct node *node, struct byte_writer *text)
+{
+    snni_put_format(text, node->width ? " %" PRIu32 : " auto", node->width);
+}
+
+static snn_status parse(const char *argument, struct node *node)
+{
+    return snni_width_parse(argument, "dense", &node->width);
+}
+
+static uint32_t width(const struct node *node, const uint32_t fan_ins[2])
+{
+    (void)fan_ins;
+    return node->width;
+}
+
+/* Uniform, with Glorot and Bengio's variance of 2 / (fan_in + fan_out). He's 2 / fan_in starts a table of few
+ * columns from a large random function, which a small data set never washes out. Only the last multiplication
+ * rounds, so every platform draws the same bits. */
+static void initialise(const struct node *node, uint32_t fan_in, uint32_t key, float *weights)
+{
+    const float bound = (float)sqrt(6.0 / (fan_in + node->width));
+    for (uint32_t i = 0; i < fan_in * node->width; i++)
+        weights[i] = (2 * random_unit(key, i) - 1) * bound;
+}
+
+const struct layer_type snni_dense_layer = {
+    .name = "dense",
+    .inputs = 1,
+    .parse = parse,
+    .print = snni_width_print,
+    .width = width,
+    .weights = WEIGHT_MATRIX,
+    .biases = true,
+    .initialise = initialise,
+    .forward = {OP_DENSE},
+    .backward = {OP_DENSE_BACK},
+};

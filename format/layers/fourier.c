@@ -1,0 +1,44 @@
+/* fourier OCTAVES [PERIOD]: a sine and a cosine of each input for each octave. */
+#include <string.h>
+
+#include "format/base/number.h"
+#include "format/layers/layer.h"
+
+/* What is no count of octaves leaves 0, which fails the check. */
+static snn_status parse(const char *argument, struct node *node)
+{
+    uint64_t octaves = 0;
+    if (snni_parse_count(argument, strlen(argument), &octaves) && octaves <= MAX_OCTAVES)
+        node->octaves = (uint8_t)octaves;
+    return SNN_OK;
+}
+
+static void print(const struct node *node, struct byte_writer *text)
+{
+    snni_put_format(text, " %d", node->octaves);
+}
+
+static snn_status check(const struct node *node, const uint32_t fan_ins[2])
+{
+    (void)fan_ins;
+    if (node->octaves < 1 || node->octaves > MAX_OCTAVES || node->constant < 1e-30F)
+        return snni_fail(SNN_ERROR_FORMAT,
+                         "fourier takes 1 to %d octaves, and may take a longest period above 0", MAX_OCTAVES);
+    return SNN_OK;
+}
+
+static uint32_t width(const struct node *node, const uint32_t fan_ins[2])
+{
+    return fan_ins[0] * 2 * node->octaves;
+}
+
+const struct layer_type snni_fourier_layer = {
+    .name = "fourier",
+    .inputs = 1,
+    .constant = 4, /* long enough to tell apart all of a standardised grid, which spans 3.5 */
+    .parse = parse,
+    .print = print,
+    .check = check,
+    .width = width,
+    .forward = {OP_GATHER},
+};
