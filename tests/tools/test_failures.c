@@ -28,6 +28,7 @@ static const struct {
     {"snnc strip a.snn", "-o"},
     {"snnc strip a.snn -o b.snn --weights int4", "fp16"},
     {"snnrun bench", "--widths"},
+    {"snnrun bench model.snn --widths 4x2", "model.snn has its own"},
     {"snnrun bench --widths 784", "--widths"},
     {"snnrun bench --widths 4x0x2", "--widths"},
     {"snnrun bench --widths 4x2x", "--widths"},

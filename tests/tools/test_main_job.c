@@ -169,6 +169,18 @@ TEST(bench_times_training_and_prediction)
 }
 END_TEST
 
+TEST(bench_times_a_model_by_its_own_recipe_and_leaves_it_as_it_was)
+{
+    run("printf 'input 5\\nh: dense 8 gelu\\nlayer_norm\\nadd h\\ndense 2\\nbatch 12\\n' > r.net");
+    run("snnc compile r.net && cp r.snn before");
+    const char *json = run("snnrun bench r.snn --rows 48 --device cpu --json").out;
+    ck_assert_double_gt(json_value(json, "us_per_step"), 0);
+    ck_assert_double_eq(json_value(json, "batch"), 12);
+    ck_assert_double_gt(json_value(run("snnrun bench r.snn --predict --json").out, "us_per_call"), 0);
+    run("cmp r.snn before");
+}
+END_TEST
+
 TEST(a_model_goes_out_and_comes_back)
 {
     train_pets();

@@ -16,7 +16,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from lab import Lab, Passages, Record
-from snn_bench import HERE, ROOT, Word, bench_flags, figure, markdown_table, read_workloads
+from snn_bench import HERE, ROOT, Word, bench_words, figure, markdown_table, read_workloads
 from tiny import TINY, few, leaves_out, sized
 
 TRAINED = few(["shallow", "mnist", "tabular"])
@@ -55,8 +55,9 @@ def row(name: str, times: Record, slow: str, fast: str) -> list[str]:
 
 
 def our_step(lab: Lab, name: str, threads: int) -> float:
-    flags = [*bench_flags(read_workloads()[name]), f"--threads={threads}"]
-    line = run_pinned([lab.snnrun, "bench", "--device=cpu", "--json", *flags], threads)
+    with bench_words(lab.snnrun, read_workloads()[name]) as words:
+        flags = ["--device=cpu", "--json", f"--threads={threads}"]
+        line = run_pinned([lab.snnrun, "bench", *words, *flags], threads)
     return float(json.loads(line)["us_per_step"])
 
 

@@ -7,7 +7,8 @@
     gpu.py --workloads mnist tabular --batches 1 256 4096 --json batches.json
     gpu.py --peers --strategy staged                snn alone
     gpu.py --autotune                               the planner's own choice against the measured best
-    gpu.py --sweep                                  a step of 64 models at once against jax.vmap
+    gpu.py --file modern.json --peers jax-scan      networks with norms, sums and smooth activations
+    gpu.py --models 64                              a step of 64 models at once against jax.vmap
 
 A ratio is the faster peer's time over snn's. The exit status is 1 if any timing failed.
 """
@@ -29,8 +30,6 @@ from tiny import TINY, few, leaves_out
 
 SMALL_BATCH_WORKLOADS = ["shallow", "mnist", "tabular"]
 AUTOTUNED = "--autotune"
-SWEEP_MODELS = 64
-SWEEP_PEER = f"jax-sweep-{SWEEP_MODELS}"
 
 
 @dataclass
@@ -82,7 +81,7 @@ def measure(args: argparse.Namespace, results: Results) -> Iterator[str]:
     cases = list_cases(args)
     for (case, workload), precision in itertools.product(cases.items(), args.precisions):
         flags = ["--precision", precision, *(["--strategy", args.strategy] if args.strategy else [])]
-        flags += ["--models", str(SWEEP_MODELS)] if args.sweep else []
+        flags += ["--models", str(args.models)] if args.models else []
         timing = time_snn([args.snnrun], args.device, workload, flags)
         result = Result(case.partition("@")[0], workload, precision, timing)
         results[case, precision] = result
@@ -151,7 +150,7 @@ def parse_arguments(words: list[str]) -> argparse.Namespace:
     rivals = parser.add_mutually_exclusive_group()
     rivals.add_argument("--peers", nargs="*", default=["torch-compile-graph", "jax-scan"], help="of peers.py")
     rivals.add_argument("--autotune", action="store_true", help="compare with snn's own --autotune instead")
-    rivals.add_argument("--sweep", action="store_true", help=f"time {SWEEP_MODELS} models at once instead")
+    rivals.add_argument("--models", type=int, choices=[8, 16, 64], help="time so many at once instead")
     args = parser.parse_args(words)
 
     args.file = args.file if args.file.exists() else HERE / args.file
@@ -163,7 +162,7 @@ def parse_arguments(words: list[str]) -> argparse.Namespace:
     args.workloads = few(args.workloads)
     if unknown := [name for name in args.workloads if name not in known]:
         parser.error(f"{args.file} has no {', '.join(unknown)}")
-    args.peers = [] if args.autotune else [SWEEP_PEER] if args.sweep else args.peers
+    args.peers = [] if args.autotune else [f"jax-sweep-{args.models}"] if args.models else args.peers
     if TINY:  # PyTorch's side needs a real GPU
         args.peers = [peer for peer in args.peers if peer.startswith("jax") and not leaves_out("jax")]
     return args

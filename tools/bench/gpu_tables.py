@@ -107,9 +107,9 @@ def batches(lab: Lab) -> Passages:
 
 
 def sweep(lab: Lab) -> Passages:
-    results = compare(lab, "--sweep")
+    results = compare(lab, "--models 64")
     rows = [["Workload", "snn, µs", "`jax.vmap`", "Ratio"]]
-    rows += [[result["name"], *times(result, gpu.SWEEP_PEER)] for result in results]
+    rows += [[result["name"], *times(result, "jax-sweep-64")] for result in results]
     return {"sweep": markdown_table(rows, text_columns=1)}
 
 

@@ -3,7 +3,11 @@
 
 Prints a JSON line per (workload, peer, precision): the median microseconds per step.
 Data is on the device, batches are contiguous slices (no shuffle), no metric is read back, and
-compilation is not timed. All of that favours the peers. Hidden layers are ReLU with biases.
+compilation is not timed. All of that favours the peers.
+
+A hidden layer is dense with biases. Then come "norm" (layer norm), the "activation" (ReLU unless named),
+"dropout", and with "residual" the sum with its input where both are hidden layers of one width. Only JAX
+takes those four.
 
 Compiling takes nearly all of the time. With --jobs, so many of PyTorch's cases compile side by side;
 when all are ready, each is timed while the others wait. JAX compiles one case at a time, with the GPU to
@@ -19,6 +23,7 @@ import statistics
 import time
 import traceback
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -52,6 +57,8 @@ def torch_runner(w: Workload, precision: str, mode: str) -> Runner:
     import torch
     from torch.nn import functional
 
+    if w.keys() & {"norm", "activation", "dropout", "residual"}:
+        raise SystemExit("only the JAX peer takes this workload")
     torch.set_float32_matmul_precision("highest" if precision == "fp32" else "high")
     initial, host_x, host_y = problem(w)
     dtype = getattr(torch, DTYPES[precision])
@@ -128,10 +135,28 @@ def jax_runner(w: Workload, precision: str, models: int = 1) -> Runner:
     xs, ys = jnp.asarray(host_x, dtype), jnp.asarray(host_y)
     optimizer = optax.adam(w["lr"]) if w["optimizer"] == "adam" else optax.sgd(w["lr"])
 
-    def loss(params: list[Any], x: Any, y: Any) -> Any:
-        for i in range(0, len(params), 2):
-            x = jnp.dot(jax.nn.relu(x) if i else x, params[i].astype(dtype), precision=exactness)
-            x += params[i + 1].astype(dtype)
+    activations = {"relu": jax.nn.relu, "tanh": jnp.tanh, "silu": jax.nn.silu, "gelu_tanh": jax.nn.gelu}
+    activate = activations[w.get("activation", "relu")]
+    hidden, kept = w["widths"][1:-1], 1 - w.get("dropout", 0)
+    initial += [np.full(width, value, "f4") for width in hidden for value in (1, 0) if w.get("norm")]
+    norms = 2 * len(hidden) + 2  # where their gains and biases start
+    masks = (*host_x.shape[:2], sum(hidden))  # drawn ahead, and not timed
+    drawn = jax.random.bernoulli(jax.random.key(1), kept, masks) if kept < 1 else None
+
+    def loss(params: list[Any], x: Any, y: Any, mask: Any) -> Any:
+        for layer in range(len(hidden) + 1):
+            i, before = 2 * layer, x
+            x = jnp.dot(x, params[i].astype(dtype), precision=exactness) + params[i + 1].astype(dtype)
+            if layer == len(hidden):
+                break
+            if w.get("norm"):
+                gains, shifts = params[norms + i].astype(dtype), params[norms + i + 1].astype(dtype)
+                x = jax.nn.standardize(x) * gains + shifts
+            x = activate(x)
+            if kept < 1:
+                x = jnp.where(mask[:, sum(hidden[:layer]) : sum(hidden[: layer + 1])], x / kept, 0)
+            if w.get("residual") and layer and before.shape == x.shape:
+                x += before
         x = x.astype(jnp.float32)
         if w["loss"] == "ce":
             return optax.softmax_cross_entropy_with_integer_labels(x, y).mean()
@@ -154,7 +179,7 @@ def jax_runner(w: Workload, precision: str, models: int = 1) -> Runner:
     def run() -> None:
         nonlocal carry
         for _ in range(4):
-            carry = epoch(carry, (xs, ys))
+            carry = epoch(carry, (xs, ys, drawn))
         jax.block_until_ready(carry)
 
     return run, 4 * len(host_x)
@@ -165,7 +190,7 @@ PEERS: dict[str, Callable[[Workload, str], Runner]] = {
     "torch-graph": lambda w, precision: torch_runner(w, precision, "graph"),
     "torch-compile-graph": lambda w, precision: torch_runner(w, precision, "compile"),
     "jax-scan": jax_runner,
-    "jax-sweep-64": lambda w, precision: jax_runner(w, precision, 64),  # one step of 64 models
+    **{f"jax-sweep-{n}": partial(jax_runner, models=n) for n in (8, 16, 64)},  # one step of n models
 }
 
 

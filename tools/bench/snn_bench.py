@@ -3,7 +3,9 @@
 import json
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from math import isnan
 from pathlib import Path
 from typing import Any
@@ -30,26 +32,48 @@ def shape_of(workload: Workload, joint: str = "x") -> str:
     return joint.join(map(str, workload["widths"]))
 
 
+def hidden_layers(workload: Workload) -> Iterator[str]:
+    """The lines of the network that peers.py builds."""
+    widths = workload["widths"][1:-1]
+    for index, width in enumerate(widths):
+        lines = [f"dense {width}", *["layer_norm"] * workload.get("norm", False)]
+        lines.append(workload.get("activation", "relu"))
+        if workload.get("dropout"):
+            lines.append(f"dropout {workload['dropout']}")
+        if workload.get("residual") and index and widths[index - 1] == width:
+            lines.append(f"add h{index - 1}")
+        yield from lines[:-1]
+        yield f"h{index}: {lines[-1]}"
+
+
 def net_of(workload: Workload) -> str:
     """The text of its .net file."""
-    inputs, *hidden, outputs = workload["widths"]
-    lines = [f"input {inputs}", *(f"dense {width} relu" for width in hidden)]
+    inputs, *_, outputs = workload["widths"]
+    lines = [f"input {inputs}", *hidden_layers(workload)]
     lines.append(f"dense {outputs} softmax" if workload["loss"] == "ce" else f"dense {outputs}")
     lines += [f"{key} {workload[key]}" for key in ("loss", "optimizer", "lr", "batch")]
     return "\n".join(lines) + "\n"
 
 
-def bench_flags(workload: Workload) -> list[str]:
-    settings = (f"--{key}={workload[key]}" for key in ("loss", "optimizer", "lr", "batch", "rows"))
-    return [f"--widths={shape_of(workload)}", *settings]
+@contextmanager
+def bench_words(snnrun: Word, workload: Workload) -> Iterator[list[str]]:
+    """What tells `snnrun bench` the workload: its model, made by the snnc beside `snnrun`, and its rows."""
+    with tempfile.TemporaryDirectory() as folder:
+        net = Path(folder, "bench.net")
+        net.write_text(net_of(workload))
+        model = net.with_suffix(".snn")
+        snnc = Path(str(snnrun)).with_name("snnc")
+        subprocess.run([snnc, "compile", net, "-o", model, "--quiet"], check=True)
+        yield [str(model), f"--rows={workload['rows']}"]
 
 
 def time_snn(snnrun: Sequence[Word], device: str, workload: Workload, flags: Sequence[str]) -> Timing | None:
     """Time a training step. If that fails, snnrun has said why, and the other timings go on."""
     if TINY:  # a timing has thousands of steps, which take the emulator many seconds
         device, flags = "cpu", []
-    command = [*map(str, snnrun), "bench", "--json", "--device", device, *bench_flags(workload), *flags]
-    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    with bench_words(snnrun[-1], workload) as words:
+        command = [*map(str, snnrun), "bench", "--json", "--device", device, *words, *flags]
+        done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     if done.returncode != 0:
         print("failed:", *command, file=sys.stderr)
         return None

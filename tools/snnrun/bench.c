@@ -1,4 +1,4 @@
-/* snnrun bench: times training or prediction for a network of given widths, on random data. */
+/* snnrun bench: times training or prediction for a model or a network of given widths, on random data. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +54,16 @@ static snn_status write_net(const struct call *call, const char *widths, const s
     return SNN_OK;
 }
 
+static snn_status load_model(const struct call *call, snn_model **model)
+{
+    static const char *const shape_flags[] = {"widths", "loss", "activation", "dropout"};
+    for (size_t i = 0; i < COUNT_OF(shape_flags); i++)
+        if (call_flag(call, shape_flags[i], NULL))
+            return refuse(SNN_ERROR_ARGUMENT, "--%s describes a network, and %s has its own", shape_flags[i],
+                          call->operand);
+    return check_operand(call, snn_model_load(call->operand, model));
+}
+
 static snn_status make_model(const struct call *call, snn_model **model)
 {
     const char *widths = call_flag(call, "widths", NULL), *loss = call_flag(call, "loss", "mse");
@@ -62,7 +72,7 @@ static snn_status make_model(const struct call *call, snn_model **model)
         if (strcmp(endings[i].flag, loss) == 0)
             ending = &endings[i];
     if (!widths)
-        return refuse(SNN_ERROR_ARGUMENT, "bench needs --widths, such as --widths 784x320x160x10");
+        return refuse(SNN_ERROR_ARGUMENT, "bench needs a model or --widths, such as --widths 784x320x160x10");
     if (!ending)
         return refuse(SNN_ERROR_ARGUMENT, "--loss is mse, ce, bce or huber, not \"%s\"", loss);
 
@@ -124,7 +134,7 @@ static snn_status bench(const struct call *call)
 
     snn_model *model = NULL;
     snn_plan_info *plan = NULL;
-    snn_status status = make_model(call, &model);
+    snn_status status = (*call->operand ? load_model : make_model)(call, &model);
     if (status == SNN_OK && models > 1)
         status = snn_bench_sweep(model, rows, models, call->settings, &plan);
     else if (status == SNN_OK)
@@ -153,8 +163,10 @@ static const argparse_flag flags[] = {
 
 const struct command bench_command = {
     .name = "bench",
-    .usage = "--widths 784x320x160x10 [--loss L] [--rows N] [--predict [--on-device]]",
+    .usage = "MODEL | --widths 784x320x10 [--loss L] [--rows N] [--predict [--on-device]]",
     .summary = "Times training or prediction on random data",
+    .operand = "a model",
+    .default_operand = "",
     .flags = flags,
     .setting_groups = SNN_SETTING_RECIPE | SNN_SETTING_SHAPE | SNN_SETTING_RUN | SNN_SETTING_PLAN,
     .without = TRAINING_ONLY "--loss --hidden ",
