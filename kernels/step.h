@@ -2,20 +2,54 @@
 #ifndef SNN_KERNELS_STEP_H
 #define SNN_KERNELS_STEP_H
 
+#include <string.h>
+
+#include "kernels/column_op.h"
 #include "kernels/random.h"
 
-/* Rows to learn from or to answer. Input i of a row is inputs[row * pitch + i] * scale[i] + shift[i]. */
+enum value_type { VALUES_FLOAT, VALUES_BYTE, VALUES_DOUBLE };
+
+FORMULA size_t value_size(enum value_type type)
+{
+    return type == VALUES_BYTE ? 1 : type == VALUES_FLOAT ? sizeof(float) : sizeof(double);
+}
+
+/* Rows to learn from or to answer. Where `stage` has operations, a row is its raw columns, as floats or
+ * doubles. Otherwise a row is floats or bytes, and input i is value i * scale[i] + shift[i]. */
 struct examples {
-    const void *inputs;         /* bytes or floats */
-    const float *scale, *shift; /* both NULL for inputs that pass as they are */
+    const void *inputs; /* [row][pitch] */
+    struct input_stage stage;
+    const float *scale, *shift; /* both NULL for values that pass as they are */
     const float *targets;       /* [row][outputs]; for cross-entropy a class a row, -1 for none; or NULL */
     const float *weights;       /* [row], or NULL for 1 */
-    const uint32_t *members;    /* the `count` rows that take part, or NULL for the first `count` */
+    const uint32_t *subset;     /* the `count` rows that take part, or NULL for the first `count` */
     size_t pitch;
     uint32_t rows; /* in the arrays */
     uint32_t count;
-    bool bytes;
+    enum value_type type;
 };
+
+/* Of a row of floats or doubles. */
+FORMULA double raw_value(const struct examples *examples, size_t row, uint32_t column)
+{
+    const size_t at = row * examples->pitch + column;
+    return examples->type == VALUES_DOUBLE ? ((const double *)examples->inputs)[at]
+                                           : ((const float *)examples->inputs)[at];
+}
+
+/* Runs the stage on such a row. Its counts are needed even if it has no operations. */
+FORMULA void encode_example(const struct examples *examples, size_t row, float *inputs)
+{
+    const struct input_stage stage = examples->stage;
+    if (!stage.ops) {
+        for (uint32_t i = 0; i < stage.width; i++)
+            inputs[i] = (float)raw_value(examples, row, i);
+        return;
+    }
+    memset(inputs, 0, stage.width * sizeof *inputs);
+    for (const struct column_op *op = stage.ops; op < stage.ops + stage.op_count; op++)
+        column_op_write(op, raw_value(examples, row, op->column), inputs);
+}
 
 /* All that differs from one step to the next. The host writes a step schedule of these, so schedules and
  * epochs exist in one place, and a device runs thousands of steps without asking. */
@@ -33,8 +67,8 @@ struct step {
 FORMULA uint32_t example_at(const struct examples *examples, const struct step *step, uint32_t row)
 {
     const uint32_t position = step->first + row;
-    const uint32_t member = step->order_key ? permute(step->order_key, position, examples->count) : position;
-    return examples->members ? examples->members[member] : member;
+    const uint32_t place = step->order_key ? permute(step->order_key, position, examples->count) : position;
+    return examples->subset ? examples->subset[place] : place;
 }
 
 #endif

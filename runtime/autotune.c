@@ -109,7 +109,7 @@ snn_status snni_autotune(struct backend *backend, const struct graph *graph, con
     t->weights = weights;
     /* Each trial copies its data to the device, so it gets the first few batches only. */
     t->examples = *examples;
-    t->examples.members = NULL;
+    t->examples.subset = NULL;
     t->examples.rows = t->examples.count =
         (uint32_t)smaller(examples->rows, (size_t)TRIAL_BATCHES * request->batch);
     const snn_status status = tune(t, request, settings);

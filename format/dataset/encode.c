@@ -1,4 +1,4 @@
-/* Turns a dataset's rows into a network's inputs and targets, unless they already are those. */
+/* Turns a dataset's rows into what a back end holds: inputs in one of three forms, targets and weights. */
 #include "format/dataset/encode.h"
 
 #include <stdlib.h>
@@ -9,49 +9,79 @@
 /* A kernel's value * scale + shift is in float32, and a shift of this many deviations cancels four bits. */
 enum { LARGEST_SHIFT = 16 };
 
-static bool may_pass_verbatim(const struct links *links, const struct schema *schema)
+/* Rows that the stage widens by less than this are encoded once, and then take the gathers' fastest path. */
+enum { LARGEST_GROWTH = 2 };
+
+static bool may_pass_verbatim(const struct links *links, const struct input_stage *stage)
 {
     const uint32_t size = links->at[0].column->size;
     if (size == sizeof(double) || links->data->pitch[BLOCK_INPUTS] != (size_t)size * links->inputs ||
-        (schema->feature_count && schema->feature_count != links->inputs))
+        !stage_only_scales(stage))
         return false;
     for (uint32_t i = 0; i < links->inputs; i++) {
         const struct link *link = &links->at[i];
         const struct column *column = link->column;
+        const struct column_op *op = &stage->ops[i];
         if (column->role != ROLE_INPUT || column->size != size || column->offset != i * size ||
-            column->missing || link->meanings || link->lexicon.exact.count)
-            return false;
-    }
-    for (uint32_t i = 0; i < schema->feature_count; i++) {
-        const struct feature *feature = &schema->features[i];
-        if (feature->kind != FEATURE_NUMBER || feature->column != i || !isnormal((float)feature->scale) ||
-            (size > 1 && fabs(feature->offset * feature->scale) > LARGEST_SHIFT))
+            column->missing || link->meanings || link->lexicon.exact.count || !isnormal((float)op->scale) ||
+            (size > 1 && fabs(op->offset * op->scale) > LARGEST_SHIFT))
             return false;
     }
     return true;
 }
 
-static snn_status copy_schema(struct encoder *encoder, const struct schema *schema)
+/* The narrower type that holds every raw value exactly. */
+static enum value_type raw_type(const struct links *links)
 {
-    const struct links *links = &encoder->links;
-    encoder->pitch = schema->feature_count ? schema->feature_count : links->inputs;
-    encoder->verbatim = may_pass_verbatim(links, schema);
-    encoder->bytes = encoder->verbatim && links->at[0].column->size == 1;
+    for (const struct link *link = links->at; link < links->at + links->inputs; link++) {
+        if (link->column->size == sizeof(double) && !link->lexicon.exact.count)
+            return VALUES_DOUBLE;
+        for (uint32_t i = 0; link->meanings && i < link->column->category_count; i++)
+            if (!isnan(link->meanings[i]) && (float)link->meanings[i] != link->meanings[i])
+                return VALUES_DOUBLE;
+    }
+    return VALUES_FLOAT;
+}
+
+static snn_status choose_form(struct encoder *encoder)
+{
+    const struct input_stage *stage = &encoder->stage;
+    if (!may_pass_verbatim(&encoder->links, stage)) {
+        const enum value_type type = raw_type(&encoder->links);
+        const bool raw = stage->width * sizeof(float) >= value_size(type) * stage->columns * LARGEST_GROWTH;
+        encoder->form = raw ? ROWS_RAW : ROWS_ENCODED;
+        encoder->type = raw ? type : VALUES_FLOAT;
+        encoder->pitch = raw ? stage->columns : stage->width;
+        return SNN_OK;
+    }
+    encoder->form = ROWS_VERBATIM;
+    encoder->type = encoder->links.at[0].column->size == 1 ? VALUES_BYTE : VALUES_FLOAT;
+    encoder->pitch = stage->columns;
     encoder->scale = snni_allocate(encoder->pitch, sizeof(float));
     encoder->shift = snni_allocate(encoder->pitch, sizeof(float));
-    encoder->features = snni_allocate(encoder->pitch, sizeof *encoder->features);
-    encoder->target_scales = snni_allocate(links->targets, sizeof *encoder->target_scales);
-    if (!encoder->scale || !encoder->shift || !encoder->features || !encoder->target_scales)
+    if (!encoder->scale || !encoder->shift)
         return SNN_ERROR_MEMORY;
-
     for (uint32_t i = 0; i < encoder->pitch; i++) {
-        const struct feature plain = {i, FEATURE_NUMBER, .scale = 1};
-        const struct feature feature = schema->feature_count ? schema->features[i] : plain;
-        encoder->features[i] = feature;
-        encoder->scale[i] = encoder->verbatim ? (float)feature.scale : 1;
-        encoder->shift[i] = encoder->verbatim ? (float)(-feature.offset * feature.scale) : 0;
+        encoder->scale[i] = (float)stage->ops[i].scale;
+        encoder->shift[i] = (float)(-stage->ops[i].offset * stage->ops[i].scale);
     }
-    for (uint32_t i = 0; i < links->targets; i++)
+    return SNN_OK;
+}
+
+/* What the schema lacks passes as it is. */
+static snn_status copy_schema(struct encoder *encoder, const struct schema *schema)
+{
+    const uint32_t columns = encoder->links.inputs, targets = encoder->links.targets;
+    struct input_stage *stage = &encoder->stage;
+    *stage = schema->ops ? schema_stage(schema) : (struct input_stage){NULL, columns, columns, columns};
+    struct column_op *ops = snni_allocate(stage->op_count, sizeof *ops);
+    stage->ops = ops;
+    encoder->target_scales = snni_allocate(targets, sizeof *encoder->target_scales);
+    if (!ops || !encoder->target_scales)
+        return SNN_ERROR_MEMORY;
+    for (uint32_t i = 0; i < stage->op_count; i++)
+        ops[i] = schema->ops ? schema->ops[i] : (struct column_op){COLUMN_OP_SCALE, i, i, 1, .scale = 1};
+    for (uint32_t i = 0; i < targets; i++)
         encoder->target_scales[i] =
             schema->target_scales ? schema->target_scales[i] : (struct target_scale){.scale = 1};
     return SNN_OK;
@@ -80,6 +110,7 @@ snn_status snni_encoder_open(struct encoder *encoder, const snn_dataset *data, c
     wanted.target_count = schema->target_count ? schema->target_count : (uint32_t)larger(data->targets, 1);
     TRY(snni_links_create(data, &wanted, true, settings, &encoder->links));
     TRY(copy_schema(encoder, &wanted));
+    TRY(choose_form(encoder));
     return find_weights(encoder, data);
 }
 
@@ -88,20 +119,24 @@ void snni_encoder_free(struct encoder *encoder)
     snni_links_free(&encoder->links);
     free(encoder->scale);
     free(encoder->shift);
-    free(encoder->features);
+    free((void *)encoder->stage.ops);
     free(encoder->target_scales);
     *encoder = (struct encoder){0};
 }
 
-/* The features of a column are usually neighbours, so its value is read once. */
-void snni_encode_inputs(const struct encoder *encoder, const struct record *record, float *inputs)
+void snni_encode_inputs(const struct encoder *encoder, const struct record *record, void *row)
 {
-    double value = 0;
-    for (uint32_t i = 0; i < encoder->pitch; i++) {
-        const struct feature *feature = &encoder->features[i];
-        if (i == 0 || feature->column != feature[-1].column)
-            value = linked_value(&encoder->links.at[feature->column], record);
-        inputs[i] = feature_value(feature, value);
+    const struct input_stage *stage = &encoder->stage;
+    const struct link *links = encoder->links.at;
+    if (encoder->form == ROWS_ENCODED) {
+        memset(row, 0, stage->width * sizeof(float));
+        for (const struct column_op *op = stage->ops; op < stage->ops + stage->op_count; op++)
+            column_op_write(op, linked_value(&links[op->column], record), row);
+    } else if (encoder->type == VALUES_DOUBLE) {
+        snni_links_read(&encoder->links, record, 0, stage->columns, row);
+    } else {
+        for (uint32_t i = 0; i < stage->columns; i++)
+            ((float *)row)[i] = (float)linked_value(&links[i], record);
     }
 }
 

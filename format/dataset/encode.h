@@ -6,8 +6,9 @@
 #include "format/dataset/scan.h"
 #include "format/model/schema.h"
 #include "format/model/settings.h"
+#include "kernels/step.h"
 
-/* Fits scaling, categories and the filling of gaps on these rows alone. */
+/* Fits scaling, categories and the filling of missing values on these rows alone. */
 snn_status snni_schema_fit(const snn_dataset *data, struct row_set rows, enum scaling scale,
                            struct schema *schema);
 
@@ -18,14 +19,21 @@ snn_status snni_schema_describe_source(const snn_dataset *data, struct schema *s
 /* The same for a schema that was not fitted to a table, with the positions that `links` found. */
 snn_status snni_schema_take_source(const struct links *links, struct schema *schema);
 
-/* The network's input i is encoded input i * scale[i] + shift[i]. Borrows the dataset, not the schema. */
+/* How rows are held for a back end. Whichever it is, a row is `pitch` values of one type. */
+enum row_form {
+    ROWS_VERBATIM, /* the dataset's own; input i is value i * scale[i] + shift[i] */
+    ROWS_RAW,      /* the model's columns, with a category as its index; the gather runs the input stage */
+    ROWS_ENCODED,  /* the network's inputs */
+};
+
+/* Borrows the dataset, not the schema. */
 struct encoder {
     struct links links;
-    uint32_t pitch;       /* encoded inputs in a row */
-    bool verbatim;        /* they are the dataset's own, as they lie; else floats from snni_encode_inputs() */
-    bool bytes;           /* and those are bytes */
-    float *scale, *shift; /* [pitch] */
-    struct feature *features;
+    struct input_stage stage; /* always with operations, which are its own */
+    enum row_form form;
+    enum value_type type;
+    uint32_t pitch;
+    float *scale, *shift; /* [pitch] for ROWS_VERBATIM, else NULL */
     struct target_scale *target_scales;
     const struct column *weight; /* or NULL */
     double mean_weight;
@@ -37,7 +45,8 @@ snn_status snni_encoder_open(struct encoder *encoder, const snn_dataset *data, c
                              const snn_settings *settings);
 void snni_encoder_free(struct encoder *encoder);
 
-void snni_encode_inputs(const struct encoder *encoder, const struct record *record, float *inputs);
+/* Writes one row in the encoder's form. Not for ROWS_VERBATIM, which are copied. */
+void snni_encode_inputs(const struct encoder *encoder, const struct record *record, void *row);
 
 /* Writes the scaled targets; or the class, which is -1 if the model lacks it. */
 void snni_encode_targets(const struct encoder *encoder, const struct record *record, float *targets);

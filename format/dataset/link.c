@@ -158,8 +158,8 @@ void snni_notice_dim_pixels(const struct schema *schema, const double *row, cons
                             const snn_settings *settings)
 {
     bool dim = schema->feature_count == schema->column_count, fractions = false;
-    for (uint32_t i = 0; dim && i < schema->feature_count; i++) {
-        dim = schema->features[i].scale == 1.0 / UINT8_MAX && row[i] <= 1;
+    for (uint32_t i = 0; dim && i < schema->op_count; i++) {
+        dim = schema->ops[i].scale == 1.0 / UINT8_MAX && row[i] <= 1;
         fractions |= row[i] != floor(row[i]);
     }
     if (dim && fractions)

@@ -188,8 +188,7 @@ static bool by_count(uint32_t width, const struct schema *schema, struct match *
 static bool by_position(const struct columns *columns, const struct schema *schema, struct match *match)
 {
     const uint32_t filled = snni_columns_filled(columns);
-    const bool sparse =
-        schema->feature_count && schema->features[schema->feature_count - 1].kind == FEATURE_MISSING;
+    const bool sparse = schema->op_count && schema->ops[schema->op_count - 1].kind == COLUMN_OP_MISSING;
     const uint32_t widths[] = {sparse ? columns->width : filled, sparse ? filled : columns->width};
     if (columns->settled && by_roles(columns, schema, match))
         return true;
@@ -273,7 +272,7 @@ snn_status snni_match(const struct columns *columns, const struct schema *schema
 
     /* Pixels go by many names: pixel0, pixel1, 1x1. */
     const bool pixels =
-        inputs >= FEWEST_PIXELS && schema->feature_count == inputs && schema->features[0].offset == 0;
+        inputs >= FEWEST_PIXELS && schema->feature_count == inputs && schema->ops[0].offset == 0;
     if (pixels && by_roles(columns, schema, match)) {
         snni_notice(settings, "%s has no column \"%s\", so its %u inputs are taken in their order",
                     columns->file, snni_excerpt(first).text, inputs);

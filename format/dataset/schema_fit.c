@@ -1,9 +1,11 @@
-/* Fits a schema: the scale of each number, the categories of each column, and what fills a gap. */
+/* Fits a schema: the scale of each number, the categories of each column, and what fills a missing value. */
 #include <stdlib.h>
 
 #include "format/base/memory.h"
 #include "format/dataset/dataset.h"
 #include "format/dataset/encode.h"
+
+enum { MOST_OPS_OF_COLUMN = 2 }; /* its value, and whether that is missing */
 
 /* Of one column, over the training rows. */
 struct moments {
@@ -18,7 +20,6 @@ struct fitting {
     struct row_set rows;
     enum scaling scale;
     struct moments *moments; /* [column of the table] */
-    struct byte_writer features;
 };
 
 static bool takes_pixels(const struct fitting *job)
@@ -90,9 +91,12 @@ static snn_status spread_of(const struct fitting *job, uint32_t index, struct ta
     return SNN_OK;
 }
 
-static void add_feature(struct fitting *job, struct feature feature)
+static void add_op(struct schema *schema, struct column_op op)
 {
-    snni_put_bytes(&job->features, &feature, sizeof feature);
+    op.first = schema->feature_count;
+    schema->feature_count += op.width;
+    if (op.width)
+        schema->ops[schema->op_count++] = op;
 }
 
 /* `wanted` marks the categories to copy; NULL takes all. */
@@ -112,29 +116,31 @@ static snn_status copy_categories(const struct column *column, const bool *wante
     return SNN_OK;
 }
 
-static snn_status fit_input(struct fitting *job, uint32_t index, uint32_t input, struct schema_column *fitted)
+static snn_status fit_input(const struct fitting *job, uint32_t index, uint32_t input, struct schema *schema)
 {
     const struct column *column = &job->data->columns.at[index];
     const struct moments *moments = &job->moments[index];
+    struct schema_column *fitted = &schema->columns[input];
     fitted->position = index;
     if (is_divided_by_255(job, column)) {
-        add_feature(job, (struct feature){input, FEATURE_NUMBER, .scale = 1.0 / UINT8_MAX});
+        add_op(schema, (struct column_op){COLUMN_OP_SCALE, input, .width = 1, .scale = 1.0 / UINT8_MAX});
         return SNN_OK;
     }
     if (has_categories(column)) {
         TRY(copy_categories(column, moments->count ? moments->seen : NULL, &fitted->categories,
                             &fitted->category_count));
-        for (uint32_t i = 0; i < fitted->category_count; i++)
-            add_feature(job, (struct feature){input, FEATURE_CATEGORY, .offset = i, .scale = 1, .fill = -1});
+        add_op(schema, (struct column_op){COLUMN_OP_ONE_HOT, input, .width = fitted->category_count,
+                                          .scale = 1, .fill = -1});
     } else {
         struct target_scale spread;
         TRY(spread_of(job, index, &spread));
         const bool scaled = job->scale != SCALE_NONE;
-        add_feature(job, (struct feature){input, FEATURE_NUMBER, .offset = scaled ? spread.offset : 0,
-                                          .scale = scaled ? 1 / spread.scale : 1, .fill = spread.offset});
+        add_op(schema,
+               (struct column_op){COLUMN_OP_SCALE, input, .width = 1, .offset = scaled ? spread.offset : 0,
+                                  .scale = scaled ? 1 / spread.scale : 1, .fill = spread.offset});
     }
     if (moments->count < job->rows.count)
-        add_feature(job, (struct feature){input, FEATURE_MISSING, .scale = 1});
+        add_op(schema, (struct column_op){COLUMN_OP_MISSING, input, .width = 1, .scale = 1});
     return SNN_OK;
 }
 
@@ -157,10 +163,11 @@ static snn_status allocate(const snn_dataset *data, struct schema *schema)
         .column_count = data->inputs,
         .target_count = data->targets,
         .columns = snni_allocate(data->inputs, sizeof *schema->columns),
+        .ops = snni_allocate(data->inputs, MOST_OPS_OF_COLUMN * sizeof *schema->ops),
         .target_scales = regresses ? snni_allocate(data->targets, sizeof *schema->target_scales) : NULL,
         .target_positions = snni_allocate(data->targets, sizeof *schema->target_positions),
     };
-    const bool whole = schema->columns && schema->target_positions;
+    const bool whole = schema->columns && schema->ops && schema->target_positions;
     return whole && (schema->target_scales || !regresses) ? SNN_OK : SNN_ERROR_MEMORY;
 }
 
@@ -168,14 +175,12 @@ static snn_status fit_columns(struct fitting *job, struct schema *schema)
 {
     for (uint32_t i = 0, inputs = 0, targets = 0; i < job->data->columns.width; i++) {
         const struct column *column = &job->data->columns.at[i];
-        if (column->role == ROLE_INPUT) {
-            TRY(fit_input(job, i, inputs, &schema->columns[inputs]));
-            inputs++;
-        } else if (column->role == ROLE_TARGET) {
+        if (column->role == ROLE_INPUT)
+            TRY(fit_input(job, i, inputs++, schema));
+        else if (column->role == ROLE_TARGET)
             TRY(fit_target(job, i, targets++, schema));
-        }
     }
-    return job->features.failed ? SNN_ERROR_MEMORY : snni_schema_describe_source(job->data, schema);
+    return snni_schema_describe_source(job->data, schema);
 }
 
 snn_status snni_schema_fit(const snn_dataset *data, struct row_set rows, enum scaling scale,
@@ -195,8 +200,6 @@ snn_status snni_schema_fit(const snn_dataset *data, struct row_set rows, enum sc
         status = measure(&job);
     if (status == SNN_OK)
         status = fit_columns(&job, schema);
-    schema->features = (struct feature *)(void *)job.features.bytes;
-    schema->feature_count = (uint32_t)(job.features.size / sizeof *schema->features);
     for (uint32_t i = 0; job.moments && i < data->columns.width; i++)
         free(job.moments[i].seen);
     free(job.moments);

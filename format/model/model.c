@@ -73,12 +73,10 @@ bool snn_model_trained(const snn_model *model)
 
 struct model_view snni_view_of(const struct graph *graph, const float *weights, const struct schema *schema)
 {
-    return (struct model_view){.graph = graph,
-                               .weights = weights,
-                               .column_count =
-                                   schema->feature_count ? schema->column_count : graph->nodes[0].width,
-                               .features = schema->feature_count ? schema->features : NULL,
-                               .target_scales = schema->target_scales};
+    const uint32_t width = graph->nodes[0].width;
+    const struct input_stage none = {.columns = width, .width = width};
+    return (struct model_view){graph, weights, schema->op_count ? schema_stage(schema) : none, schema->stored,
+                               schema->target_scales};
 }
 
 snn_status snni_model_view(const snn_model *model, struct model_view *view)
@@ -94,7 +92,7 @@ snn_status snni_model_view(const snn_model *model, struct model_view *view)
 
 size_t snn_model_inputs(const snn_model *model)
 {
-    return snni_view_of(&model->graph, NULL, &model->schema).column_count;
+    return snni_view_of(&model->graph, NULL, &model->schema).stage.columns;
 }
 
 size_t snn_model_outputs(const snn_model *model)

@@ -51,8 +51,8 @@ snn_status snni_model_write(const snn_model *model, const char *path, bool halve
 struct model_view {
     const struct graph *graph;
     const float *weights;
-    uint32_t column_count;
-    const struct feature *features;           /* one for each input of the graph, or NULL */
+    struct input_stage stage;                 /* of a file's bytes, it has its counts but no `ops` */
+    const struct feature *stored;             /* which are these, for snni_features_read(); else NULL */
     const struct target_scale *target_scales; /* one for each output, or NULL */
 };
 

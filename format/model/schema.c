@@ -28,7 +28,7 @@ void snni_schema_free(struct schema *schema)
         snni_names_free(schema->columns[i].categories, schema->columns[i].category_count);
     }
     free(schema->columns);
-    free(schema->features);
+    free(schema->ops);
     snni_names_free(schema->target_names, schema->target_count);
     free(schema->target_scales);
     snni_names_free(schema->classes, schema->class_count);
@@ -58,7 +58,7 @@ static void put_tables(struct byte_writer *fields, const struct schema *schema)
     snni_put_u32(fields, schema->target_count);
     snni_put_u32(fields, schema->class_count);
     snni_put_u32(fields, scales);
-    snni_put_bytes(fields, schema->features, schema->feature_count * sizeof *schema->features);
+    snni_features_write(schema, fields);
     snni_put_bytes(fields, schema->target_scales, scales * sizeof *schema->target_scales);
 }
 
@@ -100,12 +100,6 @@ void snni_schema_write(const struct schema *schema, struct container_writer *wri
 
 static bool tables_are_sound(const struct schema *schema)
 {
-    for (uint32_t i = 0; i < schema->feature_count; i++) {
-        const struct feature *feature = &schema->features[i];
-        if (feature->column >= schema->column_count || !isfinite(feature->offset) ||
-            !isfinite(feature->scale))
-            return false;
-    }
     for (uint32_t i = 0; schema->target_scales && i < schema->target_count; i++)
         if (!isfinite(schema->target_scales[i].offset) || !isfinite(schema->target_scales[i].scale))
             return false;
@@ -127,17 +121,13 @@ snn_status snni_schema_view(const struct container *container, struct schema *sc
     schema->target_count = snni_get_u32(&fields);
     schema->class_count = snni_get_u32(&fields);
     const uint32_t scales = snni_get_u32(&fields);
-    if (schema->feature_count)
-        schema->features = (void *)snni_get_array(&fields, schema->feature_count, sizeof *schema->features);
-    if (scales)
-        schema->target_scales = (void *)snni_get_array(&fields, scales, sizeof *schema->target_scales);
     if (task > SNN_TASK_REGRESS)
         return snni_section_newer(container, "SCHM", "a task");
+    TRY(snni_features_view(container, &fields, schema));
+    if (scales)
+        schema->target_scales = (void *)snni_get_array(&fields, scales, sizeof *schema->target_scales);
     if (!read_in_full(&fields) || (scales && scales != schema->target_count) || !tables_are_sound(schema))
         return snni_section_invalid(container, "SCHM");
-    for (uint32_t i = 0; i < schema->feature_count; i++)
-        if (schema->features[i].kind > FEATURE_MISSING)
-            return snni_section_newer(container, "SCHM", "a kind of input");
     return SNN_OK;
 }
 
@@ -230,9 +220,11 @@ snn_status snni_schema_read(const struct container *container, struct schema *sc
     const bool named = snni_container_find(container, "NAME", &section);
     struct copier from = {.fields = snni_section_reader(&section)};
     *schema = view;
-    if (view.features)
-        schema->features =
-            got(&from, snni_duplicate(view.features, view.feature_count, sizeof *view.features));
+    schema->stored = NULL;
+    if (view.op_count)
+        schema->ops = got(&from, snni_allocate(view.op_count, sizeof *schema->ops));
+    if (schema->ops)
+        snni_features_read(view.stored, view.feature_count, schema->ops);
     if (view.target_scales)
         schema->target_scales =
             got(&from, snni_duplicate(view.target_scales, view.target_count, sizeof *view.target_scales));

@@ -2,22 +2,8 @@
 #ifndef SNN_FORMAT_MODEL_SCHEMA_H
 #define SNN_FORMAT_MODEL_SCHEMA_H
 
-#include <math.h>
-
 #include "format/model/reading.h"
-
-enum feature_kind {
-    FEATURE_NUMBER = 0,   /* (value - offset) * scale, with `fill` for a missing value */
-    FEATURE_CATEGORY = 1, /* 1 if the value is `offset`, else 0; a missing value counts as `fill` */
-    FEATURE_MISSING = 2,  /* 1 if the value is missing, else 0 */
-};
-
-/* One input of the network. Files hold these as they lie in memory. */
-struct feature {
-    uint32_t column; /* among the source columns used */
-    uint32_t kind;
-    double offset, scale, fill;
-};
+#include "kernels/column_op.h"
 
 /* An answer is output * scale + offset. Files hold these as they lie in memory. */
 struct target_scale {
@@ -34,13 +20,15 @@ struct schema_column {
     char unit[UNIT_SIZE]; /* that stood beside its numbers, if any */
 };
 
-/* A model that has met no data has no features: its inputs and outputs pass as they are. Any of the arrays
+/* A model that has met no data has no input stage: its inputs and outputs pass as they are. Any of the arrays
  * of names may be NULL, and so may any name. */
 struct schema {
     snn_task task;
-    uint32_t column_count, feature_count, target_count, class_count;
+    uint32_t column_count, target_count, class_count;
+    uint32_t op_count, feature_count; /* of the input stage: its operations, and the inputs that they write */
     struct schema_column *columns;
-    struct feature *features;
+    struct column_op *ops;
+    const struct feature *stored;       /* only in a view of a file, in place of `ops` */
     char **target_names;                /* [target_count]; a classifier has one target */
     struct target_scale *target_scales; /* [target_count] for a regression, else NULL */
     uint8_t *target_dates;              /* [target_count]: an snn_date_kind; NULL if none is a date */
@@ -56,20 +44,15 @@ struct schema {
     struct reading reading;
 };
 
-static inline float feature_value(const struct feature *feature, double raw)
+static inline struct input_stage schema_stage(const struct schema *schema)
 {
-    if (feature->kind == FEATURE_MISSING)
-        return isnan(raw) ? 1.0F : 0.0F;
-    const double value = isnan(raw) ? feature->fill : raw;
-    if (feature->kind == FEATURE_CATEGORY)
-        return value == feature->offset ? 1.0F : 0.0F;
-    return (float)((value - feature->offset) * feature->scale);
+    return (struct input_stage){schema->ops, schema->op_count, schema->column_count, schema->feature_count};
 }
 
 /* Past 100 deviations from 0, a float's rounding of a raw value is more than 6e-6 of a deviation. */
-static inline bool feature_is_far_from_zero(const struct feature *feature)
+static inline bool column_is_far_from_zero(const struct column_op *op)
 {
-    return feature->kind == FEATURE_NUMBER && fabs(feature->offset * feature->scale) > 100;
+    return op->kind == COLUMN_OP_SCALE && fabs(op->offset * op->scale) > 100;
 }
 
 /* Never NULL: an input that the schema does not list has no name and no categories. */
@@ -89,7 +72,14 @@ void snni_schema_write(const struct schema *schema, struct container_writer *wri
 /* A file without the sections has an empty schema. After a failure, `schema` is safe to free. */
 snn_status snni_schema_read(const struct container *container, struct schema *schema);
 
-/* The task, the counts, and the features and target scales in place. Has no names, and is never freed. */
+/* The task, the counts, and the input stage and target scales in place. Has no names, and is never freed. */
 snn_status snni_schema_view(const struct container *container, struct schema *schema);
+
+/* schema_stage.c: the features of SCHM. The last gives their operations, unless `ops` is NULL, and counts
+ * them. */
+void snni_features_write(const struct schema *schema, struct byte_writer *fields);
+snn_status snni_features_view(const struct container *container, struct byte_reader *fields,
+                              struct schema *schema);
+uint32_t snni_features_read(const struct feature *features, uint32_t count, struct column_op *ops);
 
 #endif

@@ -35,7 +35,7 @@ snn_status snni_schema_copy(const struct schema *schema, struct schema *copy)
         column->name = copy_name(column->name, &whole);
         column->categories = copy_names(column->categories, column->category_count, &whole);
     }
-    copy->features = copy_array(schema->features, schema->feature_count, sizeof *schema->features, &whole);
+    copy->ops = copy_array(schema->ops, schema->op_count, sizeof *schema->ops, &whole);
     copy->target_names = copy_names(schema->target_names, schema->target_count, &whole);
     copy->target_scales =
         copy_array(schema->target_scales, schema->target_count, sizeof *schema->target_scales, &whole);

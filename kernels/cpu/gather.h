@@ -11,14 +11,14 @@ static void order_rows(const struct examples *examples, const struct step *step,
         order[r] = step->first + first + (uint32_t)r;
     for (size_t r = 0; step->order_key && r < count; r += PERMUTED)
         permute_all(step->order_key, order + r, least(count - r, PERMUTED), examples->count);
-    for (size_t r = 0; examples->members && r < count; r++)
-        order[r] = examples->members[order[r]];
+    for (size_t r = 0; examples->subset && r < count; r++)
+        order[r] = examples->subset[order[r]];
 }
 
 PRIMITIVE void gather_row(const struct examples *examples, const void *source, size_t width, float *out)
 {
     const float *scale = examples->scale, *shift = examples->shift, *floats = source;
-    const uint8_t *bytes = examples->bytes ? source : NULL;
+    const uint8_t *bytes = examples->type == VALUES_BYTE ? source : NULL;
     if (width < LANES) {
         for (size_t i = 0; i < width; i++) {
             const float x = bytes ? (float)bytes[i] : floats[i];
@@ -33,23 +33,61 @@ PRIMITIVE void gather_row(const struct examples *examples, const void *source, s
     }
 }
 
+PRIMITIVE void prefetch_row(const char *row, size_t length)
+{
+    for (size_t i = 0; i < length + 63; i += 64)
+        __builtin_prefetch(row + least(i, length - 1));
+}
+
+/* `kind` is a constant here, which leaves only its formula in the loop. */
+PRIMITIVE void run_column_op(enum column_op_kind kind, struct column_op op, const struct rows *rows,
+                             const struct examples *examples, const uint32_t *order)
+{
+    op.kind = kind;
+    for (size_t r = 0; r < rows->count; r++)
+        column_op_write(&op, raw_value(examples, order[r], op.column), row_of(rows->out, r));
+}
+
+/* Takes each operation down all the rows, which are fetched while the batch is cleared. */
+static void encode_rows(const struct rows *rows, const struct examples *examples, const uint32_t *order)
+{
+    const struct input_stage *stage = &examples->stage;
+    const size_t size = value_size(examples->type), length = stage->columns * size;
+    for (size_t r = 0; r < rows->count; r++) {
+        prefetch_row((const char *)examples->inputs + order[r] * examples->pitch * size, length);
+        memset(row_of(rows->out, r), 0, stage->width * sizeof(float));
+    }
+    for (const struct column_op *op = stage->ops; op < stage->ops + stage->op_count; op++)
+        switch (op->kind) {
+#define RUN(kind, name)                                  \
+    case kind:                                           \
+        run_column_op(kind, *op, rows, examples, order); \
+        break;
+            COLUMN_OPS(RUN)
+#undef RUN
+        }
+}
+
 /* Shuffled rows come from all over memory, so each is asked for this many bytes before its turn. */
 enum { GATHER_AHEAD = 2048 };
 
 static void gather_rows(const struct rows *rows, const struct examples *examples, const uint32_t *order)
 {
-    const size_t size = examples->bytes ? 1 : sizeof(float), pitch = examples->pitch * size;
+    if (examples->stage.ops) {
+        encode_rows(rows, examples, order);
+        return;
+    }
+    const size_t size = value_size(examples->type), pitch = examples->pitch * size;
     const size_t length = least(rows->width * size, GATHER_AHEAD), ahead = GATHER_AHEAD / (length + 63) + 1;
     const char *inputs = examples->inputs;
     for (size_t r = 0, asked = 1; r < rows->count; r++) {
         for (; asked < least(r + ahead + 1, rows->count); asked++)
-            for (size_t i = 0; i < length + 63; i += 64)
-                __builtin_prefetch(inputs + order[asked] * pitch + least(i, length - 1));
+            prefetch_row(inputs + order[asked] * pitch, length);
         gather_row(examples, inputs + order[r] * pitch, rows->width, row_of(rows->out, r));
     }
 }
 
-/* The arithmetic is in doubles, as an offset may dwarf the spread of its column. */
+/* COLUMN_OP_SCALE over vectors, for a stage that only scales. */
 enum { DOUBLE_LANES = LANES / 2 };
 typedef float half_vector __attribute__((vector_size(2 * LANES), aligned(4)));
 typedef double doubles __attribute__((vector_size(4 * LANES), aligned(8)));

@@ -5,12 +5,28 @@
 
 #include "kernels/cuda/quad.cuh"
 
-DEVICE float scaled_input(const examples &from, size_t example, int column)
+/* Gives the inputs of one example. Neighbours often come from one operation, so it keeps the last. */
+struct input_reader {
+    const examples &from;
+    size_t example;
+    const column_op *op = nullptr;
+    double raw = 0;
+};
+
+DEVICE float read_input(input_reader &reader, int input)
 {
-    const size_t at = example * from.pitch + (size_t)column;
-    const float raw = from.bytes ? (float)static_cast<const uint8_t *>(from.inputs)[at]
-                                 : static_cast<const float *>(from.inputs)[at];
-    return from.scale ? raw * from.scale[column] + from.shift[column] : raw;
+    const examples &from = reader.from;
+    if (from.stage.ops) {
+        if (!reader.op || (uint32_t)input - reader.op->first >= reader.op->width) {
+            reader.op = column_op_of(&from.stage, (uint32_t)input);
+            reader.raw = raw_value(&from, reader.example, reader.op->column);
+        }
+        return column_op_value(reader.op, reader.raw, (uint32_t)input - reader.op->first);
+    }
+    const size_t at = reader.example * from.pitch + (size_t)input;
+    const float value = from.type == VALUES_BYTE ? (float)static_cast<const uint8_t *>(from.inputs)[at]
+                                                 : static_cast<const float *>(from.inputs)[at];
+    return from.scale ? value * from.scale[input] + from.shift[input] : value;
 }
 
 /* Four neighbouring columns of a gathered row: input(i) for each, or Fourier features of those. The padding
@@ -19,7 +35,7 @@ template <class F> DEVICE float4 gathered_quad(fourier features, int column, int
 {
     const auto one = [&](int at) { return at < width ? input(at) : 0; };
     if (!features.octaves)
-        return make_float4(one(column), one(column + 1), one(column + 2), one(column + 3));
+        return {one(column), one(column + 1), one(column + 2), one(column + 3)};
     const auto pair = [&](uint32_t at) {
         return (int)at < width ? fourier_pair(features, at, input((int)fourier_source(features, at)))
                                : wave{0, 0};
@@ -71,7 +87,8 @@ DEVICE void move_row(const gather_launch &launch, size_t example, bool live, Put
 
 template <class Put> DEVICE void expand_row(const gather_launch &launch, size_t example, bool live, Put put)
 {
-    const auto input = [&](int column) { return scaled_input(launch.examples, example, column); };
+    input_reader reader = {launch.examples, example};
+    const auto input = [&](int column) { return read_input(reader, column); };
     UNROLL_TWICE
     for (int column = 4 * low_bits(thread_index(), launch.lanes_log2); column < launch.inputs.pitch;
          column += 4 << launch.lanes_log2)
@@ -80,11 +97,11 @@ template <class Put> DEVICE void expand_row(const gather_launch &launch, size_t 
 
 template <class Put> DEVICE void gather_row(const gather_launch &launch, size_t example, bool live, Put put)
 {
-    if (launch.fourier.octaves)
+    if (launch.fourier.octaves || launch.examples.stage.ops)
         expand_row(launch, example, live, put);
-    else if (launch.examples.bytes && launch.run == 4)
+    else if (launch.examples.type == VALUES_BYTE && launch.run == 4)
         move_row<4, uint8_t>(launch, example, live, put);
-    else if (launch.examples.bytes)
+    else if (launch.examples.type == VALUES_BYTE)
         move_row<1, uint8_t>(launch, example, live, put);
     else if (launch.run == 4)
         move_row<4, float>(launch, example, live, put);

@@ -75,7 +75,6 @@ struct tally_launch {
 
 struct encode_launch {
     struct prediction prediction;
-    const struct input_source *sources; /* NULL where input i is column i */
     struct fourier fourier;
     struct matrix batch;
     int width;

@@ -14,7 +14,7 @@ struct device_array {
 /* A set of examples on the device. */
 struct bound_examples {
     struct examples host, device;
-    struct device_array inputs, scale, shift, targets, weights, members;
+    struct device_array inputs, ops, scale, shift, targets, weights, subset;
     bool borrows; /* the inputs of SOURCE_TRAIN */
 };
 

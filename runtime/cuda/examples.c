@@ -29,8 +29,8 @@ static const void *address_of_copy(const struct device_array *copy, const void *
 /* The last row may end before its pitch does. */
 static size_t input_bytes(const struct examples *examples, size_t width)
 {
-    const size_t count = examples->rows ? (examples->rows - 1) * examples->pitch + width : 0;
-    return count * (examples->bytes ? 1 : sizeof(float));
+    const size_t last = examples->stage.ops ? examples->stage.columns : width;
+    return examples->rows ? ((examples->rows - 1) * examples->pitch + last) * value_size(examples->type) : 0;
 }
 
 static snn_status copy_examples(struct cuda_backend *cuda, enum source source, const struct examples *host)
@@ -51,22 +51,24 @@ static snn_status copy_examples(struct cuda_backend *cuda, enum source source, c
                      input_bytes(host, width) <= input_bytes(&training->host, width);
     TRY(upload_array(gpu, &bound->inputs, shares || bound->borrows ? NULL : host->inputs,
                      input_bytes(host, width)));
+    TRY(upload_array(gpu, &bound->ops, host->stage.ops, host->stage.op_count * sizeof *host->stage.ops));
     TRY(upload_array(gpu, &bound->scale, host->scale, width * sizeof(float)));
     TRY(upload_array(gpu, &bound->shift, host->shift, width * sizeof(float)));
     TRY(upload_array(gpu, &bound->targets, shares_targets ? NULL : host->targets, targets * sizeof(float)));
     TRY(upload_array(gpu, &bound->weights, host->weights, rows * sizeof(float)));
-    TRY(upload_array(gpu, &bound->members, host->members, host->count * sizeof(uint32_t)));
+    TRY(upload_array(gpu, &bound->subset, host->subset, host->count * sizeof(uint32_t)));
 
     bound->host = bound->device = *host;
     bound->device.inputs =
         shares ? first->device.inputs
                : address_of_copy(bound->borrows ? &training->inputs : &bound->inputs, host->inputs);
+    bound->device.stage.ops = address_of_copy(&bound->ops, host->stage.ops);
     bound->device.scale = address_of_copy(&bound->scale, host->scale);
     bound->device.shift = address_of_copy(&bound->shift, host->shift);
     bound->device.targets =
         shares_targets ? first->device.targets : address_of_copy(&bound->targets, host->targets);
     bound->device.weights = address_of_copy(&bound->weights, host->weights);
-    bound->device.members = address_of_copy(&bound->members, host->members);
+    bound->device.subset = address_of_copy(&bound->subset, host->subset);
     return SNN_OK;
 }
 
@@ -87,8 +89,8 @@ snn_status snni_cuda_bind(struct cuda_backend *cuda, enum source source, const s
 void snni_cuda_unbind(struct cuda_backend *cuda)
 {
     for (struct bound_examples *bound = cuda->bound; bound < cuda->bound + SOURCES; bound++) {
-        struct device_array *const copies[] = {&bound->inputs,  &bound->scale,   &bound->shift,
-                                               &bound->targets, &bound->weights, &bound->members};
+        struct device_array *const copies[] = {&bound->inputs,  &bound->ops,     &bound->scale, &bound->shift,
+                                               &bound->targets, &bound->weights, &bound->subset};
         for (size_t i = 0; i < COUNT_OF(copies); i++)
             free_array(&cuda->gpu, copies[i]);
     }

@@ -5,33 +5,17 @@
 /* Rows are counted in an int. */
 enum { MOST_DIRECT_ROWS = 1 << 30 };
 
-static snn_status queue_direct(struct gpu_predictor *predictor, struct prediction prediction,
-                               const struct input_source *sources)
+static snn_status queue_round(struct gpu_predictor *predictor, const struct prediction *prediction)
 {
     struct cuda_backend *cuda = predictor->cuda;
     const struct site site = site_of(cuda, &cuda->plan->infer);
     struct launch launch;
-    if (sources) {
-        snni_encode_launch(&site, &prediction, sources, predictor->device.encoded, &launch);
-        TRY(snni_gpu_launch(&cuda->gpu, &launch));
-        prediction.inputs = predictor->device.encoded;
-        prediction.columns = (int)site.program->inputs;
-        prediction.input_rules = NULL;
-    }
-    snni_direct_launch(&site, &prediction, &launch);
-    return snni_gpu_launch(&cuda->gpu, &launch);
-}
-
-static snn_status queue_staged(struct gpu_predictor *predictor, struct prediction prediction,
-                               const struct input_source *sources)
-{
-    struct cuda_backend *cuda = predictor->cuda;
-    const struct site site = site_of(cuda, &cuda->plan->infer);
-    struct launch launch;
-    snni_encode_launch(&site, &prediction, sources, NULL, &launch);
+    if (snni_direct_launch(&site, prediction, &launch))
+        return snni_gpu_launch(&cuda->gpu, &launch);
+    snni_encode_launch(&site, prediction, &launch);
     TRY(snni_gpu_launch(&cuda->gpu, &launch));
-    TRY(snni_cuda_infer_stages(cuda, (uint32_t)prediction.rows));
-    snni_answer_launch(&site, &prediction, &launch);
+    TRY(snni_cuda_infer_stages(cuda, prediction->examples.rows));
+    snni_answer_launch(&site, prediction, &launch);
     return snni_gpu_launch(&cuda->gpu, &launch);
 }
 
@@ -39,19 +23,19 @@ static snn_status queue_rounds(struct gpu_predictor *predictor, const struct dev
 {
     const struct scaler *scaler = predictor->base.scaler;
     const struct predictor_block *block = &predictor->device;
-    const enum encoding encoding = rows->raw ? scaler->encoding : ENCODING_NONE;
-    const struct input_source *sources = encoding == ENCODING_GENERAL ? block->sources : NULL;
-    const size_t columns = rows->raw ? scaler->columns : scaler->inputs;
-    const size_t round = predictor->direct && !sources ? MOST_DIRECT_ROWS : predictor->base.plan.infer.rows;
+    const bool encodes = rows->raw && scaler->stage.ops;
+    struct prediction prediction = {
+        .examples = {.stage = scaler->stage, .pitch = rows->raw ? scaler->columns : scaler->inputs},
+        .input_rules = encodes && scaler->only_scales ? block->input_rules : NULL,
+        .output_rules = rows->raw && scaler->scales_targets ? block->output_rules : NULL};
+    struct examples *examples = &prediction.examples;
+    examples->stage.ops = encodes && !scaler->only_scales ? block->ops : NULL;
+    const size_t round = predictor->direct ? MOST_DIRECT_ROWS : predictor->base.plan.infer.rows;
     for (size_t first = 0; first < rows->count; first += round) {
-        const struct prediction prediction = {
-            .inputs = rows->inputs + first * columns,
-            .outputs = rows->outputs + first * scaler->outputs,
-            .rows = (int)smaller(rows->count - first, round),
-            .columns = (int)columns,
-            .input_rules = encoding != ENCODING_NONE ? block->input_rules : NULL,
-            .output_rules = rows->raw && scaler->scales_targets ? block->output_rules : NULL};
-        TRY((predictor->direct ? queue_direct : queue_staged)(predictor, prediction, sources));
+        examples->inputs = rows->inputs + first * examples->pitch;
+        examples->rows = examples->count = (uint32_t)smaller(rows->count - first, round);
+        prediction.outputs = rows->outputs + first * scaler->outputs;
+        TRY(queue_round(predictor, &prediction));
     }
     return SNN_OK;
 }

@@ -22,7 +22,7 @@ static size_t lay_out(const struct gpu_predictor *predictor, struct predictor_bl
     struct workspace workspace = {start, 0};
     block->start = start;
     block->input_rules = take(&workspace, scaler->inputs, sizeof *block->input_rules);
-    block->sources = take(&workspace, scaler->inputs, sizeof *block->sources);
+    block->ops = take(&workspace, scaler->inputs, sizeof *block->ops);
     block->output_rules = take(&workspace, scaler->outputs, sizeof *block->output_rules);
     block->rule_bytes = workspace.used;
     for (size_t lane = 0; lane < PIECES_IN_FLIGHT; lane++) {
@@ -30,8 +30,6 @@ static size_t lay_out(const struct gpu_predictor *predictor, struct predictor_bl
             take(&workspace, predictor->piece_rows * larger(scaler->columns, scaler->inputs), sizeof(float));
         block->outputs[lane] = take(&workspace, predictor->piece_rows * scaler->outputs, sizeof(float));
     }
-    if (predictor->direct && block == &predictor->device)
-        block->encoded = take(&workspace, predictor->base.plan.infer.rows * scaler->inputs, sizeof(float));
     return workspace.used;
 }
 
@@ -40,10 +38,11 @@ static snn_status load_kernels(struct gpu_predictor *predictor)
     struct cuda_backend *cuda = predictor->cuda;
     const struct site site = site_of(cuda, &cuda->plan->infer);
     struct launch launch;
-    predictor->direct = snni_direct_launch(
-        &site, &(struct prediction){.rows = 1, .columns = (int)site.program->inputs}, &launch);
+    predictor->direct = snni_direct_launch(&site, &(struct prediction){.examples.rows = 1}, &launch);
+    if (predictor->direct)
+        return snni_gpu_load(&cuda->gpu, launch.kernel);
     TRY(snni_gpu_load(&cuda->gpu, KERNEL_encode_rows));
-    return snni_gpu_load(&cuda->gpu, predictor->direct ? launch.kernel : KERNEL_answer_rows);
+    return snni_gpu_load(&cuda->gpu, KERNEL_answer_rows);
 }
 
 static snn_status reserve(struct gpu_predictor *predictor)
@@ -68,15 +67,14 @@ static snn_status reserve(struct gpu_predictor *predictor)
     return CUDA(gpu, doing, EventCreate, &predictor->computed, CU_EVENT_DISABLE_TIMING);
 }
 
-/* An input that tells whether its column is missing matches no value. */
 static void write_rules(const struct scaler *scaler, const struct predictor_block *block)
 {
-    for (size_t i = 0; scaler->encoding != ENCODING_NONE && i < scaler->inputs; i++) {
-        const struct feature *feature = &scaler->features[i];
-        const float offset = feature->kind == FEATURE_MISSING ? NAN : (float)feature->offset;
-        block->sources[i] = (struct input_source){(int)feature->column, feature->kind != FEATURE_NUMBER};
-        block->input_rules[i] = (struct input_rule){offset, (float)(feature->offset - offset),
-                                                    (float)feature->scale, feature_value(feature, NAN)};
+    for (size_t i = 0; i < scaler->stage.op_count; i++) {
+        block->ops[i] = scaler->stage.ops[i];
+        const struct column_op *op = &block->ops[i];
+        const float offset = (float)op->offset;
+        block->input_rules[i] = (struct input_rule){offset, (float)(op->offset - offset), (float)op->scale,
+                                                    column_op_value(op, NAN, 0)};
     }
     for (size_t i = 0; scaler->scales_targets && i < scaler->outputs; i++)
         block->output_rules[i] = (struct output_rule){(float)scaler->target_scales[i].scale,

@@ -1,7 +1,7 @@
 /* A predictor's state on a GPU. Beside the back end's arena it has one block of device memory, and a pinned
- * twin of all but the last part:
+ * twin of it:
  *
- *     | input rules | input sources | output rules | each lane's inputs and outputs | encoded rows | */
+ *     | input rules | column operations | output rules | each lane's inputs and outputs | */
 #ifndef SNN_RUNTIME_CUDA_PREDICTOR_H
 #define SNN_RUNTIME_CUDA_PREDICTOR_H
 
@@ -15,11 +15,10 @@ enum { PIECES_IN_FLIGHT = 3 };
 struct predictor_block {
     char *start;
     struct input_rule *input_rules;
-    struct input_source *sources;
+    struct column_op *ops;
     struct output_rule *output_rules;
     size_t rule_bytes;
     float *inputs[PIECES_IN_FLIGHT], *outputs[PIECES_IN_FLIGHT];
-    float *encoded; /* for a network that is one launch, when its inputs are not simply its columns */
 };
 
 struct gpu_predictor {

@@ -101,15 +101,15 @@ static snn_status set_task(snn_model *model, snn_task wanted)
 static void drop_idle_features(struct schema *schema)
 {
     bool idle = !schema->columns && schema->feature_count == schema->column_count;
-    for (uint32_t i = 0; idle && i < schema->feature_count; i++) {
-        const struct feature *feature = &schema->features[i];
-        idle = feature->column == i && feature->kind == FEATURE_NUMBER && feature->offset == 0 &&
+    for (uint32_t i = 0; idle && i < schema->op_count; i++) {
+        const struct column_op *feature = &schema->ops[i];
+        idle = feature->column == i && feature->kind == COLUMN_OP_SCALE && feature->offset == 0 &&
                feature->scale == 1 && isnan(feature->fill);
     }
     if (idle) {
-        free(schema->features);
-        schema->features = NULL;
-        schema->feature_count = schema->column_count = 0;
+        free(schema->ops);
+        schema->ops = NULL;
+        schema->op_count = schema->feature_count = schema->column_count = 0;
     }
 }
 

@@ -7,15 +7,13 @@
 void snni_scaler_build(struct scaler *scaler, const struct model_view *view,
                        const struct cpu_kernels *kernels, struct workspace *workspace)
 {
-    const size_t inputs = view->graph->nodes[0].width, outputs = graph_output(view->graph)->width;
-    *scaler = (struct scaler){.kernels = kernels,
-                              .columns = view->features ? view->column_count : inputs,
-                              .inputs = inputs,
-                              .outputs = outputs};
-    scaler->features = take(workspace, inputs, sizeof *scaler->features);
-    scaler->offset = take(workspace, inputs, sizeof(double));
-    scaler->scale = take(workspace, inputs, sizeof(double));
-    scaler->fill = take(workspace, inputs, sizeof(double));
+    const size_t columns = view->stage.columns, inputs = view->stage.width;
+    const size_t outputs = graph_output(view->graph)->width, scaled = columns == inputs ? inputs : 0;
+    *scaler = (struct scaler){.kernels = kernels, .columns = columns, .inputs = inputs, .outputs = outputs};
+    scaler->ops = take(workspace, inputs, sizeof *scaler->ops);
+    scaler->offset = take(workspace, scaled, sizeof(double));
+    scaler->scale = take(workspace, scaled, sizeof(double));
+    scaler->fill = take(workspace, scaled, sizeof(double));
     scaler->target_scales = take(workspace, outputs, sizeof *scaler->target_scales);
 }
 
@@ -25,44 +23,36 @@ void snni_scaler_load(struct scaler *scaler, const struct model_view *view)
     if (view->target_scales)
         memcpy(scaler->target_scales, view->target_scales, scaler->outputs * sizeof *view->target_scales);
 
-    scaler->encoding = !view->features                     ? ENCODING_NONE
-                       : scaler->columns == scaler->inputs ? ENCODING_STANDARD
-                                                           : ENCODING_GENERAL;
-    for (size_t i = 0; view->features && i < scaler->inputs; i++) {
-        const struct feature *feature = &view->features[i];
-        scaler->features[i] = *feature;
-        scaler->offset[i] = feature->offset;
-        scaler->scale[i] = feature->scale;
-        scaler->fill[i] = feature->fill;
-        if (feature->kind != FEATURE_NUMBER || feature->column != i)
-            scaler->encoding = ENCODING_GENERAL;
+    struct input_stage *stage = &scaler->stage;
+    *stage = view->stage;
+    if (view->stored)
+        snni_features_read(view->stored, stage->width, scaler->ops);
+    else if (stage->ops)
+        memcpy(scaler->ops, stage->ops, stage->op_count * sizeof *stage->ops);
+    stage->ops = stage->op_count ? scaler->ops : NULL;
+    scaler->only_scales = stage_only_scales(stage);
+    for (size_t i = 0; scaler->only_scales && i < stage->op_count; i++) {
+        scaler->offset[i] = scaler->ops[i].offset;
+        scaler->scale[i] = scaler->ops[i].scale;
+        scaler->fill[i] = scaler->ops[i].fill;
     }
-}
-
-static double raw_at(struct raw_inputs raw, size_t at)
-{
-    return raw.floats ? raw.floats[at] : raw.doubles[at];
 }
 
 void snni_scale_inputs(const struct scaler *scaler, struct raw_inputs raw, size_t first, size_t rows,
                        float *inputs, size_t pitch)
 {
-    if (raw.floats && scaler->encoding != ENCODING_GENERAL) {
+    if (raw.floats && scaler->only_scales) {
         const struct standard standard = {scaler->offset, scaler->scale, scaler->fill};
         const struct rows block = {.count = rows, .width = scaler->inputs, .out = {inputs, pitch, PANEL}};
         scaler->kernels->standardize(&block, raw.floats + first * scaler->columns,
-                                     scaler->encoding == ENCODING_NONE ? NULL : &standard);
+                                     scaler->stage.ops ? &standard : NULL);
         return;
     }
-    for (size_t r = 0; r < rows; r++) {
-        const size_t start = (first + r) * scaler->columns;
-        const struct feature *features = scaler->features;
-        for (size_t i = 0; i < scaler->inputs; i++)
-            inputs[r * pitch + i] =
-                scaler->encoding == ENCODING_NONE
-                    ? (float)raw_at(raw, start + i)
-                    : feature_value(&features[i], raw_at(raw, start + features[i].column));
-    }
+    const struct examples examples = {raw.floats ? (const void *)raw.floats : raw.doubles, scaler->stage,
+                                      .pitch = scaler->columns,
+                                      .type = raw.floats ? VALUES_FLOAT : VALUES_DOUBLE};
+    for (size_t r = 0; r < rows; r++)
+        encode_example(&examples, first + r, inputs + r * pitch);
 }
 
 void snni_scale_outputs(const struct scaler *scaler, const float *outputs, size_t pitch, size_t first,

@@ -5,19 +5,13 @@
 #include "format/model/model.h"
 #include "runtime/predict/workspace.h"
 
-enum encoding {
-    ENCODING_NONE,     /* the model has met no data */
-    ENCODING_STANDARD, /* input i is column i, a number: it is scaled a vector at a time */
-    ENCODING_GENERAL,
-};
-
 struct scaler {
     const struct cpu_kernels *kernels;
     size_t columns, inputs, outputs;
-    enum encoding encoding;
-    bool scales_targets;
-    struct feature *features;
-    double *offset, *scale, *fill; /* the features again, for ENCODING_STANDARD */
+    struct input_stage stage;
+    bool only_scales, scales_targets;
+    struct column_op *ops;         /* room for those of the stage */
+    double *offset, *scale, *fill; /* their constants again, for a stage that only scales */
     struct target_scale *target_scales;
 };
 

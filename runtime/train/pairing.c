@@ -28,7 +28,8 @@ static void swap_kept(const struct pairing *pairing, struct schema *a, struct sc
             sides[i]->column_count = was[i].column_count;
             sides[i]->columns = was[i].columns;
             sides[i]->feature_count = was[i].feature_count;
-            sides[i]->features = was[i].features;
+            sides[i]->op_count = was[i].op_count;
+            sides[i]->ops = was[i].ops;
         }
         if (pairing->keeps_answers) {
             sides[i]->target_count = was[i].target_count;

@@ -72,10 +72,10 @@ static size_t output_width(const struct plan *plan)
 
 static struct examples part_of(const struct plan *plan, struct examples examples, struct part part)
 {
-    const size_t first = part.first, input_size = examples.bytes ? 1 : sizeof(float);
+    const size_t first = part.first, input_size = value_size(examples.type);
     examples.count = part.count;
-    if (examples.members) {
-        examples.members += first;
+    if (examples.subset) {
+        examples.subset += first;
         return examples;
     }
     examples.rows = part.count;

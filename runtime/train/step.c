@@ -97,11 +97,6 @@ snn_status snni_prepare_steps(snn_trainer *trainer)
 
 /* ---- From the caller's units and back ---- */
 
-static size_t columns_of(const snn_model *model)
-{
-    return model->schema.features ? model->schema.column_count : model->graph.nodes[0].width;
-}
-
 static bool are_finite(const float *values, size_t count)
 {
     int non_finite = 0;
@@ -124,19 +119,20 @@ static snn_status check_finite(const float *values, size_t rows, size_t width, c
 
 static snn_status encode_inputs(const snn_trainer *trainer, const float *raw, size_t rows)
 {
-    const struct feature *features = trainer->model->schema.features;
-    const size_t width = trainer->model->graph.nodes[0].width, columns = columns_of(trainer->model);
+    const struct input_stage stage = schema_stage(&trainer->model->schema);
+    const struct examples examples = {raw, stage, .pitch = stage.columns};
+    const size_t width = trainer->model->graph.nodes[0].width;
     const struct batch *batch = &trainer->batch;
-    if (!features)
+    if (!stage.ops)
         memcpy(batch->inputs, raw, rows * width * sizeof *raw);
-    for (size_t row = 0; features && row < rows; row++)
-        for (size_t i = 0; i < width; i++) {
-            const float value = raw[row * columns + features[i].column];
-            batch->inputs[row * width + i] = feature_value(&features[i], value);
-            if (trainer->mode == MODE_MANUAL)
-                batch->derivatives[row * width + i] =
-                    features[i].kind == FEATURE_NUMBER && !isnan(value) ? (float)features[i].scale : 0;
+    for (size_t row = 0; stage.ops && row < rows; row++) {
+        encode_example(&examples, row, batch->inputs + row * width);
+        for (uint32_t i = 0; trainer->mode == MODE_MANUAL && i < width; i++) {
+            const struct column_op *op = column_op_of(&stage, i);
+            batch->derivatives[row * width + i] =
+                column_op_derivative(op, raw_value(&examples, row, op->column));
         }
+    }
     return check_finite(batch->inputs, rows, width, "an input");
 }
 
@@ -166,16 +162,16 @@ static snn_status encode_targets(const snn_trainer *trainer, const float *raw, s
 static void decode_input_gradient(const snn_trainer *trainer, float *gradient)
 {
     const struct batch *batch = &trainer->batch;
-    const struct feature *features = trainer->model->schema.features;
-    const size_t width = trainer->model->graph.nodes[0].width, columns = columns_of(trainer->model);
-    if (!features) {
+    const struct input_stage stage = schema_stage(&trainer->model->schema);
+    const size_t width = trainer->model->graph.nodes[0].width;
+    if (!stage.ops) {
         memcpy(gradient, batch->input_gradient, batch->rows * width * sizeof *gradient);
         return;
     }
-    memset(gradient, 0, batch->rows * columns * sizeof *gradient);
+    memset(gradient, 0, (size_t)batch->rows * stage.columns * sizeof *gradient);
     for (size_t row = 0; row < batch->rows; row++)
-        for (size_t i = 0; i < width; i++)
-            gradient[row * columns + features[i].column] +=
+        for (uint32_t i = 0; i < width; i++)
+            gradient[row * stage.columns + column_op_of(&stage, i)->column] +=
                 batch->input_gradient[row * width + i] * batch->derivatives[row * width + i];
 }
 

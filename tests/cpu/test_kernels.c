@@ -197,7 +197,8 @@ TEST_EACH(rows_of_any_width_are_gathered_and_standardized, INSTRUCTION_SETS)
         double *doubles = malloc(width * sizeof *doubles);
         for (size_t i = 0; i < width; i++)
             doubles[i] = floats[i] = bytes[i] = (uint8_t)(255 - i);
-        const struct examples examples = {.inputs = bytes, .scale = floats, .shift = floats, .bytes = true};
+        const struct examples examples = {
+            .inputs = bytes, .scale = floats, .shift = floats, .type = VALUES_BYTE};
         kernels->gather(&(struct rows){1, width, .out.at = gathered}, &examples, &(uint32_t){0});
         for (size_t i = 0; i < width; i++)
             floats[i] = i % 3 ? 1 : NAN;

@@ -60,7 +60,7 @@ TEST(bytes_are_viewed_in_place)
     struct graph graph;
     struct model_view view;
     ASSERT_OK(snni_model_view_bytes(file.bytes, file.size, &graph, &view));
-    ck_assert(view.column_count == 3 && !view.features && (uintptr_t)view.weights % 64 == 0);
+    ck_assert(view.stage.columns == 3 && !view.stage.op_count && (uintptr_t)view.weights % 64 == 0);
     ck_assert_mem_eq(view.weights, model->weights, snn_model_parameters(model) * sizeof(float));
     snni_file_unmap(&file);
     snn_model_free(model);

@@ -58,12 +58,11 @@ static const float table_inputs[TABLE_ROWS * TABLE_INPUTS] = {-0.5F, 1, 0, 1.5F,
 /* A regression on that table, whose answer is 1000 + 50 * the output. */
 static inline snn_model *table_model(void)
 {
-    static const struct feature features[TABLE_INPUTS] = {
-        {0, FEATURE_NUMBER, 1e9 + 2, 0.5, 1e9 + 2},
-        {1, FEATURE_CATEGORY, 0, 1, -1},
-        {1, FEATURE_CATEGORY, 1, 1, -1},
-        {2, FEATURE_NUMBER, 2, 0.25, 3},
-        {2, FEATURE_MISSING, 0, 1, 0},
+    static const struct column_op ops[] = {
+        {COLUMN_OP_SCALE, 0, 0, 1, 1e9 + 2, 0.5, .fill = 1e9 + 2},
+        {COLUMN_OP_ONE_HOT, 1, 1, 2, 0, 1, .fill = -1},
+        {COLUMN_OP_SCALE, 2, 3, 1, 2, 0.25, .fill = 3},
+        {COLUMN_OP_MISSING, 2, 4, 1, 0, 1, .fill = 0},
     };
     snn_model *model = parsed("input 5\ndense 20 tanh\ndense 1\n");
     char *colours[] = {snni_duplicate_text("r\xc3\xb6t"), snni_duplicate_text("\"blue\"\\\n")};
@@ -79,10 +78,11 @@ static inline snn_model *table_model(void)
     model->schema = (struct schema){
         .task = SNN_TASK_REGRESS,
         .column_count = TABLE_COLUMNS,
+        .op_count = 4,
         .feature_count = TABLE_INPUTS,
         .target_count = 1,
         .columns = snni_duplicate(columns, TABLE_COLUMNS, sizeof *columns),
-        .features = snni_duplicate(features, TABLE_INPUTS, sizeof *features),
+        .ops = snni_duplicate(ops, 4, sizeof *ops),
         .target_names = snni_duplicate(&target, 1, sizeof target),
         .target_scales = snni_duplicate(&(struct target_scale){1000, 50}, 1, sizeof(struct target_scale)),
     };

@@ -183,10 +183,10 @@ static snn_model *model_with_a_schema(bool categories)
     snn_model *model = table_model();
     if (categories)
         return model;
-    struct feature *features = model->schema.features;
-    features[1] = (struct feature){1, FEATURE_NUMBER, -1, 0.5, 0};
-    features[2] = features[3];
-    model->schema.feature_count = TABLE_COLUMNS;
+    struct column_op *ops = model->schema.ops;
+    ops[1] = (struct column_op){COLUMN_OP_SCALE, 1, 1, 1, .offset = -1, .scale = 0.5};
+    ops[2].first = 2;
+    model->schema.op_count = model->schema.feature_count = TABLE_COLUMNS;
     ASSERT_OK(snni_model_initialise(model, TABLE_COLUMNS, 1));
     return model;
 }

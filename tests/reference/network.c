@@ -276,8 +276,8 @@ static void read_inputs(const struct examples *examples, size_t example, uint32_
 {
     for (uint32_t i = 0; i < width; i++) {
         const size_t at = example * examples->pitch + i;
-        x[i] = examples->bytes ? (double)((const uint8_t *)examples->inputs)[at]
-                               : (double)((const float *)examples->inputs)[at];
+        x[i] = examples->type == VALUES_BYTE ? (double)((const uint8_t *)examples->inputs)[at]
+                                             : (double)((const float *)examples->inputs)[at];
         if (examples->scale)
             x[i] = x[i] * examples->scale[i] + examples->shift[i];
     }
@@ -301,8 +301,8 @@ uint32_t reference_forward(struct reference *reference, const struct examples *e
     uint32_t example = position;
     if (step && step->order_key)
         example = reference_shuffle(step->order_key, position, examples->count);
-    if (examples->members)
-        example = examples->members[example];
+    if (examples->subset)
+        example = examples->subset[example];
 
     read_inputs(examples, example, graph->nodes[0].width, reference->values[0]);
     for (uint32_t n = 1; n < graph->count; n++) {

@@ -81,7 +81,7 @@ static void draw_inputs(struct dice *dice, const struct problem *problem, size_t
     const bool whole = problem->shape.whole[0];
     for (size_t i = 0; i < problem->shape.graph.nodes[0].width; i++) {
         const size_t at = row * train->pitch + i;
-        if (!train->bytes)
+        if (train->type != VALUES_BYTE)
             ((float *)train->inputs)[at] = whole ? draw_halves(dice, 2) : dice_uniform(dice, -1.5, 1.5);
         else if (dice_chance(dice, 0.5))
             ((uint8_t *)train->inputs)[at] = 0;
@@ -103,20 +103,20 @@ static float *draw_targets(struct dice *dice, const struct shape *shape, size_t 
     return targets;
 }
 
-static uint32_t *draw_members(struct dice *dice, uint32_t rows)
+static uint32_t *draw_subset(struct dice *dice, uint32_t rows)
 {
-    uint32_t *members = reference_allocate(rows, sizeof *members);
+    uint32_t *subset = reference_allocate(rows, sizeof *subset);
     for (uint32_t i = 0; i < rows; i++) {
         const uint32_t j = dice_between(dice, 0, i);
-        members[i] = members[j];
-        members[j] = i;
+        subset[i] = subset[j];
+        subset[j] = i;
     }
-    return members;
+    return subset;
 }
 
 static void draw_scaling(struct dice *dice, struct examples *train, uint32_t width)
 {
-    const double unit = train->bytes ? 1.0 / 128 : 1, shift = dice_chance(dice, 0.5) ? 0.5 : 0;
+    const double unit = train->type == VALUES_BYTE ? 1.0 / 128 : 1, shift = dice_chance(dice, 0.5) ? 0.5 : 0;
     train->scale = draw_floats(dice, width, 0.5 * unit, 1.5 * unit);
     train->shift = draw_floats(dice, width, -shift, shift);
 }
@@ -142,22 +142,22 @@ static void draw_examples(struct dice *dice, struct problem *problem)
     train->count = (batches - 1) * batch + (dice_chance(dice, 0.8) ? dice_between(dice, 1, batch) : batch);
     train->rows = train->count + (dice_chance(dice, 0.5) ? dice_between(dice, 1, 9) : 0);
     train->pitch = width + (dice_chance(dice, 0.4) ? dice_between(dice, 1, 5) : 0);
-    train->bytes = dice_chance(dice, 0.35);
-    if (dice_chance(dice, train->bytes ? 0.85 : 0.5))
+    train->type = dice_chance(dice, 0.35) ? VALUES_BYTE : VALUES_FLOAT;
+    if (dice_chance(dice, train->type == VALUES_BYTE ? 0.85 : 0.5))
         (problem->shape.whole[0] ? draw_whole_scaling : draw_scaling)(dice, train, width);
-    train->members = dice_chance(dice, 0.4) ? draw_members(dice, train->rows) : NULL;
+    train->subset = dice_chance(dice, 0.4) ? draw_subset(dice, train->rows) : NULL;
     train->weights = dice_chance(dice, 0.25) ? draw_floats(dice, train->rows, 0, 2) : NULL;
     train->targets = draw_targets(dice, &problem->shape, train->rows);
 
-    const size_t size = train->rows * train->pitch * (train->bytes ? 1 : sizeof(float));
+    const size_t size = train->rows * train->pitch * value_size(train->type);
     train->inputs = memset(reference_allocate(size, 1), 0xff, size);
     for (uint32_t i = 0; i < train->count; i++)
-        draw_inputs(dice, problem, train->members ? train->members[i] : i);
+        draw_inputs(dice, problem, train->subset ? train->subset[i] : i);
 
     problem->infer = *train;
     problem->infer.count = dice_between(dice, 1, (uint32_t)smaller(train->count, 2 * batch + 3));
-    if (train->members)
-        problem->infer.members += train->count - problem->infer.count;
+    if (train->subset)
+        problem->infer.subset += train->count - problem->infer.count;
     problem->infer_rows = dice_between(dice, problem->infer.count / 3 + 1, problem->infer.count + 2);
 }
 
@@ -363,7 +363,7 @@ void problem_free(struct problem *problem)
         return;
     const struct examples *train = &problem->train;
     const void *owned[] = {train->inputs,           train->scale,          train->shift,
-                           train->targets,          train->weights,        train->members,
+                           train->targets,          train->weights,        train->subset,
                            problem->before.outputs, problem->after.outputs};
     for (size_t i = 0; i < COUNT_OF(owned); i++)
         free((void *)owned[i]);

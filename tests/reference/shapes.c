@@ -276,7 +276,8 @@ void problem_describe(const struct problem *problem, char *text, size_t size)
     append(text, size, "; %s, %s%s%s, batch %u; %u rows of %zu %s%s%s%s%s%s; infers %u by %u",
            losses[shape->loss], optimizers[shape->optimizer], shape->momentum ? "+momentum" : "",
            shape->decay ? "+decay" : "", shape->batch, train->count, train->pitch,
-           shape->whole[0] ? "whole " : "", train->bytes ? "bytes" : "floats", train->scale ? ", scaled" : "",
-           train->members ? ", members" : "", train->weights ? ", weighted" : "",
-           problem->steps[0].order_key ? ", shuffled" : "", problem->infer.count, problem->infer_rows);
+           shape->whole[0] ? "whole " : "", train->type == VALUES_BYTE ? "bytes" : "floats",
+           train->scale ? ", scaled" : "", train->subset ? ", subset" : "",
+           train->weights ? ", weighted" : "", problem->steps[0].order_key ? ", shuffled" : "",
+           problem->infer.count, problem->infer_rows);
 }

@@ -17,13 +17,18 @@ struct encoded {
 static void add_row(const struct encoder *encoder, const struct record *record, size_t row,
                     struct encoded *encoded)
 {
-    float floats[64];
-    if (!encoder->verbatim)
-        snni_encode_inputs(encoder, record, floats);
-    for (uint32_t i = 0; i < encoder->pitch; i++) {
-        if (encoder->verbatim)
-            floats[i] = (float)stored_value(record, encoder->links.at[i].column);
-        encoded->inputs[encoded->count++] = floats[i] * encoder->scale[i] + encoder->shift[i];
+    double held[64];
+    float inputs[64];
+    const uint32_t width = encoder->stage.width;
+    if (encoder->form != ROWS_VERBATIM)
+        snni_encode_inputs(encoder, record, encoder->form == ROWS_RAW ? (void *)held : inputs);
+    if (encoder->form == ROWS_RAW)
+        encode_example(&(struct examples){held, encoder->stage, .type = encoder->type}, 0, inputs);
+    for (uint32_t i = 0; i < width; i++) {
+        if (encoder->form == ROWS_VERBATIM)
+            inputs[i] = (float)stored_value(record, encoder->links.at[i].column) * encoder->scale[i] +
+                        encoder->shift[i];
+        encoded->inputs[encoded->count++] = inputs[i];
     }
     snni_encode_targets(encoder, record, &encoded->targets[row]);
     encoded->weights[row] = snni_encode_weight(encoder, record);
@@ -34,7 +39,8 @@ static snn_status encode(const snn_dataset *data, const struct schema *schema, c
 {
     struct encoder encoder;
     const snn_status status = snni_encoder_open(&encoder, data, schema, settings);
-    *encoded = (struct encoded){encoder.verbatim, encoder.bytes, .weighted = encoder.weight != NULL};
+    *encoded = (struct encoded){encoder.form == ROWS_VERBATIM, encoder.type == VALUES_BYTE,
+                                .weighted = encoder.weight != NULL};
     struct scan scan;
     snni_scan_open(&scan, data, all_rows(data), SCAN_ALL);
     for (size_t row = 0; status == SNN_OK && scan_next(&scan); row++)

@@ -25,7 +25,7 @@ static void list_epoch(const struct load_order *order, uint32_t key, uint32_t *r
     for (uint32_t first = 0; first < order->rows; first += 4) {
         const struct step step = {.first = first, .order_key = key}, within = snni_step_in_load(order, step);
         const struct load_id name = snni_load_of(order, &step);
-        const struct examples examples = {.members = load, .count = snni_rows_in_load(order, name.index)};
+        const struct examples examples = {.subset = load, .count = snni_rows_in_load(order, name.index)};
         if (within.first == 0)
             list_load(order, name, load);
         for (uint32_t row = 0; row < 4 && first + row < order->rows; row++)

@@ -52,7 +52,7 @@ DEVICE void move_kept(const ensemble_member &own, bool back)
 /* Asks for the rest of 16 rows, two lanes to a row, while their first columns are under way. */
 DEVICE void prefetch_inputs(const examples &from, uint32_t example, int first, int end)
 {
-    const int size = from.bytes ? 1 : (int)sizeof(float), each = 64 / size;
+    const int size = (int)value_size(from.type), each = 64 / size;
     const char *row = static_cast<const char *>(from.inputs) + (size_t)example * from.pitch * (size_t)size;
     NO_UNROLL
     for (int column = first + lane_index() / GRAIN * each; column < end; column += 2 * each)
@@ -75,17 +75,26 @@ DEVICE void run_gather(const task &t, const examples &from, const step &now, con
                                         : row_weight(from, now, example);
         };
         const float early = first == 0 ? target(half) : 0; /* under way together with the inputs */
-        prefetch_inputs(from, example, t.first_column + first + WARP,
-                        min(t.first_column + end, t.finish.width));
+        if (from.stage.ops)
+            prefetch_inputs(from, example, 0, (int)from.stage.columns);
+        else
+            prefetch_inputs(from, example, t.first_column + first + WARP,
+                            min(t.first_column + end, t.finish.width));
 
         NO_UNROLL
         for (int column = first + lane_index(); column - lane_index() < end; column += WARP) {
-            const raw_column<GRAIN> inputs = load_column<GRAIN>(from, example, t.first_column + column,
-                                                                t.finish.width, (int)now.rows - top);
             float *to = element(t.out, top, column);
             const size_t pitch = (uint32_t)t.out.pitch;
+            const auto put = [&](int i, float input) { to[(size_t)i * pitch] = input; };
+            if (from.stage.ops) {
+                encode_column<GRAIN>(from, example, t.first_column + column, (int)now.rows - top,
+                                     [&](int i, float input) { column < end ? put(i, input) : void(); });
+                continue;
+            }
+            const raw_column<GRAIN> inputs = load_column<GRAIN>(from, example, t.first_column + column,
+                                                                t.finish.width, (int)now.rows - top);
             if (column < end)
-                put_column(inputs, from, [&](int i, float input) { to[(size_t)i * pitch] = input; });
+                put_column(inputs, from, put);
         }
         NO_UNROLL
         for (int column = half; first == 0 && column <= t.k; column += 2)

@@ -10,6 +10,7 @@
 /* What a thread holds of the next batch: columns of its warp's rows, and the rest of its own row. */
 template <int INPUTS, int OUTPUTS> struct fetched_batch {
     raw_column<WARP> columns[INPUTS / WARP];
+    uint32_t example;
     float targets[OUTPUTS], weight;
 };
 
@@ -20,9 +21,12 @@ DEVICE void fetch(fetched_batch<INPUTS, OUTPUTS> &next, const ensemble_member &m
     const examples from = member.examples;
     const bool live = thread_index() < (int)now.rows;
     const int width = (int)target_width(member.loss, (uint32_t)member.slim.outputs);
+    /* Raw columns are read again when they are encoded. These loads bring them into the cache. */
+    const int columns = from.stage.ops ? (int)from.stage.columns : member.slim.inputs;
+    next.example = example;
     UNROLL
     for (int i = 0; i < INPUTS / WARP; i++)
-        next.columns[i] = load_column<WARP>(from, example, i * WARP + lane_index(), member.slim.inputs,
+        next.columns[i] = load_column<WARP>(from, example, i * WARP + lane_index(), columns,
                                             (int)now.rows - WARP * warp_index());
     UNROLL
     for (int o = 0; o < OUTPUTS; o++)
@@ -37,8 +41,14 @@ DEVICE void store_batch(const fetched_batch<INPUTS, OUTPUTS> &next, const ensemb
     float *to = shared_memory() + (net.batch_at + SLIM_ROW_AT(WARP * warp_index(), INPUTS) + lane_index());
     UNROLL
     for (int i = 0; i < INPUTS / WARP; i++)
-        put_column(next.columns[i], member.examples,
-                   [&](int row, float input) { to[SLIM_ROW_AT(row, INPUTS) + i * WARP] = input; });
+        if (!member.examples.stage.ops)
+            put_column(next.columns[i], member.examples,
+                       [&](int row, float input) { to[SLIM_ROW_AT(row, INPUTS) + i * WARP] = input; });
+    NO_UNROLL
+    for (int first = 0; member.examples.stage.ops && first < INPUTS; first += WARP)
+        encode_column<WARP>(member.examples, next.example, first + lane_index(),
+                            (int)now.rows - WARP * warp_index(),
+                            [&](int row, float input) { to[SLIM_ROW_AT(row, INPUTS) + first] = input; });
     UNROLL
     for (int o = 0; o < OUTPUTS; o++)
         shared_memory()[net.targets_at + thread_index() * OUTPUTS + o] = next.targets[o];

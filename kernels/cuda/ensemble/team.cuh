@@ -68,9 +68,9 @@ DEVICE void shuffle_window(const ensemble_member &own, int steps, team_rank at)
         index += (found ? onward_steps : 0) + (row >= rows);
         row -= row >= rows ? rows : 0;
     }
-    if (const uint32_t *members = own.examples.members)
+    if (const uint32_t *subset = own.examples.subset)
         for (int line = first; line < steps * rows; line += stride)
-            order[line] = members[order[line]];
+            order[line] = subset[order[line]];
 }
 
 /* Readies a window of steps from `first` on. */
@@ -112,12 +112,12 @@ DEVICE raw_column<ROWS> load_column(const examples &from, uint32_t example, int 
     const auto load = [&](const auto *inputs) {
         /* In bytes, and from a start that the compiler cannot take apart, an address is one instruction. */
         const char *start = (const char *)opaque((const float *)(inputs + read));
-        const uint32_t pitch = opaque((uint32_t)(from.pitch * sizeof *inputs));
+        const uint32_t pitch = opaque((uint32_t)(from.pitch * value_size(from.type)));
         UNROLL
         for (int i = 0; i < ROWS; i++)
             it.raw[i] = *(decltype(inputs))(start + (size_t)bits_of(shuffle(float_from(example), i)) * pitch);
     };
-    if (from.bytes)
+    if (from.type == VALUES_BYTE)
         load(static_cast<const uint8_t *>(from.inputs));
     else
         load(static_cast<const uint32_t *>(from.inputs));
@@ -132,10 +132,31 @@ template <int ROWS, class F> DEVICE void put_column(const raw_column<ROWS> &it, 
         for (int i = 0; i < ROWS; i++)
             put(i, i < it.live_rows ? value_of(it.raw[i]) * it.scale + it.shift : 0);
     };
-    if (from.bytes)
+    if (from.type == VALUES_BYTE)
         all([](uint32_t raw) { return (float)raw; });
     else
         all([](uint32_t raw) { return float_from(raw); });
+}
+
+/* Does the work of both where the examples are raw columns. All lanes call it. */
+template <int ROWS, class F>
+DEVICE void encode_column(const examples &from, uint32_t example, int column, int live_rows, F put)
+{
+    const uint32_t input = min((uint32_t)column, from.stage.width - 1);
+    const column_op *op = column_op_of(&from.stage, input);
+    constexpr int IN_FLIGHT = 4;
+    NO_UNROLL
+    for (int first = 0; first < ROWS; first += IN_FLIGHT) {
+        double raw[IN_FLIGHT];
+        UNROLL
+        for (int i = 0; i < IN_FLIGHT; i++)
+            raw[i] = raw_value(&from, bits_of(shuffle(float_from(example), first + i)), op->column);
+        UNROLL
+        for (int i = 0; i < IN_FLIGHT; i++) {
+            const bool live = first + i < live_rows && input == (uint32_t)column;
+            put(first + i, live ? column_op_value(op, raw[i], input - op->first) : 0);
+        }
+    }
 }
 
 /* A row's share of the step's loss. */

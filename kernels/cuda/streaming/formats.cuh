@@ -73,6 +73,16 @@ template <number_format KEPT> DEVICE void store_pair(float *at, float first, flo
         store_shared(at, make_float2(first, second));
 }
 
+/* Stores one element of a row, where it is zero so far. */
+template <number_format KEPT> DEVICE void store_over_zero(patch row, int column, float value)
+{
+    float *at = cell<KEPT>(row, 0, column);
+    if constexpr (HALVED<KEPT>)
+        *at = float_from(bits_of(*at) | pack_halves<KEPT>(value, 0) << 16 * (column % 2));
+    else
+        *at = KEPT == TF32 ? round_to_tf32(value) : value;
+}
+
 template <number_format KEPT, int GAP = 2> DEVICE void store_quad(float *at, float4 x)
 {
     if constexpr (GAP != 2)

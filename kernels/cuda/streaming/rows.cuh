@@ -72,7 +72,8 @@ DEVICE lane_rows rows_in(const void *array, uint32_t pitch, uint32_t example)
 DEVICE lane_rows rows_of_inputs(uint32_t example)
 {
     const examples &from = block_input().examples;
-    return rows_in(from.inputs, (uint32_t)from.pitch * (from.bytes ? 1 : sizeof(float)), example);
+    return rows_in(from.inputs, (uint32_t)from.pitch * (from.type == VALUES_BYTE ? 1 : sizeof(float)),
+                   example);
 }
 
 /* Starts copying the warp's rows, RUN floats at a time. Neighbouring lanes share a row, since each row that
@@ -100,10 +101,12 @@ DEVICE bool has_whole_quads(const stream_launch &launch)
 }
 
 /* Whether rows are copied to `raw` a turn ahead. All blocks gather at the same time, and would wait for each
- * other's share of the memory's bandwidth as well as for its latency. Bytes have no alignment to copy by. */
+ * other's share of the memory's bandwidth as well as for its latency. Bytes have no alignment to copy by,
+ * and raw columns are few. */
 DEVICE bool copies_ahead(const stream_launch &launch)
 {
-    return launch.raw.offset != NOWHERE && !uniform(block_input().examples.bytes);
+    const examples &from = block_input().examples;
+    return launch.raw.offset != NOWHERE && uniform(from.type == VALUES_FLOAT && !from.stage.ops);
 }
 
 /* Starts those copies. The end of a row's last quad is zeros. */
@@ -157,7 +160,7 @@ DEVICE void load_raw(const stream &at, uint32_t example, bool copied, int column
     }
     const lane_rows rows = rows_of_inputs(example);
     const auto floats = [&](int turn) { return reinterpret_cast<const float *>(rows.of[turn]) + column; };
-    if (block_input().examples.bytes)
+    if (block_input().examples.type == VALUES_BYTE)
         load_all([&](int turn, int) {
             return up_to(reinterpret_cast<const uint8_t *>(rows.of[turn]) + column, count);
         });
@@ -212,10 +215,11 @@ template <number_format FORMAT> DEVICE void gather_features(const stream &at, ui
     examples from = block_input().examples;
     if (copied)
         from.inputs = element(launch.raw, own_row(at), 0), example = 0;
+    input_reader reader = {from, example};
     int column = 0;
     NO_UNROLL
     for (int i = 0; i < launch.inputs; i++) {
-        const float raw = scaled_input(from, example, i);
+        const float raw = read_input(reader, i);
         const float input = launch.input_rules ? input_by(launch.input_rules[i], raw) : raw;
         UNROLL_TWICE
         for (uint32_t octave = 0; octave < launch.fourier.octaves; octave++, column += 2) {
@@ -228,12 +232,33 @@ template <number_format FORMAT> DEVICE void gather_features(const stream &at, ui
         store_pair<FORMAT>(cell<FORMAT>(to, 0, column), 0, 0);
 }
 
+/* A few columns make many inputs, most of them zeros, so here too a lane does its own row. */
+template <number_format FORMAT> DEVICE void gather_columns(const stream &at, uint32_t example)
+{
+    const examples &from = block_input().examples;
+    const patch to = part_of<FORMAT>(at.launch.layers[0].in, own_row(at), 0);
+    prefetch(static_cast<const char *>(from.inputs) + example * from.pitch * value_size(from.type));
+    NO_UNROLL
+    for (int column = 0; column < at.launch.layers[0].inputs; column += 4)
+        store_quad<FORMAT>(cell<FORMAT>(to, 0, column), quad_of(0));
+    NO_UNROLL
+    for (const column_op *op = from.stage.ops; op < from.stage.ops + from.stage.op_count; op++) {
+        const double raw = raw_value(&from, example, op->column);
+        const input_span span = column_op_span(op, raw);
+        NO_UNROLL
+        for (uint32_t i = span.begin; i < span.end; i++)
+            store_over_zero<FORMAT>(to, (int)(op->first + i), column_op_value(op, raw, i));
+    }
+}
+
 template <number_format FORMAT> DEVICE void gather(const stream &at, uint32_t example, bool copied)
 {
-    if (!at.launch.fourier.octaves)
+    if (!at.launch.fourier.octaves && (copied || uniform(!block_input().examples.stage.ops)))
         gather_inputs<FORMAT>(at, example, copied);
-    else if (has_row(at.launch))
+    else if (has_row(at.launch) && at.launch.fourier.octaves)
         gather_features<FORMAT>(at, example, copied);
+    else if (has_row(at.launch))
+        gather_columns<FORMAT>(at, example);
 }
 
 /* ---- Out. A lane with a row makes these calls. ---- */

@@ -152,8 +152,8 @@ static snn_status choose_names(struct c_export *job, const char *path)
 
 static bool needs_doubles(const struct model_view *view)
 {
-    for (uint32_t i = 0; view->features && i < view->graph->nodes[0].width; i++)
-        if (feature_is_far_from_zero(&view->features[i]))
+    for (uint32_t i = 0; i < view->stage.op_count; i++)
+        if (column_is_far_from_zero(&view->stage.ops[i]))
             return true;
     return false;
 }

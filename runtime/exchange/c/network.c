@@ -121,7 +121,7 @@ static void put_call(struct byte_writer *out, const struct graph *graph, const s
 static void put_features(const struct c_export *job, struct byte_writer *out)
 {
     static const char *const kinds[] = {
-        [FEATURE_NUMBER] = "NUMBER", [FEATURE_CATEGORY] = "CATEGORY", [FEATURE_MISSING] = "MISSING"};
+        [COLUMN_OP_SCALE] = "NUMBER", [COLUMN_OP_ONE_HOT] = "CATEGORY", [COLUMN_OP_MISSING] = "MISSING"};
     snni_put_format(
         out,
         "enum kind { NUMBER, CATEGORY, MISSING };\n\n"
@@ -133,12 +133,13 @@ static void put_features(const struct c_export *job, struct byte_writer *out)
         "    float offset, offset_rest, scale, absent;\n"
         "} features[] = {\n");
     for (uint32_t i = 0; i < job->view.graph->nodes[0].width; i++) {
-        const struct feature *feature = &job->view.features[i];
+        const struct column_op *feature = column_op_of(&job->view.stage, i);
+        const double offset = feature->offset + (i - feature->first);
         snni_put_format(out, "    {%u, %s, ", feature->column, kinds[feature->kind]);
-        put_float(out, feature->offset, ", ");
-        put_float(out, feature->offset - (float)feature->offset, ", ");
+        put_float(out, offset, ", ");
+        put_float(out, offset - (float)offset, ", ");
         put_float(out, feature->scale, ", ");
-        put_float(out, feature_value(feature, NAN), "},\n");
+        put_float(out, column_op_value(feature, NAN, i - feature->first), "},\n");
     }
     snni_put_format(out, "};\n\n");
 }
@@ -160,7 +161,7 @@ static void put_target_scales(const struct c_export *job, struct byte_writer *ou
 static void put_encoding(const struct c_export *job, struct byte_writer *out, bool doubles)
 {
     snni_put_format(out, "    for (long i = 0; i < %u; i++)", job->view.graph->nodes[0].width);
-    if (!job->view.features) {
+    if (!job->view.stage.ops) {
         snni_put_format(out, "\n        v0[i] = %sin[i];\n", doubles ? "(float)" : "");
         return;
     }
@@ -211,7 +212,7 @@ size_t snni_c_network(struct c_export *job)
     struct arrays arrays;
     assign_arrays(graph, &arrays);
     put_parameters(out, graph, job->view.weights);
-    if (job->view.features)
+    if (job->view.stage.ops)
         put_features(job, out);
     if (job->view.target_scales)
         put_target_scales(job, out);

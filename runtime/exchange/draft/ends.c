@@ -13,7 +13,7 @@ snn_status snni_draft_create(struct region *region, struct draft **draft)
     return SNN_OK;
 }
 
-snn_status snni_draft_source(struct draft *draft, struct feature feature, struct cell *cell)
+snn_status snni_draft_source(struct draft *draft, struct column_op feature, struct cell *cell)
 {
     if (draft->source_count == draft->source_capacity) {
         struct source *more = NULL;
@@ -24,6 +24,7 @@ snn_status snni_draft_source(struct draft *draft, struct feature feature, struct
         draft->sources = more;
         draft->source_capacity = (uint32_t)capacity;
     }
+    feature.width = 1;
     feature.scale = 1;
     draft->sources[draft->source_count] = (struct source){.feature = feature};
     *cell = (struct cell){.scale = 1, .node = RAW, .unit = draft->source_count++};
@@ -37,7 +38,7 @@ snn_status snni_draft_columns(struct draft *draft, struct shape shape, struct te
     if (draft->column_count + x->count > MAX_WIDTH)
         return snni_fail(SNN_ERROR_LIMIT, "it has more than %d inputs", MAX_WIDTH);
     for (size_t i = 0; i < x->count; i++)
-        TRY(snni_draft_source(draft, (struct feature){.column = draft->column_count++, .fill = NAN},
+        TRY(snni_draft_source(draft, (struct column_op){.column = draft->column_count++, .fill = NAN},
                               &x->cells[i]));
     return SNN_OK;
 }
@@ -47,8 +48,8 @@ static snn_status take_source(struct draft *draft, struct source *source, struct
     if (draft->sealed)
         return unsupported("it reads the input in a new way, after another layer has taken all of it");
     source->taken = true;
-    source->unit = draft->nodes[0].node.width++;
-    if (source->feature.kind == FEATURE_NUMBER) {
+    source->unit = source->feature.first = draft->nodes[0].node.width++;
+    if (source->feature.kind == COLUMN_OP_SCALE) {
         source->feature.scale = cell.scale;
         source->feature.offset = 0 - cell.shift / cell.scale;
         source->shift = cell.shift;
@@ -80,10 +81,10 @@ snn_status snni_draft_take_inputs(struct draft *draft, const struct tensor *x, s
 static snn_status make_features(const struct draft *draft, struct schema *schema)
 {
     const uint32_t count = draft->nodes[0].node.width;
-    schema->features = snni_allocate(count, sizeof *schema->features);
-    if (!schema->features)
+    schema->ops = snni_allocate(count, sizeof *schema->ops);
+    if (!schema->ops)
         return SNN_ERROR_MEMORY;
-    schema->feature_count = count;
+    schema->op_count = schema->feature_count = count;
     schema->column_count = draft->column_count;
     for (const struct source *source = draft->sources; source < draft->sources + draft->source_count;
          source++) {
@@ -91,7 +92,7 @@ static snn_status make_features(const struct draft *draft, struct schema *schema
             continue;
         if (!isfinite(source->feature.offset))
             return unsupported("it scales an input by too small a number");
-        schema->features[source->unit] = source->feature;
+        schema->ops[source->unit] = source->feature;
     }
     return SNN_OK;
 }

@@ -3,27 +3,28 @@
 #include "format/base/numeric.h"
 #include "runtime/exchange/onnx/importer.h"
 
-static snn_status raw_feature(const struct draft *draft, struct cell cell, struct feature *feature)
+static snn_status raw_feature(const struct draft *draft, struct cell cell, struct column_op *feature)
 {
     if (cell.scale == 0 || cell.node != RAW)
         return unsupported("snn can do that only to a column of the input");
-    const struct feature *read = &draft->sources[cell.unit].feature;
-    *feature = (struct feature){read->column, read->kind, read->kind == FEATURE_NUMBER ? 0 : read->offset, 1,
-                                read->fill};
+    const struct column_op *read = &draft->sources[cell.unit].feature;
+    *feature = (struct column_op){read->kind, read->column,
+                                  .offset = read->kind == COLUMN_OP_SCALE ? 0 : read->offset, .scale = 1,
+                                  .fill = read->fill};
     return SNN_OK;
 }
 
 /* Changes `cell` to give `value` where its column is missing. */
 static snn_status fill_gaps(struct draft *draft, struct cell *cell, double value)
 {
-    struct feature feature;
+    struct column_op feature;
     TRY(raw_feature(draft, *cell, &feature));
     const double unscaled = (value - cell->shift) / cell->scale;
-    if (feature.kind == FEATURE_MISSING ||
-        (feature.kind == FEATURE_CATEGORY && unscaled != 0 && unscaled != 1))
+    if (feature.kind == COLUMN_OP_MISSING ||
+        (feature.kind == COLUMN_OP_ONE_HOT && unscaled != 0 && unscaled != 1))
         return unsupported("snn cannot fill gaps in that way");
     feature.fill = unscaled;
-    if (feature.kind == FEATURE_CATEGORY)
+    if (feature.kind == COLUMN_OP_ONE_HOT)
         feature.fill = unscaled == 1 ? feature.offset : NAN;
     struct cell filled;
     TRY(snni_draft_source(draft, feature, &filled));
@@ -38,10 +39,11 @@ static snn_status is_nan(struct call *call)
     TRY(snni_tensor_create(call->region, x->shape, true, call->outputs));
     call->outputs->integer = true;
     for (size_t i = 0; i < x->count; i++) {
-        struct feature feature;
+        struct column_op feature;
         TRY(raw_feature(draft, tensor_cell(x, i), &feature));
-        if (feature.kind == FEATURE_NUMBER && isnan(feature.fill))
-            TRY(snni_draft_source(draft, (struct feature){.column = feature.column, .kind = FEATURE_MISSING},
+        if (feature.kind == COLUMN_OP_SCALE && isnan(feature.fill))
+            TRY(snni_draft_source(draft,
+                                  (struct column_op){.column = feature.column, .kind = COLUMN_OP_MISSING},
                                   &call->outputs->cells[i]));
     }
     return SNN_OK;
@@ -53,16 +55,16 @@ static snn_status choose(struct draft *draft, struct cell condition, struct cell
     *y = condition.shift != 0 && condition.scale == 0 ? yes : no;
     if (condition.scale == 0)
         return SNN_OK;
-    struct feature asked, other;
+    struct column_op asked, other;
     TRY(raw_feature(draft, condition, &asked));
     if (yes.scale == 0 && no.scale == 0) {
         *y = cell_scaled(condition, yes.shift - no.shift, no.shift);
         return SNN_OK;
     }
-    if (asked.kind != FEATURE_MISSING || yes.scale != 0 || raw_feature(draft, no, &other) != SNN_OK ||
+    if (asked.kind != COLUMN_OP_MISSING || yes.scale != 0 || raw_feature(draft, no, &other) != SNN_OK ||
         other.column != asked.column)
         return unsupported("it chooses by the input, which snn does only to fill gaps");
-    return isnan(yes.shift) && other.kind == FEATURE_NUMBER && isnan(other.fill)
+    return isnan(yes.shift) && other.kind == COLUMN_OP_SCALE && isnan(other.fill)
                ? SNN_OK
                : fill_gaps(draft, y, yes.shift);
 }
@@ -105,9 +107,9 @@ static snn_status impute(struct call *call)
         (values.count != 1 && values.count != y->count))
         return unsupported("snn fills only the NaNs of the input, with a value for each column");
     for (size_t i = 0; i < y->count; i++) {
-        struct feature feature;
+        struct column_op feature;
         TRY(raw_feature(draft, y->cells[i], &feature));
-        if (feature.kind == FEATURE_NUMBER && isnan(feature.fill))
+        if (feature.kind == COLUMN_OP_SCALE && isnan(feature.fill))
             TRY(fill_gaps(draft, &y->cells[i], values.numbers[i % values.count]));
     }
     return SNN_OK;
@@ -119,12 +121,12 @@ static snn_status compare(struct draft *draft, struct cell a, struct cell b, str
     if (a.scale == 0 && b.scale == 0)
         return SNN_OK;
     const struct cell column = a.scale != 0 ? a : b, value = a.scale != 0 ? b : a;
-    struct feature feature;
+    struct column_op feature;
     TRY(raw_feature(draft, column, &feature));
     if (value.scale != 0 || !isfinite(value.shift) || column.scale != 1 || column.shift != 0 ||
-        feature.kind != FEATURE_NUMBER || value.shift != floor(value.shift))
+        feature.kind != COLUMN_OP_SCALE || value.shift != floor(value.shift))
         return unsupported("snn compares only a column of the input with a whole number");
-    feature.kind = FEATURE_CATEGORY;
+    feature.kind = COLUMN_OP_ONE_HOT;
     feature.offset = value.shift;
     return snni_draft_source(draft, feature, y);
 }

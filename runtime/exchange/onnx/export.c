@@ -50,13 +50,14 @@ static snn_status tabulate(struct region *region, const struct schema *schema, s
     e->scales = e->remainders + count;
     e->categories = e->scales + count;
     e->fills = e->categories + count;
-    for (size_t i = 0; i < count; i++) {
-        const struct feature *feature = &schema->features[i];
+    const struct input_stage stage = schema_stage(schema);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct column_op *feature = column_op_of(&stage, i);
         e->columns[i] = feature->column;
-        e->is_category[i] = feature->kind == FEATURE_CATEGORY;
-        e->categories[i] = e->is_category[i] ? (float)feature->offset : 0;
-        e->fills[i] = feature_value(feature, NAN);
-        if (feature->kind == FEATURE_NUMBER) {
+        e->is_category[i] = feature->kind == COLUMN_OP_ONE_HOT;
+        e->categories[i] = e->is_category[i] ? (float)(feature->offset + (i - feature->first)) : 0;
+        e->fills[i] = column_op_value(feature, NAN, i - feature->first);
+        if (feature->kind == COLUMN_OP_SCALE) {
             e->offsets[i] = (float)feature->offset;
             e->remainders[i] = (float)(feature->offset - e->offsets[i]);
             e->scales[i] = (float)feature->scale;

@@ -62,14 +62,17 @@ static snn_status name_inputs(struct region *region, const snn_model *model, str
     *names = *schema;
     names->column_count = 0;
     TAKE(region, names->columns, schema->feature_count);
-    for (const struct feature *feature = schema->features;
-         feature && feature < schema->features + schema->feature_count; feature++) {
+    const struct input_stage stage = schema_stage(schema);
+    for (uint32_t i = 0; i < stage.width; i++) {
+        const struct column_op *feature = column_op_of(&stage, i);
         const char *column = snn_model_input_name(model, feature->column);
         const bool placed =
-            feature->kind == FEATURE_CATEGORY && feature->offset >= 0 && feature->offset < UINT32_MAX;
-        const char *category =
-            placed ? snn_model_category_name(model, feature->column, (size_t)feature->offset) : NULL;
-        if (feature->kind == FEATURE_MISSING)
+            feature->kind == COLUMN_OP_ONE_HOT && feature->offset >= 0 && feature->offset < UINT32_MAX;
+        const char *category = placed
+                                   ? snn_model_category_name(model, feature->column,
+                                                             (size_t)feature->offset + (i - feature->first))
+                                   : NULL;
+        if (feature->kind == COLUMN_OP_MISSING)
             continue;
         char **name = &names->columns[names->column_count++].name;
         if (column && !(*name = snni_region_format(region, "%s%s%s", column, category ? "=" : "",
@@ -155,11 +158,11 @@ static void explain(const snn_model *model, const json_t *metadata, const snn_se
         snni_notice(settings, "a Sequential cannot add branches: the metadata \"" NET_KEY
                               "\" describes the layers, and ONNX would carry them");
     bool categories = false, gaps = false, far = false;
-    for (uint32_t i = 0; i < model->schema.feature_count; i++) {
-        const struct feature *feature = &model->schema.features[i];
-        categories |= feature->kind == FEATURE_CATEGORY;
-        gaps |= feature->kind == FEATURE_MISSING;
-        far |= feature_is_far_from_zero(feature);
+    for (uint32_t i = 0; i < model->schema.op_count; i++) {
+        const struct column_op *feature = &model->schema.ops[i];
+        categories |= feature->kind == COLUMN_OP_ONE_HOT;
+        gaps |= feature->kind == COLUMN_OP_MISSING;
+        far |= column_is_far_from_zero(feature);
     }
     if (categories)
         snni_notice(

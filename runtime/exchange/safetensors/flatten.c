@@ -9,17 +9,18 @@ static snn_status scaled_inputs(struct draft *draft, const snn_model *model, str
     const struct schema *schema = &model->schema;
     const size_t width = model->graph.nodes[0].width;
     size_t present = width;
-    for (uint32_t i = 0; i < schema->feature_count; i++)
-        present -= schema->features[i].kind == FEATURE_MISSING;
+    for (uint32_t i = 0; i < schema->op_count; i++)
+        present -= schema->ops[i].kind == COLUMN_OP_MISSING;
     struct tensor columns;
     TRY(snni_draft_columns(draft, vector_shape(present), &columns));
     TRY(snni_draft_take_inputs(draft, &columns, &columns));
     TRY(snni_tensor_create(draft->region, vector_shape(width), true, x));
-    for (size_t i = 0, column = 0; i < width; i++) {
-        const struct feature *feature = schema->feature_count ? &schema->features[i] : NULL;
-        if (!feature || feature->kind != FEATURE_MISSING)
+    const struct input_stage stage = schema_stage(schema);
+    for (uint32_t i = 0, column = 0; i < width; i++) {
+        const struct column_op *feature = stage.ops ? column_op_of(&stage, i) : NULL;
+        if (!feature || feature->kind != COLUMN_OP_MISSING)
             x->cells[i] = columns.cells[column++];
-        if (feature && feature->kind == FEATURE_NUMBER)
+        if (feature && feature->kind == COLUMN_OP_SCALE)
             x->cells[i] = cell_scaled(x->cells[i], feature->scale, -feature->offset * feature->scale);
     }
     return SNN_OK;

@@ -56,12 +56,12 @@ static snn_status read_described(struct import *import, const struct archive *ar
     }
 
     struct schema *schema = &model->schema;
-    schema->features = snni_allocate(graph->nodes[0].width, sizeof *schema->features);
-    if (!schema->features)
+    schema->ops = snni_allocate(graph->nodes[0].width, sizeof *schema->ops);
+    if (!schema->ops)
         return SNN_ERROR_MEMORY;
-    schema->column_count = schema->feature_count = graph->nodes[0].width;
+    schema->column_count = schema->op_count = schema->feature_count = graph->nodes[0].width;
     for (uint32_t i = 0; i < schema->feature_count; i++)
-        schema->features[i] = (struct feature){.column = i, .scale = 1, .fill = NAN};
+        schema->ops[i] = (struct column_op){COLUMN_OP_SCALE, i, i, 1, .scale = 1, .fill = NAN};
     return SNN_OK;
 }
 

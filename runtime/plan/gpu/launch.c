@@ -8,7 +8,7 @@ _Static_assert(sizeof((struct launch *)0)->arguments <= 4096, "a kernel takes at
 
 static int longest_run(const struct examples *examples, size_t width)
 {
-    const size_t first = (uintptr_t)examples->inputs / (examples->bytes ? 1 : sizeof(float));
+    const size_t first = (uintptr_t)examples->inputs / value_size(examples->type);
     const size_t scaling = ((uintptr_t)examples->scale | (uintptr_t)examples->shift) / sizeof(float);
     const size_t all = first | scaling | examples->pitch | width;
     return all % 2 ? 1 : all % 4 ? 2 : 4;

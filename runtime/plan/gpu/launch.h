@@ -61,10 +61,8 @@ void snni_gather_launch(const struct site *site, const struct examples *examples
                         uint32_t steps, struct launch *launch);
 void snni_tally_launch(const struct site *site, uint32_t first, uint32_t steps, struct launch *launch);
 
-/* The two ends of a prediction. The inputs become the program's batch, or go to `dense` if that is
- * not NULL. */
-void snni_encode_launch(const struct site *site, const struct prediction *prediction,
-                        const struct input_source *sources, float *dense, struct launch *launch);
+/* The two ends of a prediction. */
+void snni_encode_launch(const struct site *site, const struct prediction *prediction, struct launch *launch);
 void snni_answer_launch(const struct site *site, const struct prediction *prediction, struct launch *launch);
 
 /* A whole prediction of any number of rows, whose input i is column i. False unless the plan can do that. */

@@ -10,23 +10,14 @@ static void cover(enum cuda_kernel kernel, size_t items, struct launch *launch)
     launch->together = BLOCKS_APART;
 }
 
-void snni_encode_launch(const struct site *site, const struct prediction *prediction,
-                        const struct input_source *sources, float *dense, struct launch *launch)
+void snni_encode_launch(const struct site *site, const struct prediction *prediction, struct launch *launch)
 {
     const struct program *program = site->program;
-    const uint16_t batch = program->ops[0].out;
-    struct encode_launch *encode = &launch->arguments.encode;
-    *encode = (struct encode_launch){.prediction = *prediction, .sources = sources};
-    if (dense) {
-        encode->width = (int)program->inputs;
-        encode->batch.at = dense;
-        encode->batch.pitch = encode->width;
-    } else {
-        encode->fourier = program->fourier;
-        encode->width = (int)program->values[batch].width;
-        encode->batch = snni_site_value(site, batch);
-    }
-    cover(KERNEL_encode_rows, (size_t)prediction->rows * divide_up((size_t)encode->batch.pitch, 4), launch);
+    const uint16_t value = program->ops[0].out;
+    const struct matrix batch = snni_site_value(site, value);
+    launch->arguments.encode =
+        (struct encode_launch){*prediction, program->fourier, batch, (int)program->values[value].width};
+    cover(KERNEL_encode_rows, (size_t)prediction->examples.rows * (size_t)(batch.pitch / 4), launch);
 }
 
 void snni_answer_launch(const struct site *site, const struct prediction *prediction, struct launch *launch)
@@ -34,5 +25,5 @@ void snni_answer_launch(const struct site *site, const struct prediction *predic
     const uint16_t output = site->program->output;
     const uint32_t width = site->program->values[output].width;
     launch->arguments.answer = (struct answer_launch){*prediction, snni_site_value(site, output), (int)width};
-    cover(KERNEL_answer_rows, (size_t)prediction->rows * width, launch);
+    cover(KERNEL_answer_rows, (size_t)prediction->examples.rows * width, launch);
 }

@@ -296,11 +296,9 @@ bool snni_direct_launch(const struct site *site, const struct prediction *predic
     if (!site->plan->gpu.streams || !snni_stage_launch(site, &site->program->stages[1], launch))
         return false;
     struct stream_launch *stream = &launch->arguments.stream;
-    const uint32_t rows = (uint32_t)prediction->rows;
+    const uint32_t rows = prediction->examples.rows;
     stream->input = NULL;
-    stream->direct = (struct step_input){
-        {.inputs = prediction->inputs, .pitch = (size_t)prediction->columns, .rows = rows, .count = rows},
-        {.rows = rows}};
+    stream->direct = (struct step_input){prediction->examples, {.rows = rows}};
     stream->input_rules = prediction->input_rules;
     stream->output_rules = prediction->output_rules;
     stream->loss = SNN_LOSS_AUTO;

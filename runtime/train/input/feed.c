@@ -109,7 +109,7 @@ snn_status snni_feed_weigh(struct feed *train, struct row_set rows, struct feed 
 
 static size_t input_bytes(const struct feed *feed)
 {
-    return feed->encoder.pitch * (feed->encoder.bytes ? 1 : sizeof(float));
+    return feed->encoder.pitch * value_size(feed->encoder.type);
 }
 
 static size_t target_floats(const struct feed *feed)
@@ -153,14 +153,15 @@ void snni_load_fill(const struct feed *feed, struct scan *scan, size_t first, si
                     const struct load *load, size_t at)
 {
     const struct encoder *encoder = &feed->encoder;
-    const bool copies = encoder->verbatim && load->inputs, classes_apart = has_classes_apart(feed);
+    const bool copies = encoder->form == ROWS_VERBATIM && load->inputs,
+               classes_apart = has_classes_apart(feed);
     const size_t width = target_floats(feed);
     snni_scan_seek(scan, first, count, copies ? (char *)load->inputs + at * input_bytes(feed) : NULL);
     for (size_t row = at; scan_next(scan); row++) {
         float *targets = load->targets + row * width,
               *answers = classes_apart ? load->classes + row : targets;
-        if (!encoder->verbatim)
-            snni_encode_inputs(encoder, &scan->record, (float *)load->inputs + row * encoder->pitch);
+        if (encoder->form != ROWS_VERBATIM)
+            snni_encode_inputs(encoder, &scan->record, (char *)load->inputs + row * input_bytes(feed));
         snni_encode_targets(encoder, &scan->record, answers);
         if (classes_apart)
             snni_class_target(&feed->objective, *answers, targets);
@@ -173,6 +174,7 @@ struct examples snni_load_examples(const struct feed *feed, const struct load *l
 {
     return (struct examples){
         .inputs = load->inputs ? load->inputs : feed->data->blocks[BLOCK_INPUTS],
+        .stage = feed->encoder.form == ROWS_RAW ? feed->encoder.stage : (struct input_stage){0},
         .scale = feed->encoder.scale,
         .shift = feed->encoder.shift,
         .targets = load->targets,
@@ -180,6 +182,6 @@ struct examples snni_load_examples(const struct feed *feed, const struct load *l
         .pitch = feed->encoder.pitch,
         .rows = rows,
         .count = rows,
-        .bytes = feed->encoder.bytes,
+        .type = feed->encoder.type,
     };
 }

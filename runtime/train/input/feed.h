@@ -57,7 +57,7 @@ struct examples snni_load_examples(const struct feed *feed, const struct load *l
 
 static inline size_t member_at(const struct examples *examples, size_t position)
 {
-    return examples->members ? examples->members[position] : position;
+    return examples->subset ? examples->subset[position] : position;
 }
 
 #endif

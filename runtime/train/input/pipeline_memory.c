@@ -46,7 +46,7 @@ static snn_status hold(struct pipeline *pipeline, enum source source, uint32_t r
                        struct examples *examples)
 {
     const struct feed *feed = &pipeline->feeds[source];
-    const bool in_place = feed->encoder.verbatim && !pipeline->streams;
+    const bool in_place = feed->encoder.form == ROWS_VERBATIM && !pipeline->streams;
     void *block = snni_resize(NULL, snni_load_bytes(feed, rows, in_place), 1);
     if (!block)
         return SNN_ERROR_MEMORY;
@@ -75,9 +75,9 @@ static snn_status hold_all(struct pipeline *pipeline)
     snni_row_set_list(&split->train, 0, split->train.count, pipeline->members);
     snni_row_set_list(&split->held, 0, split->held.count, pipeline->members + split->train.count);
     pipeline->valid = pipeline->train;
-    pipeline->train.members = pipeline->members;
+    pipeline->train.subset = pipeline->members;
     pipeline->train.count = split->train.count;
-    pipeline->valid.members = pipeline->members + split->train.count;
+    pipeline->valid.subset = pipeline->members + split->train.count;
     pipeline->valid.count = split->held.count;
     return SNN_OK;
 }
