@@ -8,7 +8,7 @@
 
 snn_status snni_model_initialise(snn_model *model, uint32_t inputs, uint32_t outputs)
 {
-    struct graph graph = model->graph;
+    struct graph graph = model->member.graph;
     snni_graph_resize(&graph, inputs, outputs);
     TRY(snni_graph_check(&graph));
     float *weights = NULL;
@@ -16,11 +16,11 @@ snn_status snni_model_initialise(snn_model *model, uint32_t inputs, uint32_t out
         weights = snni_allocate_aligned(snni_graph_parameters(&graph), sizeof *weights);
         if (!weights)
             return SNN_ERROR_MEMORY;
-        snni_graph_draw_weights(&graph, model->recipe.seed, weights);
+        snni_graph_draw_weights(&graph, model->member.recipe.seed, weights);
     }
-    free(model->weights);
-    model->graph = graph;
-    model->weights = weights;
+    free(model->member.tensors[TENSOR_WEIGHTS]);
+    model->member.graph = graph;
+    model->member.tensors[TENSOR_WEIGHTS] = weights;
     model->weights_given = false;
     return SNN_OK;
 }
@@ -29,7 +29,7 @@ static snn_status parse(const char *text, size_t size, const char *path, snn_mod
 {
     TRY(snni_model_new(model));
     snn_status status = snni_net_parse(text, size, path, *model);
-    const struct graph *graph = &(*model)->graph;
+    const struct graph *graph = &(*model)->member.graph;
     if (status == SNN_OK && node_type(graph_output(graph))->training_only && snni_graph_last_dense(graph))
         status = snni_fail(SNN_ERROR_FORMAT,
                            "%s ends in dropout, which would drop its answers; dropout is a layer, so put its "

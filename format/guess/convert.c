@@ -78,13 +78,13 @@ static bool leads_to(const char *path, const char *real_path)
 /* The file of labels that the model was last trained with, if `path` is the data that went with them. */
 static char *known_labels(const snn_model *model, const char *path)
 {
-    const struct checkpoint *run = model ? model->checkpoint : NULL;
+    const struct checkpoint *run = model ? model->member.checkpoint : NULL;
     return run && leads_to(path, run->data_path) ? run->labels_path : NULL;
 }
 
 static bool are_its_labels(const snn_model *model, const char *labels)
 {
-    return model && model->checkpoint && leads_to(labels, model->checkpoint->labels_path);
+    return model && model->member.checkpoint && leads_to(labels, model->member.checkpoint->labels_path);
 }
 
 /* The table must have the columns of `bound`, and takes what it can from `like`. Either may be NULL. */

@@ -5,13 +5,13 @@
 #include <string.h>
 
 #include "format/base/memory.h"
-#include "format/model/model.h"
 
 _Static_assert(sizeof(struct run_state) == 112 && sizeof(struct run_plan) == 44, "the layout in files");
 
 enum { RECORD_BYTES = 44 };
 
-static const char *const array_sections[CHECKPOINT_ARRAYS] = {"LAST", "MOM1", "MOM2"};
+static const char *const tensor_sections[TENSOR_ROLES] = {
+    [TENSOR_LATEST] = "LAST", [TENSOR_FIRST_MOMENT] = "MOM1", [TENSOR_SECOND_MOMENT] = "MOM2"};
 
 /* ---- Paths ---- */
 
@@ -85,9 +85,10 @@ static void put_record(struct byte_writer *fields, const snn_progress *record)
     snni_put_f64(fields, record->valid_r2);
 }
 
-snn_status snni_checkpoint_write(const snn_model *model, const char *path, struct container_writer *writer)
+snn_status snni_checkpoint_write(const struct member *member, const char *path,
+                                 struct container_writer *writer)
 {
-    const struct checkpoint *checkpoint = model->checkpoint;
+    const struct checkpoint *checkpoint = member->checkpoint;
     char found[MAX_PATH_BYTES + 1];
     const char *folder = find_folder(path, found) ? found : NULL;
 
@@ -110,10 +111,10 @@ snn_status snni_checkpoint_write(const snn_model *model, const char *path, struc
     if (checkpoint->labels_path)
         snni_container_add_fields(writer, "LABL", SECTION_OPTIONAL, &labels);
 
-    const size_t bytes = snni_graph_parameters(&model->graph) * sizeof(float);
-    for (int i = 0; i < CHECKPOINT_ARRAYS; i++)
-        if (checkpoint->arrays[i])
-            snni_container_add(writer, array_sections[i], SECTION_OPTIONAL, checkpoint->arrays[i], bytes);
+    const size_t bytes = snni_graph_parameters(&member->graph) * sizeof(float);
+    for (int role = TENSOR_LATEST; role < TENSOR_ROLES; role++)
+        if (member->tensors[role])
+            snni_container_add(writer, tensor_sections[role], SECTION_OPTIONAL, member->tensors[role], bytes);
     return status;
 }
 
@@ -193,36 +194,36 @@ static snn_status read_records(const struct container *container, const struct s
     return SNN_OK;
 }
 
-snn_status snni_checkpoint_read(const struct container *container, const char *path, snn_model *model)
+snn_status snni_checkpoint_read(const struct container *container, const char *path, struct member *member)
 {
     struct section section;
     if (!snni_container_find(container, "CKPT", &section))
         return SNN_OK;
-    if (snni_graph_is_open(&model->graph))
+    if (snni_graph_is_open(&member->graph))
         return snni_section_invalid(container, "CKPT");
-    model->checkpoint = snni_allocate(1, sizeof *model->checkpoint);
-    if (!model->checkpoint)
+    member->checkpoint = snni_allocate(1, sizeof *member->checkpoint);
+    if (!member->checkpoint)
         return SNN_ERROR_MEMORY;
     char found[MAX_PATH_BYTES + 1];
     const char *folder = find_folder(path, found) ? found : NULL;
-    TRY(read_records(container, &section, folder, model->checkpoint));
-    TRY(read_labels_path(container, folder, &model->checkpoint->labels_path));
+    TRY(read_records(container, &section, folder, member->checkpoint));
+    TRY(read_labels_path(container, folder, &member->checkpoint->labels_path));
 
-    for (int i = 0; i < CHECKPOINT_ARRAYS; i++) {
-        if (!snni_container_find(container, array_sections[i], &section))
+    for (int role = TENSOR_LATEST; role < TENSOR_ROLES; role++) {
+        if (!snni_container_find(container, tensor_sections[role], &section))
             continue;
-        if (section.full_size != snni_graph_parameters(&model->graph) * sizeof(float))
-            return snni_section_invalid(container, array_sections[i]);
+        if (section.full_size != snni_graph_parameters(&member->graph) * sizeof(float))
+            return snni_section_invalid(container, tensor_sections[role]);
         void *array = NULL;
         TRY(snni_section_copy(container, &section, &array));
-        model->checkpoint->arrays[i] = array;
+        member->tensors[role] = array;
     }
     return SNN_OK;
 }
 
 /* ---- In memory ---- */
 
-snn_status snni_checkpoint_copy_records(const struct checkpoint *checkpoint, struct checkpoint *copy)
+snn_status snni_checkpoint_copy(const struct checkpoint *checkpoint, struct checkpoint *copy)
 {
     *copy = (struct checkpoint){
         .state = checkpoint->state,
@@ -243,8 +244,6 @@ snn_status snni_checkpoint_copy_records(const struct checkpoint *checkpoint, str
 
 void snni_checkpoint_clear(struct checkpoint *checkpoint)
 {
-    for (int i = 0; i < CHECKPOINT_ARRAYS; i++)
-        free(checkpoint->arrays[i]);
     free(checkpoint->history);
     free(checkpoint->data_path);
     free(checkpoint->valid_path);
@@ -252,20 +251,31 @@ void snni_checkpoint_clear(struct checkpoint *checkpoint)
     *checkpoint = (struct checkpoint){0};
 }
 
-void snni_checkpoint_forget_best(struct checkpoint *checkpoint)
-{
-    if (!checkpoint)
-        return;
-    free(checkpoint->arrays[ARRAY_LATEST]);
-    checkpoint->arrays[ARRAY_LATEST] = NULL;
-    checkpoint->best = (snn_progress){0};
-    checkpoint->state.lowest_loss = INFINITY;
-    checkpoint->state.stale_epochs = 0;
-}
-
 void snni_checkpoint_free(struct checkpoint *checkpoint)
 {
     if (checkpoint)
         snni_checkpoint_clear(checkpoint);
     free(checkpoint);
+}
+
+void snni_checkpoint_forget_best(struct checkpoint *checkpoint)
+{
+    checkpoint->best = (snn_progress){0};
+    checkpoint->state.lowest_loss = INFINITY;
+    checkpoint->state.stale_epochs = 0;
+}
+
+void snni_checkpoint_forget_scores(struct checkpoint *checkpoint)
+{
+    snn_progress *last = &checkpoint->last;
+    snni_checkpoint_forget_best(checkpoint);
+    if (last->epoch)
+        last->loss = last->valid_loss = last->valid_accuracy = last->valid_r2 = NAN;
+}
+
+void snni_checkpoint_rewind(struct checkpoint *checkpoint)
+{
+    checkpoint->last = checkpoint->best = (snn_progress){0};
+    checkpoint->state.epochs_done = checkpoint->state.stopped_early = 0;
+    restart_epoch(&checkpoint->state);
 }

@@ -2,8 +2,10 @@
 #ifndef SNN_FORMAT_MODEL_CHECKPOINT_H
 #define SNN_FORMAT_MODEL_CHECKPOINT_H
 
+#include <math.h>
+
 #include "format/container/container.h"
-#include "format/model/settings.h"
+#include "format/model/member.h"
 
 /* How rows that stream from their file are dealt, which decides their order. All 0 for rows in memory. */
 struct loading {
@@ -31,6 +33,23 @@ struct run_state {
     struct loading loading;
 };
 
+/* The state before the first step. */
+static inline struct run_state run_start(void)
+{
+    return (struct run_state){.beta_powers = {1, 1}, .rate_scale = 1, .lowest_loss = INFINITY};
+}
+
+static inline bool run_has_ended(const struct recipe *recipe, const struct run_state *state)
+{
+    return state->stopped_early || state->epochs_done >= recipe->epochs;
+}
+
+static inline void restart_epoch(struct run_state *state)
+{
+    state->position = 0;
+    state->epoch_loss = 0;
+}
+
 /* What else decides the bits. A resumed run prefers the same. Files hold this as it lies in memory. */
 struct run_plan {
     uint32_t device; /* an enum device_kind; DEVICE_AUTO where nothing is recorded */
@@ -41,22 +60,21 @@ struct run_plan {
     uint32_t ranks; /* that share each batch; 1 for a process on its own */
 };
 
-enum checkpoint_array {
-    ARRAY_LATEST, /* the weights to go on from, where they are not the model's own */
-    ARRAY_FIRST_MOMENT,
-    ARRAY_SECOND_MOMENT,
-    CHECKPOINT_ARRAYS
-};
-
+/* The records of a run. Its tensors are the member's. */
 struct checkpoint {
     struct run_state state;
     struct run_plan plan;
-    snn_progress last, best;          /* each has an epoch of 0 where there is none */
-    snn_progress *history;            /* [history_count(state.epochs_done)] */
-    char *data_path, *valid_path;     /* absolute, or NULL */
-    char *labels_path;                /* likewise, where the data's targets lay in a file of their own */
-    float *arrays[CHECKPOINT_ARRAYS]; /* each [the model's parameters], or NULL */
+    snn_progress last, best;      /* each has an epoch of 0 where there is none */
+    snn_progress *history;        /* [history_count(state.epochs_done)] */
+    char *data_path, *valid_path; /* absolute, or NULL */
+    char *labels_path;            /* likewise, where the data's targets lay in a file of their own */
 };
+
+/* Whether predictions use other weights than those that the run goes on from. */
+static inline bool is_past_its_best(const struct checkpoint *run)
+{
+    return run->best.epoch && run->best.step != run->state.step;
+}
 
 /* An epoch can take microseconds, so a long history keeps only every 2nd, 4th, ... epoch. */
 enum { MAX_HISTORY = 10000 };
@@ -76,20 +94,26 @@ static inline uint32_t history_count(uint32_t epochs_done)
 
 #define CHECKPOINT_SECTIONS "CKPT LABL LAST MOM1 MOM2"
 
-/* `model` has a checkpoint. Paths are stored relative to `path`, the model's file, so a folder can move. */
-snn_status snni_checkpoint_write(const snn_model *model, const char *path, struct container_writer *writer);
+/* Writes the checkpoint that `member` has, and its tensors. Paths are stored relative to `path`, the model's
+ * file, so that a folder can move. */
+snn_status snni_checkpoint_write(const struct member *member, const char *path,
+                                 struct container_writer *writer);
 
-/* Gives `model`, whose graph is loaded, the checkpoint if any. `path` is NULL for bytes of no file. */
-snn_status snni_checkpoint_read(const struct container *container, const char *path, snn_model *model);
+/* Gives `member`, whose graph is loaded, the checkpoint if any. `path` is NULL for bytes of no file. */
+snn_status snni_checkpoint_read(const struct container *container, const char *path, struct member *member);
 
-/* Copies all but the arrays into `copy`, which is to be cleared even after a failure. */
-snn_status snni_checkpoint_copy_records(const struct checkpoint *checkpoint, struct checkpoint *copy);
+/* `copy` is to be cleared even after a failure. */
+snn_status snni_checkpoint_copy(const struct checkpoint *checkpoint, struct checkpoint *copy);
 
-/* Frees what it points to, and zeroes it. */
+/* The first frees what it points to, and zeroes it. The second frees it too, and accepts NULL. */
 void snni_checkpoint_clear(struct checkpoint *checkpoint);
-
-/* Makes the model's own weights those that training goes on from. Both accept NULL. */
-void snni_checkpoint_forget_best(struct checkpoint *checkpoint);
 void snni_checkpoint_free(struct checkpoint *checkpoint);
+
+/* For weights that are no longer those of any epoch. The first starts the search for the best epoch again.
+ * The second also forgets the last epoch's scores. The third takes the run back to before its first epoch,
+ * but leaves its data known, and the optimizer's state for the caller's steps. */
+void snni_checkpoint_forget_best(struct checkpoint *checkpoint);
+void snni_checkpoint_forget_scores(struct checkpoint *checkpoint);
+void snni_checkpoint_rewind(struct checkpoint *checkpoint);
 
 #endif

@@ -24,7 +24,7 @@ snn_status snni_model_new(snn_model **model)
     *model = snni_allocate(1, sizeof **model);
     if (!*model)
         return SNN_ERROR_MEMORY;
-    (*model)->recipe = snni_settings_or_defaults(NULL)->recipe;
+    (*model)->member.recipe = snni_settings_or_defaults(NULL)->recipe;
     return SNN_OK;
 }
 
@@ -41,34 +41,26 @@ void snn_model_free(snn_model *model)
 {
     if (!model)
         return;
-    snni_checkpoint_free(model->checkpoint);
+    snni_member_free(&model->member);
     snni_schema_free(&model->schema);
-    free(model->weights);
     free(model);
-}
-
-snn_status snni_model_fetch(const snn_model *model, bool whole)
-{
-    return model->fetch ? model->fetch(model->trainer, whole) : SNN_OK;
 }
 
 snn_status snn_model_strip(snn_model *model)
 {
     if (!model)
         return snni_fail(SNN_ERROR_ARGUMENT, "snn_model_strip() was given NULL");
-    TRY(snni_model_fetch(model, true));
+    TRY(snni_member_fetch(&model->member, true));
     model->weights_given = snn_model_trained(model);
-    snni_checkpoint_free(model->checkpoint);
-    model->checkpoint = NULL;
-    model->edits++;
+    snni_member_strip(&model->member);
     return SNN_OK;
 }
 
 bool snn_model_trained(const snn_model *model)
 {
-    snni_model_fetch(model, true);
+    snni_member_fetch(&model->member, true);
     return model->imported || model->weights_given ||
-           (model->checkpoint && model->checkpoint->state.step > 0);
+           (model->member.checkpoint && model->member.checkpoint->state.step > 0);
 }
 
 struct model_view snni_view_of(const struct graph *graph, const float *weights, const struct schema *schema)
@@ -83,32 +75,32 @@ snn_status snni_model_view(const snn_model *model, struct model_view *view)
 {
     if (!model)
         return snni_fail(SNN_ERROR_ARGUMENT, "the model is NULL");
-    if (!model->weights)
+    if (!model->member.tensors[TENSOR_WEIGHTS])
         return snni_fail(SNN_ERROR_MISMATCH, NO_WEIGHTS_YET);
-    TRY(snni_model_fetch(model, false));
-    *view = snni_view_of(&model->graph, model->weights, &model->schema);
+    TRY(snni_member_fetch(&model->member, false));
+    *view = snni_view_of(&model->member.graph, model->member.tensors[TENSOR_WEIGHTS], &model->schema);
     return SNN_OK;
 }
 
 size_t snn_model_inputs(const snn_model *model)
 {
-    return snni_view_of(&model->graph, NULL, &model->schema).stage.columns;
+    return snni_view_of(&model->member.graph, NULL, &model->schema).stage.columns;
 }
 
 size_t snn_model_outputs(const snn_model *model)
 {
-    return graph_output(&model->graph)->width;
+    return graph_output(&model->member.graph)->width;
 }
 
 size_t snn_model_parameters(const snn_model *model)
 {
-    return model->weights ? snni_graph_parameters(&model->graph) : 0;
+    return model->member.tensors[TENSOR_WEIGHTS] ? snni_graph_parameters(&model->member.graph) : 0;
 }
 
 uint32_t snn_model_weights_crc32(const snn_model *model)
 {
-    snni_model_fetch(model, false);
-    return snni_crc32(0, model->weights, snn_model_parameters(model) * sizeof(float));
+    snni_member_fetch(&model->member, false);
+    return snni_crc32(0, model->member.tensors[TENSOR_WEIGHTS], snn_model_parameters(model) * sizeof(float));
 }
 
 snn_task snn_model_task(const snn_model *model)
@@ -166,15 +158,16 @@ const char *snn_model_class_name(const snn_model *model, size_t index)
 
 double snn_model_threshold(const snn_model *model)
 {
-    const struct node *output = graph_output(&model->graph);
+    const struct node *output = graph_output(&model->member.graph);
     const bool probability = output->kind == NODE_ACTIVATION && output->activation == SNN_SIGMOID;
-    const bool fitted_to_0_and_1 = model->recipe.loss == SNN_LOSS_MSE || model->recipe.loss == SNN_LOSS_HUBER;
+    const bool fitted_to_0_and_1 =
+        model->member.recipe.loss == SNN_LOSS_MSE || model->member.recipe.loss == SNN_LOSS_HUBER;
     return probability || fitted_to_0_and_1 ? 0.5 : 0;
 }
 
 snn_status snn_model_setting(const snn_model *model, const char *name, char *value, size_t size)
 {
-    const snn_settings settings = {.recipe = model->recipe};
+    const snn_settings settings = {.recipe = model->member.recipe};
     TRY(snn_settings_get(&settings, name, value, size));
     if (snni_setting_find(name)->info.group != SNN_SETTING_RECIPE)
         return snni_fail(SNN_ERROR_ARGUMENT, "a model holds its recipe, and --%s is not part of that", name);

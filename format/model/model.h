@@ -2,31 +2,28 @@
 #ifndef SNN_FORMAT_MODEL_MODEL_H
 #define SNN_FORMAT_MODEL_MODEL_H
 
-#include "format/model/graph.h"
+#include "format/model/member.h"
 #include "format/model/schema.h"
-#include "format/model/settings.h"
 
-struct checkpoint;
 struct file_lock;
 
 struct snn_model {
-    struct graph graph;
+    struct schema schema; /* its columns */
+    struct member member; /* its network */
+
     bool auto_inputs, auto_outputs; /* the data decides these widths */
     uint32_t declared_inputs;       /* source columns that a .net file asks for; 0 if any number will do */
     bool imported;                  /* never rescaled, and never given new weights unasked */
     bool weights_given;             /* imported, set by the caller, or trained and stripped: not redrawn */
     uint32_t source_crc32;          /* of the .net text or the file it was made from */
-    float *weights;                 /* those that predictions use; NULL while a width is open */
-    struct schema schema;
-    struct recipe recipe;
-    struct checkpoint *checkpoint; /* NULL before training, and once stripped */
-
-    /* Lent by a trainer, whose device may hold newer weights than these. */
-    void *trainer;
-    snn_status (*fetch)(void *trainer, bool whole);
-    const struct file_lock *lock; /* snn_model_save() may replace this file */
-    uint64_t edits;               /* counts the changes that the trainer must take up */
+    const struct file_lock *lock;   /* on the file that it is trained in, which it may replace; or NULL */
 };
+
+/* Its weights are only what its seed gave it, so nothing is lost by changing it. */
+static inline bool is_untrained(const snn_model *model)
+{
+    return !model->member.checkpoint && !model->weights_given && !model->imported;
+}
 
 /* An empty model with the default recipe, to be given a graph. */
 snn_status snni_model_new(snn_model **model);
@@ -37,9 +34,6 @@ snn_status snni_model_deliver(snn_status status, snn_model **model);
 /* Resizes the graph as snni_graph_resize() does, checks it, and draws new weights from the recipe's seed. A
  * model with a width still open gets none. After a failure the model is as it was. */
 snn_status snni_model_initialise(snn_model *model, uint32_t inputs, uint32_t outputs);
-
-/* Brings the weights up to date, and with `whole` the checkpoint too. Comes before any use of either. */
-snn_status snni_model_fetch(const snn_model *model, bool whole);
 
 /* Makes a model from the bytes of the file at `path`, or of no file if that is NULL. */
 snn_status snni_model_read(const void *bytes, size_t size, const char *path, snn_model **model);

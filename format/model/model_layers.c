@@ -1,7 +1,6 @@
 /* The layers that have parameters, for callers who read or write them. */
 #include <string.h>
 
-#include "format/model/checkpoint.h"
 #include "format/model/model.h"
 
 struct layer_place {
@@ -11,7 +10,7 @@ struct layer_place {
 
 static struct layer_place find_layer(const snn_model *model, size_t layer)
 {
-    const struct graph *graph = &model->graph;
+    const struct graph *graph = &model->member.graph;
     size_t offset = 0;
     for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
         const size_t parameters = snni_node_parameters(graph, node);
@@ -25,8 +24,8 @@ static struct layer_place find_layer(const snn_model *model, size_t layer)
 size_t snn_model_layers(const snn_model *model)
 {
     size_t count = 0;
-    for (uint32_t i = 0; i < model->graph.count; i++)
-        count += node_has_parameters(&model->graph.nodes[i]);
+    for (uint32_t i = 0; i < model->member.graph.count; i++)
+        count += node_has_parameters(&model->member.graph.nodes[i]);
     return count;
 }
 
@@ -39,7 +38,7 @@ const char *snn_model_layer_kind(const snn_model *model, size_t layer)
 size_t snn_model_layer_inputs(const snn_model *model, size_t layer)
 {
     const struct node *node = find_layer(model, layer).node;
-    return node ? graph_fan_in(&model->graph, node) : 0;
+    return node ? graph_fan_in(&model->member.graph, node) : 0;
 }
 
 size_t snn_model_layer_outputs(const snn_model *model, size_t layer)
@@ -63,7 +62,7 @@ snn_status snn_model_get_layer(const snn_model *model, size_t layer, float *weig
 {
     struct layer_place place;
     TRY(require_layer(model, layer, &place));
-    const float *stored = model->weights + place.offset;
+    const float *stored = model->member.tensors[TENSOR_WEIGHTS] + place.offset;
     if (weights)
         memcpy(weights, stored, place.weights * sizeof(float));
     for (size_t i = 0; biases && i < place.node->width; i++)
@@ -75,17 +74,20 @@ snn_status snn_model_set_layer(snn_model *model, size_t layer, const float *weig
 {
     struct layer_place place;
     TRY(require_layer(model, layer, &place));
-    TRY(snni_model_fetch(model, true));
+    if ((weights && !snni_all_finite(weights, place.weights)) ||
+        (biases && !snni_all_finite(biases, place.node->width)))
+        return snni_fail(SNN_ERROR_ARGUMENT, "layer %zu was given a value that is not a finite number",
+                         layer);
     for (size_t i = 0; biases && !place.node->biased && i < place.node->width; i++)
         if (biases[i] != 0)
             return snni_fail(SNN_ERROR_ARGUMENT, "layer %zu has no biases", layer);
-    float *stored = model->weights + place.offset;
+    TRY(snni_member_fetch(&model->member, true));
+    float *stored = model->member.tensors[TENSOR_WEIGHTS] + place.offset;
     if (weights)
         memcpy(stored, weights, place.weights * sizeof(float));
     if (biases && place.node->biased)
         memcpy(stored + place.weights, biases, place.node->width * sizeof(float));
-    snni_checkpoint_forget_best(model->checkpoint);
     model->weights_given = true;
-    model->edits++;
+    snni_member_weights_written(&model->member);
     return SNN_OK;
 }

@@ -98,18 +98,18 @@ static snn_status read_weights(const struct container *container, snn_model *mod
     struct section section;
     bool halves = false;
     void *stored = NULL;
-    TRY(find_weights(container, &model->graph, &section, &halves));
+    TRY(find_weights(container, &model->member.graph, &section, &halves));
     TRY(snni_section_copy(container, &section, &stored));
     if (!halves) {
-        model->weights = stored;
+        model->member.tensors[TENSOR_WEIGHTS] = stored;
         return SNN_OK;
     }
-    const size_t count = snni_graph_parameters(&model->graph);
-    model->weights = snni_allocate_aligned(count, sizeof(float));
-    for (size_t i = 0; model->weights && i < count; i++)
-        model->weights[i] = half_to_float(((const uint16_t *)stored)[i]);
+    const size_t count = snni_graph_parameters(&model->member.graph);
+    model->member.tensors[TENSOR_WEIGHTS] = snni_allocate_aligned(count, sizeof(float));
+    for (size_t i = 0; model->member.tensors[TENSOR_WEIGHTS] && i < count; i++)
+        model->member.tensors[TENSOR_WEIGHTS][i] = half_to_float(((const uint16_t *)stored)[i]);
     free(stored);
-    return model->weights ? SNN_OK : SNN_ERROR_MEMORY;
+    return model->member.tensors[TENSOR_WEIGHTS] ? SNN_OK : SNN_ERROR_MEMORY;
 }
 
 static snn_status read_model(const void *bytes, size_t size, const char *path, snn_model *model)
@@ -117,15 +117,15 @@ static snn_status read_model(const void *bytes, size_t size, const char *path, s
     struct container container;
     TRY(snni_container_open(&container, bytes, size, path ? path : "the model", CONTAINER_MODEL,
                             known_sections));
-    TRY(read_graph(&container, &model->graph));
-    TRY(snni_recipe_read(&container, &model->recipe));
+    TRY(read_graph(&container, &model->member.graph));
+    TRY(snni_recipe_read(&container, &model->member.recipe));
     TRY(read_origin(&container, model));
     TRY(snni_schema_read(&container, &model->schema));
-    TRY(check_schema(&container, &model->graph, &model->schema));
-    if (snni_graph_is_open(&model->graph))
+    TRY(check_schema(&container, &model->member.graph, &model->schema));
+    if (snni_graph_is_open(&model->member.graph))
         return SNN_OK;
     TRY(read_weights(&container, model));
-    return snni_checkpoint_read(&container, path, model);
+    return snni_checkpoint_read(&container, path, &model->member);
 }
 
 snn_status snni_model_read(const void *bytes, size_t size, const char *path, snn_model **model)

@@ -44,7 +44,7 @@ static snn_status check_existing(const snn_model *model, const char *path, bool 
     *same = model->source_crc32 && existing->source_crc32 == model->source_crc32 &&
             existing->imported == model->imported;
     /* An import that was never trained further loses nothing to another with the same weights. */
-    const bool imported_again = model->imported && existing->imported && !existing->checkpoint &&
+    const bool imported_again = model->imported && existing->imported && !existing->member.checkpoint &&
                                 snn_model_weights_crc32(existing) == snn_model_weights_crc32(model);
     const bool trained = snn_model_trained(existing) && !imported_again;
     snn_model_free(existing);

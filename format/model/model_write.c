@@ -41,10 +41,10 @@ static snn_status write_half_weights(const snn_model *model, struct container_wr
     for (size_t done = 0, count = snn_model_parameters(model); done < count; done += COUNT_OF(halves)) {
         const size_t piece = smaller(count - done, COUNT_OF(halves));
         for (size_t i = 0; i < piece; i++) {
-            halves[i] = float_to_half(model->weights[done + i]);
+            halves[i] = float_to_half(model->member.tensors[TENSOR_WEIGHTS][done + i]);
             if ((halves[i] & HALF_INFINITY) == HALF_INFINITY)
                 return snni_fail(SNN_ERROR_LIMIT, "a weight of %s does not fit fp16, which ends at 65504",
-                                 snni_float_text(model->weights[done + i]).text);
+                                 snni_float_text(model->member.tensors[TENSOR_WEIGHTS][done + i]).text);
         }
         TRY(snni_section_write(writer, halves, piece * sizeof *halves));
     }
@@ -56,22 +56,22 @@ static snn_status write_half_weights(const snn_model *model, struct container_wr
 static snn_status write_sections(const snn_model *model, const char *path, bool halves,
                                  struct container_writer *writer)
 {
-    write_graph(&model->graph, writer);
-    snni_recipe_write(&model->recipe, writer);
+    write_graph(&model->member.graph, writer);
+    snni_recipe_write(&model->member.recipe, writer);
     write_origin(model, halves ? snn_model_trained(model) : model->weights_given, writer);
     snni_schema_write(&model->schema, writer);
-    if (!model->weights)
+    if (!model->member.tensors[TENSOR_WEIGHTS])
         return SNN_OK;
     if (halves)
         return write_half_weights(model, writer);
-    snni_container_add(writer, WEIGHTS_SECTION, 0, model->weights,
+    snni_container_add(writer, WEIGHTS_SECTION, 0, model->member.tensors[TENSOR_WEIGHTS],
                        snn_model_parameters(model) * sizeof(float));
-    return model->checkpoint ? snni_checkpoint_write(model, path, writer) : SNN_OK;
+    return model->member.checkpoint ? snni_checkpoint_write(&model->member, path, writer) : SNN_OK;
 }
 
 snn_status snni_model_write(const snn_model *model, const char *path, bool halves)
 {
-    TRY(snni_model_fetch(model, true));
+    TRY(snni_member_fetch(&model->member, true));
     struct container_writer *writer = NULL;
     TRY(snni_container_create(path, CONTAINER_MODEL, &writer));
     const snn_status status = write_sections(model, path, halves, writer);

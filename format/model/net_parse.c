@@ -298,7 +298,7 @@ static snn_status parse_lines(struct parser *parser, const char *at, const char 
         parser->line_number = parser->node_lines[unused];
         return bad_line("this layer feeds no later one");
     }
-    parser->model->recipe = parser->settings.recipe;
+    parser->model->member.recipe = parser->settings.recipe;
     return snni_graph_check(parser->graph);
 }
 
@@ -311,8 +311,8 @@ snn_status snni_net_parse(const char *text, size_t size, const char *path, snn_m
     if (!parser)
         return SNN_ERROR_MEMORY;
     parser->model = model;
-    parser->graph = &model->graph;
-    parser->settings.recipe = model->recipe;
+    parser->graph = &model->member.graph;
+    parser->settings.recipe = model->member.recipe;
     model->source_crc32 = snni_crc32(0, text, size);
     const snn_status status = parse_lines(parser, text, text + size);
     if (status != SNN_OK && parser->line_number)

@@ -50,7 +50,7 @@ static void print_node(struct byte_writer *text, const struct node *node)
 
 void snni_net_print(const snn_model *model, struct byte_writer *text)
 {
-    const struct graph *graph = &model->graph;
+    const struct graph *graph = &model->member.graph;
     bool named[MAX_NODES] = {0};
     find_named(graph, named);
     snni_put_format(text, "input");
@@ -73,5 +73,5 @@ void snni_net_print(const snn_model *model, struct byte_writer *text)
         }
         snni_put_format(text, "\n");
     }
-    snni_recipe_print(&model->recipe, text);
+    snni_recipe_print(&model->member.recipe, text);
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "format/model/model.h"
-#include "runtime/train/objective.h"
+#include "runtime/train/input/objective.h"
 
 static size_t largest_of(const double *values, size_t count)
 {
@@ -52,7 +52,7 @@ size_t snn_model_classify(const snn_model *model, const double *outputs, double 
     const size_t best = count == 1 ? outputs[0] > snn_model_threshold(model) : largest_of(outputs, count);
     for (size_t i = 0; i < count; i++)
         probabilities[i] = outputs[i];
-    snni_class_probabilities(graph_output(&model->graph), model->recipe.loss, probabilities);
+    snni_class_probabilities(graph_output(&model->member.graph), model->member.recipe.loss, probabilities);
 
     /* The network had only a float's digits. */
     for (size_t i = 0; i < (count == 1 ? 2 : count); i++)

@@ -5,7 +5,7 @@
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
 #include "runtime/evaluate/scorer.h"
-#include "runtime/train/pairing.h"
+#include "runtime/train/input/pairing.h"
 
 /* Enough to keep a GPU busy. */
 enum { MOST_LOAD_BYTES = 8 << 20 };

@@ -7,7 +7,7 @@
 #include "format/base/numeric.h"
 #include "runtime/evaluate/auc.h"
 #include "runtime/evaluate/classify.h"
-#include "runtime/train/metrics.h"
+#include "runtime/train/input/metrics.h"
 
 enum { MAX_WORST = 100, FEWEST_LISTED = 100 };
 

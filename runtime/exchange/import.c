@@ -52,7 +52,7 @@ static snn_status read_network(struct import *import)
 static snn_status check_weights(const snn_model *model)
 {
     for (size_t i = 0, count = snn_model_parameters(model); i < count; i++)
-        if (!isfinite(model->weights[i]))
+        if (!isfinite(model->member.tensors[TENSOR_WEIGHTS][i]))
             return snni_fail(SNN_ERROR_DATA, "some of its weights are not finite numbers in float32");
     return SNN_OK;
 }
@@ -71,7 +71,7 @@ static snn_status number_classes(snn_model *model)
 static snn_status make_regression(snn_model *model)
 {
     struct schema *schema = &model->schema;
-    const uint32_t outputs = graph_output(&model->graph)->width;
+    const uint32_t outputs = graph_output(&model->member.graph)->width;
     schema->target_scales = snni_allocate(outputs, sizeof *schema->target_scales);
     if (!schema->target_scales)
         return SNN_ERROR_MEMORY;
@@ -115,10 +115,10 @@ static void drop_idle_features(struct schema *schema)
 
 static void set_recipe(snn_model *model, const snn_settings *settings)
 {
-    const struct node *output = graph_output(&model->graph);
+    const struct node *output = graph_output(&model->member.graph);
     const bool softmax = output->kind == NODE_SOFTMAX || output->kind == NODE_LOG_SOFTMAX;
     const snn_task task = model->schema.task;
-    struct recipe *recipe = &model->recipe;
+    struct recipe *recipe = &model->member.recipe;
     *recipe = snni_settings_or_defaults(NULL)->recipe;
     recipe->optimizer = SNN_ADAM;
     recipe->lr = FINE_TUNING_RATE;

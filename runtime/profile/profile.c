@@ -4,7 +4,7 @@
 
 #include "format/base/memory.h"
 #include "runtime/profile/describe.h"
-#include "runtime/train/trainer.h"
+#include "runtime/train/replica.h"
 
 float *snni_random_floats(uint32_t key, size_t rows, size_t width)
 {
@@ -20,7 +20,7 @@ snn_status snni_check_profile_call(const snn_model *model, size_t rows, snn_plan
         return snni_fail(SNN_ERROR_ARGUMENT,
                          "a plan needs a model, a place for the result and at least one row");
     *plan = NULL;
-    return model->weights ? SNN_OK : snni_fail(SNN_ERROR_MISMATCH, NO_WEIGHTS_YET);
+    return model->member.tensors[TENSOR_WEIGHTS] ? SNN_OK : snni_fail(SNN_ERROR_MISMATCH, NO_WEIGHTS_YET);
 }
 
 snn_status snni_describe_request(const snn_model *model, const struct request *request,
@@ -31,7 +31,7 @@ snn_status snni_describe_request(const snn_model *model, const struct request *r
     struct plan *plan = snni_allocate(1, sizeof *plan);
     snn_status status = plan ? snni_backend_open(settings, operations, &backend) : SNN_ERROR_MEMORY;
     if (status == SNN_OK)
-        status = snni_plan(&model->graph, request, &backend->device, plan);
+        status = snni_plan(&model->member.graph, request, &backend->device, plan);
     if (status == SNN_OK)
         status = snni_describe_plan(plan, microseconds, NULL, info);
     if (backend)
@@ -45,7 +45,7 @@ snn_status snn_plan(const snn_model *model, const snn_settings *settings, snn_pl
     TRY(snni_check_profile_call(model, 1, plan));
     settings = snni_settings_or_defaults(settings);
     struct request request;
-    struct recipe recipe = model->recipe;
+    struct recipe recipe = model->member.recipe;
     snni_recipe_apply(&recipe, settings);
     TRY(snni_training_request(model, &recipe, settings, &request));
     return snni_describe_request(model, &request, settings, INFINITY, NAN, plan);

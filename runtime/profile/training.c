@@ -8,15 +8,16 @@
 #include "runtime/profile/describe.h"
 #include "runtime/profile/profile.h"
 #include "runtime/profile/stopwatch.h"
-#include "runtime/train/cohort.h"
+#include "runtime/train/trainer.h"
 
 enum { PROFILED_STEPS = 256 };
 
 static snn_status random_dataset(const snn_model *model, size_t rows, snn_dataset **data)
 {
     struct objective objective;
-    TRY(snni_objective(graph_output(&model->graph), model->recipe.loss, SNN_TASK_NONE, &objective));
-    const size_t width = model->graph.nodes[0].width;
+    TRY(snni_objective(graph_output(&model->member.graph), model->member.recipe.loss, SNN_TASK_NONE,
+                       &objective));
+    const size_t width = model->member.graph.nodes[0].width;
     float *inputs = snni_random_floats(1, rows, width),
           *targets = snni_random_floats(2, rows, objective.outputs);
     int32_t *classes = snni_allocate(rows, sizeof *classes);
@@ -51,24 +52,25 @@ struct trial {
 static snn_status copy_model(const snn_model *model, struct trial *trial)
 {
     struct request request;
-    struct recipe recipe = model->recipe;
+    struct recipe recipe = model->member.recipe;
     snni_recipe_apply(&recipe, trial->settings);
     TRY(snni_training_request(model, &recipe, trial->settings, &request));
     TRY(snni_model_new(&trial->model));
-    trial->model->graph = model->graph;
-    trial->model->recipe = recipe;
-    trial->model->recipe.loss = request.loss;
+    trial->model->member.graph = model->member.graph;
+    trial->model->member.recipe = recipe;
+    trial->model->member.recipe.loss = request.loss;
     TRY(snn_settings_set(trial->settings, "epochs", "1000000000"));
     TRY(snn_settings_set(trial->settings, "patience", "0"));
-    return snni_model_initialise(trial->model, model->graph.nodes[0].width,
-                                 graph_output(&model->graph)->width);
+    return snni_model_initialise(trial->model, model->member.graph.nodes[0].width,
+                                 graph_output(&model->member.graph)->width);
 }
 
 static snn_status profile_stages(const struct trial *trial, double *microseconds)
 {
-    const struct engine *engine = &trial->trainer->engine;
-    const struct step_schedule schedule = snni_schedule(&trial->model->recipe, engine->plan->train.rows);
-    struct run_state state = trial->trainer->run.state;
+    const struct engine *engine = &trial->trainer->replica.engine;
+    const struct step_schedule schedule =
+        snni_schedule(&trial->model->member.recipe, engine->plan->train.rows);
+    struct run_state state = trial->trainer->replica.run.state;
     struct step steps[PROFILED_STEPS];
     state.position = 0;
     snni_schedule_write(&schedule, &state, steps, PROFILED_STEPS);
@@ -80,7 +82,7 @@ static snn_status conclude(struct trial *trial)
     double stages[MAX_OPS];
     if (trial->profiles)
         TRY(profile_stages(trial, stages));
-    return snni_describe_plan(trial->trainer->engine.plan, snni_median_microseconds(&trial->watch),
+    return snni_describe_plan(trial->trainer->replica.engine.plan, snni_median_microseconds(&trial->watch),
                               trial->profiles ? stages : NULL, trial->result);
 }
 
@@ -93,7 +95,7 @@ static bool time_progress(void *user, const snn_progress *progress)
         return true;
     if (trial->watch.laps == STOPWATCH_LAPS)
         return false;
-    if (snni_keep_timing(&trial->watch, trial->trainer->run.state.step))
+    if (snni_keep_timing(&trial->watch, trial->trainer->replica.run.state.step))
         return true;
     trial->status = conclude(trial);
     return false;
@@ -126,7 +128,7 @@ static snn_status run_trial(const snn_model *model, size_t rows, const snn_setti
     TRY(snn_ranks_agree(settings, prepare_trial(model, rows, settings, trial), NULL));
     TRY(snn_trainer_fit(trial->trainer, trial->data, NULL, time_progress, trial));
     if (!is_root(&trial->trainer->comm))
-        return snni_describe_plan(trial->trainer->engine.plan, NAN, NULL, trial->result);
+        return snni_describe_plan(trial->trainer->replica.engine.plan, NAN, NULL, trial->result);
     return trial->status;
 }
 
@@ -153,55 +155,55 @@ snn_status snn_bench_train(const snn_model *model, size_t rows, const snn_settin
 snn_status snn_profile(const snn_model *model, const snn_settings *settings, snn_plan_info **plan)
 {
     TRY(snni_check_profile_call(model, 1, plan));
-    struct recipe recipe = model->recipe;
+    struct recipe recipe = model->member.recipe;
     snni_recipe_apply(&recipe, snni_settings_or_defaults(settings));
     /* Whole batches, a few megabytes of them, and a row for every class. */
-    const size_t wanted = larger((1 << 22) / model->graph.nodes[0].width, graph_output(&model->graph)->width);
+    const size_t wanted =
+        larger((1 << 22) / model->member.graph.nodes[0].width, graph_output(&model->member.graph)->width);
     return time_training(model, round_up(smaller(wanted, 1 << 20), recipe.batch), settings, true, plan);
 }
 
 /* ---- Several models at once, as a sweep trains them ---- */
 
 struct timed_sweep {
-    struct cohort cohort;
-    struct trial trials[MAX_TOGETHER]; /* the first has the data */
-    struct fit fits[MAX_TOGETHER];
+    struct group group;
+    struct trial trials[MAX_GROUP]; /* the first has the data */
 };
 
 /* Each has a seed of its own, and so its own weights, batches and dropout. */
 static snn_status join(struct timed_sweep *sweep, const snn_model *model, size_t rows, size_t models,
                        snn_settings settings)
 {
-    const size_t index = sweep->cohort.count;
-    const struct fit *first = index ? sweep->fits : NULL;
-    struct fit *fit = &sweep->fits[index];
+    const size_t index = sweep->group.count;
+    const struct fit *first = index ? sweep->group.fits[0] : NULL;
     char seed[24];
     snprintf(seed, sizeof seed, "%zu", index + 1);
     TRY(snn_settings_set(&settings, "seed", seed));
     TRY(prepare_trial(model, first ? 0 : rows, &settings, &sweep->trials[index]));
 
-    *fit = (struct fit){sweep->trials[index].trainer, .owner = first ? &first->pipeline : NULL,
-                        .first = first ? first->trainer->engine.backend : NULL, .models = (uint32_t)models};
-    sweep->cohort.fits[sweep->cohort.count++] = fit;
-    TRY(snni_fit_begin(fit, sweep->trials->data, NULL));
-    sweep->cohort.step_seconds += fit->step_seconds;
-    if (fit->pipeline.streams)
+    snn_trainer *trainer = sweep->trials[index].trainer;
+    const struct fit_options options = {.owner = first ? &first->pipeline : NULL,
+                                        .first = first ? first->replica->engine.backend : NULL,
+                                        .models = (uint32_t)models};
+    TRY(snni_trainer_begin_fit(trainer, sweep->trials->data, NULL, options));
+    group_add(&sweep->group, &trainer->fit);
+    if (trainer->fit.pipeline.streams)
         return snni_fail(SNN_ERROR_MEMORY,
                          "models train at once only on rows that fit in memory; lower --rows");
-    if (!fit->trainer->engine.backend->calls->train_together)
+    if (!trainer->replica.engine.backend->calls->train_together)
         return snni_fail(SNN_ERROR_UNSUPPORTED,
                          "only a GPU trains several models at once; use --device cuda");
     return SNN_OK;
 }
 
-static snn_status time_cohort(struct cohort *cohort, snn_plan_info **plan)
+static snn_status time_group(struct timed_sweep *sweep, snn_plan_info **plan)
 {
     struct stopwatch watch = {0};
-    const snn_trainer *first = cohort->fits[0]->trainer;
+    const struct replica *first = &sweep->trials->trainer->replica;
     while (snni_keep_timing(&watch, first->run.state.step)) {
-        TRY(snni_cohort_train(cohort));
-        for (size_t i = 0; i < cohort->count; i++)
-            TRY(snni_fit_settle(cohort->fits[i], &cohort->chunks[i], cohort->began, cohort->ended));
+        TRY(snni_group_train(&sweep->group));
+        for (size_t i = 0; i < sweep->group.count; i++)
+            TRY(snni_trainer_settle(sweep->trials[i].trainer));
     }
     return snni_describe_plan(first->engine.plan, snni_median_microseconds(&watch), NULL, plan);
 }
@@ -210,22 +212,19 @@ snn_status snn_bench_sweep(const snn_model *model, size_t rows, size_t models, c
                            snn_plan_info **plan)
 {
     TRY(snni_check_profile_call(model, rows, plan));
-    if (models == 0 || models > MAX_TOGETHER)
-        return snni_fail(SNN_ERROR_ARGUMENT, "a GPU trains from 1 to %d models at once, not %zu",
-                         MAX_TOGETHER, models);
+    if (models == 0 || models > MAX_GROUP)
+        return snni_fail(SNN_ERROR_ARGUMENT, "a GPU trains from 1 to %d models at once, not %zu", MAX_GROUP,
+                         models);
     struct timed_sweep *sweep = snni_allocate(1, sizeof *sweep);
     if (!sweep)
         return SNN_ERROR_MEMORY;
     snn_status status = SNN_OK;
-    while (status == SNN_OK && sweep->cohort.count < models)
+    while (status == SNN_OK && sweep->group.count < models)
         status = join(sweep, model, rows, models, *snni_settings_or_defaults(settings));
     if (status == SNN_OK)
-        status = time_cohort(&sweep->cohort, plan);
-    for (size_t i = models; i-- > 0;) {
-        if (i < sweep->cohort.count)
-            snni_fit_end(&sweep->fits[i]);
+        status = time_group(sweep, plan);
+    for (size_t i = models; i-- > 0;)
         free_trial(&sweep->trials[i]);
-    }
     free(sweep);
     return status;
 }

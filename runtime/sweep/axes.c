@@ -110,7 +110,7 @@ snn_settings snni_trial_settings(const snn_sweep *sweep, const struct trial *tri
     snn_settings own = *settings;
     own.notify = NULL;
     own.ranks.rank = own.ranks.count = 0; /* a trial is one rank's alone, on that rank's device */
-    own.run.from_scratch = own.run.autotune = false;
+    own.run.from_scratch = false;
     for (size_t i = 0; i < sweep->axis_count; i++)
         (void)snn_settings_set(&own, sweep->names[i], trial->values[i]); /* they were parsed before */
     return own;

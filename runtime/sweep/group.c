@@ -13,13 +13,7 @@ static uint32_t models_at_once(const struct data_share *share, const snn_setting
     if (settings->run.device.kind != DEVICE_CUDA || share->pipeline.streams)
         return 1;
     const size_t own = divide_up(share->size, larger(settings->ranks.count, 1));
-    return (uint32_t)divide_up(own, divide_up(own, MAX_TOGETHER));
-}
-
-static void leave(struct member *member)
-{
-    snni_fit_end(&member->fit);
-    snn_trainer_free(member->fit.trainer);
+    return (uint32_t)divide_up(own, divide_up(own, MAX_GROUP));
 }
 
 static bool runs_alike(const struct checkpoint *a, const struct checkpoint *b)
@@ -28,109 +22,111 @@ static bool runs_alike(const struct checkpoint *a, const struct checkpoint *b)
            memcmp(&a->state.loading, &b->state.loading, sizeof a->state.loading) == 0;
 }
 
-static snn_status start(struct group *group, struct member *member, const snn_settings *settings)
+static snn_status start(struct trial_group *trials, struct trial_run *run, const snn_settings *settings)
 {
-    const snn_sweep *sweep = group->queue->sweep;
-    const struct trial *trial = member->task.trial;
+    const snn_sweep *sweep = trials->queue->sweep;
+    const struct trial *trial = run->task.trial;
     const snn_settings own = snni_trial_settings(sweep, trial, settings);
-    member->fit = (struct fit){.owner = &member->task.share->pipeline,
-                               .first = group->count ? group->members->fit.trainer->engine.backend : NULL,
-                               .models = models_at_once(member->task.share, settings)};
-    TRY(snn_trainer_open(trial->path, &own, &member->fit.trainer));
-    snn_trainer *trainer = member->fit.trainer;
+    TRY(snn_trainer_open(trial->path, &own, &run->trainer));
+    snn_trainer *trainer = run->trainer;
     if (!trainer->model) {
-        TRY(snni_trial_model(sweep, trial, &trainer->model));
-        trainer->model->lock = trainer->lock;
+        snn_model *model = NULL;
+        TRY(snni_trial_model(sweep, trial, &model));
+        snni_trainer_adopt(trainer, model);
     }
-    TRY(snni_fit_begin(&member->fit, sweep->data, sweep->valid));
-    if (trainer->outcome != SNN_OUTCOME_NONE)
+    const struct fit_options options = {
+        .owner = &run->task.share->pipeline,
+        .first = trials->group.count ? trials->runs->trainer->replica.engine.backend : NULL,
+        .models = models_at_once(run->task.share, settings),
+    };
+    TRY(snni_trainer_begin_fit(trainer, sweep->data, sweep->valid, options));
+    if (!trainer->fit.running)
         return snni_fail(SNN_ERROR_MISMATCH, "%s was changed outside the sweep", trial->path);
 
-    const struct checkpoint *saved = trainer->model->checkpoint;
-    group->replanned |= saved && !runs_alike(saved, &trainer->run);
-    group->cohort.step_seconds += member->fit.step_seconds;
-    member->standing = snni_standing(&trial->recipe, &trainer->run);
-    member->standing.state = SNN_TRIAL_TRAINING;
+    const struct checkpoint *saved = trainer->model->member.checkpoint;
+    trials->replanned |= saved && !runs_alike(saved, &trainer->replica.run);
+    run->standing = snni_standing(&trial->recipe, &trainer->replica.run);
+    run->standing.state = SNN_TRIAL_TRAINING;
     return SNN_OK;
 }
 
 /* Takes trials until there are enough, or the GPU is full. One whose rows stream has it to itself. */
-static snn_status fill(struct group *group, struct task task, size_t size, const snn_settings *settings)
+static snn_status fill(struct trial_group *trials, struct task task, size_t size,
+                       const snn_settings *settings)
 {
+    struct group *group = &trials->group;
     while (task.trial) {
-        struct member *member = &group->members[group->count];
-        member->task = task;
-        const snn_status status = start(group, member, settings);
+        struct trial_run *run = &trials->runs[group->count];
+        run->task = task;
+        const snn_status status = start(trials, run, settings);
         if (status != SNN_OK) {
-            leave(member);
+            snn_trainer_free(run->trainer);
             if (status != SNN_ERROR_MEMORY || group->count == 0)
-                return snni_trial_blame(group->queue->sweep, task.trial, status);
-            snni_queue_put_back(group->queue);
+                return snni_trial_blame(trials->queue->sweep, task.trial, status);
+            snni_queue_put_back(trials->queue);
             break;
         }
-        group->training = ++group->count;
-        if (group->count == size || member->fit.pipeline.streams)
+        group_add(group, &run->trainer->fit);
+        trials->training++;
+        if (group->count == size || run->trainer->fit.pipeline.streams)
             break;
-        TRY(snni_queue_take(group->queue, task.share, &task));
+        TRY(snni_queue_take(trials->queue, task.share, &task));
     }
     return SNN_OK;
 }
 
-snn_status snni_group_open(struct group *group, struct queue *queue, const snn_settings *settings)
+snn_status snni_trial_group_open(struct trial_group *trials, struct queue *queue,
+                                 const snn_settings *settings)
 {
-    *group = (struct group){.queue = queue};
+    *trials = (struct trial_group){.queue = queue};
     struct task first;
     TRY(snni_queue_take(queue, NULL, &first));
     if (!first.trial)
         return SNN_OK;
     const size_t size = models_at_once(first.share, settings);
-    group->members = snni_allocate(size, sizeof *group->members);
-    return group->members ? fill(group, first, size, settings) : SNN_ERROR_MEMORY;
+    trials->runs = snni_allocate(size, sizeof *trials->runs);
+    return trials->runs ? fill(trials, first, size, settings) : SNN_ERROR_MEMORY;
 }
 
-void snni_group_close(struct group *group)
+void snni_trial_group_close(struct trial_group *trials)
 {
-    for (size_t i = group->count; i-- > 0;) {
-        leave(&group->members[i]);
-        snni_queue_done(group->queue, group->members[i].task);
+    for (size_t i = trials->group.count; i-- > 0;) {
+        snn_trainer_free(trials->runs[i].trainer);
+        snni_queue_done(trials->queue, trials->runs[i].task);
     }
-    free(group->members);
+    free(trials->runs);
 }
 
 /* ---- A chunk ---- */
 
-static snn_status settle(struct member *member, const struct chunk *chunk, double began, double ended)
+static snn_status settle(struct trial_run *run)
 {
-    const snn_status status = snni_fit_settle(&member->fit, chunk, began, ended);
-    if (status == SNN_ERROR_DIVERGED)
-        return snni_trial_mark_diverged(member->task.trial, &member->standing);
+    struct fit *fit = &run->trainer->fit;
+    const snn_status status = snni_trainer_settle(run->trainer);
+    if (status == SNN_ERROR_DIVERGED) {
+        fit->running = false;
+        return snni_trial_mark_diverged(run->task.trial, &run->standing);
+    }
     TRY(status);
-    const snn_trainer *trainer = member->fit.trainer;
-    const struct step_schedule *schedule = &member->fit.schedule;
-    member->standing = snni_standing(&schedule->recipe, &trainer->run);
-    member->standing.share_done +=
-        (double)trainer->run.state.position / schedule->epoch_rows / schedule->recipe.epochs;
-    if (trainer->outcome == SNN_OUTCOME_NONE)
-        member->standing.state = SNN_TRIAL_TRAINING;
+    const struct step_schedule *schedule = &fit->schedule;
+    run->standing = snni_standing(&schedule->recipe, &fit->replica->run);
+    run->standing.share_done +=
+        (double)fit->replica->run.state.position / schedule->epoch_rows / schedule->recipe.epochs;
+    if (fit->running)
+        run->standing.state = SNN_TRIAL_TRAINING;
     return SNN_OK;
 }
 
-snn_status snni_group_advance(struct group *group, bool last)
+snn_status snni_trial_group_advance(struct trial_group *trials, bool last)
 {
-    struct member *const end = group->members + group->count;
-    struct cohort *cohort = &group->cohort;
-    cohort->count = 0;
-    for (struct member *member = group->members; member < end; member++)
-        if (member->standing.state == SNN_TRIAL_TRAINING)
-            cohort->fits[cohort->count++] = &member->fit;
-    TRY(snni_cohort_train(cohort));
-
-    const struct chunk *chunk = cohort->chunks;
-    for (struct member *member = group->members; member < end; member++)
-        if (member->standing.state == SNN_TRIAL_TRAINING) {
-            member->fit.interrupted = last;
-            TRY(settle(member, chunk++, cohort->began, cohort->ended));
-            group->training -= member->standing.state != SNN_TRIAL_TRAINING;
-        }
+    TRY(snni_group_train(&trials->group));
+    for (struct trial_run *run = trials->runs; run < trials->runs + trials->group.count; run++) {
+        struct fit *fit = &run->trainer->fit;
+        if (!fit->running)
+            continue;
+        fit->interrupted = last;
+        TRY(settle(run));
+        trials->training -= !fit->running;
+    }
     return SNN_OK;
 }

@@ -50,7 +50,7 @@ static snn_status replace(const snn_sweep *sweep, const snn_model *best)
     TRY(snni_trial_mark_kept(sweep->ranking[0], best));
     const snn_model *old = sweep->model;
     const bool same_training = old && snni_training_crc32(old) == snni_training_crc32(best);
-    if (same_training && !snni_recipe_difference(&old->recipe, &best->recipe))
+    if (same_training && !snni_recipe_difference(&old->member.recipe, &best->member.recipe))
         return SNN_OK;
     const char *path = snni_file_locked_path(sweep->lock, sweep->path);
     if (old && snn_model_trained(old) && !same_training && !sweep->model_is_a_trial)

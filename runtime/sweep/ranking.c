@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "runtime/sweep/sweep.h"
-#include "runtime/train/schedule.h"
 
 struct standing snni_standing(const struct recipe *recipe, const struct checkpoint *run)
 {

@@ -9,12 +9,10 @@
 #include "format/os/clock.h"
 #include "format/os/thread.h"
 #include "runtime/sweep/group.h"
-#include "runtime/train/notices.h"
 
 static const double REPORT_SECONDS = 0.1;
 
-/* When ranks synchronise, each waits for the others' chunks to end, which should cost little beside this.
- */
+/* Long beside a chunk, since a rank that synchronises waits for the others' chunks to end. */
 static const double SYNC_SECONDS = 0.5;
 
 /* How long the calling thread sleeps at a time, once it has no trial left and others have. */
@@ -37,7 +35,7 @@ struct scheduler {
 };
 
 /* The other workers save their trials and stop. */
-static void post_failure(struct scheduler *scheduler, snn_status status)
+static void record_failure(struct scheduler *scheduler, snn_status status)
 {
     snni_mutex_lock(&scheduler->mutex);
     if (scheduler->status == SNN_OK) {
@@ -53,7 +51,7 @@ static void synchronise(struct scheduler *scheduler)
     struct sync_flags flags = {.working = true};
     const snn_status status = snni_sweep_sync(scheduler->sweep, &flags);
     if (status != SNN_OK)
-        post_failure(scheduler, status);
+        record_failure(scheduler, status);
     if (flags.stopping)
         scheduler->stopping = true;
     scheduler->synced = snni_os_seconds();
@@ -76,14 +74,14 @@ static void report(struct scheduler *scheduler)
         synchronise(scheduler);
 }
 
-static void post_standings(struct scheduler *scheduler, const struct group *group)
+static void publish_standings(struct scheduler *scheduler, const struct trial_group *trials)
 {
     snni_mutex_lock(&scheduler->mutex);
-    for (const struct member *member = group->members; member < group->members + group->count; member++) {
-        struct standing *posted = &member->task.trial->standing;
-        if (posted->state != member->standing.state)
+    for (const struct trial_run *run = trials->runs; run < trials->runs + trials->group.count; run++) {
+        struct standing *published = &run->task.trial->standing;
+        if (published->state != run->standing.state)
             scheduler->changed = true;
-        *posted = member->standing;
+        *published = run->standing;
     }
     snni_mutex_unlock(&scheduler->mutex);
 }
@@ -91,20 +89,20 @@ static void post_standings(struct scheduler *scheduler, const struct group *grou
 /* False if there was none left. */
 static bool train_group(struct scheduler *scheduler, bool reports)
 {
-    struct group group;
-    snn_status status = snni_group_open(&group, &scheduler->queue, &scheduler->settings);
-    const bool found = group.count;
-    if (group.replanned)
+    struct trial_group trials;
+    snn_status status = snni_trial_group_open(&trials, &scheduler->queue, &scheduler->settings);
+    const bool found = trials.group.count;
+    if (trials.replanned)
         scheduler->replanned = true;
-    while (status == SNN_OK && group.training) {
-        status = snni_group_advance(&group, scheduler->stopping);
-        post_standings(scheduler, &group);
+    while (status == SNN_OK && trials.training) {
+        status = snni_trial_group_advance(&trials, scheduler->stopping);
+        publish_standings(scheduler, &trials);
         if (status == SNN_OK && reports)
             report(scheduler);
     }
     if (status != SNN_OK)
-        post_failure(scheduler, status);
-    snni_group_close(&group);
+        record_failure(scheduler, status);
+    snni_trial_group_close(&trials);
     return found;
 }
 

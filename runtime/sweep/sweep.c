@@ -86,6 +86,9 @@ static snn_status check_call(const snn_sweep *sweep)
 {
     if (sweep->axis_count == 0)
         return snni_fail(SNN_ERROR_ARGUMENT, "there is nothing to try; --try lr=0.1,0.01 is a start");
+    if (sweep->settings->run.autotune)
+        return snni_fail(SNN_ERROR_UNSUPPORTED,
+                         "a sweep plans its trials together, so it takes no --autotune");
     TRY(snni_check_rows(sweep->data));
     if (!sweep->valid)
         return SNN_OK;
@@ -108,8 +111,6 @@ static void tell_beginning(const snn_sweep *sweep)
     else if (sweep->model && snn_model_trained(sweep->model))
         snni_notice(settings, "the trials start from new weights, not from those of %s", sweep->path);
 
-    if (tries(sweep, "momentum") && !tries(sweep, "optimizer") && sweep->trials->recipe.optimizer != SNN_SGD)
-        snni_notice(settings, "momentum makes no difference without --optimizer sgd");
     if (tries(sweep, "holdout"))
         snni_notice(settings, "trials with another holdout are scored on other rows, so luck has a say");
     else if (!sweep->valid && sweep->trials->recipe.holdout == 0)

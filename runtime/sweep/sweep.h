@@ -94,7 +94,7 @@ static inline bool trial_has_ended(const struct standing *standing)
 /* Weights that no run of ours has made are there to be trained on, as a lone run would. */
 static inline bool has_given_weights(const snn_model *model)
 {
-    return model && snn_model_trained(model) && !model->checkpoint;
+    return model && snn_model_trained(model) && !model->member.checkpoint;
 }
 
 static inline bool is_elsewhere(const snn_sweep *sweep, const struct trial *trial)

@@ -8,8 +8,10 @@
 #include "format/base/numeric.h"
 #include "format/model/net.h"
 #include "runtime/sweep/sweep.h"
+#include "runtime/train/checks.h"
 #include "runtime/train/defaults.h"
-#include "runtime/train/trainer.h"
+#include "runtime/train/input/objective.h"
+#include "runtime/train/resume.h"
 
 /* ---- Before the first step ---- */
 
@@ -19,14 +21,23 @@ snn_status snni_trial_model(const snn_sweep *sweep, const struct trial *trial, s
     if (!sweep->start.bytes)
         return snni_default_model(sweep->data, &settings, model);
     settings.run.from_scratch = !sweep->keeps_weights;
-    TRY(snn_model_load_memory(sweep->start.bytes, sweep->start.size, model));
-    return snni_model_deliver(snni_apply_settings(*model, sweep->data, &settings), model);
+    snn_model *start = NULL;
+    TRY(snn_model_load_memory(sweep->start.bytes, sweep->start.size, &start));
+    snn_status status = snni_apply_recipe(start, &settings);
+    if (status == SNN_OK && sweep->keeps_weights) {
+        *model = start;
+        return snni_model_deliver(snni_check_shape(&start->member.graph, &settings), model);
+    }
+    if (status == SNN_OK)
+        status = snni_model_from_scratch(start, sweep->data, &settings, model);
+    snn_model_free(start);
+    return status;
 }
 
 static struct needs needs_of(const snn_model *model)
 {
-    const struct recipe *recipe = &model->recipe;
-    const struct node *last = graph_output(&model->graph);
+    const struct recipe *recipe = &model->member.recipe;
+    const struct node *last = graph_output(&model->member.graph);
     return (struct needs){recipe->holdout,
                           recipe->scale,
                           recipe->class_weights,
@@ -40,15 +51,16 @@ static struct needs needs_of(const snn_model *model)
  * encoded yet, so a category counts as one input. */
 static snn_status estimate_cost(const snn_dataset *data, const snn_model *model, struct trial *trial)
 {
-    struct graph graph = model->graph;
+    struct graph graph = model->member.graph;
     struct objective objective;
     if (snni_graph_is_open(&graph))
         snni_graph_resize(&graph, (uint32_t)snn_dataset_inputs(data),
                           (uint32_t)larger(2, larger(snn_dataset_classes(data), snn_dataset_targets(data))));
     TRY(snni_graph_check(&graph));
-    trial->cost =
-        6 * (double)snni_graph_parameters(&graph) * (double)snn_dataset_rows(data) * model->recipe.epochs;
-    return snni_objective(graph_output(&graph), model->recipe.loss, snn_dataset_task(data), &objective);
+    trial->cost = 6 * (double)snni_graph_parameters(&graph) * (double)snn_dataset_rows(data) *
+                  model->member.recipe.epochs;
+    return snni_objective(graph_output(&graph), model->member.recipe.loss, snn_dataset_task(data),
+                          &objective);
 }
 
 /* Other layers, another recipe, other first weights or other data lead to other files. */
@@ -71,7 +83,7 @@ static snn_status define(const snn_sweep *sweep, struct trial *trial)
 {
     snn_model *model = NULL;
     TRY(snni_trial_model(sweep, trial, &model));
-    trial->recipe = model->recipe;
+    trial->recipe = model->member.recipe;
     trial->needs = needs_of(model);
     snn_status status = estimate_cost(sweep->data, model, trial);
     if (status == SNN_OK)
@@ -97,7 +109,7 @@ static struct marker marker_of(const struct trial *trial, const char *extension)
 
 uint32_t snni_training_crc32(const snn_model *model)
 {
-    const uint64_t step = model->checkpoint ? model->checkpoint->state.step : 0;
+    const uint64_t step = model->member.checkpoint ? model->member.checkpoint->state.step : 0;
     return snni_crc32(snn_model_weights_crc32(model), &step, sizeof step);
 }
 
@@ -151,9 +163,9 @@ static snn_status read_marker(struct trial *trial)
 
 static snn_status read_run(snn_sweep *sweep, struct trial *trial, const snn_model *model)
 {
-    const struct checkpoint *run = model->checkpoint;
+    const struct checkpoint *run = model->member.checkpoint;
     if (!run || run->state.data_checksum != snn_dataset_checksum(sweep->data) ||
-        snni_recipe_difference(&model->recipe, &trial->recipe))
+        snni_recipe_difference(&model->member.recipe, &trial->recipe))
         return snni_fail(SNN_ERROR_MISMATCH, "%s was changed outside the sweep", trial->path);
     trial->standing = snni_standing(&trial->recipe, run);
     sweep->device = (enum device_kind)run->plan.device;
@@ -249,13 +261,28 @@ static snn_status make_as_before(snn_sweep *sweep)
     return status == SNN_ERROR_MEMORY || status == SNN_ERROR_IO ? status : SNN_OK;
 }
 
+/* Momentum may be meant for only those trials that take sgd. */
+static snn_status check_recipes(const snn_sweep *sweep)
+{
+    const struct trial *const end = sweep->trials + sweep->count;
+    snn_optimizer optimizer = sweep->trials->recipe.optimizer;
+    for (const struct trial *trial = sweep->trials; trial < end; trial++)
+        optimizer = trial->recipe.optimizer == SNN_SGD ? SNN_SGD : optimizer;
+    for (const struct trial *trial = sweep->trials; trial < end; trial++) {
+        const snn_settings settings = snni_trial_settings(sweep, trial, sweep->settings);
+        TRY(snni_check_recipe(optimizer, snn_dataset_task(sweep->data), &settings));
+    }
+    return SNN_OK;
+}
+
 static snn_status make_and_read(snn_sweep *sweep)
 {
     sweep->model_is_a_trial = false;
-    if (sweep->model && sweep->model->checkpoint)
+    if (sweep->model && sweep->model->member.checkpoint)
         TRY(make_as_before(sweep));
     if (!sweep->model_is_a_trial)
         TRY(make_from(sweep, sweep->path));
+    TRY(check_recipes(sweep));
     for (struct trial *trial = sweep->trials; trial < sweep->trials + sweep->count; trial++)
         TRY(sweep->from_scratch ? discard_files(trial) : read_files(sweep, trial));
     sweep->from_scratch = false;

@@ -1,10 +1,9 @@
 /* One rule from a dataset's size to a network and a recipe. docs/training.md has its scores. */
 #include "runtime/train/defaults.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 #include "format/base/numeric.h"
-#include "runtime/train/pairing.h"
 
 /* A run is about this many steps: enough to anneal on 60,000 images, and seconds on a CPU. */
 enum { RUN_STEPS = 12000, MIN_EPOCHS = 10 };
@@ -100,38 +99,43 @@ struct shape_settings snni_graph_shape(const struct graph *graph)
     return shape;
 }
 
+bool snni_graph_is_plain(const struct graph *graph)
+{
+    const struct node *end = &graph->nodes[snni_graph_last_dense(graph)];
+    for (const struct node *node = graph->nodes + 1; node < end; node++)
+        if (node->kind != NODE_DENSE && node->kind != NODE_ACTIVATION && node->kind != NODE_DROPOUT)
+            return false;
+    return snni_graph_shape(graph).hidden.count > 0;
+}
+
+const char *snni_shape_difference(const struct graph *graph, const snn_settings *settings)
+{
+    const struct shape_settings own = snni_graph_shape(graph), *asked = &settings->shape;
+    if (snni_setting_given(settings, "hidden")) {
+        if (memcmp(&own.hidden, &asked->hidden, sizeof own.hidden) != 0)
+            return "hidden";
+        if (own.hidden.count == 0) /* which leaves the others nothing to say */
+            return NULL;
+    }
+    bool activation_differs = own.activation != asked->activation;
+    bool dropout_differs = own.dropout != (float)asked->dropout;
+    const struct node *end = &graph->nodes[snni_graph_last_dense(graph)];
+    for (const struct node *node = graph->nodes; node < end; node++) {
+        activation_differs |= node->kind == NODE_ACTIVATION && node->activation != asked->activation;
+        dropout_differs |= node->kind == NODE_DROPOUT && node->constant != (float)asked->dropout;
+    }
+    if (activation_differs && snni_setting_given(settings, "activation"))
+        return "activation";
+    return dropout_differs && snni_setting_given(settings, "dropout") ? "dropout" : NULL;
+}
+
 snn_status snni_default_model(const snn_dataset *data, const snn_settings *settings, snn_model **model)
 {
     TRY(snni_model_new(model));
-    default_recipe(snn_dataset_rows(data), settings, &(*model)->recipe);
+    default_recipe(snn_dataset_rows(data), settings, &(*model)->member.recipe);
     struct shape_settings shape = {.hidden = {2, {256, 128}}, .activation = SNN_RELU, .dropout = 0.1};
     snni_shape_apply(&shape, settings);
-    snni_shape_graph(&shape, snn_dataset_task(data), (*model)->recipe.loss, &(*model)->graph);
+    snni_shape_graph(&shape, snn_dataset_task(data), (*model)->member.recipe.loss, &(*model)->member.graph);
     (*model)->auto_inputs = (*model)->auto_outputs = true;
     return SNN_OK;
-}
-
-static snn_status suit_to(const snn_dataset *data, snn_model *model)
-{
-    struct split split;
-    struct pairing pairing = {0};
-    snn_status status = snni_split(data, model->recipe.holdout, &split);
-    if (status == SNN_OK)
-        status = snni_pair(model, data, split.train, PAIR_RESHAPED, &pairing);
-    if (status == SNN_OK)
-        status = snni_pairing_adopt(&pairing, model);
-    snni_pairing_free(&pairing);
-    snni_split_free(&split);
-    return status;
-}
-
-snn_status snn_model_create(const snn_dataset *data, const snn_settings *settings, snn_model **model)
-{
-    if (model)
-        *model = NULL;
-    if (!data || !model)
-        return snni_fail(SNN_ERROR_ARGUMENT, "snn_model_create() needs data and a place for the model");
-    TRY(snni_check_rows(data));
-    TRY(snni_default_model(data, snni_settings_or_defaults(settings), model));
-    return snni_model_deliver(suit_to(data, *model), model);
 }

@@ -1,50 +1,64 @@
-/* A fit in pieces, so that several can share their data and a device:
+/* One network's run over a dataset, a chunk of steps at a time. It knows no file and no other fit:
  *
- *     snni_fit_begin(), then while the trainer has no outcome: snni_fit_write(), train, snni_fit_settle(). */
+ *     snni_fit_start(), then while it is running: snni_group_train(), snni_fit_settle(). */
 #ifndef SNN_RUNTIME_TRAIN_FIT_H
 #define SNN_RUNTIME_TRAIN_FIT_H
 
 #include "runtime/train/input/pipeline.h"
 #include "runtime/train/parallel.h"
+#include "runtime/train/replica.h"
+#include "runtime/train/schedule.h"
 
-/* Starts with the first group of fields, of which only `trainer` is needed, and zeros. */
-struct fit {
-    snn_trainer *trainer;
+/* Any of these may be 0. */
+struct fit_options {
     snn_progress_fn *progress;
     void *user;
     const struct pipeline *owner; /* whose rows to use, in place of encoding the data again */
     struct backend *first;        /* of which the back end is to be a sibling */
-    uint32_t models;              /* that train on the device at once */
+    uint32_t models;              /* that train on the device at once; 0 for a fit on its own */
+};
+
+/* Starts with the first group of fields, and zeros. */
+struct fit {
+    snn_model *model;
+    struct replica *replica; /* whose `run` says where to go on from */
+    const snn_settings *settings;
+    struct comm *comm;
+    struct fit_options options;
 
     struct pipeline pipeline;
     struct step_schedule schedule;
     struct parallel parallel;
+    bool running;     /* started, and neither ended, failed nor interrupted */
+    bool interrupted; /* it is to stop after the present chunk */
 
-    struct step *steps;     /* [MAX_CHUNK_STEPS] */
-    float *losses;          /* [MAX_CHUNK_STEPS] */
+    /* The present chunk. */
+    struct step *steps; /* [MAX_CHUNK_STEPS] */
+    float *losses;      /* [MAX_CHUNK_STEPS] */
+    size_t step_count;
     struct run_state after; /* where the steps that were written lead */
-    snn_progress *ends;     /* the epochs that ended in this chunk */
+    snn_progress *ends;     /* the epochs that ended in it */
     size_t end_count;
+    double began, ended;
 
-    double step_seconds; /* as last measured */
-    double started, saved;
-    bool interrupted; /* the fit is saved and ends after the present chunk */
+    double started;
+    double step_seconds; /* an estimate at first, and then as last measured */
 };
 
-/* Readies the model, the data and the device. A run that has ended gets its outcome at once. */
-snn_status snni_fit_begin(struct fit *fit, const snn_dataset *data, const snn_dataset *valid);
+/* ---- fit_start.c ---- */
 
-/* The most steps that a chunk should have, if each takes so long. */
-size_t snni_timely_steps(double step_seconds);
+/* Binds the data to the model, and puts both on a device. A fit is to be freed even after a failure. */
+snn_status snni_fit_start(struct fit *fit, const snn_dataset *data, const snn_dataset *valid);
+void snni_fit_free(struct fit *fit);
+
+void snni_notice_holdout(const struct pipeline *pipeline, const snn_settings *settings);
+
+/* ---- fit.c ---- */
 
 /* Gives the next chunk: from 1 to `most` steps, which are written as have_steps() asks for them. */
-snn_status snni_fit_write(struct fit *fit, size_t most, struct chunk *chunk);
+snn_status snni_fit_next_chunk(struct fit *fit, size_t most, struct chunk *chunk);
 
-/* Takes the losses of that chunk, which ran between these times: judges epochs, reports, and saves if that
- * is due. The trainer gets its outcome once the fit has ended. */
-snn_status snni_fit_settle(struct fit *fit, const struct chunk *chunk, double began, double ended);
-
-/* Comes last, even after a failure. */
-void snni_fit_end(struct fit *fit);
+/* Takes the losses of the chunk that was trained: judges the epochs that ended in it, and reports. */
+snn_status snni_fit_settle(struct fit *fit);
 
 #endif

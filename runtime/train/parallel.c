@@ -46,8 +46,8 @@ static snn_status sum_gradient(void *user, float *gradient, size_t count)
     return snni_comm_sum(parallel->comm, gradient, count);
 }
 
-/* Steps have no status exchange. A rank whose device fails sits out the chunk, which then counts for none.
- */
+/* Steps exchange no status. So a rank whose device fails goes on summing zeros until the chunk ends, and
+ * then all fail together. */
 static snn_status train(struct backend *backend, const struct step *steps, size_t count, float *losses)
 {
     struct parallel *parallel = parallel_of(backend);
@@ -135,17 +135,18 @@ void snni_parallel_request(struct parallel *parallel, const struct comm *comm, s
     request->infer_rows = (uint32_t)divide_up(request->infer_rows, comm->ranks.count);
 }
 
-snn_status snni_parallel_join(struct parallel *parallel, snn_trainer *trainer)
+snn_status snni_parallel_join(struct parallel *parallel, struct comm *comm, const struct member *member,
+                              const struct engine *engine)
 {
-    if (is_alone(&trainer->comm))
+    if (is_alone(comm))
         return SNN_OK;
-    TRY(snni_parallel_check_engine(trainer));
-    struct backend *backend = trainer->engine.backend;
-    const struct plan *plan = trainer->engine.plan;
+    TRY(snni_parallel_check_engine(comm, member, engine->plan));
+    struct backend *backend = engine->backend;
+    const struct plan *plan = engine->plan;
     *parallel = (struct parallel){.calls = *backend->calls,
                                   .own_calls = backend->calls,
                                   .backend = backend,
-                                  .comm = &trainer->comm,
+                                  .comm = comm,
                                   .plan = plan,
                                   .steps = snni_resize(NULL, MAX_CHUNK_STEPS, sizeof(struct step)),
                                   .zeros = snni_allocate(plan->slot_floats, sizeof(float))};

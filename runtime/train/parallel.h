@@ -3,7 +3,8 @@
 #ifndef SNN_RUNTIME_TRAIN_PARALLEL_H
 #define SNN_RUNTIME_TRAIN_PARALLEL_H
 
-#include "runtime/train/trainer.h"
+#include "runtime/device/engine.h"
+#include "runtime/train/comm.h"
 
 /* Starts as {0}. While it is joined to a back end, it stands in for that one's bind, train and infer. */
 struct parallel {
@@ -20,14 +21,17 @@ struct parallel {
 };
 
 /* These fail on all ranks unless all have the same data and run, or the same model on one kind of device. */
-snn_status snni_parallel_check_run(snn_trainer *trainer);
-snn_status snni_parallel_check_engine(snn_trainer *trainer);
+snn_status snni_parallel_check_run(struct comm *comm, const struct recipe *recipe,
+                                   const struct run_state *state);
+snn_status snni_parallel_check_engine(struct comm *comm, const struct member *member,
+                                      const struct plan *plan);
 
 /* Turns a request for whole batches into one for a rank's part of them. */
 void snni_parallel_request(struct parallel *parallel, const struct comm *comm, struct request *request);
 
 /* Joins the engine that was started on that request, before any rows are bound. */
-snn_status snni_parallel_join(struct parallel *parallel, snn_trainer *trainer);
+snn_status snni_parallel_join(struct parallel *parallel, struct comm *comm, const struct member *member,
+                              const struct engine *engine);
 void snni_parallel_leave(struct parallel *parallel);
 
 /* All ranks need one order of rows, so they take the smallest loads that any of them has chosen. */

@@ -1,4 +1,4 @@
-/* Holds each rank against rank 0. Ranks that differ would train nonsense, or wait for each other for ever. */
+/* Compares each rank with rank 0. Ranks that differ would train nonsense, or wait for each other for ever. */
 #include <string.h>
 
 #include "format/base/bytes.h"
@@ -23,24 +23,26 @@ static snn_status compare_runs(const struct run_facts *own, const struct run_fac
     return SNN_OK;
 }
 
-snn_status snni_parallel_check_run(snn_trainer *trainer)
+snn_status snni_parallel_check_run(struct comm *comm, const struct recipe *recipe,
+                                   const struct run_state *state)
 {
-    const struct run_facts own = {trainer->run.state, trainer->model->recipe};
+    const struct run_facts own = {*state, *recipe};
     struct run_facts first = own;
-    TRY(snni_comm_take_root(&trainer->comm, &first, sizeof first));
-    return snni_comm_agree(&trainer->comm, compare_runs(&own, &first));
+    TRY(snni_comm_take_root(comm, &first, sizeof first));
+    return snni_comm_agree(comm, compare_runs(&own, &first));
 }
 
 struct engine_facts {
-    uint32_t model_crc32;
+    uint32_t member_crc32;
     enum device_kind device;
     size_t slot_floats;
 };
 
-static uint32_t model_crc32(const snn_model *model)
+static uint32_t member_crc32(const struct member *member)
 {
-    const struct graph *graph = &model->graph;
-    uint32_t crc = snn_model_weights_crc32(model);
+    const struct graph *graph = &member->graph;
+    uint32_t crc =
+        snni_crc32(0, member->tensors[TENSOR_WEIGHTS], snni_graph_parameters(graph) * sizeof(float));
     for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
         const uint32_t fields[] = {node->kind, node->activation, node->width};
         crc = snni_crc32(snni_crc32(crc, fields, sizeof fields), &node->constant, sizeof node->constant);
@@ -50,7 +52,7 @@ static uint32_t model_crc32(const snn_model *model)
 
 static snn_status compare_engines(const struct engine_facts *own, const struct engine_facts *first)
 {
-    if (own->model_crc32 != first->model_crc32)
+    if (own->member_crc32 != first->member_crc32)
         return snni_fail(SNN_ERROR_MISMATCH, "its layers or weights are not those of rank 0");
     if (own->device != first->device)
         return snni_fail(SNN_ERROR_DEVICE,
@@ -62,11 +64,10 @@ static snn_status compare_engines(const struct engine_facts *own, const struct e
     return SNN_OK;
 }
 
-snn_status snni_parallel_check_engine(snn_trainer *trainer)
+snn_status snni_parallel_check_engine(struct comm *comm, const struct member *member, const struct plan *plan)
 {
-    const struct plan *plan = trainer->engine.plan;
-    const struct engine_facts own = {model_crc32(trainer->model), plan->device.id.kind, plan->slot_floats};
+    const struct engine_facts own = {member_crc32(member), plan->device.id.kind, plan->slot_floats};
     struct engine_facts first = own;
-    TRY(snni_comm_take_root(&trainer->comm, &first, sizeof first));
-    return snni_comm_agree(&trainer->comm, compare_engines(&own, &first));
+    TRY(snni_comm_take_root(comm, &first, sizeof first));
+    return snni_comm_agree(comm, compare_engines(&own, &first));
 }

@@ -3,15 +3,14 @@
 #include "format/model/checkpoint.h"
 #include "format/model/model.h"
 #include "runtime/train/input/holdout.h"
-#include "runtime/train/schedule.h"
 
-/* In a progress callback the trainer is ahead of the model. If it cannot deliver, the older record stands. */
+/* In a progress callback the device is ahead. If its state cannot be fetched, the older record stands. */
 static const struct checkpoint *checkpoint_of(const snn_model *model)
 {
     static const struct checkpoint none;
-    if (model && model->fetch)
-        (void)model->fetch(model->trainer, false);
-    return model && model->checkpoint ? model->checkpoint : &none;
+    if (model)
+        (void)snni_member_fetch(&model->member, false);
+    return model && model->member.checkpoint ? model->member.checkpoint : &none;
 }
 
 size_t snn_model_epochs_done(const snn_model *model)
@@ -22,7 +21,7 @@ size_t snn_model_epochs_done(const snn_model *model)
 bool snn_model_finished(const snn_model *model)
 {
     const struct run_state *state = &checkpoint_of(model)->state;
-    return state->epochs_done && run_has_ended(&model->recipe, state);
+    return state->epochs_done && run_has_ended(&model->member.recipe, state);
 }
 
 const snn_progress *snn_model_history(const snn_model *model, size_t index)

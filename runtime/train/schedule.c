@@ -1,4 +1,4 @@
-/* Schedules, shuffling and Adam's corrections, as steps. */
+/* Gives each step its learning rate, its order of rows and Adam's bias corrections. */
 #include "runtime/train/schedule.h"
 
 #include <float.h>
@@ -12,11 +12,6 @@ struct step_schedule snni_schedule(const struct recipe *recipe, uint32_t rows)
     const uint32_t batch = (uint32_t)smaller(recipe->batch, rows);
     const uint32_t epoch_rows = recipe->last_batch == LAST_BATCH_DROP ? rows - rows % batch : rows;
     return (struct step_schedule){*recipe, batch, epoch_rows, (uint32_t)divide_up(epoch_rows, batch)};
-}
-
-struct run_state snni_run_start(void)
-{
-    return (struct run_state){.beta_powers = {1, 1}, .rate_scale = 1, .lowest_loss = INFINITY};
 }
 
 /* A power that no longer shows beside 1 becomes 0, as it would otherwise decay into slow denormals. */
@@ -61,7 +56,8 @@ static uint32_t order_key(const struct recipe *recipe, uint32_t epoch)
 void snni_schedule_write(const struct step_schedule *schedule, struct run_state *state, struct step *steps,
                          size_t count)
 {
-    /* Copies, which the steps cannot alias: a sweep writes several steps in each microsecond. */
+    /* Local copies stay in registers, as the steps cannot alias them. A sweep writes several a microsecond.
+     */
     const struct step_schedule own = *schedule;
     struct run_state now = *state;
     uint32_t order = order_key(&own.recipe, now.epochs_done);
@@ -77,10 +73,12 @@ void snni_schedule_write(const struct step_schedule *schedule, struct run_state 
 }
 
 struct step snni_schedule_lone_step(const struct recipe *recipe, struct run_state *state, uint32_t rows,
-                                    double rate, bool update)
+                                    double rate, uint32_t pass, bool update)
 {
     struct run_state after = *state;
-    const struct step step = update_step(recipe, &after, rows, rate);
+    struct step step = update_step(recipe, &after, rows, rate);
+    if (pass)
+        step.dropout_key = random_key(step.dropout_key, RANDOM_DROPOUT, pass);
     after.step++;
     if (update)
         *state = after;

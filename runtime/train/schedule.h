@@ -15,21 +15,14 @@ struct step_schedule {
 /* `rows`, those to train on, is at least 1. */
 struct step_schedule snni_schedule(const struct recipe *recipe, uint32_t rows);
 
-/* The state before the first step. */
-struct run_state snni_run_start(void);
-
 /* Writes the next `count` steps, and moves `state` past them. */
 void snni_schedule_write(const struct step_schedule *schedule, struct run_state *state, struct step *steps,
                          size_t count);
 
-/* The next step, on a batch that belongs to no epoch. Only an `update` moves `state`. */
+/* The next step, on a batch that belongs to no epoch. Only an `update` moves `state`. Each forward `pass`
+ * since the last update, counted from 0, has dropout masks of its own. */
 struct step snni_schedule_lone_step(const struct recipe *recipe, struct run_state *state, uint32_t rows,
-                                    double rate, bool update);
-
-static inline bool run_has_ended(const struct recipe *recipe, const struct run_state *state)
-{
-    return state->stopped_early || state->epochs_done >= recipe->epochs;
-}
+                                    double rate, uint32_t pass, bool update);
 
 static inline uint32_t steps_left_in_epoch(const struct step_schedule *schedule,
                                            const struct run_state *state)
@@ -43,12 +36,6 @@ static inline uint64_t steps_left_in_run(const struct step_schedule *schedule, c
         return 0;
     return (uint64_t)(schedule->recipe.epochs - state->epochs_done - 1) * schedule->epoch_steps +
            steps_left_in_epoch(schedule, state);
-}
-
-static inline void restart_epoch(struct run_state *state)
-{
-    state->position = 0;
-    state->epoch_loss = 0;
 }
 
 /* Moves `state` past a batch of `rows`. True if that ends the epoch. */

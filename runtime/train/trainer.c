@@ -1,25 +1,32 @@
-/* A trainer's life, and the model file that it may hold. */
+/* The trainer's calls of snn.h. */
 #include "runtime/train/trainer.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "format/base/file.h"
 #include "format/base/memory.h"
+#include "format/base/numeric.h"
+#include "format/os/clock.h"
+#include "runtime/train/checks.h"
+#include "runtime/train/resume.h"
+
+/* ---- Its life ---- */
 
 static snn_status make_trainer(const snn_settings *settings, snn_trainer **made)
 {
     snn_trainer *trainer = *made = snni_allocate(1, sizeof *trainer);
     if (!trainer)
         return SNN_ERROR_MEMORY;
-    snni_mutex_init(&trainer->fetching);
-    trainer->rate = NAN;
+    TRY(snni_settings_copy(settings, &trainer->settings));
     trainer->comm = snni_comm(settings);
-    TRY(snni_settings_copy(snni_settings_or_defaults(settings), &trainer->settings));
     trainer->from_scratch = trainer->settings->run.from_scratch;
+    trainer->stepper =
+        (struct stepper){.replica = &trainer->replica, .settings = trainer->settings, .rate = NAN};
     return SNN_OK;
 }
 
-static snn_status hand_over(snn_status status, snn_trainer **trainer)
+static snn_status deliver(snn_status status, snn_trainer **trainer)
 {
     if (status != SNN_OK) {
         snn_trainer_free(*trainer);
@@ -28,15 +35,25 @@ static snn_status hand_over(snn_status status, snn_trainer **trainer)
     return status;
 }
 
+void snni_trainer_adopt(snn_trainer *trainer, snn_model *model)
+{
+    trainer->model = trainer->stepper.model = model;
+    if (trainer->path)
+        model->lock = trainer->lock;
+}
+
 static snn_status take_model(snn_trainer *trainer, snn_model *model)
 {
-    trainer->model = model;
-    TRY(snni_trainer_claim(trainer));
-    TRY(snni_apply_recipe(trainer));
-    if (trainer->from_scratch || snni_graph_is_open(&model->graph))
+    /* A recipe may say "all rows" with a huge batch. That is for a fit, which knows how many there are. */
+    enum { MAX_ROWS_UNASKED = 1 << 14 };
+    snni_trainer_adopt(trainer, model);
+    TRY(snni_member_recall(&model->member));
+    TRY(snni_apply_recipe(model, trainer->settings));
+    if (trainer->from_scratch || trainer->settings->run.autotune ||
+        model->member.recipe.batch > MAX_ROWS_UNASKED)
         return SNN_OK;
-    /* What only rules out steps need not rule out a fit, and a step will report it. */
-    const snn_status status = snni_prepare_steps(trainer);
+    /* So that the first step need not. What rules out only steps is left for a step to report. */
+    const snn_status status = snni_stepper_prepare(&trainer->stepper, false, 1);
     return status == SNN_ERROR_DEVICE ? status : SNN_OK;
 }
 
@@ -48,19 +65,23 @@ snn_status snn_trainer_create(snn_model *model, const snn_settings *settings, sn
         return snni_fail(SNN_ERROR_ARGUMENT,
                          "snn_trainer_create() needs a model and a place for the trainer");
     const snn_status status = make_trainer(settings, trainer);
-    return hand_over(status == SNN_OK ? take_model(*trainer, model) : status, trainer);
+    return deliver(status == SNN_OK ? take_model(*trainer, model) : status, trainer);
 }
 
 static snn_status take_file(snn_trainer *trainer, struct comm *comm, const char *path)
 {
+    snn_model *model = NULL;
     trainer->path = snni_duplicate_text(path);
     if (!trainer->path)
         return SNN_ERROR_MEMORY;
-    TRY(snni_comm_open(comm, path, &trainer->lock, &trainer->model));
-    if (!trainer->model)
+    TRY(snni_comm_open(comm, path, &trainer->lock, &model));
+    if (!model)
         return SNN_OK;
-    trainer->model->lock = trainer->lock;
-    return snni_apply_recipe(trainer);
+    snni_trainer_adopt(trainer, model);
+    const struct recipe stored = model->member.recipe;
+    TRY(snni_apply_recipe(model, trainer->settings));
+    trainer->unsaved = snni_recipe_difference(&stored, &model->member.recipe);
+    return SNN_OK;
 }
 
 snn_status snn_trainer_open(const char *path, const snn_settings *settings, snn_trainer **trainer)
@@ -73,31 +94,24 @@ snn_status snn_trainer_open(const char *path, const snn_settings *settings, snn_
     snn_status status = make_trainer(settings, trainer);
     if (status == SNN_OK)
         status = take_file(*trainer, &comm, path);
-    return hand_over(snni_comm_finish(&comm, status), trainer);
+    return deliver(snni_comm_finish(&comm, status), trainer);
 }
 
 void snn_trainer_free(snn_trainer *trainer)
 {
     if (!trainer)
         return;
-    snn_model *model = trainer->model;
-    if (model && model->trainer == trainer) {
-        /* If this fails, the model keeps the last weights that were good. */
-        if (!trainer->path)
-            (void)snni_trainer_snapshot(trainer);
-        model->fetch = NULL;
-        model->trainer = NULL;
-    }
+    snni_fit_free(&trainer->fit);
+    /* If this fails, the model keeps the last weights that were good. */
+    if (!trainer->path && replica_is_attached(&trainer->replica))
+        (void)snni_member_recall(&trainer->model->member);
+    snni_replica_free(&trainer->replica);
+    snni_batch_free(&trainer->stepper.batch);
     if (trainer->path)
-        snn_model_free(model);
-    snni_forget_discarded(trainer);
-    snni_engine_stop(&trainer->engine);
-    snni_checkpoint_clear(&trainer->run);
-    snni_batch_free(&trainer->batch);
+        snn_model_free(trainer->model);
+    snn_model_free(trainer->discarded);
     snni_file_unlock(trainer->lock);
     snn_settings_free(trainer->settings);
-    snni_mutex_destroy(&trainer->fetching);
-    free(trainer->staging);
     free(trainer->path);
     free(trainer);
 }
@@ -112,17 +126,225 @@ snn_outcome snn_trainer_outcome(const snn_trainer *trainer)
     return trainer ? trainer->outcome : SNN_OUTCOME_NONE;
 }
 
-snn_status snni_training_request(const snn_model *model, const struct recipe *recipe,
-                                 const snn_settings *settings, struct request *request)
+static snn_status check_not_fitting(const snn_trainer *trainer)
 {
-    struct objective objective;
-    TRY(snni_objective(graph_output(&model->graph), recipe->loss, model->schema.task, &objective));
-    *request = (struct request){
-        .batch = recipe->batch,
-        .loss = objective.loss,
-        .optimizer = {recipe->optimizer, (float)recipe->momentum, (float)recipe->weight_decay},
-        .precision = recipe->precision,
-        .settings = settings->plan,
-    };
+    if (trainer->fit.model)
+        return snni_fail(SNN_ERROR_ARGUMENT, "the model cannot be trained from within its progress callback");
+    return SNN_OK;
+}
+
+/* ---- From scratch: the old model stays at hand until the new one has taken a step or been saved ---- */
+
+/* The caller may hold the model's address, so the contents change places. */
+static void swap_with_discarded(snn_trainer *trainer)
+{
+    const snn_model was = *trainer->model;
+    *trainer->model = *trainer->discarded;
+    *trainer->discarded = was;
+    trainer->model->lock = was.lock;
+}
+
+/* `data` is NULL for steps. */
+static snn_status start_from_scratch(snn_trainer *trainer, const snn_dataset *data)
+{
+    snn_model *made = NULL;
+    if (trainer->model)
+        TRY(snni_member_recall(&trainer->model->member));
+    TRY(snni_model_from_scratch(trainer->model, data, trainer->settings, &made));
+    trainer->from_scratch = false;
+    if (trainer->model) {
+        trainer->discarded = made;
+        swap_with_discarded(trainer);
+    } else {
+        snni_trainer_adopt(trainer, made);
+    }
+    return SNN_OK;
+}
+
+/* Frees the discarded model, or after a failure puts it back. Returns `status`. */
+static snn_status conclude_from_scratch(snn_trainer *trainer, snn_status status)
+{
+    if (trainer->discarded && status != SNN_OK) {
+        snni_replica_abandon(&trainer->replica);
+        swap_with_discarded(trainer);
+        trainer->from_scratch = true;
+    }
+    snn_model_free(trainer->discarded);
+    trainer->discarded = NULL;
+    return status;
+}
+
+/* ---- Fits ---- */
+
+static snn_status save(snn_trainer *trainer)
+{
+    TRY(snni_member_fetch(&trainer->model->member, true));
+    conclude_from_scratch(trainer, SNN_OK);
+    if (trainer->path && is_root(&trainer->comm))
+        TRY(snn_model_save(trainer->model, snni_file_locked_path(trainer->lock, trainer->path)));
+    trainer->unsaved = false;
+    trainer->saved = snni_os_seconds();
+    return SNN_OK;
+}
+
+static snn_status prepare_model(snn_trainer *trainer, const snn_dataset *data)
+{
+    snn_model *model = trainer->model;
+    const snn_settings *settings = trainer->settings;
+    if (!model || trainer->from_scratch)
+        return start_from_scratch(trainer, data);
+    TRY(snni_member_recall(&model->member));
+    TRY(snni_check_shape(&model->member.graph, settings));
+    if (!is_untrained(model))
+        return snni_check_scale(model, settings);
+    if (snni_setting_given(settings, "scale")) /* its columns are about to be fitted anew */
+        model->member.recipe.scale = settings->recipe.scale;
+    return SNN_OK;
+}
+
+static snn_status leave_finished(snn_trainer *trainer)
+{
+    const struct run_state *state = &trainer->replica.run.state;
+    if (trainer->unsaved)
+        TRY(save(trainer));
+    snni_notice(trainer->settings,
+                "%s has finished training%s after %u epoch%s; --epochs with more than %zu goes on, and "
+                "--from-scratch starts again",
+                trainer->path ? trainer->path : "the model", state->stopped_early ? ", stopping early" : "",
+                state->epochs_done, state->epochs_done == 1 ? "" : "s",
+                larger(trainer->model->member.recipe.epochs, state->epochs_done));
+    trainer->outcome = SNN_OUTCOME_NOTHING_TO_DO;
+    return SNN_OK;
+}
+
+snn_status snni_trainer_begin_fit(snn_trainer *trainer, const snn_dataset *data, const snn_dataset *valid,
+                                  struct fit_options options)
+{
+    struct checkpoint *run = &trainer->replica.run;
+    trainer->outcome = SNN_OUTCOME_NONE;
+    TRY(snni_check_rows(data));
+    if (valid)
+        TRY(snni_check_rows(valid));
+    TRY(prepare_model(trainer, data));
+    const struct member *member = &trainer->model->member;
+    if (!options.models) /* a sweep checks its trials together, as a setting may be meant for some */
+        TRY(snni_check_recipe(member->recipe.optimizer, snn_dataset_task(data), trainer->settings));
+    TRY(snni_resume_run(member, data, valid, run));
+    TRY(snni_parallel_check_run(&trainer->comm, &member->recipe, &run->state));
+    trainer->honoured = true;
+    if (run_has_ended(&member->recipe, &run->state))
+        return leave_finished(trainer);
+
+    if (trainer->lock)
+        TRY(snni_file_check_writable(snni_file_locked_path(trainer->lock, trainer->path)));
+    trainer->fit = (struct fit){trainer->model, &trainer->replica, trainer->settings, &trainer->comm,
+                                .options = options};
+    TRY(snni_fit_start(&trainer->fit, data, valid));
+    trainer->saved = trainer->fit.started;
+    return SNN_OK;
+}
+
+static snn_status conclude_fit(snn_trainer *trainer)
+{
+    const struct run_state *state = &trainer->replica.run.state;
+    const struct recipe *recipe = &trainer->fit.schedule.recipe;
+    TRY(save(trainer));
+    trainer->outcome = state->stopped_early           ? SNN_OUTCOME_STOPPED_EARLY
+                       : run_has_ended(recipe, state) ? SNN_OUTCOME_FINISHED
+                                                      : SNN_OUTCOME_INTERRUPTED;
+    if (state->skipped_steps)
+        snni_notice(trainer->settings,
+                    "%u of %" PRIu64 " steps were skipped, as their gradients overflowed fp16",
+                    state->skipped_steps, state->step);
+    if (state->stopped_early)
+        snni_notice(trainer->settings,
+                    "stopped early, as none of the last %u epochs was better; --patience 0 goes on",
+                    recipe->patience);
+    return SNN_OK;
+}
+
+snn_status snni_trainer_settle(snn_trainer *trainer)
+{
+    const snn_settings *settings = trainer->settings;
+    TRY(snni_fit_settle(&trainer->fit));
+    if (!trainer->fit.running)
+        return conclude_fit(trainer);
+    const bool due = snni_os_seconds() - trainer->saved >= settings->run.checkpoint_every;
+    return due && (trainer->path || snni_setting_given(settings, "checkpoint-every")) ? save(trainer)
+                                                                                      : SNN_OK;
+}
+
+static snn_status fit_alone(snn_trainer *trainer, const snn_dataset *data, const snn_dataset *valid,
+                            struct fit_options options)
+{
+    struct group group = {0};
+    TRY(snni_trainer_begin_fit(trainer, data, valid, options));
+    group_add(&group, &trainer->fit);
+    while (trainer->fit.running) {
+        TRY(snni_group_train(&group));
+        TRY(snni_trainer_settle(trainer));
+    }
+    return SNN_OK;
+}
+
+snn_status snn_trainer_fit(snn_trainer *trainer, const snn_dataset *data, const snn_dataset *valid,
+                           snn_progress_fn *progress, void *user)
+{
+    if (!trainer || !data)
+        return snni_fail(SNN_ERROR_ARGUMENT, "snn_trainer_fit() needs a trainer and data");
+    TRY(check_not_fitting(trainer));
+    snn_status status =
+        fit_alone(trainer, data, valid, (struct fit_options){.progress = progress, .user = user});
+    snni_fit_free(&trainer->fit);
+    status = snni_comm_finish(&trainer->comm, conclude_from_scratch(trainer, status));
+    if (status != SNN_OK)
+        trainer->outcome = SNN_OUTCOME_NONE;
+    return status;
+}
+
+/* ---- Steps ---- */
+
+static snn_status begin_step(snn_trainer *trainer)
+{
+    if (!trainer->model)
+        return snni_fail(SNN_ERROR_ARGUMENT, "there is no model yet: snn_trainer_fit() makes it from data");
+    TRY(check_not_fitting(trainer));
+    if (!trainer->honoured)
+        TRY(snni_check_step_settings(trainer->model, trainer->settings));
+    trainer->honoured = trainer->unsaved = true;
+    return trainer->from_scratch ? start_from_scratch(trainer, NULL) : SNN_OK;
+}
+
+snn_status snn_trainer_step(snn_trainer *trainer, const float *inputs, const float *targets, size_t rows,
+                            float *loss)
+{
+    if (!trainer || !inputs || !targets)
+        return snni_fail(SNN_ERROR_ARGUMENT, "snn_trainer_step() needs a trainer, inputs and targets");
+    TRY(begin_step(trainer));
+    return conclude_from_scratch(trainer, snni_stepper_step(&trainer->stepper, inputs, targets, rows, loss));
+}
+
+snn_status snn_trainer_forward(snn_trainer *trainer, const float *inputs, size_t rows, float *outputs)
+{
+    if (!trainer || !inputs || !outputs)
+        return snni_fail(SNN_ERROR_ARGUMENT, "snn_trainer_forward() needs a trainer, inputs and outputs");
+    TRY(begin_step(trainer));
+    return conclude_from_scratch(trainer, snni_stepper_forward(&trainer->stepper, inputs, rows, outputs));
+}
+
+snn_status snn_trainer_backward(snn_trainer *trainer, const float *output_gradient, float *input_gradient,
+                                bool update)
+{
+    if (!trainer || !output_gradient)
+        return snni_fail(SNN_ERROR_ARGUMENT, "snn_trainer_backward() needs a trainer and a gradient");
+    return snni_stepper_backward(&trainer->stepper, output_gradient, input_gradient, update);
+}
+
+snn_status snn_trainer_set_rate(snn_trainer *trainer, double rate)
+{
+    if (!trainer || !(rate >= 0 && isfinite(rate)))
+        return snni_fail(SNN_ERROR_ARGUMENT,
+                         "snn_trainer_set_rate() needs a trainer and a rate of 0 or more");
+    trainer->stepper.rate = rate;
     return SNN_OK;
 }

@@ -162,7 +162,7 @@ TEST_EACH(a_checkpoint_cannot_ask_for_endless_lanes, 2)
     snn_model *model;
     write_checkpoint("a.snn");
     ASSERT_OK(snn_model_load("a.snn", &model));
-    model->checkpoint->state.loading = (struct loading){1 << 30, 65536 + (uint32_t)_i};
+    model->member.checkpoint->state.loading = (struct loading){1 << 30, 65536 + (uint32_t)_i};
     ASSERT_OK(snn_model_save(model, "a.snn"));
     snn_model_free(model);
     ck_assert_int_eq(snn_model_load("a.snn", &model), _i ? SNN_ERROR_FORMAT : SNN_OK);

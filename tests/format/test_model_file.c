@@ -61,7 +61,8 @@ TEST(bytes_are_viewed_in_place)
     struct model_view view;
     ASSERT_OK(snni_model_view_bytes(file.bytes, file.size, &graph, &view));
     ck_assert(view.stage.columns == 3 && !view.stage.op_count && (uintptr_t)view.weights % 64 == 0);
-    ck_assert_mem_eq(view.weights, model->weights, snn_model_parameters(model) * sizeof(float));
+    ck_assert_mem_eq(view.weights, model->member.tensors[TENSOR_WEIGHTS],
+                     snn_model_parameters(model) * sizeof(float));
     snni_file_unmap(&file);
     snn_model_free(model);
 }
@@ -90,7 +91,7 @@ TEST(wrong_content_under_sound_checksums_is_refused_or_harmless)
             refused += snn_model_load_memory(bytes, file.size, &model) != SNN_OK;
             if (model)
                 ck_assert(snn_model_describe(model, NULL, 0) > 0 &&
-                          snni_graph_check(&model->graph) == SNN_OK);
+                          snni_graph_check(&model->member.graph) == SNN_OK);
             snn_model_free(model);
             *byte ^= 1 << bit % 8;
             repair_checksums(&section);

@@ -28,14 +28,14 @@ TEST(the_shipped_networks_are_as_stated)
     snn_model *model = NULL;
     ASSERT_OK(snn_model_compile(SOURCE_DIR "/models/mnist.net", &model));
     ck_assert_uint_eq(snn_model_parameters(model), 785 * 320 + 321 * 160 + 161 * 10);
-    const struct recipe *recipe = &model->recipe;
+    const struct recipe *recipe = &model->member.recipe;
     ck_assert(recipe->optimizer == SNN_SGD && recipe->lr == 0.03 && recipe->batch == 64 &&
               recipe->epochs == 30);
     ck_assert(recipe->shuffle && recipe->holdout == 0 && recipe->patience == 0 && recipe->momentum == 0);
     snn_model_free(model);
     ASSERT_OK(snn_model_compile(SOURCE_DIR "/models/shallow.net", &model));
     ck_assert(snn_model_inputs(model) == 32 && snn_model_outputs(model) == 1);
-    ck_assert(model->recipe.scale == SCALE_NONE && !snn_model_trained(model));
+    ck_assert(model->member.recipe.scale == SCALE_NONE && !snn_model_trained(model));
     snn_model_free(model);
 }
 END_TEST

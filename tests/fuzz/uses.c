@@ -119,7 +119,7 @@ static void export(const snn_model *model)
 /* A network with `auto` at an end has no parameters yet, however wide its other layers are. */
 static size_t least_parameters(const snn_model *model)
 {
-    struct graph graph = model->graph;
+    struct graph graph = model->member.graph;
     if (snni_graph_is_open(&graph))
         snni_graph_resize(&graph, 1, 1);
     return snni_graph_parameters(&graph);

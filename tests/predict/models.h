@@ -13,7 +13,7 @@
 static inline snn_model *with_stirred_weights(snn_model *model, struct dice *dice)
 {
     for (size_t i = 0; i < snn_model_parameters(model); i++)
-        model->weights[i] += dice_uniform(dice, -0.05, 0.05);
+        model->member.tensors[TENSOR_WEIGHTS][i] += dice_uniform(dice, -0.05, 0.05);
     return model;
 }
 
@@ -35,11 +35,11 @@ static inline float *random_floats(size_t count, struct dice *dice)
 /* The graph's outputs for inputs that are scaled already. To be freed. */
 static inline double *reference_outputs(const snn_model *model, const float *inputs, size_t rows)
 {
-    struct reference *reference = reference_create(&model->graph, SNN_LOSS_AUTO);
+    struct reference *reference = reference_create(&model->member.graph, SNN_LOSS_AUTO);
     for (size_t i = 0; i < reference->count; i++)
-        reference->weights[i] = model->weights[i];
+        reference->weights[i] = model->member.tensors[TENSOR_WEIGHTS][i];
     const struct examples examples = {.inputs = inputs,
-                                      .pitch = model->graph.nodes[0].width,
+                                      .pitch = model->member.graph.nodes[0].width,
                                       .rows = (uint32_t)rows,
                                       .count = (uint32_t)rows};
     double *outputs = reference_allocate(rows * snn_model_outputs(model), sizeof *outputs);

@@ -134,7 +134,7 @@ TEST_EACH(random_networks_agree_with_the_reference, 12)
     snn_model *model = NULL;
     shape_draw(&dice, app.emulator ? &small_limits : &full_limits, &shape);
     ASSERT_OK(snni_model_new(&model));
-    model->graph = shape.graph;
+    model->member.graph = shape.graph;
     ASSERT_OK(snni_model_initialise(model, shape.graph.nodes[0].width, graph_output(&shape.graph)->width));
     const size_t rows = dice_between(&dice, 1, app.emulator ? 80 : 3000);
     check_model(app, with_stirred_weights(model, &dice), SETTINGS("batch", _i % 3 ? "16" : "65536"), rows,

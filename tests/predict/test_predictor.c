@@ -45,7 +45,7 @@ TEST_EACH(random_networks_agree_with_the_reference_and_give_a_row_the_same_bits_
     snn_model *model;
     shape_draw(&dice, &full_limits, &shape);
     ASSERT_OK(snni_model_new(&model));
-    model->graph = shape.graph;
+    model->member.graph = shape.graph;
     ASSERT_OK(snni_model_initialise(model, shape.graph.nodes[0].width, graph_output(&shape.graph)->width));
     const size_t rows = dice_between(&dice, 1, 110);
     float *inputs = random_floats(rows * snn_model_inputs(model), &dice);

@@ -302,18 +302,13 @@ TEST(another_optimizer_gets_its_own_defaults_but_keeps_a_rate_that_was_given)
 }
 END_TEST
 
-TEST(scores_that_may_flatter_and_flags_without_effect_are_pointed_out)
+TEST(scores_that_may_flatter_are_pointed_out)
 {
     write_prices("prices.csv");
     run("snnrun train model.snn --data prices.csv " QUICK " && head -n 150 prices.csv > few.csv");
     ck_assert_ptr_null(strstr(run("snnrun train model.snn --epochs 41").err, "flatter"));
     ASSERT_HAS(run("snnrun train model.snn --epochs 42 --holdout 0.3").err, "flatter");
-    const char *said =
-        run("snnrun train model.snn --data few.csv --momentum 0.9 --class-weights balanced").err;
-    ASSERT_HAS(said, "flatter");
-    ASSERT_HAS(said, "--momentum has no effect");
-    ASSERT_HAS(said, "--class-weights has no effect");
-    ASSERT_HAS(run("snnrun sweep model.snn --try momentum=0,0.9 --epochs 1").err, "no difference");
+    ASSERT_HAS(run("snnrun train model.snn --data few.csv").err, "flatter");
     test_write_text("relu.net", "input auto\ndense auto relu\nepochs 1\n");
     ASSERT_HAS(run("snnc compile relu.net && snnrun train relu.snn --data prices.csv").err, "not scaled");
 }

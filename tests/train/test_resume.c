@@ -244,7 +244,7 @@ TEST(a_run_from_a_missing_device_goes_on_and_says_that_the_bits_will_differ)
     struct watch watch = {.stop_after = 1};
     ASSERT_OK(fit_file("m.snn", data, "hidden=8 epochs=3", &watch));
     snn_model *model = load("m.snn");
-    model->checkpoint->plan =
+    model->member.checkpoint->plan =
         (struct run_plan){.device = DEVICE_CUDA, .variant = 99, .strategy = "unheard-of"};
     ASSERT_OK(snn_model_save(model, "m.snn"));
     ASSERT_OK(fit_file("m.snn", data, "device=auto", &watch));
@@ -291,7 +291,7 @@ TEST_EACH(a_checkpoint_that_makes_no_sense_is_refused, 4)
     snn_dataset *data = blobs(60, 3, 1, 1);
     ASSERT_OK(fit_file("m.snn", data, "hidden=8 epochs=3", &(struct watch){.stop_after = 1}));
     snn_model *model = load("m.snn");
-    struct checkpoint *checkpoint = model->checkpoint;
+    struct checkpoint *checkpoint = model->member.checkpoint;
     checkpoint->state.holdout = _i == 0 ? 2 : checkpoint->state.holdout;
     checkpoint->best.epoch += _i == 1 ? 5 : 0;
     checkpoint->state.position = _i == 2 ? 1 << 20 : 0;

@@ -9,7 +9,7 @@ static const struct recipe RECIPE = {.epochs = 3, .batch = 4, .seed = 7, .lr = 0
 static size_t write_all(const struct recipe *recipe, uint32_t rows, struct step *steps)
 {
     const struct step_schedule schedule = snni_schedule(recipe, rows);
-    struct run_state state = snni_run_start();
+    struct run_state state = run_start();
     const size_t count = steps_left_in_run(&schedule, &state);
     snni_schedule_write(&schedule, &state, steps, count);
     ck_assert_uint_eq(state.epochs_done, recipe->epochs);
@@ -69,7 +69,7 @@ TEST(rates_and_corrections_follow_their_closed_forms_however_the_run_is_cut)
         ck_assert_double_eq_tol(whole[t].second_unbias, 1 / sqrt(1 - pow(0.999, t + 1)), 1e-5);
     }
     const struct step_schedule schedule = snni_schedule(&recipe, 399);
-    struct run_state state = snni_run_start();
+    struct run_state state = run_start();
     for (size_t done = 0; done < STEPS; done += 125)
         snni_schedule_write(&schedule, &state, cut + done, 125);
     ck_assert_mem_eq(whole, cut, sizeof whole);
@@ -134,7 +134,7 @@ TEST(a_plateau_halves_the_rate_and_patience_ends_the_run)
     const struct recipe recipe = {.epochs = 100, .patience = 6, .schedule = SCHEDULE_PLATEAU};
     const double losses[] = {3, 2, 2.5, 1, 1, 1.1, 1.2, 1.3, 1.4, 1.5};
     const double scales[] = {1, 1, 1, 1, 1, 0.5, 0.5, 0.25, 0.25, 0.125};
-    struct checkpoint run = {.state = snni_run_start(), .history = history};
+    struct checkpoint run = {.state = run_start(), .history = history};
     for (int i = 0; i < 10; i++) {
         ck_assert(judge(&run, &recipe, losses[i], NAN) == (i < 2 || i == 3));
         ck_assert_double_eq(run.state.rate_scale, scales[i]);
@@ -147,7 +147,7 @@ END_TEST
 TEST(accuracy_picks_the_best_while_either_score_keeps_the_run_going)
 {
     const struct recipe recipe = {.epochs = 100, .patience = 1};
-    struct checkpoint run = {.state = snni_run_start(), .history = history};
+    struct checkpoint run = {.state = run_start(), .history = history};
     ck_assert(judge(&run, &recipe, 1.0, 0.8));
     ck_assert(judge(&run, &recipe, 1.5, 0.9) && !run.state.stopped_early);
     ck_assert(!judge(&run, &recipe, 0.5, 0.7) && !run.state.stopped_early);
@@ -159,7 +159,7 @@ END_TEST
 TEST(a_long_history_is_thinned_evenly)
 {
     const struct recipe recipe = {.epochs = 100000};
-    struct checkpoint run = {.state = snni_run_start(), .history = history};
+    struct checkpoint run = {.state = run_start(), .history = history};
     for (int i = 0; i < 25003; i++)
         judge(&run, &recipe, 1, NAN);
     ck_assert_uint_eq(history_count(25003), 6250);

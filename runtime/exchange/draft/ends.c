@@ -130,17 +130,17 @@ snn_status snni_draft_finish(struct draft *draft, const struct tensor *output, s
 {
     uint32_t last = 0, places[MAX_DRAFT_NODES] = {0};
     TRY(snni_draft_settle_output(draft, output, &last));
-    TRY(make_graph(draft, last, places, &model->graph));
+    TRY(make_graph(draft, last, places, &model->member.graph));
     TRY(make_features(draft, &model->schema));
-    float *weights = model->weights =
-        snni_allocate_aligned(snni_graph_parameters(&model->graph), sizeof *weights);
+    float *weights = model->member.tensors[TENSOR_WEIGHTS] =
+        snni_allocate_aligned(snni_graph_parameters(&model->member.graph), sizeof *weights);
     if (!weights)
         return SNN_ERROR_MEMORY;
     for (uint32_t i = 1; i <= last; i++) {
-        const struct node *node = &model->graph.nodes[places[i]];
+        const struct node *node = &model->member.graph.nodes[places[i]];
         if (node_has_parameters(node))
-            copy_parameters(&draft->nodes[i], &model->graph, node, weights);
-        weights += snni_node_parameters(&model->graph, node);
+            copy_parameters(&draft->nodes[i], &model->member.graph, node, weights);
+        weights += snni_node_parameters(&model->member.graph, node);
     }
     return SNN_OK;
 }

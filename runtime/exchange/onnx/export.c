@@ -251,7 +251,8 @@ static snn_status build_graph(struct region *region, const snn_model *model, onn
     struct encoding encoding;
     TRY(snni_build_begin(region, "input", snn_model_inputs(model), &b));
     TRY(tabulate(region, schema, &encoding));
-    char *y = layers(b, &model->graph, model->weights, encode(b, &encoding, schema->feature_count, "input"));
+    char *y = layers(b, &model->member.graph, model->member.tensors[TENSOR_WEIGHTS],
+                     encode(b, &encoding, schema->feature_count, "input"));
     if (schema->target_scales)
         TRY(unscale(b, schema, y));
     y = snni_build_output(b, "output", ONNX_FLOAT, outputs);

@@ -139,7 +139,7 @@ static snn_status run_either_way(struct importer *importer)
     struct importer again = *importer;
     const snn_status status = run_graph(importer);
     const snn_model *model = importer->import->model;
-    if (status != SNN_ERROR_UNSUPPORTED || importer->batch < 2 || model->graph.count)
+    if (status != SNN_ERROR_UNSUPPORTED || importer->batch < 2 || model->member.graph.count)
         return status;
     const char *complaint = snni_region_format(importer->region, "%s", snn_last_error());
     if (!complaint)

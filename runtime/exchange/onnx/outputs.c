@@ -132,7 +132,7 @@ static snn_status copy_classes(const onnx_node *node, const char *numbers_name, 
  * of several labels: then they come from a sigmoid, or another output answers yes or no for each. */
 static bool scores_compete(const struct importer *importer)
 {
-    const struct node *last = graph_output(&importer->import->model->graph);
+    const struct node *last = graph_output(&importer->import->model->member.graph);
     return last->kind == NODE_SOFTMAX || (last->activation != SNN_SIGMOID && importer->graph->n_output == 1);
 }
 

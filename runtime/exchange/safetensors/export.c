@@ -90,7 +90,7 @@ static snn_status describe(struct region *region, const snn_model *model, const 
     TRY(snni_names_write(&names, metadata));
     struct byte_writer net = {0}, sequential = {0};
     snni_net_print(flat, &net);
-    print_sequential(&sequential, &flat->graph);
+    print_sequential(&sequential, &flat->member.graph);
     const bool unwritten = net.failed || sequential.failed;
     const bool failed = unwritten || json_object_set_new(metadata, "format", json_string("pt")) ||
                         json_object_set_new(metadata, NET_KEY, json_string((char *)net.bytes)) ||
@@ -118,7 +118,7 @@ static bool list_tensor(json_t *header, uint32_t module, const char *role, json_
 /* The tensors lie as the model's parameters do. Spaces pad the header, so that they are aligned. */
 static snn_status write_file(const snn_model *flat, json_t *header, const char *path)
 {
-    const struct graph *graph = &flat->graph;
+    const struct graph *graph = &flat->member.graph;
     json_int_t offset = 0;
     bool listed = true;
     for (uint32_t i = 1; i < graph->count; i++) {
@@ -142,7 +142,7 @@ static snn_status write_file(const snn_model *flat, json_t *header, const char *
         snni_file_write(file, &length, sizeof length);
         snni_file_write(file, text, strlen(text));
         snni_file_write(file, "       ", padding);
-        snni_file_write(file, flat->weights, (size_t)offset);
+        snni_file_write(file, flat->member.tensors[TENSOR_WEIGHTS], (size_t)offset);
         status = snni_file_commit(file);
     }
     snni_json_free_text(text);

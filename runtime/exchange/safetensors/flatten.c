@@ -7,7 +7,7 @@
 static snn_status scaled_inputs(struct draft *draft, const snn_model *model, struct tensor *x)
 {
     const struct schema *schema = &model->schema;
-    const size_t width = model->graph.nodes[0].width;
+    const size_t width = model->member.graph.nodes[0].width;
     size_t present = width;
     for (uint32_t i = 0; i < schema->op_count; i++)
         present -= schema->ops[i].kind == COLUMN_OP_MISSING;
@@ -51,8 +51,8 @@ static snn_status replay_layer(struct draft *draft, const struct node *node, con
 
 snn_status snni_flatten(struct region *region, const snn_model *model, snn_model *flat)
 {
-    const struct graph *graph = &model->graph;
-    const float *parameters = model->weights;
+    const struct graph *graph = &model->member.graph;
+    const float *parameters = model->member.tensors[TENSOR_WEIGHTS];
     struct draft *draft = NULL;
     struct tensor *values = NULL;
     snni_region_earn(region, snni_graph_parameters(graph) * sizeof *parameters);
@@ -74,6 +74,6 @@ snn_status snni_flatten(struct region *region, const snn_model *model, snn_model
     const struct target_scale *scales = model->schema.target_scales;
     for (size_t i = 0; scales && i < y->count; i++)
         y->cells[i] = cell_scaled(y->cells[i], scales[i].scale, scales[i].offset);
-    flat->recipe = model->recipe;
+    flat->member.recipe = model->member.recipe;
     return snni_draft_finish(draft, y, flat);
 }

@@ -35,14 +35,14 @@ static snn_status copy_tensor(struct import *import, const struct archive *archi
 static snn_status read_described(struct import *import, const struct archive *archive, const char *net)
 {
     snn_model *model = import->model;
-    const struct graph *graph = &model->graph;
+    const struct graph *graph = &model->member.graph;
     TRY(snni_net_parse(net, strlen(net), "its metadata \"" NET_KEY "\"", model));
     size_t stored = 0;
     for (size_t i = 0; i < archive->count; i++)
         stored += archive->tensors[i].count;
     if (snni_graph_is_open(graph) || stored != snni_graph_parameters(graph))
         return malformed("its tensors are not those that its metadata \"" NET_KEY "\" describes");
-    float *weights = model->weights = snni_allocate_aligned(stored, sizeof *weights);
+    float *weights = model->member.tensors[TENSOR_WEIGHTS] = snni_allocate_aligned(stored, sizeof *weights);
     if (!weights)
         return SNN_ERROR_MEMORY;
     for (uint32_t i = 1; i < graph->count; i++) {

@@ -5,7 +5,7 @@
 
 #include "format/dataset/encode.h"
 #include "kernels/step.h"
-#include "runtime/train/objective.h"
+#include "runtime/train/input/objective.h"
 
 struct feed {
     const snn_dataset *data;

@@ -4,7 +4,7 @@
 #ifndef SNN_RUNTIME_TRAIN_INPUT_LOADER_H
 #define SNN_RUNTIME_TRAIN_INPUT_LOADER_H
 
-#include "runtime/train/engine.h"
+#include "runtime/device/engine.h"
 #include "runtime/train/input/feed.h"
 #include "runtime/train/input/load_order.h"
 

@@ -30,7 +30,7 @@ static snn_status open_training(struct pipeline *pipeline, const snn_model *mode
                        settings));
     if (pairing->keeps_inputs)
         TRY(snni_check_no_new_inputs(data, &pairing->schema));
-    else if (mode == PAIR_AS_IS && !model->imported && model->recipe.scale != SCALE_NONE)
+    else if (mode == PAIR_AS_IS && !model->imported && model->member.recipe.scale != SCALE_NONE)
         snni_notice(settings, "the model's weights take raw values, so nothing is scaled; --from-scratch "
                               "scales the data and starts from new weights");
     snni_notice_lost_weights(&data->columns, &pairing->schema, settings);
@@ -103,13 +103,13 @@ snn_status snni_pipeline_open(struct pipeline *pipeline, snn_model *model, const
                               const snn_dataset *valid, const snn_settings *settings)
 {
     *pipeline = (struct pipeline){.schema = &model->schema};
-    TRY(snni_split(data, valid ? 0 : model->recipe.holdout, &pipeline->split));
+    TRY(snni_split(data, valid ? 0 : model->member.recipe.holdout, &pipeline->split));
     struct pairing pairing;
     const snn_status status = open_feeds(pipeline, model, data, valid, settings, &pairing);
     snni_pairing_free(&pairing);
     TRY(status);
-    TRY(survey(pipeline, model->recipe.class_weights));
-    return snni_pipeline_hold(pipeline, model->recipe.batch, settings);
+    TRY(survey(pipeline, model->member.recipe.class_weights));
+    return snni_pipeline_hold(pipeline, model->member.recipe.batch, settings);
 }
 
 snn_status snni_pipeline_borrow(struct pipeline *pipeline, const struct pipeline *owner, snn_model *model)

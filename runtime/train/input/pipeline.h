@@ -3,8 +3,8 @@
 #define SNN_RUNTIME_TRAIN_INPUT_PIPELINE_H
 
 #include "runtime/train/input/loader.h"
-#include "runtime/train/metrics.h"
-#include "runtime/train/pairing.h"
+#include "runtime/train/input/metrics.h"
+#include "runtime/train/input/pairing.h"
 
 struct pipeline {
     struct objective objective;

@@ -1,5 +1,5 @@
 /* Fits the parts of a schema that a model lacks, and checks that the graph suits the whole. */
-#include "runtime/train/pairing.h"
+#include "runtime/train/input/pairing.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -76,12 +76,12 @@ static snn_status number_classes(struct schema *schema, uint32_t outputs)
 static snn_status fit(const snn_model *model, const snn_dataset *data, struct row_set rows,
                       enum pair_mode mode, struct schema *schema)
 {
-    const enum scaling scale = mode == PAIR_AS_IS ? SCALE_NONE : model->recipe.scale;
+    const enum scaling scale = mode == PAIR_AS_IS ? SCALE_NONE : model->member.recipe.scale;
     TRY(snni_schema_fit(data, rows, scale, schema));
 
     /* Standardised targets lie on both sides of 0, out of reach of a last activation or a probability. */
-    const struct node *last = graph_output(&model->graph);
-    if (last->kind != NODE_DENSE || model->recipe.loss == SNN_LOSS_BINARY_CROSS_ENTROPY)
+    const struct node *last = graph_output(&model->member.graph);
+    if (last->kind != NODE_DENSE || model->member.recipe.loss == SNN_LOSS_BINARY_CROSS_ENTROPY)
         for (uint32_t i = 0; schema->target_scales && i < schema->target_count; i++)
             schema->target_scales[i] = (struct target_scale){.scale = 1};
 
@@ -94,7 +94,7 @@ static snn_status fit(const snn_model *model, const snn_dataset *data, struct ro
 
 static snn_status check_inputs(const snn_model *model, const struct schema *schema, bool reshape)
 {
-    const uint32_t width = model->graph.nodes[0].width;
+    const uint32_t width = model->member.graph.nodes[0].width;
     const uint32_t columns = model->declared_inputs ? model->declared_inputs : width;
     if (!(reshape && model->auto_inputs) && schema->column_count != columns)
         return snni_fail(
@@ -112,7 +112,7 @@ static snn_status check_inputs(const snn_model *model, const struct schema *sche
 static snn_status choose_outputs(const snn_model *model, const struct schema *schema, bool reshape,
                                  uint32_t *outputs)
 {
-    const struct node *last = graph_output(&model->graph);
+    const struct node *last = graph_output(&model->member.graph);
     const bool classifies = schema->task == SNN_TASK_CLASSIFY;
     const uint32_t answers = classifies ? schema->class_count : schema->target_count;
     const bool may_share = classifies && answers == 2;
@@ -122,7 +122,7 @@ static snn_status choose_outputs(const snn_model *model, const struct schema *sc
                          "names another column");
 
     if (reshape && model->auto_outputs) {
-        const bool binary = model->recipe.loss == SNN_LOSS_BINARY_CROSS_ENTROPY || is_sigmoid(last);
+        const bool binary = model->member.recipe.loss == SNN_LOSS_BINARY_CROSS_ENTROPY || is_sigmoid(last);
         *outputs = may_share && binary && last->kind != NODE_SOFTMAX ? 1 : answers;
         return SNN_OK;
     }
@@ -170,9 +170,9 @@ snn_status snni_pair(const snn_model *model, const snn_dataset *data, struct row
     if (!pairing->keeps_inputs)
         TRY(check_inputs(model, &pairing->schema, reshape));
     TRY(choose_outputs(model, &pairing->schema, reshape, &pairing->outputs));
-    struct node last = *graph_output(&model->graph);
+    struct node last = *graph_output(&model->member.graph);
     last.width = pairing->outputs;
-    return snni_objective(&last, model->recipe.loss, pairing->schema.task, &pairing->objective);
+    return snni_objective(&last, model->member.recipe.loss, pairing->schema.task, &pairing->objective);
 }
 
 snn_status snni_pairing_take_source(struct pairing *pairing, const struct links *links)
@@ -190,7 +190,8 @@ snn_status snni_pairing_take_source(struct pairing *pairing, const struct links 
 snn_status snni_pairing_adopt(struct pairing *pairing, snn_model *model)
 {
     const uint32_t inputs = pairing->schema.feature_count;
-    if (model->graph.nodes[0].width != inputs || graph_output(&model->graph)->width != pairing->outputs)
+    if (model->member.graph.nodes[0].width != inputs ||
+        graph_output(&model->member.graph)->width != pairing->outputs)
         TRY(snni_model_initialise(model, inputs, pairing->outputs));
     swap_kept(pairing, &pairing->fitted, &model->schema);
     snni_schema_free(&model->schema);

@@ -1,6 +1,6 @@
 /* A back end with a plan reserved on it: where a model's parameters live while it is trained or scored. */
-#ifndef SNN_RUNTIME_TRAIN_ENGINE_H
-#define SNN_RUNTIME_TRAIN_ENGINE_H
+#ifndef SNN_RUNTIME_DEVICE_ENGINE_H
+#define SNN_RUNTIME_DEVICE_ENGINE_H
 
 #include "format/model/checkpoint.h"
 #include "runtime/backend.h"
@@ -23,21 +23,11 @@ struct job {
     struct backend *first;           /* whose device and data to share, or NULL */
 };
 
-/* Has the job's optimizer go on from where `checkpoint`, which may be NULL, left it. */
-static inline void take_moments(struct job *job, const struct checkpoint *checkpoint)
-{
-    for (uint32_t i = 0; checkpoint && i < optimizer_moments(&job->request.optimizer); i++)
-        job->parameters[SLOT_FIRST_MOMENT + i] = checkpoint->arrays[ARRAY_FIRST_MOMENT + i];
-}
-
 /* Opens a device unless the one that is open will do, plans and uploads. Binds no examples. */
 snn_status snni_engine_start(struct engine *engine, const struct job *job, const snn_settings *settings);
 void snni_engine_stop(struct engine *engine);
 
 /* What decides the bits on this engine. */
 struct run_plan snni_engine_record(const struct engine *engine);
-
-/* Fails with SNN_ERROR_DIVERGED unless all `count` parameters are finite. */
-snn_status snni_engine_download(const struct engine *engine, enum slot slot, float *parameters, size_t count);
 
 #endif

@@ -1,12 +1,12 @@
 /* Completes a model's schema from a dataset. A trained model has all of it, an imported one may know its
  * inputs or its classes alone, and an untrained one takes everything from the data. */
-#ifndef SNN_RUNTIME_TRAIN_PAIRING_H
-#define SNN_RUNTIME_TRAIN_PAIRING_H
+#ifndef SNN_RUNTIME_TRAIN_INPUT_PAIRING_H
+#define SNN_RUNTIME_TRAIN_INPUT_PAIRING_H
 
 #include "format/dataset/link.h"
 #include "format/model/model.h"
 #include "runtime/train/input/holdout.h"
-#include "runtime/train/objective.h"
+#include "runtime/train/input/objective.h"
 
 struct pairing {
     struct schema schema; /* complete; borrows from the model and from `fitted` */
@@ -15,12 +15,6 @@ struct pairing {
     uint32_t outputs;                 /* that the graph needs */
     struct objective objective;
 };
-
-/* Its weights are only what its seed gave it, so nothing is lost by changing it. */
-static inline bool is_untrained(const snn_model *model)
-{
-    return !model->checkpoint && !model->weights_given && !model->imported;
-}
 
 enum pair_mode {
     PAIR_AS_IS,    /* the weights keep their meaning, so what is missing is fitted without scaling */

@@ -1,4 +1,4 @@
-#include "runtime/train/metrics.h"
+#include "runtime/train/input/metrics.h"
 
 #include "format/base/memory.h"
 

@@ -1,6 +1,6 @@
 /* A regression's errors beside those of guessing the mean, from answers that come a part at a time. */
-#ifndef SNN_RUNTIME_TRAIN_METRICS_H
-#define SNN_RUNTIME_TRAIN_METRICS_H
+#ifndef SNN_RUNTIME_TRAIN_INPUT_METRICS_H
+#define SNN_RUNTIME_TRAIN_INPUT_METRICS_H
 
 #include "runtime/train/input/loader.h"
 

@@ -1,7 +1,6 @@
 /* Chooses the device and the plan for a job, and puts the model there. */
-#include "runtime/train/engine.h"
+#include "runtime/device/engine.h"
 
-#include <float.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -166,16 +165,4 @@ void snni_engine_stop(struct engine *engine)
     close_device(engine);
     free(engine->plan);
     engine->plan = NULL;
-}
-
-snn_status snni_engine_download(const struct engine *engine, enum slot slot, float *parameters, size_t count)
-{
-    TRY(engine->backend->calls->download(engine->backend, slot, parameters));
-    int non_finite = 0; /* an int and no early exit, so that the loop is vectorised */
-    for (size_t i = 0; i < count; i++)
-        non_finite |= !(fabsf(parameters[i]) <= FLT_MAX);
-    if (non_finite)
-        return snni_fail(SNN_ERROR_DIVERGED, "the weights are no longer numbers, so the learning rate is "
-                                             "probably too high; try a lower --lr");
-    return SNN_OK;
 }

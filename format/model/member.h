@@ -1,0 +1,59 @@
+/* One network of a model: its layers, its recipe, its tensors, and the checkpoint of its training. */
+#ifndef SNN_FORMAT_MODEL_MEMBER_H
+#define SNN_FORMAT_MODEL_MEMBER_H
+
+#include "format/model/graph.h"
+#include "format/model/settings.h"
+
+/* Each tensor has a float for every parameter of the graph. All but the first belong to the checkpoint. */
+enum tensor_role {
+    TENSOR_WEIGHTS, /* that predictions use */
+    TENSOR_LATEST,  /* the weights that a run goes on from, where an earlier epoch's were better */
+    TENSOR_FIRST_MOMENT,
+    TENSOR_SECOND_MOMENT,
+    TENSOR_ROLES
+};
+
+struct member {
+    struct graph graph;
+    struct recipe recipe;
+    float *tensors[TENSOR_ROLES];    /* NULL where there is none, as all are while a width is open */
+    struct checkpoint *checkpoint;   /* NULL before training, and once stripped */
+    struct device_copy *device_copy; /* NULL unless a device holds the tensors too */
+};
+
+/* Which side has values that the other lacks. */
+enum newest { NEWEST_ON_BOTH, NEWEST_ON_HOST, NEWEST_ON_DEVICE, NEWEST_MOMENTS_ON_DEVICE };
+
+/* A member's tensors on the device that trains them. They come back only when they are read, and only if
+ * they are finite, so the member is always fit to be saved. Whoever makes the copy owns it. */
+struct device_copy {
+    snn_status (*download)(const struct device_copy *copy, enum tensor_role role, float *values);
+    struct member *member;
+    struct checkpoint *run; /* the records that go with the device's values */
+    uint32_t moments;       /* that the optimizer keeps */
+    float *staging;         /* for weights on their way back, so that reading them allocates nothing */
+    enum newest newest;
+    bool in_fit; /* and not in steps that the caller takes */
+};
+
+/* Brings the weights up to date, and with `whole` the other tensors and the checkpoint too. Comes before any
+ * use of them. After a failure the member is as it was. */
+snn_status snni_member_fetch(const struct member *member, bool whole);
+
+/* Fetches all, and parts the member from its device copy. Fails within a fit. */
+snn_status snni_member_recall(struct member *member);
+
+/* Follows a write to the weights, which had been fetched whole. Outside a fit their scores are forgotten,
+ * and a run that had ended is rewound, so that the next fit trains them. */
+void snni_member_weights_written(struct member *member);
+
+/* Drops the checkpoint and its tensors, which had been fetched whole. */
+void snni_member_strip(struct member *member);
+
+/* Frees what it points to. */
+void snni_member_free(struct member *member);
+
+bool snni_all_finite(const float *values, size_t count);
+
+#endif

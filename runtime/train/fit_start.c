@@ -1,0 +1,167 @@
+/* Sets a fit up: its rows, its step schedule and its engine, with a notice of each choice. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/base/memory.h"
+#include "format/base/numeric.h"
+#include "format/os/clock.h"
+#include "runtime/train/fit.h"
+
+/* ---- Notices ---- */
+
+void snni_notice_holdout(const struct pipeline *pipeline, const snn_settings *settings)
+{
+    const struct split *split = &pipeline->split;
+    if (split->held.count)
+        snni_notice(settings, "holding out %u of %u rows to score each epoch; --holdout changes the share",
+                    split->held.count, split->held.count + split->train.count);
+}
+
+static void notice_run(const struct fit *fit)
+{
+    const snn_settings *settings = fit->settings;
+    const struct member *member = &fit->model->member;
+    const struct run_state *state = &fit->replica->run.state;
+    const struct run_state *before = member->checkpoint ? &member->checkpoint->state : state;
+    const bool other_data = before->data_checksum != state->data_checksum;
+    if (state->step)
+        snni_notice(settings, "resuming at epoch %u of %u", state->epochs_done + 1, member->recipe.epochs);
+    else if (member->checkpoint)
+        snni_notice(settings,
+                    "%sa new run starts from the present weights; --from-scratch starts from new ones",
+                    other_data ? "this is other data than before, so " : "");
+    snni_notice_holdout(&fit->pipeline, settings);
+    if (!fit->pipeline.valid.count && member->recipe.patience)
+        snni_notice(settings, "no rows are held out, so early stopping watches the training loss");
+    if (fit->pipeline.split.held.count && (other_data || before->holdout != state->holdout))
+        snni_notice(settings, "the weights may have been trained on rows that are now held out, which would "
+                              "flatter the scores; --from-scratch or --valid gives fair ones");
+    /* Targets that a sigmoid or a tanh can reach need no scaling. */
+    if (graph_output(&member->graph)->kind != NODE_DENSE && member->recipe.scale != SCALE_NONE &&
+        !fit->model->imported && fit->pipeline.zero_loss > 1)
+        snni_notice(settings,
+                    "the targets are not scaled, as the network does not end in a plain dense layer; "
+                    "one that does may learn far better");
+}
+
+static void notice_plan(const struct plan *plan, uint32_t batch, const snn_settings *settings)
+{
+    const enum precision asked = plan->request.precision, used = plan->chosen.precision;
+    snni_notice(settings, "training on %s", plan->device.description);
+    if (used != asked && plan->device.id.kind == DEVICE_CPU)
+        snni_notice(settings, "computing in fp32, as only a GPU has %s", precision_name(asked));
+    else if (used != asked)
+        snni_notice(settings, "the %s strategy computes this in %s, which has at least as many bits as %s",
+                    plan->chosen.strategy, precision_name(used), precision_name(asked));
+    if (is_shared(&plan->request))
+        snni_notice(settings, "%u ranks share each batch of %u rows", plan->request.sharing.ranks, batch);
+}
+
+/* ---- Setting up ---- */
+
+static snn_status make_schedule(struct fit *fit)
+{
+    struct checkpoint *run = &fit->replica->run;
+    const struct recipe *recipe = &fit->model->member.recipe;
+    fit->schedule = snni_schedule(recipe, fit->pipeline.train.count);
+    if (run->state.position >= fit->schedule.epoch_rows || run->state.position % fit->schedule.batch)
+        return snni_fail(SNN_ERROR_FORMAT, "the checkpoint stands at a place that its run does not have; "
+                                           "--from-scratch starts again");
+
+    snn_progress *history = snni_resize(run->history, smaller(recipe->epochs, MAX_HISTORY), sizeof *history);
+    if (history)
+        run->history = history;
+    fit->steps = snni_resize(NULL, MAX_CHUNK_STEPS, sizeof *fit->steps);
+    fit->losses = snni_resize(NULL, MAX_CHUNK_STEPS, sizeof *fit->losses);
+    fit->ends = snni_resize(NULL, MAX_CHUNK_STEPS / fit->schedule.epoch_steps + 1, sizeof *fit->ends);
+    return history && fit->steps && fit->losses && fit->ends ? SNN_OK : SNN_ERROR_MEMORY;
+}
+
+static snn_status start_engine(struct fit *fit)
+{
+    struct member *member = &fit->model->member;
+    const struct checkpoint *run = &fit->replica->run;
+    const double rows = (double)steps_left_in_run(&fit->schedule, &run->state) * fit->schedule.batch;
+    struct job job = {
+        .sample = &fit->pipeline.train,
+        .operations = 6 * rows * (double)snni_graph_parameters(&member->graph),
+        .least_data_bytes = snni_least_streamed_bytes(&fit->pipeline, fit->schedule.batch),
+        .recorded = run->plan.device != DEVICE_AUTO ? &run->plan : NULL,
+        .first = fit->options.first,
+    };
+    TRY(snni_training_request(fit->model, &member->recipe, fit->settings, &job.request));
+    job.request.models = fit->options.models;
+    job.request.batch = fit->schedule.batch;
+    /* Only a plan that infers has a slot for the best weights. */
+    job.request.infer_rows = (uint32_t)larger(fit->pipeline.valid.count, member->recipe.patience > 0);
+    snni_parallel_request(&fit->parallel, fit->comm, &job.request);
+    TRY(snni_replica_start(fit->replica, member, job, fit->settings, true));
+    return snni_parallel_join(&fit->parallel, fit->comm, member, &fit->replica->engine);
+}
+
+static void record_plan(struct replica *replica, const snn_settings *settings)
+{
+    const struct run_plan *before = &replica->run.plan;
+    struct run_plan record = snni_engine_record(&replica->engine);
+    record.tuned = before->tuned;
+    if (before->device != DEVICE_AUTO && memcmp(&record, before, sizeof record) != 0) {
+        snni_notice(settings,
+                    "the run began on another device, plan or number of ranks, so its bits will differ from "
+                    "those of an unbroken run");
+        record.tuned = false;
+    }
+    record.tuned |= settings->run.autotune;
+    replica->run.plan = record;
+}
+
+static snn_status bind_rows(struct fit *fit)
+{
+    const struct engine *engine = &fit->replica->engine;
+    struct run_state *state = &fit->replica->run.state;
+    struct loading loading = fit->options.first ? (struct loading){0} : state->loading;
+    if (!fit->options.first) /* a sibling shares rows that the device holds already */
+        TRY(snni_pipeline_choose_loading(&fit->pipeline, engine->backend, fit->schedule.batch, fit->settings,
+                                         &loading));
+    TRY(snni_parallel_loading(fit->comm, &loading));
+    /* In another order, the rest of an epoch would repeat some rows and miss others. */
+    if (state->step && memcmp(&loading, &state->loading, sizeof loading) != 0) {
+        snni_notice(fit->settings,
+                    "the rows come in another order than before to fit the memory, so %sthe "
+                    "bits will differ from those of an unbroken run",
+                    state->position ? "the epoch starts again and " : "");
+        restart_epoch(state);
+    }
+    state->loading = loading;
+    return snni_pipeline_bind(&fit->pipeline, engine, loading, fit->settings);
+}
+
+snn_status snni_fit_start(struct fit *fit, const snn_dataset *data, const snn_dataset *valid)
+{
+    TRY(fit->options.owner ? snni_pipeline_borrow(&fit->pipeline, fit->options.owner, fit->model)
+                           : snni_pipeline_open(&fit->pipeline, fit->model, data, valid, fit->settings));
+    TRY(make_schedule(fit));
+    notice_run(fit);
+    TRY(start_engine(fit));
+    const struct plan *plan = fit->replica->engine.plan;
+    notice_plan(plan, fit->schedule.batch, fit->settings);
+    record_plan(fit->replica, fit->settings);
+    TRY(bind_rows(fit));
+
+    /* The planner's estimate may be far off, so it is taken four times, and the first chunk is short. */
+    fit->step_seconds = 4e-6 * fmax(plan->chosen.microseconds, 1);
+    fit->started = snni_os_seconds();
+    fit->running = true;
+    return SNN_OK;
+}
+
+void snni_fit_free(struct fit *fit)
+{
+    if (fit->replica)
+        snni_replica_abandon(fit->replica);
+    snni_parallel_leave(&fit->parallel);
+    snni_pipeline_free(&fit->pipeline);
+    free(fit->steps);
+    free(fit->losses);
+    free(fit->ends);
+    *fit = (struct fit){0};
+}

@@ -1,0 +1,107 @@
+#include "runtime/train/replica.h"
+
+#include <stdlib.h>
+
+#include "format/base/memory.h"
+#include "runtime/train/input/objective.h"
+
+snn_status snni_training_request(const snn_model *model, const struct recipe *recipe,
+                                 const snn_settings *settings, struct request *request)
+{
+    struct objective objective;
+    TRY(snni_objective(graph_output(&model->member.graph), recipe->loss, model->schema.task, &objective));
+    *request = (struct request){
+        .batch = recipe->batch,
+        .loss = objective.loss,
+        .optimizer = {recipe->optimizer, (float)recipe->momentum, (float)recipe->weight_decay},
+        .precision = recipe->precision,
+        .settings = settings->plan,
+    };
+    return SNN_OK;
+}
+
+static snn_status download(const struct device_copy *copy, enum tensor_role role, float *values)
+{
+    const enum slot slots[TENSOR_ROLES] = {
+        [TENSOR_WEIGHTS] = is_past_its_best(copy->run) ? SLOT_BEST : SLOT_WEIGHTS,
+        [TENSOR_LATEST] = SLOT_WEIGHTS,
+        [TENSOR_FIRST_MOMENT] = SLOT_FIRST_MOMENT,
+        [TENSOR_SECOND_MOMENT] = SLOT_SECOND_MOMENT,
+    };
+    struct backend *backend = ((const struct replica *)copy)->engine.backend;
+    return backend->calls->download(backend, slots[role], values);
+}
+
+snn_status snni_replica_start(struct replica *replica, struct member *member, struct job job,
+                              const snn_settings *settings, bool in_fit)
+{
+    const struct run_state *state = &replica->run.state;
+    if (abs(state->scale_doublings) > MOST_DOUBLINGS || state->good_steps >= STEPS_TO_DOUBLE)
+        return snni_fail(SNN_ERROR_FORMAT,
+                         "the checkpoint's loss scale is out of range; --from-scratch starts again");
+    free(replica->copy.staging);
+    replica->copy = (struct device_copy){
+        .download = download,
+        .member = member,
+        .run = &replica->run,
+        .moments = optimizer_moments(&job.request.optimizer),
+        .staging = snni_resize(NULL, snni_graph_parameters(&member->graph), sizeof(float)),
+        .in_fit = in_fit,
+    };
+    if (!replica->copy.staging)
+        return SNN_ERROR_MEMORY;
+
+    const bool from_latest = in_fit && state->step && member->tensors[TENSOR_LATEST];
+    job.graph = &member->graph;
+    job.parameters[SLOT_WEIGHTS] = member->tensors[from_latest ? TENSOR_LATEST : TENSOR_WEIGHTS];
+    job.parameters[SLOT_BEST] = replica->run.best.epoch ? member->tensors[TENSOR_WEIGHTS] : NULL;
+    for (uint32_t i = 0; state->step && i < replica->copy.moments; i++)
+        job.parameters[SLOT_FIRST_MOMENT + i] = member->tensors[TENSOR_FIRST_MOMENT + i];
+    TRY(snni_engine_start(&replica->engine, &job, settings));
+    replica->engine.backend->loss_scale = (struct loss_scale){.doublings = state->scale_doublings,
+                                                              .good_steps = state->good_steps,
+                                                              .skipped = state->skipped_steps};
+    member->device_copy = &replica->copy;
+    return SNN_OK;
+}
+
+snn_status snni_replica_catch_up(struct replica *replica)
+{
+    struct backend *backend = replica->engine.backend;
+    if (replica->copy.newest != NEWEST_ON_HOST)
+        return SNN_OK;
+    TRY(backend->calls->upload(backend, SLOT_WEIGHTS, replica->copy.member->tensors[TENSOR_WEIGHTS]));
+    replica->copy.newest = NEWEST_ON_BOTH;
+    return SNN_OK;
+}
+
+snn_status snni_replica_advance(struct replica *replica, const float *losses, size_t count)
+{
+    replica->copy.newest = NEWEST_ON_DEVICE;
+    if (replica->engine.plan->chosen.precision != PRECISION_FP16)
+        return SNN_OK;
+    const struct loss_scale *scale = &replica->engine.backend->loss_scale;
+    if (scale->doublings == -MOST_DOUBLINGS || !snni_all_finite(losses, count))
+        return snni_fail(SNN_ERROR_DIVERGED,
+                         "the network's values have grown past 65,504, the most that fp16 "
+                         "holds; try --precision bf16 or fp32, a lower --lr or --scale standard");
+    struct run_state *state = &replica->run.state;
+    state->scale_doublings = (int16_t)scale->doublings;
+    state->good_steps = (uint16_t)scale->good_steps;
+    state->skipped_steps = scale->skipped;
+    return SNN_OK;
+}
+
+void snni_replica_abandon(struct replica *replica)
+{
+    if (replica_is_attached(replica))
+        replica->copy.member->device_copy = NULL;
+}
+
+void snni_replica_free(struct replica *replica)
+{
+    snni_replica_abandon(replica);
+    snni_engine_stop(&replica->engine);
+    snni_checkpoint_clear(&replica->run);
+    free(replica->copy.staging);
+}
