@@ -1,4 +1,5 @@
-/* Optimizers, in the forms that PyTorch uses. Decay applies to every parameter. */
+/* Optimizers, in the forms that PyTorch uses. Decay applies to every parameter. No switch has a default, so
+ * that an optimizer without a formula fails the build. */
 #ifndef SNN_KERNELS_OPTIMIZER_H
 #define SNN_KERNELS_OPTIMIZER_H
 
@@ -40,10 +41,14 @@ FORMULA struct parameter optimize(const struct optimizer *optimizer, const struc
     else
         gradient += optimizer->weight_decay * p.weight;
 
-    if (optimizer->kind == SNN_SGD) {
+    switch (optimizer->kind) {
+    case SNN_SGD:
         p.first = optimizer->momentum * p.first + gradient;
         p.weight -= step->rate * p.first;
         return p;
+    case SNN_ADAM:
+    case SNN_ADAMW:
+        break;
     }
     p.first = (float)ADAM_BETA1 * p.first + (float)(1 - ADAM_BETA1) * gradient;
     p.second = (float)ADAM_BETA2 * p.second + (float)(1 - ADAM_BETA2) * gradient * gradient;

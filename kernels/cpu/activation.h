@@ -1,5 +1,4 @@
-/* Operations on each element alone: vector twins of kernels/pointwise.h, sums and gates. `out` may be `in`.
- */
+/* Elementwise operations: vector twins of kernels/pointwise.h, and their backward pass. `out` may be `in`. */
 #ifndef SNN_KERNELS_CPU_ACTIVATION_H
 #define SNN_KERNELS_CPU_ACTIVATION_H
 
@@ -87,7 +86,7 @@ static void drop_rows(const struct rows *rows, const struct pointwise *pointwise
     }
 }
 
-enum pairing { PAIR_ADD, PAIR_MULTIPLY, PAIR_GATE };
+enum pairing { PAIR_ADD, PAIR_MULTIPLY, PAIR_RELU_BACK };
 
 PRIMITIVE void pair_rows(struct rows rows, enum pairing pairing, float scale)
 {
@@ -110,9 +109,9 @@ static void multiply_rows(const struct rows *rows)
     pair_rows(*rows, PAIR_MULTIPLY, 1);
 }
 
-static void gate_rows(const struct rows *rows, float scale)
+static void relu_back_rows(const struct rows *rows, float scale)
 {
-    pair_rows(*rows, PAIR_GATE, scale);
+    pair_rows(*rows, PAIR_RELU_BACK, scale);
 }
 
 #endif

@@ -13,10 +13,10 @@
 
 enum { PANEL = 16 };
 
-/* A product runs fastest on this many panels, and on a multiple of this many rows. */
+/* A matmul runs fastest on this many panels, and on a multiple of this many rows. */
 enum { STRIP_PANELS = 4, STRIP_UNITS = STRIP_PANELS * PANEL, TILE_ROWS = 6 };
 
-enum { MARKED_DEPTH = 64 }; /* the terms that a sparse product looks at together: a bit for each */
+enum { MARKED_K = 64 }; /* the terms that a sparse matmul looks at together: a bit for each */
 
 static inline size_t panels_in(size_t width)
 {
@@ -48,25 +48,25 @@ static inline float *row_of(struct matrix matrix, size_t row)
     return matrix.at + row * matrix.row;
 }
 
-/* What becomes of a product's sums. */
-enum finish {
-    FINISH_STORE, /* c = sum */
-    FINISH_RELU,  /* c = max(sum, 0) */
-    FINISH_GATE,  /* c = scale * sum where `gate` is positive, else 0 */
-    FINISH_ADD,   /* c += scale * sum */
+/* What becomes of a matmul's sums. */
+enum epilogue {
+    EPILOGUE_STORE,     /* c = sum */
+    EPILOGUE_RELU,      /* c = max(sum, 0) */
+    EPILOGUE_RELU_BACK, /* c = scale * sum where `relu_output` is positive, else 0 */
+    EPILOGUE_ADD,       /* c += scale * sum */
 };
 
-/* sum[i][j] = biases[j] + the sum over k of a[i * a_row + k * a_step] * b[k][j] */
-struct product {
-    size_t rows, panels, depth;
+/* sum[i][j] = biases[j] + the sum, for t below k, of a[i * a_row + t * a_step] * b[t][j] */
+struct matmul {
+    size_t rows, panels, k;
     const float *a;
     size_t a_row, a_step;
     struct matrix b, c;
     const float *biases; /* or NULL */
-    enum finish finish;
+    enum epilogue epilogue;
     float scale;
-    const float *gate; /* laid out like c */
-    bool reversed;     /* takes the panels from last to first, to meet those that a cache still holds */
+    const float *relu_output; /* laid out like c */
+    bool reversed; /* takes the panels from last to first, to meet those that a cache still holds */
 };
 
 /* Some rows of an operation that treats each row on its own. The operands are those of struct op. */
@@ -102,19 +102,19 @@ struct softmax_stats {
 enum { SOFTMAX_ROWS = 32 }; /* a good number to take at once */
 
 struct cpu_kernels {
-    void (*product)(const struct product *product);
+    void (*matmul)(const struct matmul *matmul);
     /* The share of a matrix that is not zero, going by its first few rows. */
     float (*density)(struct matrix matrix, size_t rows, size_t width);
-    /* Products without biases that skip the zeros of `a`. Both b and c lie row after row.
-     * This one takes an `a_step` of 1, a b of STRIP_UNITS floats a row, and FINISH_GATE. While b is finite,
-     * it gives the bits that product() does. */
-    void (*sparse_backward)(const struct product *product);
-    /* This one takes an `a_row` of 1, rows in whole panels, at most MARKED_DEPTH, and FINISH_STORE or
-     * FINISH_ADD. */
-    void (*sparse_gradient)(const struct product *product);
-    /* out[r][j] = biases[j] + in[r] . b[j] for j below `width`, over `depth` columns. `biases` may be NULL.
+    /* Matmuls without biases that skip the zeros of `a`. Both b and c lie row after row.
+     * This one takes an `a_step` of 1, a b of STRIP_UNITS floats a row, and EPILOGUE_RELU_BACK. While b is
+     * finite, it gives the bits that matmul() does. */
+    void (*sparse_backward)(const struct matmul *matmul);
+    /* This one takes an `a_row` of 1, rows in whole panels, at most MARKED_K, and EPILOGUE_STORE or
+     * EPILOGUE_ADD. */
+    void (*sparse_gradient)(const struct matmul *matmul);
+    /* out[r][j] = biases[j] + in[r] . b[j] for j below `width`, over `k` columns. `biases` may be NULL.
      */
-    void (*dots)(const struct rows *rows, struct matrix b, size_t depth, const float *biases);
+    void (*dots)(const struct rows *rows, struct matrix b, size_t k, const float *biases);
     /* Reads whole squares of 16 x 16: `down` of them by `across`. */
     void (*transpose)(struct matrix from, size_t down, size_t across, struct matrix to);
 
@@ -135,7 +135,7 @@ struct cpu_kernels {
                  uint32_t first_row, uint32_t first_unit);
     void (*add)(const struct rows *rows);
     void (*multiply)(const struct rows *rows);
-    void (*gate)(const struct rows *rows, float scale); /* as FINISH_GATE, by `other` */
+    void (*relu_back)(const struct rows *rows, float scale); /* as EPILOGUE_RELU_BACK, by `other` */
 
     void (*row_operations[OP_KINDS])(const struct rows *rows, const struct row_arguments *arguments);
     void (*norm_gradient)(const struct rows *rows); /* the one row of `out` = the sum of in * other */

@@ -2,7 +2,7 @@
 #include "kernels/cpu/activation.h"
 #include "kernels/cpu/fourier.h"
 #include "kernels/cpu/gather.h"
-#include "kernels/cpu/product.h"
+#include "kernels/cpu/matmul.h"
 #include "kernels/cpu/rowwise.h"
 #include "kernels/cpu/sparse.h"
 #include "kernels/cpu/transposed.h"
@@ -11,7 +11,7 @@
 #define ROW_KERNEL(kind, name, label) [kind] = name##_rows,
 
 const struct cpu_kernels KERNELS = {
-    .product = product,
+    .matmul = matmul,
     .density = density,
     .sparse_backward = sparse_backward,
     .sparse_gradient = sparse_gradient,
@@ -26,7 +26,7 @@ const struct cpu_kernels KERNELS = {
     .drop = drop_rows,
     .add = add_rows,
     .multiply = multiply_rows,
-    .gate = gate_rows,
+    .relu_back = relu_back_rows,
     .row_operations = {OPERATIONS(NO_ENTRY, ROW_KERNEL)},
     .norm_gradient = norm_gradient,
     .softmax_stats = softmax_stats_rows,

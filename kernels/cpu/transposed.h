@@ -1,9 +1,9 @@
 /* Two ways to multiply by the transpose of a matrix of weights: as dot products, which pay for a sum across
- * lanes at each result, or by turning the matrix over for product(), which pays once for each weight. */
+ * lanes at each result, or by turning the matrix over for matmul(), which pays once for each weight. */
 #ifndef SNN_KERNELS_CPU_TRANSPOSED_H
 #define SNN_KERNELS_CPU_TRANSPOSED_H
 
-#include "kernels/cpu/product.h"
+#include "kernels/cpu/matmul.h"
 
 /* A tile of dot products: as many rows as leave registers for the operands by four rows of b, or TILE_ROWS by
  * one. */
@@ -37,11 +37,11 @@ PRIMITIVE void store_dots(size_t count, const vector sums[MOST_DOTS], const floa
     *(four_floats *)out = biases ? results + *(const four_floats *)biases : results;
 }
 
-PRIMITIVE void dot_tile(size_t rows, size_t count, struct matrix a, struct matrix b, size_t depth,
+PRIMITIVE void dot_tile(size_t rows, size_t count, struct matrix a, struct matrix b, size_t k,
                         const float *biases, struct matrix out)
 {
     vector sums[TILE_ROWS][MOST_DOTS] = {0};
-    const size_t whole = depth / LANES, rest = depth % LANES;
+    const size_t whole = k / LANES, rest = k % LANES;
     for (size_t v = 0; v < whole; v++) {
         UNROLLED
         for (size_t j = 0; j < count; j++) {
@@ -63,29 +63,29 @@ PRIMITIVE void dot_tile(size_t rows, size_t count, struct matrix a, struct matri
     }
 }
 
-PRIMITIVE void dot_strip(size_t count, const struct rows *rows, size_t j, struct matrix b, size_t depth,
+PRIMITIVE void dot_strip(size_t count, const struct rows *rows, size_t j, struct matrix b, size_t k,
                          const float *biases)
 {
     const struct matrix in = rows->in, out = {rows->out.at + j, rows->out.row, PANEL};
     const size_t tile = count == 1 ? TILE_ROWS : (size_t)DOT_ROWS;
     size_t r = 0;
     for (; r + tile <= rows->count; r += tile)
-        dot_tile(tile, count, (struct matrix){row_of(in, r), in.row, PANEL}, b, depth, biases,
+        dot_tile(tile, count, (struct matrix){row_of(in, r), in.row, PANEL}, b, k, biases,
                  (struct matrix){row_of(out, r), out.row, PANEL});
     for (; r < rows->count; r++)
-        dot_tile(1, count, (struct matrix){row_of(in, r), in.row, PANEL}, b, depth, biases,
+        dot_tile(1, count, (struct matrix){row_of(in, r), in.row, PANEL}, b, k, biases,
                  (struct matrix){row_of(out, r), out.row, PANEL});
 }
 
 /* Two or three rows of b are taken as four: what lies after them goes to the padding. */
-static void dots(const struct rows *rows, struct matrix b, size_t depth, const float *biases)
+static void dots(const struct rows *rows, struct matrix b, size_t k, const float *biases)
 {
     for (size_t j = 0; j < rows->width; j += MOST_DOTS) {
         const struct matrix strip = {row_of(b, j), PANEL, b.panel};
         if (rows->width - j == 1)
-            dot_strip(1, rows, j, strip, depth, biases ? biases + j : NULL);
+            dot_strip(1, rows, j, strip, k, biases ? biases + j : NULL);
         else
-            dot_strip(MOST_DOTS, rows, j, strip, depth, biases ? biases + j : NULL);
+            dot_strip(MOST_DOTS, rows, j, strip, k, biases ? biases + j : NULL);
     }
 }
 

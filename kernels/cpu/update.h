@@ -82,12 +82,17 @@ static void update_block(const struct update *block, const struct optimizer *opt
         .rate = splat(moments == 2 ? step->rate * step->first_unbias : step->rate),
         .second_unbias = splat(step->second_unbias),
     };
-    if (moments == 0)
-        update_all(*block, &rule, 0);
-    else if (moments == 1)
-        update_all(*block, &rule, 1);
-    else
+    switch (optimizer->kind) {
+    case SNN_SGD:
+        if (moments == 0)
+            update_all(*block, &rule, 0);
+        else
+            update_all(*block, &rule, 1);
+        break;
+    case SNN_ADAM:
+    case SNN_ADAMW:
         update_all(*block, &rule, 2);
+    }
 }
 
 #endif

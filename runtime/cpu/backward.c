@@ -10,10 +10,11 @@ static void activation_backward(const struct cpu_kernels *kernels, const struct 
     if (op->backward == BACKWARD_DERIVATIVE)
         kernels->multiply(rows);
     else if (op->backward == BACKWARD_RELU)
-        kernels->gate(rows, op->constant);
+        kernels->relu_back(rows, op->constant);
 }
 
-/* out = in . weights^T, for the inputs from panel `first`. Returns whether the gate is left to do. */
+/* out = in . weights^T, for the inputs from panel `first`. Returns whether the activation's backward pass is
+ * left to do. */
 static bool dense_back(const struct machine *machine, const struct op *op, const struct rows *rows,
                        size_t first, const struct part *part)
 {
@@ -25,34 +26,34 @@ static bool dense_back(const struct machine *machine, const struct op *op, const
         return true;
     }
 
-    const bool gated = op->backward == BACKWARD_RELU;
-    const bool sparse = gated && is_sparse(machine, layer, rows->in, rows->count);
+    const bool relu = op->backward == BACKWARD_RELU;
+    const bool sparse = relu && is_sparse(machine, layer, rows->in, rows->count);
     const size_t panels = panels_in(rows->width), strip = is_narrow(layer) ? panels : STRIP_PANELS;
     for (size_t panel = 0; panel < panels; panel += strip) {
-        struct product product = {
+        struct matmul matmul = {
             .rows = rows->count,
             .panels = smaller(strip, panels - panel),
-            .depth = layer->fan_out,
+            .k = layer->fan_out,
             .a = rows->in.at,
             .a_row = rows->in.row,
             .a_step = 1,
             .b = weights,
             .c = matrix_from(rows->out, 0, panel),
-            .finish = gated ? FINISH_GATE : FINISH_STORE,
+            .epilogue = relu ? EPILOGUE_RELU_BACK : EPILOGUE_STORE,
             .scale = op->constant,
-            .gate = matrix_from(rows->other, 0, panel).at,
+            .relu_output = matrix_from(rows->other, 0, panel).at,
         };
         if (!is_narrow(layer)) {
-            product.b = (struct matrix){part->scratch, STRIP_UNITS, PANEL};
-            kernels->transpose(matrix_from(weights, (first + panel) * PANEL, 0), product.panels,
-                               weight_panels(layer), product.b);
+            matmul.b = (struct matrix){part->scratch, STRIP_UNITS, PANEL};
+            kernels->transpose(matrix_from(weights, (first + panel) * PANEL, 0), matmul.panels,
+                               weight_panels(layer), matmul.b);
         }
-        if (sparse && product.panels == STRIP_PANELS)
-            kernels->sparse_backward(&product);
+        if (sparse && matmul.panels == STRIP_PANELS)
+            kernels->sparse_backward(&matmul);
         else
-            kernels->product(&product);
+            kernels->matmul(&matmul);
     }
-    return !gated;
+    return !relu;
 }
 
 void snni_cpu_dense_back(const struct machine *machine, const struct op *op, const struct part *part)

@@ -35,6 +35,9 @@ static void *scratch(const struct cpu *cpu, enum cpu_scratch which)
 
 /* ---- Stages ---------------------------------------------------------------------------------------- */
 
+#define ENTRY(kind, name, label) [kind] = snni_cpu_##name,
+static operation_fn *const operations[] = {OPERATIONS(ENTRY, CPU_ROW_ENTRY)};
+
 static void run_rows(const struct cpu *cpu, struct span rows, struct part part)
 {
     const struct machine *machine = &cpu->machine;
@@ -45,7 +48,7 @@ static void run_rows(const struct cpu *cpu, struct span rows, struct part part)
     for (size_t done = 0; done < rows.count; done += part.rows.count) {
         part.rows = (struct span){rows.first + done, smaller(cpu->stage->tile_rows, rows.count - done)};
         for (const struct op *op = ops; op < ops + cpu->stage->op_count; op++)
-            snni_cpu_operations[op->kind](machine, op, &part);
+            operations[op->kind](machine, op, &part);
     }
 }
 
@@ -64,7 +67,7 @@ static void run_part(void *context, size_t thread)
     part.parts = cpu->threads;
     const struct op *ops = cpu->machine.program->ops + cpu->stage->first_op;
     for (size_t at = cpu->stage->op_count; at-- > 0;)
-        snni_cpu_operations[ops[at].kind](&cpu->machine, &ops[at], &part);
+        operations[ops[at].kind](&cpu->machine, &ops[at], &part);
 }
 
 static void run_stages(struct cpu *cpu, const struct step *step, size_t first, size_t end)

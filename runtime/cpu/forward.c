@@ -1,4 +1,4 @@
-/* The table of operations, with those of the forward pass and the ROW ones. */
+/* The operations of the forward pass, and the ROW ones of both passes. */
 #include "runtime/cpu/machine.h"
 
 /* out = in . weights + biases, for the units from panel `first`. Returns the activation that is left to do.
@@ -13,17 +13,17 @@ static snn_activation dense(const struct machine *machine, const struct op *op, 
         return activation;
     }
     const bool relu = activation == SNN_RELU && op->saved == NONE;
-    machine->kernels->product(&(struct product){
+    machine->kernels->matmul(&(struct matmul){
         .rows = rows->count,
         .panels = panels_in(rows->width),
-        .depth = layer->fan_in,
+        .k = layer->fan_in,
         .a = rows->in.at,
         .a_row = rows->in.row,
         .a_step = 1,
         .b = matrix_from(weight_matrix(machine, layer), 0, first),
         .c = rows->out,
         .biases = biases_of(machine, layer) + first * PANEL,
-        .finish = relu ? FINISH_RELU : FINISH_STORE,
+        .epilogue = relu ? EPILOGUE_RELU : EPILOGUE_STORE,
         .reversed = reversed,
     });
     return relu ? SNN_IDENTITY : activation;
@@ -63,7 +63,7 @@ void snni_cpu_add(const struct machine *machine, const struct op *op, const stru
     machine->kernels->add(&rows);
 }
 
-static void row_operation(const struct machine *machine, const struct op *op, const struct part *part)
+void snni_cpu_row_operation(const struct machine *machine, const struct op *op, const struct part *part)
 {
     const struct layer *layer = &machine->layers[op->layer];
     struct rows rows;
@@ -72,7 +72,3 @@ static void row_operation(const struct machine *machine, const struct op *op, co
         &rows, &(struct row_arguments){weight_matrix(machine, layer).at, biases_of(machine, layer),
                                        op->constant, op->logarithm});
 }
-
-#define ENTRY(kind, name, label) [kind] = snni_cpu_##name,
-#define ROW_ENTRY(kind, name, label) [kind] = row_operation,
-operation_fn *const snni_cpu_operations[OP_KINDS] = {OPERATIONS(ENTRY, ROW_ENTRY)};

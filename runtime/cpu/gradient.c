@@ -7,7 +7,7 @@
 
 enum {
     BLOCK_ROWS = 11 * TILE_ROWS, /* of weights: with STRIP_PANELS, 17 KB */
-    MOST_DEPTH = 64, /* rows of the batch summed at once: a strip of them is half a first-level cache */
+    MOST_K = 64, /* rows of the batch summed at once: a strip of them is half a first-level cache */
 };
 
 /* Rows and panels of a layer's weights, and the panels of biases that go with them. */
@@ -65,9 +65,9 @@ static void apply(const struct machine *machine, const struct block *block, stru
         machine->kernels->update(&updates[i], &machine->request->optimizer, machine->step);
 }
 
-/* Stores a block's gradient; or, with FINISH_ADD, adds `scale` times the gradient to what is there. */
+/* Stores a block's gradient; or, with EPILOGUE_ADD, adds `scale` times the gradient to what is there. */
 static void sum(const struct machine *machine, const struct op *op, const struct block *block,
-                struct place to, enum finish finish, float scale)
+                struct place to, enum epilogue epilogue, float scale)
 {
     static const float one = 1;
     const size_t batch = machine->step->rows;
@@ -81,22 +81,22 @@ static void sum(const struct machine *machine, const struct op *op, const struct
                                                        .other = matrix_from(inputs, 0, block->panels.first),
                                                        .out = to.weights});
 
-    struct product weights = {.rows = block->rows.count,
-                              .panels = norm ? 0 : block->panels.count,
-                              .a_row = 1,
-                              .a_step = down.row,
-                              .c = to.weights,
-                              .scale = scale};
-    struct product biases = {
+    struct matmul weights = {.rows = block->rows.count,
+                             .panels = norm ? 0 : block->panels.count,
+                             .a_row = 1,
+                             .a_step = down.row,
+                             .c = to.weights,
+                             .scale = scale};
+    struct matmul biases = {
         .rows = 1, .panels = block->biases.count, .a = &one, .c = to.biases, .scale = scale};
-    for (size_t row = 0; row < batch; row += MOST_DEPTH) {
-        weights.depth = biases.depth = smaller(MOST_DEPTH, batch - row);
-        weights.finish = biases.finish = row ? FINISH_ADD : finish;
+    for (size_t row = 0; row < batch; row += MOST_K) {
+        weights.k = biases.k = smaller(MOST_K, batch - row);
+        weights.epilogue = biases.epilogue = row ? EPILOGUE_ADD : epilogue;
         weights.a = row_of(down, row) + block->rows.first;
         weights.b = matrix_from(across, row, 0);
         biases.b = matrix_from(derivatives, row, block->biases.first);
-        machine->kernels->product(&weights);
-        machine->kernels->product(&biases);
+        machine->kernels->matmul(&weights);
+        machine->kernels->matmul(&biases);
     }
 }
 
@@ -107,7 +107,7 @@ static void sum_and_apply(const struct machine *machine, const struct op *op, co
         const struct span rows = {strip->rows.first + row, smaller(BLOCK_ROWS, strip->rows.count - row)};
         const struct block block = block_of(strip->layer, rows, strip->panels);
         const struct place gradient = {{weights, PANEL, rows.count * PANEL}, {biases, PANEL, PANEL}};
-        sum(machine, op, &block, gradient, FINISH_STORE, 1);
+        sum(machine, op, &block, gradient, EPILOGUE_STORE, 1);
         apply(machine, &block, gradient);
     }
 }
@@ -119,20 +119,20 @@ static void sum_square(const struct machine *machine, const struct op *op, struc
 {
     _Alignas(64) float turned[STRIP_UNITS * STRIP_UNITS];
     const struct matrix derivatives = matrix_from(value_matrix(machine, op->in, 0), 0, units.first);
-    struct product product = {.rows = units.count * PANEL,
-                              .panels = inputs.count,
-                              .a_row = 1,
-                              .a_step = derivatives.row,
-                              .c = {turned, STRIP_UNITS, PANEL},
-                              .scale = 1};
-    for (size_t row = 0; row < machine->step->rows; row += MARKED_DEPTH) {
-        product.depth = smaller(MARKED_DEPTH, machine->step->rows - row);
-        product.finish = row ? FINISH_ADD : FINISH_STORE;
-        product.a = row_of(derivatives, row);
-        product.b = matrix_from(value_matrix(machine, op->other, row), 0, inputs.first);
-        machine->kernels->sparse_gradient(&product);
+    struct matmul matmul = {.rows = units.count * PANEL,
+                            .panels = inputs.count,
+                            .a_row = 1,
+                            .a_step = derivatives.row,
+                            .c = {turned, STRIP_UNITS, PANEL},
+                            .scale = 1};
+    for (size_t row = 0; row < machine->step->rows; row += MARKED_K) {
+        matmul.k = smaller(MARKED_K, machine->step->rows - row);
+        matmul.epilogue = row ? EPILOGUE_ADD : EPILOGUE_STORE;
+        matmul.a = row_of(derivatives, row);
+        matmul.b = matrix_from(value_matrix(machine, op->other, row), 0, inputs.first);
+        machine->kernels->sparse_gradient(&matmul);
     }
-    machine->kernels->transpose(product.c, units.count, inputs.count, to);
+    machine->kernels->transpose(matmul.c, units.count, inputs.count, to);
 }
 
 static void sum_sparse_and_apply(const struct machine *machine, const struct op *op,
@@ -148,7 +148,7 @@ static void sum_sparse_and_apply(const struct machine *machine, const struct op 
         const struct place gradient = {matrix_from(square, foreign, 0), {biases, PANEL, PANEL}};
         sum_square(machine, op, (struct span){row / PANEL, panels_in(foreign + count)}, strip->panels,
                    square);
-        sum(machine, op, &(struct block){block.layer, .biases = block.biases}, gradient, FINISH_STORE, 1);
+        sum(machine, op, &(struct block){block.layer, .biases = block.biases}, gradient, EPILOGUE_STORE, 1);
         apply(machine, &block, gradient);
     }
 }
@@ -161,21 +161,22 @@ void snni_cpu_gradient(const struct machine *machine, const struct op *op, const
         return;
     const struct optimizer *optimizer = &machine->request->optimizer;
     const struct block share = share_of(&machine->layers[op->layer], part);
-    const bool plain = !optimizer_moments(optimizer) && optimizer->weight_decay == 0 && share.layer->dense;
+    const bool plain = optimizer->kind == SNN_SGD && optimizer->momentum == 0 &&
+                       optimizer->weight_decay == 0 && share.layer->dense;
     /* The two ways round apart, so the choice looks at nothing that depends on the thread. */
     const size_t batch = machine->step->rows;
-    const bool sparse = op->updates && batch >= MARKED_DEPTH &&
+    const bool sparse = op->updates && batch >= MARKED_K &&
                         is_sparse(machine, share.layer, value_matrix(machine, op->in, 0), batch);
     for (size_t left = share.panels.count, panels; left; left -= panels) {
         panels = next_piece(left, STRIP_PANELS);
         const struct block strip =
             block_of(share.layer, share.rows, (struct span){share.panels.first + left - panels, panels});
         if (!op->updates)
-            sum(machine, op, &strip, in_slot(machine, SLOT_GRADIENT, &strip), FINISH_STORE, 1);
+            sum(machine, op, &strip, in_slot(machine, SLOT_GRADIENT, &strip), EPILOGUE_STORE, 1);
         else if (sparse)
             sum_sparse_and_apply(machine, op, &strip);
         else if (plain)
-            sum(machine, op, &strip, in_slot(machine, SLOT_WEIGHTS, &strip), FINISH_ADD,
+            sum(machine, op, &strip, in_slot(machine, SLOT_WEIGHTS, &strip), EPILOGUE_ADD,
                 -machine->step->rate);
         else
             sum_and_apply(machine, op, &strip);

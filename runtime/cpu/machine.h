@@ -84,14 +84,14 @@ static inline size_t operands_of(const struct machine *machine, const struct op 
     return panels.first;
 }
 
-/* A sparse product pays up to four times as much for each term, so it needs fewer than this share of them. */
+/* A sparse matmul pays up to four times as much for each term, so it needs fewer than this share of them. */
 #define SPARSE_DENSITY 0.2F
 
 /* Whether skipping the zeros among a layer's derivatives repays finding them. */
 static inline bool is_sparse(const struct machine *machine, const struct layer *layer,
                              struct matrix derivatives, size_t rows)
 {
-    return layer->fan_in >= STRIP_UNITS && layer->fan_out >= MARKED_DEPTH &&
+    return layer->fan_in >= STRIP_UNITS && layer->fan_out >= MARKED_K &&
            machine->kernels->density(derivatives, rows, layer->fan_out) < SPARSE_DENSITY;
 }
 
@@ -99,7 +99,8 @@ typedef void operation_fn(const struct machine *machine, const struct op *op, co
 
 #define CPU_OPERATION(kind, name, label) operation_fn snni_cpu_##name;
 OPERATIONS(CPU_OPERATION, NO_ENTRY)
-extern operation_fn *const snni_cpu_operations[OP_KINDS];
+operation_fn snni_cpu_row_operation;
+#define CPU_ROW_ENTRY(kind, name, label) [kind] = snni_cpu_row_operation,
 
 /* Between the model's array of parameters and a slot. */
 void snni_cpu_pack(const struct program *program, const float *parameters, float *slot);

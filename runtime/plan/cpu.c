@@ -7,7 +7,7 @@
 
 /* The cost model, fitted to a Skylake server. It errs towards one thread. */
 static const double CYCLES_PER_MICROSECOND = 2000;
-static const double CYCLES_PER_ELEMENT = 0.25;  /* of an operation that is no product */
+static const double CYCLES_PER_ELEMENT = 0.25;  /* of an operation that is no matmul */
 static const double CYCLES_PER_UPDATE = 1;      /* of a parameter with moments */
 static const double CYCLES_PER_CROSSING = 1.25; /* of a float that one core writes and another reads */
 static const double CYCLES_PER_MEETING = 2500;
@@ -16,7 +16,7 @@ static const double LEAST_GAIN = 1.15; /* that more threads must promise */
 /* Enough rows to make turning the weights over for the backward pass a few percent of its work. */
 enum { BACKWARD_BLOCK = 32 * TILE_ROWS };
 
-static bool is_product(const struct op *op)
+static bool is_matmul(const struct op *op)
 {
     return op->kind == OP_DENSE || op->kind == OP_DENSE_BACK;
 }
@@ -33,7 +33,7 @@ static enum cpu_kernel division_of(const struct plan *plan, const struct program
     if (op->kind >= OP_GRADIENT)
         return CPU_BY_WEIGHTS;
     /* A manual backward pass is one stage, so that no value is overlaid and the caller may repeat it. */
-    if (plan->cpu.threads == 1 || !is_product(op) || (op->kind == OP_DENSE_BACK && plan->request.manual))
+    if (plan->cpu.threads == 1 || !is_matmul(op) || (op->kind == OP_DENSE_BACK && plan->request.manual))
         return CPU_BY_ROWS;
     const struct layer *layer = &plan->layers[op->layer];
     const size_t units = program->values[op->out].width;
@@ -62,7 +62,7 @@ static uint32_t block_of(const struct plan *plan, const struct program *program,
          op < program->ops + stage->first_op + stage->op_count; op++) {
         if (op->kind == OP_DENSE_BACK && !is_narrow(&plan->layers[op->layer]))
             return BACKWARD_BLOCK;
-        weights += is_product(op) ? weights_of(&plan->layers[op->layer]) : 0;
+        weights += is_matmul(op) ? weights_of(&plan->layers[op->layer]) : 0;
     }
     return rows_in_block(weights);
 }
@@ -96,20 +96,20 @@ static double cycles_of(const struct plan *plan, const struct program *program, 
 
     const double weights = (double)weights_of(&plan->layers[op->layer]);
     const double rate = snni_instruction_sets[plan->device.cpu.instructions].multiply_adds;
-    const double product = op->kind == OP_UPDATE ? 0 : (rows + 4) * weights / rate; /* 4: fetching them */
+    const double matmul = op->kind == OP_UPDATE ? 0 : (rows + 4) * weights / rate; /* 4: fetching them */
     if (kernel == CPU_BY_ROWS) {
         const double changed = program == &plan->train ? weights : 0;
-        return product * row_share + changed * foreign * CYCLES_PER_CROSSING;
+        return matmul * row_share + changed * foreign * CYCLES_PER_CROSSING;
     }
     if (kernel == CPU_BY_UNITS)
-        return product / threads + (in + out / threads) * foreign * CYCLES_PER_CROSSING;
+        return matmul / threads + (in + out / threads) * foreign * CYCLES_PER_CROSSING;
 
     /* Each thread reads all of one operand, and its own columns of the other. */
     const double other = rows * program->values[op->other].width;
     const double read = is_narrow(&plan->layers[op->layer]) ? in + other / threads : in / threads + other;
     const bool moments =
         optimizer_moments(&plan->request.optimizer) && (op->updates || op->kind == OP_UPDATE);
-    return (product + (moments ? weights * CYCLES_PER_UPDATE : 0)) / threads +
+    return (matmul + (moments ? weights * CYCLES_PER_UPDATE : 0)) / threads +
            read * foreign * CYCLES_PER_CROSSING;
 }
 

@@ -2,6 +2,10 @@
 
 #include "runtime/plan/passes.h"
 
+/* The caller has gathered the rows. */
+#define ENTRY(kind, name, label) [kind] = (kind) == OP_GATHER ? NULL : snni_cpu_##name,
+static operation_fn *const operations[] = {FORWARD_OPERATIONS(ENTRY, CPU_ROW_ENTRY)};
+
 void snni_network_build(struct network *network, const struct graph *graph, const struct cpu_kernels *kernels,
                         struct workspace *workspace)
 {
@@ -46,5 +50,5 @@ void snni_network_run(struct network *network, size_t rows)
     network->reversed = !network->reversed;
     const struct part part = {.rows = {0, rows}, .parts = 1, .reversed = network->reversed};
     for (const struct op *op = program->ops + 1; op < program->ops + program->op_count; op++)
-        snni_cpu_operations[op->kind](&network->machine, op, &part);
+        operations[op->kind](&network->machine, op, &part);
 }

@@ -21,19 +21,19 @@ static void fill(float *values, size_t count, struct dice *dice)
 
 enum { ROWS = 14, PANELS = 10, DEPTH = 3, PITCH = PANELS * PANEL };
 
-static double expected(const struct product *p, size_t i, size_t j, float before)
+static double expected(const struct matmul *p, size_t i, size_t j, float before)
 {
     double sum = p->biases ? p->biases[j] : 0;
-    for (size_t k = 0; k < p->depth; k++)
+    for (size_t k = 0; k < p->k; k++)
         sum += (double)p->a[i * p->a_row + k] * row_of(p->b, k)[j / PANEL * p->b.panel + j % PANEL];
-    if (p->finish == FINISH_RELU)
+    if (p->epilogue == EPILOGUE_RELU)
         return fmax(sum, 0);
-    if (p->finish == FINISH_GATE)
-        return p->gate[i * PITCH + j] > 0 ? p->scale * sum : 0;
-    return p->finish == FINISH_ADD ? before + p->scale * sum : sum;
+    if (p->epilogue == EPILOGUE_RELU_BACK)
+        return p->relu_output[i * PITCH + j] > 0 ? p->scale * sum : 0;
+    return p->epilogue == EPILOGUE_ADD ? before + p->scale * sum : sum;
 }
 
-TEST_EACH(a_product_of_any_shape_is_right_and_stays_within_its_rows_and_panels, INSTRUCTION_SETS)
+TEST_EACH(a_matmul_of_any_shape_is_right_and_stays_within_its_rows_and_panels, INSTRUCTION_SETS)
 {
     KERNELS_OR_RETURN(kernels);
     static float a[ROWS * DEPTH], b[DEPTH * PITCH], biases[PITCH], before[ROWS * PITCH], c[ROWS * PITCH];
@@ -43,66 +43,67 @@ TEST_EACH(a_product_of_any_shape_is_right_and_stays_within_its_rows_and_panels, 
     fill(biases, COUNT_OF(biases), &dice);
     fill(before, COUNT_OF(before), &dice);
     for (size_t trial = 0; trial < (size_t)(ROWS - 1) * (PANELS - 1) * 4; trial++) {
-        const struct product p = {.rows = 1 + trial / 4 % (ROWS - 1),
-                                  .panels = 1 + trial / 4 / (ROWS - 1),
-                                  .depth = DEPTH,
-                                  .a = a,
-                                  .a_row = DEPTH,
-                                  .a_step = 1,
-                                  .b = {b, PANEL, (size_t)DEPTH * PANEL},
-                                  .c = {c, PITCH, PANEL},
-                                  .biases = trial % 3 ? biases : NULL,
-                                  .finish = (enum finish)(trial % 4),
-                                  .scale = 0.75F,
-                                  .gate = before,
-                                  .reversed = trial % 5 < 2};
+        const struct matmul p = {.rows = 1 + trial / 4 % (ROWS - 1),
+                                 .panels = 1 + trial / 4 / (ROWS - 1),
+                                 .k = DEPTH,
+                                 .a = a,
+                                 .a_row = DEPTH,
+                                 .a_step = 1,
+                                 .b = {b, PANEL, (size_t)DEPTH * PANEL},
+                                 .c = {c, PITCH, PANEL},
+                                 .biases = trial % 3 ? biases : NULL,
+                                 .epilogue = (enum epilogue)(trial % 4),
+                                 .scale = 0.75F,
+                                 .relu_output = before,
+                                 .reversed = trial % 5 < 2};
         memcpy(c, before, sizeof c);
-        kernels->product(&p);
+        kernels->matmul(&p);
         size_t wrong = 0;
         for (size_t at = 0; at < COUNT_OF(c); at++) {
             const bool inside = at / PITCH < p.rows && at % PITCH < p.panels * PANEL;
             wrong += inside ? !(fabs(c[at] - expected(&p, at / PITCH, at % PITCH, before[at])) < 1e-6)
                             : c[at] != before[at];
         }
-        ck_assert_msg(!wrong, "%zu rows by %zu panels, finish %d", p.rows, p.panels, p.finish);
+        ck_assert_msg(!wrong, "%zu rows by %zu panels, epilogue %d", p.rows, p.panels, p.epilogue);
     }
 }
 
 enum { SIDE = 2 * STRIP_UNITS + PANEL };
 
 /* Both kernels must leave the same bits, inside `c` and around it. */
-static void compare_with_dense(const struct cpu_kernels *kernels, void (*sparse)(const struct product *),
-                               struct product p, struct dice *dice)
+static void compare_with_dense(const struct cpu_kernels *kernels, void (*sparse)(const struct matmul *),
+                               struct matmul p, struct dice *dice)
 {
-    static float a[SIDE * SIDE], b[SIDE * STRIP_UNITS], gate[SIDE * STRIP_UNITS], c[2][SIDE * STRIP_UNITS];
+    static float a[SIDE * SIDE], b[SIDE * STRIP_UNITS], relu_output[SIDE * STRIP_UNITS],
+        c[2][SIDE * STRIP_UNITS];
     for (size_t at = 0; at < COUNT_OF(a); at++) {
         const size_t k = p.a_step == 1 ? at % SIDE : at / SIDE;
-        a[at] = k >= p.depth ? NAN : dice_chance(dice, 0.3) ? dice_uniform(dice, -1, 1) : 0;
+        a[at] = k >= p.k ? NAN : dice_chance(dice, 0.3) ? dice_uniform(dice, -1, 1) : 0;
     }
     fill(b, COUNT_OF(b), dice);
-    fill(gate, COUNT_OF(gate), dice);
+    fill(relu_output, COUNT_OF(relu_output), dice);
     p.a = a;
     p.b = (struct matrix){b, STRIP_UNITS, PANEL};
-    p.gate = gate;
+    p.relu_output = relu_output;
     p.scale = 0.75F;
     for (size_t i = 0; i < 2; i++) {
-        p.c = (struct matrix){memcpy(c[i], gate, sizeof gate), STRIP_UNITS, PANEL};
-        (i ? sparse : kernels->product)(&p);
+        p.c = (struct matrix){memcpy(c[i], relu_output, sizeof relu_output), STRIP_UNITS, PANEL};
+        (i ? sparse : kernels->matmul)(&p);
     }
-    ck_assert_mem_eq(c[0], c[1], sizeof gate);
+    ck_assert_mem_eq(c[0], c[1], sizeof relu_output);
 }
 
-TEST_EACH(skipping_zeros_changes_no_bit_of_a_product, INSTRUCTION_SETS)
+TEST_EACH(skipping_zeros_changes_no_bit_of_a_matmul, INSTRUCTION_SETS)
 {
     KERNELS_OR_RETURN(kernels);
     struct dice dice = {2};
-    for (size_t depth = 1; depth <= SIDE; depth++) {
-        struct product p = {1 + depth % 7, STRIP_PANELS, depth,
-                            .a_row = SIDE, .a_step = 1,  .finish = FINISH_GATE};
+    for (size_t k = 1; k <= SIDE; k++) {
+        struct matmul p = {1 + k % 7,     STRIP_PANELS, k,
+                           .a_row = SIDE, .a_step = 1,  .epilogue = EPILOGUE_RELU_BACK};
         compare_with_dense(kernels, kernels->sparse_backward, p, &dice);
-        p = (struct product){(1 + depth % 3) * PANEL,  1 + depth % STRIP_PANELS,
-                             1 + depth % MARKED_DEPTH, .a_row = 1,
-                             .a_step = SIDE,           .finish = depth % 5 < 2 ? FINISH_ADD : FINISH_STORE};
+        p = (struct matmul){(1 + k % 3) * PANEL, 1 + k % STRIP_PANELS,
+                            1 + k % MARKED_K,    .a_row = 1,
+                            .a_step = SIDE,      .epilogue = k % 5 < 2 ? EPILOGUE_ADD : EPILOGUE_STORE};
         compare_with_dense(kernels, kernels->sparse_gradient, p, &dice);
     }
 }

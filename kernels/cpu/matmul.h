@@ -1,10 +1,10 @@
-/* The matrix product behind the forward pass, the backward pass and the gradient.
+/* The matmul behind the forward pass, the backward pass and the gradient.
  *
- * A tile of c, a few rows by a few panels, stays in registers for the whole depth. Each step loads one row of
+ * A tile of c, a few rows by a few panels, stays in registers for all of K. Each step loads one row of
  * b's panels and multiplies it by one float of a for each row. The tiles of a strip, one under the other,
  * share their panels of b. */
-#ifndef SNN_KERNELS_CPU_PRODUCT_H
-#define SNN_KERNELS_CPU_PRODUCT_H
+#ifndef SNN_KERNELS_CPU_MATMUL_H
+#define SNN_KERNELS_CPU_MATMUL_H
 
 #include "kernels/cpu/vector.h"
 
@@ -32,11 +32,11 @@ PRIMITIVE void start_tile(struct tile *tile, size_t rows, size_t vectors, const 
     }
 }
 
-PRIMITIVE void sum_tile(struct tile *tile, size_t rows, size_t vectors, const struct product *p,
+PRIMITIVE void sum_tile(struct tile *tile, size_t rows, size_t vectors, const struct matmul *p,
                         const float *a, const float *b)
 {
     const size_t a_row = p->a_row, a_step = p->a_step, b_row = p->b.row, b_panel = p->b.panel;
-    size_t left = p->depth;
+    size_t left = p->k;
     do {
         UNROLLED
         for (size_t i = 0; i < rows; i++) {
@@ -50,27 +50,27 @@ PRIMITIVE void sum_tile(struct tile *tile, size_t rows, size_t vectors, const st
     } while (--left);
 }
 
-/* `corner` is the tile's place in c and in the gate. */
-PRIMITIVE void finish_tile(const struct tile *tile, size_t rows, size_t vectors, const struct product *p,
-                           size_t corner, enum finish finish)
+/* `corner` is the tile's place in c and in relu_output. The ReLU's backward pass adds zero to drop the sign
+ * of a zero, which skipping terms could change. */
+PRIMITIVE void store_tile(const struct tile *tile, size_t rows, size_t vectors, const struct matmul *p,
+                          size_t corner, enum epilogue epilogue)
 {
     const struct matrix c = p->c;
-    const float *gate = p->gate;
+    const float *relu_output = p->relu_output;
     const vector scale = splat(p->scale), zero = splat(0);
     UNROLLED
     for (size_t i = 0; i < rows; i++, corner += c.row) {
-        /* Or the compiler works out every address before it knows the finish, and runs out of registers. */
+        /* Or the compiler works out every address before it knows the epilogue, and runs out of registers. */
         __asm__ volatile("" : "+r"(corner));
         UNROLLED
         for (size_t v = 0; v < vectors; v++) {
             const size_t at = vector_at(v, c.panel);
             vector sum = tile->sums[i][v];
-            if (finish == FINISH_RELU)
+            if (epilogue == EPILOGUE_RELU)
                 sum = at_least(sum, zero);
-            else if (finish == FINISH_GATE) /* adding zero drops the sign of a zero, which skipping terms
-                                               could change */
-                sum = if_positive(load(gate + corner + at), fused(scale, sum, zero), zero);
-            else if (finish == FINISH_ADD)
+            else if (epilogue == EPILOGUE_RELU_BACK)
+                sum = if_positive(load(relu_output + corner + at), fused(scale, sum, zero), zero);
+            else if (epilogue == EPILOGUE_ADD)
                 sum = fused(scale, sum, load(c.at + corner + at));
             store(c.at + corner + at, sum);
         }
@@ -78,7 +78,7 @@ PRIMITIVE void finish_tile(const struct tile *tile, size_t rows, size_t vectors,
 }
 
 /* `count` tiles, one under the other. */
-PRIMITIVE void run_tiles(size_t rows, size_t panels, const struct product *p, size_t row, size_t panel,
+PRIMITIVE void run_tiles(size_t rows, size_t panels, const struct matmul *p, size_t row, size_t panel,
                          size_t count)
 {
     const float *a = p->a + row * p->a_row, *b = p->b.at + panel * p->b.panel;
@@ -89,30 +89,30 @@ PRIMITIVE void run_tiles(size_t rows, size_t panels, const struct product *p, si
         struct tile tile;
         start_tile(&tile, rows, vectors, biases);
         sum_tile(&tile, rows, vectors, p, a, b);
-        if (p->finish == FINISH_RELU)
-            finish_tile(&tile, rows, vectors, p, corner, FINISH_RELU);
-        else if (p->finish == FINISH_GATE)
-            finish_tile(&tile, rows, vectors, p, corner, FINISH_GATE);
-        else if (p->finish == FINISH_ADD)
-            finish_tile(&tile, rows, vectors, p, corner, FINISH_ADD);
+        if (p->epilogue == EPILOGUE_RELU)
+            store_tile(&tile, rows, vectors, p, corner, EPILOGUE_RELU);
+        else if (p->epilogue == EPILOGUE_RELU_BACK)
+            store_tile(&tile, rows, vectors, p, corner, EPILOGUE_RELU_BACK);
+        else if (p->epilogue == EPILOGUE_ADD)
+            store_tile(&tile, rows, vectors, p, corner, EPILOGUE_ADD);
         else
-            finish_tile(&tile, rows, vectors, p, corner, FINISH_STORE);
+            store_tile(&tile, rows, vectors, p, corner, EPILOGUE_STORE);
     }
 }
 
-typedef void tiles_fn(const struct product *p, size_t row, size_t panel, size_t count);
+typedef void tiles_fn(const struct matmul *p, size_t row, size_t panel, size_t count);
 
-#define DEFINE_TILES(rows, panels)                                                                       \
-    static void tiles_##rows##x##panels(const struct product *p, size_t row, size_t panel, size_t count) \
-    {                                                                                                    \
-        run_tiles(rows, panels, p, row, panel, count);                                                   \
+#define DEFINE_TILES(rows, panels)                                                                      \
+    static void tiles_##rows##x##panels(const struct matmul *p, size_t row, size_t panel, size_t count) \
+    {                                                                                                   \
+        run_tiles(rows, panels, p, row, panel, count);                                                  \
     }
 TILE_SHAPES(DEFINE_TILES)
 
 #define LIST_TILES(rows, panels) [rows][panels] = tiles_##rows##x##panels,
 static tiles_fn *const tiles[MOST_ROWS + 1][ONE_ROW_PANELS + 1] = {TILE_SHAPES(LIST_TILES)};
 
-static void product(const struct product *p)
+static void matmul(const struct matmul *p)
 {
     const size_t whole = p->rows / MOST_ROWS - (p->rows > MOST_ROWS && p->rows % MOST_ROWS);
     for (size_t left = p->panels, panels; left; left -= panels) {
