@@ -8,11 +8,15 @@
 #include "format/read/name_hint.h"
 #include "format/read/text.h"
 
-enum { FEWEST_NUMBERED = 5 /* columns: a shorter 0,1,2 may well be a row */ };
+enum {
+    FEWEST_NUMBERED = 5, /* columns: a shorter 0,1,2 may well be a row */
+    MOST_NUMBERED = 16,  /* and a longer one is surely none */
+};
 
 struct analysis {
     const struct sample *sample;
     const struct schema *schema;
+    bool every_row;
     uint32_t width;
     uint32_t reach;     /* the width without the columns that are empty in every line */
     bool *valued;       /* [width]: the later lines have mostly numbers or dates in this column */
@@ -84,11 +88,17 @@ static bool names_model_column(const struct analysis *analysis, const struct lin
     return false;
 }
 
+static const struct line *line_below(const struct sample *sample, const struct line *line)
+{
+    return line == &sample->comment ? sample->lines : line + 1;
+}
+
 /* Whether a cell of `line` comes again below it. */
 static bool recurs(const struct sample *sample, const struct line *line, uint32_t column)
 {
     const char *text = column < line->count ? cell_text(&sample->cells, line->first + column) : "";
-    for (const struct line *later = line + 1; *text && later < sample->lines + sample->line_count; later++)
+    for (const struct line *later = line_below(sample, line);
+         *text && later < sample->lines + sample->line_count; later++)
         if (column < later->count && !strcmp(text, cell_text(&sample->cells, later->first + column)))
             return true;
     return false;
@@ -110,7 +120,7 @@ static bool stands_apart(const struct analysis *analysis, const struct line *lin
     const uint32_t recurring = count_recurring(analysis, line);
     uint32_t unique = 0;
     for (uint32_t column = 0; recurring && column < line->count; column++)
-        unique += recurs(sample, line + 1, column) && !recurs(sample, line, column);
+        unique += recurs(sample, line_below(sample, line), column) && !recurs(sample, line, column);
     return !recurring || unique > 2 * recurring;
 }
 
@@ -171,16 +181,26 @@ static uint32_t count_names(const struct analysis *analysis, const struct line *
     return count;
 }
 
-/* The line below a header that has a word or a dash where the rows have numbers. */
+/* Whether `line` names more columns than the group names above it. pandas has no name for its index. */
+static bool names_more(const struct analysis *analysis, const struct line *line, const struct line *above)
+{
+    const struct cells *cells = &analysis->sample->cells;
+    const bool index = !cell_length(cells, above->first) && cell_length(cells, line->first);
+    return count_names(analysis, line) > count_names(analysis, above) + index;
+}
+
+/* A line of units has words or dashes where the rows have numbers, and elsewhere only what is in brackets. It
+ * so holds nothing that a model could learn from. */
 static bool is_units(const struct analysis *analysis, const struct line *line)
 {
-    const struct content content = content_of(analysis, line);
-    uint32_t dashes = 0;
-    for (uint32_t column = 0; column < line->count; column++)
-        dashes += snni_sample_cell(analysis->sample, line, column).kind == CELL_VAGUE;
-    const bool several = content.words > 1 || content.words + dashes == line->filled;
-    return analysis->any_valued && line_fits(line, analysis->width) && !content.values &&
-           (content.words ? several && analysis->width > 1 : dashes == line->filled && dashes > 1);
+    uint32_t units = 0;
+    for (uint32_t column = 0; column < smaller(line->count, analysis->width); column++) {
+        const struct cell cell = snni_sample_cell(analysis->sample, line, column);
+        const bool word = cell.kind == CELL_TEXT && (analysis->valued[column] || strchr("[(", *cell.text));
+        units += word || (cell.kind == CELL_VAGUE && !is_letter(*cell.text));
+    }
+    return analysis->any_valued && analysis->width > 1 && line_fits(line, analysis->width) &&
+           units == line->filled && !count_recurring(analysis, line);
 }
 
 /* scikit-learn's files begin with the numbers of their rows and inputs, and then name their classes. */
@@ -189,7 +209,8 @@ static bool states_size(const struct analysis *analysis, const struct line *line
     const struct sample *sample = analysis->sample;
     const struct cell rows = snni_sample_cell(sample, line, 0), inputs = snni_sample_cell(sample, line, 1);
     const struct content content = content_of(analysis, line);
-    const bool could_be_row = line_fits(line, analysis->width) && !content.words && line->filled > 2;
+    const bool could_be_row = line_fits(line, analysis->width) && !content.words &&
+                              (line->filled > 2 || sample->line_count < 2 || !is_header(analysis, line + 1));
     for (uint32_t column = 2; column < line->count; column++)
         if (snni_sample_cell(sample, line, column).kind == CELL_NUMBER)
             return false;
@@ -205,12 +226,16 @@ static uint32_t find_header(const struct analysis *analysis, struct layout *layo
     uint32_t rows = sample->line_count && states_size(analysis, sample->lines);
     for (uint32_t i = rows; i < sample->line_count; i++) {
         const struct line *line = &sample->lines[i];
-        const bool below = layout->header && !may_be_title(analysis, layout->header);
-        if (below ? is_units(analysis, line) : may_be_header(analysis, line) && is_header(analysis, line)) {
-            if (!layout->header || count_names(analysis, line) > count_names(analysis, layout->header))
-                layout->header = line;
+        const struct line *header = layout->header;
+        const bool settled = header && !may_be_title(analysis, header);
+        if ((!header || names_more(analysis, line, header)) && may_be_header(analysis, line) &&
+            is_header(analysis, line) &&
+            !(settled && (!analysis->any_valued || content_of(analysis, line).values))) {
+            layout->header = line;
             rows = i + 1;
-        } else if (below || !may_be_title(analysis, line)) {
+        } else if (header && rows == i && !analysis->every_row && is_units(analysis, line)) {
+            rows++;
+        } else if (settled || !may_be_title(analysis, line)) {
             break;
         }
     }
@@ -225,8 +250,9 @@ static uint32_t count_titles(const struct analysis *analysis)
     for (; count + 1 < sample->line_count; count++) {
         const struct line *line = &sample->lines[count];
         const struct content content = content_of(analysis, line);
-        if (line_fits(line, analysis->width) || content.values > line->filled / 2 ||
-            !(may_be_title(analysis, line) || content.words > 1))
+        const char *label = strchr(snni_sample_cell(sample, line, 0).text, ':');
+        if (line_fits(line, analysis->width) || (content.values && !label) ||
+            count_recurring(analysis, line) || !(may_be_title(analysis, line) || content.words > 1))
             break;
     }
     return count;
@@ -240,6 +266,28 @@ static bool comment_is_header(const struct analysis *analysis)
            comment->filled + 1 >= analysis->width && is_header(analysis, comment);
 }
 
+/* Without a header, the first row may begin with the mark of a comment. */
+static bool comment_may_be_row(const struct analysis *analysis)
+{
+    const struct line *comment = &analysis->sample->comment;
+    return comment->count == analysis->width && comment->count > 1 && analysis->sample->delimiter != ' ' &&
+           (content_of(analysis, comment).values || count_recurring(analysis, comment));
+}
+
+/* Unless it has the model's names, a header may be a row that counts 0,1,2 or says "pending" for numbers. */
+static bool header_may_be_row(const struct analysis *analysis, const struct line *header)
+{
+    const char *name = snni_schema_column(analysis->schema, 0)->name;
+    for (uint32_t column = 0; name && column < header->count; column++)
+        if (!strcmp(name, cell_text(&analysis->sample->cells, header->first + column)))
+            return false;
+    const struct content content = content_of(analysis, header);
+    if (content.values && !content.words)
+        return header->count <= MOST_NUMBERED &&
+               (!analysis->any_fractions || header->count < FEWEST_NUMBERED);
+    return !name && (count_names(analysis, header) < header->filled || has_known_category(analysis, header));
+}
+
 static void measure_rows(const struct sample *sample, uint32_t first, struct layout *layout)
 {
     for (const struct line *line = sample->lines + first; line < sample->lines + sample->line_count; line++) {
@@ -248,10 +296,7 @@ static void measure_rows(const struct sample *sample, uint32_t first, struct lay
         for (uint32_t column = 0; column < line->count; column++)
             layout->conventions |= snni_sample_cell(sample, line, column).shows;
     }
-    const struct line *start = first < sample->line_count ? &sample->lines[first] : &sample->rest;
-    layout->start = start->offset;
-    layout->start_number = start->number;
-    layout->bare_number = layout->header || !layout->titles ? start->bare_number : 0;
+    layout->rows = first < sample->line_count ? &sample->lines[first] : &sample->rest;
 }
 
 static void fit_header(struct layout *layout)
@@ -265,11 +310,10 @@ static void fit_header(struct layout *layout)
 }
 
 snn_status snni_layout_find(const struct sample *sample, enum toggle header, const struct schema *schema,
-                            struct layout *layout)
+                            bool every_row, struct layout *layout)
 {
-    *layout = (struct layout){.width = sample->width};
-    struct analysis analysis = {sample, schema, sample->width,
-                                .valued = snni_allocate(sample->width, sizeof(bool))};
+    *layout = (struct layout){.width = sample->width, .valued = snni_allocate(sample->width, sizeof(bool))};
+    struct analysis analysis = {sample, schema, every_row, sample->width, .valued = layout->valued};
     if (!analysis.valued)
         return SNN_ERROR_MEMORY;
     for (uint32_t i = 0; i < sample->line_count; i++)
@@ -282,7 +326,11 @@ snn_status snni_layout_find(const struct sample *sample, enum toggle header, con
         layout->titles = (uint32_t)(layout->header - sample->lines);
         layout->units = rows - layout->titles - 1;
     } else {
-        rows = layout->titles = (uint32_t)larger(rows, count_titles(&analysis));
+        if (every_row && header != TOGGLE_ON)
+            rows = rows && states_size(&analysis, sample->lines);
+        else
+            rows = (uint32_t)larger(rows, count_titles(&analysis));
+        layout->titles = rows;
         if (header != TOGGLE_OFF && !rows && comment_is_header(&analysis))
             layout->header = &sample->comment;
         else if (header == TOGGLE_ON && rows < sample->line_count)
@@ -291,6 +339,12 @@ snn_status snni_layout_find(const struct sample *sample, enum toggle header, con
     measure_rows(sample, rows, layout);
     if (layout->header)
         fit_header(layout);
-    free(analysis.valued);
+    for (uint32_t i = rows; i < sample->line_count; i++)
+        layout->last_has_gaps |=
+            line_fits(&sample->lines[i], sample->width) && sample->lines[i].reach < layout->filled_width;
+    if (!layout->header && !layout->titles && comment_may_be_row(&analysis))
+        layout->unsure = &sample->comment;
+    if (layout->header && every_row && header == TOGGLE_AUTO && header_may_be_row(&analysis, layout->header))
+        layout->unsure = layout->header;
     return SNN_OK;
 }

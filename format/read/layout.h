@@ -12,14 +12,16 @@ struct layout {
     const struct line *header; /* or NULL */
     uint32_t unnamed;          /* columns before the header's first name: R writes none for its row names */
     uint32_t titles, units;    /* lines that are passed over above the header, and below it */
-    size_t start;              /* the offset of the rows */
-    uint64_t start_number;     /* and their first line's number */
-    uint64_t bare_number;      /* of a line of bare delimiters just above that, or 0 */
+    const struct line *rows;   /* the first of them, or the sample's `rest` */
+    const struct line *unsure; /* a line above that which may as well be a row, or NULL */
+    bool last_has_gaps;        /* some row has nothing in the last of the filled columns */
+    bool *valued;              /* [the sample's width], to be freed: the column has mostly numbers or dates */
     unsigned conventions;      /* that the rows show */
 };
 
-/* `schema` is that of the model that the table is for, or NULL. */
+/* `schema` is that of the model that the table is for, or NULL. With `every_row`, only a header and what
+ * stands above it is passed over. */
 snn_status snni_layout_find(const struct sample *sample, enum toggle header, const struct schema *schema,
-                            struct layout *layout);
+                            bool every_row, struct layout *layout);
 
 #endif

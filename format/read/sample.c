@@ -21,13 +21,17 @@ size_t snni_comment_mark(const char *line)
     return *line == '#' || *line == '%';
 }
 
+struct cell snni_cell_at(const struct cells *cells, size_t index)
+{
+    struct cell cell;
+    snni_cell_read(cell_text(cells, index), cell_length(cells, index), 0, &cell);
+    return cell;
+}
+
 struct cell snni_sample_cell(const struct sample *sample, const struct line *line, uint32_t column)
 {
-    struct cell cell = {.kind = CELL_MISSING, .value = NAN, .text = ""};
-    const size_t index = line->first + column;
-    if (column < line->count)
-        snni_cell_read(cell_text(&sample->cells, index), cell_length(&sample->cells, index), 0, &cell);
-    return cell;
+    return column < line->count ? snni_cell_at(&sample->cells, line->first + column)
+                                : (struct cell){.kind = CELL_MISSING, .value = NAN, .text = ""};
 }
 
 static enum split_result read_line(struct sample *sample, const char *text, struct cursor *cursor,
@@ -41,20 +45,11 @@ static enum split_result read_line(struct sample *sample, const char *text, stru
         sample->first_invalid = line->number;
     line->count = cells->count - line->first;
     line->end = (size_t)(cursor->at - text);
-    line->last_number = line->number + cursor->breaks;
     for (uint32_t i = 0; i < line->count; i++) {
         line->filled += cell_length(cells, line->first + i) > 0;
         line->reach = cell_length(cells, line->first + i) ? i + 1 : line->reach;
     }
     return result;
-}
-
-/* In any letter case. */
-static bool starts_with(const char *text, const char *word)
-{
-    while (*word && lower_case(*text) == *word)
-        text++, word++;
-    return !*word;
 }
 
 /* "#FF0000,12" and "#N/A,12" only look like comments. */
@@ -64,7 +59,8 @@ static bool is_row(const struct sample *sample, const struct line *line, const c
     bool numbers = !strncmp(start, "#N/A", 4);
     for (uint32_t i = 1; i < line->count; i++)
         numbers |= snni_sample_cell(sample, line, i).kind == CELL_NUMBER;
-    return numbers && (is_letter(start[1]) || is_digit(start[1])) && !starts_with(start, "@attribute");
+    return numbers && (is_letter(start[1]) || is_digit(start[1])) &&
+           !snni_word_matches("@attribute", start, strcspn(start, " \t"));
 }
 
 /* A comment is one line, whatever quotes it holds. */
@@ -79,7 +75,8 @@ static enum split_result read_comment(struct sample *sample, const char *text, s
         return SPLIT_PARTIAL;
     const enum split_result result = read_line(sample, text, &within, line);
     line->end = (size_t)(within.end - text);
-    cursor->at = within.end;
+    *cursor =
+        (struct cursor){within.end, cursor->end, .final = cursor->final, .delimiter = cursor->delimiter};
     if (result == SPLIT_WHOLE && is_row(sample, line, text)) {
         cut_cells(&sample->cells, line->first);
         cursor->at = text + line->offset;
@@ -89,17 +86,6 @@ static enum split_result read_comment(struct sample *sample, const char *text, s
         sample->comment = *line;
     line->filled = 0;
     return result == SPLIT_NO_MEMORY ? result : SPLIT_WHOLE;
-}
-
-/* A CR that ends the text stays, since its LF may yet come. */
-static bool pass_line_end(struct cursor *cursor)
-{
-    if (cursor->at == cursor->end - 1 && *cursor->at == '\r')
-        cursor->end--;
-    if (cursor->at == cursor->end)
-        return false;
-    cursor->at += 1 + !strncmp(cursor->at, "\r\n", 2);
-    return true;
 }
 
 /* Stops at a line that cannot be cut. Reading the table will come to it, and say why. */
@@ -112,7 +98,7 @@ static snn_status read_lines(struct sample *sample, struct cursor cursor)
     sample->skipped = sample->first_invalid = 0;
     sample->cells.invalid = false;
     sample->comment = (struct line){0};
-    sample->rest = (struct line){.number = 1};
+    sample->rest = (struct line){.number = 1, .lead_number = 1};
     while (cursor.at < cursor.end && sample->line_count < SAMPLE_LINES && sample->skipped <= MAX_PREAMBLE &&
            (sample->line_count < FEWEST_LINES || sample->cells.size < ENOUGH_BYTES)) {
         struct line line;
@@ -120,18 +106,21 @@ static snn_status read_lines(struct sample *sample, struct cursor cursor)
         const enum split_result result = (comment ? read_comment : read_line)(sample, text, &cursor, &line);
         if (result != SPLIT_WHOLE)
             return result == SPLIT_NO_MEMORY ? SNN_ERROR_MEMORY : SNN_OK;
-        const bool sampled = line.filled || is_quoted_gap(text + line.offset, line.count, cursor.delimiter);
+        const bool sampled =
+            line.filled || is_quoted_gap(&sample->cells, line.first, line.count, cursor.delimiter);
         if (sampled)
             sample->lines[sample->line_count++] = line;
         else if (!comment)
             cut_cells(&sample->cells, line.first);
-        line.last_number += pass_line_end(&cursor);
-        sample->rest = (struct line){.offset = (size_t)(cursor.at - text), .number = line.last_number};
-        if (sampled)
-            continue;
-        sample->skipped += sample->rest.offset - line.offset;
-        sample->rest.bare_number =
-            !comment && line.count > 1 && !line.bare_number ? line.number : line.bare_number;
+        cursor.at += cursor.at == cursor.end ? 0 : 1 + !strncmp(cursor.at, "\r\n", 2);
+        const size_t offset = (size_t)(cursor.at - text);
+        const uint64_t number = line.number + cursor.breaks + 1;
+        const bool blank = !sampled && !comment;
+        sample->rest = (struct line){.offset = offset,
+                                     .number = number,
+                                     .lead = blank ? line.lead : offset,
+                                     .lead_number = blank ? line.lead_number : number};
+        sample->skipped += sampled ? 0 : offset - line.offset;
     }
     return SNN_OK;
 }

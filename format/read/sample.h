@@ -13,10 +13,10 @@ enum {
 
 /* A line that is neither blank nor a comment. */
 struct line {
-    size_t offset, end;    /* of its text, and of its CR or LF */
-    uint64_t number;       /* from 1 */
-    uint64_t last_number;  /* of its last line of text, which differs if quotes hold line ends */
-    uint64_t bare_number;  /* of a line of bare delimiters since the line before, or 0 */
+    size_t offset, end; /* of its text, and of its CR or LF */
+    uint64_t number;    /* from 1 */
+    size_t lead;        /* the offset of the blank lines just above it, or its own */
+    uint64_t lead_number;
     uint32_t first, count; /* among the sample's cells */
     uint32_t filled;       /* cells that are not empty */
     uint32_t reach;        /* cells up to the last of those */
@@ -41,13 +41,16 @@ snn_status snni_sample_take(struct sample *sample, const char *text, size_t size
 /* The length of the mark that makes a line a comment, or 0. */
 size_t snni_comment_mark(const char *line);
 
+/* What a cell says, short of any conventions. */
+struct cell snni_cell_at(const struct cells *cells, size_t index);
+
 /* Past a line's last cell, all are missing. */
 struct cell snni_sample_cell(const struct sample *sample, const struct line *line, uint32_t column);
 
 /* Of a line whose cells are all empty: pandas writes a gap in a table of one column as "". */
-static inline bool is_quoted_gap(const char *line, uint32_t cells, char delimiter)
+static inline bool is_quoted_gap(const struct cells *cells, uint32_t first, uint32_t count, char delimiter)
 {
-    return *line == '"' && cells == 1 && delimiter == '\n';
+    return count == 1 && delimiter == '\n' && cell_is_quoted(cells, first);
 }
 
 /* Cells past the width must be empty. */

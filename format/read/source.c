@@ -7,6 +7,7 @@
 #include "format/base/error.h"
 #include "format/read/name_hint.h"
 #include "format/read/other_formats.h"
+#include "format/read/text_source.h"
 
 static snn_status decode(struct stream *stream, const struct table_settings *flags)
 {
@@ -50,21 +51,22 @@ void snni_source_close(struct source *source)
     snni_stream_close(&source->stream);
     snni_names_free(source->names, source->width);
     snni_cells_free(&source->cells);
+    free(source->text.valued);
     free(source->text.bytes);
     free(source->array.text);
 }
 
 snn_status snni_source_next(struct source *source, bool wait, enum arrival *arrival)
 {
-    return source->is_array ? snni_array_next(source, wait, arrival) : snni_text_next(source, wait, arrival);
+    return source->is_array ? snni_array_next(source, wait, arrival)
+                            : snni_text_next_row(source, wait, arrival);
 }
 
 snn_status snni_source_rewind(struct source *source)
 {
     source->notices = NULL;
-    source->line = source->text.skipped = 0;
-    source->text.line_now = source->text.first_line;
-    source->text.after_cr = source->text.after_blank = source->text.total_is_a_value = false;
+    source->line = 0;
+    source->text.now = source->text.first;
     TRY(snni_stream_rewind(&source->stream));
     return snni_stream_skip(&source->stream, source->start);
 }

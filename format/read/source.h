@@ -9,16 +9,25 @@
 
 enum arrival { ROW_READY, ROW_LATER /* only if the caller would not wait */, ROWS_ENDED };
 
+/* What changes as the lines are read. */
+struct text_place {
+    uint64_t line;        /* the number of the next */
+    uint32_t skipped;     /* lines since the last row */
+    uint32_t usual_count; /* of a row's cells, with the empty ones at its end; 0 until a row shows it */
+    bool last_has_gaps;   /* some row has nothing in the last column */
+    bool after_cr;        /* an LF that comes next ends no line */
+    bool after_blank;     /* the line before had no text */
+    bool in_empty_rows;   /* the last row had none either, so another row is known to follow */
+    bool after_total;     /* a line has begun with a word such as "Total" */
+};
+
 struct text_source {
     char delimiter;
-    uint64_t first_line, line_now; /* where the rows begin, and where the stream is */
-    uint64_t bare_line;            /* the first line of bare delimiters since the last row, or 0 */
-    uint32_t skipped;              /* lines since the last row */
-    bool after_cr;                 /* an LF that comes next ends no line */
-    bool total_is_a_value;         /* a row has begun with "Total" and was not the last */
-    bool after_blank;              /* the line before this one had no cells */
-    bool quoted_gap;               /* this line is a row even if it has none */
-    bool told_bare;
+    bool every_row; /* no line that may be a row is passed over */
+    bool blank_bad_rows;
+    bool told_empty;
+    bool *valued; /* [width]: the first rows have mostly numbers or dates in this column */
+    struct text_place first, now;
     uint8_t *bytes;
 };
 
@@ -65,13 +74,6 @@ snn_status snni_source_next(struct source *source, bool wait, enum arrival *arri
 
 /* Starts again, and gives no more notices. */
 snn_status snni_source_rewind(struct source *source);
-
-/* ---- Text ---- */
-
-snn_status snni_text_open(struct source *source, const struct table_settings *flags,
-                          const struct schema *schema, bool eager);
-snn_status snni_text_next(struct source *source, bool wait, enum arrival *arrival);
-snn_status snni_text_refuse_bytes(const struct source *source, uint64_t line);
 
 /* ---- Arrays ---- */
 

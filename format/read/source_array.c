@@ -1,4 +1,6 @@
 /* Arrays in the IDX and NPY formats. The first dimension counts the rows, and the others are flattened. */
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,7 +10,7 @@
 #include "format/read/source.h"
 #include "format/read/text.h"
 
-enum { MAX_DIMENSIONS = 32, MAX_NPY_HEADER = 1 << 16 };
+enum { MAX_DIMENSIONS = 32, MAX_NPY_HEADER = 1 << 16, MOST_DIGITS = 24 /* with a sign and a NUL */ };
 
 struct shape {
     uint64_t sizes[MAX_DIMENSIONS];
@@ -176,7 +178,7 @@ snn_status snni_array_open(struct source *source, const snn_settings *settings)
     source->array.rows = shape.sizes[0];
     for (uint32_t i = shape.count - 1; i > 1 && source->picture_width <= 1; i--)
         source->picture_width = (uint32_t)shape.sizes[i];
-    source->array.text = snni_allocate(source->array.size, 1);
+    source->array.text = snni_allocate(larger(source->array.size, MOST_DIGITS), 1);
     return source->array.text ? snni_stream_skip(&source->stream, source->start) : SNN_ERROR_MEMORY;
 }
 
@@ -259,4 +261,11 @@ void snni_array_cell(const struct source *source, uint32_t column, struct cell *
     *cell = number_cell(array->type == 'f'   ? read_float(bits, array->size)
                         : array->type == 'i' ? (double)(int64_t)((bits ^ sign) - sign)
                                              : (double)bits);
+
+    /* Identifiers this large may be equal as doubles, so they keep their digits. */
+    if (array->type != 'f' && fabs(cell->value) >= 0x1p53) {
+        const bool negative = cell->value < 0;
+        snprintf(array->text, MOST_DIGITS, "%s%" PRIu64, negative ? "-" : "", negative ? -bits : bits);
+        cell->text = array->text;
+    }
 }

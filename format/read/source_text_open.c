@@ -5,9 +5,9 @@
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
+#include "format/base/words.h"
 #include "format/read/layout.h"
-#include "format/read/source.h"
-#include "format/read/text.h"
+#include "format/read/text_source.h"
 
 enum { SAMPLE_BYTES = 256 << 10 };
 
@@ -20,7 +20,6 @@ static snn_status read_hint(struct source *source, char *delimiter)
         TRY(snni_stream_more(stream, true));
     const char *text = stream_text(stream), *at = text + mark_length(text);
     const char *hint = at + (*at == '"');
-    source->text.first_line = 1;
     if ((!strncmp(hint, "sep=", 4) || !strncmp(hint, "SEP=", 4)) && hint[4] && !strchr("\r\n", hint[4])) {
         *delimiter = (char)(*delimiter ? *delimiter : hint[4]);
         at = hint + 5 + (hint[5] == '"');
@@ -102,16 +101,16 @@ static void tell_passed(const struct source *source, const struct line *first, u
 }
 
 static void tell_layout(const struct source *source, const struct sample *sample, const struct layout *layout,
-                        const struct table_settings *flags, bool for_model)
+                        const struct table_settings *flags, const struct schema *schema)
 {
     static const char marks[] = "\t;| ", *const nouns[] = {"tabs", "semicolons", "bars", "spaces"};
     const char *mark = strchr(marks, sample->delimiter), *file = source->stream.name;
     tell_passed(source, sample->lines, layout->titles, "a title");
     if (layout->units)
         tell_passed(source, layout->header + 1, layout->units, "units or notes");
-    if (for_model || !layout->width)
+    if (!layout->width || (schema && (!layout->header || snni_schema_column(schema, 0)->name)))
         return;
-    if (mark && !flags->delimiter)
+    if (mark && !flags->delimiter && !schema)
         snni_notice(source->notices, "the cells of %s are parted by %s (--delimiter overrides this)", file,
                     nouns[mark - marks]);
     if (flags->header == TOGGLE_AUTO && layout->header)
@@ -121,21 +120,44 @@ static void tell_layout(const struct source *source, const struct sample *sample
         snni_notice(source->notices, "%s has no header (--header takes its first line for one)", file);
 }
 
+/* Fails if the lines above the rows may hide one, or cannot be read. */
+static snn_status check_above(const struct source *source, const struct sample *sample,
+                              const struct layout *layout)
+{
+    if (sample->first_invalid &&
+        (sample->first_invalid < layout->rows->lead_number || !source->text.every_row))
+        return snni_text_refuse_bytes(source, sample->first_invalid);
+    for (const struct line *line = sample->lines;
+         line < layout->rows && line < sample->lines + sample->line_count; line++)
+        TRY(snni_text_check_quotes(source, &sample->cells, line->first, line->count, line->number));
+    if (!layout->unsure)
+        return SNN_OK;
+    return snni_fail(SNN_ERROR_DATA, "%s, line %zu may be a row or %s", source->stream.name,
+                     (size_t)layout->unsure->number,
+                     layout->header ? "a header; --no-header or --header says which"
+                                    : "a comment; put its first cell in quotes, or remove it");
+}
+
 static snn_status adopt(struct source *source, const struct sample *sample, const struct layout *layout)
 {
+    const struct line *rows = layout->rows;
+    const bool several = rows != &sample->rest && rows + 1 < sample->lines + sample->line_count;
     source->width = layout->width;
     source->filled_width = layout->filled_width;
     source->conventions = layout->conventions;
-    source->start += layout->start;
+    source->start += rows->lead;
     source->text.delimiter = sample->delimiter;
-    source->text.first_line = source->text.line_now = layout->start_number;
-    source->text.bare_line = layout->bare_number;
+    source->text.first = source->text.now = (struct text_place){
+        .line = rows->lead_number,
+        .usual_count = several ? sample->width : 0,
+        .last_has_gaps = layout->last_has_gaps,
+        .after_cr = rows->lead && stream_text(&source->stream)[rows->lead - 1] == '\r',
+    };
     source->text.bytes = snni_allocate((size_t)source->width + BYTES_SLACK, 1);
     if (!source->text.bytes)
         return SNN_ERROR_MEMORY;
-    if (layout->header)
-        TRY(copy_names(source, sample, layout));
-    return snni_stream_skip(&source->stream, layout->start);
+    TRY(check_above(source, sample, layout));
+    return layout->header ? copy_names(source, sample, layout) : SNN_OK;
 }
 
 snn_status snni_text_open(struct source *source, const struct table_settings *flags,
@@ -146,21 +168,24 @@ snn_status snni_text_open(struct source *source, const struct table_settings *fl
     struct sample *sample = snni_allocate(1, sizeof *sample);
     if (!sample)
         return SNN_ERROR_MEMORY;
-    struct layout layout;
+    struct layout layout = {0};
+    source->text.every_row = eager;
+    source->text.blank_bad_rows = eager && flags->bad_rows == BAD_ROWS_BLANK;
     snn_status status =
         take_sample(&source->stream, sample, delimiter, flags->decimal, eager ? schema : NULL);
     if (status == SNN_OK)
-        status = snni_layout_find(sample, flags->header, schema, &layout);
-    if (status == SNN_OK && sample->first_invalid && (sample->first_invalid < layout.start_number || !eager))
-        status = snni_text_refuse_bytes(source, sample->first_invalid);
-    if (status == SNN_OK) {
-        tell_layout(source, sample, &layout, flags, schema != NULL);
+        status = snni_layout_find(sample, flags->header, schema, eager, &layout);
+    source->text.valued = layout.valued;
+    if (status == SNN_OK)
         status = adopt(source, sample, &layout);
+    if (status == SNN_OK) {
+        tell_layout(source, sample, &layout, flags, schema);
+        status = snni_stream_skip(&source->stream, layout.rows->lead);
     }
     snni_cells_free(&sample->cells);
     free(sample);
 
     /* With no line to sample, the text is blank or its first line is bad, which reading it will say. */
     enum arrival arrival;
-    return status == SNN_OK && !source->width ? snni_text_next(source, true, &arrival) : status;
+    return status == SNN_OK && !source->width ? snni_text_next_row(source, true, &arrival) : status;
 }

@@ -14,6 +14,14 @@ void snni_cells_free(struct cells *cells)
     *cells = (struct cells){0};
 }
 
+uint32_t snni_cells_filled(const struct cells *cells)
+{
+    uint32_t filled = 0;
+    for (uint32_t i = 0; i < cells->count; i++)
+        filled += cell_length(cells, i) > 0;
+    return filled;
+}
+
 static bool is_line_end(char c)
 {
     return c == '\n' || c == '\r';

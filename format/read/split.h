@@ -38,6 +38,8 @@ static inline void cut_cells(struct cells *cells, uint32_t count)
     cells->count = count;
 }
 
+uint32_t snni_cells_filled(const struct cells *cells); /* counts those that are not empty */
+
 /* Appends a cell whose text was never in a line. */
 snn_status snni_cells_add(struct cells *cells, const char *text, size_t length);
 

@@ -61,6 +61,7 @@ static const struct {
     {BYTES("x,y\r\n\r\n1,a\r\n5,Z\xFCrich\r\n"), NULL, "line 4 is not valid UTF-8"},
     {BYTES("x,y\n1,\xED\xA0\x80\n"), NULL, "such as windows-1252"},
     {BYTES("x,y\n1,a\n5,\x81\n7,b\n"), "encoding=windows-1252", "line 3 is not valid windows-1252"},
+    {BYTES("x,y\n1,a\n5,\"\x81\"\n"), "encoding=windows-1252", "line 3 is not valid windows-1252"},
     {BYTES("x,y\n1,a\n5,\xB0"), "encoding=cp949", "line 3 is not valid cp949"},
     {BYTES("\xFF\xFEx\0\n\0\0\xD8\n\0"), NULL, "line 2 is not valid UTF-16LE"},
     {BYTES("x\0,\0y\0\n\0"

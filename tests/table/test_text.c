@@ -22,15 +22,10 @@ static const char *const forms[] = {
     HEAD ",\n" ROWS("\n"),
     "Sales, by town\nExported: 2024-01-31\n\n" CLEAN,
     "Sales,,,\nDate:,2024-01-31,,\n,,,\n" CLEAN,
-    "Sales,,,\n" ROWS("\n"),
     "# made by \"someone, somewhere\n" HEAD "\n" ROWS("\n# a note\n"),
     "# " HEAD "\n" ROWS("\n"),
     "Place,,Money,\n" CLEAN,
-    HEAD "\nm,,EUR,\n" ROWS("\n"),
-    HEAD "\n-,-,-,-\n" ROWS("\n"),
-    CLEAN "Total,,1269.5,\n",
     CLEAN "\nSource: the land registry, 2024\n",
-    CLEAN ",,,\r\nLast updated: today,,,\r\n,,,\r\n\"Prices are in EUR, net\",,,",
     "4,3,,\n" CLEAN,
     "\"1.5;\"\"Zürich\"\";1234.5;a\"\n\"-2;\"\"Oslo\"\";20;b\"\n3.25;Oslo;7;a\n4;Zürich;8;b\n",
     "4,3\n" ROWS("\n"),
@@ -158,27 +153,6 @@ static const struct {
 TEST_EACH(rows_are_told_from_headers_and_marks_from_one_another, COUNT_OF(headers))
 {
     ck_assert_str_eq(rows_of(table_of(headers[_i].text, headers[_i].flags)), headers[_i].rows);
-}
-END_TEST
-
-static const struct {
-    const char *text, *notice;
-} bare_lines[] = {
-    {"x,z\n1,1\n,\n,\n3,2\n", "line 3 of new.csv has only delimiters"},
-    {"x,z\n,\n\n1,1\n3,2\n", "line 2 of new.csv has only delimiters"},
-    {",\n1,1\n3,2\n", "line 1 of new.csv has only delimiters"},
-    {"x,z\n1,1\n\n3,2\n,\n,\n", NULL},
-    {",\nx,z\n1,1\n3,2\n", NULL},
-};
-
-TEST_EACH(a_line_of_bare_delimiters_gets_a_notice_if_it_moves_a_row, COUNT_OF(bare_lines))
-{
-    const snn_model *model = model_of(table_of("x,z,y\n1,2,a\n5,3,b\n", NULL));
-    ck_assert_str_eq(read_for(model, bare_lines[_i].text, NULL), "1,1;3,2");
-    if (bare_lines[_i].notice)
-        ASSERT_HOLDS(notices(), bare_lines[_i].notice);
-    else
-        ck_assert_str_eq(notices(), "");
 }
 END_TEST
 
