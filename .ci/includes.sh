@@ -3,12 +3,15 @@
 set -euo pipefail
 
 # What each folder may include, besides the system's headers and the public ones. The first match counts.
+# Of kernels/, the formats see only the shared formulas.
 rules='
 runtime/include/
-format/layers/    format/layers/ format/base/ kernels/operations.h kernels/random.h
-format/           format/ kernels/random.h
+format/os/        format/os/
+format/layers/    format/layers/ format/base/ kernels/[^/]*$
+format/           format/ kernels/[^/]*$
 kernels/          kernels/
 runtime/          runtime/ format/ kernels/
+tools/cli/        tools/ format/os/
 tools/            tools/
 docs/
 '
@@ -24,7 +27,7 @@ check() {
                 if (!count || index(file, words[1]) != 1)
                     continue
                 for (i = 2; i <= count; i++)
-                    if (index(header, words[i]) == 1)
+                    if (header ~ "^" words[i])
                         return 1
                 return 0
             }
@@ -46,7 +49,7 @@ expect() (
     tree=$(mktemp -d)
     trap 'rm -rf "$tree"' EXIT
     cd "$tree"
-    mkdir -p format kernels runtime/include tools docs
+    mkdir -p format/os tools/cli kernels runtime/include tools docs
     echo "$3" >"$2"
     check >/dev/null && result=passes || result=fails
     [[ $result == "$1" ]] || { echo "the check of includes is broken: '$3' in $2 $result"; exit 1; }
@@ -56,13 +59,17 @@ expect passes runtime/a.c '#include "format/a.h"'
 expect passes runtime/a.c '#include "kernels/a.h"'
 expect passes format/a.c '#include <snn.h>'
 expect fails format/a.c '#include "runtime/a.h"'
-expect fails format/a.h '#include "kernels/a.h"'
+expect passes format/a.h '#include "kernels/a.h"'
+expect fails format/a.h '#include "kernels/cpu/a.h"'
 expect fails kernels/a.cuh '#  include <format/a.h>'
 expect fails kernels/a.cu '#include "../format/a.h"'
 expect fails runtime/a.c '#include "tools/a.h"'
 expect fails runtime/a.c '#include "tests/a.h"'
 expect fails runtime/include/a.h '#include "runtime/a.h"'
 expect fails tools/a.c '#include "format/a.h"'
+expect passes tools/cli/a.c '#include "format/os/a.h"'
+expect fails tools/cli/a.c '#include "format/base/a.h"'
+expect fails format/os/a.c '#include "format/base/a.h"'
 expect fails docs/a.c '#include "runtime/a.h"'
 
 cd "$(dirname "$0")/.."

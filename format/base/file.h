@@ -8,9 +8,9 @@
 
 /* ---- Saving ---- */
 
-/* The bytes go to a hidden file beside the target, which takes the target's place and permissions once it
- * is whole and on disk. A link is followed. What a killed process left is reused by the next save. A target
- * that cannot be replaced, such as a pipe or a device, gets a copy of the bytes at the end. */
+/* The bytes go to a draft, which takes the target's place once it is whole and on disk. format/os/draft.h has
+ * the rules. A target that cannot be replaced, such as a pipe or a device, gets a copy of the bytes at the
+ * end. */
 struct file_writer;
 
 snn_status snni_file_create(const char *path, struct file_writer **file);
@@ -31,17 +31,20 @@ snn_status snni_file_finish(struct file_writer *file);
 snn_status snni_file_commit(struct file_writer *file);
 void snni_file_abandon(struct file_writer *file); /* accepts NULL */
 
-/* Fails as a save would if the file is read-only, for those who should know before they start to work. */
+/* Fails as a save would, for those who should know before they start to work. */
 snn_status snni_file_check_writable(const char *path);
 
 /* Create, write and commit in one call. */
 snn_status snni_file_save(const char *path, const void *bytes, size_t size);
 
+/* The same, where a new file gets the access of the file `like`. */
+snn_status snni_file_save_like(const char *path, const char *like, const void *bytes, size_t size);
+
 /* It is no failure if there is none. */
 snn_status snni_file_remove(const char *path);
 
-/* It is no failure if there is one. */
-snn_status snni_folder_create(const char *path);
+/* A folder that is no more open than the file `like`. Either may or may not be there. */
+snn_status snni_folder_create(const char *path, const char *like);
 
 /* Opens an empty file without a name, in TMPDIR. It vanishes when it is closed. */
 snn_status snni_file_scratch(int *descriptor);
@@ -60,7 +63,8 @@ struct mapping {
     const uint8_t *bytes;
     size_t size;
     bool on_heap;
-    int descriptor; /* unless it is on the heap */
+    int descriptor;    /* unless it is on the heap */
+    uint64_t modified; /* the file's time when it was mapped */
 };
 
 snn_status snni_file_map(const char *path, struct mapping *mapping);
@@ -73,8 +77,8 @@ snn_status snni_file_load(const char *path, struct mapping *mapping);
 /* Maps a file that is open. The descriptor stays the caller's. */
 snn_status snni_file_map_open(int descriptor, const char *name, struct mapping *mapping);
 
-/* Copies bytes that lie in the mapping, and leaves their pages untouched. With a mapping of {0} they may lie
- * anywhere. */
+/* Copies bytes that lie in the mapping, and leaves their pages untouched. Fails once the file has been
+ * written into. With a mapping of {0} they may lie anywhere. */
 snn_status snni_mapping_read(const struct mapping *mapping, const uint8_t *from, size_t size, void *to,
                              const char *name);
 

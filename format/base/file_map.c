@@ -59,7 +59,7 @@ snn_status snni_file_map_open(int descriptor, const char *name, struct mapping *
         return cannot_read(name, error);
     if (file.type != FILE_REGULAR || file.size == 0)
         return read_stream(descriptor, name, MAX_STREAM_BYTES, mapping);
-    struct mapping mapped = {.size = (size_t)file.size};
+    struct mapping mapped = {.size = (size_t)file.size, .modified = file.modified};
     error = mapped.size == file.size ? snni_os_map(descriptor, mapped.size, &mapped.bytes) : EFBIG;
     if (error == ENODEV)
         return read_stream(descriptor, name, mapped.size, mapping);
@@ -131,6 +131,11 @@ snn_status snni_mapping_read(const struct mapping *mapping, const uint8_t *from,
     const int error = snni_os_read_at(mapping->descriptor, (uint64_t)(from - mapping->bytes), to, size);
     if (error == ENODATA)
         return snni_fail(SNN_ERROR_IO, "%s was cut short while it was being read", name);
+    /* A write changes the time before the bytes, so the time is looked at after them. */
+    struct file_info now;
+    if (snni_os_file_info(mapping->descriptor, &now) == 0 &&
+        (now.modified != mapping->modified || now.size != mapping->size))
+        return snni_fail(SNN_ERROR_IO, "%s was overwritten while it was being read", name);
     return error ? cannot_read(name, error) : SNN_OK;
 }
 

@@ -1,4 +1,4 @@
-/* Replaces a file in one step: write a draft beside it, sync, rename, sync the folder. */
+/* Buffered writing to a draft, and the words for what can go wrong. */
 #include "format/base/file.h"
 
 #include <errno.h>
@@ -8,15 +8,15 @@
 
 #include "format/base/error.h"
 #include "format/base/memory.h"
+#include "format/os/access.h"
 #include "format/os/draft.h"
 
 enum { BUFFER_SIZE = 1 << 16 };
 
 struct file_writer {
     char path[MAX_PATH_BYTES]; /* as the caller gave it */
-    struct place place;
-    struct sidecar draft; /* for a stream, a temporary file without a name */
-    int error;            /* the first errno */
+    struct draft draft;
+    int error; /* the first errno */
     bool synced;
     uint64_t flushed;
     size_t buffered;
@@ -31,7 +31,7 @@ static snn_status report(const char *path, int error)
 static void append(struct file_writer *file, const void *bytes, size_t size)
 {
     if (!file->error)
-        file->error = snni_os_write_at(file->draft.descriptor, file->flushed, bytes, size);
+        file->error = snni_os_write_at(file->draft.file.descriptor, file->flushed, bytes, size);
     file->flushed += size;
 }
 
@@ -41,27 +41,30 @@ static void flush(struct file_writer *file)
     file->buffered = 0;
 }
 
+static snn_status report_scratch(const char *verb, int error)
+{
+    if (error)
+        return snni_fail(SNN_ERROR_IO, "cannot %s a temporary file in %s: %s; TMPDIR names another folder",
+                         verb, snni_os_scratch_folder(), strerror(error));
+    return SNN_OK;
+}
+
 snn_status snni_file_scratch(int *descriptor)
 {
-    const int error = snni_os_scratch(descriptor);
-    if (error)
-        return snni_fail(SNN_ERROR_IO, "cannot make a temporary file in %s: %s; TMPDIR names another folder",
-                         snni_os_scratch_folder(), strerror(error));
-    return SNN_OK;
+    return report_scratch("make", snni_os_scratch(descriptor));
 }
 
 snn_status snni_scratch_write(int descriptor, uint64_t offset, const void *bytes, size_t size)
 {
-    const int error = snni_os_write_at(descriptor, offset, bytes, size);
-    if (error)
-        return snni_fail(SNN_ERROR_IO, "cannot write a temporary file in %s: %s; TMPDIR names another folder",
-                         snni_os_scratch_folder(), strerror(error));
-    return SNN_OK;
+    return report_scratch("write", snni_os_write_at(descriptor, offset, bytes, size));
 }
 
 snn_status snni_file_check_writable(const char *path)
 {
-    return report(path, snni_os_check_writable(path));
+    struct file_writer *file = NULL;
+    const snn_status status = snni_file_create(path, &file);
+    snni_file_abandon(file);
+    return status;
 }
 
 snn_status snni_file_create(const char *path, struct file_writer **file)
@@ -70,15 +73,13 @@ snn_status snni_file_create(const char *path, struct file_writer **file)
     if (!writer)
         return SNN_ERROR_MEMORY;
     snprintf(writer->path, sizeof writer->path, "%s", path);
-    writer->draft.descriptor = -1;
-    snn_status status = report(path, snni_place_find(path, &writer->place));
-    if (status == SNN_OK)
-        status = writer->place.stream ? snni_file_scratch(&writer->draft.descriptor)
-                                      : report(path, snni_os_draft_open(&writer->draft, &writer->place));
-    if (status != SNN_OK) {
-        snni_file_abandon(writer);
-        *file = NULL;
-    }
+    const int error = snni_os_draft_open(&writer->draft, path);
+    if (!error)
+        return SNN_OK;
+    const snn_status status =
+        writer->draft.target.stream ? report_scratch("make", error) : report(path, error);
+    snni_file_abandon(writer);
+    *file = NULL;
     return status;
 }
 
@@ -102,7 +103,7 @@ snn_status snni_file_patch(struct file_writer *file, uint64_t offset, const void
     } else {
         flush(file);
         if (!file->error)
-            file->error = snni_os_write_at(file->draft.descriptor, offset, bytes, size);
+            file->error = snni_os_write_at(file->draft.file.descriptor, offset, bytes, size);
     }
     return report(file->path, file->error);
 }
@@ -112,53 +113,49 @@ uint64_t snni_file_size(const struct file_writer *file)
     return file->flushed + file->buffered;
 }
 
-static int copy_to_stream(struct file_writer *file)
-{
-    int stream, error = snni_os_open_stream(file->path, &stream);
-    if (error)
-        return error;
-    for (uint64_t done = 0; done < file->flushed && !error; done += BUFFER_SIZE) {
-        const size_t size = file->flushed - done < BUFFER_SIZE ? (size_t)(file->flushed - done) : BUFFER_SIZE;
-        error = snni_os_read_at(file->draft.descriptor, done, file->buffer, size);
-        if (!error)
-            error = snni_os_write(stream, file->buffer, size);
-    }
-    snni_os_close(stream);
-    return error;
-}
-
 snn_status snni_file_finish(struct file_writer *file)
 {
     flush(file);
-    if (!file->error && !file->place.stream && !file->synced)
+    if (!file->error && !file->synced)
         file->error = snni_os_draft_sync(&file->draft);
     file->synced = true;
     return report(file->path, file->error);
 }
 
-snn_status snni_file_commit(struct file_writer *file)
+static snn_status commit(struct file_writer *file, const char *like)
 {
     if (snni_file_finish(file) == SNN_OK)
-        file->error =
-            file->place.stream ? copy_to_stream(file) : snni_os_draft_rename(&file->draft, &file->place);
+        file->error = snni_os_draft_commit(&file->draft, like);
     const snn_status status = report(file->path, file->error);
+    if (status != SNN_OK && file->draft.rescue[0])
+        snni_set_error("%s; it is saved as %s instead", snn_last_error(), file->draft.rescue);
     snni_file_abandon(file);
     return status;
+}
+
+snn_status snni_file_commit(struct file_writer *file)
+{
+    return commit(file, NULL);
 }
 
 void snni_file_abandon(struct file_writer *file)
 {
     if (file)
-        snni_sidecar_remove(&file->draft);
+        snni_sidecar_remove(&file->draft.file);
     free(file);
 }
 
 snn_status snni_file_save(const char *path, const void *bytes, size_t size)
 {
+    return snni_file_save_like(path, NULL, bytes, size);
+}
+
+snn_status snni_file_save_like(const char *path, const char *like, const void *bytes, size_t size)
+{
     struct file_writer *file = NULL;
     TRY(snni_file_create(path, &file));
     snni_file_write(file, bytes, size);
-    return snni_file_commit(file);
+    return commit(file, like);
 }
 
 snn_status snni_file_remove(const char *path)
@@ -169,8 +166,8 @@ snn_status snni_file_remove(const char *path)
     return snni_fail(SNN_ERROR_IO, "cannot remove %s: %s", path, strerror(error));
 }
 
-snn_status snni_folder_create(const char *path)
+snn_status snni_folder_create(const char *path, const char *like)
 {
-    const int error = snni_os_make_folder(path);
+    const int error = snni_os_make_folder(path, like);
     return error ? snni_fail(SNN_ERROR_IO, "cannot make the folder %s: %s", path, strerror(error)) : SNN_OK;
 }

@@ -60,14 +60,30 @@ int snni_os_remove(const char *path)
 
 /* ---- Open files ---- */
 
+/* If the program has closed its standard error, a file that took that number would get all that is printed.
+ */
+static int past_standard_streams(int file)
+{
+    if (file < 0 || file > STDERR_FILENO)
+        return file;
+    const int moved = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(file);
+    return moved;
+}
+
+int snni_os_open_with(const char *path, int flags, unsigned mode)
+{
+    return past_standard_streams(open(path, flags | O_CLOEXEC, mode));
+}
+
 int snni_os_open(const char *path, int *file)
 {
-    return error_of(*file = open(path, O_RDONLY | O_CLOEXEC));
+    return error_of(*file = snni_os_open_with(path, O_RDONLY, 0));
 }
 
 int snni_os_duplicate(int file, int *copy)
 {
-    return error_of(*copy = fcntl(file, F_DUPFD_CLOEXEC, 0));
+    return error_of(*copy = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
 }
 
 void snni_os_close(int file)
@@ -94,7 +110,7 @@ int snni_os_scratch(int *file)
     if ((*file = mkostemp(path, O_CLOEXEC)) < 0)
         return errno;
     unlink(path);
-    return 0;
+    return error_of(*file = past_standard_streams(*file));
 }
 
 int snni_os_read(int file, void *to, size_t size, bool wait, size_t *got)
@@ -142,6 +158,8 @@ static int write_all(int file, const uint8_t *bytes, size_t size, off_t offset)
                                            : pwrite(file, bytes + done, size - done, offset + (off_t)done);
         if (written > 0)
             done += (size_t)written;
+        else if (written < 0 && errno == EAGAIN)
+            poll(&(struct pollfd){.fd = file, .events = POLLOUT}, 1, -1);
         else if (written == 0 || errno != EINTR)
             return written ? errno : ENOSPC;
     }

@@ -30,7 +30,8 @@ int snni_os_remove(const char *path);
 
 /* ---- Open files ---- */
 
-int snni_os_open(const char *path, int *file); /* to read */
+int snni_os_open(const char *path, int *file);                     /* to read */
+int snni_os_open_with(const char *path, int flags, unsigned mode); /* for format/os: like open() */
 int snni_os_duplicate(int file, int *copy);
 void snni_os_close(int file);
 int snni_os_file_info(int file, struct file_info *info);

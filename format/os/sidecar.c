@@ -2,15 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 #include <zlib.h>
+
+#include "linux/magic.h"
 
 enum { MAX_LINKS = 40, MAX_CLAIMS = 64, LONGEST_STEM = 200 };
 
@@ -20,16 +22,62 @@ static char *last_name(char *path)
     return slash ? slash + 1 : path;
 }
 
-/* Unlike realpath(), this follows a link to a file that is not there yet. */
-static int follow_links(char path[PATH_MAX])
+struct full_path snni_place_folder(const struct place *place)
 {
+    struct full_path folder;
+    memcpy(folder.text, place->path, sizeof folder.text);
+    *last_name(folder.text) = '\0';
+    return folder;
+}
+
+/* Makes the folder's part of the path absolute and free of links. */
+static int resolve_folder(struct place *place)
+{
+    char real[PATH_MAX], name[NAME_MAX + 1];
+    if (snprintf(name, sizeof name, "%s", last_name(place->path)) > NAME_MAX)
+        return ENAMETOOLONG;
+    const struct full_path folder = snni_place_folder(place);
+    if (!*name || !realpath(*folder.text ? folder.text : ".", real))
+        return *name ? errno : ENOENT;
+    return snprintf(place->path, PATH_MAX, "%s/%s", real, name) < PATH_MAX ? 0 : ENAMETOOLONG;
+}
+
+/* The links in /proc/PID/fd stand for open files, which may have no name at all. */
+static bool names_descriptor(struct place *place)
+{
+    struct statfs system;
+    if (statfs(snni_place_folder(place).text, &system) != 0 || system.f_type != PROC_SUPER_MAGIC)
+        return false;
+    char own[PATH_MAX];
+    const size_t length = realpath("/proc/self", own) ? strlen(own) : 0;
+    if (length && strncmp(place->path, own, length) == 0 && place->path[length] == '/' &&
+        strstr(place->path, "/fd/"))
+        place->descriptor = (int)strtol(last_name(place->path), NULL, 10);
+    return true;
+}
+
+/* Unlike realpath(), this follows a link to a file that is not there yet. */
+int snni_place_find(const char *path, struct place *place)
+{
+    struct stat status;
+    const bool exists = stat(path, &status) == 0;
+    if (exists && S_ISDIR(status.st_mode))
+        return EISDIR;
+    *place = (struct place){.stream = exists && !S_ISREG(status.st_mode), .descriptor = -1};
+    if (snprintf(place->path, PATH_MAX, "%s", path) >= PATH_MAX)
+        return ENAMETOOLONG;
     for (int hop = 0; hop < MAX_LINKS; hop++) {
         char link[PATH_MAX];
-        const ssize_t length = readlink(path, link, sizeof link);
+        const int error = resolve_folder(place);
+        const ssize_t length = error ? 0 : readlink(place->path, link, sizeof link);
         if (length <= 0)
+            return error;
+        if (names_descriptor(place)) {
+            place->stream = true;
             return 0;
-        char *start = link[0] == '/' ? path : last_name(path);
-        if (start - path + length >= PATH_MAX)
+        }
+        char *start = link[0] == '/' ? place->path : last_name(place->path);
+        if (start - place->path + length >= PATH_MAX)
             return ENAMETOOLONG;
         memcpy(start, link, (size_t)length);
         start[length] = '\0';
@@ -37,54 +85,15 @@ static int follow_links(char path[PATH_MAX])
     return ELOOP;
 }
 
-/* Even where it leads to a regular file, such a path means the descriptor that the process was given. */
-static bool names_descriptor(const char *path)
-{
-    return !strcmp(path, "/dev/stdout") || !strcmp(path, "/dev/stderr") || !strncmp(path, "/dev/fd/", 8);
-}
-
-int snni_place_find(const char *path, struct place *place)
-{
-    struct stat status;
-    const bool exists = stat(path, &status) == 0;
-    if (exists && S_ISDIR(status.st_mode))
-        return EISDIR;
-    place->stream = exists && (!S_ISREG(status.st_mode) || names_descriptor(path));
-    if (place->stream)
-        return 0;
-
-    char followed[PATH_MAX];
-    if (snprintf(followed, sizeof followed, "%s", path) >= PATH_MAX)
-        return ENAMETOOLONG;
-    const int error = follow_links(followed);
-    if (error)
-        return error;
-    char *name = last_name(followed);
-    if (!*name)
-        return ENOENT;
-    if (strlen(name) > NAME_MAX)
-        return ENAMETOOLONG;
-    memcpy(place->name, name, strlen(name) + 1);
-    *name = '\0';
-    return realpath(*followed ? followed : ".", place->folder) ? 0 : errno;
-}
-
-struct full_path snni_place_path(const struct place *place)
-{
-    struct full_path path;
-    snprintf(path.text, sizeof path.text, "%s/%s", place->folder, place->name);
-    return path;
-}
-
 /* A name too long to take a suffix is cut, and told from its kin by a checksum. */
 static void name_sidecar(struct sidecar *sidecar, const struct place *place, const char *suffix)
 {
-    const size_t length = strlen(place->name);
+    const char *name = strrchr(place->path, '/') + 1;
     char mark[9] = "";
-    if (length > LONGEST_STEM)
-        snprintf(mark, sizeof mark, "%08" PRIx32, (uint32_t)crc32_z(0, (const Bytef *)place->name, length));
-    snprintf(sidecar->path, sizeof sidecar->path, "%s/.%.*s%s.%.16s", place->folder, LONGEST_STEM,
-             place->name, mark, suffix);
+    if (strlen(name) > LONGEST_STEM)
+        snprintf(mark, sizeof mark, "%08lx", crc32_z(0, (const Bytef *)name, strlen(name)));
+    snprintf(sidecar->path, sizeof sidecar->path, "%.*s.%.*s%s.%.16s", (int)(name - place->path), place->path,
+             LONGEST_STEM, name, mark, suffix);
 }
 
 static bool is_linked_at(int descriptor, const char *path)
@@ -94,55 +103,104 @@ static bool is_linked_at(int descriptor, const char *path)
            held.st_ino == named.st_ino;
 }
 
-/* NFS locks only files that are open for writing, and another user's file may only be readable. */
-static int open_existing(const char *path)
+/* Only the holder of a sidecar's flock unlinks it, so whoever has locked the file that is still linked at the
+ * path owns it. ESTALE asks for another try. A file system without locks lets everybody in. NFS gives a file
+ * that is only open for reading no exclusive lock, but a shared one shows as well whether an owner lives. */
+static int hold(int descriptor, const char *path)
 {
-    const int flags = O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-    const int descriptor = open(path, O_RDWR | flags);
-    return descriptor < 0 && errno == EACCES ? open(path, O_RDONLY | flags) : descriptor;
+    int result = flock(descriptor, LOCK_EX | LOCK_NB);
+    if (result != 0 && errno == EBADF)
+        result = flock(descriptor, LOCK_SH | LOCK_NB);
+    if (result != 0 && errno == EWOULDBLOCK)
+        return EWOULDBLOCK;
+    return is_linked_at(descriptor, path) ? 0 : ESTALE;
 }
 
-/* Only the holder of a sidecar's flock unlinks it, so whoever has locked the file that is still linked at
- * the path owns it. ESTALE asks for another try. A file system without locks lets everybody in. */
-static int try_claim(struct sidecar *sidecar, mode_t mode)
+/* Holds the file that `descriptor` has just opened, or closes it. */
+static int keep(struct sidecar *sidecar, int descriptor)
 {
-    int descriptor = open(sidecar->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    const bool created = descriptor >= 0;
-    if (!created && errno != EEXIST)
-        return errno;
-    if (!created && (descriptor = open_existing(sidecar->path)) < 0)
-        return errno == ENOENT ? ESTALE : errno;
-
-    int error = ESTALE;
-    if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        error = EWOULDBLOCK;
-    } else if (is_linked_at(descriptor, sidecar->path)) {
-        if (created) {
-            sidecar->descriptor = descriptor;
-            return 0;
-        }
-        error = unlink(sidecar->path) == 0 ? ESTALE : errno;
-    }
-    close(descriptor);
+    const int error = descriptor < 0 ? errno : hold(descriptor, sidecar->path);
+    if (!error)
+        sidecar->descriptor = descriptor;
+    else if (descriptor >= 0)
+        close(descriptor);
     return error;
+}
+
+/* Another user's file may only be readable, or not even that. */
+static int take_over(struct sidecar *sidecar)
+{
+    const int flags = O_NOFOLLOW | O_NONBLOCK;
+    const int descriptor = snni_os_open_with(sidecar->path, O_RDWR | flags, 0);
+    const bool denied = descriptor < 0 && errno == EACCES;
+    const int error =
+        keep(sidecar, denied ? snni_os_open_with(sidecar->path, O_RDONLY | flags, 0) : descriptor);
+    if (error == ENOENT)
+        return ESTALE;
+    return error == EACCES ? EPERM : error;
+}
+
+static int remove_if_dead(struct sidecar named)
+{
+    int error = take_over(&named);
+    if (error)
+        return error;
+    error = unlink(named.path) == 0 ? ESTALE : errno;
+    close(named.descriptor);
+    return error;
+}
+
+static struct full_path path_of(int descriptor)
+{
+    struct full_path path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", descriptor);
+    return path;
+}
+
+bool snni_sidecar_open_unnamed(struct sidecar *sidecar, const struct place *place, unsigned mode)
+{
+    sidecar->descriptor = snni_os_open_with(snni_place_folder(place).text, O_RDWR | O_TMPFILE, mode);
+    if (access(path_of(sidecar->descriptor).text, F_OK) == 0)
+        flock(sidecar->descriptor, LOCK_EX | LOCK_NB);
+    else
+        snni_sidecar_remove(sidecar);
+    return sidecar->descriptor >= 0;
+}
+
+static int create(struct sidecar *sidecar, unsigned mode)
+{
+    if (sidecar->descriptor < 0)
+        return keep(sidecar, snni_os_open_with(sidecar->path, O_RDWR | O_CREAT | O_EXCL, mode));
+    const struct full_path unnamed = path_of(sidecar->descriptor);
+    return linkat(AT_FDCWD, unnamed.text, AT_FDCWD, sidecar->path, AT_SYMLINK_FOLLOW) == 0 ? 0 : errno;
 }
 
 int snni_sidecar_claim(struct sidecar *sidecar, const struct place *place, const char *suffix, unsigned mode)
 {
     name_sidecar(sidecar, place, suffix);
-    sidecar->descriptor = -1;
     for (int claim = 0; claim < MAX_CLAIMS; claim++) {
-        const int error = try_claim(sidecar, mode);
+        int error = create(sidecar, mode);
+        if (error == EEXIST)
+            error = remove_if_dead(*sidecar);
         if (error != ESTALE)
             return error;
     }
     return EWOULDBLOCK;
 }
 
-bool snni_sidecar_is(const struct sidecar *sidecar, const struct place *place, const char *suffix)
+/* A lock is empty. Whatever the umask, everybody may open it to write, which they need to test it on NFS. */
+int snni_sidecar_lock(struct sidecar *sidecar, const struct place *place)
+{
+    const int error = snni_sidecar_claim(sidecar, place, "lock", DEFFILEMODE);
+    if (!error)
+        fchmod(sidecar->descriptor, DEFFILEMODE);
+    return error == EPERM && snni_os_name_is_taken(sidecar->path) ? take_over(sidecar) : error;
+}
+
+bool snni_sidecar_is_lock_of(const struct sidecar *sidecar, const struct place *place)
 {
     struct sidecar named;
-    name_sidecar(&named, place, suffix);
+    name_sidecar(&named, place, "lock");
     return is_linked_at(sidecar->descriptor, named.path);
 }
 

@@ -4,36 +4,37 @@
 
 #include "format/os/file.h"
 
-enum { MAX_NAME_BYTES = 256 /* with the NUL */ };
-
 /* Where a path leads once its links are followed. The file need not exist. */
 struct place {
-    char folder[MAX_PATH_BYTES]; /* absolute, so the host program may change its directory */
-    char name[MAX_NAME_BYTES];
-    bool stream; /* a pipe or a device: it cannot be replaced, and has no folder or name */
+    char path[MAX_PATH_BYTES]; /* absolute, so the host program may change its directory */
+    bool stream;               /* a pipe, a device or /dev/fd/N, which cannot be replaced */
+    int descriptor;            /* the N, or -1 */
 };
 
-/* A place's folder and name, joined. */
 struct full_path {
-    char text[MAX_PATH_BYTES + MAX_NAME_BYTES];
+    char text[MAX_PATH_BYTES];
 };
 
-struct full_path snni_place_path(const struct place *place);
+int snni_place_find(const char *path, struct place *place);
+struct full_path snni_place_folder(const struct place *place);
 
+/* Starts as {.descriptor = -1}. */
 struct sidecar {
-    char path[MAX_PATH_BYTES + MAX_NAME_BYTES];
+    char path[MAX_PATH_BYTES + 32];
     int descriptor;
 };
 
-/* These two return 0 or an errno. */
-int snni_place_find(const char *path, struct place *place);
+/* Opens an empty file in the place's folder that has no name until it is claimed. Not every file system can.
+ */
+bool snni_sidecar_open_unnamed(struct sidecar *sidecar, const struct place *place, unsigned mode);
 
-/* Creates the empty file .NAME.SUFFIX and holds it. One whose owner has died is removed first; one whose
- * owner lives gives EWOULDBLOCK. */
+/* Makes the unnamed file, or else an empty one, .NAME.SUFFIX and holds it. One whose owner has died is
+ * removed first. EWOULDBLOCK says that its owner lives, and EPERM that it is another user's to remove. */
 int snni_sidecar_claim(struct sidecar *sidecar, const struct place *place, const char *suffix, unsigned mode);
 
-/* Whether .NAME.SUFFIX is the file that `sidecar` holds. */
-bool snni_sidecar_is(const struct sidecar *sidecar, const struct place *place, const char *suffix);
+/* Holds .NAME.lock. One that another user left behind is taken over as it is. */
+int snni_sidecar_lock(struct sidecar *sidecar, const struct place *place);
+bool snni_sidecar_is_lock_of(const struct sidecar *sidecar, const struct place *place);
 
 /* Whether the file that it holds is still the one at its path. */
 bool snni_sidecar_is_linked(const struct sidecar *sidecar);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "format/base/memory.h"
-#include "format/os/draft.h"
 #include "runtime/sweep/sweep.h"
 
 /* The first of model.before-1.snn, model.before-2.snn, ... that is free. */
@@ -27,9 +26,7 @@ static snn_status set_aside(const snn_sweep *sweep, const char *path)
     struct mapping file = {0};
     snn_status status = name ? snni_file_map(path, &file) : SNN_ERROR_MEMORY;
     if (status == SNN_OK)
-        status = snni_file_save(name, file.bytes, file.size);
-    if (status == SNN_OK)
-        snni_os_copy_mode(path, name);
+        status = snni_file_save_like(name, path, file.bytes, file.size);
     if (status == SNN_OK)
         snni_notice(sweep->settings, "the trained model that %s held is now %s", path, name);
     snni_file_unmap(&file);
@@ -40,7 +37,7 @@ static snn_status set_aside(const snn_sweep *sweep, const char *path)
 static snn_status note_start(const snn_sweep *sweep)
 {
     if (sweep->start.bytes)
-        return snni_file_save(sweep->start_path, sweep->start.bytes, sweep->start.size);
+        return snni_file_save_like(sweep->start_path, sweep->path, sweep->start.bytes, sweep->start.size);
     return snni_file_remove(sweep->start_path);
 }
 

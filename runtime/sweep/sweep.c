@@ -122,7 +122,7 @@ static snn_status train(snn_sweep *sweep, snn_sweep_fn *progress, void *user)
 {
     if (sweep->lock)
         TRY(snni_file_check_writable(sweep->path));
-    TRY(snni_folder_create(sweep->folder));
+    TRY(snni_folder_create(sweep->folder, sweep->path));
     TRY(snni_sweep_mark_from_scratch(sweep, true));
     tell_beginning(sweep);
     if (!is_alone(&sweep->comm))

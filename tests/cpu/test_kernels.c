@@ -7,11 +7,25 @@
 #include "tests/reference/reference.h"
 #include "tests/support/test.h"
 
-/* Runs the rest of a test only on a processor that has set `_i`. */
-#define KERNELS_OR_RETURN(kernels)                                               \
-    const struct cpu_kernels *kernels = snni_cpu_kernels((enum instructions)_i); \
-    if (!kernels)                                                                \
-    return
+/* The instruction sets that are compiled for this kind of processor. */
+static const enum instructions sets[] = {
+    INSTRUCTIONS_PLAIN,
+#if defined(__x86_64__)
+    INSTRUCTIONS_AVX2,
+    INSTRUCTIONS_AVX512,
+#elif defined(__aarch64__)
+    INSTRUCTIONS_NEON,
+#endif
+};
+enum { SETS = sizeof sets / sizeof *sets };
+
+static const struct cpu_kernels *kernels_or_skip(int set)
+{
+    const struct cpu_kernels *kernels = snni_cpu_kernels(sets[set]);
+    if (!kernels)
+        test_skip("this processor lacks the instructions");
+    return kernels;
+}
 
 static void fill(float *values, size_t count, struct dice *dice)
 {
@@ -33,9 +47,9 @@ static double expected(const struct matmul *p, size_t i, size_t j, float before)
     return p->epilogue == EPILOGUE_ADD ? before + p->scale * sum : sum;
 }
 
-TEST_EACH(a_matmul_of_any_shape_is_right_and_stays_within_its_rows_and_panels, INSTRUCTION_SETS)
+TEST_EACH(a_matmul_of_any_shape_is_right_and_stays_within_its_rows_and_panels, SETS)
 {
-    KERNELS_OR_RETURN(kernels);
+    const struct cpu_kernels *kernels = kernels_or_skip(_i);
     static float a[ROWS * DEPTH], b[DEPTH * PITCH], biases[PITCH], before[ROWS * PITCH], c[ROWS * PITCH];
     struct dice dice = {1};
     fill(a, COUNT_OF(a), &dice);
@@ -93,9 +107,9 @@ static void compare_with_dense(const struct cpu_kernels *kernels, void (*sparse)
     ck_assert_mem_eq(c[0], c[1], sizeof relu_output);
 }
 
-TEST_EACH(skipping_zeros_changes_no_bit_of_a_matmul, INSTRUCTION_SETS)
+TEST_EACH(skipping_zeros_changes_no_bit_of_a_matmul, SETS)
 {
-    KERNELS_OR_RETURN(kernels);
+    const struct cpu_kernels *kernels = kernels_or_skip(_i);
     struct dice dice = {2};
     for (size_t k = 1; k <= SIDE; k++) {
         struct matmul p = {1 + k % 7,     STRIP_PANELS, k,
@@ -108,9 +122,9 @@ TEST_EACH(skipping_zeros_changes_no_bit_of_a_matmul, INSTRUCTION_SETS)
     }
 }
 
-TEST_EACH(density_leaves_out_the_padding, INSTRUCTION_SETS)
+TEST_EACH(density_leaves_out_the_padding, SETS)
 {
-    KERNELS_OR_RETURN(kernels);
+    const struct cpu_kernels *kernels = kernels_or_skip(_i);
     float rows[2 * PANEL] = {0, -1, 0, 0, 0, NAN, 1, [PANEL + 4] = 2, 3};
     ck_assert_float_eq_tol(kernels->density((struct matrix){rows, PANEL, PANEL}, 2, 5), 0.2F, 1e-6F);
 }
@@ -131,9 +145,9 @@ static double activation_in_double(snn_activation activation, double x)
     return values[activation];
 }
 
-TEST_EACH(activations_and_their_derivatives_are_exact_to_a_millionth_from_tiny_to_huge, INSTRUCTION_SETS)
+TEST_EACH(activations_and_their_derivatives_are_exact_to_a_millionth_from_tiny_to_huge, SETS)
 {
-    KERNELS_OR_RETURN(kernels);
+    const struct cpu_kernels *kernels = kernels_or_skip(_i);
     enum { COUNT = 4096 };
     static float x[COUNT], y[COUNT], derivatives[COUNT];
     for (size_t i = 0; i < COUNT; i++)
@@ -157,9 +171,9 @@ TEST_EACH(activations_and_their_derivatives_are_exact_to_a_millionth_from_tiny_t
     }
 }
 
-TEST_EACH(tanh_never_passes_one_and_ends_there, INSTRUCTION_SETS)
+TEST_EACH(tanh_never_passes_one_and_ends_there, SETS)
 {
-    KERNELS_OR_RETURN(kernels);
+    const struct cpu_kernels *kernels = kernels_or_skip(_i);
     enum { COUNT = 1 << 16 };
     static float x[COUNT], y[COUNT], derivatives[COUNT];
     for (size_t i = 0; i < COUNT; i++)
@@ -174,9 +188,9 @@ TEST_EACH(tanh_never_passes_one_and_ends_there, INSTRUCTION_SETS)
     }
 }
 
-TEST_EACH(the_vector_shuffle_is_the_reference_s_for_any_number_of_examples, INSTRUCTION_SETS)
+TEST_EACH(the_vector_shuffle_is_the_reference_s_for_any_number_of_examples, SETS)
 {
-    KERNELS_OR_RETURN(kernels);
+    const struct cpu_kernels *kernels = kernels_or_skip(_i);
     static const uint32_t counts[] = {1, 2, 5, 17, 300, 1025, 60000, 3000000000U};
     for (size_t c = 0; c < COUNT_OF(counts); c++) {
         uint32_t order[300];
@@ -189,9 +203,9 @@ TEST_EACH(the_vector_shuffle_is_the_reference_s_for_any_number_of_examples, INST
 }
 
 /* Each source is exactly as long as its rows, so the address sanitizer sees any read past it. */
-TEST_EACH(rows_of_any_width_are_gathered_and_standardized, INSTRUCTION_SETS)
+TEST_EACH(rows_of_any_width_are_gathered_and_standardized, SETS)
 {
-    KERNELS_OR_RETURN(kernels);
+    const struct cpu_kernels *kernels = kernels_or_skip(_i);
     for (size_t width = 1; width <= 40; width++) {
         uint8_t *bytes = malloc(width);
         float *floats = malloc(width * sizeof *floats), gathered[48], standardized[48];

@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,7 +15,7 @@
 #include "tests/support/test.h"
 
 static char large[200000];
-static bool disk_is_full;
+static bool disk_is_full, drafts_need_names;
 
 /* Takes the place of the C library's. A file system that allocates late reports a full disk here. */
 int fsync(int fd)
@@ -22,6 +24,12 @@ int fsync(int fd)
         return fdatasync(fd);
     errno = ENOSPC;
     return -1;
+}
+
+/* Likewise. Without /proc a file cannot be given a name later, which some file systems never allow. */
+int access(const char *name, int type)
+{
+    return drafts_need_names && !strncmp(name, "/proc/", 6) ? -1 : faccessat(AT_FDCWD, name, type, 0);
 }
 
 static int count_files(void)
@@ -143,13 +151,14 @@ static void start_saving(void)
         snni_file_write(file, large, sizeof large);
 }
 
-TEST(killed_saves_lose_nothing_and_their_litter_does_not_pile_up)
+TEST_EACH(killed_saves_lose_nothing_and_leave_no_draft_for_good, 2)
 {
+    drafts_need_names = _i;
     test_write_text("a", "old");
     for (int kill = 0; kill < 3; kill++) {
         die_after(start_saving);
         assert_holds("a", "old");
-        ck_assert_int_eq(count_files(), 2);
+        ck_assert_int_eq(count_files(), 1 + drafts_need_names);
     }
     ASSERT_OK(snni_file_save("a", "new", 3));
     assert_holds("a", "new");
@@ -157,8 +166,9 @@ TEST(killed_saves_lose_nothing_and_their_litter_does_not_pile_up)
 }
 END_TEST
 
-TEST(two_saves_at_once_do_not_mix)
+TEST_EACH(two_saves_at_once_do_not_mix, 2)
 {
+    drafts_need_names = _i;
     struct file_writer *first = NULL;
     ASSERT_OK(snni_file_create("a", &first));
     ASSERT_OK(snni_file_write(first, "f_rst", 5));
@@ -174,6 +184,7 @@ END_TEST
 TEST(a_save_whose_draft_was_taken_over_fails_and_leaves_the_old_file)
 {
     struct file_writer *first = NULL, *second = NULL;
+    drafts_need_names = true;
     test_write_text("a", "old");
     ASSERT_OK(snni_file_create("a", &first));
     ck_assert_int_eq(unlink(".a.draft0"), 0);
@@ -251,6 +262,65 @@ TEST(a_file_that_is_loaded_may_be_cut_short_meanwhile)
     ASSERT_OK(snni_file_load("a", &file));
     ck_assert_int_eq(truncate("a", 0), 0);
     ck_assert(file.size == 7 && !memcmp(file.bytes, "input 3", 7) && (uintptr_t)file.bytes % 64 == 0);
+    snni_file_unmap(&file);
+}
+END_TEST
+
+/* ---- Descriptors ---- */
+
+static const char *descriptor_path(const char *folder, int file)
+{
+    static char path[64];
+    snprintf(path, sizeof path, "%s/%d", folder, file);
+    return path;
+}
+
+TEST_EACH(a_descriptor_is_written_where_it_stands_and_no_file_appears, 2)
+{
+    const int file = open("a", O_RDWR | O_CREAT, 0600);
+    ck_assert(write(file, "log ", 4) == 4 && unlink("a") == 0);
+    const char *path = descriptor_path(_i ? "/dev/fd" : "/proc/self/fd", file);
+    struct file_lock *lock = NULL;
+    ASSERT_OK(snni_file_lock(path, &lock));
+    ASSERT_OK(snni_file_save(path, "new", 3));
+    ck_assert_int_eq(count_files(), 0);
+    snni_file_unlock(lock);
+    ck_assert_int_eq(write(file, "!", 1), 1);
+    assert_holds(path, "log new!");
+}
+END_TEST
+
+TEST(a_second_save_to_a_descriptor_replaces_the_first)
+{
+    const char *path = descriptor_path("/proc/self/fd", open("a", O_WRONLY | O_CREAT, 0600));
+    ASSERT_OK(snni_file_save(path, "--MAGIC- first one", 18));
+    ASSERT_OK(snni_file_save(path, "--MAGIC- second", 15));
+    assert_holds("a", "--MAGIC- second");
+}
+END_TEST
+
+TEST(what_is_printed_to_a_closed_stream_does_not_end_up_in_a_file)
+{
+    struct file_writer *file = NULL;
+    close(STDERR_FILENO);
+    ASSERT_OK(snni_file_create("a", &file));
+    ASSERT_OK(snni_file_write(file, "new", 3));
+    ck_assert_int_eq(write(STDERR_FILENO, "a notice", 8), -1);
+    ASSERT_OK(snni_file_commit(file));
+    assert_holds("a", "new");
+}
+END_TEST
+
+TEST(a_mapped_file_gives_no_bytes_once_it_is_overwritten)
+{
+    struct mapping file;
+    char bytes[3];
+    test_write_text("a", "old");
+    ck_assert_int_eq(utimes("a", (struct timeval[2]){{1, 0}, {1, 0}}), 0);
+    ASSERT_OK(snni_file_map("a", &file));
+    ASSERT_OK(snni_mapping_read(&file, file.bytes, 3, bytes, "a"));
+    test_write_text("a", "new");
+    ASSERT_FAILS(snni_mapping_read(&file, file.bytes, 3, bytes, "a"), SNN_ERROR_IO, "a was overwritten");
     snni_file_unmap(&file);
 }
 END_TEST

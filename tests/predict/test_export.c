@@ -111,10 +111,8 @@ TEST_EACH(exported_code_compiles_without_a_warning, sizeof compilers / sizeof *c
 {
     char command[512];
     snprintf(command, sizeof command, "%s --version > /dev/null 2>&1", compilers[_i]);
-    if (!runs(command)) {
-        printf("skipped: there is no %s\n", compilers[_i]);
-        return;
-    }
+    if (!runs(command))
+        test_skip(compilers[_i]);
     snn_model *table = table_model(), *deep = parsed(every_node);
     deep->weights[0] = -INFINITY;
     deep->weights[1] = 1e-44F;

@@ -28,6 +28,22 @@ void test_skip_all(const char *reason)
     exit(EXIT_SKIPPED);
 }
 
+/* Each test is a process of its own, so it leaves word in a file. */
+static const char *skip_marker(void)
+{
+    static char path[sizeof root + 8];
+    snprintf(path, sizeof path, "%s/skipped", root);
+    return path;
+}
+
+void test_skip(const char *reason)
+{
+    printf("skipped %s: %s\n", tcase_name(), reason);
+    fflush(stdout);
+    test_write_text(skip_marker(), "");
+    _exit(EXIT_SUCCESS);
+}
+
 void test_write_file(const char *path, const void *bytes, size_t size)
 {
     FILE *file = fopen(path, "wb");
@@ -91,6 +107,7 @@ int main(int argc, char **argv)
     srunner_run_all(runner, CK_ENV);
     const int failed = srunner_ntests_failed(runner);
     srunner_free(runner);
+    const int passed = access(skip_marker(), F_OK) == 0 ? EXIT_SKIPPED : EXIT_SUCCESS;
     nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    return failed ? EXIT_FAILURE : passed;
 }

@@ -33,6 +33,9 @@ void test_register(const TTest *const *test, int cases);
  * that finds a whole file's precondition missing. */
 _Noreturn void test_skip_all(const char *reason);
 
+/* Ends one test that cannot run here. Unless another fails, the program then reports itself skipped. */
+_Noreturn void test_skip(const char *reason);
+
 void test_write_file(const char *path, const void *bytes, size_t size);
 void test_write_text(const char *path, const char *text);
 
