@@ -83,6 +83,8 @@ void snn_dataset_free(snn_dataset *dataset)
         return;
     for (int i = 0; i < BLOCKS && !dataset->mapping.bytes; i++)
         free((void *)dataset->blocks[i]);
+    if (!dataset->mapping.bytes)
+        free((void *)dataset->marks);
     snni_file_unmap(&dataset->mapping);
     snni_columns_free(&dataset->columns);
     snni_reading_free(&dataset->reading);
@@ -130,6 +132,25 @@ uint64_t snn_dataset_checksum(const snn_dataset *dataset)
 const snn_column_info *snn_dataset_column(const snn_dataset *dataset, size_t index)
 {
     return index < dataset->columns.width ? &dataset->info[index] : NULL;
+}
+
+size_t snn_dataset_line(const snn_dataset *dataset, size_t row)
+{
+    size_t line = 0;
+    for (size_t low = 0, high = row < dataset->rows ? dataset->mark_count : 0; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        struct line_mark mark;
+        if (snni_mapping_read(&dataset->mapping, dataset->marks + middle * sizeof mark, sizeof mark, &mark,
+                              dataset->columns.file) != SNN_OK)
+            return 0;
+        if (mark.row > row) {
+            high = middle;
+        } else {
+            line = mark.line + (row - mark.row);
+            low = middle + 1;
+        }
+    }
+    return line;
 }
 
 bool snn_dataset_image(const snn_dataset *dataset, size_t *width, size_t *height)

@@ -10,6 +10,11 @@
 /* The inputs lie apart from the targets and the weight, so that training can use them in place. */
 enum block { BLOCK_INPUTS, BLOCK_ANSWERS, BLOCKS };
 
+/* A row that did not begin one line after the row before it. Files hold these as they lie in memory. */
+struct line_mark {
+    uint64_t row, line;
+};
+
 struct snn_dataset {
     struct columns columns;
     uint64_t rows, checksum;
@@ -26,6 +31,8 @@ struct snn_dataset {
     snn_column_info *info;
 
     const uint8_t *blocks[BLOCKS];
+    const uint8_t *marks; /* [mark_count] of struct line_mark, which lie with the blocks */
+    size_t mark_count;
     struct mapping mapping;   /* where the blocks lie; if it is empty, they are to be freed */
     char *path, *labels_path; /* absolute; NULL for what was no file */
 };
@@ -68,6 +75,9 @@ snn_status snni_dataset_deliver(snn_status status, snn_dataset **data);
 /* ---- The .snnd file: docs/dataset-format.md gives the fields ---- */
 
 extern const char *const snni_block_sections[BLOCKS];
+
+/* Adds the sections of the answers and of the rows' lines. */
+snn_status snni_dataset_write_answers(const snn_dataset *data, struct container_writer *writer);
 
 /* Adds the section that describes the blocks. */
 void snni_dataset_describe(const snn_dataset *data, struct container_writer *writer);

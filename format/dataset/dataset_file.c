@@ -10,6 +10,7 @@ enum {
     FLAG_LABELS_APART = 2,
     FLAG_SETTLED = 4,
     FLAG_ARRAYS = 8,
+    PIECE_BYTES = 64 << 10,
     SMALLEST_COLUMN = 24 /* bytes */
 };
 
@@ -42,16 +43,35 @@ void snni_dataset_describe(const snn_dataset *data, struct container_writer *wri
     snni_reading_write(data->reading, writer);
 }
 
+/* The bytes lie with the dataset's blocks. They are read, not touched, so that they do not stay resident. */
+static snn_status write_section(const snn_dataset *data, const char *type, uint32_t flags,
+                                const uint8_t *bytes, size_t size, struct container_writer *writer)
+{
+    uint8_t *piece = snni_allocate(PIECE_BYTES, 1);
+    snn_status status = piece ? SNN_OK : SNN_ERROR_MEMORY;
+    snni_section_begin(writer, type, flags);
+    for (size_t done = 0; status == SNN_OK && done < size; done += PIECE_BYTES) {
+        const size_t length = smaller(size - done, PIECE_BYTES);
+        status = snni_mapping_read(&data->mapping, bytes + done, length, piece, data->columns.file);
+        if (status == SNN_OK)
+            status = snni_section_write(writer, piece, length);
+    }
+    snni_section_end(writer);
+    free(piece);
+    return status;
+}
+
 static snn_status write_block(const snn_dataset *data, enum block block, struct container_writer *writer)
 {
-    struct scan scan;
-    snni_scan_open(&scan, data, all_rows(data), (enum scanned)(1 << block));
-    snni_section_begin(writer, snni_block_sections[block], 0);
-    while (snni_scan_refill(&scan))
-        scan.status =
-            snni_section_write(writer, scan.record.in[block], (1 + scan.waiting) * data->pitch[block]);
-    snni_section_end(writer);
-    return snni_scan_close(&scan);
+    return write_section(data, snni_block_sections[block], 0, data->blocks[block],
+                         data->rows * data->pitch[block], writer);
+}
+
+snn_status snni_dataset_write_answers(const snn_dataset *data, struct container_writer *writer)
+{
+    TRY(write_block(data, BLOCK_ANSWERS, writer));
+    const size_t size = data->mark_count * sizeof(struct line_mark);
+    return size ? write_section(data, "LINE", SECTION_OPTIONAL, data->marks, size, writer) : SNN_OK;
 }
 
 snn_status snn_dataset_save(const snn_dataset *dataset, const char *path)
@@ -61,12 +81,12 @@ snn_status snn_dataset_save(const snn_dataset *dataset, const char *path)
         return snni_fail(SNN_ERROR_ARGUMENT, "saving a dataset takes a dataset and a path");
     TRY(snni_dataset_need_rows(dataset));
     TRY(snni_container_create(path, CONTAINER_DATASET, &writer));
-    for (enum block block = 0; block < BLOCKS; block++) {
-        const snn_status status = write_block(dataset, block, writer);
-        if (status != SNN_OK) {
-            snni_container_abandon(writer);
-            return status;
-        }
+    snn_status status = write_block(dataset, BLOCK_INPUTS, writer);
+    if (status == SNN_OK)
+        status = snni_dataset_write_answers(dataset, writer);
+    if (status != SNN_OK) {
+        snni_container_abandon(writer);
+        return status;
     }
     snni_dataset_describe(dataset, writer);
     return snni_container_commit(writer);
@@ -143,7 +163,7 @@ static snn_status read_description(snn_dataset *data, const struct container *co
     return SNN_OK;
 }
 
-/* Places in lists of categories are used as indices, so each is checked. Answers have no gaps. */
+/* Places in lists of categories are used as indices, so each is checked. No answer is missing. */
 static bool needs_checking(const struct column *column)
 {
     return column->role != ROLE_DROPPED && (column->role != ROLE_INPUT || has_categories(column));
@@ -190,6 +210,11 @@ snn_status snni_dataset_open(snn_dataset *data, const char *name)
         if (section.flags & SECTION_DEFLATED || section.size != data->rows * data->pitch[i])
             return snni_section_invalid(&container, snni_block_sections[i]);
         data->blocks[i] = section.bytes;
+    }
+    struct section lines;
+    if (snni_container_find(&container, "LINE", &lines) && !(lines.flags & SECTION_DEFLATED)) {
+        data->marks = lines.bytes;
+        data->mark_count = lines.size / sizeof(struct line_mark);
     }
     snni_mapping_release(&data->mapping); /* touching a header may have brought in megabytes around it */
     return check_values(data, &container);

@@ -46,11 +46,12 @@ static snn_status link_names(const struct linking *job, char *const *names, uint
         int32_t place = i < count ? (int32_t)i : ABSENT;
         if (!job->columns->arrays)
             place = snni_lexicon_find(&link->lexicon, &cell, &loosely);
-        link->meanings[i] = place;
+        const bool missing = place == ABSENT && !classes && snni_is_usually_missing(cell.text);
+        link->meanings[i] = missing ? (double)NAN : place;
         if (loosely && loose++ < MOST_NOTICES)
             snni_notice(job->settings, "the %s \"%s\" in %s of %s is taken for the model's \"%s\"", noun,
                         snni_excerpt(cell.text).text, title.text, file, snni_excerpt(names[place]).text);
-        if (place == ABSENT && unknown++ < (classes ? MOST_NOTICES : 1))
+        if (place == ABSENT && !missing && unknown++ < (classes ? MOST_NOTICES : 1))
             snni_notice(job->settings, "the %s \"%s\" in %s of %s is new to the model, and counts as %s",
                         noun, snni_excerpt(cell.text).text, title.text, file,
                         classes ? "wrong" : "none of those it knows");

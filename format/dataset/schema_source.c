@@ -48,6 +48,40 @@ static snn_status name_unused(const struct columns *columns, struct schema *sche
     return SNN_OK;
 }
 
+static snn_status find_date_kind(const snn_dataset *data, const struct column *target, uint8_t *kind)
+{
+    enum { LONGEST_DURATION = 5 /* days: a time has at most 99 hours */ };
+    double farthest = 0;
+    bool fractions = false;
+    struct scan scan;
+    snni_scan_open(&scan, data, all_rows(data), (enum scanned)(1 << block_of(target)));
+    while (scan_next(&scan)) {
+        const double days = stored_value(&scan.record, target);
+        farthest = fmax(farthest, fabs(days));
+        fractions |= days != floor(days);
+    }
+    if (farthest < LONGEST_DURATION)
+        *kind = farthest <= 1 ? SNN_DATE_TIME : SNN_DATE_DURATION;
+    else
+        *kind = !strcmp(target->unit, ZONED_UNIT) ? SNN_DATE_UTC
+                : fractions                       ? SNN_DATE_TIMESTAMP
+                                                  : SNN_DATE_DAY;
+    return snni_scan_close(&scan);
+}
+
+static snn_status describe_dates(const snn_dataset *data, struct schema *schema)
+{
+    for (uint32_t i = 0; i < schema->target_count; i++) {
+        const struct column *target = &data->columns.at[schema->target_positions[i]];
+        if (target->kind != COLUMN_DATE)
+            continue;
+        if (!schema->target_dates)
+            schema->target_dates = snni_allocate(schema->target_count, sizeof *schema->target_dates);
+        TRY(schema->target_dates ? find_date_kind(data, target, &schema->target_dates[i]) : SNN_ERROR_MEMORY);
+    }
+    return SNN_OK;
+}
+
 snn_status snni_schema_describe_source(const snn_dataset *data, struct schema *schema)
 {
     const struct columns *columns = &data->columns;
@@ -65,6 +99,7 @@ snn_status snni_schema_describe_source(const snn_dataset *data, struct schema *s
         status = name_unused(columns, schema, used);
     free(used);
     TRY(status);
+    TRY(describe_dates(data, schema));
     schema->conventions = data->conventions;
     schema->source_width = data->columns.labels_apart && width == count ? 0 : width;
     return snni_reading_copy(data->reading, &schema->reading);

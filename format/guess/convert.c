@@ -4,6 +4,7 @@
 
 #include "format/base/memory.h"
 #include "format/dataset/match.h"
+#include "format/guess/column_lists.h"
 #include "format/guess/inherit.h"
 #include "format/guess/pack.h"
 #include "format/guess/roles.h"

@@ -20,17 +20,20 @@ struct packing {
     uint32_t run_count;
     uint8_t *batch[BLOCKS];
     uint32_t crcs[BLOCKS];
+    struct byte_writer marks; /* of the batch's lines */
+    uint64_t next_line;       /* on which a row needs no mark */
 
     /* The rows go to a scratch file if there is one, and else stay in the batch. With a writer, the inputs go
      * straight to that, and only the answers wait their turn. */
-    int scratch;             /* or -1 */
-    uint64_t starts[BLOCKS]; /* in that file */
+    int scratch;                          /* or -1 */
+    uint64_t starts[BLOCKS], marks_start; /* in that file */
     struct container_writer *writer;
 };
 
 static void end_packing(struct packing *job)
 {
     free(job->runs);
+    free(job->marks.bytes);
     free(job->batch[BLOCK_INPUTS]);
     free(job->batch[BLOCK_ANSWERS]);
     snni_container_abandon(job->writer);
@@ -63,7 +66,7 @@ static snn_status changed(const struct packing *job)
     return snni_fail(SNN_ERROR_IO, "%s changed while it was being read", job->data->columns.file);
 }
 
-/* Clears `answered` if the cell is a gap in the answers. */
+/* Clears `answered` if the cell is a missing target or weight. */
 static snn_status pack_cell(const struct packing *job, uint32_t index, uint8_t *const rows[BLOCKS],
                             bool *answered)
 {
@@ -123,7 +126,22 @@ static snn_status flush(struct packing *job, size_t rows)
                                    size));
     }
     data->rows += rows;
-    return SNN_OK;
+    const uint64_t place = job->marks_start + data->mark_count * sizeof(struct line_mark);
+    data->mark_count += job->marks.size / sizeof(struct line_mark);
+    const size_t size = job->marks.size;
+    job->marks.size = 0;
+    if (job->marks.failed)
+        return SNN_ERROR_MEMORY;
+    return job->scratch >= 0 && size ? snni_scratch_write(job->scratch, place, job->marks.bytes, size)
+                                     : SNN_OK;
+}
+
+static void mark_line(struct packing *job, uint64_t row)
+{
+    const struct line_mark mark = {row, job->table->data.line};
+    if (mark.line != job->next_line)
+        snni_put_bytes(&job->marks, &mark, sizeof mark);
+    job->next_line = mark.line + 1;
 }
 
 static snn_status pack_rows(struct packing *job)
@@ -145,7 +163,8 @@ static snn_status pack_rows(struct packing *job)
         bool answered;
         TRY(snni_table_next(job->table, true, &arrival));
         TRY(arrival == ROW_READY ? pack_row(job, held, &answered) : changed(job));
-        held += answered;
+        if (answered)
+            mark_line(job, data->rows + held++);
         if (held == capacity) {
             TRY(flush(job, held));
             held = 0;
@@ -179,19 +198,23 @@ static snn_status pack_in_memory(struct packing *job)
         job->data->blocks[i] = job->batch[i];
         job->batch[i] = NULL;
     }
+    job->data->marks = job->marks.bytes;
+    job->marks.bytes = NULL;
     return SNN_OK;
 }
 
+/* Leaves the dataset without its inputs if they have gone to a writer. */
 static snn_status pack_in_scratch(struct packing *job)
 {
     snn_dataset *data = job->data;
-    if (data->pitch[BLOCK_ANSWERS])
-        job->starts[BLOCK_ANSWERS] = job->survey->rows * data->pitch[BLOCK_INPUTS];
+    job->starts[BLOCK_ANSWERS] = job->writer ? 0 : job->survey->rows * data->pitch[BLOCK_INPUTS];
+    job->marks_start = job->starts[BLOCK_ANSWERS] + job->survey->rows * data->pitch[BLOCK_ANSWERS];
     TRY(snni_file_scratch(&job->scratch));
     TRY(pack_rows(job));
     TRY(snni_file_map_open(job->scratch, data->columns.file, &data->mapping));
-    for (int i = 0; i < BLOCKS; i++)
-        data->blocks[i] = data->mapping.bytes + job->starts[i];
+    data->blocks[BLOCK_INPUTS] = job->writer ? NULL : data->mapping.bytes;
+    data->blocks[BLOCK_ANSWERS] = data->mapping.bytes + job->starts[BLOCK_ANSWERS];
+    data->marks = data->mapping.bytes + job->marks_start;
     return SNN_OK;
 }
 
@@ -203,33 +226,13 @@ snn_status snni_pack_dataset(struct table *table, const struct survey *survey, s
     return status;
 }
 
-static snn_status write_answers(struct packing *job)
-{
-    const snn_dataset *data = job->data;
-    const size_t size = data->rows * data->pitch[BLOCK_ANSWERS];
-    uint8_t *piece = job->batch[BLOCK_INPUTS];
-    struct mapping answers = {0};
-    snn_status status = snni_file_map_open(job->scratch, "a temporary file", &answers);
-    snni_section_begin(job->writer, snni_block_sections[BLOCK_ANSWERS], 0);
-    for (size_t done = 0; status == SNN_OK && done < size; done += BATCH_BYTES) {
-        const size_t length = smaller(size - done, BATCH_BYTES);
-        status = snni_mapping_read(&answers, answers.bytes + done, length, piece, "a temporary file");
-        if (status == SNN_OK)
-            status = snni_section_write(job->writer, piece, length);
-    }
-    snni_section_end(job->writer);
-    snni_file_unmap(&answers);
-    return status;
-}
-
 static snn_status write_file(struct packing *job, const char *path)
 {
-    TRY(snni_file_scratch(&job->scratch));
     TRY(snni_container_create(path, CONTAINER_DATASET, &job->writer));
     snni_section_begin(job->writer, snni_block_sections[BLOCK_INPUTS], 0);
-    TRY(pack_rows(job));
+    TRY(pack_in_scratch(job));
     snni_section_end(job->writer);
-    TRY(write_answers(job));
+    TRY(snni_dataset_write_answers(job->data, job->writer));
     snni_dataset_describe(job->data, job->writer);
     struct container_writer *writer = job->writer;
     job->writer = NULL;

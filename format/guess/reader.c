@@ -7,6 +7,7 @@
 #include "format/dataset/link.h"
 #include "format/dataset/match.h"
 #include "format/dataset/scan.h"
+#include "format/guess/column_lists.h"
 #include "format/guess/guess.h"
 #include "format/guess/inherit.h"
 #include "format/read/text.h"
@@ -15,7 +16,13 @@ struct input {
     struct lexicon categories;
     unsigned shows;   /* conventions, so far */
     unsigned assumed; /* conventions on which a value that was given depends */
+    bool filled;      /* some row has had a value */
     bool told_loose, told_new;
+};
+
+struct given_row {
+    uint64_t line;
+    bool bad;
 };
 
 struct snn_reader {
@@ -29,12 +36,16 @@ struct snn_reader {
     struct match match;
     struct input *inputs;
     unsigned shows;
-    bool all_numbers;
+    bool all_numbers, had_bytes;
     snn_dataset *data;
     struct links links;
     struct scan scan;
     size_t row;
 
+    bool misread; /* rows that were given have turned out wrong, so no later one may hide that */
+    bool ended;
+
+    struct byte_writer given; /* a struct given_row for each row of the latest call */
     size_t *kept, kept_count;
     struct byte_writer kept_text, kept_starts;
     snn_status failure; /* waits until the rows before it have been given */
@@ -64,6 +75,7 @@ static snn_status bind_table(snn_reader *reader)
     }
     TRY(find_target(reader));
     TRY(snni_match(&reader->table.columns, &reader->schema, reader->settings, &reader->match));
+    TRY(snni_table_bind(&reader->table, &reader->schema, reader->match.inputs, &(bool){false}));
     reader->inputs = snni_allocate(reader->schema.column_count, sizeof *reader->inputs);
     if (!reader->inputs)
         return SNN_ERROR_MEMORY;
@@ -124,6 +136,7 @@ void snn_reader_free(snn_reader *reader)
     snn_settings_free(reader->settings);
     free(reader->inputs);
     free(reader->match.inputs);
+    free(reader->given.bytes);
     free(reader->kept);
     free(reader->kept_text.bytes);
     free(reader->kept_starts.bytes);
@@ -138,6 +151,8 @@ static double read_category(snn_reader *reader, uint32_t index, const struct cel
     struct input *input = &reader->inputs[index];
     bool loosely;
     const int32_t place = snni_lexicon_find(&input->categories, cell, &loosely);
+    if (place == ABSENT && cell->text && snni_is_usually_missing(cell->text))
+        return NAN;
     bool *told = loosely ? &input->told_loose : &input->told_new;
     if ((loosely || place == ABSENT) && !*told) {
         const uint32_t column = reader->match.inputs[index];
@@ -154,16 +169,13 @@ static double read_category(snn_reader *reader, uint32_t index, const struct cel
 }
 
 /* What is wrong with a cell where the model takes a number, or NULL. */
-static const char *judge_number(const struct input *input, const struct schema_column *column,
-                                const struct cell *cell)
+static const char *judge_number(const struct schema_column *column, const struct cell *cell)
 {
     const bool money = *cell->unit == '$' || !strcmp(cell->unit, "€") || !strcmp(cell->unit, "£");
     if (cell->kind == CELL_TEXT || (cell->kind == CELL_QUANTITY && !*column->unit && !money))
         return "is not a number, which the model takes here";
     if (cell->kind == CELL_QUANTITY && *column->unit && strcmp(cell->unit, column->unit) != 0)
         return "is in another unit than the model was trained on";
-    if (cell->shows & ~prefer_conventions(input->assumed, cell->shows))
-        return "shows that rows above it were misread; --decimal or --dates says how the table is written";
     return cell->ambiguous ? snni_ambiguity_message(cell->needs) : NULL;
 }
 
@@ -175,11 +187,16 @@ static snn_status read_value(snn_reader *reader, uint32_t index, double *value)
     const unsigned conventions = snni_table_conventions(&reader->table, input->shows, reader->shows);
     struct cell cell;
     snni_table_cell(&reader->table, column, conventions, &cell);
+    input->filled |= cell.kind > (known->category_count ? CELL_MISSING : CELL_VAGUE);
     if (known->category_count) {
         *value = cell.kind == CELL_MISSING ? NAN : read_category(reader, index, &cell);
         return SNN_OK;
     }
-    const char *complaint = judge_number(input, known, &cell);
+    const char *complaint = judge_number(known, &cell);
+    reader->misread = !complaint && cell.shows & ~prefer_conventions(input->assumed, cell.shows);
+    if (reader->misread)
+        complaint =
+            "shows that rows above it were misread; --decimal or --dates says how the table is written";
     if (complaint) {
         const struct located_cell seen = snni_table_locate(&reader->table, column, &cell);
         return snni_table_refuse(&reader->table, column, &seen, complaint);
@@ -202,18 +219,19 @@ static void keep_text(snn_reader *reader, const char *text, double value, int di
     snni_put_bytes(&reader->kept_text, text, strlen(text) + 1);
 }
 
-static snn_status keep_row(snn_reader *reader)
+/* A row that could not be cut into its cells keeps empty ones. */
+static snn_status keep_row(snn_reader *reader, bool has_cells)
 {
     enum { FLOAT_DIGITS = 7 };
     for (size_t i = 0; i < reader->kept_count; i++) {
         const struct column *column = &reader->columns->at[reader->kept[i]];
-        struct cell cell = {0};
+        struct cell cell = {.value = NAN};
         if (reader->data) {
             cell.value = stored_value(&reader->scan.record, column);
             cell.text = has_categories(column) && !isnan(cell.value)
                             ? column->categories[(uint32_t)cell.value]
                             : NULL;
-        } else {
+        } else if (has_cells) {
             snni_table_cell(&reader->table, (uint32_t)reader->kept[i], 0, &cell);
         }
         keep_text(reader, cell.text, cell.value,
@@ -257,32 +275,83 @@ const char *snn_reader_column_name(const snn_reader *reader, size_t column)
 
 /* ---- Rows ---- */
 
-static snn_status read_row(snn_reader *reader, bool wait, double *values, enum arrival *arrival)
+static snn_status read_values(snn_reader *reader, double *values)
 {
     const uint32_t count = reader->schema.column_count;
-    *arrival = reader->data && scan_next(&reader->scan) ? ROW_READY : ROWS_ENDED;
-    TRY(reader->scan.status);
-    if (reader->inputs)
-        TRY(snni_table_next(&reader->table, wait, arrival));
-    if (*arrival != ROW_READY)
-        return SNN_OK;
-    const uint8_t *bytes = reader->all_numbers ? reader->table.data.bytes : NULL;
-    if (reader->data)
-        snni_links_read(&reader->links, &reader->scan.record, 0, count, values);
+    const uint8_t *bytes = reader->all_numbers ? table_bytes(&reader->table) : NULL;
+    reader->had_bytes |= bytes != NULL;
     for (uint32_t i = 0; bytes && i < count; i++)
         values[i] = bytes[reader->match.inputs[i]];
-    for (uint32_t i = 0; !bytes && reader->inputs && i < count; i++)
+    for (uint32_t i = 0; !bytes && i < count; i++)
         TRY(read_value(reader, i, &values[i]));
-    if (!reader->data && reader->row == 0)
+    if (reader->row == 0)
         snni_notice_dim_pixels(&reader->schema, values, reader->columns->file, reader->settings);
-    TRY(keep_row(reader));
-    reader->row++;
     return SNN_OK;
+}
+
+static snn_status give_row(snn_reader *reader, struct given_row row, bool has_cells)
+{
+    reader->row++;
+    snni_put_bytes(&reader->given, &row, sizeof row);
+    return reader->given.failed ? SNN_ERROR_MEMORY : keep_row(reader, has_cells);
+}
+
+static void notice_empty_inputs(snn_reader *reader)
+{
+    for (uint32_t i = 0; reader->row && !reader->had_bytes && i < reader->schema.column_count; i++)
+        if (!reader->inputs[i].filled)
+            snni_table_notice_empty(&reader->table, reader->match.inputs[i]);
+    reader->ended = true;
+}
+
+static snn_status read_table_row(snn_reader *reader, bool wait, double *values, enum arrival *arrival)
+{
+    const snn_status cut = snni_table_next(&reader->table, wait, arrival);
+    if (cut == SNN_OK && *arrival == ROWS_ENDED)
+        notice_empty_inputs(reader);
+    if (cut == SNN_OK && *arrival != ROW_READY)
+        return SNN_OK;
+    const snn_status status = cut == SNN_OK ? read_values(reader, values) : cut;
+    const bool bad =
+        status == SNN_ERROR_DATA && reader->settings->table.bad_rows == BAD_ROWS_BLANK && !reader->misread;
+    TRY(bad ? SNN_OK : status);
+    if (bad)
+        snni_notice(reader->settings, "leaving a row unanswered: %s", snn_last_error());
+    for (uint32_t i = 0; bad && i < reader->schema.column_count; i++)
+        values[i] = NAN;
+    *arrival = ROW_READY;
+    return give_row(reader, (struct given_row){reader->table.data.line, bad}, cut == SNN_OK);
+}
+
+static snn_status read_row(snn_reader *reader, bool wait, double *values, enum arrival *arrival)
+{
+    if (reader->inputs && !reader->ended)
+        return read_table_row(reader, wait, values, arrival);
+    *arrival = reader->data && scan_next(&reader->scan) ? ROW_READY : ROWS_ENDED;
+    if (*arrival != ROW_READY)
+        return reader->scan.status;
+    snni_links_read(&reader->links, &reader->scan.record, 0, reader->schema.column_count, values);
+    return give_row(reader, (struct given_row){0}, true);
+}
+
+bool snn_reader_is_bad(const snn_reader *reader, size_t row)
+{
+    const struct given_row *given = (const void *)reader->given.bytes;
+    return row < reader->given.size / sizeof *given && given[row].bad;
+}
+
+size_t snn_reader_line(const snn_reader *reader, size_t row)
+{
+    const struct given_row *given = (const void *)reader->given.bytes;
+    const size_t count = reader->given.size / sizeof *given;
+    if (row >= count)
+        return 0;
+    return reader->data ? snn_dataset_line(reader->data, reader->row - count + row) : given[row].line;
 }
 
 snn_status snn_reader_next(snn_reader *reader, double *inputs, size_t capacity, size_t *rows)
 {
-    *rows = reader->kept_text.size = reader->kept_starts.size = 0;
+    *rows = reader->given.size = reader->kept_text.size = reader->kept_starts.size = 0;
     for (enum arrival arrival = ROW_READY;
          reader->failure == SNN_OK && arrival == ROW_READY && *rows < capacity;) {
         reader->failure =

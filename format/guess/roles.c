@@ -4,9 +4,8 @@
 #include <stdlib.h>
 
 #include "format/dataset/match.h"
+#include "format/guess/column_lists.h"
 #include "format/guess/guess.h"
-
-enum { MOST_NOTICES = 12 /* of columns that are left out */ };
 
 struct settling {
     struct table *table;
@@ -61,7 +60,7 @@ static void drop_useless(const struct settling *job)
             continue;
         }
         column->role = ROLE_DROPPED;
-        if (told++ < MOST_NOTICES)
+        if (told++ < MOST_COLUMN_NOTICES)
             snni_notice(job->table->settings, "leaving out %s: %s%s", snni_column_title(job->columns, i).text,
                         snni_drop_reason(column->reason),
                         !storable ? ""
@@ -216,6 +215,18 @@ static snn_status adopt_roles(const struct settling *job, const struct schema *s
     return SNN_OK;
 }
 
+static snn_status bind_inputs(const struct settling *job, const struct schema *schema, const uint32_t *inputs)
+{
+    bool changed;
+    TRY(snni_table_bind(job->table, schema, inputs, &changed));
+    if (changed)
+        TRY(snni_survey_run(job->survey, job->table));
+    for (uint32_t i = 0; i < schema->column_count; i++)
+        if (!tally_present(job->survey, &job->survey->tallies[inputs[i]]))
+            snni_table_notice_empty(job->table, inputs[i]);
+    return SNN_OK;
+}
+
 static snn_status follow_model(const struct settling *job)
 {
     struct schema copy = *job->table->schema, *schema = &copy;
@@ -228,6 +239,8 @@ static snn_status follow_model(const struct settling *job)
     snn_status status = snni_match(job->columns, schema, job->table->settings, &match);
     if (status == SNN_OK)
         status = adopt_roles(job, schema, &match);
+    if (status == SNN_OK)
+        status = bind_inputs(job, schema, match.inputs);
     job->columns->settled = true;
     free(match.inputs);
     return status;
@@ -250,11 +263,6 @@ snn_status snni_roles_settle(struct table *table, struct survey *survey, snn_dat
 
     for (uint32_t i = 0; i < survey->width; i++) {
         struct column *column = &table->columns.at[i];
-        if (column->role == ROLE_TARGET && column->kind == COLUMN_DATE && data->task == SNN_TASK_REGRESS &&
-            !table->schema)
-            snni_notice(table->settings,
-                        "%s holds dates, which are answered as days since 1899-12-30, as in a spreadsheet",
-                        snni_column_title(&table->columns, i).text);
         const bool classes = column->role == ROLE_TARGET && data->task == SNN_TASK_CLASSIFY;
         if ((column->role == ROLE_TARGET || column->role == ROLE_WEIGHT) && classes != has_categories(column))
             column->kind = classes ? COLUMN_CATEGORY : COLUMN_NUMBER;

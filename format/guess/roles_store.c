@@ -58,10 +58,10 @@ static snn_status check_classes(const struct table *table, const struct survey *
                : SNN_OK;
 }
 
-static uint32_t size_of_numbers(const struct tally *tally, bool gaps)
+static uint32_t size_of_numbers(const struct tally *tally, bool incomplete)
 {
     const double largest = fmax(fabs(tally->least), fabs(tally->most)), range = tally->most - tally->least;
-    if (!gaps && !tally->fractional && tally->least >= 0 && tally->most <= UINT8_MAX)
+    if (!incomplete && !tally->fractional && tally->least >= 0 && tally->most <= UINT8_MAX)
         return 1;
     const bool far = range > 0 && largest > FARTHEST_IN_FLOAT * range;
     const bool out_of_reach = largest > 1 / FLT_EPSILON || largest < FLT_MIN / FLT_EPSILON;
@@ -90,16 +90,18 @@ static snn_status store_column(struct table *table, struct survey *survey, uint3
     column->missing = tally->counts[CELL_MISSING] + (has_categories(column) ? 0 : tally->counts[CELL_VAGUE]);
     if (column->role == ROLE_DROPPED)
         return SNN_OK;
-    const bool gaps = column->missing && column->role == ROLE_INPUT;
+    const bool incomplete = column->missing && column->role == ROLE_INPUT;
     if (!has_categories(column)) {
-        column->size = size_of_numbers(tally, gaps);
+        column->size = size_of_numbers(tally, incomplete);
         memcpy(column->unit, tally->unit, UNIT_SIZE);
+        if (column->role == ROLE_TARGET && tally->zoned)
+            memcpy(column->unit, ZONED_UNIT, sizeof ZONED_UNIT);
         return check_numbers(table, survey, index);
     }
     TRY(check_classes(table, survey, index));
     TRY(snni_dictionary_list(&tally->values, survey->requests[index].literal ? NULL : snni_fold,
                              &column->categories, &column->category_count));
-    column->size = gaps || column->category_count > UINT8_MAX + 1 ? sizeof(float) : 1;
+    column->size = incomplete || column->category_count > UINT8_MAX + 1 ? sizeof(float) : 1;
     tell_merged(table, index, &tally->values);
     return SNN_OK;
 }

@@ -75,6 +75,7 @@ static void tally_non_number(struct tally *tally, const struct table *table, uin
             first->line = 0;
         }
     }
+    tally->zoned |= cell->kind == CELL_DATE && *cell->unit;
     tally->infinities += cell->kind == CELL_TEXT && snni_is_infinity(cell->text);
     if (!first->line)
         *first = snni_table_locate(table, column, cell);
@@ -184,7 +185,7 @@ static snn_status tally_rows(struct survey *survey, struct table *table, struct 
         if (survey->rows == MAX_ROWS)
             return snni_fail(SNN_ERROR_LIMIT, "%s has more than the limit of %d rows", table->columns.file,
                              MAX_ROWS);
-        const bool quick = table->data.bytes != NULL;
+        const bool quick = table_bytes(table) != NULL;
         if (quick)
             tally_bytes(bytes->least, bytes->most, table->data.bytes, table->data.width);
         bytes->rows += quick;

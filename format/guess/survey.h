@@ -24,6 +24,7 @@ struct tally {
     bool breaks_count;        /* the values are not 0, 1, 2, ... or 1, 2, 3, ... */
     bool overflowed;          /* the dictionary lacks some values */
     bool mixed_units;
+    bool zoned; /* some timestamp names its zone */
     char unit[UNIT_SIZE];
     unsigned shows, needs;
     struct dictionary values;

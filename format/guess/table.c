@@ -6,6 +6,7 @@
 #include "format/base/memory.h"
 #include "format/base/number.h"
 #include "format/base/words.h"
+#include "format/guess/column_lists.h"
 #include "format/read/other_formats.h"
 
 /* Stops once the copy is longer than its header says, which opening it will report. */
@@ -30,7 +31,7 @@ static snn_status map_copy(struct stream *stream, struct mapping *mapping)
 }
 
 /* What comes through a pipe or gzip goes to a temporary file first. */
-static snn_status open_dataset(struct stream *stream, snn_dataset **dataset)
+static snn_status open_dataset(struct stream *stream, const char *missing, snn_dataset **dataset)
 {
     snn_dataset *data = *dataset = snni_allocate(1, sizeof *data);
     if (!data)
@@ -40,7 +41,8 @@ static snn_status open_dataset(struct stream *stream, snn_dataset **dataset)
     else
         TRY(map_copy(stream, &data->mapping));
     data->columns.fold = snni_fold;
-    return snni_dataset_open(data, stream->name);
+    TRY(snni_dataset_open(data, stream->name));
+    return snni_missing_check_dataset(missing, data);
 }
 
 /* Labels keep their names only where the data has names too. */
@@ -103,7 +105,8 @@ snn_status snni_table_open(struct table *table, const char *path, const snn_sett
     if (!eager || !strpbrk(stream_text(stream), "\r\n"))
         TRY(snni_stream_want(stream, eager ? 3 : SIGNATURE_BYTES));
     if (snni_container_recognise(stream_text(stream), stream_left(stream)))
-        return snni_dataset_deliver(open_dataset(stream, dataset), dataset);
+        return snni_dataset_deliver(open_dataset(stream, settings->table.missing, dataset), dataset);
+    TRY(snni_missing_parse(settings->table.missing, &table->missing));
     TRY(snni_source_open(&table->data, settings, schema, eager));
     if (settings->table.labels)
         TRY(snni_source_open_labels(&table->labels, settings, table->data.names != NULL, eager));
@@ -116,6 +119,8 @@ void snni_table_close(struct table *table)
     snni_source_close(&table->data);
     snni_source_close(&table->labels);
     snni_columns_free(&table->columns);
+    snni_missing_free(&table->missing);
+    free(table->known);
     *table = (struct table){0};
 }
 
@@ -144,6 +149,35 @@ snn_status snni_table_rewind(struct table *table)
     return table->labels.stream.name ? snni_source_rewind(&table->labels) : SNN_OK;
 }
 
+snn_status snni_table_bind(struct table *table, const struct schema *schema, const uint32_t *inputs,
+                           bool *changed)
+{
+    table->known = snni_allocate(table->columns.width, sizeof *table->known);
+    if (!table->known)
+        return SNN_ERROR_MEMORY;
+    for (uint32_t i = 0; i < schema->column_count; i++)
+        table->known[inputs[i]].complete = true;
+    for (uint32_t i = 0; i < schema->op_count; i++)
+        if (schema->ops[i].kind == COLUMN_OP_MISSING)
+            table->known[inputs[schema->ops[i].column]].complete = false;
+    *changed = false;
+    for (uint32_t i = 0; i < schema->column_count; i++) {
+        const struct schema_column *input = snni_schema_column(schema, i);
+        struct known_column *known = &table->known[inputs[i]];
+        for (uint32_t k = 0; known->complete && k < input->category_count; k++)
+            known->has_na |= snni_is_usually_missing(input->categories[k]);
+        *changed |= known->has_na && !table->missing.given;
+    }
+    return SNN_OK;
+}
+
+void snni_table_notice_empty(struct table *table, uint32_t column)
+{
+    if (table->known[column].complete && table->empty_told++ < MOST_COLUMN_NOTICES)
+        snni_notice(table->settings, "%s of %s has no values, though it had one in every training row",
+                    snni_column_title(&table->columns, column).text, table->columns.file);
+}
+
 static const struct source *source_of(const struct table *table, uint32_t *column)
 {
     if (*column < table->data.width)
@@ -152,8 +186,19 @@ static const struct source *source_of(const struct table *table, uint32_t *colum
     return &table->labels;
 }
 
+/* For a cell that has one of the usual spellings of a missing value. */
+static bool may_be_a_word(const struct table *table, uint32_t column)
+{
+    if (table->known && table->known[column].has_na)
+        return true;
+    const struct source *source = source_of(table, &column);
+    return !source->is_array && cell_is_quoted(&source->cells, column) &&
+           snni_quotes_mark_words(&source->cells);
+}
+
 void snni_table_cell(const struct table *table, uint32_t column, unsigned conventions, struct cell *cell)
 {
+    const uint32_t in_table = column;
     const struct source *source = source_of(table, &column);
     if (source->bytes) {
         *cell = number_cell(source->bytes[column]);
@@ -165,6 +210,10 @@ void snni_table_cell(const struct table *table, uint32_t column, unsigned conven
         if (cell->shows & ~prefer_conventions(table->given_conventions, cell->shows))
             *cell = (struct cell){.kind = CELL_TEXT, .value = NAN, .text = cell->text};
     }
+    if (table->missing.given)
+        snni_missing_apply(&table->missing, cell);
+    else if (cell->kind == CELL_MISSING && cell->text && *cell->text && may_be_a_word(table, in_table))
+        cell->kind = CELL_VAGUE;
 }
 
 unsigned snni_table_conventions(const struct table *table, unsigned column_shows, unsigned table_shows)
@@ -190,7 +239,7 @@ snn_status snni_table_refuse(const struct table *table, uint32_t column, const s
                              const char *complaint)
 {
     if (snni_is_infinity(cell->text))
-        complaint = "is infinite, which no network can take; put a number there, or leave a gap";
+        complaint = "is infinite, which no network can take; put a number there, or leave it empty";
     uint32_t within = column;
     const struct source *source = source_of(table, &within);
     struct column_title title = snni_column_title(&table->columns, column);

@@ -2,10 +2,17 @@
 #ifndef SNN_FORMAT_GUESS_TABLE_H
 #define SNN_FORMAT_GUESS_TABLE_H
 
-#include "format/dataset/columns.h"
-#include "format/dataset/dataset.h"
+#include "format/guess/missing.h"
 #include "format/read/name_hint.h"
 #include "format/read/source.h"
+
+enum { MOST_COLUMN_NOTICES = 12 /* of one kind */ };
+
+/* What a model's training rows had in one of the table's columns. */
+struct known_column {
+    bool complete; /* no missing value */
+    bool has_na;   /* a category such as "NA", and no missing value: so here too NA is that category */
+};
 
 struct table {
     struct columns columns; /* with the roles that the flags give */
@@ -15,6 +22,9 @@ struct table {
     uint64_t rows;               /* read so far */
     unsigned given_conventions;  /* by the flags */
     unsigned usual_conventions;  /* what is assumed where the table itself shows nothing */
+    struct missing missing;
+    struct known_column *known; /* [column], once the table is bound to a model; else NULL */
+    uint32_t empty_told;
 };
 
 /* Opens `path` as a table, or else as a .snnd file and sets `dataset`. With `eager`, the table is read only
@@ -29,6 +39,20 @@ snn_status snni_table_next(struct table *table, bool wait, enum arrival *arrival
 
 /* Starts again. What was said about the rows is not said twice. */
 snn_status snni_table_rewind(struct table *table);
+
+/* Takes note of what the model knows of its inputs, which are these columns. Sets `changed` if some cells
+ * will now be read otherwise. */
+snn_status snni_table_bind(struct table *table, const struct schema *schema, const uint32_t *inputs,
+                           bool *changed);
+
+/* For an input that had no value in any row. Says so, if the model never met it missing. */
+void snni_table_notice_empty(struct table *table, uint32_t column);
+
+/* The present row, if all its cells are bytes and none can be missing; else NULL. */
+static inline const uint8_t *table_bytes(const struct table *table)
+{
+    return table->missing.has_byte ? NULL : table->data.bytes;
+}
 
 /* A cell of the present row. Its text lasts until the next call on the table. */
 void snni_table_cell(const struct table *table, uint32_t column, unsigned conventions, struct cell *cell);

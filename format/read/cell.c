@@ -5,7 +5,7 @@
 #include "format/base/number.h"
 #include "format/read/text.h"
 
-static const char gaps[] = "|?|n/a|nan|-nan|null|<na>|#na|#n/a|#div/0!|#value!|#ref!|#num!|#name?|#null!|";
+static const char missing[] = "|?|n/a|nan|-nan|null|<na>|#na|#n/a|#div/0!|#value!|#ref!|#num!|#name?|#null!|";
 static const char vague[] = "|na|n.a.|n.a|nat|none|nil|\\n|missing|unknown|undefined|.|..|...|-|--|---|–|—|";
 
 /* Most cells are numbers as C writes them, and only the likes of 1.234 could mean something else. */
@@ -22,10 +22,15 @@ static bool read_plain_number(const char *text, size_t length, struct cell *cell
     return true;
 }
 
+/* NA is so only in capitals, as "Na" may be sodium. */
+bool snni_is_usually_missing(const char *text)
+{
+    return !strcmp(text, "NA") || snni_is_one_of(text, missing);
+}
+
 static void read_word(const char *text, struct cell *cell)
 {
-    /* In other cases than this, "Na" may be sodium. */
-    if (!strcmp(text, "NA") || snni_is_one_of(text, gaps)) {
+    if (snni_is_usually_missing(text)) {
         cell->kind = CELL_MISSING;
     } else if (snni_is_one_of(text, vague)) {
         cell->kind = CELL_VAGUE;

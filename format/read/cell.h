@@ -6,7 +6,7 @@
 
 enum cell_kind {
     CELL_MISSING,  /* empty, NA, ? */
-    CELL_VAGUE,    /* "none", "-": a gap among numbers, but a word among words */
+    CELL_VAGUE,    /* "none", "-": missing among numbers, but a word among words */
     CELL_NUMBER,   /* also -1.5e3, 1.234,5 and (12) */
     CELL_QUANTITY, /* $12, 12 kg */
     CELL_DATE,     /* in days since 1899-12-30, as spreadsheets count them */
@@ -27,14 +27,16 @@ enum convention {
     CONVENTIONS_DATE = CONVENTION_DAY_FIRST | CONVENTION_MONTH_FIRST,
 };
 
+#define ZONED_UNIT "UTC"
+
 struct cell {
     enum cell_kind kind;
-    double value;     /* NaN for a gap or text */
-    const char *text; /* NULL for a number that was never text */
-    uint8_t shows;    /* the convention that this cell proves */
-    uint8_t needs;    /* the pair of conventions on which its value depends */
-    bool ambiguous;   /* and neither was given, so the value is a guess */
-    char unit[UNIT_SIZE];
+    double value;         /* NaN for a missing value or text */
+    const char *text;     /* NULL for a number that was never text */
+    uint8_t shows;        /* the convention that this cell proves */
+    uint8_t needs;        /* the pair of conventions on which its value depends */
+    bool ambiguous;       /* and neither was given, so the value is a guess */
+    char unit[UNIT_SIZE]; /* of a quantity; ZONED_UNIT for a date that names its zone */
 };
 
 static inline struct cell number_cell(double value)
@@ -53,6 +55,9 @@ static inline bool is_value(const struct cell *cell)
 
 /* Whether text is infinity, as programs write it or as a number that is too large. Its cell is CELL_TEXT. */
 bool snni_is_infinity(const char *text);
+
+/* Whether text is one of the usual spellings of a missing value, such as NA. */
+bool snni_is_usually_missing(const char *text);
 
 /* `text` is clean and trimmed, ends in a NUL, and must outlive the cell. */
 void snni_cell_read(const char *text, size_t length, unsigned conventions, struct cell *cell);

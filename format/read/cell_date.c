@@ -116,7 +116,7 @@ static bool read_zone(const char *at, int *ahead)
     return !*at;
 }
 
-static bool read_time(const char *at, double *seconds)
+static bool read_time(const char *at, double *seconds, bool *zoned)
 {
     struct field parts[3] = {take_digits(&at)};
     int count = 1;
@@ -138,7 +138,9 @@ static bool read_time(const char *at, double *seconds)
     int hours = parts[0].value, ahead = 0;
     if (snni_is_one_of(at, "|am|pm|"))
         hours = hours % 12 + ((*at | 0x20) == 'p' ? 12 : 0);
-    else if (!read_zone(at, &ahead))
+    else if (read_zone(at, &ahead))
+        *zoned = *at != '\0';
+    else
         return false;
     *seconds = hours * 3600 + parts[1].value * 60 + parts[2].value - ahead + fraction;
     return true;
@@ -148,14 +150,17 @@ bool snni_read_date(const char *text, unsigned conventions, struct cell *cell)
 {
     struct cell date = *cell;
     double seconds = 0;
+    bool zoned = false;
     date.value = 0;
-    if (!read_time(text, &seconds)) {
+    if (!read_time(text, &seconds, &zoned)) {
         if (!take_day(&text, conventions, &date))
             return false;
         text += *text == ',';
-        if (*text && !((*text == 'T' || *text == ' ') && read_time(text + 1, &seconds)))
+        if (*text && !((*text == 'T' || *text == ' ') && read_time(text + 1, &seconds, &zoned)))
             return false;
     }
+    if (zoned)
+        memcpy(date.unit, ZONED_UNIT, sizeof ZONED_UNIT);
     date.kind = CELL_DATE;
     date.value += seconds / SECONDS_A_DAY;
     *cell = date;

@@ -50,12 +50,15 @@ size_t snn_model_classify(const snn_model *model, const double *outputs, double 
 {
     const size_t count = snn_model_outputs(model);
     const size_t best = count == 1 ? outputs[0] > snn_model_threshold(model) : largest_of(outputs, count);
-    for (size_t i = 0; i < count; i++)
+    bool finite = true;
+    for (size_t i = 0; i < count; i++) {
         probabilities[i] = outputs[i];
+        finite = finite && isfinite(outputs[i]);
+    }
     snni_class_probabilities(graph_output(&model->member.graph), model->member.recipe.loss, probabilities);
 
     /* The network had only a float's digits. */
     for (size_t i = 0; i < (count == 1 ? 2 : count); i++)
-        probabilities[i] = (float)probabilities[i];
-    return best;
+        probabilities[i] = finite ? (float)probabilities[i] : NAN;
+    return finite ? best : SNN_NO_CLASS;
 }

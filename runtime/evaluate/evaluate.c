@@ -67,7 +67,7 @@ static snn_status run(struct evaluation *evaluation, const snn_model *model, con
     struct score score;
     TRY(snni_loader_infer(evaluation->loader, evaluation->outputs, snni_scorer_add, evaluation->scorer,
                           &score));
-    snni_scorer_finish(evaluation->scorer);
+    TRY(snni_scorer_finish(evaluation->scorer));
     /* A row of an unknown class has no cross-entropy. */
     const size_t unscored = pairing->objective.loss == SNN_LOSS_CROSS_ENTROPY ? scores->unknown_rows : 0;
     scores->loss = score.loss / (double)larger(scores->rows - unscored, 1);

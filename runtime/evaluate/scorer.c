@@ -1,4 +1,4 @@
-/* The metrics of snn_evaluate(), each beside that of a guess. */
+/* The metrics of snn_evaluate(). */
 #include "runtime/evaluate/scorer.h"
 
 #include <stdlib.h>
@@ -6,6 +6,7 @@
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
 #include "runtime/evaluate/auc.h"
+#include "runtime/evaluate/baseline.h"
 #include "runtime/evaluate/classify.h"
 #include "runtime/train/input/metrics.h"
 
@@ -17,6 +18,7 @@ struct scorer {
     const struct feed *feed;
     struct row_set rows;
     size_t position, listed; /* so far */
+    size_t overflowed;       /* the first row of the data that had no answer, from 1; or 0 */
 
     /* These belong to the scores. */
     double *actual, *predicted, *confidence, *precision, *recall;
@@ -56,11 +58,10 @@ static void write_entry(const struct scorer *scorer, size_t entry, struct answer
     }
 }
 
-/* NaN is worst of all, and of equals the earlier row is worse. A row that drops out leaves its entry. */
+/* Of equals the earlier row is worse. A row that drops out leaves its entry. */
 static void rank(struct scorer *scorer, double severity, struct answer answer)
 {
     snn_scores *scores = scorer->scores;
-    severity = isnan(severity) ? INFINITY : severity;
     const bool full = scores->worst_count == MAX_WORST;
     if (full && severity <= scorer->severity[MAX_WORST - 1])
         return;
@@ -80,7 +81,7 @@ static void rank(struct scorer *scorer, double severity, struct answer answer)
 /* ---- Regression ---- */
 
 /* Rows are ranked by their error in scaled units, in which every target counts alike. */
-static void add_amounts(struct scorer *scorer, struct answer answer)
+static void add_regression(struct scorer *scorer, struct answer answer)
 {
     double squares = 0;
     for (size_t i = 0; i < scorer->scores->width; i++) {
@@ -91,21 +92,17 @@ static void add_amounts(struct scorer *scorer, struct answer answer)
     rank(scorer, squares, answer);
 }
 
-static void finish_amounts(const struct scorer *scorer, snn_scores *scores)
+static void finish_regression(const struct scorer *scorer, snn_scores *scores)
 {
-    double squares = 0, guess_squares = 0, guess_absolutes = 0;
+    double squares = 0;
     for (size_t i = 0; i < scores->width; i++) {
         const double unit = fabs(scorer->feed->encoder.target_scales[i].scale);
         squares += scorer->squared_errors[i] * unit * unit;
-        guess_squares += scorer->spreads[i].squares * unit * unit;
-        guess_absolutes += scorer->spreads[i].absolutes * unit;
     }
     const double values = (double)scores->rows * (double)scores->width;
     scores->mse = squares / values;
     scores->rmse = sqrt(scores->mse);
     scores->mae = scorer->absolute_errors / values;
-    scores->baseline_rmse = sqrt(guess_squares / values);
-    scores->baseline_mae = guess_absolutes / values;
     scores->r2 = snni_r2(scorer->spreads, scorer->squared_errors, (uint32_t)scores->width);
 }
 
@@ -144,7 +141,7 @@ static void add_class(struct scorer *scorer, struct answer *answer)
 static void finish_classes(struct scorer *scorer, snn_scores *scores)
 {
     const size_t classes = scores->classes;
-    size_t hits = 0, commonest = 0;
+    size_t hits = 0;
     for (size_t c = 0; c < classes; c++) {
         size_t actual = 0;
         for (size_t other = 0; other < classes; other++)
@@ -154,10 +151,8 @@ static void finish_classes(struct scorer *scorer, snn_scores *scores)
         scorer->precision[c] = predicted ? (double)right / (double)predicted : NAN;
         scorer->recall[c] = actual ? (double)right / (double)actual : NAN;
         hits += right;
-        commonest = larger(commonest, actual);
     }
     scores->accuracy = (double)hits / (double)scores->rows;
-    scores->baseline_accuracy = (double)commonest / (double)scores->rows;
     if (classes == 2)
         scores->auc = snni_auc_area(&scorer->auc);
 }
@@ -175,24 +170,39 @@ void snni_scorer_add(void *user, const struct answered *answered)
     for (size_t i = 0; i < answered->examples->count; i++, scorer->position++) {
         struct answer answer = {.outputs = answered->outputs + i * width,
                                 .truth = truths + member_at(answered->examples, i) * scores->width};
+        for (uint32_t k = 0; k < width && !scorer->overflowed; k++)
+            scorer->overflowed =
+                isfinite(answer.outputs[k]) ? 0 : row_at(&scorer->rows, scorer->position) + 1;
+        if (scorer->overflowed)
+            return;
         if (scores->classes)
             add_class(scorer, &answer);
         else
-            add_amounts(scorer, answer);
+            add_regression(scorer, answer);
         if (scorer->position * scores->listed >= scorer->listed * scores->rows)
             write_entry(scorer, scorer->listed++, answer);
     }
 }
 
-void snni_scorer_finish(struct scorer *scorer)
+static snn_status refuse_overflow(const snn_dataset *data, size_t row)
+{
+    const size_t line = snn_dataset_line(data, row);
+    return snni_fail(SNN_ERROR_DATA, "%s, %s %zu: the network overflows on this row, and so has no answer",
+                     data->columns.file, line ? "line" : "row", line ? line : row + 1);
+}
+
+snn_status snni_scorer_finish(struct scorer *scorer)
 {
     snn_scores *scores = scorer->scores;
+    const struct links *links = &scorer->feed->encoder.links;
+    if (scorer->overflowed)
+        return refuse_overflow(links->data, scorer->overflowed - 1);
     scores->accuracy = scores->auc = scores->mse = scores->rmse = scores->mae = scores->r2 = NAN;
-    scores->baseline_accuracy = scores->baseline_rmse = scores->baseline_mae = NAN;
     if (scores->classes)
         finish_classes(scorer, scores);
     else
-        finish_amounts(scorer, scores);
+        finish_regression(scorer, scores);
+    return snni_find_baselines(links, scorer->rows, scores);
 }
 
 static snn_status open_classes(struct scorer *scorer, snn_scores *scores)

@@ -14,6 +14,8 @@ void snni_scorer_free(struct scorer *scorer);
 
 /* An answered_fn, to be given all the rows in turn. */
 void snni_scorer_add(void *user, const struct answered *answered);
-void snni_scorer_finish(struct scorer *scorer);
+
+/* Fails if an output was NaN or infinite. */
+snn_status snni_scorer_finish(struct scorer *scorer);
 
 #endif

@@ -150,10 +150,12 @@ SNN_API const char *snn_model_class_name(const snn_model *model, size_t index);
 
 /* What a regression target held in the training table. Its answers count days since 1899-12-30. */
 typedef enum snn_date_kind {
-    SNN_DATE_NONE = 0,     /* plain numbers, or classes */
-    SNN_DATE_DAY = 1,      /* 2024-01-31 */
-    SNN_DATE_TIME = 2,     /* 12:30, which is a fraction of a day */
-    SNN_DATE_TIMESTAMP = 3 /* 2024-01-31T12:30 */
+    SNN_DATE_NONE = 0,      /* plain numbers, or classes */
+    SNN_DATE_DAY = 1,       /* 2024-01-31 */
+    SNN_DATE_TIME = 2,      /* 12:30, which is a fraction of a day */
+    SNN_DATE_TIMESTAMP = 3, /* 2024-01-31T12:30 */
+    SNN_DATE_UTC = 4,       /* timestamps that named a zone, and so are answered in UTC */
+    SNN_DATE_DURATION = 5   /* times of 24:00 and more */
 } snn_date_kind;
 SNN_API snn_date_kind snn_model_target_date(const snn_model *model, size_t target);
 

@@ -86,7 +86,7 @@ TEST_EACH(classes_are_in_order_and_as_they_were_written, COUNT_OF(namings))
 }
 END_TEST
 
-TEST(many_whole_numbers_are_amounts_unless_they_are_called_labels)
+TEST(many_whole_numbers_are_regression_targets_unless_they_are_called_labels)
 {
     for (int named = 0; named < 2; named++) {
         FILE *file = fopen("t.csv", "w");
@@ -99,10 +99,9 @@ TEST(many_whole_numbers_are_amounts_unless_they_are_called_labels)
 }
 END_TEST
 
-TEST(a_target_of_dates_says_how_it_is_answered)
+TEST(a_target_of_dates_is_stored_in_days)
 {
     ck_assert_str_eq(rows_of(table_of("x,y\n5,2024-01-05\n3,2024-01-01\n", NULL)), "5,45296;3,45292");
-    ASSERT_HOLDS(notices(), "days since 1899-12-30");
 }
 END_TEST
 

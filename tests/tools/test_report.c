@@ -41,7 +41,7 @@ TEST(a_classifiers_report_keeps_labels_as_text)
     ASSERT_HAS(page, "Scored on 241 rows of test.csv");
     ASSERT_HAS(page, "<tr><th></th><th>&lt;b&gt;</th><th>=1+1</th><th>a,\"b\"</th></tr>");
     ASSERT_HAS(page, "&lt;i&gt;&amp;amp;");
-    ASSERT_HAS(page, "241</td><td>&lt;b&gt;</td><td>a,\"b\"</td>");
+    ASSERT_HAS(page, "242</td><td>&lt;b&gt;</td><td>a,\"b\"</td>");
     ASSERT_HAS(page, "<h2>Plan of a training step</h2>");
     ck_assert_uint_eq(count_mentions(page, "<polyline"), 3);
 }

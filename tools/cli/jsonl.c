@@ -10,10 +10,12 @@ static void write_string(FILE *out, const char *text)
     for (; *text; text++) {
         if (*text == '"' || *text == '\\')
             fprintf(out, "\\%c", *text);
-        else if ((unsigned char)*text < ' ')
-            fprintf(out, "\\u%04x", (unsigned)*text);
-        else
+        else if (!control_length(text))
             fputc(*text, out);
+        else {
+            text += control_length(text) - 1; /* its last byte is its code point */
+            fprintf(out, "\\u%04x", (unsigned char)*text);
+        }
     }
     fputc('"', out);
 }

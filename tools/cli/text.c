@@ -93,11 +93,23 @@ struct phrase format_exact(double value)
     }
 }
 
+size_t control_length(const char *text)
+{
+    const unsigned char *at = (const unsigned char *)text;
+    if (at[0] == 0xc2)
+        return at[1] >= 0x80 && at[1] < 0xa0 ? 2 : 0;
+    return at[0] < ' ' || at[0] == 0x7f;
+}
+
 char *make_printable(char *text)
 {
-    for (char *at = text; *at; at++)
-        if ((unsigned char)*at < ' ' || *at == '\x7f')
-            *at = ' ';
+    char *out = text;
+    for (const char *at = text; *at; out++) {
+        const size_t control = control_length(at);
+        *out = (char)(control ? ' ' : *at);
+        at += control ? control : 1;
+    }
+    *out = '\0';
     return text;
 }
 

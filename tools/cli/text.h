@@ -22,7 +22,10 @@ struct phrase format_score(double value);                      /* four digits or
 /* With enough digits to read the value back. */
 struct phrase format_exact(double value);
 
-/* Turns control characters, which a terminal would obey, into spaces. Returns `text`. */
+/* The bytes of the control character, which a terminal would obey, that begins UTF-8 `text`; or 0. */
+size_t control_length(const char *text);
+
+/* Turns control characters into spaces. Returns `text`. */
 char *make_printable(char *text);
 
 /* How many characters there are in UTF-8 text. */

@@ -1,9 +1,11 @@
 #include "tools/snnrun/answers.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "tools/cli/text.h"
+#include "tools/snnrun/dates.h"
 
 /* A classifier with one output chooses between two classes. */
 static size_t count_classes(const snn_model *model)
@@ -71,6 +73,7 @@ static snn_status choose_answer(struct answers *answers, const struct call *call
     if (probabilities && !classifies)
         return refuse(SNN_ERROR_ARGUMENT, "--probabilities needs a classifier, and %s is none",
                       call->operand);
+    answers->raw = raw;
     answers->labelled = classifies && !raw;
     answers->probabilities = resize(NULL, count_classes(answers->model), sizeof(double));
     if (!answers->labelled)
@@ -90,7 +93,13 @@ snn_status answers_begin(struct answers *answers, const struct call *call, const
     answers->sheet =
         (struct sheet){.out = out,
                        .is_json = call->json,
+                       .for_terminal = isatty(fileno(out)),
                        .for_spreadsheet = strcmp(call_flag(call, "spreadsheet", guards), "on") == 0};
+    const char *path = call_flag(call, "data", "-");
+    answers->table = strcmp(path, "-") ? path : "standard input";
+    char bad_rows[sizeof "blank"] = "";
+    snn_settings_get(call->settings, "bad-rows", bad_rows, sizeof bad_rows);
+    answers->leaves_blanks = strcmp(bad_rows, "blank") == 0;
 
     const size_t *kept = NULL;
     snn_status status = choose_answer(answers, call);
@@ -114,24 +123,71 @@ snn_status answers_begin(struct answers *answers, const struct call *call, const
     return status;
 }
 
-void answers_write(struct answers *answers, const double *outputs, size_t rows)
+static snn_date_kind date_kind(const struct answers *answers, size_t output)
 {
-    const snn_model *model = answers->model;
+    return answers->raw ? SNN_DATE_NONE : snn_model_target_date(answers->model, output);
+}
+
+/* Why the outputs of a row make no answer, or NULL. */
+static const char *find_fault(const struct answers *answers, const double *outputs)
+{
+    for (size_t i = 0; i < snn_model_outputs(answers->model); i++) {
+        if (!isfinite(outputs[i]))
+            return "the network overflows on this row, or cannot take a value that is missing from it";
+        if (date_kind(answers, i) && !*format_date(outputs[i], date_kind(answers, i)).text)
+            return "the answer to this row lies outside the years 1 to 9999";
+    }
+    return NULL;
+}
+
+static snn_status report_fault(const struct answers *answers, size_t row, const char *fault)
+{
+    const size_t line = snn_reader_line(answers->reader, row);
+    const struct phrase place = line ? phrase("line %zu", line) : phrase("row %zu", answers->rows + 1);
+    if (!answers->leaves_blanks)
+        return refuse(SNN_ERROR_DATA, "%s, %s: %s; --bad-rows blank leaves such rows unanswered",
+                      answers->table, place.text, fault);
+    say("leaving a row unanswered: %s, %s: %s", answers->table, place.text, fault);
+    return SNN_OK;
+}
+
+static void write_answer(struct answers *answers, const double *outputs)
+{
     struct sheet *sheet = &answers->sheet;
-    for (size_t row = 0; row < rows; row++, outputs += snn_model_outputs(model)) {
+    if (answers->labelled) {
+        const size_t best = snn_model_classify(answers->model, outputs, answers->probabilities);
+        const char *name = snn_model_class_name(answers->model, best);
+        sheet_write_text(sheet, name ? name : phrase("%zu", best).text);
+    }
+    for (size_t i = 0; i < answers->numbers; i++) {
+        if (date_kind(answers, i))
+            sheet_write_text(sheet, format_date(outputs[i], date_kind(answers, i)).text);
+        else
+            sheet_write_number(sheet, answers->labelled ? answers->probabilities[i] : outputs[i]);
+    }
+}
+
+snn_status answers_write(struct answers *answers, const double *outputs, size_t rows)
+{
+    struct sheet *sheet = &answers->sheet;
+    for (size_t row = 0; row < rows; row++, outputs += snn_model_outputs(answers->model)) {
+        const bool bad = snn_reader_is_bad(answers->reader, row);
+        const char *fault = bad ? NULL : find_fault(answers, outputs);
+        const snn_status status = fault ? report_fault(answers, row, fault) : SNN_OK;
+        if (status != SNN_OK)
+            return status;
         answers->rows++;
         if (answers->numbered)
             sheet_write_number(sheet, (double)answers->rows);
         for (size_t i = 0; i < answers->kept; i++)
             sheet_write_text(sheet, snn_reader_kept(answers->reader, row, i));
-        if (answers->labelled) {
-            const size_t best = snn_model_classify(model, outputs, answers->probabilities);
-            const char *name = snn_model_class_name(model, best);
-            sheet_write_text(sheet, name ? name : phrase("%zu", best).text);
-        }
-        for (size_t i = 0; i < answers->numbers; i++)
-            sheet_write_number(sheet, answers->labelled ? answers->probabilities[i] : outputs[i]);
+        if (bad || fault)
+            for (size_t i = 0; i < answers->labelled + answers->numbers; i++)
+                sheet_write_blank(sheet);
+        else
+            write_answer(answers, outputs);
     }
+    return SNN_OK;
 }
 
 void answers_free(struct answers *answers)

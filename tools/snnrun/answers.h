@@ -9,7 +9,9 @@ struct answers {
     struct sheet sheet;
     const snn_model *model;
     const snn_reader *reader;
-    bool numbered, labelled;
+    const char *table; /* what messages call the input */
+    bool numbered, labelled, raw;
+    bool leaves_blanks;    /* for rows that have no answer, which are otherwise an error */
     size_t kept;           /* columns copied from the input */
     size_t numbers;        /* the model's outputs, or a probability for each class, or none */
     size_t rows;           /* written so far */
@@ -21,7 +23,7 @@ snn_status answers_begin(struct answers *answers, const struct call *call, const
                          snn_reader *reader, FILE *out);
 
 /* Answers the rows that the reader gave last. */
-void answers_write(struct answers *answers, const double *outputs, size_t rows);
+snn_status answers_write(struct answers *answers, const double *outputs, size_t rows);
 
 void answers_free(struct answers *answers);
 

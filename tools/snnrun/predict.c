@@ -25,10 +25,11 @@ static snn_status answer_rows(snn_reader *reader, snn_predictor *predictor, stru
         status = flush_results(output->file, output->name);
         if (status == SNN_OK)
             status = snn_reader_next(reader, inputs, capacity, &rows);
-        if (status == SNN_OK)
-            status = snn_predict_f64(predictor, inputs, rows, outputs);
-        if (status == SNN_OK)
-            answers_write(answers, outputs, rows);
+        if (status != SNN_OK)
+            break;
+        status = snn_predict_f64(predictor, inputs, rows, outputs);
+        if (status == SNN_OK || status == SNN_ERROR_DATA) /* the rows that overflowed are told one by one */
+            status = answers_write(answers, outputs, rows);
     }
     free(outputs);
     free(inputs);

@@ -25,9 +25,9 @@ static snn_status print_sample(const struct call *call, const snn_model *model, 
 
     say("%s of %s that the model %s trained on:", format_counted(count, "row").text, path,
         unseen ? "was not" : "was");
-    struct grid grid = answer_grid(scores);
+    struct grid grid = answer_grid(data, scores);
     for (size_t i = 0; i < count; i++)
-        add_answer(&grid, model, scores, i);
+        add_answer(&grid, model, data, scores, i);
     grid_print(&grid, stdout);
     snn_scores_free(scores);
     return SNN_OK;

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "tools/snnrun/dates.h"
+
 struct phrase class_label(const snn_model *model, double index)
 {
     if (!(index >= 0))
@@ -57,10 +59,23 @@ struct grid class_grid(const snn_model *model, const snn_scores *scores)
     return grid;
 }
 
-struct grid answer_grid(const snn_scores *scores)
+size_t row_place(const snn_dataset *data, size_t row)
 {
-    return scores->classes ? grid_with_titles("rllr", "row|true|predicted|probability")
-                           : grid_with_titles("r", "row|true|predicted");
+    const size_t line = snn_dataset_line(data, row);
+    return line ? line : row + 1;
+}
+
+const char *row_place_name(const snn_dataset *data)
+{
+    const size_t rows = snn_dataset_rows(data);
+    return row_place(data, rows - 1) == rows ? "row" : "line";
+}
+
+struct grid answer_grid(const snn_dataset *data, const snn_scores *scores)
+{
+    const struct phrase titles =
+        phrase("%s|true|predicted%s", row_place_name(data), scores->classes ? "|probability" : "");
+    return grid_with_titles(scores->classes ? "rllr" : "r", titles.text);
 }
 
 struct phrase format_answer(const snn_model *model, const snn_scores *scores, const double *answers,
@@ -70,14 +85,18 @@ struct phrase format_answer(const snn_model *model, const snn_scores *scores, co
     if (scores->classes)
         return class_label(model, *values);
     struct phrase list = {""};
-    for (size_t i = 0; i < scores->width; i++)
-        list = phrase("%s%s%s", list.text, i ? ", " : "", format_score(values[i]).text);
+    for (size_t i = 0; i < scores->width; i++) {
+        const snn_date_kind kind = snn_model_target_date(model, i);
+        const struct phrase answer = kind ? format_date(values[i], kind) : format_score(values[i]);
+        list = phrase("%s%s%s", list.text, i ? ", " : "", answer.text);
+    }
     return list;
 }
 
-void add_answer(struct grid *grid, const snn_model *model, const snn_scores *scores, size_t scored)
+void add_answer(struct grid *grid, const snn_model *model, const snn_dataset *data, const snn_scores *scores,
+                size_t scored)
 {
-    grid_add(grid, phrase("%zu", scores->data_rows[scored] + 1).text);
+    grid_add(grid, phrase("%zu", row_place(data, scores->data_rows[scored])).text);
     grid_add(grid, format_answer(model, scores, scores->actual, scored).text);
     grid_add(grid, format_answer(model, scores, scores->predicted, scored).text);
     if (scores->classes)

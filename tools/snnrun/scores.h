@@ -20,8 +20,13 @@ struct grid class_grid(const snn_model *model, const snn_scores *scores);
 struct phrase format_answer(const snn_model *model, const snn_scores *scores, const double *answers,
                             size_t scored);
 
+/* Where a row of the data stands in its file: its line, or where that is unknown, its number from 1. */
+size_t row_place(const snn_dataset *data, size_t row);
+const char *row_place_name(const snn_dataset *data); /* "line" or "row" */
+
 /* Starts a grid of true and predicted answers, to which add_answer() adds the `scored`-th entry. */
-struct grid answer_grid(const snn_scores *scores);
-void add_answer(struct grid *grid, const snn_model *model, const snn_scores *scores, size_t scored);
+struct grid answer_grid(const snn_dataset *data, const snn_scores *scores);
+void add_answer(struct grid *grid, const snn_model *model, const snn_dataset *data, const snn_scores *scores,
+                size_t scored);
 
 #endif

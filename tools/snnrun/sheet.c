@@ -26,7 +26,7 @@ void sheet_free(struct sheet *sheet)
     free(sheet->names);
 }
 
-/* A number with a sign is no formula, and neither is a sign alone. */
+/* A number with a sign is no formula, and neither is a sign alone. To a spreadsheet, -inf is no number. */
 static bool looks_like_formula(const char *text)
 {
     text += strspn(text, " \t\r\n");
@@ -34,7 +34,7 @@ static bool looks_like_formula(const char *text)
         return false;
     char *end = NULL;
     strtod(text, &end);
-    return *end != '\0';
+    return *end || text[strspn(text, "+-.0123456789eE")];
 }
 
 static void write_csv_text(struct sheet *sheet, const char *text)
@@ -49,17 +49,19 @@ static void write_csv_text(struct sheet *sheet, const char *text)
             text);
     sheet->met_formula = sheet->met_formula || is_formula;
 
-    if (*text && !is_formula && !strpbrk(text, ",\"\r\n") && *text != ' ' && !ends_with(text, " ")) {
-        fputs(text, sheet->out);
-        return;
-    }
-    fputs(is_formula && sheet->for_spreadsheet ? "\"'" : "\"", sheet->out);
-    for (; *text; text++) {
+    const bool quoted =
+        !*text || is_formula || strpbrk(text, ",\"\r\n") || *text == ' ' || ends_with(text, " ");
+    if (quoted)
+        fputs(is_formula && sheet->for_spreadsheet ? "\"'" : "\"", sheet->out);
+    while (*text) {
+        const size_t control = sheet->for_terminal ? control_length(text) : 0;
         if (*text == '"')
             fputc('"', sheet->out);
-        fputc(*text, sheet->out);
+        fputc(control ? ' ' : *text, sheet->out);
+        text += control ? control : 1;
     }
-    fputc('"', sheet->out);
+    if (quoted)
+        fputc('"', sheet->out);
 }
 
 /* Returns the name of the cell's column. */
@@ -97,6 +99,11 @@ void sheet_write_text(struct sheet *sheet, const char *text)
     else if (*text || sheet->columns == 1) /* an empty cell needs its quotes only to be no empty line */
         write_csv_text(sheet, text);
     end_cell(sheet);
+}
+
+void sheet_write_blank(struct sheet *sheet)
+{
+    sheet_write_text(sheet, sheet->is_json ? NULL : "");
 }
 
 void sheet_write_number(struct sheet *sheet, double value)

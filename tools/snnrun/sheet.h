@@ -8,6 +8,7 @@ struct sheet {
     FILE *out;
     bool is_json;
     bool for_spreadsheet; /* text that a spreadsheet would run as a formula gets an apostrophe in front */
+    bool for_terminal;    /* control characters become spaces */
     bool met_formula;
     size_t columns;
     char **names;
@@ -25,5 +26,6 @@ void sheet_write_header(struct sheet *sheet);
 /* Each writes the next cell, and after a row's last one ends the line. */
 void sheet_write_text(struct sheet *sheet, const char *text);
 void sheet_write_number(struct sheet *sheet, double value);
+void sheet_write_blank(struct sheet *sheet); /* null in JSON */
 
 #endif

@@ -3,14 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <time.h>
 
+#include "tools/snnrun/dates.h"
 #include "tools/snnrun/report/html.h"
 #include "tools/snnrun/report/report.h"
 #include "tools/snnrun/scores.h"
 
 enum { MOST_PICTURES = 24, MOST_ROWS = 12, MOST_INPUTS = 8, GREYS = 16, LONGEST_SIDE = 64 };
-enum { DAYS_BEFORE_1970 = 25569 };
 
 struct picture {
     const double *pixels; /* 0 to 255, row by row */
@@ -63,7 +62,8 @@ static void write_pictures(FILE *out, const struct report *report, size_t width,
         html_element(out, "b", format_answer(report->model, scores, scores->actual, scored).text);
         fputs(" taken for ", out);
         html_element(out, "b", format_answer(report->model, scores, scores->predicted, scored).text);
-        fprintf(out, "<br>row %zu</figcaption></figure>\n", row + 1);
+        fprintf(out, "<br>%s %zu</figcaption></figure>\n", row_place_name(report->data),
+                row_place(report->data, row));
     }
     fputs("</div>\n", out);
 }
@@ -77,24 +77,15 @@ static bool is_date(const snn_dataset *data, const char *name)
     return false;
 }
 
-/* A date is a count of days, as in a spreadsheet. */
-static struct phrase format_date(double days)
-{
-    const time_t seconds = (time_t)round((days - DAYS_BEFORE_1970) * 24 * 60 * 60);
-    struct tm date = {0};
-    struct phrase text = {""};
-    if (gmtime_r(&seconds, &date))
-        strftime(text.text, sizeof text.text, days == floor(days) ? "%F" : "%F %R", &date);
-    return text;
-}
-
 static struct phrase format_input(const struct report *report, size_t input, double value)
 {
     const snn_model *model = report->model;
     if (isnan(value))
         return phrase("-");
     if (is_date(report->data, snn_model_input_name(model, input)))
-        return format_date(value);
+        return format_date(value, value == floor(value) ? SNN_DATE_DAY
+                                  : fabs(value) < 1     ? SNN_DATE_TIME
+                                                        : SNN_DATE_TIMESTAMP);
     if (!snn_model_categories(model, input))
         return phrase("%.7g", value);
     return phrase("%s", value < 0 ? "(unseen)" : snn_model_category_name(model, input, (size_t)value));
@@ -104,7 +95,7 @@ static void write_rows(FILE *out, const struct report *report, double *inputs)
 {
     const snn_model *model = report->model;
     const size_t shown = smaller(snn_model_inputs(model), MOST_INPUTS);
-    struct grid grid = answer_grid(report->scores);
+    struct grid grid = answer_grid(report->data, report->scores);
     for (size_t input = 0; input < shown; input++) {
         const char *name = snn_model_input_name(model, input);
         grid_add(&grid, name ? name : phrase("input %zu", input + 1).text);
@@ -113,7 +104,7 @@ static void write_rows(FILE *out, const struct report *report, double *inputs)
     for (size_t i = 0; i < smaller(report->scores->worst_count, MOST_ROWS); i++) {
         const size_t scored = report->scores->worst[i];
         read_row(report, scored, inputs);
-        add_answer(&grid, model, report->scores, scored);
+        add_answer(&grid, model, report->data, report->scores, scored);
         for (size_t input = 0; input < shown; input++)
             grid_add(&grid, format_input(report, input, inputs[input]).text);
     }
