@@ -77,8 +77,8 @@ struct backend_calls {
      * any of them. NULL, like the next, on a CPU. */
     snn_status (*open_sibling)(struct backend *first, struct backend **sibling);
 
-    /* Does what train() would for each chunk, to the bit, on a back end and its siblings. Those with a plan
-     * of the ensemble strategy run at once. */
+    /* Does what train() would for each chunk, to the bit, on a back end and its siblings. Those whose strategy
+     * can run them at once do. */
     snn_status (*train_together)(const struct chunk *chunks, size_t count);
 
     /* The bytes of examples that the device has room for; and host memory, not zeroed, that bind() copies
@@ -93,6 +93,8 @@ struct backend_calls {
 /* Both read the run and plan settings, which are not NULL. */
 snn_status snni_cpu_open(const snn_settings *settings, struct backend **backend);
 snn_status snni_cuda_open(const snn_settings *settings, struct backend **backend);
+
+bool snni_is_gpu_strategy(const char *name);
 
 /* Calls `visit` for each GPU, or once to say why there is none. */
 void snni_cuda_list(snn_device_fn *visit, void *user);

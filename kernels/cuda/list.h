@@ -7,48 +7,47 @@
 #define CUDA_MODULES(X) \
     X(staged) X(predict) X(ensemble) X(slim) X(dataflow) X(cluster) X(streaming) X(wide) X(wide_sm90a)
 
-/* X(module, kernel, the type of its one argument), with the types in each folder's launches.h. A
- * strategy's kernels stay together: the planner tells whose one is by its number. */
-#define CUDA_KERNELS(X)                                                \
-    X(staged, gather_batches, struct gather_launch)                    \
-    X(staged, tally_scores, struct tally_launch)                       \
-    X(staged, run_4_rows, struct rows_launch)                          \
-    X(staged, run_8_rows, struct rows_launch)                          \
-    X(staged, product_16x16, struct product_launch)                    \
-    X(staged, product_32x32, struct product_launch)                    \
-    X(staged, update_16x16, struct update_launch)                      \
-    X(staged, update_32x32, struct update_launch)                      \
-    X(predict, encode_rows, struct encode_launch)                      \
-    X(predict, answer_rows, struct answer_launch)                      \
-    X(wide, gather_packed, struct packed_gather_launch)                \
-    X(wide, pack_matrix, struct pack_launch)                           \
-    X(wide, update_from_partials, struct wide_update_launch)           \
-    X(wide, forward_by_warps, struct wide_layer_launch)                \
-    X(wide, backward_by_warps, struct wide_layer_launch)               \
-    X(wide, gradient_by_warps, struct wide_gradient_launch)            \
-    X(wide_sm90a, forward_by_warpgroups, struct wide_layer_launch)     \
-    X(wide_sm90a, backward_by_warpgroups, struct wide_layer_launch)    \
-    X(wide_sm90a, gradient_by_warpgroups, struct wide_gradient_launch) \
-    X(ensemble, train_ensemble, struct ensemble_launch)                \
-    X(slim, train_slim_32x1, struct ensemble_launch)                   \
-    X(slim, train_slim_32x4, struct ensemble_launch)                   \
-    X(slim, train_slim_64x1, struct ensemble_launch)                   \
-    X(slim, train_slim_64x4, struct ensemble_launch)                   \
-    X(dataflow, train_dataflow, struct dataflow_launch)                \
-    X(cluster, train_cluster_32x1, struct cluster_launch)              \
-    X(cluster, train_cluster_32x2, struct cluster_launch)              \
-    X(cluster, train_cluster_64x1, struct cluster_launch)              \
-    X(cluster, train_cluster_64x2, struct cluster_launch)              \
-    X(streaming, write_step_inputs, struct step_inputs_launch)         \
-    X(streaming, train_stream_fp32, struct stream_launch)              \
-    X(streaming, train_stream_tf32, struct stream_launch)              \
-    X(streaming, train_stream_bf16, struct stream_launch)              \
-    X(streaming, train_stream_fp16, struct stream_launch)              \
-    X(streaming, infer_stream_fp32, struct stream_launch)              \
-    X(streaming, infer_stream_tf32, struct stream_launch)              \
-    X(streaming, infer_stream_bf16, struct stream_launch)              \
-    X(streaming, infer_stream_fp16, struct stream_launch)              \
-    X(streaming, reduce_gradients, struct reduce_launch)
+/* X(module, kernel). Each takes one struct, which its folder's launches.h declares. */
+#define CUDA_KERNELS(X)                   \
+    X(staged, gather_batches)             \
+    X(staged, tally_scores)               \
+    X(staged, run_4_rows)                 \
+    X(staged, run_8_rows)                 \
+    X(staged, product_16x16)              \
+    X(staged, product_32x32)              \
+    X(staged, update_16x16)               \
+    X(staged, update_32x32)               \
+    X(predict, encode_rows)               \
+    X(predict, answer_rows)               \
+    X(wide, gather_packed)                \
+    X(wide, pack_matrix)                  \
+    X(wide, update_from_partials)         \
+    X(wide, forward_by_warps)             \
+    X(wide, backward_by_warps)            \
+    X(wide, gradient_by_warps)            \
+    X(wide_sm90a, forward_by_warpgroups)  \
+    X(wide_sm90a, backward_by_warpgroups) \
+    X(wide_sm90a, gradient_by_warpgroups) \
+    X(ensemble, train_ensemble)           \
+    X(slim, train_slim_32x1)              \
+    X(slim, train_slim_32x4)              \
+    X(slim, train_slim_64x1)              \
+    X(slim, train_slim_64x4)              \
+    X(dataflow, train_dataflow)           \
+    X(cluster, train_cluster_32x1)        \
+    X(cluster, train_cluster_32x2)        \
+    X(cluster, train_cluster_64x1)        \
+    X(cluster, train_cluster_64x2)        \
+    X(streaming, write_step_inputs)       \
+    X(streaming, train_stream_fp32)       \
+    X(streaming, train_stream_tf32)       \
+    X(streaming, train_stream_bf16)       \
+    X(streaming, train_stream_fp16)       \
+    X(streaming, infer_stream_fp32)       \
+    X(streaming, infer_stream_tf32)       \
+    X(streaming, infer_stream_bf16)       \
+    X(streaming, infer_stream_fp16)       \
+    X(streaming, reduce_gradients)
 
 enum cuda_module {
 #define X(module) MODULE_##module,
@@ -58,7 +57,7 @@ enum cuda_module {
 };
 
 enum cuda_kernel {
-#define X(module, kernel, type) KERNEL_##kernel,
+#define X(module, kernel) KERNEL_##kernel,
     CUDA_KERNELS(X)
 #undef X
         CUDA_KERNEL_COUNT

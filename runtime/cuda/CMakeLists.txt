@@ -1,5 +1,11 @@
+# The back end is here, each strategy has a folder, and what they share is in common/ and plan/gpu.
 if(SNN_HAS_CUDA)
-  snn_add_folders(. ../plan/gpu)
+  snn_add_folders(* ../plan/gpu)
+  target_sources(snn_objects PRIVATE backend.c strategies.c)
   target_include_directories(snn_objects SYSTEM PRIVATE ${SNN_CUDA_INCLUDE})
+else()
+  target_sources(snn_objects PRIVATE absent.c)
+  file(GLOB need_cuda ${PROJECT_SOURCE_DIR}/runtime/predict/gpu_*.c)
+  set_source_files_properties(${need_cuda} TARGET_DIRECTORY snn_objects PROPERTIES HEADER_FILE_ONLY ON)
 endif()
 target_compile_definitions(snn_objects PRIVATE SNN_HAS_CUDA=$<BOOL:${SNN_HAS_CUDA}>)

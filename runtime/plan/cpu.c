@@ -190,5 +190,4 @@ static void describe(const struct plan *plan, const struct stage *stage, char *t
                  stage->kernel == CPU_BY_UNITS ? "units" : "weights");
 }
 
-const struct strategy snni_cpu_strategy = {"cpu",    DEVICE_CPU, variants,
-                                           schedule, describe,   .shares_steps = true};
+const struct strategy snni_cpu_strategy = {"cpu", variants, schedule, describe, .shares_steps = true};

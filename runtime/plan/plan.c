@@ -5,20 +5,19 @@
 #include "format/base/numeric.h"
 #include "runtime/plan/passes.h"
 
-static const struct strategy *const strategies[] = {
-    &snni_cpu_strategy,
-#if SNN_HAS_CUDA
-    &snni_staged_strategy, &snni_resident_strategy, &snni_streaming_strategy,
-    &snni_wide_strategy,   &snni_ensemble_strategy,
-#endif
-};
-
-const struct strategy *snni_strategy_named(const char *name)
+/* The last is NULL. */
+static const struct strategy *const *strategies_of(const struct device *device)
 {
-    for (size_t i = 0; i < COUNT_OF(strategies); i++)
-        if (strcmp(strategies[i]->name, name) == 0)
-            return strategies[i];
-    return NULL;
+    static const struct strategy *const on_a_cpu[] = {&snni_cpu_strategy, NULL};
+    return device->id.kind == DEVICE_CUDA ? device->gpu.strategies : on_a_cpu;
+}
+
+static const struct strategy *chosen_strategy(const struct plan *plan)
+{
+    const struct strategy *const *strategy = strategies_of(&plan->device);
+    while (strcmp((*strategy)->name, plan->chosen.strategy) != 0)
+        strategy++;
+    return *strategy;
 }
 
 /* Forgets what an earlier schedule left, and makes a new one. */
@@ -64,10 +63,8 @@ static snn_status choose(struct plan *plan)
     const struct verdict *chosen = NULL;
     char names[MAX_VERDICTS * (STRATEGY_NAME_SIZE + 2)] = "";
     plan->verdict_count = 0;
-    for (size_t i = 0; i < COUNT_OF(strategies); i++) {
-        const struct strategy *strategy = strategies[i];
-        if (strategy->device != plan->device.id.kind)
-            continue;
+    for (const struct strategy *const *next = strategies_of(&plan->device); *next; next++) {
+        const struct strategy *strategy = *next;
         const bool forced = strcmp(settings->strategy, strategy->name) == 0;
         struct verdict *verdict = &plan->verdicts[plan->verdict_count++];
         *verdict = consult(strategy, forced ? settings->variant : 0, plan);
@@ -103,7 +100,8 @@ static struct verdict *cheapest_verdict(struct plan *plan)
 static snn_status place_within_memory(struct plan *plan)
 {
     for (size_t least = SIZE_MAX;;) {
-        schedule(snni_strategy_named(plan->chosen.strategy), plan->chosen.variant, plan, &plan->chosen);
+        plan->strategy = chosen_strategy(plan);
+        schedule(plan->strategy, plan->chosen.variant, plan, &plan->chosen);
         snni_place(plan);
         if (plan->device.id.kind != DEVICE_CUDA || plan->arena_bytes <= plan->device.gpu.memory_bytes)
             return SNN_OK;

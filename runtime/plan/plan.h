@@ -73,6 +73,7 @@ struct verdict {
 struct plan {
     struct request request;
     struct device device;
+    const struct strategy *strategy; /* the chosen one */
     struct verdict chosen;
     uint32_t verdict_count;
     struct verdict verdicts[MAX_VERDICTS];
@@ -102,7 +103,6 @@ snn_status snni_plan(const struct graph *graph, const struct request *request, c
 /* A way to run programs on one kind of device. */
 struct strategy {
     const char *name;
-    enum device_kind device;
     /* How many ways it has to schedule a plan that is lowered and fused. */
     uint32_t (*variants)(const struct plan *plan);
     /* Sets the stages, the layout of the layers, slot_floats, each value's pitch and bytes, the bytes of the
@@ -114,8 +114,5 @@ struct strategy {
      * strategy is asked to schedule such a step. */
     bool shares_steps;
 };
-
-/* NULL if there is none. */
-const struct strategy *snni_strategy_named(const char *name);
 
 #endif

@@ -86,13 +86,20 @@ static snn_status reserve(struct threaded *threaded)
     return offload->backend->calls->reserve(offload->backend, plan);
 }
 
+#if !SNN_HAS_CUDA
+snn_status snni_cuda_offload(const struct offload_request *request, struct offload **offload)
+{
+    (void)offload;
+    return snni_cuda_open(request->settings, NULL); /* which says why it fails */
+}
+#endif
+
 snn_status snni_offload(const struct offload_request *request, struct offload **result)
 {
     static const struct offload_calls calls = {.load = load, .predict = predict, .close = close_threaded};
     const snn_settings *settings = request->settings;
-    const struct strategy *strategy = snni_strategy_named(settings->plan.strategy);
     const enum device_kind device = settings->run.device.kind;
-    if (device == DEVICE_CUDA || (device == DEVICE_AUTO && strategy && strategy->device == DEVICE_CUDA))
+    if (device == DEVICE_CUDA || (device == DEVICE_AUTO && snni_is_gpu_strategy(settings->plan.strategy)))
         return snni_cuda_offload(request, result);
     if (settings->run.threads == 1)
         return SNN_OK;

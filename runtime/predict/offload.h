@@ -14,6 +14,9 @@ struct offload {
     struct plan plan;
 };
 
+/* Gives the time of one repetition. `repeat` returns when all that it was asked for are over. */
+typedef snn_status timer_fn(snn_status (*repeat)(void *user, size_t times), void *user, double *microseconds);
+
 struct offload_calls {
     /* Takes up the weights, and what the scaler holds now. */
     snn_status (*load)(struct offload *offload, const float *weights);
@@ -22,6 +25,9 @@ struct offload_calls {
     /* As snn_predict_cuda(); NULL on a CPU. */
     snn_status (*enqueue)(struct offload *offload, const float *inputs, size_t rows, float *outputs,
                           struct CUstream_st *stream);
+    /* Times that call on a copy of `inputs` in the GPU's memory; NULL on a CPU. */
+    snn_status (*time_enqueue)(struct offload *offload, const float *inputs, size_t rows, timer_fn *timer,
+                               double *microseconds);
     void (*close)(struct offload *offload);
 };
 
@@ -44,9 +50,5 @@ offload_fn snni_offload, snni_cuda_offload;
 /* Plans for the open back end, in rounds of as many rows as the limits allow: a power of two. */
 snn_status snni_plan_rounds(struct offload *offload, const struct offload_request *request, size_t most_rows,
                             size_t most_floats);
-
-/* The mean time of snn_predict_cuda() on a copy of `inputs` in the memory of the GPU that `offload` has. */
-snn_status snni_cuda_time_predictions(snn_predictor *predictor, struct offload *offload, const float *inputs,
-                                      size_t rows, double *microseconds);
 
 #endif

@@ -81,8 +81,7 @@ snn_status snni_describe_plan(const struct plan *plan, double microseconds, cons
             append(&words->work, "%s", stage->chore ? stage->chore : "wait");
         for (uint32_t op = 0; op < stage->op_count; op++)
             describe_op(plan, &program->ops[stage->first_op + op], &words->work);
-        snni_strategy_named(plan->chosen.strategy)
-            ->describe(plan, stage, words->geometry.text, sizeof words->geometry.text);
+        plan->strategy->describe(plan, stage, words->geometry.text, sizeof words->geometry.text);
         words->info = (snn_stage_info){words->work.text, words->geometry.text,
                                        stage_microseconds ? stage_microseconds[i] : NAN};
         stage_list[i] = &words->info;

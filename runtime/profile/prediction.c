@@ -36,8 +36,8 @@ static snn_status time_on_device(const snn_model *model, const snn_settings *set
     if (settings->run.device.kind == DEVICE_CPU)
         return snni_fail(SNN_ERROR_ARGUMENT, "rows in a GPU's memory need --device cuda");
     TRY(snn_predictor_create_cuda(model, settings, NULL, &timed->predictor));
-    return snni_cuda_time_predictions(timed->predictor, timed->predictor->offload, timed->inputs, timed->rows,
-                                      microseconds);
+    struct offload *offload = timed->predictor->offload;
+    return offload->calls->time_enqueue(offload, timed->inputs, timed->rows, snni_time_repeats, microseconds);
 }
 
 /* The calling thread needs no plan, but does what this one says. */

@@ -5,10 +5,11 @@
 #include <unistd.h>
 
 #include "format/base/numeric.h"
+#include "kernels/cuda/list.h"
 #include "tests/backends/trial.h"
 #include "tests/support/test.h"
 
-enum { CHUNK = 50, MAX_WORKERS = 16, LARGE_NETWORKS = 32 };
+enum { GROUP = 50, MAX_WORKERS = 16, LARGE_NETWORKS = 32 };
 
 /* Networks of one kind, and how to try them. */
 struct family {
@@ -19,34 +20,34 @@ struct family {
 };
 
 /* The reference is slower than any back end, so problems are solved ahead on every core. */
-struct chunk {
+struct group {
     const struct family *family;
     uint32_t first_seed, count;
     atomic_uint taken;
-    struct problem *covers[CHUNK][MAX_COVER];
+    struct problem *covers[GROUP][MAX_COVER];
 };
 
 static void *work(void *argument)
 {
-    struct chunk *chunk = argument;
-    const struct family *family = chunk->family;
-    for (uint32_t i = chunk->taken++; i < chunk->count; i = chunk->taken++) {
-        const uint32_t seed = chunk->first_seed + i;
+    struct group *group = argument;
+    const struct family *family = group->family;
+    for (uint32_t i = group->taken++; i < group->count; i = group->taken++) {
+        const uint32_t seed = group->first_seed + i;
         struct problem *problem = family->make(seed);
         if (problem)
-            problem_cover(problem, family->precisions ? family->precisions(seed) : IN_FP32, chunk->covers[i]);
+            problem_cover(problem, family->precisions ? family->precisions(seed) : IN_FP32, group->covers[i]);
     }
     return NULL;
 }
 
-static void solve(struct chunk *chunk)
+static void solve(struct group *group)
 {
     pthread_t workers[MAX_WORKERS];
     const size_t wanted = smaller((size_t)sysconf(_SC_NPROCESSORS_ONLN) - 1, MAX_WORKERS);
     size_t started = 0;
-    while (started < wanted && pthread_create(&workers[started], NULL, work, chunk) == 0)
+    while (started < wanted && pthread_create(&workers[started], NULL, work, group) == 0)
         started++;
-    work(chunk);
+    work(group);
     while (started > 0)
         pthread_join(workers[--started], NULL);
 }
@@ -54,20 +55,20 @@ static void solve(struct chunk *chunk)
 static struct tally try_all(struct family family, uint32_t first, uint32_t last)
 {
     struct tally tally = {0};
-    for (uint32_t seed = first; seed <= last && !tally.device_lost; seed += CHUNK) {
-        struct chunk chunk = {&family, seed, (uint32_t)smaller(CHUNK, last - seed + 1), 0, {{0}}};
-        solve(&chunk);
-        for (uint32_t i = 0; i < chunk.count; i++) {
-            ck_assert_msg(chunk.covers[i][0], "%s: there is no tame problem for seed %u", family.title,
+    for (uint32_t seed = first; seed <= last && !tally.device_lost; seed += GROUP) {
+        struct group group = {&family, seed, (uint32_t)smaller(GROUP, last - seed + 1), 0, {{0}}};
+        solve(&group);
+        for (uint32_t i = 0; i < group.count; i++) {
+            ck_assert_msg(group.covers[i][0], "%s: there is no tame problem for seed %u", family.title,
                           seed + i);
             tally.problems += !tally.device_lost;
-            if (family.precisions && chunk.covers[i][0]->precisions != family.precisions(seed + i) &&
-                !chunk.covers[i][1])
+            if (family.precisions && group.covers[i][0]->precisions != family.precisions(seed + i) &&
+                !group.covers[i][1])
                 printf("%s: seed %u has no smooth stand-in\n", family.title, seed + i);
             for (size_t j = 0; j < MAX_COVER; j++) {
-                if (chunk.covers[i][j] && !tally.device_lost)
-                    family.attempt(chunk.covers[i][j], &tally);
-                problem_free(chunk.covers[i][j]);
+                if (group.covers[i][j] && !tally.device_lost)
+                    family.attempt(group.covers[i][j], &tally);
+                problem_free(group.covers[i][j]);
             }
         }
     }
@@ -317,7 +318,7 @@ static void try_in_cluster(const struct problem *problem, struct tally *tally)
     bool clustered = rig_plan(&problem->shape.graph, request_for(problem), &setup, &rig) == SNN_OK;
     setup.settings.variant = clustered ? rig.plan->chosen.variants : 0;
     clustered = clustered && rig_plan(&problem->shape.graph, request_for(problem), &setup, &rig) == SNN_OK &&
-                rig.plan->gpu.clustered;
+                rig.plan->train.stages[1].kernel == KERNEL_train_cluster_32x1;
     tally->clustered += clustered;
     setup = clustered ? setup : default_setup();
     try_setup(problem, &setup, tally);

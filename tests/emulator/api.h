@@ -2,7 +2,7 @@
 #ifndef SNN_TESTS_EMULATOR_API_H
 #define SNN_TESTS_EMULATOR_API_H
 
-#include "runtime/cuda/driver.h"
+#include "runtime/cuda/common/driver.h"
 #include "tests/emulator/emulator.h"
 #include "tests/emulator/grid.h"
 

@@ -66,6 +66,17 @@ CUresult api_ModuleGetFunction(CUfunction *function, CUmodule module, const char
     return api_misuse(CUDA_ERROR_NOT_FOUND, "asks for a kernel that does not exist");
 }
 
+CUresult api_FuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function)
+{
+    ENTER(NEEDS_CONTEXT);
+    if (!object_holds(MODULE, function, sizeof *function))
+        return api_misuse(CUDA_ERROR_INVALID_HANDLE, "has a function that is not loaded");
+    if (attribute != CU_FUNC_ATTRIBUTE_PTX_VERSION)
+        return api_misuse(CUDA_ERROR_INVALID_VALUE, "asks for what is not emulated");
+    *value = emulator()->chip.capability;
+    return CUDA_SUCCESS;
+}
+
 CUresult api_FuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value)
 {
     ENTER(NEEDS_CONTEXT);
@@ -138,14 +149,17 @@ static int clusters_at_once(const struct launch *launch)
     return launch->together > chip->cluster_blocks ? 0 : chip->multiprocessors / launch->together;
 }
 
-CUresult api_OccupancyMaxActiveClusters(int *clusters, CUfunction function, const CUlaunchConfig *config)
+CUresult api_OccupancyMaxPotentialClusterSize(int *blocks, CUfunction function, const CUlaunchConfig *config)
 {
     ENTER(NEEDS_CONTEXT);
     struct launch launch = {0};
     const char *flaw = read_launch(config, function, &launch);
-    if (flaw || !launch.clustered)
-        return refuse(&launch, flaw ? flaw : "no cluster");
-    *clusters = clusters_at_once(&launch);
+    if (flaw)
+        return refuse(&launch, flaw);
+    const struct chip *chip = &emulator()->chip;
+    *blocks = chip->cluster_blocks < chip->multiprocessors ? chip->cluster_blocks : chip->multiprocessors;
+    if (!function->large_clusters && *blocks > PORTABLE_CLUSTER_BLOCKS)
+        *blocks = PORTABLE_CLUSTER_BLOCKS;
     return CUDA_SUCCESS;
 }
 

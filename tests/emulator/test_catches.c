@@ -1,6 +1,6 @@
 /* The emulator runs right kernels rightly, and exposes wrong ones and wrong calls. */
 #include "format/base/numeric.h"
-#include "runtime/cuda/driver.h"
+#include "runtime/cuda/common/driver.h"
 #include "tests/emulator/attach.h"
 #include "tests/emulator/specimens.h"
 

@@ -2,13 +2,10 @@
  * leak nothing, and leave the caller's context as it was. */
 #include "format/base/numeric.h"
 #include "runtime/backend.h"
-#include "runtime/cuda/driver.h"
+#include "runtime/cuda/common/driver.h"
 #include "tests/emulator/attach.h"
 #include "tests/reference/problem.h"
 #include "tests/sweep/fixtures.h"
-
-/* The calls that ask how large a cluster may be. If one fails, the GPU is used without large clusters. */
-enum { CLUSTER_PROBES = 6 };
 
 /* A new trainer reserves memory for steps, which a fit does not need. And a sweep's second trial waits for
  * its turn if one of its allocations fails. */
@@ -43,9 +40,7 @@ static struct request request_for(const snn_settings *settings)
 
 static snn_status set_up(struct backend *backend, const snn_settings *settings)
 {
-    struct request request = request_for(settings);
-    if (!backend->device.gpu.cluster_blocks) /* as after a failure among the CLUSTER_PROBES */
-        request.settings.variant = 0;
+    const struct request request = request_for(settings);
     TRY(snni_plan(&problem->shape.graph, &request, &backend->device, &plan));
     TRY(backend->calls->reserve(backend, &plan));
     TRY(backend->calls->upload(backend, SLOT_WEIGHTS, weights));
@@ -171,7 +166,7 @@ static snn_status predict(const struct job *job)
 
 /* The first is this network's last variant, which runs in a cluster. The second is a dataflow. */
 static const struct job jobs[] = {
-    {"train", train, "h100", "strategy=resident variant=13", CLUSTER_PROBES},
+    {"train", train, "h100", "strategy=resident variant=13", 0},
     {"train", train, "t4", "strategy=resident", 0},
     {"train", train, "t4", "strategy=staged", 0},
     {"train", train, "t4", "strategy=staged round-trip=on debug=on", 0},

@@ -4,7 +4,7 @@
 
 #include "format/base/numeric.h"
 #include "runtime/backend.h"
-#include "runtime/cuda/driver.h"
+#include "runtime/cuda/common/driver.h"
 #include "tests/emulator/attach.h"
 #include "tests/train/fixtures.h"
 

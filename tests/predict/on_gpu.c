@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 
 #include "format/base/numeric.h"
-#include "runtime/cuda/driver.h"
+#include "runtime/cuda/common/driver.h"
 #include "tests/emulator/emulator.h"
 #include "tests/predict/models.h"
 

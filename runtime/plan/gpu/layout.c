@@ -7,7 +7,7 @@ static void lay_out_layers(struct plan *plan)
     plan->slot_floats = 0;
     for (struct layer *layer = plan->layers + 1; layer <= plan->layers + plan->layer_count; layer++) {
         const size_t units = (size_t)padded(layer->fan_out);
-        layer->pitch = layer->kind == NODE_DENSE ? (uint32_t)padded(layer->fan_in) : 1;
+        layer->pitch = layer->dense ? (uint32_t)padded(layer->fan_in) : 1;
         layer->weights = plan->slot_floats;
         layer->biases = layer->weights + units * layer->pitch;
         plan->slot_floats = round_up(layer->biases + units, WARP);
@@ -38,50 +38,36 @@ static size_t target_pitch(const struct plan *plan, const struct program *progra
     return round_up((size_t)snni_gpu_target_width(plan, program) + 1, 4);
 }
 
-int snni_gpu_score_count(const struct plan *plan, const struct program *program)
-{
-    return plan->gpu.streams ? (int)program->stages[1].blocks * WARPS : padded(program->rows);
-}
-
-/* What one step of a program takes of a window. */
-static size_t step_bytes(const struct plan *plan, const struct program *program, enum gpu_scratch part)
+static void lay_out_step(struct plan *plan, const struct program *program)
 {
     const size_t rows = (size_t)padded(program->rows);
-    if (rows == 0 || (part == GPU_INPUTS && program->values[program->ops[0].out].no_floats))
-        return 0;
-    if (part == GPU_ROW_SCORES)
-        return (size_t)snni_gpu_score_count(plan, program) * sizeof(struct row_score);
-    if (plan->gpu.streams)
-        return 0;
-    if (part == GPU_INPUTS)
-        return rows * program->values[program->ops[0].out].pitch * sizeof(float);
-    if (part == GPU_TARGETS)
-        return rows * target_pitch(plan, program) * sizeof(float);
-    return sizeof(struct step);
+    size_t *bytes = step_bytes_of(plan, program);
+    bytes[GPU_STEPS] = rows ? sizeof(struct step) : 0;
+    bytes[GPU_INPUTS] = rows ? rows * program->values[program->ops[0].out].pitch * sizeof(float) : 0;
+    bytes[GPU_TARGETS] = rows * target_pitch(plan, program) * sizeof(float);
+    bytes[GPU_ROW_SCORES] = rows * sizeof(struct row_score);
 }
 
-void snni_gpu_size_window(struct plan *plan)
-{
-    for (enum gpu_scratch part = GPU_STEPS; part <= GPU_ROW_SCORES; part++)
-        plan->scratch[part].bytes = larger(plan->gpu.window * step_bytes(plan, &plan->train, part),
-                                           step_bytes(plan, &plan->infer, part));
-}
-
-void snni_gpu_lay_out(struct plan *plan, uint32_t most_steps, size_t most_bytes)
+void snni_gpu_lay_out(struct plan *plan)
 {
     lay_out_layers(plan);
     lay_out_values(&plan->train);
     lay_out_values(&plan->infer);
-
-    plan->gpu = (struct gpu_plan){0};
-    const size_t batch =
-        step_bytes(plan, &plan->train, GPU_INPUTS) + step_bytes(plan, &plan->train, GPU_TARGETS);
-    plan->gpu.window = (uint32_t)larger(1, smaller(most_steps, most_bytes / larger(batch, 1)));
+    lay_out_step(plan, &plan->train);
+    lay_out_step(plan, &plan->infer);
     plan->scratch[GPU_STEP_SCHEDULE].bytes = MAX_CHUNK_STEPS * sizeof(struct step);
     plan->scratch[GPU_STEP_SCORES].bytes = MAX_CHUNK_STEPS * sizeof(struct row_score);
+}
+
+void snni_gpu_size_window(struct plan *plan, uint32_t most_steps, size_t most_bytes)
+{
+    const size_t *train = step_bytes_of(plan, &plan->train), *infer = step_bytes_of(plan, &plan->infer);
+    const size_t batch = larger(train[GPU_INPUTS] + train[GPU_TARGETS], 1);
+    plan->gpu.window = (uint32_t)larger(1, smaller(most_steps, most_bytes / batch));
+    for (enum gpu_scratch part = GPU_STEPS; part <= GPU_ROW_SCORES; part++)
+        plan->scratch[part].bytes = larger(plan->gpu.window * train[part], infer[part]);
     if (plan->request.precision == PRECISION_FP16)
         plan->scratch[GPU_LOSS_SCALES].bytes = (plan->gpu.window + 1) * sizeof(struct loss_scale);
-    snni_gpu_size_window(plan);
 }
 
 void *snni_site_address(const struct site *site, const struct buffer *buffer, size_t bytes_in)
@@ -91,8 +77,7 @@ void *snni_site_address(const struct site *site, const struct buffer *buffer, si
 
 static void *in_window(const struct site *site, enum gpu_scratch part)
 {
-    return snni_site_address(site, &site->plan->scratch[part],
-                             site->step * step_bytes(site->plan, site->program, part));
+    return site_scratch(site, part, site->step * step_bytes(site, part));
 }
 
 static float *in_slot(const struct site *site, enum slot slot, size_t floats_in)
@@ -112,10 +97,8 @@ struct matrix snni_site_value(const struct site *site, uint16_t value)
     if (value == NONE)
         return (struct matrix){0};
     const bool gathered = value == site->program->ops[0].out;
-    if (!gathered && is_resident(site))
-        return (struct matrix){snni_site_address(site, &site->plan->scratch[GPU_MAIL], it->buffer.offset),
-                               (int)it->pitch};
-    return (struct matrix){gathered ? in_window(site, GPU_INPUTS) : snni_site_address(site, &it->buffer, 0),
+    return (struct matrix){gathered ? in_window(site, GPU_INPUTS)
+                                    : snni_site_address(site, &it->buffer, site->value_offset),
                            (int)it->pitch};
 }
 
@@ -127,7 +110,7 @@ struct matrix snni_site_targets(const struct site *site)
 struct matrix snni_site_weights(const struct site *site, const struct layer *layer)
 {
     return (struct matrix){in_slot(site, SLOT_WEIGHTS, layer->weights),
-                           layer->kind == NODE_DENSE ? (int)layer->pitch : 0};
+                           layer->dense ? (int)layer->pitch : 0};
 }
 
 struct matrix snni_site_biases(const struct site *site, const struct layer *layer)
@@ -148,9 +131,9 @@ struct step *snni_site_step(const struct site *site)
 struct loss_scale *snni_site_loss_scale(const struct site *site)
 {
     const struct plan *plan = site->plan;
-    if (plan->chosen.precision != PRECISION_FP16 || site->program != &plan->train)
+    if (plan->chosen.precision != PRECISION_FP16 || !is_training(site))
         return NULL;
-    return snni_site_address(site, &plan->scratch[GPU_LOSS_SCALES], site->step * sizeof(struct loss_scale));
+    return site_scratch(site, GPU_LOSS_SCALES, site->step * sizeof(struct loss_scale));
 }
 
 struct finish snni_gpu_finish(const struct program *program, const struct op *op)

@@ -32,21 +32,30 @@ static inline int take_floats(size_t *used, size_t floats)
     return (int)(*used - floats);
 }
 
-/* Lays out the layers, the values and the windows. The window is as long as both limits allow. */
-void snni_gpu_lay_out(struct plan *plan, uint32_t most_steps, size_t most_bytes);
+/* A strategy's own part of a plan. It holds anything until schedule() sets it. */
+#define STATE_OF(plan, type) BYTES_AS((plan)->gpu.state, type)
 
-/* Sizes the window's buffers again, for a strategy whose stages decide what it holds. */
-void snni_gpu_size_window(struct plan *plan);
+/* An array of bytes as a pointer to `type`. Does not compile if the array is too small. */
+#define BYTES_AS(bytes, type) \
+    ((type *)(void *)(bytes) + 0 * sizeof(char[sizeof(type) <= sizeof(bytes) ? 1 : -1]))
 
-/* The scores that a step leaves for the tally: one for each row, or for each warp that streams. */
-int snni_gpu_score_count(const struct plan *plan, const struct program *program);
+/* Lays out the layers and the values, and sets what a step takes of each of the window's buffers. A strategy
+ * may change any of that, and then sizes the window, which is as long as both limits allow. */
+void snni_gpu_lay_out(struct plan *plan);
+void snni_gpu_size_window(struct plan *plan, uint32_t most_steps, size_t most_bytes);
+
+static inline size_t *step_bytes_of(struct plan *plan, const struct program *program)
+{
+    return plan->gpu.step_bytes[program == &plan->infer];
+}
 
 /* One step of a program, as it will find the device's memory. */
 struct site {
     const struct plan *plan;
     const struct program *program;
-    uintptr_t arena; /* the device's address */
-    uint32_t step;   /* in the window */
+    uintptr_t arena;     /* the device's address */
+    uint32_t step;       /* in the window */
+    size_t value_offset; /* added to each value's, by a strategy that keeps them in a scratch buffer */
 };
 
 /* A site for estimates, before there is an arena. Its addresses mean nothing, but are not NULL. */
@@ -55,9 +64,14 @@ static inline struct site imagined_site(const struct plan *plan, const struct pr
     return (struct site){plan, program, .arena = 1 << 12};
 }
 
-static inline bool is_resident(const struct site *site)
+static inline bool is_training(const struct site *site)
 {
-    return site->plan->gpu.resident && site->program == &site->plan->train;
+    return site->program == &site->plan->train;
+}
+
+static inline size_t step_bytes(const struct site *site, enum gpu_scratch part)
+{
+    return site->plan->gpu.step_bytes[!is_training(site)][part];
 }
 
 /* Whether it has neither an activation nor dropout. */
@@ -72,6 +86,12 @@ static inline bool is_plain_relu(const struct op *op)
 }
 
 void *snni_site_address(const struct site *site, const struct buffer *buffer, size_t bytes_in);
+
+static inline void *site_scratch(const struct site *site, int scratch, size_t bytes_in)
+{
+    return snni_site_address(site, &site->plan->scratch[scratch], bytes_in);
+}
+
 struct parameter_slots snni_site_slots(const struct site *site);
 struct matrix snni_site_value(const struct site *site, uint16_t value); /* all zeros for NONE */
 struct matrix snni_site_targets(const struct site *site);

@@ -3,11 +3,7 @@
 
 static void cover(enum cuda_kernel kernel, size_t items, struct launch *launch)
 {
-    launch->kernel = kernel;
-    launch->blocks = (uint32_t)divide_up(items, BLOCK_THREADS);
-    launch->threads = BLOCK_THREADS;
-    launch->shared_bytes = 0;
-    launch->together = BLOCKS_APART;
+    set_grid(launch, kernel, BLOCKS_APART, divide_up(items, BLOCK_THREADS), 0);
 }
 
 void snni_encode_launch(const struct site *site, const struct prediction *prediction, struct launch *launch)
@@ -15,7 +11,7 @@ void snni_encode_launch(const struct site *site, const struct prediction *predic
     const struct program *program = site->program;
     const uint16_t value = program->ops[0].out;
     const struct matrix batch = snni_site_value(site, value);
-    launch->arguments.encode =
+    *ARGUMENTS_OF(launch, struct encode_launch) =
         (struct encode_launch){*prediction, program->fourier, batch, (int)program->values[value].width};
     cover(KERNEL_encode_rows, (size_t)prediction->examples.rows * (size_t)(batch.pitch / 4), launch);
 }
@@ -24,6 +20,6 @@ void snni_answer_launch(const struct site *site, const struct prediction *predic
 {
     const uint16_t output = site->program->output;
     const uint32_t width = site->program->values[output].width;
-    launch->arguments.answer = (struct answer_launch){*prediction, snni_site_value(site, output), (int)width};
+    *ARGUMENTS_OF(launch, struct answer_launch) = (struct answer_launch){*prediction, snni_site_value(site, output), (int)width};
     cover(KERNEL_answer_rows, (size_t)prediction->examples.rows * width, launch);
 }

@@ -2,7 +2,7 @@
 #ifndef SNN_TESTS_PLAN_GPU_CHIPS_H
 #define SNN_TESTS_PLAN_GPU_CHIPS_H
 
-#include "runtime/plan/plan.h"
+#include "runtime/cuda/backend.h"
 
 enum chip_name { H100, RTX_3060, T4, CHIPS };
 
@@ -16,6 +16,7 @@ static inline struct device chip_called(enum chip_name name)
     struct device device = {.id.kind = DEVICE_CUDA, .description = "GPU", .gpu = chips[name]};
     device.gpu.cooperative = true;
     device.gpu.memory_bytes = (size_t)80 << 30;
+    device.gpu.strategies = snni_gpu_strategies;
     return device;
 }
 

@@ -1,7 +1,7 @@
 /* Plans for the members of an ensemble, on chips that are only described. */
 #include <stdlib.h>
 
-#include "runtime/plan/gpu/ensemble.h"
+#include "runtime/cuda/ensemble/ensemble.h"
 #include "tests/plan/checks.h"
 #include "tests/plan/gpu/chips.h"
 #include "tests/support/test.h"
@@ -28,8 +28,8 @@ TEST(many_models_share_the_multiprocessors_and_one_has_them_all)
     for (uint32_t models = 16; models <= 128; models *= 2) {
         ASSERT_OK(plan_member(&shape, H100, models, 0));
         ck_assert_str_eq(plan.chosen.strategy, "ensemble");
-        ck_assert_uint_le((size_t)models * plan.gpu.team.blocks, plan.device.gpu.multiprocessors);
-        ck_assert_uint_ge(2 * (size_t)models * plan.gpu.team.blocks, plan.device.gpu.multiprocessors - 4);
+        ck_assert_uint_le((size_t)models * team_of(&plan)->blocks, plan.device.gpu.multiprocessors);
+        ck_assert_uint_ge(2 * (size_t)models * team_of(&plan)->blocks, plan.device.gpu.multiprocessors - 4);
     }
 }
 END_TEST
@@ -52,7 +52,7 @@ static void check_region(struct region region, int rows, int columns)
     const size_t floats = rows && columns ? (size_t)(rows - 1) * (size_t)region.pitch + (size_t)columns : 0;
     const struct site site = imagined_site(&plan, &plan.train);
     if (region.shared)
-        ck_assert_uint_le(((size_t)region.shared + floats) * sizeof(float), plan.gpu.team.shared_bytes);
+        ck_assert_uint_le(((size_t)region.shared + floats) * sizeof(float), team_of(&plan)->shared_bytes);
     else
         ck_assert_uint_le((uintptr_t)region.at + floats * sizeof(float), site.arena + plan.arena_bytes);
 }
@@ -70,8 +70,8 @@ static void count_updates(const struct task *task, uint8_t *updates)
 static void check_team(void)
 {
     const struct site site = imagined_site(&plan, &plan.train);
-    const struct team_plan *team = &plan.gpu.team;
-    struct task *tasks = reference_allocate(plan.scratch[GPU_ASSIGNMENTS].bytes, 1);
+    const struct team_plan *team = team_of(&plan);
+    struct task *tasks = reference_allocate(plan.scratch[TASKS].bytes, 1);
     uint8_t *updates = reference_allocate(plan.slot_floats, 1);
     snni_ensemble_tasks(&site, tasks);
     for (const struct task *task = tasks; task < tasks + (size_t)team->blocks * team->task_count; task++) {
@@ -103,8 +103,8 @@ TEST_EACH(a_team_fits_its_chip_and_updates_each_parameter_once, CHIPS)
         if (plan_member(&shape, (enum chip_name)_i, 64, most ? 1 + seed % most : 1) != SNN_OK)
             continue;
         accepted++;
-        ck_assert_uint_le(plan.gpu.team.shared_bytes, plan.device.gpu.shared_bytes);
-        if (plan.gpu.team.task_count)
+        ck_assert_uint_le(team_of(&plan)->shared_bytes, plan.device.gpu.shared_bytes);
+        if (team_of(&plan)->task_count)
             check_team();
     }
     ck_assert_uint_ge(accepted, 12);

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "runtime/plan/gpu/launch.h"
+#include "runtime/cuda/resident/resident.h"
 #include "tests/plan/checks.h"
 #include "tests/plan/gpu/chips.h"
 #include "tests/support/test.h"
@@ -34,9 +34,9 @@ static void check_launch(const struct launch *launch)
                       launch->threads <= MOST_THREADS && launch->shared_bytes <= gpu->shared_bytes,
                   "%u blocks of %u threads and %u bytes", launch->blocks, launch->threads,
                   launch->shared_bytes);
-    if (launch->together == BLOCKS_COOPERATE)
+    if (launch->mode == BLOCKS_COOPERATE)
         ck_assert(gpu->cooperative && launch->blocks <= gpu->multiprocessors);
-    if (launch->together == BLOCKS_CLUSTER)
+    if (launch->mode == BLOCKS_CLUSTER)
         ck_assert(launch->blocks <= gpu->cluster_blocks);
 }
 
@@ -45,15 +45,15 @@ static void check_launches(const struct program *program)
 {
     const struct site site = imagined_site(&plan, program);
     struct launch launch;
-    if (program == &plan.train && plan.gpu.resident) {
-        void *shards = reference_allocate(plan.scratch[GPU_ASSIGNMENTS].bytes, 1);
+    if (program == &plan.train && strcmp(plan.chosen.strategy, "resident") == 0) {
+        void *shards = reference_allocate(plan.scratch[SHARDS].bytes, 1);
         snni_resident_launch(&site, &launch, shards);
         check_launch(&launch);
         free(shards);
         return;
     }
     for (uint32_t stage = 1; stage < program->stage_count; stage++) {
-        ck_assert(snni_stage_launch(&site, &program->stages[stage], &launch));
+        ck_assert(strategy_of(&plan)->stage_launch(&site, &program->stages[stage], &launch));
         check_launch(&launch);
     }
 }
@@ -161,8 +161,8 @@ TEST_EACH(each_block_of_a_huge_update_finds_its_own_tile, 2)
     ck_assert_uint_lt(first, plan.train.stage_count);
     for (uint32_t stage = first; stage < plan.train.stage_count; stage++) {
         struct launch launch;
-        ck_assert(snni_stage_launch(&site, &plan.train.stages[stage], &launch));
-        check_tile_numbers(&launch.arguments.update, launch.blocks);
+        ck_assert(strategy_of(&plan)->stage_launch(&site, &plan.train.stages[stage], &launch));
+        check_tile_numbers(ARGUMENTS_OF(&launch, struct update_launch), launch.blocks);
     }
 }
 END_TEST
@@ -198,7 +198,7 @@ TEST_EACH(small_batches_stay_on_an_h100, 3)
     const struct shape shape = workload(_i);
     const struct request request = request_of(&shape);
     ASSERT_OK(snni_plan(&shape.graph, &request, &device, &plan));
-    ck_assert(plan.gpu.resident);
+    ck_assert_str_eq(plan.chosen.strategy, "resident");
 }
 END_TEST
 

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "runtime/plan/gpu/launch.h"
+#include "runtime/cuda/streaming/streaming.h"
 #include "tests/plan/checks.h"
 #include "tests/plan/gpu/chips.h"
 #include "tests/support/test.h"
@@ -26,7 +26,7 @@ TEST_EACH(narrow_networks_stream_at_large_batches_only, 2 * PRECISIONS)
     for (uint32_t batch = 1; batch <= 65536; batch *= batch == 64 ? 1024 : 8) {
         const struct shape shape = chain_shape(_i % 2 ? field : tabular, batch, SNN_LOSS_MSE, SNN_ADAM);
         ASSERT_OK(plan_for(&shape, H100, (enum precision)(_i / 2), ""));
-        ck_assert(plan.gpu.streams == (batch > 64));
+        ck_assert((strcmp(plan.chosen.strategy, "streaming") == 0) == (batch > 64));
     }
     ck_assert_uint_eq(plan.chosen.precision, _i / 2);
     const size_t one_layer_of_activations = sizeof(float) * plan.train.rows * plan.layers[1].fan_out;
@@ -47,7 +47,7 @@ TEST(streaming_says_why_it_declines)
     const struct device device = chip_called(H100);
     const struct request request = {.infer_rows = 65536, .settings = request_of(&shape).settings};
     ASSERT_OK(snni_plan(&shape.graph, &request, &device, &plan));
-    ck_assert_msg(plan.gpu.streams, "inference has no gradient to hold");
+    ck_assert_msg((strcmp(plan.chosen.strategy, "streaming") == 0), "inference has no gradient to hold");
 }
 END_TEST
 
@@ -67,11 +67,11 @@ TEST_EACH(panels_cover_each_weight_once_and_no_bias, 40)
     ASSERT_OK(plan_for(&shape, H100, PRECISION_FP32, "streaming"));
     const struct site site = imagined_site(&plan, &plan.train);
     struct launch launch;
-    ck_assert(snni_stage_launch(&site, &plan.train.stages[1], &launch));
+    ck_assert(strategy_of(&plan)->stage_launch(&site, &plan.train.stages[1], &launch));
 
     uint8_t *marks = reference_allocate(plan.slot_floats, 1);
-    for (int i = 0; i < launch.arguments.stream.panel_count; i++)
-        mark_panel(&launch.arguments.stream.panels[i], marks);
+    for (int i = 0; i < ARGUMENTS_OF(&launch, struct stream_launch)->panel_count; i++)
+        mark_panel(&ARGUMENTS_OF(&launch, struct stream_launch)->panels[i], marks);
     size_t wrong = 0;
     for (const struct layer *layer = plan.layers + 1; layer <= plan.layers + plan.layer_count; layer++)
         for (size_t at = 0; at < (size_t)layer->fan_out * layer->pitch; at++)

@@ -1,5 +1,5 @@
 /* The plans of the wide strategy, on chips that are only described. */
-#include "runtime/plan/gpu/wide.h"
+#include "runtime/cuda/wide/wide.h"
 #include "tests/plan/checks.h"
 #include "tests/plan/gpu/chips.h"
 #include "tests/support/test.h"
@@ -42,7 +42,7 @@ TEST_EACH(large_layers_take_a_launch_for_each_product_and_keep_no_floats, PRECIS
     ck_assert_uint_eq(stages_of(KERNEL_backward_by_warpgroups), 2);
     ck_assert_uint_eq(plan.train.stage_count - stages_of(KERNEL_update_from_partials), 7);
     for (uint32_t value = 1; value <= plan.train.value_count; value++)
-        ck_assert(plan.train.values[value].no_floats);
+        ck_assert(!forms_of(&plan, &plan.train)[value].floats);
 }
 END_TEST
 
@@ -52,12 +52,14 @@ TEST(a_long_batch_is_split_until_the_device_is_busy_and_no_split_is_empty)
     ASSERT_OK(plan_wide(&shape, PRECISION_BF16, H100));
     const struct site site = imagined_site(&plan, &plan.train);
     struct launch launch;
-    ck_assert(snni_stage_launch(&site, &plan.train.stages[plan.train.stage_count - 2], &launch));
+    ck_assert(
+        strategy_of(&plan)->stage_launch(&site, &plan.train.stages[plan.train.stage_count - 2], &launch));
     ck_assert_int_eq(launch.kernel, KERNEL_gradient_by_warpgroups);
     ck_assert_uint_gt(launch.blocks, 100);
     for (int job = 0; job < 2; job++) {
-        const int each = launch.arguments.wide_gradient.products.list[job].split_k * SQUARE;
-        const int splits = launch.arguments.wide_gradient.learning.layers[job].splits;
+        const int each =
+            ARGUMENTS_OF(&launch, struct wide_gradient_launch)->products.list[job].split_k * SQUARE;
+        const int splits = ARGUMENTS_OF(&launch, struct wide_gradient_launch)->learning.layers[job].splits;
         ck_assert(each * splits >= 70001 && each * (splits - 1) < 70001);
     }
 }
@@ -73,9 +75,9 @@ TEST(a_ring_has_a_stage_for_each_loader_with_less_shared_memory_too)
     ASSERT_OK(snni_plan(&shape.graph, &request, &device, &plan));
     const struct site site = imagined_site(&plan, &plan.train);
     struct launch launch;
-    ck_assert(snni_stage_launch(&site, &plan.train.stages[1], &launch));
+    ck_assert(strategy_of(&plan)->stage_launch(&site, &plan.train.stages[1], &launch));
     ck_assert_int_eq(launch.kernel, KERNEL_forward_by_warpgroups);
-    ck_assert_int_ge(launch.arguments.wide_layer.products.stages, LOADERS);
+    ck_assert_int_ge(ARGUMENTS_OF(&launch, struct wide_layer_launch)->products.stages, LOADERS);
 }
 END_TEST
 

@@ -1,0 +1,21 @@
+/* Stands in for the CUDA back end in a build without it. */
+#include "runtime/backend.h"
+
+static const char NO_CUDA[] = "this snn was built without CUDA";
+
+snn_status snni_cuda_open(const snn_settings *settings, struct backend **backend)
+{
+    (void)settings, (void)backend;
+    return snni_fail(SNN_ERROR_DEVICE, "%s", NO_CUDA);
+}
+
+void snni_cuda_list(snn_device_fn *visit, void *user)
+{
+    visit(user, &(snn_device_info){.name = "cuda", .description = NO_CUDA});
+}
+
+bool snni_is_gpu_strategy(const char *name)
+{
+    (void)name;
+    return false;
+}

@@ -1,0 +1,80 @@
+/* What a GPU strategy gives the back end. Its planner and its launches are pure, and need no driver. */
+#ifndef SNN_RUNTIME_CUDA_COMMON_STRATEGY_H
+#define SNN_RUNTIME_CUDA_COMMON_STRATEGY_H
+
+#include <stdio.h>
+
+#include "runtime/backend.h"
+#include "runtime/plan/gpu/launch.h"
+
+struct cuda_backend;
+
+struct gpu_strategy {
+    struct strategy planner;
+
+    /* ---- Launches as plain data. All but the first may be NULL. */
+
+    /* The launch of a stage: of inference, and of training where each stage is one. False if it does not fit.
+     */
+    bool (*stage_launch)(const struct site *site, const struct stage *stage, struct launch *launch);
+    /* Takes the place of snni_gather_launch(). */
+    void (*gather_launch)(const struct site *site, const struct examples *examples, uint32_t first,
+                          uint32_t steps, struct launch *launch);
+    /* Makes a launch of inference that has no bands leave out the rows beyond `rows`. */
+    void (*shorten_launch)(const struct plan *plan, uint32_t rows, struct launch *launch);
+    /* Renews the strategy's own copy of a layer's weights. False if the site's program has none. */
+    bool (*weights_launch)(const struct site *site, uint16_t layer, struct launch *launch);
+    /* A whole prediction of any number of rows, whose input i is column i. */
+    void (*predict_launch)(const struct site *site, const struct prediction *prediction,
+                           struct launch *launch);
+
+    /* ---- The launcher, which is called with the GPU entered. */
+
+    size_t launcher_bytes; /* of its state, which the back end keeps in pinned memory: zeros at first */
+    snn_status (*prepare)(struct cuda_backend *cuda); /* loads and uploads all that training needs */
+    snn_status (*train)(struct cuda_backend *cuda, const struct chunk *chunk);
+    snn_status (*profile)(struct cuda_backend *cuda, const struct chunk *chunk, double *microseconds);
+    /* Trains at once those of the chunks that are this strategy's. NULL if models take turns. */
+    snn_status (*train_together)(const struct chunk *chunks, size_t count);
+};
+
+static inline const struct gpu_strategy *strategy_of(const struct plan *plan)
+{
+    return (const struct gpu_strategy *)plan->strategy;
+}
+
+/* graphs.c: the launcher of a strategy that has a launch for each stage. It replays them as CUDA graphs. */
+snn_status snni_prepare_graphs(struct cuda_backend *cuda);
+snn_status snni_train_graphs(struct cuda_backend *cuda, const struct chunk *chunk);
+snn_status snni_profile_graphs(struct cuda_backend *cuda, const struct chunk *chunk, double *microseconds);
+
+/* A graph of this many steps hides the cost of starting it, and is still quick to build. */
+enum { GRAPH_STEPS = 64 };
+
+/* ---- Declining */
+
+#define NO_MANUAL_LOSS "a loss of the caller's own needs --device cpu"
+
+static inline bool decline(struct verdict *verdict, const char *reason)
+{
+    snprintf(verdict->reason, sizeof verdict->reason, "%s", reason);
+    return false;
+}
+
+/* Each of these gives a reason to decline, or NULL. */
+static inline const char *switch_objection(const struct plan *plan)
+{
+    const struct plan_settings *settings = &plan->request.settings;
+    return !settings->fuse || !settings->replay || settings->round_trip || settings->tile
+               ? "--tile, --round-trip, --fuse and --replay are switches of the staged strategy"
+               : NULL;
+}
+
+/* For a strategy that only trains, and takes none of those switches. */
+static inline const char *training_objection(const struct plan *plan)
+{
+    const bool trains = plan->train.rows && !plan->request.manual && plan->layer_count > 0;
+    return trains ? switch_objection(plan) : "it only trains, and on a loss of its own";
+}
+
+#endif

@@ -1,0 +1,256 @@
+/* Writes the dataflow kernel's arguments. The mail holds the values of the training program, then the parts
+ * of each spread layer's output and input gradient, then the workers' parameters. */
+#include "runtime/cuda/resident/cost.h"
+#include "runtime/cuda/resident/resident.h"
+
+static struct local_product plain_product(int m, int n, int k)
+{
+    return (struct local_product){k, m / 16 * (n / 16), 0, k, false, divisor_of(n / 16)};
+}
+
+/* Warps share the depth if the result has too few tiles for all of them. If it has too many, a warp takes two
+ * at once rather than one after the other. */
+static struct local_product balanced_product(int m, int n, int k)
+{
+    struct local_product p = plain_product(m, n, k);
+    const int pairs = (n + 16) / 32, doubled_jobs = m / 16 * pairs;
+    if (DOUBLED_COST * rounds_of(doubled_jobs) < rounds_of(p.jobs))
+        return (struct local_product){k, doubled_jobs, 0, k, true, divisor_of(pairs)};
+    for (; 2 * p.jobs <= WARPS && 32 << p.splits_log2 <= k; p.splits_log2++)
+        p.jobs *= 2;
+    p.split_depth = padded(divide_up((size_t)k, (size_t)1 << p.splits_log2));
+    return p;
+}
+
+size_t snni_shape_shard(const struct plan *plan, uint32_t layer, struct shard *shard)
+{
+    const int rows = padded(plan->train.rows), inputs = shard->inputs, units = shard->units;
+    const size_t batch_floats = (size_t)rows * (size_t)(inputs + SKEW);
+    shard->spread = layer <= state_of(plan)->spread;
+    shard->forward = plain_product(rows, units, inputs);
+    shard->back = plain_product(rows, inputs, units);
+    shard->learn = balanced_product(units, inputs + (shard->has_biases ? 16 : 0), rows);
+
+    /* The last tile reads past the end of a row of inputs, so each such matrix has some room after it. */
+    enum { OVERHANG = 2 * GRAIN };
+    size_t used = 0;
+    const bool has_derivatives =
+        shard->spread && layer > 1 && back_op(plan, layer)->backward == BACKWARD_DERIVATIVE;
+    shard->parameter_floats = units * (inputs + SKEW);
+    shard->parameters = take_floats(&used, (size_t)shard->parameter_floats *
+                                               (1 + optimizer_moments(&plan->request.optimizer)));
+    shard->partials =
+        take_floats(&used, (size_t)WARPS * 16 * (16 + SKEW)); /* splits are at most a tile a warp */
+    shard->input =
+        (struct delivery){.rows = rows, .to = {take_floats(&used, batch_floats + OVERHANG), inputs + SKEW}};
+    shard->second_input =
+        shard->spread && layer == 1 ? take_floats(&used, batch_floats + OVERHANG) : shard->input.to.offset;
+    shard->arrival.derivatives = has_derivatives ? take_floats(&used, batch_floats) : NOWHERE;
+    shard->gradient = (struct delivery){
+        .rows = rows, .to = {take_floats(&used, (size_t)rows * (size_t)(units + SKEW)), units + SKEW}};
+    shard->shared_floats = (int)used;
+    return used * sizeof(float);
+}
+
+/* In floats. A spread layer has a part of its output for each owner along its inputs, and the other way
+ * round. */
+struct mail_map {
+    size_t outputs[MAX_OWNED_LAYERS + 1], gradients[MAX_OWNED_LAYERS + 1], parameters, end;
+};
+
+static struct mail_map map_mail(const struct plan *plan)
+{
+    const size_t rows = (size_t)padded(plan->train.rows);
+    struct mail_map map = {0};
+    for (uint32_t value = 2; value <= plan->train.value_count; value++)
+        map.end += rows * plan->train.values[value].pitch;
+    for (uint32_t layer = 1; layer <= state_of(plan)->spread; layer++) {
+        map.outputs[layer] = map.end;
+        map.end += rows * (size_t)(padded(plan->layers[layer].fan_out) * owners_along_inputs(plan, layer));
+        map.gradients[layer] = map.end;
+        map.end += layer > 1 ? rows * plan->layers[layer].pitch * (size_t)owners_along_units(plan, layer) : 0;
+    }
+    map.parameters = map.end;
+    for (uint32_t layer = state_of(plan)->spread + 1; layer <= plan->layer_count; layer++)
+        map.end += (size_t)padded(plan->layers[layer].fan_out) * (plan->layers[layer].pitch + SKEW);
+    return map;
+}
+
+void snni_dataflow_lay_out(struct plan *plan)
+{
+    size_t offset = 0, owners = 0;
+    for (struct value *value = plan->train.values + 2; value <= plan->train.values + plan->train.value_count;
+         value++) {
+        const size_t bytes = value->buffer.bytes;
+        value->buffer = (struct buffer){.offset = offset};
+        offset += bytes;
+    }
+    for (uint32_t layer = 1; layer <= plan->layer_count; layer++)
+        owners += (size_t)owners_of(plan, layer);
+    plan->scratch[MAIL].bytes = map_mail(plan).end * sizeof(float);
+    plan->scratch[SHARDS].bytes = owners * sizeof(struct shard);
+}
+
+struct builder {
+    const struct site *site;
+    struct mail_map mail;
+    int rows;
+    struct patch worker_weights[MAX_OWNED_LAYERS + 1]; /* where the workers keep each layer */
+};
+
+static float *moved(struct matrix matrix, size_t row, size_t column)
+{
+    return matrix.at + row * (size_t)matrix.pitch + column;
+}
+
+static struct matrix in_mail(const struct builder *b, size_t floats_in, int pitch)
+{
+    return (struct matrix){site_scratch(b->site, MAIL, floats_in * sizeof(float)), pitch};
+}
+
+static struct matrix output_parts(const struct builder *b, uint32_t layer)
+{
+    return in_mail(b, b->mail.outputs[layer], padded(b->site->plan->layers[layer].fan_out));
+}
+
+static struct matrix gradient_parts(const struct builder *b, uint32_t layer)
+{
+    return in_mail(b, b->mail.gradients[layer], (int)b->site->plan->layers[layer].pitch);
+}
+
+static void address(const struct builder *b, struct delivery *delivery, struct matrix from, int parts,
+                    int column)
+{
+    delivery->from = (struct matrix){from.at + column, from.pitch};
+    delivery->parts = parts;
+    delivery->part_floats = b->rows * from.pitch;
+}
+
+/* Says where an owner's input and gradient come from, and where its results go. */
+static void connect(const struct builder *b, uint32_t layer, int input_part, int unit_part,
+                    struct shard *shard)
+{
+    const struct plan *plan = b->site->plan;
+    const struct op *op = gradient_op(plan, layer);
+    const int input = shard->first_input, unit = unit_part * state_of(plan)->cuts[layer].units;
+    if (shard->spread && layer > 1) {
+        address(b, &shard->input, output_parts(b, layer - 1), owners_along_inputs(plan, layer - 1), input);
+        shard->arrival.finish = snni_gpu_finish(&plan->train, back_op(plan, layer));
+        shard->arrival.finish.pointwise = plan->train.ops[layer - 1].pointwise;
+        shard->arrival.plain_relu = is_plain_relu(&plan->train.ops[layer - 1]);
+        shard->gradient_to = gradient_parts(b, layer);
+        shard->gradient_to.at = moved(shard->gradient_to, (size_t)unit_part * (size_t)b->rows, (size_t)input);
+    } else {
+        address(b, &shard->input, snni_site_value(b->site, op->other), op->other != plan->train.ops[0].out,
+                input);
+    }
+    if (layer < state_of(plan)->spread)
+        address(b, &shard->gradient, gradient_parts(b, layer + 1), owners_along_units(plan, layer + 1), unit);
+    else
+        address(b, &shard->gradient, snni_site_value(b->site, op->in), 1, unit);
+
+    if (shard->spread) {
+        shard->output_to = output_parts(b, layer);
+        shard->output_to.at = moved(shard->output_to, (size_t)input_part * (size_t)b->rows, (size_t)unit);
+    } else {
+        const struct patch kept = b->worker_weights[layer];
+        const struct matrix copy = in_mail(b, b->mail.parameters + (size_t)kept.offset, kept.pitch);
+        shard->weights_to = (struct matrix){moved(copy, (size_t)unit, (size_t)input), copy.pitch};
+    }
+}
+
+/* The first layer's owners fetch the next batch while the step is elsewhere. All at once, that would hold up
+ * whichever hand-over it met. So they let the first pass, and spread the copies over most of the rest. */
+static void pace_fetch(const struct plan *plan, struct shard *shard)
+{
+    const double cycles = state_of(plan)->away_us * CYCLES_PER_US;
+    const size_t copies = divide_up((size_t)shard->input.rows, BLOCK_THREADS / (size_t)(shard->inputs / 4));
+    shard->fetch_pause = (int)(0.18 * cycles);
+    shard->fetch_pace = (int)(0.62 * cycles / (double)copies);
+}
+
+/* Returns the bytes of shared memory that the owner needs. */
+static size_t write_shard(const struct builder *b, uint32_t at, int input_part, int unit_part,
+                          struct shard *shard)
+{
+    const struct plan *plan = b->site->plan;
+    const struct layer *layer = &plan->layers[at];
+    const struct cut cut = state_of(plan)->cuts[at];
+    const size_t input = (size_t)input_part * cut.inputs, unit = (size_t)unit_part * cut.units;
+    const bool last = input + cut.inputs >= layer->pitch;
+    *shard = (struct shard){.inputs = (int)smaller(cut.inputs, layer->pitch - input),
+                            .units = (int)smaller(cut.units, (size_t)padded(layer->fan_out) - unit),
+                            .first_input = (int)input,
+                            .weights_at = (int64_t)(layer->weights + unit * layer->pitch + input),
+                            .biases_at = (int64_t)(layer->biases + unit),
+                            .slot_pitch = (int)layer->pitch,
+                            .has_biases = last,
+                            .learns_biases = last && layer->biased};
+    const size_t bytes = snni_shape_shard(plan, at, shard);
+    connect(b, at, input_part, unit_part, shard);
+    if (at == 1 && state_of(plan)->spread > 1)
+        pace_fetch(plan, shard);
+    return bytes;
+}
+
+/* The workers' launch imports everything from memory. What other blocks post is taken off that list. */
+static void adapt_workers(struct builder *b, struct dataflow_launch *launch)
+{
+    const struct plan *plan = b->site->plan;
+    const uint32_t spread = state_of(plan)->spread;
+    const struct op *below = &plan->train.ops[spread];
+    launch->parameters = in_mail(b, b->mail.parameters, 0).at;
+    launch->parameter_quads = (int)(b->mail.end - b->mail.parameters) / 4;
+    launch->arrival = (struct arrival){snni_gpu_finish(&plan->train, below), is_plain_relu(below), NOWHERE};
+
+    struct rows_launch *list = &launch->rows;
+    int kept = 0;
+    for (const struct import *import = list->imports; import < list->imports + list->import_count; import++) {
+        const struct operand *it = &import->operand;
+        if (import->rows) {
+            for (uint32_t layer = spread + 1; layer <= plan->layer_count; layer++)
+                if (it->global.at == snni_site_weights(b->site, &plan->layers[layer]).at)
+                    b->worker_weights[layer] = it->shared;
+        } else if (spread && it->global.at == snni_site_value(b->site, below->out).at) {
+            launch->input = (struct delivery){.rows = list->rows, .to = it->shared};
+            address(b, &launch->input, output_parts(b, spread), owners_along_inputs(plan, spread), 0);
+            launch->activated = it->global;
+        } else if (spread && it->global.at == snni_site_value(b->site, below->saved).at) {
+            launch->arrival.derivatives = it->shared.offset;
+        } else {
+            list->imports[kept++] = *import;
+        }
+    }
+    list->import_count = kept;
+    for (struct row_op *op = list->ops; op < list->ops + list->op_count; op++)
+        if (op->kind <= ROW_DENSE_LOSS)
+            op->other.shared =
+                (struct patch){op->weights.shared.offset + op->in_pitch, op->weights.shared.pitch};
+}
+
+void snni_dataflow_launch(const struct site *site, struct launch *launch, struct shard *shards)
+{
+    const struct plan *plan = site->plan;
+    const struct stage stage = worker_stage(plan);
+    struct site mail = *site;
+    mail.value_offset = plan->scratch[MAIL].offset;
+    struct launch workers;
+    snni_embedded_rows(&mail, &stage, &workers);
+    const struct rows_launch *list = ARGUMENTS_OF(&workers, struct rows_launch);
+    struct builder builder = {.site = &mail, .mail = map_mail(plan), .rows = padded(plan->train.rows)};
+    struct dataflow_launch *arguments = ARGUMENTS_OF(launch, struct dataflow_launch);
+    *arguments = (struct dataflow_launch){.shards = site_scratch(site, SHARDS, 0),
+                                          .workers = (int)workers.blocks,
+                                          .head = is_head(plan, list),
+                                          .rows = *list};
+    adapt_workers(&builder, arguments);
+
+    size_t owners = 0, bytes = workers.shared_bytes;
+    for (uint32_t layer = 1; layer <= plan->layer_count; layer++)
+        for (int unit_part = 0; unit_part < owners_along_units(plan, layer); unit_part++)
+            for (int input_part = 0; input_part < owners_along_inputs(plan, layer); input_part++)
+                bytes = larger(bytes, write_shard(&builder, layer, input_part, unit_part, &shards[owners++]));
+    /* More than half, so that no two blocks share a multiprocessor. */
+    bytes = larger(bytes, round_up(plan->device.gpu.shared_bytes / 2 + 1024, 16));
+    set_grid(launch, KERNEL_train_dataflow, BLOCKS_COOPERATE, workers.blocks + owners, bytes);
+}

@@ -1,0 +1,41 @@
+/* The parts of the staged strategy, on which the others build for what they have no kernels of their own for.
+ */
+#ifndef SNN_RUNTIME_CUDA_STAGED_STAGED_H
+#define SNN_RUNTIME_CUDA_STAGED_STAGED_H
+
+#include "runtime/cuda/common/strategy.h"
+
+/* Cuts a program that is laid out into its cheapest stages. Returns their estimate. */
+double snni_stage_program(const struct plan *plan, struct program *program);
+
+/* The cheapest single launch for some operations. Returns its estimate, which is infinite if there
+ * is none. */
+double snni_best_stage(const struct site *site, uint32_t first, uint32_t count, struct stage *stage);
+
+void snni_describe_launch(const struct plan *plan, const struct stage *stage, char *text, size_t size);
+
+/* Whether the program's tiled products take one TF32 pass. That has as many bits as either kind of half, and
+ * the range of fp32, so it stands in for both. Inference beside training, for validation, stays in fp32. */
+bool snni_staged_rounds(const struct plan *plan, const struct program *program);
+
+/* Whether each block takes a few rows through the stage. snni_rows_launch() picks the kernel for so many. */
+static inline bool takes_rows(const struct stage *stage)
+{
+    return stage->kernel == KERNEL_run_4_rows;
+}
+
+/* These take a stage's operations, kernel and tiles, and give false if those do not fit the device. The first
+ * picks one of the others. */
+bool snni_staged_launch(const struct site *site, const struct stage *stage, struct launch *launch);
+bool snni_product_launch(const struct site *site, const struct stage *stage, struct launch *launch);
+bool snni_update_launch(const struct site *site, const struct stage *stage, struct launch *launch);
+bool snni_rows_launch(const struct site *site, const struct stage *stage, struct launch *launch);
+
+/* The same as the last, for blocks of another kernel. All operands are in shared memory, and that kernel
+ * places the dense layers' biases itself. */
+bool snni_embedded_rows(const struct site *site, const struct stage *stage, struct launch *launch);
+
+/* What one block takes for its operations, once it has their data. */
+double snni_row_ops_us(const struct rows_launch *list);
+
+#endif

@@ -1,0 +1,209 @@
+/* Launches that cut a matrix into tiles: dense layers spread over the device, and gradients with updates. */
+#include <limits.h>
+#include <math.h>
+
+#include "runtime/cuda/staged/staged.h"
+#include "runtime/plan/gpu/cost.h"
+
+enum { LEAST_DEPTH_LOG2 = 4, MOST_DEPTH_LOG2 = 8 };
+
+/* A product with the launch that it is part of. */
+struct tiling {
+    const struct gpu_device *gpu;
+    int side; /* of a warp's square */
+    bool a_across, b_across, rounds;
+    struct product *product;
+};
+
+static struct tiling tiling_for(const struct site *site, enum cuda_kernel kernel)
+{
+    const bool large = kernel == KERNEL_product_32x32 || kernel == KERNEL_update_32x32;
+    return (struct tiling){.gpu = &site->plan->device.gpu,
+                           .side = large ? 32 : 16,
+                           .rounds = snni_staged_rounds(site->plan, site->program)};
+}
+
+static size_t tile_count(const struct product *p)
+{
+    return (size_t)p->tiles_n.value * divide_up((size_t)p->m, (size_t)1 << p->tile_m_log2);
+}
+
+/* Whether a block, which divides its number by multiplying, is sure to find its tile. */
+static bool divides_exactly(const struct product *p)
+{
+    return tile_count(p) * (size_t)p->tiles_n.value <= INT_MAX;
+}
+
+static void set_tiles(struct product *p, size_t tile_m, size_t tile_n)
+{
+    p->tile_m_log2 = log2_of(tile_m);
+    p->tile_n_log2 = log2_of(tile_n);
+    p->tiles_n = divisor_of((int)divide_up((size_t)p->n, (size_t)1 << p->tile_n_log2));
+}
+
+static size_t slice_floats(bool across, int count_log2, int depth_log2)
+{
+    return (((size_t)1 << (across ? count_log2 : depth_log2)) + SKEW) << (across ? depth_log2 : count_log2);
+}
+
+static size_t splits_of(const struct tiling *t)
+{
+    return (size_t)(WARPS * t->side * t->side) >> (t->product->tile_m_log2 + t->product->tile_n_log2);
+}
+
+/* The slices in flight; the partial sums then take their place. */
+static size_t shared_bytes(const struct tiling *t)
+{
+    const struct product *p = t->product;
+    const size_t slices = smaller(PIPELINE, divide_up((size_t)p->k, (size_t)1 << p->depth_log2));
+    const size_t slice = slice_floats(t->a_across, p->tile_m_log2, p->depth_log2) +
+                         slice_floats(t->b_across, p->tile_n_log2, p->depth_log2);
+    const size_t partials = splits_of(t) * slice_floats(false, p->tile_m_log2, p->tile_n_log2);
+    return larger(slices * slice, partials) * sizeof(float);
+}
+
+/* Cuts the product into the stage's tiles, or smaller ones if it is smaller itself. Slices are deep enough to
+ * give each warp a few steps, and shallow enough that two blocks fit a multiprocessor if they can. */
+static bool cut(const struct tiling *t, const struct stage *stage)
+{
+    struct product *p = t->product;
+    p->rounds = t->rounds;
+    set_tiles(p, larger((size_t)t->side, smaller(stage->tile_rows, (size_t)p->m)),
+              larger((size_t)t->side, smaller(stage->tile_units, (size_t)p->n)));
+    if (splits_of(t) == 0 || !divides_exactly(p))
+        return false;
+    const size_t wanted = larger(divide_up((size_t)p->k, PIPELINE - 1), larger(64, 16 * splits_of(t)));
+    p->depth_log2 = (int)smaller((size_t)log2_of(smaller(wanted, (size_t)p->k)), MOST_DEPTH_LOG2);
+    const size_t roomy =
+        tile_count(p) > t->gpu->multiprocessors ? t->gpu->shared_bytes / 2 - 1024 : t->gpu->shared_bytes;
+    while (shared_bytes(t) > roomy && p->depth_log2 > LEAST_DEPTH_LOG2 + log2_of(splits_of(t)))
+        p->depth_log2--;
+    while (shared_bytes(t) > t->gpu->shared_bytes && p->depth_log2 > LEAST_DEPTH_LOG2)
+        p->depth_log2--; /* some warps go idle */
+    return shared_bytes(t) <= t->gpu->shared_bytes;
+}
+
+/* For one of `blocks` blocks, which also moves each element of its tile `touches` times. */
+static double tile_us(const struct tiling *t, size_t blocks, double touches)
+{
+    const struct product *p = t->product;
+    const double m = 1 << p->tile_m_log2, n = 1 << p->tile_n_log2;
+    const double loading = intake_us(t->gpu, (m + n) * p->k, blocks),
+                 multiplying = multiply_us(m * n * p->k) / (t->rounds ? 2.5 : 1);
+    const double slices = (double)divide_up((size_t)p->k, (size_t)1 << p->depth_log2);
+    return loading + multiplying + SLICE_US * slices +
+           FINISH_US * touches * ceil(m * n / (4 * BLOCK_THREADS));
+}
+
+bool snni_product_launch(const struct site *site, const struct stage *stage, struct launch *launch)
+{
+    const struct op *op = &site->program->ops[stage->first_op];
+    const struct layer *layer = &site->plan->layers[op->layer];
+    const bool backward = op->kind == OP_DENSE_BACK;
+    struct product_launch *arguments = ARGUMENTS_OF(launch, struct product_launch);
+    *arguments = (struct product_launch){.product = {.a = snni_site_value(site, op->in),
+                                                     .b = snni_site_weights(site, layer),
+                                                     .m = padded(site->program->rows),
+                                                     .n = (int)site->program->values[op->out].pitch,
+                                                     .k = (int)site->program->values[op->in].pitch},
+                                         .backward = backward,
+                                         .finish = snni_gpu_finish(site->program, op),
+                                         .other = backward ? snni_site_value(site, op->other)
+                                                           : snni_site_biases(site, layer),
+                                         .out = snni_site_value(site, op->out),
+                                         .saved = snni_site_value(site, op->saved),
+                                         .step = snni_site_step(site)};
+
+    struct tiling tiling = tiling_for(site, stage->kernel);
+    tiling.b_across = backward;
+    tiling.product = &arguments->product;
+    if (!cut(&tiling, stage))
+        return false;
+    set_grid(launch, stage->kernel, BLOCKS_FOLLOW, tile_count(tiling.product), shared_bytes(&tiling));
+    launch->band_rows = 1U << tiling.product->tile_m_log2;
+    launch->band_blocks = (uint32_t)tiling.product->tiles_n.value;
+    const double rounds =
+        overlapping_waves(tiling.gpu, launch->blocks, launch->shared_bytes, tiling.side == 16);
+    launch->microseconds = LAUNCH_US + FIRST_LOAD_US + rounds * tile_us(&tiling, launch->blocks, 2);
+    return true;
+}
+
+static struct job sums_job(size_t offset, struct matrix of, struct matrix times, int rows)
+{
+    struct job job = {JOB_SUMS, .offset = (int)(offset / 4),
+                      .product = {of, times, .m = 1, .n = of.pitch, .k = rows}};
+    set_tiles(&job.product, 1, GRAIN);
+    job.product.tiles_n.inverse = 0; /* exact for one row of tiles, however long */
+    return job;
+}
+
+static struct job stored_job(size_t offset, size_t rows, size_t pitch)
+{
+    struct job job = {JOB_STORED, .offset = (int)(offset / 4), .product = {.m = (int)rows, .n = (int)pitch}};
+    set_tiles(&job.product, 16, 64);
+    while (!divides_exactly(&job.product))
+        job.product.tile_m_log2++;
+    return job;
+}
+
+/* One job for the operation's weights, and one for its biases if it has any. Returns how many. */
+static int list_jobs(const struct site *site, const struct op *op, struct job *jobs)
+{
+    const struct layer *layer = &site->plan->layers[op->layer];
+    const struct matrix gradient = snni_site_value(site, op->in), input = snni_site_value(site, op->other);
+    const int rows = padded(site->program->rows);
+    const size_t units = (size_t)padded(layer->fan_out);
+    const bool dense = layer->dense;
+    if (op->kind == OP_UPDATE) {
+        jobs[0] =
+            dense ? stored_job(layer->weights, units, layer->pitch) : stored_job(layer->weights, 1, units);
+        jobs[1] = stored_job(layer->biases, 1, units);
+    } else {
+        const struct product product = {gradient, input, .m = gradient.pitch, .n = input.pitch, .k = rows};
+        jobs[0] = dense ? (struct job){JOB_PRODUCT, .offset = (int)(layer->weights / 4), .product = product}
+                        : sums_job(layer->weights, gradient, input, rows);
+        jobs[1] = sums_job(layer->biases, gradient, (struct matrix){0}, rows);
+        jobs[0].stores = jobs[1].stores = !op->updates;
+    }
+    return layer->biased ? 2 : 1;
+}
+
+bool snni_update_launch(const struct site *site, const struct stage *stage, struct launch *launch)
+{
+    struct update_launch *arguments = ARGUMENTS_OF(launch, struct update_launch);
+    *arguments = (struct update_launch){.step = snni_site_step(site),
+                                        .optimizer = site->plan->request.optimizer,
+                                        .slots = snni_site_slots(site)};
+    int count = 0;
+    for (uint32_t i = 0; i < stage->op_count; i++)
+        count += list_jobs(site, &site->program->ops[stage->first_op + i], arguments->jobs + count);
+
+    struct tiling tiling = tiling_for(site, stage->kernel);
+    tiling.a_across = tiling.b_across = true;
+    size_t blocks = 0, tiles = 0, bytes = (size_t)WARPS * GRAIN * sizeof(float);
+    for (int i = 0; i < count; i++) {
+        tiling.product = &arguments->jobs[i].product;
+        if (arguments->jobs[i].kind == JOB_PRODUCT) {
+            if (!cut(&tiling, stage))
+                return false;
+            bytes = larger(bytes, shared_bytes(&tiling));
+            tiles += tile_count(tiling.product);
+        }
+        blocks += tile_count(tiling.product);
+        arguments->ends[i] = (int)blocks;
+    }
+    for (int i = count; i < MAX_JOBS; i++)
+        arguments->ends[i] = INT_MAX;
+
+    const double touches = 2 + 2 * optimizer_moments(&arguments->optimizer);
+    double slowest = SLICE_US;
+    for (int i = 0; i < count; i++) {
+        tiling.product = &arguments->jobs[i].product;
+        if (arguments->jobs[i].kind == JOB_PRODUCT)
+            slowest = fmax(slowest, tile_us(&tiling, tiles, touches));
+    }
+    set_grid(launch, stage->kernel, BLOCKS_FOLLOW, blocks, bytes);
+    launch->microseconds = LAUNCH_US + FIRST_LOAD_US +
+                           overlapping_waves(tiling.gpu, tiles ? tiles : blocks, bytes, false) * slowest;
+    return true;
+}

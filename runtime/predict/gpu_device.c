@@ -1,0 +1,145 @@
+/* Predicts from arrays on the device, by queueing launches and nothing else. So a caller may capture it in a
+ * graph. */
+#include "runtime/predict/gpu_predictor.h"
+
+/* Rows are counted in an int. */
+enum { MOST_DIRECT_ROWS = 1 << 30 };
+
+static snn_status queue_round(struct gpu_predictor *predictor, const struct prediction *prediction)
+{
+    struct cuda_backend *cuda = predictor->cuda;
+    const struct site site = site_of(cuda, &cuda->plan->infer);
+    struct launch launch;
+    if (predictor->direct) {
+        strategy_of(cuda->plan)->predict_launch(&site, prediction, &launch);
+        return snni_gpu_launch(&cuda->gpu, &launch);
+    }
+    snni_encode_launch(&site, prediction, &launch);
+    TRY(snni_gpu_launch(&cuda->gpu, &launch));
+    TRY(snni_cuda_infer_stages(cuda, prediction->examples.rows));
+    snni_answer_launch(&site, prediction, &launch);
+    return snni_gpu_launch(&cuda->gpu, &launch);
+}
+
+static snn_status queue_rounds(struct gpu_predictor *predictor, const struct device_rows *rows)
+{
+    const struct scaler *scaler = predictor->base.scaler;
+    const struct predictor_block *block = &predictor->device;
+    const bool encodes = rows->raw && scaler->stage.ops;
+    struct prediction prediction = {
+        .examples = {.stage = scaler->stage, .pitch = rows->raw ? scaler->columns : scaler->inputs},
+        .input_rules = encodes && scaler->only_scales ? block->input_rules : NULL,
+        .output_rules = rows->raw && scaler->scales_targets ? block->output_rules : NULL};
+    struct examples *examples = &prediction.examples;
+    examples->stage.ops = encodes && !scaler->only_scales ? block->ops : NULL;
+    const size_t round = predictor->direct ? MOST_DIRECT_ROWS : predictor->base.plan.infer.rows;
+    for (size_t first = 0; first < rows->count; first += round) {
+        examples->inputs = rows->inputs + first * examples->pitch;
+        examples->rows = examples->count = (uint32_t)smaller(rows->count - first, round);
+        prediction.outputs = rows->outputs + first * scaler->outputs;
+        TRY(queue_round(predictor, &prediction));
+    }
+    return SNN_OK;
+}
+
+snn_status snni_cuda_queue_rows(struct gpu_predictor *predictor, const struct device_rows *rows,
+                                CUstream stream)
+{
+    struct gpu *gpu = &predictor->cuda->gpu;
+    CUstream own = gpu->stream;
+    gpu->stream = stream;
+    const snn_status status = queue_rounds(predictor, rows);
+    gpu->stream = own;
+    return status;
+}
+
+/* A kernel that strays would end the caller's whole context, so this much is caught first. */
+static snn_status check_array(struct gpu *gpu, const char *name, const float *array, size_t rows,
+                              size_t width)
+{
+    enum memory_kind where = MEMORY_PAGEABLE;
+    if (rows <= PTRDIFF_MAX / sizeof *array / width)
+        TRY(snni_gpu_locate(gpu, array, rows * width * sizeof *array, &where));
+    if (where == MEMORY_PAGEABLE || (uintptr_t)array % sizeof *array)
+        return snni_fail(SNN_ERROR_ARGUMENT,
+                         "the %s are not %zu rows of %zu floats in memory from CUDA; snn_predict() takes "
+                         "arrays on the host",
+                         name, rows, width);
+    return SNN_OK;
+}
+
+static snn_status check_and_queue(struct gpu_predictor *predictor, const struct device_rows *rows,
+                                  CUstream stream)
+{
+    const struct scaler *scaler = predictor->base.scaler;
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    TRY(CUDA(&predictor->cuda->gpu, "looking at the stream", StreamIsCapturing, stream, &capture));
+    /* What a graph allocates for itself is not there until it runs. */
+    if (capture == CU_STREAM_CAPTURE_STATUS_NONE) {
+        TRY(check_array(&predictor->cuda->gpu, "inputs", rows->inputs, rows->count, scaler->columns));
+        TRY(check_array(&predictor->cuda->gpu, "outputs", rows->outputs, rows->count, scaler->outputs));
+    }
+    return snni_cuda_queue_rows(predictor, rows, stream);
+}
+
+snn_status snni_cuda_enqueue(struct offload *offload, const float *inputs, size_t rows, float *outputs,
+                             CUstream stream)
+{
+    struct gpu_predictor *predictor = (struct gpu_predictor *)offload;
+    struct gpu *gpu = &predictor->cuda->gpu;
+    CUcontext context = NULL;
+    TRY(snni_stream_context(stream, &context));
+    if (context && context != gpu->context)
+        return snni_fail(SNN_ERROR_ARGUMENT, "the stream belongs to another CUDA context than the predictor: "
+                                             "make a predictor for it with snn_predictor_create_cuda()");
+    TRY(snni_gpu_enter(gpu));
+    return snni_gpu_leave_running(
+        gpu, check_and_queue(predictor, &(struct device_rows){inputs, outputs, rows, .raw = true}, stream));
+}
+
+/* ---- Timing those calls as an application would make them: on its own arrays, one behind the other. */
+
+struct timing {
+    struct offload *offload;
+    struct gpu *gpu;
+    CUdeviceptr inputs, outputs;
+    size_t rows;
+};
+
+static snn_status repeat(void *user, size_t times)
+{
+    const struct timing *timing = user;
+    while (times-- > 0)
+        TRY(snni_cuda_enqueue(timing->offload, device_pointer(timing->inputs), timing->rows,
+                              device_pointer(timing->outputs), timing->gpu->stream));
+    return snni_gpu_wait(timing->gpu);
+}
+
+static snn_status copy_rows(struct timing *timing, const float *inputs)
+{
+    static const struct purpose purpose = {"the benchmark", "Lower --rows"};
+    struct gpu *gpu = timing->gpu;
+    const struct scaler *scaler = timing->offload->scaler;
+    const size_t column_bytes = timing->rows * sizeof(float);
+    TRY(snni_gpu_allocate(gpu, column_bytes * scaler->columns, purpose, &timing->inputs));
+    TRY(snni_gpu_allocate(gpu, column_bytes * scaler->outputs, purpose, &timing->outputs));
+    return CUDA(gpu, "taking the rows to time", MemcpyHtoDAsync, timing->inputs, inputs,
+                column_bytes * scaler->columns, gpu->stream);
+}
+
+snn_status snni_cuda_time_enqueue(struct offload *offload, const float *inputs, size_t rows, timer_fn *timer,
+                                  double *microseconds)
+{
+    struct timing timing = {offload, &((struct gpu_predictor *)offload)->cuda->gpu, .rows = rows};
+    TRY(snni_gpu_enter(timing.gpu));
+    snn_status status = copy_rows(&timing, inputs);
+    if (status == SNN_OK)
+        status = timer(repeat, &timing, microseconds);
+    if (status != SNN_OK) /* Freeing need not wait for the calls that are queued. */
+        timing.gpu->driver->StreamSynchronize(timing.gpu->stream);
+    if (timing.inputs)
+        timing.gpu->driver->MemFree(timing.inputs);
+    if (timing.outputs)
+        timing.gpu->driver->MemFree(timing.outputs);
+    return snni_gpu_leave(timing.gpu, status);
+}
