@@ -7,7 +7,7 @@
 #include "format/os/clock.h"
 #include "kernels/cpu/mode.h"
 #include "kernels/loss.h"
-#include "runtime/backend.h"
+#include "runtime/backend/backend.h"
 #include "runtime/cpu/host.h"
 #include "runtime/cpu/machine.h"
 #include "runtime/cpu/pool.h"

@@ -1,5 +1,5 @@
 /* Stands in for the CUDA back end in a build without it. */
-#include "runtime/backend.h"
+#include "runtime/backend/backend.h"
 
 static const char NO_CUDA[] = "this snn was built without CUDA";
 

@@ -1,4 +1,4 @@
-/* What the CUDA back end gives its users besides the calls of runtime/backend.h. */
+/* What the CUDA back end gives its users besides the calls of runtime/backend/backend.h. */
 #ifndef SNN_RUNTIME_CUDA_BACKEND_H
 #define SNN_RUNTIME_CUDA_BACKEND_H
 

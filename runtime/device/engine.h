@@ -3,7 +3,7 @@
 #define SNN_RUNTIME_DEVICE_ENGINE_H
 
 #include "format/model/checkpoint.h"
-#include "runtime/backend.h"
+#include "runtime/device/device.h"
 
 /* Starts as {0}. */
 struct engine {

@@ -31,10 +31,8 @@ struct buffer {
 
 /* A matrix of floats with a row for each row of the batch. */
 struct value {
-    uint32_t width;         /* 0 if it was fused away */
-    uint32_t pitch;         /* floats from one row to the next */
-    bool packed, no_floats; /* whether a GPU also keeps it in halves, and whether only so or not at all */
-    bool signs;             /* whether it also keeps a bit for each element that is positive */
+    uint32_t width; /* 0 if it was fused away */
+    uint32_t pitch; /* floats from one row to the next */
     struct buffer buffer;
 };
 

@@ -2,7 +2,7 @@
 #ifndef SNN_RUNTIME_PREDICT_OFFLOAD_H
 #define SNN_RUNTIME_PREDICT_OFFLOAD_H
 
-#include "runtime/backend.h"
+#include "runtime/backend/backend.h"
 #include "runtime/predict/scaling.h"
 
 /* The start of each kind's own state. */

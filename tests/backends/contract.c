@@ -1,4 +1,4 @@
-/* The promises of runtime/backend.h that a plain run of a few steps does not reach. */
+/* The promises of runtime/backend/backend.h that a plain run of a few steps does not reach. */
 #include <stdlib.h>
 
 #include "format/base/numeric.h"

@@ -1,9 +1,9 @@
-/* Runs problems on the device under test, through runtime/backend.h alone. docs/testing.md lists the
+/* Runs problems on the device under test, through runtime/device/device.h alone. docs/testing.md lists the
  * environment variables that choose the device and the cases. */
 #ifndef SNN_TESTS_BACKENDS_RIG_H
 #define SNN_TESTS_BACKENDS_RIG_H
 
-#include "runtime/backend.h"
+#include "runtime/device/device.h"
 #include "tests/reference/problem.h"
 
 struct options {

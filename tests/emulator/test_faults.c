@@ -1,8 +1,8 @@
 /* Each call to the driver fails in turn, in every kind of work that a GPU does. That must give a clear error,
  * leak nothing, and leave the caller's context as it was. */
 #include "format/base/numeric.h"
-#include "runtime/backend.h"
 #include "runtime/cuda/common/driver.h"
+#include "runtime/device/device.h"
 #include "tests/emulator/attach.h"
 #include "tests/reference/problem.h"
 #include "tests/sweep/fixtures.h"

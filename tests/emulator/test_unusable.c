@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "format/base/numeric.h"
-#include "runtime/backend.h"
 #include "runtime/cuda/common/driver.h"
+#include "runtime/device/device.h"
 #include "tests/emulator/attach.h"
 #include "tests/train/fixtures.h"
 

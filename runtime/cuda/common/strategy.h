@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "runtime/backend.h"
+#include "runtime/backend/backend.h"
 #include "runtime/plan/gpu/launch.h"
 
 struct cuda_backend;

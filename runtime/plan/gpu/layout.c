@@ -109,8 +109,7 @@ struct matrix snni_site_targets(const struct site *site)
 
 struct matrix snni_site_weights(const struct site *site, const struct layer *layer)
 {
-    return (struct matrix){in_slot(site, SLOT_WEIGHTS, layer->weights),
-                           layer->dense ? (int)layer->pitch : 0};
+    return (struct matrix){in_slot(site, SLOT_WEIGHTS, layer->weights), layer->dense ? (int)layer->pitch : 0};
 }
 
 struct matrix snni_site_biases(const struct site *site, const struct layer *layer)

@@ -20,6 +20,7 @@ void snni_answer_launch(const struct site *site, const struct prediction *predic
 {
     const uint16_t output = site->program->output;
     const uint32_t width = site->program->values[output].width;
-    *ARGUMENTS_OF(launch, struct answer_launch) = (struct answer_launch){*prediction, snni_site_value(site, output), (int)width};
+    *ARGUMENTS_OF(launch, struct answer_launch) =
+        (struct answer_launch){*prediction, snni_site_value(site, output), (int)width};
     cover(KERNEL_answer_rows, (size_t)prediction->examples.rows * width, launch);
 }

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "runtime/backend.h"
+#include "runtime/device/device.h"
 #include "tests/plan/checks.h"
 #include "tests/plan/gpu/chips.h"
 #include "tests/support/test.h"

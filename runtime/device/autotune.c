@@ -6,7 +6,7 @@
 #include "format/base/number.h"
 #include "format/base/numeric.h"
 #include "format/os/clock.h"
-#include "runtime/backend.h"
+#include "runtime/device/device.h"
 
 enum { TRIAL_BATCHES = 16, ROUNDS = 3, MOST_STEPS = 1024 };
 static const double ROUND_US = 4000;

@@ -1,6 +1,6 @@
 /* A back end runs whole plans on one device. Every call returns when its work is done. */
-#ifndef SNN_RUNTIME_BACKEND_H
-#define SNN_RUNTIME_BACKEND_H
+#ifndef SNN_RUNTIME_BACKEND_BACKEND_H
+#define SNN_RUNTIME_BACKEND_BACKEND_H
 
 #include "kernels/loss_scale.h"
 #include "runtime/plan/plan.h"
@@ -77,8 +77,8 @@ struct backend_calls {
      * any of them. NULL, like the next, on a CPU. */
     snn_status (*open_sibling)(struct backend *first, struct backend **sibling);
 
-    /* Does what train() would for each chunk, to the bit, on a back end and its siblings. Those whose strategy
-     * can run them at once do. */
+    /* Does what train() would for each chunk, to the bit, on a back end and its siblings. Those whose
+     * strategy can run them at once do. */
     snn_status (*train_together)(const struct chunk *chunks, size_t count);
 
     /* The bytes of examples that the device has room for; and host memory, not zeroed, that bind() copies
@@ -98,15 +98,5 @@ bool snni_is_gpu_strategy(const char *name);
 
 /* Calls `visit` for each GPU, or once to say why there is none. */
 void snni_cuda_list(snn_device_fn *visit, void *user);
-
-/* Opens the device that `settings` names. `auto` takes a GPU if there is one and `operations`, the floating-
- * point work ahead, repays starting it; a notice says why not. */
-snn_status snni_backend_open(const snn_settings *settings, double operations, struct backend **backend);
-
-/* Times the plausible strategies and variants for training on `examples`, and names the fastest in the
- * request's settings. The back end is left needing a new reserve(). */
-snn_status snni_autotune(struct backend *backend, const struct graph *graph, const float *weights,
-                         const struct examples *examples, const snn_settings *settings,
-                         struct request *request);
 
 #endif

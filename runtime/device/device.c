@@ -1,5 +1,5 @@
 /* Chooses a device. */
-#include "runtime/backend.h"
+#include "runtime/device/device.h"
 
 #include <string.h>
 
