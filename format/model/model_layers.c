@@ -81,6 +81,8 @@ snn_status snn_model_set_layer(snn_model *model, size_t layer, const float *weig
     for (size_t i = 0; biases && !place.node->biased && i < place.node->width; i++)
         if (biases[i] != 0)
             return snni_fail(SNN_ERROR_ARGUMENT, "layer %zu has no biases", layer);
+    if (!weights && !biases)
+        return SNN_OK;
     TRY(snni_member_fetch(&model->member, true));
     float *stored = model->member.tensors[TENSOR_WEIGHTS] + place.offset;
     if (weights)

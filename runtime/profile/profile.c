@@ -4,6 +4,7 @@
 
 #include "format/base/memory.h"
 #include "runtime/profile/describe.h"
+#include "runtime/train/checks.h"
 #include "runtime/train/replica.h"
 
 float *snni_random_floats(uint32_t key, size_t rows, size_t width)
@@ -44,6 +45,7 @@ snn_status snn_plan(const snn_model *model, const snn_settings *settings, snn_pl
 {
     TRY(snni_check_profile_call(model, 1, plan));
     settings = snni_settings_or_defaults(settings);
+    TRY(snni_check_shape(&model->member.graph, settings));
     struct request request;
     struct recipe recipe = model->member.recipe;
     snni_recipe_apply(&recipe, settings);

@@ -231,7 +231,6 @@ snn_status snni_trainer_begin_fit(snn_trainer *trainer, const snn_dataset *data,
         TRY(snni_check_recipe(member->recipe.optimizer, snn_dataset_task(data), trainer->settings));
     TRY(snni_resume_run(member, data, valid, run));
     TRY(snni_parallel_check_run(&trainer->comm, &member->recipe, &run->state));
-    trainer->honoured = true;
     if (run_has_ended(&member->recipe, &run->state))
         return leave_finished(trainer);
 
@@ -297,7 +296,9 @@ snn_status snn_trainer_fit(snn_trainer *trainer, const snn_dataset *data, const 
         fit_alone(trainer, data, valid, (struct fit_options){.progress = progress, .user = user});
     snni_fit_free(&trainer->fit);
     status = snni_comm_finish(&trainer->comm, conclude_from_scratch(trainer, status));
-    if (status != SNN_OK)
+    if (status == SNN_OK)
+        trainer->honoured = true;
+    else
         trainer->outcome = SNN_OUTCOME_NONE;
     return status;
 }

@@ -234,3 +234,88 @@ TEST(validation_data_of_unknown_classes_alone_is_refused)
     snn_model_free(model);
 }
 END_TEST
+
+TEST(a_refused_first_step_from_scratch_leaves_the_training_and_may_be_tried_again)
+{
+    snn_dataset *data = grades();
+    snn_model *model = grader(data);
+    const uint32_t crc = snn_model_weights_crc32(model);
+    snn_trainer *trainer = trainer_of(model, "from-scratch=on");
+    float outputs[3], loss = 0;
+    ASSERT_FAILS(snn_trainer_step(trainer, GRADE_BATCH, &(float){7}, 1, NULL), SNN_ERROR_DATA, "class 7");
+    ASSERT_FAILS(snn_trainer_forward(trainer, (float[]){INFINITY, 0}, 1, outputs), SNN_ERROR_DATA, "row 1");
+    ck_assert(snn_model_weights_crc32(model) == crc && snn_model_finished(model));
+    ASSERT_OK(snn_trainer_step(trainer, GRADE_BATCH, (float[]){0, 1, 2, 0, 1, 2}, GRADE_ROWS, &loss));
+    ck_assert(loss > 0.5F && !snn_model_finished(model));
+    snn_trainer_free(trainer);
+    snn_dataset_free(data);
+    snn_model_free(model);
+}
+END_TEST
+
+/* With no trainer, under one that has taken a step, and by way of a file. */
+TEST_EACH(a_finished_model_whose_layer_is_set_loses_its_scores_and_trains_again, 3)
+{
+    snn_dataset *data = grades();
+    snn_model *model = grader(data);
+    snn_trainer *trainer = _i == 1 ? trainer_of(model, "") : NULL;
+    ASSERT_OK(snn_model_set_layer(model, 0, (float[12]){0}, (float[3]){0}));
+    if (trainer)
+        ASSERT_OK(snn_trainer_step(trainer, GRADE_BATCH, &(float){0}, 1, NULL));
+    snn_trainer_free(trainer);
+    if (_i == 2) {
+        ASSERT_OK(snn_model_save(model, "m.snn"));
+        snn_model_free(model);
+        model = load("m.snn");
+    }
+    ck_assert(!snn_model_finished(model) && !snn_model_best(model) && !snn_model_history(model, 0));
+    ck_assert_ptr_nonnull(snn_model_data_path(model));
+    ck_assert_double_gt(loss_on(model, data), 0.9);
+
+    struct watch watch = {0};
+    ASSERT_OK(fit_model(model, data, "", &watch));
+    ck_assert(watch.outcome == SNN_OUTCOME_FINISHED && watch.count == 60);
+    ck_assert_double_lt(loss_on(model, data), 0.1);
+    snn_dataset_free(data);
+    snn_model_free(model);
+}
+END_TEST
+
+TEST_EACH(no_epoch_s_scores_are_claimed_for_weights_that_were_stepped_or_set, 2)
+{
+    snn_dataset *data = blobs(60, 3, 1, 1);
+    snn_model *model = parse("input 4\ndense 3 softmax\nepochs 5\nholdout 0.2\npatience 9\n");
+    ASSERT_OK(fit_model(model, data, "", &(struct watch){.stop_after = 2}));
+    snn_trainer *trainer = trainer_of(model, "");
+    ck_assert(!isnan(snn_model_best(model)->valid_loss));
+    ASSERT_OK(_i ? snn_model_set_layer(model, 0, NULL, (float[]){9, 0, 0})
+                 : snn_trainer_step(trainer, (float[COLUMNS]){0}, &(float){0}, 1, NULL));
+    ck_assert(isnan(snn_model_best(model)->valid_loss) && snn_model_epochs_done(model) == 2);
+    ASSERT_OK(snn_trainer_fit(trainer, data, NULL, NULL, NULL));
+    ck_assert(snn_model_best(model)->epoch > 2 && snn_model_best(model)->valid_loss > 0);
+    snn_trainer_free(trainer);
+    snn_dataset_free(data);
+    snn_model_free(model);
+}
+END_TEST
+
+static bool zero_biases(void *model, const snn_progress *progress)
+{
+    (void)progress;
+    return snn_model_set_layer(model, 0, NULL, (float[3]){0}) == SNN_OK;
+}
+
+TEST(a_callback_may_set_a_layer_after_every_epoch_and_the_run_still_ends)
+{
+    snn_dataset *data = blobs(60, 3, 1, 1);
+    snn_model *model = parse("input 4\ndense 3 softmax\nepochs 5\n");
+    snn_trainer *trainer = trainer_of(model, "");
+    ASSERT_OK(snn_trainer_fit(trainer, data, NULL, zero_biases, model));
+    float biases[3];
+    ASSERT_OK(snn_model_get_layer(model, 0, NULL, biases));
+    ck_assert(biases[0] == 0 && snn_model_finished(model) && snn_model_epochs_done(model) == 5);
+    snn_trainer_free(trainer);
+    snn_dataset_free(data);
+    snn_model_free(model);
+}
+END_TEST

@@ -216,3 +216,40 @@ TEST(diverged_steps_never_reach_the_model)
     snn_model_free(model);
 }
 END_TEST
+
+TEST_EACH(a_layer_refuses_values_that_are_not_finite_and_keeps_its_own, 2)
+{
+    snn_model *model = line();
+    ASSERT_FAILS(snn_model_set_layer(model, 0, (float[]){5, _i ? 5 : NAN}, (float[]){_i ? -INFINITY : 5}),
+                 SNN_ERROR_ARGUMENT, "not a finite number");
+    assert_line(model, 1, 2, 0);
+    snn_model_free(model);
+}
+END_TEST
+
+/* Each input reaches the output through a unit of its own, so the gradient by the inputs is the mask. */
+TEST(each_forward_pass_has_a_dropout_mask_of_its_own_which_the_backward_pass_follows)
+{
+    enum { UNITS = 20, PASSES = 3 };
+    snn_model *model = parse("input 20\ndense 20\ndropout 0.5\ndense 1\nlr 1e-30\n");
+    float identity[UNITS * UNITS] = {0}, ones[UNITS], powers[UNITS], outputs[PASSES], mask[UNITS];
+    for (int i = 0; i < UNITS; i++) {
+        identity[i * UNITS + i] = ones[i] = 1;
+        powers[i] = (float)(1 << i);
+    }
+    ASSERT_OK(snn_model_set_layer(model, 0, identity, NULL));
+    ASSERT_OK(snn_model_set_layer(model, 1, ones, NULL));
+    snn_trainer *trainer = trainer_of(model, "");
+    for (int pass = 0; pass < PASSES; pass++) {
+        ASSERT_OK(snn_trainer_forward(trainer, powers, 1, &outputs[pass]));
+        ASSERT_OK(snn_trainer_backward(trainer, ones, mask, pass == 1));
+        float kept = 0;
+        for (int i = 0; i < UNITS; i++)
+            kept += mask[i] * powers[i];
+        ck_assert_float_eq(outputs[pass], kept);
+    }
+    ck_assert(outputs[0] != outputs[1] && outputs[1] != outputs[2] && outputs[0] != outputs[2]);
+    snn_trainer_free(trainer);
+    snn_model_free(model);
+}
+END_TEST
