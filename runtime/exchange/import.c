@@ -116,7 +116,7 @@ static void drop_idle_features(struct schema *schema)
 static void set_recipe(snn_model *model, const snn_settings *settings)
 {
     const struct node *output = graph_output(&model->member.graph);
-    const bool softmax = output->kind == NODE_SOFTMAX || output->kind == NODE_LOG_SOFTMAX;
+    const bool softmax = is_softmax(snni_node_link(output));
     const snn_task task = model->schema.task;
     struct recipe *recipe = &model->member.recipe;
     *recipe = snni_settings_or_defaults(NULL)->recipe;

@@ -109,9 +109,59 @@ def test_onnx_carries_categories_gaps_names_and_values_far_from_zero():
     assert metadata["snn.columns"] == ["size", "colour", "far"]
     places = [metadata["snn.categories"][1].index(colours[i % 3]) for i in range(300)]
     want = table_outputs("trained.snn")
-    assert_close(want, onnx_outputs("m.onnx", np.float32([size, places, near]).T)[0])
+    assert_close(want, onnx_outputs("m.onnx", np.float64([size, places, near]).T)[0])
     convert("m.onnx")
     assert_close(table_outputs("model.snn"), want)
 
     said = run("snnc", "export", "trained.snn", "-o", "m.safetensors").stderr
     assert "0 or 1 for each category" in said and "far from 0" in said
+
+
+def train_beside(column: np.ndarray) -> np.ndarray:
+    """Trains trained.snn on that column and an ordinary one with missing values, and returns their rows."""
+    rows = np.float64([column, random(300)]).T
+    target = (column - column.mean()) / column.std() + rows[:, 1]
+    table = np.column_stack([rows, target])
+    table[-1, 1] = np.nan
+    np.savetxt("table.csv", table, delimiter=",", fmt="%.17g", header="a,b,y", comments="")
+    flags = ["--hidden", "8", "--dropout", "0", "--device", "cpu"]
+    run("snnrun", "train", "trained.snn", "--data", "table.csv", *flags)
+    return table[:, :2]
+
+
+NOISE = np.float64(random(300, seed=2))
+FAR = {
+    "seconds of an hour": 1.7e9 + np.round(1000 * NOISE),
+    "seconds of a year": 1.7e9 + np.round(9e6 * NOISE),
+    "milliseconds": 1.7e12 + np.round(5000 * NOISE),
+    "days with a time": 45000 + NOISE,
+    "latitudes in a town": -33.9 + 0.01 * NOISE,
+}
+ORDINARY = {"years": np.round(2008 + NOISE), "pressures": np.round(1013 + 7 * NOISE, 1), "sizes": NOISE}
+
+
+@pytest.mark.parametrize("name", FAR | ORDINARY)
+def test_onnx_takes_doubles_only_where_floats_would_change_the_answers(name):
+    rows = train_beside((FAR | ORDINARY)[name])
+    said = run("snnc", "export", "trained.snn", "-o", "m.onnx").stderr
+    assert ("takes doubles" in said) == (name in FAR)
+    onnx.checker.check_model("m.onnx", full_check=True)
+    want = table_outputs("trained.snn")
+    assert_close(want[:, None], onnx_outputs("m.onnx", rows if name in FAR else np.float32(rows))[0])
+    convert("m.onnx")
+    assert_close(table_outputs("model.snn")[:, None], want)
+
+
+@pytest.mark.parametrize("name", FAR)
+def test_safetensors_keep_the_digits_of_a_column_far_from_zero(name):
+    rows = train_beside(FAR[name])[:-1]
+    run("snnc", "export", "trained.snn", "-o", "m.safetensors")
+    tensors = load_file("m.safetensors")
+
+    def linear(module: int, x: np.ndarray) -> np.ndarray:
+        return x @ tensors[f"{module}.weight"].T + tensors[f"{module}.bias"]
+
+    want = table_outputs("trained.snn")[:-1]
+    assert_close(linear(3, np.maximum(linear(1, np.float32(linear(0, rows))), 0)), want)
+    convert("m.safetensors")
+    assert_close(outputs(rows), want)

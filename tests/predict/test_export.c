@@ -28,51 +28,89 @@ static bool runs(const char *command)
     return system(command) == 0; // NOLINT(cert-env33-c): the commands are the test's own
 }
 
-/* Builds model.c into a program whose main() is `body`, and has that write the file `out`. */
-static void run_exported(const char *body)
+/* Fast math assumes that there is no NaN and no infinity, and regroups sums. */
+static const char *const builds[] = {C_COMPILER, "gcc -O3 -ffast-math", "clang -O3 -ffast-math"};
+enum { BUILDS = sizeof builds / sizeof *builds };
+
+static void require(const char *compiler)
 {
-    char program[1024];
-    snprintf(program, sizeof program, "#include <stdio.h>\n#include \"model.h\"\nint main(void)\n{\n%s\n}\n",
-             body);
-    test_write_text("main.c", program);
-    ck_assert(runs(C_COMPILER " -std=c99" STRICT "main.c model.c -lm -o main && ./main < in > out"));
+    char command[512];
+    snprintf(command, sizeof command, "%s --version > /dev/null 2>&1", compiler);
+    if (!runs(command))
+        test_skip(compiler);
 }
 
-static const char *const networks[] = {every_node, "input 300\ndense 40 relu\ndense 10\n",
-                                       "input 2\ndense 1\n", "input 3\nfourier 1\n",
-                                       "input 2\nfourier 19\ndense 3\n"};
+/* Builds model.c into a program whose main() is `body`, and has that write the file `out`. */
+static void run_exported(const char *compiler, const char *body)
+{
+    char text[1024];
+    snprintf(text, sizeof text, "#include <stdio.h>\n#include \"model.h\"\nint main(void)\n{\n%s\n}\n", body);
+    test_write_text("main.c", text);
+    snprintf(text, sizeof text, "%s -std=c99" STRICT "main.c model.c -lm -o main && ./main < in > out",
+             compiler);
+    ck_assert_msg(runs(text), "%s", text);
+}
 
-TEST_EACH(exported_code_gives_the_librarys_answers, sizeof networks / sizeof *networks)
+static const char *const networks[] = {every_node,
+                                       "input 300\ndense 40 relu\ndense 10\n",
+                                       "input 2\ndense 1\n",
+                                       "input 3\nfourier 1\n",
+                                       "input 2\nfourier 19\ndense 3\n",
+                                       "input 2\nfourier 19 3\ndense 3\n",
+                                       "input 3\ndropout 0.5\n",
+                                       "input 3\ndense 3\nadd input\n"};
+
+/* On inputs from -reach to reach. */
+static void check_answers(const char *network, const char *compiler, float reach)
 {
     enum { ROWS = 20 };
-    snn_model *model = parsed(networks[_i]);
+    snn_model *model = parsed(network);
     snn_predictor *predictor;
-    float *inputs = random_floats(ROWS * snn_model_inputs(model), &(struct dice){3}), want[ROWS * 10];
+    float *inputs = random_floats(ROWS * snn_model_inputs(model), &(struct dice){3}), want[ROWS * 16];
+    for (size_t i = 0; i < ROWS * snn_model_inputs(model); i++)
+        inputs[i] *= reach;
     ASSERT_OK(snn_predictor_create(model, NULL, &predictor));
     ASSERT_OK(snn_predict(predictor, inputs, ROWS, want));
 
     ASSERT_OK(snn_export_c(model, "model.c", NULL));
     test_write_file("in", inputs, ROWS * snn_model_inputs(model) * sizeof *inputs);
-    run_exported("float in[MODEL_INPUTS], out[MODEL_OUTPUTS];\n"
-                 "while (fread(in, sizeof in, 1, stdin))\n"
-                 "    model_predict(in, out), fwrite(out, sizeof out, 1, stdout);");
+    run_exported(compiler, "float in[MODEL_INPUTS], out[MODEL_OUTPUTS];\n"
+                           "while (fread(in, sizeof in, 1, stdin))\n"
+                           "    model_predict(in, out), fwrite(out, sizeof out, 1, stdout);");
     size_t size;
     float *got = (void *)test_read_file("out", &size);
     ck_assert_uint_eq(size, ROWS * snn_model_outputs(model) * sizeof *got);
     for (size_t i = 0; i < size / sizeof *got; i++)
-        ck_assert_float_eq_tol(got[i], want[i], 1e-5F);
+        ck_assert_float_eq_tol(got[i], want[i], 1e-5F * fmaxf(1, fabsf(want[i])));
     free(got);
     free(inputs);
     snn_predictor_free(predictor);
     snn_model_free(model);
 }
 
-TEST(exported_code_encodes_raw_columns_and_takes_doubles_where_floats_would_not_do)
+TEST_EACH(exported_code_gives_the_librarys_answers, sizeof networks / sizeof *networks)
 {
+    check_answers(networks[_i], C_COMPILER, 1);
+}
+
+TEST_EACH(exported_layers_survive_fast_math, BUILDS - 1)
+{
+    const char *compiler = builds[_i + 1];
+    require(compiler);
+    check_answers(every_node, compiler, 1);
+    check_answers("input 2\nfourier 19 3\ndense 3\n", compiler, 1);
+    check_answers("input 16\na: sigmoid\nsilu from input\nb: add a\ngelu_tanh from input\nadd b\n", compiler,
+                  1000);
+}
+
+TEST_EACH(exported_code_encodes_raw_columns_and_takes_doubles_where_floats_would_not_do, BUILDS)
+{
+    require(builds[_i]);
     snn_model *model = table_model();
     ASSERT_OK(snn_export_c(model, "model.c", NULL));
     test_write_file("in", table_rows, sizeof table_rows);
-    run_exported("double in[MODEL_INPUTS], out[2];\n"
+    run_exported(builds[_i],
+                 "double in[MODEL_INPUTS], out[2];\n"
                  "while (fread(in, sizeof in, 1, stdin)) {\n"
                  "    float narrow[] = {(float)in[0], (float)in[1], (float)in[2]}, answer;\n"
                  "    model_predict_f64(in, out), model_predict(narrow, &answer), out[1] = (double)answer;\n"
@@ -94,6 +132,7 @@ TEST(the_users_names_come_back_byte_for_byte)
     ASSERT_OK(snn_export_c(model, "model.c", NULL));
     test_write_text("in", "");
     run_exported(
+        C_COMPILER,
         "printf(\"%s|%s|%s|%s|%s|%d\", model_input_names[0], model_input_names[2], model_categories[1][0],\n"
         "       model_categories[1][1], model_target_names[0], !model_categories[0] && "
         "!model_categories[1][2]);");
@@ -109,13 +148,11 @@ static const char *const compilers[] = {
 
 TEST_EACH(exported_code_compiles_without_a_warning, sizeof compilers / sizeof *compilers)
 {
+    require(compilers[_i]);
     char command[512];
-    snprintf(command, sizeof command, "%s --version > /dev/null 2>&1", compilers[_i]);
-    if (!runs(command))
-        test_skip(compilers[_i]);
     snn_model *table = table_model(), *deep = parsed(every_node);
-    deep->weights[0] = -INFINITY;
-    deep->weights[1] = 1e-44F;
+    deep->member.tensors[TENSOR_WEIGHTS][0] = -INFINITY;
+    deep->member.tensors[TENSOR_WEIGHTS][1] = 1e-44F;
     ASSERT_OK(snn_export_c(table, "table.c", NULL));
     ASSERT_OK(snn_export_c(deep, "deep.c", NULL));
     snprintf(command, sizeof command, "%s -O2" STRICT "-c table.c deep.c", compilers[_i]);

@@ -9,7 +9,20 @@
 #include "format/base/file.h"
 #include "format/base/memory.h"
 
-void snni_c_text(const struct c_export *job, struct byte_writer *out, const char *text)
+enum { C_NAME_SIZE = 64 };
+
+struct c_export {
+    const snn_model *model;
+    struct model_view view;
+    const char *stem; /* of both files' names */
+    size_t stem_length;
+    char name[C_NAME_SIZE], capitals[C_NAME_SIZE]; /* that the public names start with */
+    bool needs_doubles;                            /* a column's signal is lost in a float */
+    struct byte_writer header, source;
+};
+
+/* Appends `text`, with the model's name for each $ and the same in capitals for each @. */
+static void put_template(const struct c_export *job, struct byte_writer *out, const char *text)
 {
     while (*text) {
         const size_t plain = strcspn(text, "$@");
@@ -40,11 +53,11 @@ static void put_names(struct c_export *job, const char *declarator, const char *
     if (!count || !name_of(job->model, 0))
         return;
     snni_put_format(&job->header, "\n/* %s */\nextern const char *const ", comment);
-    snni_c_text(job, &job->header, declarator);
+    put_template(job, &job->header, declarator);
     snni_put_format(&job->header, ";\n");
 
     snni_put_format(&job->source, "const char *const ");
-    snni_c_text(job, &job->source, declarator);
+    put_template(job, &job->source, declarator);
     snni_put_format(&job->source, " = {\n");
     for (size_t i = 0; i < count; i++)
         put_string(&job->source, name_of(job->model, i));
@@ -67,11 +80,11 @@ static void put_categories(struct c_export *job)
     }
     if (!any)
         return;
-    snni_c_text(
+    put_template(
         job, &job->header,
         "\n/* For each input, its categories with a NULL after the last; or NULL if it is a number. */\n"
         "extern const char *const *const $_categories[@_INPUTS];\n");
-    snni_c_text(job, out, "const char *const *const $_categories[@_INPUTS] = {\n");
+    put_template(job, out, "const char *const *const $_categories[@_INPUTS] = {\n");
     for (size_t input = 0; input < snn_model_inputs(model); input++)
         if (snn_model_categories(model, input))
             snni_put_format(out, "    categories_%zu,\n", input);
@@ -80,23 +93,73 @@ static void put_categories(struct c_export *job)
     snni_put_format(out, "};\n\n");
 }
 
+/* ---- Predicting ------------------------------------------------------------------------------------ */
+
+static void put_target_scales(struct c_export *job)
+{
+    struct byte_writer *out = &job->source;
+    snni_put_format(out,
+                    "static const struct target {\n    float scale, offset, offset_rest;\n} targets[] = {\n");
+    for (size_t i = 0; i < snn_model_outputs(job->model); i++) {
+        const struct target_scale *target = &job->view.target_scales[i];
+        snni_put_format(out, "    {");
+        snni_c_float(out, target->scale, ", ");
+        snni_c_float(out, target->offset, ", ");
+        snni_c_float(out, target->offset - (float)target->offset, "},\n");
+    }
+    snni_put_format(out, "};\n\n");
+}
+
+static void put_predict(struct c_export *job, const struct program *program, const char *suffix,
+                        const char *type)
+{
+    struct byte_writer *out = &job->source;
+    snni_put_format(out,
+                    "\nvoid %s_predict%s(const %s *in, %s *out)\n"
+                    "{\n"
+                    "    float x[%u], y[%s_OUTPUTS];\n"
+                    "    encode_%s(in, x);\n"
+                    "    network(x, y);\n"
+                    "    for (long i = 0; i < %s_OUTPUTS; i++)\n"
+                    "        out[i] = (%s)",
+                    job->name, suffix, type, type, program->inputs, job->capitals, type, job->capitals, type);
+    if (job->view.target_scales)
+        snni_put_format(
+            out, "(y[i] * targets[i].scale + targets[i].offset_rest) + (%s)targets[i].offset;\n}\n", type);
+    else
+        snni_put_format(out, "y[i];\n}\n");
+}
+
+/* Returns the bytes of stack that a call takes. */
+static size_t put_arithmetic(struct c_export *job, const struct program *program)
+{
+    snni_c_input_stage(&job->source, &job->view.stage, program->inputs, job->needs_doubles);
+    if (job->view.target_scales)
+        put_target_scales(job);
+    const size_t floats = snni_c_network(&job->source, program, job->view.weights);
+    put_predict(job, program, "", "float");
+    if (job->needs_doubles)
+        put_predict(job, program, "_f64", "double");
+    return (floats + program->inputs + snn_model_outputs(job->model)) * sizeof(float);
+}
+
 /* ---- The files ------------------------------------------------------------------------------------- */
 
-static void put_files(struct c_export *job)
+static void put_files(struct c_export *job, const struct program *program)
 {
     const snn_model *model = job->model;
     struct byte_writer *header = &job->header;
-    snni_c_text(job, header,
-                "/* A neural network, exported by snn. It is C99, and needs only libm. */\n"
-                "#ifndef SNN_EXPORTED_@_H\n#define SNN_EXPORTED_@_H\n\n"
-                "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n");
+    put_template(job, header,
+                 "/* A neural network, exported by snn. It is C99, and needs only libm. */\n"
+                 "#ifndef SNN_EXPORTED_@_H\n#define SNN_EXPORTED_@_H\n\n"
+                 "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n");
     snni_put_format(header, "#define %s_INPUTS %zu\n#define %s_OUTPUTS %zu\n", job->capitals,
                     snn_model_inputs(model), job->capitals, snn_model_outputs(model));
     if (snn_model_classes(model))
         snni_put_format(header, "#define %s_CLASSES %zu\n", job->capitals, snn_model_classes(model));
     snni_put_format(&job->source,
-                    "/* A neural network, exported by snn. */\n#include \"%.*s.h\"\n\n#include "
-                    "<math.h>\n#include <stddef.h>\n\n",
+                    "/* A neural network, exported by snn. */\n#include \"%.*s.h\"\n\n"
+                    "#include <math.h>\n#include <stdint.h>\n#include <string.h>\n\n",
                     (int)job->stem_length, job->stem);
 
     put_names(job, "$_input_names[@_INPUTS]", "The columns, in the order of `in`.", snn_model_input_name,
@@ -109,15 +172,15 @@ static void put_files(struct c_export *job)
         put_names(job, "$_target_names[@_OUTPUTS]", "In the order of `out`.", snn_model_target_name,
                   snn_model_targets(model));
 
-    snni_c_text(
+    put_template(
         job, header,
         "\n/* Answers one row. `in` holds @_INPUTS raw values: a category as its place in its list (-1 if\n"
         " * unseen), NAN for a missing value. `out` gets @_OUTPUTS probabilities, or targets in their own\n");
     snni_put_format(header, " * units. It keeps no state, and takes about %zu bytes of stack. */\n",
-                    snni_c_network(job));
-    snni_c_text(job, header, "void $_predict(const float *in, float *out);\n");
+                    put_arithmetic(job, program));
+    put_template(job, header, "void $_predict(const float *in, float *out);\n");
     if (job->needs_doubles)
-        snni_c_text(
+        put_template(
             job, header,
             "\n/* The same, for the columns whose values differ too little for a float to tell apart. */\n"
             "void $_predict_f64(const double *in, double *out);\n");
@@ -148,14 +211,6 @@ static snn_status choose_names(struct c_export *job, const char *path)
     for (size_t i = 0; job->name[i]; i++)
         job->capitals[i] = (char)(job->name[i] >= 'a' ? job->name[i] - 'a' + 'A' : job->name[i]);
     return SNN_OK;
-}
-
-static bool needs_doubles(const struct model_view *view)
-{
-    for (uint32_t i = 0; i < view->stage.op_count; i++)
-        if (column_is_far_from_zero(&view->stage.ops[i]))
-            return true;
-    return false;
 }
 
 /* Neither replaces an old file until both are on disk. */
@@ -190,8 +245,13 @@ snn_status snn_export_c(const snn_model *model, const char *path, const snn_sett
     struct c_export job = {.model = model};
     TRY(choose_names(&job, path));
     TRY(snni_model_view(model, &job.view));
-    job.needs_doubles = needs_doubles(&job.view);
-    put_files(&job);
+    for (uint32_t i = 0; i < job.view.stage.op_count; i++)
+        job.needs_doubles |= column_is_far_from_zero(&job.view.stage.ops[i]);
+    void *program = snni_allocate(1, snni_program_size(job.view.graph));
+    if (!program)
+        return SNN_ERROR_MEMORY;
+    put_files(&job, snni_lower_inference(job.view.graph, false, program));
+    free(program);
     const snn_status status = save_files(&job, path);
     if (status == SNN_OK && job.needs_doubles)
         snni_notice(snni_settings_or_defaults(settings),

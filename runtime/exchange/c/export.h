@@ -4,31 +4,27 @@
 
 #include "format/base/bytes.h"
 #include "format/model/model.h"
+#include "runtime/plan/program.h"
 
-enum { C_NAME_SIZE = 64 };
+/* Appends a literal, and then `after`. */
+void snni_c_float(struct byte_writer *out, double value, const char *after);
 
-struct c_export {
-    const snn_model *model;
-    struct model_view view;
-    const char *stem; /* of both files' names */
-    size_t stem_length;
-    char name[C_NAME_SIZE], capitals[C_NAME_SIZE]; /* that the public names start with */
-    bool needs_doubles;                            /* a column's signal is lost in a float */
-    struct byte_writer header, source;
-};
+/* Appends encode_float(in, x), which makes the network's inputs of raw columns; and encode_double(). */
+void snni_c_input_stage(struct byte_writer *out, const struct input_stage *stage, size_t columns,
+                        bool doubles);
 
-/* Appends `text`, with the model's name for each $ and the same in capitals for each @. */
-void snni_c_text(const struct c_export *job, struct byte_writer *out, const char *text);
+/* Appends network(x, y) and its weights. Returns the floats on its stack. */
+size_t snni_c_network(struct byte_writer *out, const struct program *program, const float *weights);
 
-/* Appends the weights, the scaling and the functions that predict. Returns the bytes of their stack. */
-size_t snni_c_network(struct c_export *job);
-
-/* The C function that runs a node: its name and its definition. */
+/* The function that runs an operation: name(x, y, n [, other] [, fan_in] [, constant] [, weights, biases]).
+ */
 struct c_routine {
     const char *name, *text;
+    bool takes_fan_in; /* any other routine must work in place */
+    bool takes_constant;
 };
 
-/* NULL for a node that does nothing in a prediction. */
-const struct c_routine *snni_c_routine(const struct node *node);
+/* NULL for a gather that leaves the inputs as they are. */
+const struct c_routine *snni_c_routine(const struct program *program, const struct op *op);
 
 #endif

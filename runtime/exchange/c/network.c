@@ -1,5 +1,6 @@
-/* Writes the arithmetic of an exported model: constant arrays, and one call for each node. The values lie in
- * a few arrays on the stack, so the code is reentrant and all else can stay in flash. */
+/* A network in C: constant arrays, and one call for each operation. The values lie in a few arrays on the
+ * stack, so the code is reentrant and all else can stay in flash. */
+#include <stdio.h>
 #include <string.h>
 
 #include "format/base/number.h"
@@ -8,7 +9,7 @@
 
 enum { NUMBERS_IN_A_LINE = 6 };
 
-static void put_float(struct byte_writer *out, double value, const char *after)
+void snni_c_float(struct byte_writer *out, double value, const char *after)
 {
     const float x = (float)value;
     if (!isfinite(x)) {
@@ -20,209 +21,101 @@ static void put_float(struct byte_writer *out, double value, const char *after)
     snni_put_format(out, "%s%sf%s", number.text, strpbrk(number.text, ".e") ? "" : ".0", after);
 }
 
-static void put_array(struct byte_writer *out, const char *name, uint32_t node, const float *values,
+static void put_array(struct byte_writer *out, const char *name, uint32_t layer, const float *values,
                       size_t count)
 {
-    snni_put_format(out, "static const float %s_%u[%zu] = {", name, node, count);
+    snni_put_format(out, "static const float %s_%u[%zu] = {", name, layer, count);
     for (size_t i = 0; i < count; i++) {
         snni_put_format(out, i % NUMBERS_IN_A_LINE ? " " : "\n    ");
-        put_float(out, values[i], ",");
+        snni_c_float(out, values[i], ",");
     }
     snni_put_format(out, "\n};\n\n");
 }
 
-static void put_parameters(struct byte_writer *out, const struct graph *graph, const float *parameters)
+/* Each routine comes once, before its first use. */
+static void put_definitions(struct byte_writer *out, const struct program *program, const float *weights)
 {
-    for (uint32_t at = 1; at < graph->count; at++) {
-        const struct node *node = &graph->nodes[at];
-        const size_t count = snni_node_parameters(graph, node), biases = node->biased ? node->width : 0;
-        if (count)
-            put_array(out, "weights", at, parameters, count - biases);
-        if (count && biases)
-            put_array(out, "biases", at, parameters + count - biases, biases);
-        parameters += count;
+    for (uint32_t at = 1; at <= program->layer_count; at++) {
+        const struct layer *layer = &program->layers[at];
+        const size_t count = (size_t)layer->fan_out * layer->fan_in;
+        put_array(out, "weights", at, weights + layer->source, count);
+        if (layer->biased)
+            put_array(out, "biases", at, weights + layer->source + count, layer->fan_out);
     }
-}
-
-static void put_routines(struct byte_writer *out, const struct graph *graph)
-{
-    for (uint32_t at = 1; at < graph->count; at++) {
-        const struct c_routine *routine = snni_c_routine(&graph->nodes[at]);
-        uint32_t first = 1;
-        while (snni_c_routine(&graph->nodes[first]) != routine)
+    for (const struct op *op = program->ops; op < program->ops + program->op_count; op++) {
+        const struct c_routine *routine = snni_c_routine(program, op);
+        const struct op *first = program->ops;
+        while (snni_c_routine(program, first) != routine)
             first++;
-        if (routine && first == at)
+        if (routine && first == op)
             snni_put_format(out, "%s\n", routine->text);
     }
 }
 
-/* ---- The values' arrays ---------------------------------------------------------------------------- */
-
+/* The arrays that values lie in: the caller's x and y, or v0, v1 and so on. */
 struct arrays {
+    char of_value[MAX_NODES + 1][12];
     uint32_t count, floats[MAX_NODES];
-    uint32_t of_node[MAX_NODES];
 };
 
-/* Whether a node from `from` on reads the value that the array holds before node `at` runs. */
-static bool is_needed(const struct graph *graph, const struct arrays *arrays, uint32_t array, uint32_t at,
-                      uint32_t from)
+/* Each value takes the first array that is free. A gather without a routine leaves its value in x. */
+static void assign_arrays(const struct program *program, struct arrays *arrays)
 {
-    for (const struct node *node = graph->nodes + from; node < graph->nodes + graph->count; node++)
-        for (uint32_t i = 0; i < node_type(node)->inputs; i++)
-            if (node->inputs[i] < at && arrays->of_node[node->inputs[i]] == array)
-                return true;
-    return false;
-}
-
-/* Each node takes the first array that is free. Array 0 starts with the inputs. */
-static void assign_arrays(const struct graph *graph, struct arrays *arrays)
-{
-    *arrays = (struct arrays){.count = 1, .floats = {graph->nodes[0].width}};
-    for (uint32_t at = 1; at < graph->count; at++) {
-        const struct node *node = &graph->nodes[at];
-        uint32_t array = arrays->of_node[node->inputs[0]];
-        const uint32_t from = node->kind == NODE_DENSE ? at : at + 1;
-        if (snni_c_routine(node) && is_needed(graph, arrays, array, at, from))
-            for (array = 0; is_needed(graph, arrays, array, at, from);)
-                array++;
-        arrays->of_node[at] = array;
-        arrays->floats[array] = (uint32_t)larger(arrays->floats[array], node->width);
+    uint32_t last_read[MAX_NODES + 1] = {0}, busy_until[MAX_NODES] = {0};
+    for (uint32_t at = 0; at < program->op_count; at++)
+        last_read[program->ops[at].in] = last_read[program->ops[at].other] = at;
+    *arrays = (struct arrays){.of_value[NONE] = "x"};
+    for (uint32_t at = 0; at < program->op_count; at++) {
+        const struct op *op = &program->ops[at];
+        const struct c_routine *routine = snni_c_routine(program, op);
+        if (!routine || op->out == program->output) {
+            arrays->of_value[op->out][0] = routine ? 'y' : 'x';
+            continue;
+        }
+        uint32_t array = 0;
+        while (array < arrays->count && busy_until[array] + routine->takes_fan_in > at)
+            array++;
+        snprintf(arrays->of_value[op->out], sizeof *arrays->of_value, "v%u", array);
+        busy_until[array] = last_read[op->out];
+        arrays->floats[array] = (uint32_t)larger(arrays->floats[array], program->values[op->out].width);
         arrays->count = (uint32_t)larger(arrays->count, array + 1);
     }
 }
 
-static void put_call(struct byte_writer *out, const struct graph *graph, const struct arrays *arrays,
-                     uint32_t at)
+static void put_call(struct byte_writer *out, const struct program *program, const struct arrays *arrays,
+                     const struct op *op, const struct c_routine *routine)
 {
-    const struct node *node = &graph->nodes[at];
-    const bool has_slope =
-        node->kind == NODE_ACTIVATION && (node->activation == SNN_LEAKY_RELU || node->activation == SNN_ELU);
-    snni_put_format(out, "    %s(v%u, v%u, %u", snni_c_routine(node)->name, arrays->of_node[node->inputs[0]],
-                    arrays->of_node[at], node->width);
-    if (node->kind == NODE_ADD)
-        snni_put_format(out, ", v%u", arrays->of_node[node->inputs[1]]);
-    if (node->kind == NODE_DENSE)
-        snni_put_format(out, ", %u", graph_fan_in(graph, node));
-    if (node->kind == NODE_FOURIER)
-        snni_put_format(out, ", %d", node->octaves);
-    if (has_slope || node->kind == NODE_LAYER_NORM || node->kind == NODE_FOURIER) {
+    snni_put_format(out, "    %s(%s, %s, %u", routine->name, arrays->of_value[op->in],
+                    arrays->of_value[op->out], program->values[op->out].width);
+    if (op->other != NONE)
+        snni_put_format(out, ", %s", arrays->of_value[op->other]);
+    if (routine->takes_fan_in)
+        snni_put_format(out, ", %u", op->in == NONE ? program->inputs : program->values[op->in].width);
+    if (routine->takes_constant) {
         snni_put_format(out, ", ");
-        put_float(out, node->constant, "");
+        snni_c_float(out, op->constant, "");
     }
-    if (snni_node_parameters(graph, node) && node->biased)
-        snni_put_format(out, ", weights_%u, biases_%u", at, at);
-    else if (snni_node_parameters(graph, node))
-        snni_put_format(out, ", weights_%u, NULL", at);
+    if (op->layer != NONE && program->layers[op->layer].biased)
+        snni_put_format(out, ", weights_%u, biases_%u", op->layer, op->layer);
+    else if (op->layer != NONE)
+        snni_put_format(out, ", weights_%u, NULL", op->layer);
     snni_put_format(out, ");\n");
 }
 
-/* ---- Scaling --------------------------------------------------------------------------------------- */
-
-static void put_features(const struct c_export *job, struct byte_writer *out)
+size_t snni_c_network(struct byte_writer *out, const struct program *program, const float *weights)
 {
-    static const char *const kinds[] = {
-        [COLUMN_OP_SCALE] = "NUMBER", [COLUMN_OP_ONE_HOT] = "CATEGORY", [COLUMN_OP_MISSING] = "MISSING"};
-    snni_put_format(
-        out,
-        "enum kind { NUMBER, CATEGORY, MISSING };\n\n"
-        "/* How a column becomes an input. The offset is the sum of two floats, which keeps its digits.\n"
-        " * `absent` is the input where the column's value is missing. */\n"
-        "static const struct feature {\n"
-        "    long column;\n"
-        "    enum kind kind;\n"
-        "    float offset, offset_rest, scale, absent;\n"
-        "} features[] = {\n");
-    for (uint32_t i = 0; i < job->view.graph->nodes[0].width; i++) {
-        const struct column_op *feature = column_op_of(&job->view.stage, i);
-        const double offset = feature->offset + (i - feature->first);
-        snni_put_format(out, "    {%u, %s, ", feature->column, kinds[feature->kind]);
-        put_float(out, offset, ", ");
-        put_float(out, offset - (float)offset, ", ");
-        put_float(out, feature->scale, ", ");
-        put_float(out, column_op_value(feature, NAN, i - feature->first), "},\n");
-    }
-    snni_put_format(out, "};\n\n");
-}
-
-static void put_target_scales(const struct c_export *job, struct byte_writer *out)
-{
-    snni_put_format(out,
-                    "static const struct target {\n    float scale, offset, offset_rest;\n} targets[] = {\n");
-    for (uint32_t i = 0; i < graph_output(job->view.graph)->width; i++) {
-        const struct target_scale *target = &job->view.target_scales[i];
-        snni_put_format(out, "    {");
-        put_float(out, target->scale, ", ");
-        put_float(out, target->offset, ", ");
-        put_float(out, target->offset - (float)target->offset, "},\n");
-    }
-    snni_put_format(out, "};\n\n");
-}
-
-static void put_encoding(const struct c_export *job, struct byte_writer *out, bool doubles)
-{
-    snni_put_format(out, "    for (long i = 0; i < %u; i++)", job->view.graph->nodes[0].width);
-    if (!job->view.stage.ops) {
-        snni_put_format(out, "\n        v0[i] = %sin[i];\n", doubles ? "(float)" : "");
-        return;
-    }
-    snni_put_format(out,
-                    " {\n"
-                    "        const struct feature *f = &features[i];\n"
-                    "        const float x = %s;\n"
-                    "        if (isnan(x))\n"
-                    "            v0[i] = f->absent;\n"
-                    "        else if (f->kind == NUMBER)\n"
-                    "            v0[i] = (x - f->offset_rest) * f->scale;\n"
-                    "        else\n"
-                    "            v0[i] = f->kind == CATEGORY && x >= 0.0f && x <= 0.0f ? 1.0f : 0.0f;\n"
-                    "    }\n",
-                    doubles ? "(float)(in[f->column] - (double)f->offset)" : "in[f->column] - f->offset");
-}
-
-static void put_function(const struct c_export *job, struct byte_writer *out, const struct arrays *arrays,
-                         bool doubles)
-{
-    const struct graph *graph = job->view.graph;
-    snni_c_text(job, out,
-                doubles ? "\nvoid $_predict_f64(const double *in, double *out)\n{\n"
-                        : "void $_predict(const float *in, float *out)\n{\n");
-    for (uint32_t array = 0; array < arrays->count; array++)
-        snni_put_format(out, "    float v%u[%u];\n", array, arrays->floats[array]);
-    put_encoding(job, out, doubles);
-    for (uint32_t at = 1; at < graph->count; at++)
-        if (snni_c_routine(&graph->nodes[at]))
-            put_call(out, graph, arrays, at);
-
-    const char *cast = doubles ? "(double)" : "";
-    const uint32_t last = arrays->of_node[graph->count - 1];
-    snni_c_text(job, out, "    for (long i = 0; i < @_OUTPUTS; i++)\n");
-    if (job->view.target_scales)
-        snni_put_format(out,
-                        "        out[i] = %s(v%u[i] * targets[i].scale + targets[i].offset_rest) + "
-                        "%stargets[i].offset;\n}\n",
-                        cast, last, cast);
-    else
-        snni_put_format(out, "        out[i] = %sv%u[i];\n}\n", cast, last);
-}
-
-size_t snni_c_network(struct c_export *job)
-{
-    const struct graph *graph = job->view.graph;
-    struct byte_writer *out = &job->source;
     struct arrays arrays;
-    assign_arrays(graph, &arrays);
-    put_parameters(out, graph, job->view.weights);
-    if (job->view.stage.ops)
-        put_features(job, out);
-    if (job->view.target_scales)
-        put_target_scales(job, out);
-    put_routines(out, graph);
-    put_function(job, out, &arrays, false);
-    if (job->needs_doubles)
-        put_function(job, out, &arrays, true);
-
+    assign_arrays(program, &arrays);
+    put_definitions(out, program, weights);
+    snni_put_format(out, "static void network(const float *x, float *y)\n{\n");
     size_t floats = 0;
-    for (uint32_t array = 0; array < arrays.count; array++)
+    for (uint32_t array = 0; array < arrays.count; array++) {
+        snni_put_format(out, "    float v%u[%u];\n", array, arrays.floats[array]);
         floats += arrays.floats[array];
-    return floats * sizeof(float);
+    }
+    for (const struct op *op = program->ops; op < program->ops + program->op_count; op++)
+        if (snni_c_routine(program, op))
+            put_call(out, program, &arrays, op, snni_c_routine(program, op));
+    snni_put_format(out, "}\n");
+    return floats;
 }

@@ -18,7 +18,7 @@ static snn_status with_parameters(struct draft *draft, struct node node, uint32_
 
 static bool are_twins(const struct draft_node *a, const struct draft_node *b)
 {
-    if (!snni_nodes_equal(&a->node, &b->node) || a->fan_in != b->fan_in || a->node.kind == NODE_DROPOUT)
+    if (!snni_nodes_equal(&a->node, &b->node) || a->fan_in != b->fan_in || node_type(&a->node)->training_only)
         return false;
     const size_t row = a->node.width * sizeof(float);
     return !a->weights || !b->weights ||
@@ -42,7 +42,7 @@ static snn_status append_over(struct draft *draft, struct node node, uint32_t *a
 {
     node.width = draft->nodes[node.inputs[0]].node.width;
     struct draft_node made = {.node = node};
-    if (node.kind == NODE_LAYER_NORM) {
+    if (node_has_parameters(&node)) {
         TRY(with_parameters(draft, node, 1, &made));
         for (uint32_t unit = 0; unit < node.width; unit++)
             made.weights[unit] = 1;
@@ -89,6 +89,11 @@ static void survey_cells(const struct draft *draft, const struct tensor *x, stru
         found->reads[cell.node] = true;
     }
     found->in_order &= found->node < RAW && x->count == draft->nodes[found->node].node.width;
+}
+
+static bool may_fold_into(const struct draft *draft, uint32_t node)
+{
+    return node_has_parameters(&draft->nodes[node].node) && !draft->nodes[node].exact;
 }
 
 /* A copy of a dense node or a norm whose units are those cells of `x` that read it, with all the shifts if
@@ -151,7 +156,7 @@ static snn_status combine(struct draft *draft, const struct tensor *x, const str
         uint32_t term = 0;
         if (!found->reads[from])
             continue;
-        if (!matrix.at && draft->nodes[from].node.kind == NODE_DENSE)
+        if (!matrix.at && may_fold_into(draft, from) && node_is_dense(&draft->nodes[from].node))
             TRY(fold(draft, x, from, *sum == NO_NODE, &term));
         else
             TRY(multiply(draft, x, matrix, from, *sum == NO_NODE, &term));
@@ -164,9 +169,8 @@ static snn_status combine(struct draft *draft, const struct tensor *x, const str
 static bool is_two_class_answer(const struct node *node, const struct tensor *x)
 {
     const struct cell *cells = x->cells;
-    return node->kind == NODE_ACTIVATION && node->activation == SNN_SIGMOID && x->count == 2 &&
-           cells[0].unit == cells[1].unit && cells[0].scale == -1 && cells[0].shift == 1 &&
-           cells[1].scale == 1 && cells[1].shift == 0;
+    return snni_node_link(node) == LINK_SIGMOID && x->count == 2 && cells[0].unit == cells[1].unit &&
+           cells[0].scale == -1 && cells[0].shift == 1 && cells[1].scale == 1 && cells[1].shift == 0;
 }
 
 /* Where cells pick units of an activation, pick before it instead, so that a dense layer can take the slice.
@@ -191,7 +195,7 @@ static snn_status settle_as_they_are(struct draft *draft, const struct tensor *x
                                      uint32_t *node)
 {
     const struct node *only = found->in_order ? &draft->nodes[found->node].node : NULL;
-    if (only && node_has_parameters(only) && (!found->unscaled || (found->biased && !only->biased)))
+    if (only && may_fold_into(draft, found->node) && (!found->unscaled || (found->biased && !only->biased)))
         return fold(draft, x, found->node, true, node);
     const bool input_may_widen = found->node == 0 && !draft->sealed && x->count < draft->column_count;
     if (!only || !found->unscaled || input_may_widen)
@@ -227,6 +231,24 @@ snn_status snni_draft_settle_output(struct draft *draft, const struct tensor *x,
     return multiply(draft, &inputs, (struct matrix){.outputs = inputs.count}, 0, false, node);
 }
 
+snn_status snni_draft_centre(struct draft *draft, const struct tensor *x)
+{
+    const uint32_t width = draft->nodes[0].node.width;
+    struct draft_node made;
+    TRY(with_parameters(draft, (struct node){.kind = NODE_DENSE, .width = width, .biased = true}, width,
+                        &made));
+    made.exact = true;
+    for (struct cell *cell = x->cells; cell < x->cells + x->count; cell++) {
+        if (cell->scale == 0)
+            continue;
+        made.weights[(size_t)cell->unit * width + cell->unit] = 1;
+        made.biases[cell->unit] = (float)(cell->shift / cell->scale);
+        cell->shift -= cell->scale * made.biases[cell->unit];
+        cell->node = draft->count;
+    }
+    return append(draft, &made, &(uint32_t){0});
+}
+
 snn_status snni_draft_dense(struct draft *draft, const struct tensor *x, struct matrix matrix,
                             struct tensor *y)
 {
@@ -238,7 +260,7 @@ snn_status snni_draft_dense(struct draft *draft, const struct tensor *x, struct 
     uint32_t node = 0;
     TRY(snni_draft_take_inputs(draft, x, &cells));
     survey_cells(draft, &cells, &found);
-    if (found.in_order && node_has_parameters(&draft->nodes[found.node].node)) { /* it keeps its own biases */
+    if (found.in_order && may_fold_into(draft, found.node)) { /* it keeps its own biases */
         TRY(settle_as_they_are(draft, &cells, &found, &node));
         TRY(units_of(draft, node, cells.shape, &cells));
         survey_cells(draft, &cells, &found);
@@ -260,9 +282,7 @@ snn_status snni_draft_apply(struct draft *draft, const struct tensor *x, struct 
 snn_status snni_draft_activate(struct draft *draft, const struct tensor *x, snn_activation activation,
                                struct tensor *y)
 {
-    const struct node node = {
-        .kind = NODE_ACTIVATION, .activation = activation, .constant = usual_constant(activation)};
-    return snni_draft_apply(draft, x, node, y);
+    return snni_draft_apply(draft, x, snni_activation_node(activation), y);
 }
 
 /* Whether each sum of two cells is a cell. */

@@ -13,6 +13,7 @@ struct draft_node {
     uint32_t fan_in; /* of a dense node, as it was then: the input may widen later. 1 for a norm. */
     float *weights;  /* [width][fan_in] */
     float *biases;   /* [width], zeros unless it is biased */
+    bool exact;      /* folding a scale into it would lose digits */
 };
 
 /* A way to read a source column. A cell of the node RAW has one of these as its unit. It becomes a unit of
@@ -53,6 +54,15 @@ struct matrix {
 snn_status snni_draft_dense(struct draft *draft, const struct tensor *x, struct matrix matrix,
                             struct tensor *y);
 
+/* Without biases, which the draft adds once something shifts its units. */
+static inline struct node bare_node(const struct layer_type *type, float constant)
+{
+    struct node node = snni_usual_node(type);
+    node.biased = false;
+    node.constant = constant;
+    return node;
+}
+
 /* An activation, a softmax, dropout, or a norm without gains, over all of `x`. */
 snn_status snni_draft_apply(struct draft *draft, const struct tensor *x, struct node node, struct tensor *y);
 
@@ -68,7 +78,10 @@ snn_status snni_draft_clip(struct draft *draft, const struct tensor *x, const st
 snn_status snni_draft_add(struct draft *draft, const struct tensor *a, const struct tensor *b,
                           struct tensor *y);
 
-/* Gives `model` the graph, weights and features that compute `output`. */
+/* Moves the shifts of `x`, whose cells read the input, into a layer that does nothing else. Changes `x`. */
+snn_status snni_draft_centre(struct draft *draft, const struct tensor *x);
+
+/* Gives `model` the graph, weights and input stage that compute `output`. */
 snn_status snni_draft_finish(struct draft *draft, const struct tensor *output, snn_model *model);
 
 /* ---- For the draft's own files ---- */

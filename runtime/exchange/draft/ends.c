@@ -119,7 +119,7 @@ static snn_status make_graph(const struct draft *draft, uint32_t output, uint32_
 static void copy_parameters(const struct draft_node *from, const struct graph *graph, const struct node *node,
                             float *to)
 {
-    const size_t fan_in = node->kind == NODE_DENSE ? graph_fan_in(graph, node) : 1;
+    const size_t fan_in = node_is_dense(node) ? graph_fan_in(graph, node) : 1;
     for (size_t unit = 0; unit < node->width; unit++)
         memcpy(to + unit * fan_in, from->weights + unit * from->fan_in, from->fan_in * sizeof *to);
     if (node->biased)

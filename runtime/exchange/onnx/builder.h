@@ -1,61 +1,68 @@
-/* Builds the message of an ONNX graph. A step takes the names of values and returns the name of its result.
- * Running out of memory sticks, and gives empty names from then on. */
+/* Builds the bytes of an ONNX graph. Protocol buffers merge messages that follow each other, so each part is
+ * packed at once as a graph of its own, and borrows nothing. Running out of memory sticks in `bytes`. */
 #ifndef SNN_RUNTIME_EXCHANGE_ONNX_BUILDER_H
 #define SNN_RUNTIME_EXCHANGE_ONNX_BUILDER_H
 
-#include "format/model/graph.h"
-#include "runtime/exchange/common/region.h"
+#include "format/base/bytes.h"
+#include "runtime/exchange/common/json.h"
 #include "runtime/exchange/onnx/onnx.h"
 
-enum { MAX_STEPS = 10 * MAX_NODES + 32 /* a GELU by tanh takes 9 */, MAX_OPERANDS = 3 };
+/* Starts as {0}. */
+struct builder {
+    struct byte_writer bytes;
+    uint32_t names; /* given out so far */
+};
+
+/* A value of the graph. */
+struct operand {
+    char name[32]; /* empty for an input that is left out */
+};
 
 struct step {
-    onnx_node node;
-    char *inputs[MAX_OPERANDS], *output;
-    onnx_attribute attributes[2], *attribute_list[2];
+    char *op_type;
+    struct operand inputs[3];
+    struct {
+        char *name;
+        double value;
+        bool is_float;
+    } attributes[2];
+    struct operand output; /* numbered, unless it is given */
 };
 
-struct constant {
-    onnx_tensor tensor;
-    int64_t dims[2];
-};
+struct operand snni_build_step(struct builder *builder, struct step step);
 
-struct port {
-    onnx_value_info info;
-    onnx_type type;
-    onnx_tensor_type tensor;
-    onnx_shape shape;
-    onnx_dimension dims[2], *dim_list[2];
-};
+/* A size of 0 leaves its axis out. Strings are ProtobufCBinaryData. */
+struct operand snni_build_constant(struct builder *builder, const char *stem, int type, const void *items,
+                                   size_t rows, size_t columns);
 
-struct builder {
-    struct region *region;
-    bool failed;
-    onnx_graph graph;
-    struct step steps[MAX_STEPS];
-    struct constant constants[MAX_STEPS];
-    struct port ports[3];
-    onnx_node *node_list[MAX_STEPS];
-    onnx_tensor *constant_list[MAX_STEPS];
-    onnx_value_info *port_list[3];
-};
+/* Of items in a writer, which it frees. */
+struct operand snni_build_vector(struct builder *builder, const char *stem, int type,
+                                 struct byte_writer items);
 
-/* With one input of floats, called `input`. */
-snn_status snni_build_begin(struct region *region, char *input, size_t width, struct builder **builder);
+/* Declares an input or an output of any number of rows. A width of 0 leaves that axis out. */
+void snni_build_port(struct builder *builder, bool is_input, struct operand value, int type, size_t width);
 
-/* `b` and `c` may be NULL. */
-char *snni_build_step(struct builder *builder, char *op_type, char *a, char *b, char *c);
+/* Writes the file. `metadata` is an object of strings. */
+snn_status snni_build_save(struct builder *builder, json_t *metadata, const char *path);
 
-/* These add an attribute to the last step, and return that step's result. */
-char *snni_build_int(struct builder *builder, char *name, int64_t value);
-char *snni_build_float(struct builder *builder, char *name, float value);
+static inline struct operand unary(struct builder *b, char *op_type, struct operand x)
+{
+    return snni_build_step(b, (struct step){op_type, .inputs = {x}});
+}
 
-/* Borrows `items`. A size of 0 leaves its axis out. */
-char *snni_build_constant(struct builder *builder, const char *stem, int type, const void *items, size_t rows,
-                          size_t columns);
-char *snni_build_scalar(struct builder *builder, double value);
+static inline struct operand binary(struct builder *b, char *op_type, struct operand x, struct operand y)
+{
+    return snni_build_step(b, (struct step){op_type, .inputs = {x, y}});
+}
 
-/* Renames the last step's result, and makes it an output. A width of 0 leaves that axis out. */
-char *snni_build_output(struct builder *builder, char *name, int type, size_t width);
+static inline struct operand along_row(struct builder *b, char *op_type, struct operand x, struct operand y)
+{
+    return snni_build_step(b, (struct step){op_type, {x, y}, .attributes = {{.name = "axis", 1}}});
+}
+
+static inline struct operand scalar(struct builder *b, double value)
+{
+    return snni_build_constant(b, "scalar", ONNX_FLOAT, &(float){(float)value}, 0, 0);
+}
 
 #endif

@@ -4,8 +4,8 @@
 /* Of `count` units, whose coefficients lie one unit after the other. */
 static snn_status linear(struct call *call, double count, struct tensor *y)
 {
-    static const struct node transforms[] = {
-        {.kind = NODE_INPUT}, {.kind = NODE_SOFTMAX}, {.kind = NODE_ACTIVATION, .activation = SNN_SIGMOID}};
+    const struct node transforms[] = {snni_usual_node(&snni_softmax_layer),
+                                      snni_activation_node(SNN_SIGMOID)};
     const int transform = snni_onnx_word(call, "post_transform", "NONE|SOFTMAX|LOGISTIC");
     const struct tensor *x = call->inputs[0];
     struct tensor weights, biases;
@@ -24,7 +24,7 @@ static snn_status linear(struct call *call, double count, struct tensor *y)
     y->shape = (struct shape){2, x->shape.rows_axis, {1, matrix.outputs}};
     if (biases.count)
         TRY(snni_onnx_arithmetic(call->importer, ADD, y, &biases, y));
-    return transform ? snni_draft_apply(call->importer->draft, y, transforms[transform], y) : SNN_OK;
+    return transform ? snni_draft_apply(call->importer->draft, y, transforms[transform - 1], y) : SNN_OK;
 }
 
 static snn_status regressor(struct call *call)
@@ -48,8 +48,8 @@ static snn_status normalizer(struct call *call)
     const struct tensor *x = call->inputs[0];
     const uint32_t from = x->cells && x->count ? x->cells[0].node : RAW;
     const struct node *node = from == RAW ? NULL : &call->importer->draft->nodes[from].node;
-    bool sums_to_one = node && node->kind == NODE_SOFTMAX && node->width == x->count && x->shape.rank == 2 &&
-                       x->shape.dims[1] == x->count && x->shape.rows_axis != 1;
+    bool sums_to_one = node && snni_node_link(node) == LINK_SOFTMAX && node->width == x->count &&
+                       x->shape.rank == 2 && x->shape.dims[1] == x->count && x->shape.rows_axis != 1;
     for (size_t i = 0; sums_to_one && i < x->count; i++) {
         const struct cell cell = x->cells[i];
         sums_to_one = cell.node == from && cell.unit == i && cell.scale == 1 && cell.shift == 0;

@@ -94,8 +94,9 @@ static snn_status activate(struct call *call, snn_activation activation, float c
 {
     struct tensor x;
     TRY(snni_tensor_scale(call->region, call->inputs[0], inner, 0, &x));
-    TRY(apply(call, &x,
-              (struct node){.kind = NODE_ACTIVATION, .activation = activation, .constant = constant}));
+    struct node node = snni_activation_node(activation);
+    node.constant = constant;
+    TRY(apply(call, &x, node));
     return snni_tensor_scale(call->region, call->outputs, outer, 0, call->outputs);
 }
 
@@ -161,7 +162,7 @@ static snn_status dropout(struct call *call)
     call->outputs[0] = *call->inputs[0];
     if (!(share > 0 && share < 1) || !call->inputs[0]->cells)
         return SNN_OK;
-    return apply(call, call->inputs[0], (struct node){.kind = NODE_DROPOUT, .constant = share});
+    return apply(call, call->inputs[0], bare_node(&snni_dropout_layer, share));
 }
 
 /* ---- Softmax and norms ---- */
@@ -184,7 +185,9 @@ static snn_status softmax(struct call *call)
 {
     const bool flattens = call->importer->opset < 13;
     TRY(check_spans_row(call, flattens ? 1 : -1, flattens));
-    return apply(call, call->inputs[0], (struct node){.kind = (enum node_kind)call->variant});
+    return apply(
+        call, call->inputs[0],
+        snni_usual_node(call->variant == LINK_SOFTMAX ? &snni_softmax_layer : &snni_log_softmax_layer));
 }
 
 static snn_status layer_norm(struct call *call)
@@ -193,7 +196,7 @@ static snn_status layer_norm(struct call *call)
     TRY(check_spans_row(call, -1, true));
     if (!(epsilon > 0))
         return unsupported("its epsilon is not above 0");
-    TRY(apply(call, call->inputs[0], (struct node){.kind = NODE_LAYER_NORM, .constant = epsilon}));
+    TRY(apply(call, call->inputs[0], bare_node(&snni_layer_norm_layer, epsilon)));
     TRY(combine_into_output(call, MULTIPLY, call->inputs[1]));
     return call->inputs[2] ? combine_into_output(call, ADD, call->inputs[2]) : SNN_OK;
 }
@@ -238,8 +241,8 @@ const struct onnx_op snni_onnx_layer_ops[] = {
     {"Swish", stretched, SNN_SILU, 1, 1, "alpha", true},
     {"Gelu", gelu, 0, 1, 1, "approximate", true},
     {"Dropout", dropout, 0, 1, 3, "ratio|seed|is_test", false},
-    {"Softmax", softmax, NODE_SOFTMAX, 1, 1, "axis", true},
-    {"LogSoftmax", softmax, NODE_LOG_SOFTMAX, 1, 1, "axis", true},
+    {"Softmax", softmax, LINK_SOFTMAX, 1, 1, "axis", true},
+    {"LogSoftmax", softmax, LINK_LOG_SOFTMAX, 1, 1, "axis", true},
     {"LayerNormalization", layer_norm, 0, 2, 3, "axis|epsilon|stash_type", false},
     {"BatchNormalization", batch_norm, 0, 5, 5, "epsilon|momentum|spatial|is_test|training_mode", false},
     {0},

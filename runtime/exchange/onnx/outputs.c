@@ -132,8 +132,8 @@ static snn_status copy_classes(const onnx_node *node, const char *numbers_name, 
  * of several labels: then they come from a sigmoid, or another output answers yes or no for each. */
 static bool scores_compete(const struct importer *importer)
 {
-    const struct node *last = graph_output(&importer->import->model->member.graph);
-    return last->kind == NODE_SOFTMAX || (last->activation != SNN_SIGMOID && importer->graph->n_output == 1);
+    const enum link_function link = snni_node_link(graph_output(&importer->import->model->member.graph));
+    return is_softmax(link) || (link != LINK_SIGMOID && importer->graph->n_output == 1);
 }
 
 /* From a map of probabilities, a linear classifier, or any output that is the label of the chosen scores. */

@@ -20,17 +20,22 @@ enum { SAMPLES = COUNT_OF(magnitudes) + 1, NEGATIVE_MAGNITUDE = 10 };
 /* Allows for constants such as 0.79788. The two GELUs differ by 30 times as much. */
 #define TOLERANCE 5e-6
 
+/* NaN, which fits no formula, for one with a kink. */
 static double evaluate_one(snn_activation activation, double x)
 {
     switch (activation) {
     case SNN_TANH:
         return tanh(x);
+    case SNN_SIGMOID:
+        return 1 / (1 + exp(-x));
+    case SNN_SILU:
+        return x / (1 + exp(-x));
     case SNN_GELU:
         return x * erfc(-x * sqrt(0.5)) / 2;
     case SNN_GELU_TANH:
         return x * (1 + tanh(sqrt(2 / PI) * (x + 0.044715 * x * x * x))) / 2;
     default:
-        return (activation == SNN_SILU ? x : 1) / (1 + exp(-x));
+        return NAN;
     }
 }
 
@@ -45,13 +50,14 @@ void snni_onnx_evaluate(const struct node *node, const double *x, size_t count, 
         variance += (x[i] - mean) * (x[i] - mean) / (double)count;
         sum += exp(x[i] - largest);
     }
+    const enum link_function link = snni_node_link(node);
     for (size_t i = 0; i < count; i++)
-        if (node->kind == NODE_ACTIVATION)
-            y[i] = evaluate_one(node->activation, x[i]);
-        else if (node->kind == NODE_LAYER_NORM)
+        if (is_softmax(link))
+            y[i] = link == LINK_SOFTMAX ? exp(x[i] - largest) / sum : x[i] - largest - log(sum);
+        else if (node_type(node) == &snni_layer_norm_layer)
             y[i] = (x[i] - mean) / sqrt(variance + node->constant);
         else
-            y[i] = node->kind == NODE_SOFTMAX ? exp(x[i] - largest) / sum : x[i] - largest - log(sum);
+            y[i] = evaluate_one(node->activation, x[i]);
 }
 
 struct formula {
@@ -135,12 +141,10 @@ static snn_status try_node(struct importer *importer, const struct formula *form
 /* Any constant of the formula may be a norm's epsilon. */
 static snn_status try_nodes(struct importer *importer, struct formula *formula)
 {
-    static const struct node nodes[] = {{.kind = NODE_ACTIVATION, .activation = SNN_SILU},
-                                        {.kind = NODE_ACTIVATION, .activation = SNN_GELU},
-                                        {.kind = NODE_ACTIVATION, .activation = SNN_GELU_TANH},
-                                        {.kind = NODE_ACTIVATION, .activation = SNN_SIGMOID},
-                                        {.kind = NODE_SOFTMAX},
-                                        {.kind = NODE_LOG_SOFTMAX}};
+    const struct node nodes[] = {
+        snni_activation_node(SNN_SILU),       snni_activation_node(SNN_GELU),
+        snni_activation_node(SNN_GELU_TANH),  snni_activation_node(SNN_SIGMOID),
+        snni_usual_node(&snni_softmax_layer), snni_usual_node(&snni_log_softmax_layer)};
     double *expected = NULL;
     for (size_t row = 0; row < SAMPLES; row++)
         TRY(sample(importer, formula, row));
@@ -154,8 +158,7 @@ static snn_status try_nodes(struct importer *importer, struct formula *formula)
             const float epsilon =
                 value && value->tensor.numbers && value->tensor.count ? (float)value->tensor.numbers[0] : 0;
             if (epsilon > 0 && epsilon < 1)
-                TRY(try_node(importer, formula, (struct node){.kind = NODE_LAYER_NORM, .constant = epsilon},
-                             expected));
+                TRY(try_node(importer, formula, bare_node(&snni_layer_norm_layer, epsilon), expected));
         }
     }
     return SNN_OK;

@@ -1,79 +1,173 @@
 /* Replays a model into a draft, which folds scales and shifts as it does for an import. */
 #include "runtime/exchange/safetensors/flatten.h"
 
-#include "runtime/exchange/draft/draft.h"
+#include "runtime/exchange/common/precision.h"
 
-/* The draft must take its columns as they are, or it would move their scaling into a schema again. */
-static snn_status scaled_inputs(struct draft *draft, const snn_model *model, struct tensor *x)
+/* ---- The input stage ---- */
+
+/* Gives the flat network more inputs. The draft takes them at once, or it would move their scaling into a
+ * schema again. */
+static snn_status add_inputs(struct flattening *job, size_t count, struct cell *cells)
 {
-    const struct schema *schema = &model->schema;
-    const size_t width = model->member.graph.nodes[0].width;
-    size_t present = width;
-    for (uint32_t i = 0; i < schema->op_count; i++)
-        present -= schema->ops[i].kind == COLUMN_OP_MISSING;
-    struct tensor columns;
-    TRY(snni_draft_columns(draft, vector_shape(present), &columns));
-    TRY(snni_draft_take_inputs(draft, &columns, &columns));
-    TRY(snni_tensor_create(draft->region, vector_shape(width), true, x));
-    const struct input_stage stage = schema_stage(schema);
-    for (uint32_t i = 0, column = 0; i < width; i++) {
-        const struct column_op *feature = stage.ops ? column_op_of(&stage, i) : NULL;
-        if (!feature || feature->kind != COLUMN_OP_MISSING)
-            x->cells[i] = columns.cells[column++];
-        if (feature && feature->kind == COLUMN_OP_SCALE)
-            x->cells[i] = cell_scaled(x->cells[i], feature->scale, -feature->offset * feature->scale);
+    struct tensor x;
+    TRY(snni_draft_columns(job->draft, vector_shape(count), &x));
+    TRY(snni_draft_take_inputs(job->draft, &x, &x));
+    for (size_t i = 0; i < count; i++)
+        cells[i] = x.cells[i];
+    return SNN_OK;
+}
+
+static snn_status flatten_scale(struct flattening *job, const struct column_op *op, struct cell *cells)
+{
+    TRY(add_inputs(job, 1, cells));
+    job->names.columns[cells->unit].name = (char *)snn_model_input_name(job->model, op->column);
+    *cells = cell_scaled(*cells, op->scale, -op->offset * op->scale);
+    return SNN_OK;
+}
+
+static snn_status flatten_one_hot(struct flattening *job, const struct column_op *op, struct cell *cells)
+{
+    job->notices[op->kind] =
+        "it takes a 0 or 1 for each category of a column: the metadata \"snn.columns\" lists its inputs";
+    TRY(add_inputs(job, op->width, cells));
+    const char *column = snn_model_input_name(job->model, op->column);
+    const bool listed = op->offset >= 0 && op->offset < UINT32_MAX;
+    for (size_t i = 0; column && i < op->width; i++) {
+        const char *category =
+            listed ? snn_model_category_name(job->model, op->column, (size_t)op->offset + i) : NULL;
+        char *name =
+            snni_region_format(&job->region, "%s%s%s", column, category ? "=" : "", category ? category : "");
+        if (!name)
+            return region_failure(&job->region);
+        job->names.columns[cells[i].unit].name = name;
     }
     return SNN_OK;
 }
 
-static snn_status replay_layer(struct draft *draft, const struct node *node, const struct tensor *x,
-                               const float *parameters, struct tensor *y)
+static snn_status flatten_missing(struct flattening *job, const struct column_op *op, struct cell *cells)
 {
-    const bool dense = node->kind == NODE_DENSE;
-    const size_t count = (size_t)node->width * (dense ? x->count : 1);
-    if (dense) {
-        double *weights = NULL;
-        TAKE(draft->region, weights, count);
-        for (size_t i = 0; i < count; i++)
-            weights[i] = parameters[i];
-        TRY(snni_draft_dense(draft, x, (struct matrix){weights, node->width, x->count, 1}, y));
-    } else {
-        TRY(snni_draft_apply(draft, x, (struct node){.kind = NODE_LAYER_NORM, .constant = node->constant},
-                             y));
-    }
-    for (size_t i = 0; i < node->width; i++) {
-        y->cells[i] =
-            cell_scaled(y->cells[i], dense ? 1 : parameters[i], node->biased ? parameters[count + i] : 0);
-        y->cells[i].biased = node->biased;
+    job->notices[op->kind] = "it cannot take missing values, as the model does; an ONNX export can";
+    *cells = (struct cell){0};
+    return SNN_OK;
+}
+
+#define FLATTENER(kind, name) [kind] = flatten_##name,
+static snn_status (*const flatteners[])(struct flattening *, const struct column_op *,
+                                        struct cell *) = {COLUMN_OPS(FLATTENER)};
+
+static snn_status flatten_stage(struct flattening *job, const struct input_stage *stage, uint32_t width,
+                                struct tensor *x)
+{
+    job->names = job->model->schema;
+    TAKE(&job->region, job->names.columns, width);
+    TRY(snni_tensor_create(&job->region, vector_shape(width), true, x));
+    if (!stage->ops)
+        TRY(add_inputs(job, width, x->cells));
+    for (const struct column_op *op = stage->ops; op && op < stage->ops + stage->op_count; op++)
+        TRY(flatteners[op->kind](job, op, x->cells + op->first));
+    job->names.column_count = job->draft->column_count;
+    if (!stage_needs_doubles(stage))
+        return SNN_OK;
+    job->notices[COLUMN_OP_SCALE] =
+        "a column lies far from 0 for its spread, so the first layer only centres the "
+        "inputs; where floats cannot hold them, call .double() on the network";
+    return snni_draft_centre(job->draft, x);
+}
+
+/* ---- The network ---- */
+
+struct replay {
+    struct draft *draft;
+    const struct node *node;
+    const float *weights;
+    const struct tensor *in, *other;
+    struct tensor *out;
+};
+
+static snn_status replay_gather(const struct replay *r)
+{
+    if (r->node->octaves)
+        return unsupported(
+            "safetensors has no way to hold the model's Fourier features: export it as .onnx or .c");
+    *r->out = *r->in;
+    return SNN_OK;
+}
+
+static snn_status replay_dense(const struct replay *r)
+{
+    const size_t count = r->node->width * r->in->count;
+    double *weights = NULL;
+    TAKE(r->draft->region, weights, count);
+    for (size_t i = 0; i < count; i++)
+        weights[i] = r->weights[i];
+    return snni_draft_dense(r->draft, r->in, (struct matrix){weights, r->node->width, r->in->count, 1},
+                            r->out);
+}
+
+/* Any row operation too: the draft takes its node as it is, and its weights as scales. */
+static snn_status replay_pointwise(const struct replay *r)
+{
+    TRY(snni_draft_apply(r->draft, r->in, *r->node, r->out));
+    for (size_t i = 0; r->weights && i < r->out->count; i++)
+        r->out->cells[i].scale = r->weights[i];
+    return SNN_OK;
+}
+
+static snn_status replay_add(const struct replay *r)
+{
+    return snni_draft_add(r->draft, r->in, r->other, r->out);
+}
+
+#define REPLAYER(kind, name, label) [kind] = replay_##name,
+#define ROW_REPLAYER(kind, name, label) [kind] = replay_pointwise,
+static snn_status (*const replayers[])(const struct replay *) = {FORWARD_OPERATIONS(REPLAYER, ROW_REPLAYER)};
+
+/* Dropout is kept, as a module of its own. */
+static snn_status lower(struct flattening *job, const struct graph *graph)
+{
+    char *memory = NULL;
+    TAKE(&job->region, memory, snni_program_size(graph));
+    job->program = snni_lower_inference(graph, true, memory);
+    return SNN_OK;
+}
+
+/* The gather reads values[NONE]. */
+static snn_status replay_network(struct flattening *job, const struct model_view *view, struct tensor *values)
+{
+    const struct program *program = job->program;
+    for (const struct op *op = program->ops; op < program->ops + program->op_count; op++) {
+        const struct layer *layer = op->layer == NONE ? NULL : &program->layers[op->layer];
+        const struct replay r = {job->draft,
+                                 &view->graph->nodes[op->node],
+                                 layer ? view->weights + layer->source : NULL,
+                                 &values[op->in],
+                                 &values[op->other],
+                                 &values[op->out]};
+        TRY(replayers[op->kind](&r));
+        for (size_t i = 0; layer && layer->biased && i < layer->fan_out; i++) {
+            r.out->cells[i].shift += r.weights[(size_t)layer->fan_out * layer->fan_in + i];
+            r.out->cells[i].biased = true;
+        }
     }
     return SNN_OK;
 }
 
-snn_status snni_flatten(struct region *region, const snn_model *model, snn_model *flat)
+snn_status snni_flatten(struct flattening *job)
 {
-    const struct graph *graph = &model->member.graph;
-    const float *parameters = model->member.tensors[TENSOR_WEIGHTS];
-    struct draft *draft = NULL;
+    struct model_view view;
     struct tensor *values = NULL;
-    snni_region_earn(region, snni_graph_parameters(graph) * sizeof *parameters);
-    TRY(snni_draft_create(region, &draft));
-    TAKE(region, values, graph->count);
-    TRY(scaled_inputs(draft, model, values));
-    for (uint32_t i = 1; i < graph->count; i++) {
-        const struct node *node = &graph->nodes[i];
-        const struct tensor *x = &values[node->inputs[0]];
-        if (node_has_parameters(node))
-            TRY(replay_layer(draft, node, x, parameters, &values[i]));
-        else if (node->kind == NODE_ADD)
-            TRY(snni_draft_add(draft, x, &values[node->inputs[1]], &values[i]));
-        else
-            TRY(snni_draft_apply(draft, x, *node, &values[i]));
-        parameters += snni_node_parameters(graph, node);
-    }
-    const struct tensor *y = &values[graph->count - 1];
-    const struct target_scale *scales = model->schema.target_scales;
-    for (size_t i = 0; scales && i < y->count; i++)
-        y->cells[i] = cell_scaled(y->cells[i], scales[i].scale, scales[i].offset);
-    flat->member.recipe = model->member.recipe;
-    return snni_draft_finish(draft, y, flat);
+    TRY(snni_model_view(job->model, &view));
+    snni_region_earn(&job->region, snni_graph_parameters(view.graph) * sizeof *view.weights);
+    TRY(snni_draft_create(&job->region, &job->draft));
+    TRY(lower(job, view.graph));
+    TAKE(&job->region, values, job->program->value_count + 1);
+    TRY(flatten_stage(job, &view.stage, job->program->inputs, &values[NONE]));
+    TRY(replay_network(job, &view, values));
+
+    const struct tensor *y = &values[job->program->output];
+    for (size_t i = 0; view.target_scales && i < y->count; i++)
+        y->cells[i] = cell_scaled(y->cells[i], view.target_scales[i].scale, view.target_scales[i].offset);
+    job->flat->member.recipe = job->model->member.recipe;
+    TRY(snni_draft_finish(job->draft, y, job->flat));
+    return lower(job, &job->flat->member.graph);
 }

@@ -2,11 +2,23 @@
 #ifndef SNN_RUNTIME_EXCHANGE_SAFETENSORS_FLATTEN_H
 #define SNN_RUNTIME_EXCHANGE_SAFETENSORS_FLATTEN_H
 
-#include "format/model/model.h"
-#include "runtime/exchange/common/region.h"
+#include "runtime/exchange/draft/draft.h"
+#include "runtime/plan/program.h"
 
-/* Gives the new model `flat` a graph and weights that compute what `model` does, without a schema. It takes a
- * raw value for each column of numbers, which may not be missing, and a 0 or 1 for each category. */
-snn_status snni_flatten(struct region *region, const snn_model *model, snn_model *flat);
+struct flattening {
+    const snn_model *model;
+    struct region region;
+    struct draft *draft;
+
+    /* The results. */
+    snn_model *flat;                      /* which starts as a new model */
+    const struct program *program;        /* of `flat` */
+    struct schema names;                  /* of its inputs and outputs, borrowed */
+    const char *notices[COLUMN_OP_KINDS]; /* how it differs in what it takes */
+};
+
+/* Makes a network that computes what the model does, without a schema. It takes a raw value for each column
+ * of numbers, which may not be missing, and a 0 or 1 for each category. */
+snn_status snni_flatten(struct flattening *job);
 
 #endif

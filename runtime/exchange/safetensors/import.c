@@ -32,6 +32,24 @@ static snn_status copy_tensor(struct import *import, const struct archive *archi
     return SNN_OK;
 }
 
+/* The export centres columns far from 0 in a first layer of its own. The input stage can do that in doubles.
+ */
+static void centre_in_stage(snn_model *model)
+{
+    const struct graph *graph = &model->member.graph;
+    const size_t width = graph->nodes[0].width;
+    bool centres =
+        node_is_dense(&graph->nodes[1]) && graph->nodes[1].biased && graph->nodes[1].width == width;
+    for (const struct node *node = graph->nodes + 2; node < graph->nodes + graph->count; node++)
+        centres &= node->inputs[0] != 0 && node->inputs[node_type(node)->inputs - 1] != 0;
+    for (size_t i = 0; centres && i < width * width; i++)
+        centres = model->member.tensors[TENSOR_WEIGHTS][i] == (i % (width + 1) == 0);
+    for (size_t i = 0; centres && i < width; i++) {
+        model->schema.ops[i].offset = -model->member.tensors[TENSOR_WEIGHTS][width * width + i];
+        model->member.tensors[TENSOR_WEIGHTS][width * width + i] = 0;
+    }
+}
+
 static snn_status read_described(struct import *import, const struct archive *archive, const char *net)
 {
     snn_model *model = import->model;
@@ -62,10 +80,13 @@ static snn_status read_described(struct import *import, const struct archive *ar
     schema->column_count = schema->op_count = schema->feature_count = graph->nodes[0].width;
     for (uint32_t i = 0; i < schema->feature_count; i++)
         schema->ops[i] = (struct column_op){COLUMN_OP_SCALE, i, i, 1, .scale = 1, .fill = NAN};
+    centre_in_stage(model);
     return SNN_OK;
 }
 
 /* ---- Any other is taken for a chain ---- */
+
+#define TORCH_EPSILON 1e-5F /* of its norms, unless they are given another */
 
 static snn_status apply_module(struct draft *draft, const struct network *network,
                                const struct module *module, struct tensor *x)
@@ -86,8 +107,7 @@ static snn_status apply_module(struct draft *draft, const struct network *networ
     if (module->dense)
         TRY(snni_draft_dense(draft, x, matrix, x));
     else if (parts[ROLE_WEIGHT] && parts[ROLE_BIAS])
-        TRY(snni_draft_apply(
-            draft, x, (struct node){.kind = NODE_LAYER_NORM, .constant = snni_layer_norm_layer.constant}, x));
+        TRY(snni_draft_apply(draft, x, bare_node(&snni_layer_norm_layer, TORCH_EPSILON), x));
     else
         return unsupported(
             "layer \"%.80s\" has only a vector of weights, which may be a PReLU or any of several "

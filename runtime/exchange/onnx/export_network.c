@@ -1,0 +1,148 @@
+/* The operations of a network, in operators of opset 17. */
+#include <stdlib.h>
+
+#include "format/base/memory.h"
+#include "format/base/numeric.h"
+#include "runtime/exchange/onnx/export.h"
+#include "runtime/plan/program.h"
+
+/* One operation, with its values and its parameters. */
+struct operation {
+    const struct op *op;
+    struct fourier fourier;
+    struct operand in, other, weights, biases;
+};
+
+static struct operand by_scalar(struct builder *b, char *op_type, struct operand x, double value)
+{
+    return binary(b, op_type, x, scalar(b, value));
+}
+
+/* A cosine is the sine of a quarter of a turn later. Whole turns go first, which keeps the angle's digits. */
+static struct operand export_gather(struct builder *b, const struct operation *o)
+{
+    if (!o->fourier.octaves)
+        return o->in;
+    struct byte_writer frequencies = {0}, phases = {0};
+    for (uint32_t i = 0; i < 2 * o->fourier.octaves; i++) {
+        snni_put_f32(&frequencies, fourier_frequency(o->fourier, i / 2));
+        snni_put_f32(&phases, i % 2 ? 0.25F : 0);
+    }
+    const struct operand last_axis = snni_build_constant(b, "axes", ONNX_INT64, &(int64_t){2}, 1, 0);
+    struct operand turns = binary(b, "Unsqueeze", o->in, last_axis);
+    turns = binary(b, "Mul", turns, snni_build_vector(b, "frequencies", ONNX_FLOAT, frequencies));
+    turns = binary(b, "Sub", turns, unary(b, "Round", turns));
+    turns = binary(b, "Add", turns, snni_build_vector(b, "phases", ONNX_FLOAT, phases));
+    return unary(b, "Flatten", unary(b, "Sin", by_scalar(b, "Mul", turns, 2 * PI)));
+}
+
+static struct operand export_dense(struct builder *b, const struct operation *o)
+{
+    return snni_build_step(
+        b, (struct step){"Gemm", {o->in, o->weights, o->biases}, .attributes = {{.name = "transB", 1}}});
+}
+
+/* Opset 17 has no Gelu, and runtimes know these spellings. `gate` rises from -1 to 1. */
+static struct operand gated(struct builder *b, struct operand x, struct operand gate)
+{
+    return by_scalar(b, "Mul", binary(b, "Mul", x, by_scalar(b, "Add", gate, 1)), 0.5);
+}
+
+static struct operand gelu(struct builder *b, struct operand x)
+{
+    return gated(b, x, unary(b, "Erf", by_scalar(b, "Div", x, sqrt(2))));
+}
+
+static struct operand gelu_tanh(struct builder *b, struct operand x)
+{
+    const struct operand cubic = by_scalar(b, "Mul", binary(b, "Mul", x, binary(b, "Mul", x, x)), 0.044715);
+    return gated(b, x, unary(b, "Tanh", by_scalar(b, "Mul", binary(b, "Add", x, cubic), sqrt(2 / PI))));
+}
+
+static struct operand silu(struct builder *b, struct operand x)
+{
+    return binary(b, "Mul", x, unary(b, "Sigmoid", x));
+}
+
+/* Either an operator, with the attribute that takes its constant, or a formula. */
+static const struct {
+    char *op_type, *attribute;
+    struct operand (*formula)(struct builder *b, struct operand x);
+} activations[] = {
+    [SNN_IDENTITY] = {.op_type = "Identity"},
+    [SNN_RELU] = {.op_type = "Relu"},
+    [SNN_TANH] = {.op_type = "Tanh"},
+    [SNN_SIGMOID] = {.op_type = "Sigmoid"},
+    [SNN_LEAKY_RELU] = {.op_type = "LeakyRelu", "alpha"},
+    [SNN_ELU] = {.op_type = "Elu", "alpha"},
+    [SNN_GELU] = {.formula = gelu},
+    [SNN_GELU_TANH] = {.formula = gelu_tanh},
+    [SNN_SILU] = {.formula = silu},
+};
+_Static_assert(COUNT_OF(activations) == ACTIVATIONS, "an activation has no export to ONNX");
+
+static struct operand export_pointwise(struct builder *b, const struct operation *o)
+{
+    const struct pointwise pointwise = o->op->pointwise;
+    const size_t at = pointwise.activation;
+    if (pointwise.dropout > 0)
+        return by_scalar(b, "Dropout", o->in, pointwise.dropout);
+    if (activations[at].formula)
+        return activations[at].formula(b, o->in);
+    return snni_build_step(b,
+                           (struct step){activations[at].op_type,
+                                         {o->in},
+                                         .attributes = {{activations[at].attribute, pointwise.alpha, true}}});
+}
+
+static struct operand export_add(struct builder *b, const struct operation *o)
+{
+    return binary(b, "Add", o->in, o->other);
+}
+
+static struct operand export_norm(struct builder *b, const struct operation *o)
+{
+    return snni_build_step(b, (struct step){"LayerNormalization",
+                                            {o->in, o->weights, o->biases},
+                                            .attributes = {{"epsilon", o->op->constant, true}}});
+}
+
+static struct operand export_softmax(struct builder *b, const struct operation *o)
+{
+    return unary(b, o->op->logarithm ? "LogSoftmax" : "Softmax", o->in);
+}
+
+#define EXPORTER(kind, name, label) [kind] = export_##name,
+static struct operand (*const exporters[])(struct builder *, const struct operation *) = {
+    FORWARD_OPERATIONS(EXPORTER, EXPORTER)};
+
+static void add_parameters(struct builder *b, const struct layer *layer, const float *weights,
+                           struct operation *o)
+{
+    const float *own = weights + layer->source, *biases = own + (size_t)layer->fan_out * layer->fan_in;
+    o->weights =
+        snni_build_constant(b, "weight", ONNX_FLOAT, own, layer->fan_out, layer->dense ? layer->fan_in : 0);
+    if (layer->biased)
+        o->biases = snni_build_constant(b, "bias", ONNX_FLOAT, biases, layer->fan_out, 0);
+}
+
+/* Dropout is kept, so that a model that comes back trains as it did. */
+struct operand snni_onnx_network(struct builder *b, const struct graph *graph, const float *weights,
+                                 struct operand inputs)
+{
+    void *memory = snni_allocate(1, snni_program_size(graph));
+    b->bytes.failed |= !memory;
+    if (!memory)
+        return inputs;
+    const struct program *program = snni_lower_inference(graph, true, memory);
+    struct operand values[MAX_NODES + 1] = {[NONE] = inputs};
+    for (const struct op *op = program->ops; op < program->ops + program->op_count; op++) {
+        struct operation o = {op, program->fourier, .in = values[op->in], .other = values[op->other]};
+        if (op->layer != NONE)
+            add_parameters(b, &program->layers[op->layer], weights, &o);
+        values[op->out] = exporters[op->kind](b, &o);
+    }
+    const struct operand outputs = values[program->output];
+    free(memory);
+    return outputs;
+}
