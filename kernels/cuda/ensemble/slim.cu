@@ -10,7 +10,6 @@
 /* What a thread holds of the next batch: columns of its warp's rows, and the rest of its own row. */
 template <int INPUTS, int OUTPUTS> struct fetched_batch {
     raw_column<WARP> columns[INPUTS / WARP];
-    uint32_t example;
     float targets[OUTPUTS], weight;
 };
 
@@ -21,9 +20,8 @@ DEVICE void fetch(fetched_batch<INPUTS, OUTPUTS> &next, const ensemble_member &m
     const examples from = member.examples;
     const bool live = thread_index() < (int)now.rows;
     const int width = (int)target_width(member.loss, (uint32_t)member.slim.outputs);
-    /* Raw columns are read again when they are encoded. These loads bring them into the cache. */
+    /* Of raw columns, these loads only warm the cache for encode_batch(). */
     const int columns = from.stage.ops ? (int)from.stage.columns : member.slim.inputs;
-    next.example = example;
     UNROLL
     for (int i = 0; i < INPUTS / WARP; i++)
         next.columns[i] = load_column<WARP>(from, example, i * WARP + lane_index(), columns,
@@ -41,20 +39,26 @@ DEVICE void store_batch(const fetched_batch<INPUTS, OUTPUTS> &next, const ensemb
     float *to = shared_memory() + (net.batch_at + SLIM_ROW_AT(WARP * warp_index(), INPUTS) + lane_index());
     UNROLL
     for (int i = 0; i < INPUTS / WARP; i++)
-        if (!member.examples.stage.ops)
-            put_column(next.columns[i], member.examples,
-                       [&](int row, float input) { to[SLIM_ROW_AT(row, INPUTS) + i * WARP] = input; });
-    NO_UNROLL
-    for (int first = 0; member.examples.stage.ops && first < INPUTS; first += WARP)
-        encode_column<WARP>(member.examples, next.example, first + lane_index(),
-                            (int)now.rows - WARP * warp_index(),
-                            [&](int row, float input) { to[SLIM_ROW_AT(row, INPUTS) + first] = input; });
+        put_column(next.columns[i], member.examples,
+                   [&](int row, float input) { to[SLIM_ROW_AT(row, INPUTS) + i * WARP] = input; });
     UNROLL
     for (int o = 0; o < OUTPUTS; o++)
         shared_memory()[net.targets_at + thread_index() * OUTPUTS + o] = next.targets[o];
     if (net.activation.pointwise.dropout > 0)
         shared_memory()[net.keys_at + thread_index()] =
             float_from(dropout_row_key(&net.activation.pointwise, &now, (uint32_t)thread_index()));
+}
+
+/* Replaces the inputs that store_batch() wrote, where the examples are raw columns. */
+template <int INPUTS> DEVICE void encode_batch(const ensemble_member &member, int index)
+{
+    float *to = shared_memory() + (member.slim.batch_at + SLIM_ROW_AT(WARP * warp_index(), INPUTS));
+    const uint32_t example = member.order[index * member.rows + thread_index()];
+    const int live_rows = (int)own_state().steps[index].rows - WARP * warp_index();
+    NO_UNROLL
+    for (int column = lane_index(); column < INPUTS; column += WARP)
+        encode_column<WARP>(member.examples, example, column, live_rows,
+                            [&](int row, float input) { to[SLIM_ROW_AT(row, INPUTS) + column] = input; });
 }
 
 /* Sums the shares in the thread's row. Those of a warp without units stay zero. */
@@ -161,6 +165,8 @@ DEVICE void run_window(unit_parameters<INPUTS, OUTPUTS> &own, const ensemble_mem
         end_lap(member, spent[SLIM_BACK]);
         if (fetches)
             store_batch(next, member, here.net, schedule[index + 1]);
+        if (fetches && member.examples.stage.ops)
+            encode_batch<INPUTS>(member, index + 1);
         if (index >= 0 && here.at.rank == 0 && warp_index() == SLIM_WARPS - 1)
             report_loss(member, first + index, SLIM_WARPS);
         sync_block();
