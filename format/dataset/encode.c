@@ -82,8 +82,7 @@ static snn_status copy_schema(struct encoder *encoder, const struct schema *sche
     for (uint32_t i = 0; i < stage->op_count; i++)
         ops[i] = schema->ops ? schema->ops[i] : (struct column_op){COLUMN_OP_SCALE, i, i, 1, .scale = 1};
     for (uint32_t i = 0; i < targets; i++)
-        encoder->target_scales[i] =
-            schema->target_scales ? schema->target_scales[i] : (struct target_scale){.scale = 1};
+        encoder->target_scales[i] = schema_target_scale(schema, i);
     return SNN_OK;
 }
 

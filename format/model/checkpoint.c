@@ -144,17 +144,17 @@ static bool is_share(double value)
     return value >= 0 && value <= 1;
 }
 
-/* Each lane takes time in every load, even an empty one. Lanes grow with the root of a load's bytes, so no
- * run comes near this. */
-enum { MAX_LANES = 1 << 16 };
+/* Each stripe takes time in every shard, even an empty one. Stripes grow with the root of a shard's bytes, so
+ * no run comes near this. */
+enum { MAX_STRIPES = 1 << 16 };
 
 static bool makes_sense(const struct checkpoint *checkpoint)
 {
     const struct run_state *state = &checkpoint->state;
     return is_share(state->holdout) && is_share(state->rate_scale) && is_share(state->beta_powers[0]) &&
            is_share(state->beta_powers[1]) && isfinite(state->epoch_loss) && isfinite(state->first_loss) &&
-           state->loading.lanes <= state->loading.load_rows && state->loading.lanes <= MAX_LANES &&
-           !state->loading.lanes == !state->loading.load_rows &&
+           state->sharding.stripes <= state->sharding.shard_rows && state->sharding.stripes <= MAX_STRIPES &&
+           !state->sharding.stripes == !state->sharding.shard_rows &&
            checkpoint->last.epoch == state->epochs_done && checkpoint->best.epoch <= state->epochs_done &&
            checkpoint->plan.strategy[STRATEGY_NAME_SIZE - 1] == 0;
 }

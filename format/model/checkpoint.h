@@ -8,8 +8,8 @@
 #include "format/model/member.h"
 
 /* How rows that stream from their file are dealt, which decides their order. All 0 for rows in memory. */
-struct loading {
-    uint32_t load_rows, lanes;
+struct sharding {
+    uint32_t shard_rows, stripes;
 };
 
 /* Where a run stands. Files hold this as it lies in memory. */
@@ -30,7 +30,7 @@ struct run_state {
     int16_t scale_doublings; /* this and the next two are fp16's loss scale */
     uint16_t good_steps;
     uint32_t skipped_steps;
-    struct loading loading;
+    struct sharding sharding;
 };
 
 /* The state before the first step. */

@@ -1,4 +1,4 @@
-/* The schema's sections: SCHM has what a prediction needs, and the others what reading a table needs. */
+/* Reads a schema's sections: SCHM has what a prediction needs, and the others what reading a table needs. */
 #include "format/model/schema.h"
 
 #include <stdlib.h>
@@ -40,66 +40,42 @@ void snni_schema_free(struct schema *schema)
     *schema = (struct schema){0};
 }
 
-/* ---- Writing ---- */
-
-static void put_names(struct byte_writer *fields, char *const *names, uint32_t count)
-{
-    snni_put_u32(fields, names ? count : 0);
-    for (uint32_t i = 0; names && i < count; i++)
-        snni_put_text(fields, names[i]);
-}
-
-static void put_tables(struct byte_writer *fields, const struct schema *schema)
-{
-    const uint32_t scales = schema->target_scales ? schema->target_count : 0;
-    snni_put_u32(fields, schema->task);
-    snni_put_u32(fields, schema->column_count);
-    snni_put_u32(fields, schema->feature_count);
-    snni_put_u32(fields, schema->target_count);
-    snni_put_u32(fields, schema->class_count);
-    snni_put_u32(fields, scales);
-    snni_features_write(schema, fields);
-    snni_put_bytes(fields, schema->target_scales, scales * sizeof *schema->target_scales);
-}
-
-static void put_source(struct byte_writer *fields, const struct schema *schema)
-{
-    snni_put_u32(fields, schema->columns ? schema->column_count : 0);
-    for (uint32_t i = 0; schema->columns && i < schema->column_count; i++) {
-        const struct schema_column *column = &schema->columns[i];
-        snni_put_text(fields, column->name);
-        snni_put_text(fields, *column->unit ? column->unit : NULL);
-        snni_put_u32(fields, column->position);
-        put_names(fields, column->categories, column->category_count);
-    }
-    put_names(fields, schema->target_names, schema->target_count);
-    put_names(fields, schema->classes, schema->class_count);
-    put_names(fields, schema->ignored, schema->ignored_count);
-    snni_put_text(fields, schema->weight_name);
-    snni_put_u32(fields, schema->conventions);
-    snni_put_u32(fields, schema->source_width);
-    for (uint32_t i = 0; schema->source_width && i < schema->target_count; i++)
-        snni_put_u32(fields, schema->target_positions[i]);
-}
-
-void snni_schema_write(const struct schema *schema, struct container_writer *writer)
-{
-    if (schema->task == SNN_TASK_NONE && !schema->column_count && !schema->target_count)
-        return;
-    struct byte_writer fields = {0};
-    put_tables(&fields, schema);
-    snni_container_add_fields(writer, "SCHM", 0, &fields);
-    put_source(&fields, schema);
-    snni_container_add_fields(writer, "NAME", 0, &fields);
-    if (schema->target_dates)
-        snni_container_add(writer, "DATE", SECTION_OPTIONAL, schema->target_dates, schema->target_count);
-    snni_reading_write(schema->reading, writer);
-}
-
 /* ---- Reading ---- */
+
+/* Whether a feature stands for the next category of a one-hot operation. Categories count up from 0 or more.
+ */
+static bool continues(const struct column_op *op, const struct feature *feature)
+{
+    return op->kind == COLUMN_OP_ONE_HOT && feature->kind == op->kind && feature->column == op->column &&
+           op->offset >= 0 && op->offset < UINT32_MAX && op->offset == floor(op->offset) &&
+           feature->offset == op->offset + op->width && feature->scale == op->scale &&
+           (feature->fill == op->fill || (isnan(feature->fill) && isnan(op->fill)));
+}
+
+uint32_t snni_features_read(const struct feature *features, uint32_t count, struct column_op *ops)
+{
+    uint32_t op_count = 0;
+    for (uint32_t first = 0; first < count; op_count++) {
+        const struct feature *feature = &features[first];
+        struct column_op op = {feature->kind,  feature->column,      first, 1, feature->offset,
+                               feature->scale, .fill = feature->fill};
+        while (first + op.width < count && continues(&op, feature + op.width))
+            op.width++;
+        if (ops)
+            ops[op_count] = op;
+        first += op.width;
+    }
+    return op_count;
+}
 
 static bool tables_are_sound(const struct schema *schema)
 {
+    for (uint32_t i = 0; i < schema->feature_count; i++) {
+        const struct feature *feature = &schema->stored[i];
+        if (feature->column >= schema->column_count || !isfinite(feature->offset) ||
+            !isfinite(feature->scale))
+            return false;
+    }
     for (uint32_t i = 0; schema->target_scales && i < schema->target_count; i++)
         if (!isfinite(schema->target_scales[i].offset) || !isfinite(schema->target_scales[i].scale))
             return false;
@@ -121,13 +97,18 @@ snn_status snni_schema_view(const struct container *container, struct schema *sc
     schema->target_count = snni_get_u32(&fields);
     schema->class_count = snni_get_u32(&fields);
     const uint32_t scales = snni_get_u32(&fields);
-    if (task > SNN_TASK_REGRESS)
-        return snni_section_newer(container, "SCHM", "a task");
-    TRY(snni_features_view(container, &fields, schema));
+    if (schema->feature_count)
+        schema->stored = snni_get_array(&fields, schema->feature_count, sizeof *schema->stored);
     if (scales)
         schema->target_scales = (void *)snni_get_array(&fields, scales, sizeof *schema->target_scales);
+    if (task > SNN_TASK_REGRESS)
+        return snni_section_newer(container, "SCHM", "a task");
     if (!read_in_full(&fields) || (scales && scales != schema->target_count) || !tables_are_sound(schema))
         return snni_section_invalid(container, "SCHM");
+    for (uint32_t i = 0; i < schema->feature_count; i++)
+        if (schema->stored[i].kind >= COLUMN_OP_KINDS)
+            return snni_section_newer(container, "SCHM", "a kind of input");
+    schema->op_count = snni_features_read(schema->stored, schema->feature_count, NULL);
     return SNN_OK;
 }
 

@@ -5,6 +5,12 @@
 #include "format/model/reading.h"
 #include "kernels/column_op.h"
 
+/* Files store the input stage as one of these for each input of the network, as they lie in memory. */
+struct feature {
+    uint32_t column, kind;
+    double offset, scale, fill;
+};
+
 /* An answer is output * scale + offset. Files hold these as they lie in memory. */
 struct target_scale {
     double offset, scale;
@@ -49,6 +55,11 @@ static inline struct input_stage schema_stage(const struct schema *schema)
     return (struct input_stage){schema->ops, schema->op_count, schema->column_count, schema->feature_count};
 }
 
+static inline struct target_scale schema_target_scale(const struct schema *schema, size_t target)
+{
+    return schema->target_scales ? schema->target_scales[target] : (struct target_scale){.scale = 1};
+}
+
 /* Past 100 deviations from 0, a float's rounding of a raw value is more than 6e-6 of a deviation. */
 static inline bool column_is_far_from_zero(const struct column_op *op)
 {
@@ -75,11 +86,7 @@ snn_status snni_schema_read(const struct container *container, struct schema *sc
 /* The task, the counts, and the input stage and target scales in place. Has no names, and is never freed. */
 snn_status snni_schema_view(const struct container *container, struct schema *schema);
 
-/* schema_stage.c: the features of SCHM. The last gives their operations, unless `ops` is NULL, and counts
- * them. */
-void snni_features_write(const struct schema *schema, struct byte_writer *fields);
-snn_status snni_features_view(const struct container *container, struct byte_reader *fields,
-                              struct schema *schema);
+/* Writes the operations that stored features stand for, unless `ops` is NULL. Returns how many they are. */
 uint32_t snni_features_read(const struct feature *features, uint32_t count, struct column_op *ops);
 
 #endif

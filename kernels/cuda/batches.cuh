@@ -5,28 +5,21 @@
 
 #include "kernels/cuda/quad.cuh"
 
-/* Gives the inputs of one example. Neighbours often come from one operation, so it keeps the last. */
-struct input_reader {
-    const examples &from;
-    size_t example;
-    const column_op *op = nullptr;
-    double raw = 0;
-};
-
-DEVICE float read_input(input_reader &reader, int input)
+/* An input of examples that have no stage. */
+DEVICE float scaled_input(const examples &from, size_t example, int input)
 {
-    const examples &from = reader.from;
-    if (from.stage.ops) {
-        if (!reader.op || (uint32_t)input - reader.op->first >= reader.op->width) {
-            reader.op = column_op_of(&from.stage, (uint32_t)input);
-            reader.raw = raw_value(&from, reader.example, reader.op->column);
-        }
-        return column_op_value(reader.op, reader.raw, (uint32_t)input - reader.op->first);
-    }
-    const size_t at = reader.example * from.pitch + (size_t)input;
+    const size_t at = example * from.pitch + (size_t)input;
     const float value = from.type == VALUES_BYTE ? (float)static_cast<const uint8_t *>(from.inputs)[at]
                                                  : static_cast<const float *>(from.inputs)[at];
     return from.scale ? value * from.scale[input] + from.shift[input] : value;
+}
+
+/* An input of examples that have one. Neighbours often share an operation, so `op` keeps the last. */
+DEVICE float encoded_input(const examples &from, size_t example, int input, const column_op *&op)
+{
+    if ((uint32_t)input - op->first >= op->width)
+        op = column_op_of(&from.stage, (uint32_t)input);
+    return column_op_value(op, raw_value(&from, example, op->column), (uint32_t)input - op->first);
 }
 
 /* Four neighbouring columns of a gathered row: input(i) for each, or Fourier features of those. The padding
@@ -87,9 +80,18 @@ DEVICE void move_row(const gather_launch &launch, size_t example, bool live, Put
 
 template <class Put> DEVICE void expand_row(const gather_launch &launch, size_t example, bool live, Put put)
 {
-    input_reader reader = {launch.examples, example};
-    const auto input = [&](int column) { return read_input(reader, column); };
+    const auto input = [&](int column) { return scaled_input(launch.examples, example, column); };
     UNROLL_TWICE
+    for (int column = 4 * low_bits(thread_index(), launch.lanes_log2); column < launch.inputs.pitch;
+         column += 4 << launch.lanes_log2)
+        put(column, gathered_quad(launch.fourier, column, live ? launch.width : 0, input));
+}
+
+template <class Put> DEVICE void encode_row(const gather_launch &launch, size_t example, bool live, Put put)
+{
+    const column_op *op = launch.examples.stage.ops;
+    const auto input = [&](int column) { return encoded_input(launch.examples, example, column, op); };
+    NO_UNROLL
     for (int column = 4 * low_bits(thread_index(), launch.lanes_log2); column < launch.inputs.pitch;
          column += 4 << launch.lanes_log2)
         put(column, gathered_quad(launch.fourier, column, live ? launch.width : 0, input));
@@ -97,7 +99,9 @@ template <class Put> DEVICE void expand_row(const gather_launch &launch, size_t 
 
 template <class Put> DEVICE void gather_row(const gather_launch &launch, size_t example, bool live, Put put)
 {
-    if (launch.fourier.octaves || launch.examples.stage.ops)
+    if (launch.examples.stage.ops)
+        encode_row(launch, example, live, put);
+    else if (launch.fourier.octaves)
         expand_row(launch, example, live, put);
     else if (launch.examples.type == VALUES_BYTE && launch.run == 4)
         move_row<4, uint8_t>(launch, example, live, put);

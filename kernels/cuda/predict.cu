@@ -9,13 +9,17 @@ KERNEL(encode_rows, encode_launch, BLOCK_THREADS)
     const int row = item / quads, column = 4 * (item % quads);
     if (row >= (int)launch.prediction.examples.rows)
         return;
+    const examples &from = launch.prediction.examples;
     const input_rule *rules = launch.prediction.input_rules;
-    input_reader reader = {launch.prediction.examples, (size_t)row};
-    const float4 quad = gathered_quad(launch.fourier, column, launch.width, [&](int input) {
-        const float value = read_input(reader, input);
-        return rules ? input_by(rules[input], value) : value;
-    });
-    quad_at(element(launch.batch, row, column)) = quad;
+    const column_op *op = from.stage.ops;
+    const auto encoded = [&](int input) { return encoded_input(from, (size_t)row, input, op); };
+    const auto scaled = [&](int input) {
+        const float raw = static_cast<const float *>(from.inputs)[(size_t)row * from.pitch + (size_t)input];
+        return rules ? input_by(rules[input], raw) : raw;
+    };
+    quad_at(element(launch.batch, row, column)) =
+        op ? gathered_quad(launch.fourier, column, launch.width, encoded)
+           : gathered_quad(launch.fourier, column, launch.width, scaled);
 }
 
 /* A thread owns one answer. */

@@ -8,7 +8,7 @@
 #include "runtime/train/input/pairing.h"
 
 /* Enough to keep a GPU busy. */
-enum { MOST_LOAD_BYTES = 8 << 20 };
+enum { MOST_SHARD_BYTES = 8 << 20 };
 
 struct evaluation {
     const snn_settings *settings;
@@ -31,7 +31,7 @@ static snn_status start_engine(struct evaluation *evaluation, struct model_view 
         .parameters = {view.weights},
         .operations = 2 * (double)evaluation->rows.count * (double)snni_graph_parameters(view.graph),
         .least_data_bytes =
-            smaller(evaluation->rows.count * snni_feed_row_bytes(&evaluation->feed), MOST_LOAD_BYTES),
+            smaller(evaluation->rows.count * snni_feed_row_bytes(&evaluation->feed), MOST_SHARD_BYTES),
     };
     return snni_engine_start(&evaluation->engine, &job, evaluation->settings);
 }
@@ -39,17 +39,17 @@ static snn_status start_engine(struct evaluation *evaluation, struct model_view 
 static snn_status start_loader(struct evaluation *evaluation, size_t room)
 {
     const size_t output_bytes = evaluation->pairing.outputs * sizeof(float);
-    const struct load_order order =
+    const struct shard_order order =
         snni_sequential_order(evaluation->rows.count, snni_feed_row_bytes(&evaluation->feed) + output_bytes,
-                              smaller(room / 2, MOST_LOAD_BYTES));
-    evaluation->outputs = snni_allocate(order.load_rows, output_bytes);
+                              smaller(room / 2, MOST_SHARD_BYTES));
+    evaluation->outputs = snni_allocate(order.shard_rows, output_bytes);
     if (!evaluation->outputs)
         return SNN_ERROR_MEMORY;
     const struct loader_config config = {&evaluation->feed, evaluation->rows, order, SOURCE_INFER, 2};
     return snni_loader_open(&config, &evaluation->engine, evaluation->settings, &evaluation->loader);
 }
 
-/* The loads have half the room, and the rows that the scores list the other. */
+/* The shards have half the room, and the rows that the scores list the other. */
 static snn_status run(struct evaluation *evaluation, const snn_model *model, const snn_dataset *data,
                       snn_scores *scores)
 {

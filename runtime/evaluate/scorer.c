@@ -169,7 +169,7 @@ void snni_scorer_add(void *user, const struct answered *answered)
         snni_add_squared_errors(answered, width, scorer->squared_errors);
     for (size_t i = 0; i < answered->examples->count; i++, scorer->position++) {
         struct answer answer = {.outputs = answered->outputs + i * width,
-                                .truth = truths + member_at(answered->examples, i) * scores->width};
+                                .truth = truths + subset_row(answered->examples, i) * scores->width};
         for (uint32_t k = 0; k < width && !scorer->overflowed; k++)
             scorer->overflowed =
                 isfinite(answer.outputs[k]) ? 0 : row_at(&scorer->rows, scorer->position) + 1;

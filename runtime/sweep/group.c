@@ -19,7 +19,7 @@ static uint32_t models_at_once(const struct data_share *share, const snn_setting
 static bool runs_alike(const struct checkpoint *a, const struct checkpoint *b)
 {
     return memcmp(&a->plan, &b->plan, sizeof a->plan) == 0 &&
-           memcmp(&a->state.loading, &b->state.loading, sizeof a->state.loading) == 0;
+           memcmp(&a->state.sharding, &b->state.sharding, sizeof a->state.sharding) == 0;
 }
 
 static snn_status start(struct trial_group *trials, struct trial_run *run, const snn_settings *settings)

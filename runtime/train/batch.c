@@ -93,11 +93,6 @@ void snni_batch_decode_input_gradient(const struct batch *batch, const snn_model
 
 /* ---- Outputs ---- */
 
-static struct target_scale scale_of(const snn_model *model, size_t output)
-{
-    return model->schema.target_scales ? model->schema.target_scales[output] : (struct target_scale){0, 1};
-}
-
 snn_status snni_batch_encode_targets(const struct batch *batch, const snn_model *model, const float *raw,
                                      size_t rows)
 {
@@ -110,7 +105,7 @@ snn_status snni_batch_encode_targets(const struct batch *batch, const snn_model 
         snni_class_target(objective, raw[row], batch->targets + row * width);
     }
     for (size_t i = 0; !objective->classes && i < rows * width; i++) {
-        const struct target_scale scale = scale_of(model, i % width);
+        const struct target_scale scale = schema_target_scale(&model->schema, i % width);
         batch->targets[i] = (float)((raw[i] - scale.offset) / scale.scale);
     }
     return check_finite(batch->targets, rows, width, "a target");
@@ -120,7 +115,7 @@ void snni_batch_decode_outputs(const struct batch *batch, const snn_model *model
 {
     const size_t width = batch->objective.outputs;
     for (size_t i = 0; model->schema.target_scales && i < rows * width; i++) {
-        const struct target_scale scale = scale_of(model, i % width);
+        const struct target_scale scale = schema_target_scale(&model->schema, i % width);
         outputs[i] = (float)(outputs[i] * scale.scale + scale.offset);
     }
 }
@@ -130,6 +125,6 @@ snn_status snni_batch_encode_output_gradient(const struct batch *batch, const sn
 {
     const size_t width = batch->objective.outputs;
     for (size_t i = 0; i < rows * width; i++)
-        batch->targets[i] = (float)(raw[i] * scale_of(model, i % width).scale);
+        batch->targets[i] = (float)(raw[i] * schema_target_scale(&model->schema, i % width).scale);
     return check_finite(batch->targets, rows, width, "a gradient");
 }

@@ -118,21 +118,21 @@ static snn_status bind_rows(struct fit *fit)
 {
     const struct engine *engine = &fit->replica->engine;
     struct run_state *state = &fit->replica->run.state;
-    struct loading loading = fit->options.first ? (struct loading){0} : state->loading;
+    struct sharding sharding = fit->options.first ? (struct sharding){0} : state->sharding;
     if (!fit->options.first) /* a sibling shares rows that the device holds already */
-        TRY(snni_pipeline_choose_loading(&fit->pipeline, engine->backend, fit->schedule.batch, fit->settings,
-                                         &loading));
-    TRY(snni_parallel_loading(fit->comm, &loading));
+        TRY(snni_pipeline_choose_sharding(&fit->pipeline, engine->backend, fit->schedule.batch, fit->settings,
+                                          &sharding));
+    TRY(snni_parallel_sharding(fit->comm, &sharding));
     /* In another order, the rest of an epoch would repeat some rows and miss others. */
-    if (state->step && memcmp(&loading, &state->loading, sizeof loading) != 0) {
+    if (state->step && memcmp(&sharding, &state->sharding, sizeof sharding) != 0) {
         snni_notice(fit->settings,
                     "the rows come in another order than before to fit the memory, so %sthe "
                     "bits will differ from those of an unbroken run",
                     state->position ? "the epoch starts again and " : "");
         restart_epoch(state);
     }
-    state->loading = loading;
-    return snni_pipeline_bind(&fit->pipeline, engine, loading, fit->settings);
+    state->sharding = sharding;
+    return snni_pipeline_bind(&fit->pipeline, engine, sharding, fit->settings);
 }
 
 snn_status snni_fit_start(struct fit *fit, const snn_dataset *data, const snn_dataset *valid)

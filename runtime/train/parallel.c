@@ -159,15 +159,15 @@ snn_status snni_parallel_join(struct parallel *parallel, struct comm *comm, cons
     return SNN_OK;
 }
 
-snn_status snni_parallel_loading(struct comm *comm, struct loading *loading)
+snn_status snni_parallel_sharding(struct comm *comm, struct sharding *sharding)
 {
-    const struct loading own = *loading;
+    const struct sharding own = *sharding;
     TRY(snni_comm_agree(comm, SNN_OK));
     for (uint32_t rank = 0; rank < comm->ranks.count; rank++) {
-        struct loading other = own;
+        struct sharding other = own;
         TRY(snni_comm_broadcast(comm, rank, &other, sizeof other));
-        if (other.load_rows && (!loading->load_rows || other.load_rows < loading->load_rows))
-            *loading = other;
+        if (other.shard_rows && (!sharding->shard_rows || other.shard_rows < sharding->shard_rows))
+            *sharding = other;
     }
     return SNN_OK;
 }

@@ -34,7 +34,7 @@ snn_status snni_parallel_join(struct parallel *parallel, struct comm *comm, cons
                               const struct engine *engine);
 void snni_parallel_leave(struct parallel *parallel);
 
-/* All ranks need one order of rows, so they take the smallest loads that any of them has chosen. */
-snn_status snni_parallel_loading(struct comm *comm, struct loading *loading);
+/* All ranks need one order of rows, so they take the smallest shards that any of them has chosen. */
+snn_status snni_parallel_sharding(struct comm *comm, struct sharding *sharding);
 
 #endif

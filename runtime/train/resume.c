@@ -43,7 +43,7 @@ static void follow_recipe(struct member *member, const struct recipe *was)
     if (now->batch != was->batch || now->last_batch != was->last_batch || now->loss != was->loss)
         restart_epoch(state);
     if (now->batch != was->batch)
-        state->loading = (struct loading){0};
+        state->sharding = (struct sharding){0};
     /* A plan was chosen for one kind of step. */
     if (now->batch != was->batch || now->optimizer != was->optimizer || now->momentum != was->momentum ||
         now->loss != was->loss)

@@ -5,7 +5,15 @@
 #include "tests/backends/rig.h"
 #include "tests/support/test.h"
 
-enum { ROWS = 45, BATCH = 37, COLUMNS = 4, PITCH = COLUMNS + 1, OUTPUTS = 2, MOST_CATEGORIES = 140, STEPS = 3 };
+enum {
+    ROWS = 45,
+    BATCH = 37,
+    COLUMNS = 4,
+    PITCH = COLUMNS + 1,
+    OUTPUTS = 2,
+    MOST_CATEGORIES = 140,
+    STEPS = 3
+};
 
 /* The inputs beside the first column's categories. */
 enum { OTHER_INPUTS = 8, MOST_WIDTH = MOST_CATEGORIES + OTHER_INPUTS };
@@ -108,7 +116,8 @@ TEST_EACH(raw_columns_train_and_infer_as_their_inputs_do, COUNT_OF(cases))
     };
     static struct table table;
     fill_table(&table, categories, epoch);
-    const struct examples encoded = {table.encoded, .targets = *table.targets, .pitch = MOST_WIDTH, .rows = ROWS, .count = ROWS};
+    const struct examples encoded = {table.encoded, .targets = *table.targets, .pitch = MOST_WIDTH,
+                                     .rows = ROWS, .count = ROWS};
     struct examples raw = encoded;
     raw.inputs = doubles ? (void *)table.doubles : table.floats;
     raw.stage = (struct input_stage){ops, COUNT_OF(ops), COLUMNS, width};
@@ -127,7 +136,8 @@ TEST_EACH(raw_columns_train_and_infer_as_their_inputs_do, COUNT_OF(cases))
         if (units[1])
             graph_append(&graph, NODE_ACTIVATION, 0)->activation = SNN_TANH;
     }
-    struct request request = {.batch = BATCH, .infer_rows = BATCH, .loss = SNN_LOSS_MSE, .optimizer = {SNN_SGD}};
+    struct request request = {
+        .batch = BATCH, .infer_rows = BATCH, .loss = SNN_LOSS_MSE, .optimizer = {SNN_SGD}};
     for (request.precision = 0; request.precision < PRECISIONS; request.precision++)
         if (options.precisions >> request.precision & 1)
             compare_variants(&graph, request, &raw, &encoded);

@@ -157,12 +157,12 @@ TEST(a_source_table_without_a_target_is_refused)
 }
 END_TEST
 
-TEST_EACH(a_checkpoint_cannot_ask_for_endless_lanes, 2)
+TEST_EACH(a_checkpoint_cannot_ask_for_endless_stripes, 2)
 {
     snn_model *model;
     write_checkpoint("a.snn");
     ASSERT_OK(snn_model_load("a.snn", &model));
-    model->member.checkpoint->state.loading = (struct loading){1 << 30, 65536 + (uint32_t)_i};
+    model->member.checkpoint->state.sharding = (struct sharding){1 << 30, 65536 + (uint32_t)_i};
     ASSERT_OK(snn_model_save(model, "a.snn"));
     snn_model_free(model);
     ck_assert_int_eq(snn_model_load("a.snn", &model), _i ? SNN_ERROR_FORMAT : SNN_OK);

@@ -116,7 +116,7 @@ static snn_status start_afresh(struct work *w)
     return snn_trainer_fit(w->trainer, w->dataset, NULL, NULL, NULL);
 }
 
-/* Of its six rows to train on, a load holds two. */
+/* Of its six rows to train on, a shard holds two. */
 static snn_status train_streamed(struct work *w)
 {
     TRY(snn_settings_set(w->settings, "threads", "2"));

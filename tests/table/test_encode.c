@@ -8,10 +8,12 @@
 
 /* What a network would be given for each row. */
 struct encoded {
-    bool verbatim, bytes, weighted;
+    enum row_form form;
+    enum value_type type;
+    bool weighted;
     size_t count;
     double inputs[128];
-    float targets[4], weights[4];
+    float targets[8], weights[8];
 };
 
 static void add_row(const struct encoder *encoder, const struct record *record, size_t row,
@@ -39,8 +41,7 @@ static snn_status encode(const snn_dataset *data, const struct schema *schema, c
 {
     struct encoder encoder;
     const snn_status status = snni_encoder_open(&encoder, data, schema, settings);
-    *encoded = (struct encoded){encoder.form == ROWS_VERBATIM, encoder.type == VALUES_BYTE,
-                                .weighted = encoder.weight != NULL};
+    *encoded = (struct encoded){encoder.form, encoder.type, .weighted = encoder.weight != NULL};
     struct scan scan;
     snni_scan_open(&scan, data, all_rows(data), SCAN_ALL);
     for (size_t row = 0; status == SNN_OK && scan_next(&scan); row++)
@@ -84,6 +85,42 @@ TEST(constant_tiny_and_far_columns_keep_their_signal)
 }
 END_TEST
 
+/* In the second run, the times differ by less than a float can tell. */
+TEST_EACH(rows_with_many_categories_are_held_raw_and_lose_nothing, 2)
+{
+    enum { ROWS = 8, WIDTH = 1 + ROWS };
+    char text[256] = "time,shop,y\n";
+    double want[ROWS][WIDTH] = {{0}};
+    for (int row = 0; row < ROWS; row++) {
+        const size_t length = strlen(text);
+        snprintf(text + length, sizeof text - length, "%d,%c,%d.5\n", _i * 1700000000 + 2 * (row % 2),
+                 'a' + row, row);
+        want[row][0] = row % 2 ? 1 : -1;
+        want[row][1 + row] = 1;
+    }
+    const snn_dataset *data = table_of(text, "categorical=shop");
+    struct encoded encoded;
+    ASSERT_OK(encode(data, &model_of(data)->schema, NULL, &encoded));
+    ck_assert(encoded.form == ROWS_RAW && encoded.type == (_i ? VALUES_DOUBLE : VALUES_FLOAT));
+    assert_inputs(&encoded, *want, (size_t)ROWS * WIDTH);
+}
+END_TEST
+
+TEST(a_column_of_categories_is_one_operation_also_after_a_save)
+{
+    snn_model *loaded = NULL;
+    ASSERT_OK(snn_model_save(model_of(table_of("a,b,y\np,p,u\nq,q,v\nr,,u\np,p,v\n", NULL)), "m.snn"));
+    ASSERT_OK(snn_model_load("m.snn", &loaded));
+    const struct column_op *ops = loaded->schema.ops;
+    ck_assert(loaded->schema.op_count == 3 && loaded->schema.feature_count == 6);
+    ck_assert(ops[0].kind == COLUMN_OP_ONE_HOT && ops[0].column == 0 && ops[0].width == 3);
+    ck_assert(ops[1].kind == COLUMN_OP_ONE_HOT && ops[1].column == 1 && ops[1].first == 3 &&
+              ops[1].width == 2);
+    ck_assert(ops[2].kind == COLUMN_OP_MISSING && ops[2].column == 1 && ops[2].first == 5);
+    snn_model_free(loaded);
+}
+END_TEST
+
 TEST(an_image_is_divided_by_255_where_it_lies)
 {
     float pixels[2][64] = {{255, 51}, {0, 102}};
@@ -94,7 +131,7 @@ TEST(an_image_is_divided_by_255_where_it_lies)
     data = table_in("t.snnd", NULL);
     struct encoded encoded;
     ASSERT_OK(encode(data, &model_of(data)->schema, NULL, &encoded));
-    ck_assert(encoded.bytes && encoded.verbatim);
+    ck_assert(encoded.type == VALUES_BYTE && encoded.form == ROWS_VERBATIM);
     ck_assert_double_eq_tol(encoded.inputs[0], 1, 1e-6);
     ck_assert_double_eq_tol(encoded.inputs[65], 0.4, 1e-6);
 }

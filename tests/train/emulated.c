@@ -119,7 +119,7 @@ TEST(rows_that_stream_to_a_gpu_train_as_they_do_on_a_cpu)
     struct watch cpu = {0}, gpu = {0};
     ASSERT_OK(fit_file("cpu.snn", data, STREAMED, &cpu));
     ASSERT_OK(fit_file("gpu.snn", data, STREAMED "device=cuda threads=2", &gpu));
-    ASSERT_TOLD(gpu, "streaming the data in 3 loads");
+    ASSERT_TOLD(gpu, "streaming the data in 3 shards");
     ck_assert_double_eq_tol(gpu.epochs[1].loss, cpu.epochs[1].loss, 1e-4);
     ck_assert_double_eq_tol(gpu.epochs[1].valid_r2, cpu.epochs[1].valid_r2, 1e-4);
     ck_assert(emulator()->objects == 0);
@@ -149,6 +149,31 @@ TEST(data_that_the_host_holds_streams_to_a_gpu_that_cannot)
     emulator()->memory_bytes = memory;
     ASSERT_TOLD(watch, "streaming the data");
     ck_assert_uint_eq(file_crc32("streamed.snn"), file_crc32("held.snn"));
+    snn_plan_free(plan);
+    snn_settings_free(settings);
+    snn_model_free(model);
+    snn_dataset_free(data);
+}
+END_TEST
+
+TEST(categories_stay_indices_on_a_gpu)
+{
+    enum { ROWS = 200, CATEGORIES = 40, ONE_HOT_BYTES = ROWS * sizeof(float) * 2 * CATEGORIES };
+    const char *flags = "hidden=none batch=100 epochs=1 holdout=0 device=cuda strategy=staged";
+    snn_dataset *data = shops(ROWS, CATEGORIES);
+    struct watch cpu = {0}, gpu = {0};
+    ASSERT_OK(fit_file("cpu.snn", data, "hidden=none batch=100 epochs=1 holdout=0", &cpu));
+
+    snn_model *model = load("cpu.snn");
+    snn_settings *settings = settings_of(flags);
+    snn_plan_info *plan = NULL;
+    ASSERT_OK(snn_plan(model, settings, &plan));
+    const size_t memory = emulator()->memory_bytes;
+    emulator()->memory_bytes = plan->arena_bytes + ONE_HOT_BYTES / 2;
+    ASSERT_OK(fit_file("gpu.snn", data, flags, &gpu));
+    emulator()->memory_bytes = memory;
+    ck_assert(!strstr(gpu.notices, "streaming"));
+    ck_assert_double_eq_tol(gpu.epochs[0].loss, cpu.epochs[0].loss, 1e-5);
     snn_plan_free(plan);
     snn_settings_free(settings);
     snn_model_free(model);

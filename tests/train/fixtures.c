@@ -191,3 +191,17 @@ double update_error(const char *start, const char *got, const char *want)
     free(wanted);
     return sqrt(error / update);
 }
+
+snn_dataset *shops(size_t rows, uint32_t categories)
+{
+    FILE *file = fopen("shops.csv", "w");
+    ck_assert_ptr_nonnull(file);
+    fputs("shop,item,label\n", file);
+    for (size_t row = 0; row < rows; row++)
+        fprintf(file, "s%zu,i%zu,%s\n", row % categories, row / 3 % categories,
+                row % categories % 2 ? "odd" : "even");
+    ck_assert_int_eq(fclose(file), 0);
+    snn_dataset *data = NULL;
+    ASSERT_OK(snn_dataset_load("shops.csv", NULL, &data));
+    return data;
+}

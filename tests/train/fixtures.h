@@ -19,6 +19,9 @@ snn_dataset *blobs(size_t rows, int32_t classes, float blur, uint32_t seed);
 /* One target, a smooth function of the inputs, around 1000. */
 snn_dataset *derivative(size_t rows, uint32_t seed);
 
+/* Two columns of `categories` each. The class is whether the first one's index is even. */
+snn_dataset *shops(size_t rows, uint32_t categories);
+
 /* Writes `text` to `path`, and loads it under `flags`. */
 snn_dataset *table(const char *path, const char *text, const char *flags);
 

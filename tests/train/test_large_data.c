@@ -19,7 +19,7 @@ static snn_dataset *three_blobs(size_t rows, uint32_t seed)
     return blobs(rows, 3, 1, seed);
 }
 
-/* Has to be encoded: it has categories, gaps and weights. */
+/* Has to be encoded: it has categories, missing values and weights. */
 static snn_dataset *survey(size_t rows, uint32_t seed)
 {
     static char text[1 << 16];
@@ -84,7 +84,7 @@ END_TEST
 #define LONG_EPOCHS "hidden=8 batch=1 epochs=2 lr=0.0001 holdout=0.1 "
 enum { LONG_EPOCH_ROWS = 20000 };
 
-TEST(a_streamed_run_resumes_to_the_bit_under_any_limit_that_holds_its_loads)
+TEST(a_streamed_run_resumes_to_the_bit_under_any_limit_that_holds_its_shards)
 {
     snn_dataset *data = from_file(blobs(LONG_EPOCH_ROWS, 3, 1, 1));
     ASSERT_OK(fit_file("whole.snn", data, LONG_EPOCHS "memory=60K threads=2", NULL));
@@ -110,6 +110,21 @@ TEST_EACH(under_a_tighter_limit_the_epoch_starts_again, 2)
     ASSERT_TOLD(watch, "the epoch starts again and the bits will differ");
     ck_assert(snn_model_epochs_done(model) == 0 && watch.epochs[0].step > 18000);
     snn_model_free(model);
+    snn_dataset_free(data);
+}
+END_TEST
+
+/* A row is two indices and a class, 12 bytes. As one-hot floats it would be 2,404. */
+TEST(categories_take_little_memory)
+{
+    snn_dataset *data = shops(3000, 300);
+    struct watch held = {0}, streamed = {0};
+    ASSERT_OK(fit_file("held.snn", data, SMALL "holdout=0 shuffle=off memory=36000", &held));
+    ASSERT_OK(fit_file("streamed.snn", data, SMALL "holdout=0 shuffle=off memory=1K", &streamed));
+    ck_assert(!strstr(held.notices, "streaming"));
+    ASSERT_TOLD(streamed, "all of it would take 0.036 MB");
+    ck_assert_uint_eq(file_crc32("streamed.snn"), file_crc32("held.snn"));
+    ck_assert_double_lt(held.epochs[2].loss, held.epochs[0].loss / 2);
     snn_dataset_free(data);
 }
 END_TEST

@@ -215,11 +215,11 @@ template <number_format FORMAT> DEVICE void gather_features(const stream &at, ui
     examples from = block_input().examples;
     if (copied)
         from.inputs = element(launch.raw, own_row(at), 0), example = 0;
-    input_reader reader = {from, example};
+    const column_op *op = from.stage.ops;
     int column = 0;
     NO_UNROLL
     for (int i = 0; i < launch.inputs; i++) {
-        const float raw = read_input(reader, i);
+        const float raw = op ? encoded_input(from, example, i, op) : scaled_input(from, example, i);
         const float input = launch.input_rules ? input_by(launch.input_rules[i], raw) : raw;
         UNROLL_TWICE
         for (uint32_t octave = 0; octave < launch.fourier.octaves; octave++, column += 2) {

@@ -105,7 +105,7 @@ snn_status snni_feed_weigh(struct feed *train, struct row_set rows, struct feed 
     return SNN_OK;
 }
 
-/* ---- Loads ---- */
+/* ---- Shards ---- */
 
 static size_t input_bytes(const struct feed *feed)
 {
@@ -132,53 +132,53 @@ size_t snni_feed_row_bytes(const struct feed *feed)
     return input_bytes(feed) + answer_bytes(feed);
 }
 
-size_t snni_load_bytes(const struct feed *feed, size_t rows, bool in_place)
+size_t snni_shard_bytes(const struct feed *feed, size_t rows, bool in_place)
 {
     return round_up(rows * answer_bytes(feed), CACHE_LINE) +
            (in_place ? 0 : round_up(rows * input_bytes(feed), CACHE_LINE));
 }
 
-struct load snni_load_in(const struct feed *feed, size_t rows, bool in_place, void *block)
+struct shard snni_shard_in(const struct feed *feed, size_t rows, bool in_place, void *block)
 {
     float *targets = block, *next = targets + rows * target_floats(feed);
-    return (struct load){
+    return (struct shard){
         .targets = targets,
         .classes = has_classes_apart(feed) ? next : targets,
         .weights = feed->weighted ? next + rows * has_classes_apart(feed) : NULL,
-        .inputs = in_place ? NULL : (char *)block + snni_load_bytes(feed, rows, true),
+        .inputs = in_place ? NULL : (char *)block + snni_shard_bytes(feed, rows, true),
     };
 }
 
-void snni_load_fill(const struct feed *feed, struct scan *scan, size_t first, size_t count,
-                    const struct load *load, size_t at)
+void snni_shard_fill(const struct feed *feed, struct scan *scan, size_t first, size_t count,
+                     const struct shard *shard, size_t at)
 {
     const struct encoder *encoder = &feed->encoder;
-    const bool copies = encoder->form == ROWS_VERBATIM && load->inputs,
+    const bool copies = encoder->form == ROWS_VERBATIM && shard->inputs,
                classes_apart = has_classes_apart(feed);
     const size_t width = target_floats(feed);
-    snni_scan_seek(scan, first, count, copies ? (char *)load->inputs + at * input_bytes(feed) : NULL);
+    snni_scan_seek(scan, first, count, copies ? (char *)shard->inputs + at * input_bytes(feed) : NULL);
     for (size_t row = at; scan_next(scan); row++) {
-        float *targets = load->targets + row * width,
-              *answers = classes_apart ? load->classes + row : targets;
+        float *targets = shard->targets + row * width,
+              *answers = classes_apart ? shard->classes + row : targets;
         if (encoder->form != ROWS_VERBATIM)
-            snni_encode_inputs(encoder, &scan->record, (char *)load->inputs + row * input_bytes(feed));
+            snni_encode_inputs(encoder, &scan->record, (char *)shard->inputs + row * input_bytes(feed));
         snni_encode_targets(encoder, &scan->record, answers);
         if (classes_apart)
             snni_class_target(&feed->objective, *answers, targets);
-        if (load->weights)
-            load->weights[row] = weight_of(feed, &scan->record, answers);
+        if (shard->weights)
+            shard->weights[row] = weight_of(feed, &scan->record, answers);
     }
 }
 
-struct examples snni_load_examples(const struct feed *feed, const struct load *load, uint32_t rows)
+struct examples snni_shard_examples(const struct feed *feed, const struct shard *shard, uint32_t rows)
 {
     return (struct examples){
-        .inputs = load->inputs ? load->inputs : feed->data->blocks[BLOCK_INPUTS],
+        .inputs = shard->inputs ? shard->inputs : feed->data->blocks[BLOCK_INPUTS],
         .stage = feed->encoder.form == ROWS_RAW ? feed->encoder.stage : (struct input_stage){0},
         .scale = feed->encoder.scale,
         .shift = feed->encoder.shift,
-        .targets = load->targets,
-        .weights = load->weights,
+        .targets = shard->targets,
+        .weights = shard->weights,
         .pitch = feed->encoder.pitch,
         .rows = rows,
         .count = rows,

@@ -1,5 +1,5 @@
-/* A dataset as a back end takes it: encoded by the schema, with the targets and weights of the loss. A feed
- * holds no rows. It writes any of them into a load, and threads may do so at once. */
+/* A dataset as a back end takes it: in the form that its encoder chose, with the targets and weights of the
+ * loss. A feed holds no rows. It writes any of them into a shard, and threads may do so at once. */
 #ifndef SNN_RUNTIME_TRAIN_INPUT_FEED_H
 #define SNN_RUNTIME_TRAIN_INPUT_FEED_H
 
@@ -32,30 +32,30 @@ snn_status snni_feed_visit(const struct feed *feed, struct row_set rows, answer_
 
 snn_status snni_total_weight(const struct feed *feed, struct row_set rows, double *total);
 
-/* ---- Loads ---- */
+/* ---- Shards ---- */
 
 /* Arrays of rows in one block of memory: | targets | classes | weights | inputs | */
-struct load {
+struct shard {
     float *targets; /* as the loss takes them */
     float *classes; /* a class a row, or -1; the same array where that is what the loss takes */
     float *weights; /* or NULL */
-    void *inputs;   /* NULL where all the dataset's rows are used in place */
+    void *inputs;   /* NULL where the rows are used in place, in the dataset's own memory */
 };
 
 size_t snni_feed_row_bytes(const struct feed *feed);
 
 /* The size of the block, which is a whole number of cache lines, and where in it the arrays lie. */
-size_t snni_load_bytes(const struct feed *feed, size_t rows, bool in_place);
-struct load snni_load_in(const struct feed *feed, size_t rows, bool in_place, void *block);
+size_t snni_shard_bytes(const struct feed *feed, size_t rows, bool in_place);
+struct shard snni_shard_in(const struct feed *feed, size_t rows, bool in_place, void *block);
 
-/* Writes `count` rows, from position `first` of the scan's, to the load's rows from `at` on. A failure is
+/* Writes `count` rows, from position `first` of the scan's, to the shard's rows from `at` on. A failure is
  * left in the scan. */
-void snni_load_fill(const struct feed *feed, struct scan *scan, size_t first, size_t count,
-                    const struct load *load, size_t at);
+void snni_shard_fill(const struct feed *feed, struct scan *scan, size_t first, size_t count,
+                     const struct shard *shard, size_t at);
 
-struct examples snni_load_examples(const struct feed *feed, const struct load *load, uint32_t rows);
+struct examples snni_shard_examples(const struct feed *feed, const struct shard *shard, uint32_t rows);
 
-static inline size_t member_at(const struct examples *examples, size_t position)
+static inline size_t subset_row(const struct examples *examples, size_t position)
 {
     return examples->subset ? examples->subset[position] : position;
 }

@@ -1,4 +1,4 @@
-/* Takes a back end through rows that do not fit in memory. While the device works on one load, the next is
+/* Takes a back end through rows that do not fit in memory. While the device works on one shard, the next is
  * read: by helpers if threads are to spare, and else by the caller, with the disk told what is coming.
  * Nothing runs between calls. */
 #ifndef SNN_RUNTIME_TRAIN_INPUT_LOADER_H
@@ -6,7 +6,7 @@
 
 #include "runtime/device/engine.h"
 #include "runtime/train/input/feed.h"
-#include "runtime/train/input/load_order.h"
+#include "runtime/train/input/shard_order.h"
 
 struct loader;
 
@@ -14,9 +14,9 @@ struct loader;
 struct loader_config {
     const struct feed *feed;
     struct row_set rows;
-    struct load_order order;
+    struct shard_order order;
     enum source source;
-    uint32_t buffers; /* loads in memory: 2, or one for each if none is to be read twice */
+    uint32_t buffers; /* shards in memory: 2, or one for each if none is to be read twice */
 };
 
 /* The feed and the engine must outlive the loader, which is to be freed even after a failure. */
@@ -36,12 +36,12 @@ struct answered {
 
 typedef void answered_fn(void *user, const struct answered *answered);
 
-/* Like the back end's infer(), but shows the outputs to `visit`, a load at a time. `outputs` has room for
- * those of one load, or is NULL, and then there are no visits. */
+/* Like the back end's infer(), but shows the outputs to `visit`, a shard at a time. `outputs` has room for
+ * those of one shard, or is NULL, and then there are no visits. */
 snn_status snni_loader_infer(struct loader *loader, float *outputs, answered_fn *visit, void *user,
                              struct score *score);
 
-/* An order that leaves the rows as they are, in loads of at most `bytes`, but of a row at least. */
-struct load_order snni_sequential_order(uint32_t rows, size_t row_bytes, size_t bytes);
+/* An order that leaves the rows as they are, in shards of at most `bytes`, but of a row at least. */
+struct shard_order snni_sequential_order(uint32_t rows, size_t row_bytes, size_t bytes);
 
 #endif

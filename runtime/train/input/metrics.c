@@ -42,7 +42,7 @@ void snni_add_squared_errors(const struct answered *answered, uint32_t width, do
 {
     const struct examples *examples = answered->examples;
     for (size_t row = 0; row < examples->count; row++) {
-        const float *targets = examples->targets + member_at(examples, row) * width;
+        const float *targets = examples->targets + subset_row(examples, row) * width;
         for (uint32_t i = 0; i < width; i++) {
             const double error = (double)answered->outputs[row * width + i] - targets[i];
             squared_errors[i] += error * error;

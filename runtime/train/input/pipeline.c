@@ -158,7 +158,7 @@ static void add_to_tally(void *user, const struct answered *answered)
         snni_add_squared_errors(answered, objective->outputs, tally->squared_errors);
     for (size_t i = 0; objective->classes && i < answered->examples->count; i++)
         tally->hits += (float)snni_predicted_class(objective, answered->outputs + i * objective->outputs) ==
-                       answered->classes[member_at(answered->examples, i)];
+                       answered->classes[subset_row(answered->examples, i)];
 }
 
 static snn_status infer(const struct pipeline *pipeline, struct backend *backend, struct tally *tally,

@@ -19,12 +19,12 @@ struct pipeline {
      * for a few to time plans on. */
     struct examples train, valid;
     bool streams;
-    struct load held[SOURCES];
-    uint32_t *members; /* | trained on | held out | */
+    struct shard held[SOURCES];
+    uint32_t *subsets; /* the numbers of the rows: | trained on | held out | */
 
     bool borrowed; /* all of the above belongs to another pipeline */
     struct loader *loaders[SOURCES];
-    float *outputs;         /* for the validation rows, or a load of them, where the host has to score them */
+    float *outputs; /* for the validation rows, or a shard of them, where the host has to score them */
     double *squared_errors; /* [target] */
 };
 
@@ -68,13 +68,13 @@ size_t snni_least_streamed_bytes(const struct pipeline *pipeline, uint32_t batch
 snn_status snni_pipeline_hold(struct pipeline *pipeline, uint32_t batch, const snn_settings *settings);
 void snni_pipeline_release(struct pipeline *pipeline);
 
-/* Leaves `loading` as the run had it, if that fits the host and the device; else finds one that does. */
-snn_status snni_pipeline_choose_loading(struct pipeline *pipeline, struct backend *backend, uint32_t batch,
-                                        const snn_settings *settings, struct loading *loading);
+/* Leaves `sharding` as the run had it, if that fits the host and the device; else finds one that does. */
+snn_status snni_pipeline_choose_sharding(struct pipeline *pipeline, struct backend *backend, uint32_t batch,
+                                         const snn_settings *settings, struct sharding *sharding);
 
 /* Gives the engine the rows, or readies them to stream. */
-snn_status snni_pipeline_bind(struct pipeline *pipeline, const struct engine *engine, struct loading loading,
-                              const snn_settings *settings);
+snn_status snni_pipeline_bind(struct pipeline *pipeline, const struct engine *engine,
+                              struct sharding sharding, const snn_settings *settings);
 
 /* The back end's train(), on a pipeline that is bound. It may rewrite the steps' positions and order keys. */
 snn_status snni_pipeline_train(const struct pipeline *pipeline, struct backend *backend, struct step *steps,

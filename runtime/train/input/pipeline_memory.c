@@ -8,14 +8,14 @@
 #include "runtime/train/input/pipeline.h"
 
 enum {
-    MOST_LOAD_BYTES = 128 << 20, /* so that the order is the same under any generous limit */
-    VALID_LOADS_IN_A_LOAD = 4,   /* by size */
+    MOST_SHARD_BYTES = 128 << 20, /* so that the order is the same under any generous limit */
+    VALID_SHARDS_IN_A_SHARD = 4,  /* by size */
     SAMPLE_BATCHES = 16,
 
-    /* Larger blocks read faster, and more of them mix better. Both grow as the root of a load's size, from
+    /* Larger blocks read faster, and more of them mix better. Both grow as the root of a shard's size, from
      * 128 blocks of 16 KiB in 2 MiB. */
-    BLOCK_BYTES_BY_LANE = 128,
-    FEWEST_LANES = 64,
+    BLOCK_BYTES_PER_STRIPE = 128,
+    FEWEST_STRIPES = 64,
 };
 
 static size_t host_room(const struct pipeline *pipeline, const snn_settings *settings)
@@ -36,26 +36,28 @@ size_t snni_held_bytes(const struct pipeline *pipeline)
     size_t bytes = pipeline->valid.count * output_bytes(pipeline);
     for (const struct feed *feed = pipeline->feeds; feed < pipeline->feeds + SOURCES && feed->data; feed++)
         bytes += feed->data->rows * snni_feed_row_bytes(feed);
-    const size_t members =
+    const size_t listed =
         pipeline->split.held.count ? pipeline->split.train.count + pipeline->split.held.count : 0;
-    return bytes + members * sizeof *pipeline->members;
+    return bytes + listed * sizeof *pipeline->subsets;
 }
 
-/* Takes in the first rows of a feed. */
+/* Takes in the first rows of a feed. Those of a mapped file are copied, since another process may change it.
+ */
 static snn_status hold(struct pipeline *pipeline, enum source source, uint32_t rows,
                        struct examples *examples)
 {
     const struct feed *feed = &pipeline->feeds[source];
-    const bool in_place = feed->encoder.form == ROWS_VERBATIM && !pipeline->streams;
-    void *block = snni_resize(NULL, snni_load_bytes(feed, rows, in_place), 1);
+    const bool mapped = feed->data->mapping.bytes && !feed->data->mapping.on_heap;
+    const bool in_place = feed->encoder.form == ROWS_VERBATIM && !mapped && !pipeline->streams;
+    void *block = snni_resize(NULL, snni_shard_bytes(feed, rows, in_place), 1);
     if (!block)
         return SNN_ERROR_MEMORY;
-    pipeline->held[source] = snni_load_in(feed, rows, in_place, block);
-    *examples = snni_load_examples(feed, &pipeline->held[source], rows);
+    pipeline->held[source] = snni_shard_in(feed, rows, in_place, block);
+    *examples = snni_shard_examples(feed, &pipeline->held[source], rows);
     struct scan scan;
     snni_scan_open(&scan, feed->data, all_rows(feed->data),
                    in_place ? snni_answer_blocks(&feed->encoder) : SCAN_ALL);
-    snni_load_fill(feed, &scan, 0, rows, &pipeline->held[source], 0);
+    snni_shard_fill(feed, &scan, 0, rows, &pipeline->held[source], 0);
     return snni_scan_close(&scan);
 }
 
@@ -69,15 +71,15 @@ static snn_status hold_all(struct pipeline *pipeline)
     if (!split->held.count)
         return SNN_OK;
 
-    pipeline->members = snni_resize(NULL, rows, sizeof *pipeline->members);
-    if (!pipeline->members)
+    pipeline->subsets = snni_resize(NULL, rows, sizeof *pipeline->subsets);
+    if (!pipeline->subsets)
         return SNN_ERROR_MEMORY;
-    snni_row_set_list(&split->train, 0, split->train.count, pipeline->members);
-    snni_row_set_list(&split->held, 0, split->held.count, pipeline->members + split->train.count);
+    snni_row_set_list(&split->train, 0, split->train.count, pipeline->subsets);
+    snni_row_set_list(&split->held, 0, split->held.count, pipeline->subsets + split->train.count);
     pipeline->valid = pipeline->train;
-    pipeline->train.subset = pipeline->members;
+    pipeline->train.subset = pipeline->subsets;
     pipeline->train.count = split->train.count;
-    pipeline->valid.subset = pipeline->members + split->train.count;
+    pipeline->valid.subset = pipeline->subsets + split->train.count;
     pipeline->valid.count = split->held.count;
     return SNN_OK;
 }
@@ -103,20 +105,20 @@ void snni_pipeline_release(struct pipeline *pipeline)
 {
     for (int source = 0; source < SOURCES && !pipeline->borrowed; source++) {
         free(pipeline->held[source].targets);
-        pipeline->held[source] = (struct load){0};
+        pipeline->held[source] = (struct shard){0};
     }
     if (!pipeline->borrowed)
-        free(pipeline->members);
-    pipeline->members = NULL;
+        free(pipeline->subsets);
+    pipeline->subsets = NULL;
     pipeline->train = (struct examples){.count = pipeline->train.count};
     pipeline->valid = (struct examples){.count = pipeline->valid.count};
 }
 
 /* ---- Streaming ---- */
 
-static size_t load_bytes(const struct pipeline *pipeline, size_t load_rows)
+static size_t shard_bytes(const struct pipeline *pipeline, size_t shard_rows)
 {
-    return smaller(load_rows, pipeline->train.count) * snni_feed_row_bytes(pipeline->feeds);
+    return smaller(shard_rows, pipeline->train.count) * snni_feed_row_bytes(pipeline->feeds);
 }
 
 static size_t valid_row_bytes(const struct pipeline *pipeline)
@@ -124,17 +126,17 @@ static size_t valid_row_bytes(const struct pipeline *pipeline)
     return snni_feed_row_bytes(valid_feed(pipeline)) + output_bytes(pipeline);
 }
 
-/* The loads of validation decide how its loss is summed, so they follow from those of training. */
-static struct load_order valid_order(const struct pipeline *pipeline, size_t load_rows)
+/* The shards of validation decide how its loss is summed, so they follow from those of training. */
+static struct shard_order valid_order(const struct pipeline *pipeline, size_t shard_rows)
 {
     return snni_sequential_order(pipeline->valid.count, valid_row_bytes(pipeline),
-                                 load_rows * snni_feed_row_bytes(pipeline->feeds) / VALID_LOADS_IN_A_LOAD);
+                                 shard_rows * snni_feed_row_bytes(pipeline->feeds) / VALID_SHARDS_IN_A_SHARD);
 }
 
-static size_t streamed_bytes(const struct pipeline *pipeline, size_t load_rows)
+static size_t streamed_bytes(const struct pipeline *pipeline, size_t shard_rows)
 {
-    const size_t valid_rows = pipeline->valid.count ? valid_order(pipeline, load_rows).load_rows : 0;
-    return 2 * (load_bytes(pipeline, load_rows) + valid_rows * valid_row_bytes(pipeline));
+    const size_t valid_rows = pipeline->valid.count ? valid_order(pipeline, shard_rows).shard_rows : 0;
+    return 2 * (shard_bytes(pipeline, shard_rows) + valid_rows * valid_row_bytes(pipeline));
 }
 
 size_t snni_least_streamed_bytes(const struct pipeline *pipeline, uint32_t batch)
@@ -142,13 +144,13 @@ size_t snni_least_streamed_bytes(const struct pipeline *pipeline, uint32_t batch
     return streamed_bytes(pipeline, batch);
 }
 
-static struct loading loading_within(const struct pipeline *pipeline, uint32_t batch, size_t room)
+static struct sharding sharding_within(const struct pipeline *pipeline, uint32_t batch, size_t room)
 {
-    const size_t parts = VALID_LOADS_IN_A_LOAD + (pipeline->valid.count > 0);
-    const size_t bytes = smaller(room / 2 / parts * VALID_LOADS_IN_A_LOAD, MOST_LOAD_BYTES);
+    const size_t parts = VALID_SHARDS_IN_A_SHARD + (pipeline->valid.count > 0);
+    const size_t bytes = smaller(room / 2 / parts * VALID_SHARDS_IN_A_SHARD, MOST_SHARD_BYTES);
     const size_t rows = larger(bytes / snni_feed_row_bytes(pipeline->feeds) / batch, 1) * batch;
-    const size_t lanes = (size_t)sqrt((double)load_bytes(pipeline, rows) / BLOCK_BYTES_BY_LANE);
-    return (struct loading){(uint32_t)rows, (uint32_t)smaller(larger(lanes, FEWEST_LANES), rows)};
+    const size_t stripes = (size_t)sqrt((double)shard_bytes(pipeline, rows) / BLOCK_BYTES_PER_STRIPE);
+    return (struct sharding){(uint32_t)rows, (uint32_t)smaller(larger(stripes, FEWEST_STRIPES), rows)};
 }
 
 static snn_status too_little(size_t needed, const char *where)
@@ -160,23 +162,23 @@ static snn_status too_little(size_t needed, const char *where)
         where, divide_up(needed, 1024));
 }
 
-snn_status snni_pipeline_choose_loading(struct pipeline *pipeline, struct backend *backend, uint32_t batch,
-                                        const snn_settings *settings, struct loading *loading)
+snn_status snni_pipeline_choose_sharding(struct pipeline *pipeline, struct backend *backend, uint32_t batch,
+                                         const snn_settings *settings, struct sharding *sharding)
 {
-    const struct loading recorded = *loading;
-    *loading = (struct loading){0};
+    const struct sharding recorded = *sharding;
+    *sharding = (struct sharding){0};
     size_t device_room = SIZE_MAX;
     if (backend->calls->room)
         TRY(backend->calls->room(backend, &device_room));
-    if (!pipeline->streams && !recorded.load_rows && snni_held_bytes(pipeline) <= device_room)
+    if (!pipeline->streams && !recorded.shard_rows && snni_held_bytes(pipeline) <= device_room)
         return SNN_OK;
 
     snni_pipeline_release(pipeline);
     const size_t room = smaller(host_room(pipeline, settings), device_room);
-    const bool as_before = recorded.load_rows && recorded.load_rows % batch == 0 &&
-                           streamed_bytes(pipeline, recorded.load_rows) <= room;
-    *loading = as_before ? recorded : loading_within(pipeline, batch, room);
-    const size_t needed = streamed_bytes(pipeline, loading->load_rows);
+    const bool as_before = recorded.shard_rows && recorded.shard_rows % batch == 0 &&
+                           streamed_bytes(pipeline, recorded.shard_rows) <= room;
+    *sharding = as_before ? recorded : sharding_within(pipeline, batch, room);
+    const size_t needed = streamed_bytes(pipeline, sharding->shard_rows);
     if (needed <= room)
         return SNN_OK;
     if (room == device_room)
@@ -185,36 +187,36 @@ snn_status snni_pipeline_choose_loading(struct pipeline *pipeline, struct backen
                       settings->run.memory ? "--memory" : "the free memory");
 }
 
-/* Validation rows that fit beside the loads of training are read only once. */
-static snn_status stream(struct pipeline *pipeline, const struct engine *engine, struct loading loading,
+/* Validation rows that fit beside the shards of training are read only once. */
+static snn_status stream(struct pipeline *pipeline, const struct engine *engine, struct sharding sharding,
                          const snn_settings *settings)
 {
     snni_pipeline_release(pipeline);
     pipeline->streams = true;
-    const size_t room = host_room(pipeline, settings), bytes = load_bytes(pipeline, loading.load_rows);
-    const struct load_order order = {pipeline->train.count, loading.load_rows, loading.lanes};
+    const size_t room = host_room(pipeline, settings), bytes = shard_bytes(pipeline, sharding.shard_rows);
+    const struct shard_order order = {pipeline->train.count, sharding.shard_rows, sharding.stripes};
     const struct loader_config training = {pipeline->feeds, pipeline->split.train, order, SOURCE_TRAIN, 2};
-    snni_notice(settings, "streaming the data in %u loads of %s MB, as all of it would take %s MB of memory",
-                snni_load_count(&order), snni_number_text(round((double)bytes / 1e3) / 1e3, 6).text,
+    snni_notice(settings, "streaming the data in %u shards of %s MB, as all of it would take %s MB of memory",
+                snni_shard_count(&order), snni_number_text(round((double)bytes / 1e3) / 1e3, 6).text,
                 snni_number_text(round((double)snni_held_bytes(pipeline) / 1e3) / 1e3, 9).text);
     TRY(snni_loader_open(&training, engine, settings, &pipeline->loaders[SOURCE_TRAIN]));
     if (!pipeline->valid.count)
         return SNN_OK;
 
     struct loader_config scoring = {valid_feed(pipeline), valid_rows(pipeline),
-                                    valid_order(pipeline, loading.load_rows), SOURCE_INFER, 2};
-    const uint32_t loads = snni_load_count(&scoring.order);
-    if (2 * bytes + (size_t)loads * scoring.order.load_rows * valid_row_bytes(pipeline) <= room)
-        scoring.buffers = loads;
+                                    valid_order(pipeline, sharding.shard_rows), SOURCE_INFER, 2};
+    const uint32_t shards = snni_shard_count(&scoring.order);
+    if (2 * bytes + (size_t)shards * scoring.order.shard_rows * valid_row_bytes(pipeline) <= room)
+        scoring.buffers = shards;
     return snni_loader_open(&scoring, engine, settings, &pipeline->loaders[SOURCE_INFER]);
 }
 
-snn_status snni_pipeline_bind(struct pipeline *pipeline, const struct engine *engine, struct loading loading,
-                              const snn_settings *settings)
+snn_status snni_pipeline_bind(struct pipeline *pipeline, const struct engine *engine,
+                              struct sharding sharding, const snn_settings *settings)
 {
     struct backend *backend = engine->backend;
-    if (loading.load_rows)
-        TRY(stream(pipeline, engine, loading, settings));
+    if (sharding.shard_rows)
+        TRY(stream(pipeline, engine, sharding, settings));
     else
         TRY(backend->calls->bind(backend, SOURCE_TRAIN, &pipeline->train));
     if (!pipeline->streams && pipeline->valid.count)
@@ -222,7 +224,7 @@ snn_status snni_pipeline_bind(struct pipeline *pipeline, const struct engine *en
     if (!output_bytes(pipeline))
         return SNN_OK;
     const size_t rows =
-        pipeline->streams ? valid_order(pipeline, loading.load_rows).load_rows : pipeline->valid.count;
+        pipeline->streams ? valid_order(pipeline, sharding.shard_rows).shard_rows : pipeline->valid.count;
     pipeline->outputs = snni_allocate(rows, output_bytes(pipeline));
     pipeline->squared_errors = snni_allocate(pipeline->objective.outputs, sizeof *pipeline->squared_errors);
     return pipeline->outputs && pipeline->squared_errors ? SNN_OK : SNN_ERROR_MEMORY;

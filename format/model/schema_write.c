@@ -1,0 +1,67 @@
+/* Writes the schema's sections. A program that only predicts links none of this. */
+#include "format/model/schema.h"
+
+static void put_features(struct byte_writer *fields, const struct schema *schema)
+{
+    for (uint32_t at = 0; at < schema->op_count; at++)
+        for (uint32_t i = 0; i < schema->ops[at].width; i++) {
+            const struct column_op *op = &schema->ops[at];
+            const struct feature feature = {op->column, op->kind, i ? op->offset + i : op->offset, op->scale,
+                                            op->fill};
+            snni_put_bytes(fields, &feature, sizeof feature);
+        }
+}
+
+static void put_names(struct byte_writer *fields, char *const *names, uint32_t count)
+{
+    snni_put_u32(fields, names ? count : 0);
+    for (uint32_t i = 0; names && i < count; i++)
+        snni_put_text(fields, names[i]);
+}
+
+static void put_tables(struct byte_writer *fields, const struct schema *schema)
+{
+    const uint32_t scales = schema->target_scales ? schema->target_count : 0;
+    snni_put_u32(fields, schema->task);
+    snni_put_u32(fields, schema->column_count);
+    snni_put_u32(fields, schema->feature_count);
+    snni_put_u32(fields, schema->target_count);
+    snni_put_u32(fields, schema->class_count);
+    snni_put_u32(fields, scales);
+    put_features(fields, schema);
+    snni_put_bytes(fields, schema->target_scales, scales * sizeof *schema->target_scales);
+}
+
+static void put_source(struct byte_writer *fields, const struct schema *schema)
+{
+    snni_put_u32(fields, schema->columns ? schema->column_count : 0);
+    for (uint32_t i = 0; schema->columns && i < schema->column_count; i++) {
+        const struct schema_column *column = &schema->columns[i];
+        snni_put_text(fields, column->name);
+        snni_put_text(fields, *column->unit ? column->unit : NULL);
+        snni_put_u32(fields, column->position);
+        put_names(fields, column->categories, column->category_count);
+    }
+    put_names(fields, schema->target_names, schema->target_count);
+    put_names(fields, schema->classes, schema->class_count);
+    put_names(fields, schema->ignored, schema->ignored_count);
+    snni_put_text(fields, schema->weight_name);
+    snni_put_u32(fields, schema->conventions);
+    snni_put_u32(fields, schema->source_width);
+    for (uint32_t i = 0; schema->source_width && i < schema->target_count; i++)
+        snni_put_u32(fields, schema->target_positions[i]);
+}
+
+void snni_schema_write(const struct schema *schema, struct container_writer *writer)
+{
+    if (schema->task == SNN_TASK_NONE && !schema->column_count && !schema->target_count)
+        return;
+    struct byte_writer fields = {0};
+    put_tables(&fields, schema);
+    snni_container_add_fields(writer, "SCHM", 0, &fields);
+    put_source(&fields, schema);
+    snni_container_add_fields(writer, "NAME", 0, &fields);
+    if (schema->target_dates)
+        snni_container_add(writer, "DATE", SECTION_OPTIONAL, schema->target_dates, schema->target_count);
+    snni_reading_write(schema->reading, writer);
+}
