@@ -22,6 +22,7 @@ struct loss_type {
 
 struct optimizer_type {
     const char *name;
+    double rate; /* the learning rate of a default recipe */
     bool takes_momentum;
     bool decouples_decay; /* decay shrinks the weights, rather than adding to the gradient */
 };

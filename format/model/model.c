@@ -158,11 +158,8 @@ const char *snn_model_class_name(const snn_model *model, size_t index)
 
 double snn_model_threshold(const snn_model *model)
 {
-    const struct node *output = graph_output(&model->member.graph);
-    const bool probability = output->kind == NODE_ACTIVATION && output->activation == SNN_SIGMOID;
-    const bool fitted_to_0_and_1 =
-        model->member.recipe.loss == SNN_LOSS_MSE || model->member.recipe.loss == SNN_LOSS_HUBER;
-    return probability || fitted_to_0_and_1 ? 0.5 : 0;
+    const bool probability = snni_node_link(graph_output(&model->member.graph)) == LINK_SIGMOID;
+    return probability || snni_loss_type(model->member.recipe.loss)->fits_outputs ? 0.5 : 0;
 }
 
 snn_status snn_model_setting(const snn_model *model, const char *name, char *value, size_t size)

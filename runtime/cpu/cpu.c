@@ -333,7 +333,8 @@ snn_status snni_cpu_open(const snn_settings *settings, struct backend **backend)
     const uint32_t threads =
         (uint32_t)smaller(settings->run.threads ? settings->run.threads : cores, MAX_THREADS);
     struct device *device = &cpu->backend.device;
-    *device = (struct device){.id.kind = DEVICE_CPU, .cpu = {threads, cores, instructions}};
+    *device = (struct device){
+        .id.kind = DEVICE_CPU, .strategies = snni_cpu_strategies, .cpu = {threads, cores, instructions}};
     snprintf(device->description, sizeof device->description, "CPU with %s, %u core%s",
              snni_instruction_sets[instructions].name, cores, cores == 1 ? "" : "s");
     cpu->backend.calls = &calls;

@@ -21,14 +21,8 @@ snn_status snni_host_instructions(const char *name, enum instructions *instructi
                      name);
 }
 
-uint32_t snni_host_cores(void)
-{
-    return (uint32_t)snni_os_cores();
-}
-
 uint32_t snni_host_share(uint32_t processes)
 {
-    if (processes <= 1)
-        return snni_host_cores();
-    return (uint32_t)smaller(snni_host_cores(), larger(snni_os_machine_cores() / processes, 1));
+    const size_t share = processes > 1 ? larger(snni_os_machine_cores() / processes, 1) : SIZE_MAX;
+    return (uint32_t)smaller(snni_os_cores(), share);
 }

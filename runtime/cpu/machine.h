@@ -3,7 +3,7 @@
 #define SNN_RUNTIME_CPU_MACHINE_H
 
 #include "format/base/numeric.h"
-#include "runtime/plan/cpu_layout.h"
+#include "runtime/cpu/layout.h"
 
 struct row_score {
     float loss, hit;

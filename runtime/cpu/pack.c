@@ -1,4 +1,4 @@
-/* Moves parameters between the model's order, [unit][input], and the panels of runtime/plan/cpu_layout.h. */
+/* Moves parameters between the model's order, [unit][input], and the panels of runtime/cpu/layout.h. */
 #include <string.h>
 
 #include "runtime/cpu/machine.h"

@@ -263,7 +263,7 @@ snn_status snni_cuda_open_in(CUcontext context, const snn_settings *settings, st
     cuda->gpu.debug = settings->run.debug;
     const snn_status status =
         snni_gpu_open(&cuda->gpu, context, settings->run.device.index, &cuda->base.device);
-    cuda->base.device.gpu.strategies = snni_gpu_strategies;
+    cuda->base.device.strategies = snni_gpu_strategies;
     if (status == SNN_OK)
         *backend = &cuda->base;
     else

@@ -11,7 +11,7 @@ static bool wants_gpu(const snn_settings *settings, double operations)
 {
     const char *strategy = settings->plan.strategy;
     return snni_is_gpu_strategy(strategy) ||
-           (strcmp(strategy, snni_cpu_strategy.name) != 0 && operations >= GPU_START_OPERATIONS);
+           (strcmp(strategy, snni_cpu_strategies[0]->name) != 0 && operations >= GPU_START_OPERATIONS);
 }
 
 snn_status snni_backend_open(const snn_settings *settings, double operations, struct backend **backend)

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "format/model/model.h"
-#include "runtime/train/input/objective.h"
 
 static size_t largest_of(const double *values, size_t count)
 {
@@ -28,10 +27,10 @@ static void softmax(double *values, size_t count)
 void snni_class_probabilities(const struct node *last, snn_loss loss, double *values)
 {
     const size_t count = last->width;
-    const bool fitted_to_0_and_1 = loss == SNN_LOSS_MSE || loss == SNN_LOSS_HUBER;
-    const bool logits = last->kind == NODE_LOG_SOFTMAX ||
-                        (last->kind != NODE_SOFTMAX && !is_sigmoid(last) && !fitted_to_0_and_1);
-    if (logits && count > 1 && loss != SNN_LOSS_BINARY_CROSS_ENTROPY)
+    const struct loss_type *type = snni_loss_type(loss);
+    const enum link_function link = snni_node_link(last);
+    const bool logits = link == LINK_LOG_SOFTMAX || (link == LINK_NONE && !type->fits_outputs);
+    if (logits && count > 1 && type->link != LINK_SIGMOID)
         softmax(values, count);
     else if (logits)
         for (size_t i = 0; i < count; i++)

@@ -33,6 +33,6 @@ enum cpu_scratch {
     CPU_TRANSPOSED, /* a strip of weights, turned over for the backward pass */
 };
 
-extern const struct strategy snni_cpu_strategy;
+extern const struct strategy *const snni_cpu_strategies[];
 
 #endif

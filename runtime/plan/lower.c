@@ -138,8 +138,7 @@ static void begin(struct lowering *l)
             continue;
         l->layer[at] = (uint16_t)++program->layer_count;
         program->layers[l->layer[at]] =
-            (struct layer){.kind = node->kind,
-                           .name = snni_node_name(node),
+            (struct layer){.name = snni_node_name(node),
                            .fan_in = node_is_dense(node) ? graph_fan_in(graph, node) : 1,
                            .fan_out = node->width,
                            .source = source,

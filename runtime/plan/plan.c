@@ -5,16 +5,9 @@
 #include "format/base/numeric.h"
 #include "runtime/plan/passes.h"
 
-/* The last is NULL. */
-static const struct strategy *const *strategies_of(const struct device *device)
-{
-    static const struct strategy *const on_a_cpu[] = {&snni_cpu_strategy, NULL};
-    return device->id.kind == DEVICE_CUDA ? device->gpu.strategies : on_a_cpu;
-}
-
 static const struct strategy *chosen_strategy(const struct plan *plan)
 {
-    const struct strategy *const *strategy = strategies_of(&plan->device);
+    const struct strategy *const *strategy = plan->device.strategies;
     while (strcmp((*strategy)->name, plan->chosen.strategy) != 0)
         strategy++;
     return *strategy;
@@ -63,7 +56,7 @@ static snn_status choose(struct plan *plan)
     const struct verdict *chosen = NULL;
     char names[MAX_VERDICTS * (STRATEGY_NAME_SIZE + 2)] = "";
     plan->verdict_count = 0;
-    for (const struct strategy *const *next = strategies_of(&plan->device); *next; next++) {
+    for (const struct strategy *const *next = plan->device.strategies; *next; next++) {
         const struct strategy *strategy = *next;
         const bool forced = strcmp(settings->strategy, strategy->name) == 0;
         struct verdict *verdict = &plan->verdicts[plan->verdict_count++];

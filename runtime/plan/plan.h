@@ -10,8 +10,9 @@
 #include "runtime/plan/program.h"
 
 struct device {
-    struct device_choice id; /* never DEVICE_AUTO */
-    char description[128];   /* "NVIDIA H100 80GB HBM3, 132 multiprocessors" */
+    struct device_choice id;                  /* never DEVICE_AUTO */
+    char description[128];                    /* "NVIDIA H100 80GB HBM3, 132 multiprocessors" */
+    const struct strategy *const *strategies; /* that its back end has; the last is NULL */
     union {
         struct cpu_device cpu;
         struct gpu_device gpu;

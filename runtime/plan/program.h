@@ -13,7 +13,6 @@ enum { NONE = 0 };
 
 /* A node that has parameters. */
 struct layer {
-    enum node_kind kind;
     const char *name;
     uint32_t fan_in, fan_out; /* a layer that is not dense has a fan_in of 1: a weight for each unit */
     size_t source;            /* where its parameters start in the model's array */

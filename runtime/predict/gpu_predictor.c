@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "runtime/cpu/cores.h"
+#include "format/os/resources.h"
 
 /* A round of launches fills the device, and its widest value still fits a large L2 cache. */
 enum { ROUND_ROWS = 1 << 16, ROUND_FLOATS = 1 << 23 };
@@ -141,7 +141,7 @@ snn_status snni_cuda_offload(const struct offload_request *request, struct offlo
                          ROUND_FLOATS));
     TRY(offload->backend->calls->reserve(offload->backend, &offload->plan));
     predictor->threads =
-        smaller(settings->run.threads ? settings->run.threads : HELPFUL_THREADS, snni_host_cores());
+        smaller(settings->run.threads ? settings->run.threads : HELPFUL_THREADS, snni_os_cores());
     if (predictor->threads > 1)
         TRY(snni_pool_create(predictor->threads, &predictor->pool));
     TRY(snni_gpu_enter(&predictor->cuda->gpu));

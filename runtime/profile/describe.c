@@ -1,5 +1,4 @@
-#include "runtime/profile/describe.h"
-
+/* Puts a plan into words. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,6 +6,7 @@
 
 #include "format/base/memory.h"
 #include "format/base/number.h"
+#include "runtime/profile/profile.h"
 
 struct line {
     char text[512];

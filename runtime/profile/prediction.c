@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "runtime/predict/predictor.h"
-#include "runtime/profile/describe.h"
 #include "runtime/profile/profile.h"
 #include "runtime/profile/stopwatch.h"
 

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "format/base/memory.h"
-#include "runtime/profile/describe.h"
 #include "runtime/train/checks.h"
 #include "runtime/train/replica.h"
 

@@ -10,6 +10,10 @@ snn_status snni_check_profile_call(const snn_model *model, size_t rows, snn_plan
 /* Uniform in [-1, 1), and to be freed. NULL without memory. */
 float *snni_random_floats(uint32_t key, size_t rows, size_t width);
 
+/* Describes the training program, or without one the inference program. `stage_microseconds` may be NULL. */
+snn_status snni_describe_plan(const struct plan *plan, double microseconds, const double *stage_microseconds,
+                              snn_plan_info **info);
+
 /* Describes the plan for `request` on the device that a job of so many `operations` would get. */
 snn_status snni_describe_request(const snn_model *model, const struct request *request,
                                  const snn_settings *settings, double operations, double microseconds,

@@ -5,7 +5,6 @@
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
-#include "runtime/profile/describe.h"
 #include "runtime/profile/profile.h"
 #include "runtime/profile/stopwatch.h"
 #include "runtime/train/trainer.h"

@@ -33,7 +33,7 @@ static uint32_t default_batch(size_t rows)
 
 double snni_default_rate(snn_optimizer optimizer)
 {
-    return optimizer == SNN_SGD ? 0.03 : 0.002;
+    return snni_optimizer_type(optimizer)->rate;
 }
 
 /* Each default that depends on another setting follows what the user gave for that. */
@@ -45,9 +45,9 @@ static void default_recipe(size_t rows, const snn_settings *settings, struct rec
     recipe->holdout = rows >= MIN_ROWS_TO_HOLD_OUT ? 0.1 : 0;
     snni_recipe_apply(recipe, settings);
 
-    recipe->lr = snni_default_rate(recipe->optimizer);
+    recipe->lr = snni_optimizer_type(recipe->optimizer)->rate;
     const double decay = fmin(fmax(round(100 * DECAY_ROWS / (double)rows) / 100, MIN_DECAY), MAX_DECAY);
-    recipe->weight_decay = recipe->optimizer == SNN_ADAMW ? decay : 0;
+    recipe->weight_decay = snni_optimizer_type(recipe->optimizer)->decouples_decay ? decay : 0;
     const size_t epoch_steps = divide_up(rows - (size_t)(recipe->holdout * (double)rows), recipe->batch);
     const size_t most = larger(MAX_EPOCHS, MIN_RUN_STEPS / epoch_steps);
     recipe->epochs = (uint32_t)larger(MIN_EPOCHS, smaller(most, divide_up(RUN_STEPS, epoch_steps)));
@@ -73,15 +73,13 @@ void snni_shape_graph(const struct shape_settings *shape, snn_task task, snn_los
         at =
             snni_graph_activation(graph, snni_graph_dense(graph, at, shape->hidden.at[i]), shape->activation);
         if (shape->dropout > 0)
-            at = snni_graph_append(
-                graph,
-                (struct node){.kind = NODE_DROPOUT, .inputs = {at}, .constant = (float)shape->dropout});
+            at = snni_graph_dropout(graph, at, (float)shape->dropout);
     }
     at = snni_graph_dense(graph, at, 0);
-    if (loss == SNN_LOSS_BINARY_CROSS_ENTROPY)
+    if (snni_loss_type(loss)->link == LINK_SIGMOID)
         snni_graph_activation(graph, at, SNN_SIGMOID);
     else if (task == SNN_TASK_CLASSIFY)
-        snni_graph_append(graph, (struct node){.kind = NODE_SOFTMAX, .inputs = {at}});
+        snni_graph_softmax(graph, at);
 }
 
 struct shape_settings snni_graph_shape(const struct graph *graph)
@@ -89,11 +87,11 @@ struct shape_settings snni_graph_shape(const struct graph *graph)
     struct shape_settings shape = {.activation = SNN_IDENTITY};
     const struct node *end = &graph->nodes[snni_graph_last_dense(graph)];
     for (const struct node *node = graph->nodes; node < end; node++) {
-        if (node->kind == NODE_DENSE && shape.hidden.count < MAX_HIDDEN_LAYERS)
+        if (node_is_dense(node) && shape.hidden.count < MAX_HIDDEN_LAYERS)
             shape.hidden.at[shape.hidden.count++] = node->width;
-        else if (node->kind == NODE_ACTIVATION)
+        else if (node->activation != SNN_IDENTITY)
             shape.activation = node->activation;
-        else if (node->kind == NODE_DROPOUT)
+        else if (node_type(node)->training_only)
             shape.dropout = node->constant;
     }
     return shape;
@@ -103,7 +101,7 @@ bool snni_graph_is_plain(const struct graph *graph)
 {
     const struct node *end = &graph->nodes[snni_graph_last_dense(graph)];
     for (const struct node *node = graph->nodes + 1; node < end; node++)
-        if (node->kind != NODE_DENSE && node->kind != NODE_ACTIVATION && node->kind != NODE_DROPOUT)
+        if (!node_is_dense(node) && node_type(node)->forward.kind != OP_POINTWISE)
             return false;
     return snni_graph_shape(graph).hidden.count > 0;
 }
@@ -121,8 +119,8 @@ const char *snni_shape_difference(const struct graph *graph, const snn_settings 
     bool dropout_differs = own.dropout != (float)asked->dropout;
     const struct node *end = &graph->nodes[snni_graph_last_dense(graph)];
     for (const struct node *node = graph->nodes; node < end; node++) {
-        activation_differs |= node->kind == NODE_ACTIVATION && node->activation != asked->activation;
-        dropout_differs |= node->kind == NODE_DROPOUT && node->constant != (float)asked->dropout;
+        activation_differs |= node->activation != SNN_IDENTITY && node->activation != asked->activation;
+        dropout_differs |= node_type(node)->training_only && node->constant != (float)asked->dropout;
     }
     if (activation_differs && snni_setting_given(settings, "activation"))
         return "activation";

@@ -71,7 +71,7 @@ TEST(one_allowed_core_counts_as_one)
     CPU_ZERO(&one);
     CPU_SET(sched_getcpu(), &one);
     ck_assert_int_eq(sched_setaffinity(0, sizeof one, &one), 0);
-    ck_assert_uint_eq(snni_host_cores(), 1);
+    ck_assert_uint_eq(snni_host_share(1), 1);
     ck_assert_int_eq(sched_setaffinity(0, sizeof before, &before), 0);
 }
 

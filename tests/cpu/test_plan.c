@@ -12,7 +12,9 @@ static const struct plan *plan_for(const uint32_t *widths, uint32_t batch, uint3
     static struct plan plan;
     static struct graph graph;
     graph_chain(&graph, widths, SNN_RELU);
-    const struct device device = {.id.kind = DEVICE_CPU, .cpu = {threads, cores, INSTRUCTIONS_AVX512}};
+    const struct device device = {.id.kind = DEVICE_CPU,
+                                  .strategies = snni_cpu_strategies,
+                                  .cpu = {threads, cores, INSTRUCTIONS_AVX512}};
     const struct request request = {.batch = batch, .loss = SNN_LOSS_MSE, .settings.fuse = true};
     ASSERT_OK(snni_plan(&graph, &request, &device, &plan));
     return &plan;

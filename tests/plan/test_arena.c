@@ -8,7 +8,10 @@ static struct plan plan;
 
 static struct device cpu_with(uint32_t threads)
 {
-    return (struct device){.id.kind = DEVICE_CPU, .description = "CPU", .cpu = {threads, threads, 0}};
+    return (struct device){.id.kind = DEVICE_CPU,
+                           .strategies = snni_cpu_strategies,
+                           .description = "CPU",
+                           .cpu = {threads, threads, 0}};
 }
 
 static size_t place(struct buffer *buffers, size_t count, size_t start)

@@ -12,11 +12,10 @@ static snn_loss suitable_loss(const struct node *last, bool classifies)
 
 snn_status snni_objective(const struct node *last, snn_loss loss, snn_task task, struct objective *objective)
 {
-    const bool softmax = last->kind == NODE_SOFTMAX || last->kind == NODE_LOG_SOFTMAX;
-    const bool classifies = task == SNN_TASK_NONE
-                                ? loss == SNN_LOSS_CROSS_ENTROPY || (loss == SNN_LOSS_AUTO && softmax)
-                                : task == SNN_TASK_CLASSIFY;
-    if (loss == SNN_LOSS_CROSS_ENTROPY && !classifies)
+    const bool softmax = is_softmax(snni_node_link(last)), takes_class = snni_loss_type(loss)->takes_class;
+    const bool classifies =
+        task == SNN_TASK_NONE ? takes_class || (loss == SNN_LOSS_AUTO && softmax) : task == SNN_TASK_CLASSIFY;
+    if (takes_class && !classifies)
         return snni_fail(SNN_ERROR_MISMATCH,
                          "cross-entropy needs classes, but the target was read as a number "
                          "to predict; --task classify reads it as classes");
@@ -24,10 +23,10 @@ snn_status snni_objective(const struct node *last, snn_loss loss, snn_task task,
         return snni_fail(SNN_ERROR_MISMATCH, "a softmax over one output is always 1, and cannot learn; give "
                                              "the last layer an output for each class, or a sigmoid");
     /* Cross-entropy over two classes with one output is the binary kind. */
-    if (loss == SNN_LOSS_AUTO || (loss == SNN_LOSS_CROSS_ENTROPY && last->width == 1))
+    if (loss == SNN_LOSS_AUTO || (takes_class && last->width == 1))
         loss = suitable_loss(last, classifies);
 
-    const bool logit = loss == SNN_LOSS_BINARY_CROSS_ENTROPY && !is_sigmoid(last);
+    const bool logit = snni_loss_type(loss)->link == LINK_SIGMOID && !is_sigmoid(last);
     *objective = (struct objective){.loss = loss, .outputs = last->width, .threshold = logit ? 0.0F : 0.5F};
     if (classifies)
         objective->classes = last->width == 1 ? 2 : last->width;
@@ -36,7 +35,7 @@ snn_status snni_objective(const struct node *last, snn_loss loss, snn_task task,
 
 void snni_class_target(const struct objective *objective, float class_index, float *target)
 {
-    if (objective->loss == SNN_LOSS_CROSS_ENTROPY)
+    if (snni_loss_type(objective->loss)->takes_class)
         *target = class_index;
     else if (objective->outputs == 1)
         *target = class_index > 0 ? 1.0F : 0.0F;

@@ -13,7 +13,7 @@ struct objective {
 
 static inline bool is_sigmoid(const struct node *node)
 {
-    return node->kind == NODE_ACTIVATION && node->activation == SNN_SIGMOID;
+    return snni_node_link(node) == LINK_SIGMOID;
 }
 
 /* The recipe's loss, or the one that suits `task`; without a task, the one that suits the last node. */

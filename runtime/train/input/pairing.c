@@ -81,7 +81,7 @@ static snn_status fit(const snn_model *model, const snn_dataset *data, struct ro
 
     /* Standardised targets lie on both sides of 0, out of reach of a last activation or a probability. */
     const struct node *last = graph_output(&model->member.graph);
-    if (last->kind != NODE_DENSE || model->member.recipe.loss == SNN_LOSS_BINARY_CROSS_ENTROPY)
+    if (!node_is_dense(last) || snni_loss_type(model->member.recipe.loss)->link != LINK_NONE)
         for (uint32_t i = 0; schema->target_scales && i < schema->target_count; i++)
             schema->target_scales[i] = (struct target_scale){.scale = 1};
 
@@ -122,8 +122,9 @@ static snn_status choose_outputs(const snn_model *model, const struct schema *sc
                          "names another column");
 
     if (reshape && model->auto_outputs) {
-        const bool binary = model->member.recipe.loss == SNN_LOSS_BINARY_CROSS_ENTROPY || is_sigmoid(last);
-        *outputs = may_share && binary && last->kind != NODE_SOFTMAX ? 1 : answers;
+        const bool binary =
+            snni_loss_type(model->member.recipe.loss)->link == LINK_SIGMOID || is_sigmoid(last);
+        *outputs = may_share && binary && snni_node_link(last) != LINK_SOFTMAX ? 1 : answers;
         return SNN_OK;
     }
     *outputs = last->width;

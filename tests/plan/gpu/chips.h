@@ -16,7 +16,7 @@ static inline struct device chip_called(enum chip_name name)
     struct device device = {.id.kind = DEVICE_CUDA, .description = "GPU", .gpu = chips[name]};
     device.gpu.cooperative = true;
     device.gpu.memory_bytes = (size_t)80 << 30;
-    device.gpu.strategies = snni_gpu_strategies;
+    device.strategies = snni_gpu_strategies;
     return device;
 }
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "format/base/numeric.h"
-#include "runtime/plan/cpu_layout.h"
+#include "runtime/cpu/layout.h"
 
 /* The cost model, fitted to a Skylake server. It errs towards one thread. */
 static const double CYCLES_PER_MICROSECOND = 2000;
@@ -190,4 +190,5 @@ static void describe(const struct plan *plan, const struct stage *stage, char *t
                  stage->kernel == CPU_BY_UNITS ? "units" : "weights");
 }
 
-const struct strategy snni_cpu_strategy = {"cpu", variants, schedule, describe, .shares_steps = true};
+static const struct strategy strategy = {"cpu", variants, schedule, describe, .shares_steps = true};
+const struct strategy *const snni_cpu_strategies[] = {&strategy, NULL};

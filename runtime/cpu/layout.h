@@ -6,8 +6,8 @@
  *
  * Rows are inputs and columns are units, so that a vector holds 16 units. A narrow layer, which would leave
  * most of that vector empty, lies the other way round. */
-#ifndef SNN_RUNTIME_PLAN_CPU_LAYOUT_H
-#define SNN_RUNTIME_PLAN_CPU_LAYOUT_H
+#ifndef SNN_RUNTIME_CPU_LAYOUT_H
+#define SNN_RUNTIME_CPU_LAYOUT_H
 
 #include "kernels/cpu/kernels.h"
 #include "runtime/plan/plan.h"
