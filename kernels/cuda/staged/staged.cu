@@ -4,7 +4,8 @@
 #include "kernels/cuda/staged/rows.cuh"
 #include "kernels/cuda/staged/update.cuh"
 
-KERNEL(gather_batches, gather_launch, BLOCK_THREADS)
+/* The bound leaves registers for three blocks to a multiprocessor. */
+KERNEL(gather_batches, gather_launch, 3 * BLOCK_THREADS)
 {
     gather_window(launch);
 }
