@@ -296,16 +296,31 @@ static void measure_rows(const struct sample *sample, uint32_t first, struct lay
         for (uint32_t column = 0; column < line->count; column++)
             layout->conventions |= snni_sample_cell(sample, line, column).shows;
     }
-    layout->rows = first < sample->line_count ? &sample->lines[first] : &sample->rest;
+    layout->first_row = first;
 }
 
-static void fit_header(struct layout *layout)
+/* R writes no name for its row names, which all differ and are no fractions. */
+static bool has_row_names(const struct sample *sample, uint32_t first_row)
+{
+    for (const struct line *line = sample->lines + first_row; line < sample->lines + sample->line_count;
+         line++) {
+        const struct cell cell = snni_sample_cell(sample, line, 0);
+        if (recurs(sample, line, 0) || (cell.kind == CELL_NUMBER && cell.value != floor(cell.value)))
+            return false;
+    }
+    return true;
+}
+
+/* If a name is lacking and nothing shows which, the rows are too long. */
+static void fit_header(const struct sample *sample, struct layout *layout)
 {
     const struct line *header = layout->header;
-    if (header->count < layout->width && layout->filled_width == layout->width)
+    if (header->count >= layout->width || layout->filled_width < layout->width)
+        layout->width = (uint32_t)larger(header->reach, layout->filled_width);
+    else if (has_row_names(sample, layout->first_row))
         layout->unnamed = layout->width - header->count;
     else
-        layout->width = (uint32_t)larger(header->reach, layout->filled_width);
+        layout->width = header->count;
     layout->filled_width = layout->width;
 }
 
@@ -338,7 +353,7 @@ snn_status snni_layout_find(const struct sample *sample, enum toggle header, con
     }
     measure_rows(sample, rows, layout);
     if (layout->header)
-        fit_header(layout);
+        fit_header(sample, layout);
     for (uint32_t i = rows; i < sample->line_count; i++)
         layout->last_has_gaps |=
             line_fits(&sample->lines[i], sample->width) && sample->lines[i].reach < layout->filled_width;

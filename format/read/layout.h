@@ -12,7 +12,7 @@ struct layout {
     const struct line *header; /* or NULL */
     uint32_t unnamed;          /* columns before the header's first name: R writes none for its row names */
     uint32_t titles, units;    /* lines that are passed over above the header, and below it */
-    const struct line *rows;   /* the first of them, or the sample's `rest` */
+    uint32_t first_row;        /* the count of lines above the rows */
     const struct line *unsure; /* a line above that which may as well be a row, or NULL */
     bool last_has_gaps;        /* some row has nothing in the last of the filled columns */
     bool *valued;              /* [the sample's width], to be freed: the column has mostly numbers or dates */

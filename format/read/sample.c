@@ -28,10 +28,22 @@ struct cell snni_cell_at(const struct cells *cells, size_t index)
     return cell;
 }
 
+static bool is_listed(const char *text, const char *list)
+{
+    for (const size_t length = strlen(text); list && *list; list += strcspn(list, ",")) {
+        list += strspn(list, ", ");
+        if (strcspn(list, ",") == length && !strncmp(list, text, length))
+            return true;
+    }
+    return false;
+}
+
 struct cell snni_sample_cell(const struct sample *sample, const struct line *line, uint32_t column)
 {
-    return column < line->count ? snni_cell_at(&sample->cells, line->first + column)
-                                : (struct cell){.kind = CELL_MISSING, .value = NAN, .text = ""};
+    const char *text = column < line->count ? cell_text(&sample->cells, line->first + column) : "";
+    if (!*text || is_listed(text, sample->missing))
+        return (struct cell){.kind = CELL_MISSING, .value = NAN, .text = text};
+    return snni_cell_at(&sample->cells, line->first + column);
 }
 
 static enum split_result read_line(struct sample *sample, const char *text, struct cursor *cursor,

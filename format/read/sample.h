@@ -23,6 +23,7 @@ struct line {
 };
 
 struct sample {
+    const char *missing; /* the words of --missing, or NULL; set before it is taken */
     char delimiter;
     struct cells cells;
     struct line lines[SAMPLE_LINES];

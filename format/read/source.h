@@ -17,7 +17,7 @@ struct text_place {
     bool last_has_gaps;   /* some row has nothing in the last column */
     bool after_cr;        /* an LF that comes next ends no line */
     bool after_blank;     /* the line before had no text */
-    bool in_empty_rows;   /* the last row had none either, so another row is known to follow */
+    bool in_empty_rows;   /* within a run of those, which is known to be no footer */
     bool after_total;     /* a line has begun with a word such as "Total" */
 };
 

@@ -136,7 +136,7 @@ static snn_status pass_rest(struct source *source, const struct footer *footer, 
                          "%s, line %zu begins what look like %s, not rows; remove them, or "
                          "--bad-rows blank leaves them without answers",
                          stream->name, (size_t)source->line, what);
-    if (footer->filled || footer->bare)
+    if (footer->filled || (footer->bare && source->text.every_row))
         snni_notice(source->notices, "from line %zu on, %s is passed over as %s", (size_t)source->line,
                     stream->name, what);
     while (stream_left(stream) || !stream->text.ended) {
@@ -152,8 +152,8 @@ snn_status snni_text_pass_footer(struct source *source, bool *passed)
     const struct cells *cells = &source->cells;
     const char *word = cell_text(cells, first_filled(cells));
     const bool totals = !now->after_total && is_letter(*word) && snni_is_one_of(word, total_words);
-    const bool empty = !*word && source->text.every_row && cells->count >= source->width &&
-                       !now->in_empty_rows && !cell_is_quoted(cells, 0);
+    const bool empty =
+        !*word && cells->count >= source->width && !now->in_empty_rows && !cell_is_quoted(cells, 0);
     now->after_total |= totals;
     *passed = false;
 

@@ -120,15 +120,20 @@ static void tell_layout(const struct source *source, const struct sample *sample
         snni_notice(source->notices, "%s has no header (--header takes its first line for one)", file);
 }
 
+/* The first row, or where it will be if the sample has none. */
+static const struct line *first_row(const struct sample *sample, const struct layout *layout)
+{
+    return layout->first_row < sample->line_count ? &sample->lines[layout->first_row] : &sample->rest;
+}
+
 /* Fails if the lines above the rows may hide one, or cannot be read. */
 static snn_status check_above(const struct source *source, const struct sample *sample,
                               const struct layout *layout)
 {
     if (sample->first_invalid &&
-        (sample->first_invalid < layout->rows->lead_number || !source->text.every_row))
+        (sample->first_invalid < first_row(sample, layout)->lead_number || !source->text.every_row))
         return snni_text_refuse_bytes(source, sample->first_invalid);
-    for (const struct line *line = sample->lines;
-         line < layout->rows && line < sample->lines + sample->line_count; line++)
+    for (const struct line *line = sample->lines; line < sample->lines + layout->first_row; line++)
         TRY(snni_text_check_quotes(source, &sample->cells, line->first, line->count, line->number));
     if (!layout->unsure)
         return SNN_OK;
@@ -140,8 +145,7 @@ static snn_status check_above(const struct source *source, const struct sample *
 
 static snn_status adopt(struct source *source, const struct sample *sample, const struct layout *layout)
 {
-    const struct line *rows = layout->rows;
-    const bool several = rows != &sample->rest && rows + 1 < sample->lines + sample->line_count;
+    const struct line *rows = first_row(sample, layout);
     source->width = layout->width;
     source->filled_width = layout->filled_width;
     source->conventions = layout->conventions;
@@ -149,7 +153,7 @@ static snn_status adopt(struct source *source, const struct sample *sample, cons
     source->text.delimiter = sample->delimiter;
     source->text.first = source->text.now = (struct text_place){
         .line = rows->lead_number,
-        .usual_count = several ? sample->width : 0,
+        .usual_count = layout->first_row + 1 < sample->line_count ? sample->width : 0,
         .last_has_gaps = layout->last_has_gaps,
         .after_cr = rows->lead && stream_text(&source->stream)[rows->lead - 1] == '\r',
     };
@@ -169,6 +173,7 @@ snn_status snni_text_open(struct source *source, const struct table_settings *fl
     if (!sample)
         return SNN_ERROR_MEMORY;
     struct layout layout = {0};
+    sample->missing = flags->missing;
     source->text.every_row = eager;
     source->text.blank_bad_rows = eager && flags->bad_rows == BAD_ROWS_BLANK;
     snn_status status =
@@ -180,7 +185,7 @@ snn_status snni_text_open(struct source *source, const struct table_settings *fl
         status = adopt(source, sample, &layout);
     if (status == SNN_OK) {
         tell_layout(source, sample, &layout, flags, schema);
-        status = snni_stream_skip(&source->stream, layout.rows->lead);
+        status = snni_stream_skip(&source->stream, first_row(sample, &layout)->lead);
     }
     snni_cells_free(&sample->cells);
     free(sample);

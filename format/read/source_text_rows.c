@@ -66,7 +66,7 @@ static snn_status judge_line(struct source *source, bool *is_row)
     const snn_status status = passed ? SNN_OK : snni_text_pass_footer(source, &passed);
     source->text.now.after_blank = !reach;
     *is_row = status == SNN_OK && !passed && (reach ? !repeats_header(source) : is_empty_row(source));
-    if (*is_row)
+    if (cells->count >= source->width)
         source->text.now.in_empty_rows = !reach;
     return *is_row && reach ? check_width(source, reach) : status;
 }

@@ -25,6 +25,10 @@ static const struct {
     {"german.csv", "\xef\xbb\xbfsep=;\r\nGr\xc3\xb6\xc3\x9f"
                    "e;Anteil;Tag;Wert\r\n1.234,5;12 %;01.02.2024 10:30;3\r\n"
                    "(7,25);5,5 %;13.02.2024 23:59;4\r\n-3;0 %;14.03.2024 00:00;5,5\r\n;;;\r\n"},
+    {"quoted.csv",
+     "name,item,size,y\n[text],,cm,\nAnn,\"pipe 10\\\"\",4,1.5\nBo,\"two\nlines, \"\"C:\\\"\"\",5,2\n"
+     ",,,\n# a note\nZoe\u0308,\u1112\u1161\u11AB,7,3\nTotal,,16,6.5\n\nSource: a shop\n"},
+    {"japanese.csv", "x,y\n1,\"\x95\x5C\"\n5,\x83\x7C\n70,\x83\x7C\n11,x\n"}, /* its length picks cp932 */
     {"spaced.data", "# a comment\n18.0   8  307.0\t\"chevy malibu\" 1\n15.0   ?  350.0\t\"buick\" 2\n"
                     "16.5   4  318.0\t\"buick\" 1\n"},
     {"chain.net",

@@ -117,11 +117,13 @@ static bool take_text(const uint8_t *bytes, size_t size)
                                            {"categorical", "1-2", "task", "regress"},
                                            {"target", "none", "no-header", "on"},
                                            {"weight", "2", "dates", "day-first"},
-                                           {"target", "2,last", "decimal", ","}};
+                                           {"target", "2,last", "decimal", ","},
+                                           {"encoding", "windows-1252"},
+                                           {"encoding", "cp932", "missing", "-999,keine"}};
     write_whole(INPUT, bytes, size);
     use_reader(INPUT);
-    take_table_with(INPUT, flags[size % COUNT_OF(flags)]);
-    return take_table_with(INPUT, NULL);
+    const bool with_flags = take_table_with(INPUT, flags[size % COUNT_OF(flags)]);
+    return take_table_with(INPUT, NULL) || with_flags;
 }
 
 /* An array serves as a table, as the inputs to sound labels, and as the labels of sound inputs. */
@@ -159,7 +161,9 @@ const struct target targets[] = {
     {"model", take_model, {KNOWN_MODEL, "prices.snn", "half.snn", "deflated.snn", "untrained.snn"}},
     {"dataset", take_dataset, {"houses.snnd", "images.snnd"}},
     {"net", take_net, {"chain.net", "branches.net"}},
-    {"csv", take_text, {KNOWN_TABLE, "german.csv", "spaced.data", "wide.txt", "houses.csv.gz"}},
+    {"csv",
+     take_text,
+     {KNOWN_TABLE, "german.csv", "spaced.data", "wide.txt", "quoted.csv", "japanese.csv", "houses.csv.gz"}},
     {"idx", take_idx, {"images.idx", "labels.idx", "floats.idx"}},
     {"npy", take_npy, {"floats.npy", "labels.npy", "fortran.npy"}},
 #if SNN_HAS_EXCHANGE

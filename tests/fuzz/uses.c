@@ -160,20 +160,28 @@ void use_dataset(snn_dataset *dataset)
     snn_dataset_free(dataset);
 }
 
-void use_reader(const char *path)
+static void read_with(const char *path, const char *const *flags)
 {
+    snn_settings *settings = quick_settings(flags);
     snn_model *model = NULL;
     snn_reader *reader = NULL;
     REQUIRE(snn_model_load(KNOWN_MODEL, &model) == SNN_OK);
     double *inputs = calloc(ROWS * snn_model_inputs(model), sizeof *inputs);
     const size_t *kept = NULL;
     size_t count = 0, rows = 0;
-    if (succeeded(snn_reader_open(model, path, NULL, &reader))) {
+    if (succeeded(snn_reader_open(model, path, settings, &reader))) {
         const bool keeps = succeeded(snn_reader_keep(reader, "first", &kept, &count));
         while (succeeded(snn_reader_next(reader, inputs, ROWS, &rows)) && rows > 0)
             REQUIRE(rows <= ROWS && (!keeps || snn_reader_kept(reader, rows - 1, 0)));
     }
     free(inputs);
     snn_reader_free(reader);
+    snn_settings_free(settings);
     snn_model_free(model);
+}
+
+void use_reader(const char *path)
+{
+    read_with(path, NULL);
+    read_with(path, (const char *[]){"bad-rows", "blank", NULL});
 }

@@ -12,6 +12,13 @@ endfunction()
 
 snn_add_example(train "epoch 20: loss 0\\.0" FIXTURES_SETUP circle)
 snn_add_example(predict "probability (1\\.00|0\\.9.) and 0\\.0" FIXTURES_REQUIRED circle)
+# Only the table reader needs utf8proc: the build fails unless these two link by the manual's line.
+foreach(name train predict)
+  add_executable(example_${name}_with_zlib_alone ${PROJECT_SOURCE_DIR}/docs/examples/${name}.c)
+  target_include_directories(example_${name}_with_zlib_alone PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
+  target_link_libraries(example_${name}_with_zlib_alone PRIVATE $<TARGET_FILE:snn> ZLIB::ZLIB m Threads::Threads dl)
+  add_dependencies(example_${name}_with_zlib_alone snn)
+endforeach()
 snn_add_example(no_heap "probability (1\\.00|0\\.9)" FIXTURES_REQUIRED circle)
 snn_add_example(controller "tick 6000: the speed is off by 0\\.0[0-4]")
 # Without its Fourier features, the network reaches 17 dB in these epochs.

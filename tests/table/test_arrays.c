@@ -86,6 +86,23 @@ TEST(npy_values_that_are_no_numbers_are_refused)
 }
 END_TEST
 
+TEST(labels_that_are_equal_only_as_doubles_stay_apart)
+{
+    const int64_t id = 1200000000000000000;
+    test_write_file("images", images, sizeof images);
+    write_npy("ids", "<i8", "False", "3,", (int64_t[]){id, id + 1, id}, 24);
+    ck_assert_uint_eq(snn_dataset_classes(table_in("images", "labels=ids task=classify")), 2);
+}
+END_TEST
+
+TEST(strings_of_bytes_must_be_utf8)
+{
+    snn_dataset *data;
+    write_npy("t", "|S2", "False", "2,", "ok\xFC", 4);
+    ASSERT_FAILS(snn_dataset_load("t", NULL, &data), SNN_ERROR_DATA, "row 2 is not UTF-8");
+}
+END_TEST
+
 TEST(an_array_in_fortran_order_must_fit_in_memory)
 {
     snn_dataset *data;

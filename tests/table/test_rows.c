@@ -110,6 +110,7 @@ static const struct {
     {"M,0.5\nF,0.25,9\nI,0.75,7\n", "line 1 has 2 cells"},
     {"red,big\nred,big,ok\nblue,small,ok\n", "line 1 has 2 cells"},
     {"# 5,1,2\n# 7 b,3,4\nc,5,6\nd,7,8\n", "line 2 may be a row or a comment"},
+    {"a,b,y\n1.5,2,0,x\n2.5,7,1,z\n4.5,3,0,x\n", "line 2 has 4 cells"},
     {KNOWN "\nSan Jose\n", "line 5 has 1 cell"},
 };
 
@@ -117,6 +118,13 @@ TEST_EACH(a_row_that_could_be_lost_or_shifted_is_named, COUNT_OF(named))
 {
     snn_dataset *data;
     ASSERT_FAILS(try_table(named[_i].text, "target=last", &data), SNN_ERROR_DATA, named[_i].words);
+}
+END_TEST
+
+TEST(a_first_row_of_missing_words_is_no_header)
+{
+    ck_assert_str_eq(rows_of(table_of("keine,keine,a\n1,7,b\n5,2,a\n", "missing=keine")),
+                     "?,?,a;1,7,b;5,2,a");
 }
 END_TEST
 
