@@ -1,6 +1,6 @@
 add_compile_definitions(${system_features})
 
-# Each folder's C files are one target, which sees the library's public header and nothing else of it.
+# Each folder's C files are one target, which sees the library's public header. cli also saves through format/os.
 foreach(folder cli snnc snnrun snnrun-mpi)
   file(GLOB_RECURSE ${folder}_sources CONFIGURE_DEPENDS ${folder}/*.c)
 endforeach()

@@ -129,13 +129,12 @@ snn_status snni_mapping_read(const struct mapping *mapping, const uint8_t *from,
         return SNN_OK;
     }
     const int error = snni_os_read_at(mapping->descriptor, (uint64_t)(from - mapping->bytes), to, size);
-    if (error == ENODATA)
-        return snni_fail(SNN_ERROR_IO, "%s was cut short while it was being read", name);
     /* A write changes the time before the bytes, so the time is looked at after them. */
-    struct file_info now;
-    if (snni_os_file_info(mapping->descriptor, &now) == 0 &&
-        (now.modified != mapping->modified || now.size != mapping->size))
-        return snni_fail(SNN_ERROR_IO, "%s was overwritten while it was being read", name);
+    struct file_info now = {.size = mapping->size, .modified = mapping->modified};
+    snni_os_file_info(mapping->descriptor, &now);
+    if (error == ENODATA || now.size != mapping->size || now.modified != mapping->modified)
+        return snni_fail(SNN_ERROR_IO, "%s was %s while it was being read", name,
+                         now.size < mapping->size ? "cut short" : "overwritten");
     return error ? cannot_read(name, error) : SNN_OK;
 }
 

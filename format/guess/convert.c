@@ -63,11 +63,14 @@ static snn_status check_flags(const snn_dataset *data, const struct table_settin
     return status;
 }
 
-static char *path_of(const struct stream *stream, const char *path)
+/* Leaves *real NULL for what is no file. */
+static snn_status find_path(const struct stream *stream, const char *path, char **real)
 {
-    char real[MAX_PATH_BYTES];
-    const bool found = stream->seekable && stream->owned && snni_os_real_path(path, real) == 0;
-    return found ? snni_duplicate_text(real) : NULL;
+    char found[MAX_PATH_BYTES];
+    if (!stream->seekable || !stream->owned || snni_os_real_path(path, found) != 0)
+        return SNN_OK;
+    *real = snni_duplicate_text(found);
+    return *real ? SNN_OK : SNN_ERROR_MEMORY;
 }
 
 static bool leads_to(const char *path, const char *real_path)
@@ -101,9 +104,8 @@ static snn_status load(struct conversion *job, const char *path, snn_settings *s
         TRY(describe(job));
         TRY(snni_pack_dataset(&job->table, &job->survey, job->data));
     }
-    job->data->path = path_of(&job->table.data.stream, path);
-    job->data->labels_path = path_of(&job->table.labels.stream, settings->table.labels);
-    return SNN_OK;
+    TRY(find_path(&job->table.data.stream, path, &job->data->path));
+    return find_path(&job->table.labels.stream, settings->table.labels, &job->data->labels_path);
 }
 
 static snn_status load_by(const snn_model *model, bool binds, const char *path, const snn_settings *settings,

@@ -106,8 +106,10 @@ SNN_API snn_status snn_model_load_memory(const void *bytes, size_t size, snn_mod
 SNN_API snn_status snn_model_parse(const char *text, snn_model **model);
 SNN_API snn_status snn_model_compile(const char *net_path, snn_model **model);
 
-/* Replaces the file in one step: if this fails, or the process dies, the old file is whole. A file that some
- * other model is being trained in is left alone, with SNN_ERROR_LOCKED. */
+/* Replaces the file in one step: if this fails, or the process dies, the old file is whole. (A file that no
+ * rename can replace, such as a bind mount, is overwritten while a whole copy lies at PATH.saved-1.) The file
+ * keeps its owner and permissions. A file that some other model is being trained in is left alone, with
+ * SNN_ERROR_LOCKED. */
 SNN_API snn_status snn_model_save(const snn_model *model, const char *path);
 
 /* The same in half the space, for predicting: weights are rounded to fp16, and training state is left out. */
@@ -294,8 +296,8 @@ SNN_API const snn_setting_info *snn_setting_at(size_t index);
 /* ---- Datasets -------------------------------------------------------------------------------------- */
 
 /* Opens a .snnd file, or reads any table: CSV and its kin, IDX or NPY, gzipped or not. "-" is standard
- * input. The rows of a .snnd file stay there, so it may be replaced but not written into while the dataset
- * lives. Those of a table go to a temporary file if they are many. */
+ * input. The rows of a .snnd file stay there, so once it is written into, reading them fails; it may be
+ * replaced. Those of a table go to a temporary file if they are many. */
 SNN_API snn_status snn_dataset_load(const char *path, const snn_settings *settings, snn_dataset **dataset);
 
 /* The same for more data of a model that has columns already: nothing is guessed that the model knows. */
@@ -556,9 +558,14 @@ SNN_API const snn_progress *snn_model_history(const snn_model *model, size_t ind
  * first. */
 SNN_API const snn_progress *snn_model_best(const snn_model *model);
 
-/* Where the data that the model was last trained on lies, and its validation data; or NULL. */
+/* Where the data that the model was last trained on lies, its file of labels, and its validation data; or
+ * NULL. */
 SNN_API const char *snn_model_data_path(const snn_model *model);
+SNN_API const char *snn_model_labels_path(const snn_model *model);
 SNN_API const char *snn_model_valid_path(const snn_model *model);
+
+/* The snn_dataset_checksum() of that data. 0 before training, and once stripped. */
+SNN_API uint64_t snn_model_data_checksum(const snn_model *model);
 
 /* Lists up to `capacity` rows of `data` that were held out of the model's training, spread evenly over all
  * that were. *count is 0 if there are none, or if the model was last trained on other data. */

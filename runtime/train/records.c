@@ -43,6 +43,16 @@ const char *snn_model_data_path(const snn_model *model)
     return checkpoint_of(model)->data_path;
 }
 
+uint64_t snn_model_data_checksum(const snn_model *model)
+{
+    return checkpoint_of(model)->state.data_checksum;
+}
+
+const char *snn_model_labels_path(const snn_model *model)
+{
+    return checkpoint_of(model)->labels_path;
+}
+
 const char *snn_model_valid_path(const snn_model *model)
 {
     return checkpoint_of(model)->valid_path;

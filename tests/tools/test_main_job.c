@@ -188,7 +188,7 @@ TEST(a_model_goes_out_and_comes_back)
     const struct result exported = attempt("snnc export model.snn -o pets.onnx");
     if (exported.status != 0) {
         ASSERT_HAS(exported.err, "built without ONNX");
-        return;
+        test_skip("this snnc has no ONNX");
     }
     run("snnc import pets.onnx && snnrun predict < pets.csv | tail -n +2 > want");
     run("cut -d, -f1,2 pets.csv | snnrun predict pets.snn | tail -n +2 | cmp - want");

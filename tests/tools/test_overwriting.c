@@ -20,7 +20,6 @@ TEST(an_output_never_replaces_an_input_a_model_or_its_data)
         {"snnc convert pets.csv -o model.snn", "holds a model"},
         {"snnc compile x.net -o x.net --force", "is the input"},
         {"snnc strip model.snn -o pets.csv --force", "is no model"},
-        {"snnc export model.snn -o mine.c", "mine.h is a header that snn did not write"},
         {"snnrun predict -o other.csv < other.csv", "is the input"},
         {"snnrun predict -o model.snn < other.csv", "holds a model"},
         {"snnrun predict -o pets.snnd < other.csv", "holds a dataset"},
@@ -29,12 +28,11 @@ TEST(an_output_never_replaces_an_input_a_model_or_its_data)
         {"snnrun train model.snn -q --report model.snn", "holds a model"},
         {"snnrun train model.snn -q --epochs 41 --report pets.csv", "the model's own data"},
         {"snnrun train model.snn -q --epochs 41 --valid other.csv --report other.csv", "is the input"},
-        {"snnrun train model.snn -q --epochs 41 --report other.csv", "is no HTML page"},
+        {"snnrun train model.snn -q --epochs 41 --report other.csv", "was not written by snn"},
         {"snnrun sweep model.snn -q --try seed=1-2 --report pets.snnd", "holds a dataset"},
     };
     train_pets();
     test_write_text("x.net", "input 2\ndense 3 softmax\n");
-    test_write_text("mine.h", "void mine(void);\n");
     run("cp pets.csv other.csv && ln pets.csv hard-link && ln -s pets.csv soft-link && snnc convert "
         "pets.csv");
     run(REMEMBER_FILES);
@@ -75,12 +73,13 @@ TEST(strip_needs_force_to_replace_weights_or_training_that_would_be_lost)
 }
 END_TEST
 
-TEST(answers_for_standard_output_are_appended_where_the_shell_appends)
+TEST(answers_for_a_descriptor_are_appended_where_the_shell_appends)
 {
     train_pets();
-    const char *log =
-        run("echo earlier > log && snnrun predict -o /dev/stdout < pets.csv >> log && cat log").out;
-    ck_assert_uint_eq(count_lines(log), 1 + 1 + 240);
+    run("echo earlier > log && snnrun predict -o /dev/stdout < pets.csv >> log && "
+        "snnrun predict -o /dev/fd/3 < pets.csv 3>> log && snnrun predict -o /proc/self/fd/4 < pets.csv 4>> "
+        "log");
+    ck_assert_uint_eq(count_lines(run("cat log").out), 1 + 3 * (1 + 240));
 }
 END_TEST
 
@@ -100,5 +99,104 @@ TEST(what_is_read_only_is_refused_before_any_training)
     assert_refused("snnrun train .folder/model.snn -q --epochs 50 --json >> .epochs", 1, "Permission denied");
     run("snnrun predict .folder/model.snn < pets.csv && chmod 755 .folder");
     run("test ! -s .epochs && cmp model.snn .folder/model.snn && " COMPARE_FILES);
+}
+END_TEST
+
+TEST(a_file_that_snn_did_not_write_takes_force)
+{
+    static const char *const commands[] = {
+        "snnc export model.snn -o main.c",
+        "snnc export model.snn -o mine.c",
+        "snnrun eval --data pets.csv --report index.html",
+        "snnrun train model.snn -q --report index.html",
+        "snnrun sweep model.snn -q --try seed=1-2 --epochs 1 --report index.html",
+        "snnrun predict --data pets.csv -o other.csv",
+        "snnrun predict --data pets.csv -o packed.gz",
+    };
+    train_pets();
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        test_write_text("main.c", "int main(void) { return 0; }\n");
+        test_write_text("mine.h", "void mine(void);\n");
+        test_write_text("index.html", "<!DOCTYPE html>\n<p>Mine</p>\n");
+        test_write_text("other.csv", "b,a\n1,2\n");
+        run("gzip < main.c > packed.gz && " REMEMBER_FILES " 2> /dev/null || true");
+        assert_refused(commands[i], 2, "--force");
+        run("cksum * 2> /dev/null | cmp - .before && %s --force && %s", commands[i], commands[i]);
+    }
+}
+END_TEST
+
+TEST_EACH(export_replaces_its_own_weights_but_not_another_programs, 2)
+{
+    const char *name = _i ? "net.safetensors" : "net.onnx";
+    train_pets();
+    if (attempt("snnc export model.snn %s", name).status != 0)
+        test_skip("this snnc has no ONNX or safetensors");
+    run("snnc export model.snn %s && sed -i s/snn/own/g %s", name, name);
+    ASSERT_HAS(attempt("snnc export model.snn %s", name).err, "was not written by snn");
+}
+END_TEST
+
+TEST_EACH(answers_never_replace_the_table_behind_the_models_dataset, 2)
+{
+    write_prices("named.csv");
+    run("tail -n +%d named.csv > flats.csv && head -n 5 flats.csv > new.csv", 1 + _i);
+    run("snnc convert flats.csv && snnrun train model.snn " QUICK " && " REMEMBER_FILES);
+    assert_refused("snnrun predict --data new.csv -o flats.csv", 2, "a table of the model's inputs");
+    assert_refused("snnrun predict --data new.csv --keep 1-2 -o flats.csv", 2,
+                   "a table of the model's inputs");
+    run(COMPARE_FILES);
+    run("for time in 1 2; do snnrun predict --data new.csv --keep 1-2 -o answers.csv || exit 1; done");
+}
+END_TEST
+
+TEST(an_empty_input_leaves_the_old_answers)
+{
+    train_pets();
+    run("snnrun predict --data pets.csv -o answers && touch empty && " REMEMBER_FILES);
+    assert_refused("snnrun predict -q --data empty -o answers", 1, "answers stays as it is");
+    assert_refused("snnrun predict -q --as pet -o answers < empty", 1, "answers stays as it is");
+    run(COMPARE_FILES);
+}
+END_TEST
+
+TEST(a_trained_model_takes_the_dataset_beside_it_only_if_that_is_its_own)
+{
+    write_prices("fit.csv");
+    run("snnc convert fit.csv && snnrun train model.snn " QUICK " && snnc strip model.snn -o small.snn");
+    run("mv fit.snnd moved && head -n 50 fit.csv | snnc convert - -o test.snnd && " REMEMBER_FILES);
+    assert_refused("snnrun train model.snn", 1, "fit.snnd, which is gone");
+    assert_refused("snnrun sweep model.snn --try seed=1-2", 1, "fit.snnd, which is gone");
+    assert_refused("snnrun train small.snn", 2, "name the data with --data");
+    ASSERT_HAS(run(COMPARE_FILES " && mv moved test.snnd && snnrun train model.snn").err,
+               "holds the same data");
+}
+END_TEST
+
+TEST(no_notice_ends_up_in_a_file_when_standard_error_is_closed)
+{
+    train_pets();
+    test_write_text("empty.csv", "a,b\n");
+    run("snnrun predict -o open < empty.csv && snnrun predict -o closed < empty.csv 2>&- && cmp open closed");
+    run("snnc convert - -o open.snnd < pets.csv && snnc convert - -o closed.snnd < pets.csv 2>&- && "
+        "cmp open.snnd closed.snnd");
+    assert_refused("snnrun predict --data pets.csv >&-", 1, "cannot write standard output");
+}
+END_TEST
+
+/* The epochs fill the pipe, so the run is still under way when its data changes. */
+TEST_EACH(a_dataset_that_is_overwritten_during_training_is_not_trained_on, 2)
+{
+    write_prices("prices.csv");
+    run("(cat prices.csv; for i in $(seq 200); do tail -n +2 prices.csv; done) | snnc convert - -o "
+        "data.snnd");
+    struct process trainer =
+        start("snnrun train model.snn --hidden none --batch 256 --epochs 200 --patience 0 "
+              "--memory 200K --checkpoint-every 0 --json -q 2> errors");
+    read_line(&trainer);
+    run(_i ? ": > data.snnd" : "dd if=/dev/zero of=data.snnd bs=4k seek=1 count=50 conv=notrunc");
+    ck_assert_int_eq(finish(&trainer), 1);
+    ASSERT_HAS(run("cat errors").out, "while it was being read");
+    run("snnrun predict --data prices.csv");
 }
 END_TEST

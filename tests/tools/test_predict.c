@@ -130,16 +130,18 @@ TEST(a_reader_that_leaves_ends_it_in_silence)
 }
 END_TEST
 
-TEST(an_interrupt_leaves_the_old_answers_and_no_draft)
+TEST_EACH(an_interrupt_or_a_kill_leaves_the_old_answers_and_no_draft, 2)
 {
+    const int signal = _i ? SIGKILL : SIGINT;
     train_pets();
-    test_write_text("answers", "old\n");
-    struct process predictor = start("snnrun predict -o answers");
+    run("mkdir out && echo old > out/answers");
+    struct process predictor = start("snnrun predict -o out/answers");
     fputs("0.6,0.8\n", predictor.in);
-    run("until grep -qs cat answers.*; do sleep 0.01; done");
-    kill(predictor.id, SIGINT);
-    ck_assert_int_eq(finish(&predictor), 128 + SIGINT);
-    ck_assert_str_eq(run("cat answers*").out, "old\n");
+    run("until find /proc/%d/fd -lname \"$PWD/out/*\" -exec cat {} + | grep -q cat; do sleep 0.01; done",
+        predictor.id);
+    kill(predictor.id, signal);
+    ck_assert_int_eq(finish(&predictor), 128 + signal);
+    ck_assert_str_eq(run("ls -A out && cat out/answers").out, "answers\nold\n");
 }
 END_TEST
 

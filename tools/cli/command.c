@@ -1,11 +1,14 @@
 #define ARGPARSE_IMPLEMENTATION
 #include "tools/cli/command.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tools/cli/interrupt.h"
+#include "tools/cli/output.h"
 #include "tools/cli/text.h"
 
 enum { EXIT_WRONG_CALL = 2, EXIT_SIGNALLED = 128 };
@@ -195,6 +198,10 @@ static snn_status run_command(const struct tool *tool, const struct command *com
         printf("Usage: %s %s %s\n\n%s.\n", tool->name, command->name, command->usage, command->summary);
         argparse_print_help(&call.parser, stdout);
     } else if (status == SNN_OK) {
+        const char *const inputs[] = {call.operand, call_flag(&call, "data", NULL),
+                                      call_flag(&call, "valid", NULL), call_flag(&call, "labels", NULL)};
+        for (size_t i = 0; i < COUNT_OF(inputs); i++)
+            keep_outputs_as_private_as(inputs[i]);
         status = command->run(&call);
     }
     snn_settings_free(call.settings);
@@ -227,8 +234,18 @@ static snn_status dispatch(const struct tool *tool, const char *name, int count,
     return refuse(SNN_ERROR_ARGUMENT, "there is no command \"%s\" (see %s --help)", name, tool->name);
 }
 
+/* The first file to be opened would take the number of a closed stream, and get what is printed there. The
+ * stand-in is open the wrong way, so that using the stream still fails. */
+static void fill_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
 int tool_main(const struct tool *tool, int argc, char **argv)
 {
+    fill_closed_streams();
     /* Past a limit on the size of files, a write should fail like any other, not kill the process. */
     signal(SIGXFSZ, SIG_IGN);
     if (argc < 2) {

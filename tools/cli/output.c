@@ -1,12 +1,12 @@
 #include "tools/cli/output.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "format/os/access.h"
 #include "tools/cli/interrupt.h"
 #include "tools/cli/text.h"
 
@@ -43,15 +43,45 @@ bool has_contents(const char *path)
     return path && stat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_size > 0;
 }
 
-bool first_line_has(const char *path, const char *words)
+/* Up to a kilobyte from the start of a file, or from its end. */
+struct excerpt {
+    char bytes[1024];
+    size_t size;
+};
+
+static struct excerpt read_excerpt(const char *path, bool from_end)
 {
-    char line[128];
-    FILE *file = fopen(path, "r");
+    struct excerpt excerpt = {0};
+    FILE *file = fopen(path, "rb");
     if (!file)
-        return false;
-    const bool found = fgets(line, sizeof line, file) && strstr(line, words);
+        return excerpt;
+    if (from_end)
+        fseek(file, -(long)sizeof excerpt.bytes, SEEK_END); /* a shorter file stays at its start */
+    excerpt.size = fread(excerpt.bytes, 1, sizeof excerpt.bytes, file);
     fclose(file);
-    return found;
+    return excerpt;
+}
+
+bool would_be_replaced(const char *path)
+{
+    struct place place;
+    return has_contents(path) && snni_place_find(path, &place) == 0 && !place.stream;
+}
+
+bool is_binary(const char *path)
+{
+    const struct excerpt start = read_excerpt(path, false);
+    return memchr(start.bytes, '\0', start.size);
+}
+
+snn_status check_own_output(const struct call *call, const char *path, struct signature signature)
+{
+    if (!would_be_replaced(path) || call_switch(call, "force"))
+        return SNN_OK;
+    const struct excerpt excerpt = read_excerpt(path, signature.at_end);
+    if (memmem(excerpt.bytes, excerpt.size, signature.words, strlen(signature.words)))
+        return SNN_OK;
+    return refuse_without_force(path, "was not written by snn");
 }
 
 snn_file_kind kind_of_file(const char *path)
@@ -63,6 +93,17 @@ snn_file_kind kind_of_file(const char *path)
 snn_status refuse_output(const char *path, const char *what)
 {
     return refuse(SNN_ERROR_ARGUMENT, "%s %s, and would be lost; name another output", path, what);
+}
+
+snn_status refuse_without_force(const char *path, const char *what)
+{
+    return refuse(SNN_ERROR_ARGUMENT, "%s %s, and would be lost; --force replaces it", path, what);
+}
+
+void keep_outputs_as_private_as(const char *path)
+{
+    if (path)
+        snni_os_keep_as_private_as(path);
 }
 
 snn_status check_not_input(const struct call *call, const char *path)
@@ -84,60 +125,65 @@ snn_status check_output(const struct call *call, const char *path, const snn_mod
         return refuse_output(path, kind == SNN_FILE_MODEL ? "holds a model" : "holds a dataset");
     const snn_status status = check_not_input(call, path);
     if (status == SNN_OK && model &&
-        (same_file(path, snn_model_data_path(model)) || same_file(path, snn_model_valid_path(model))))
+        (same_file(path, snn_model_data_path(model)) || same_file(path, snn_model_valid_path(model)) ||
+         same_file(path, snn_model_labels_path(model))))
         return refuse_output(path, "is the model's own data");
     return status;
 }
 
-/* The draft lies beside the file that a link leads to, and takes on that file's permissions. */
-static FILE *open_draft(struct output *output, const struct stat *old)
+static snn_status cannot_write(const char *name, int error)
 {
-    if (!realpath(output->name, output->path.text))
-        snprintf(output->path.text, PATH_MAX, "%s", output->name);
-    if (snprintf(output->draft.text, PATH_MAX, "%s.%d.part", output->path.text, (int)getpid()) >= PATH_MAX) {
-        errno = ENAMETOOLONG;
-        return NULL;
-    }
-    FILE *file = fopen(output->draft.text, "wx");
-    if (file)
-        remove_on_interrupt(output->draft.text);
-    if (file && old)
-        fchmod(fileno(file), old->st_mode & ACCESSPERMS);
-    return file;
+    return error ? refuse(SNN_ERROR_IO, "cannot write %s: %s", name, strerror(error)) : SNN_OK;
 }
 
-/* To replace the file behind /dev/stdout would lose what a shell has appended to it. */
-static bool is_standard_output(const char *path)
-{
-    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/fd/1") == 0;
-}
-
-/* A rename would ignore that the file is read-only. */
 snn_status check_writable(const char *path)
 {
-    struct path folder;
-    snprintf(folder.text, sizeof folder.text, "%s", path);
-    if (is_standard_output(path) || access(path, W_OK) == 0 ||
-        (errno == ENOENT && access(dirname(folder.text), W_OK) == 0))
+    if (strcmp(path, "-") == 0)
         return SNN_OK;
-    return refuse(SNN_ERROR_IO, "cannot write %s: %s", path, strerror(errno));
+    struct draft draft;
+    const int error = snni_os_draft_open(&draft, path);
+    snni_sidecar_remove(&draft.file);
+    return cannot_write(path, error);
+}
+
+/* A stream is written as the results come, and has no draft. */
+static int open_descriptor(struct draft *draft, const char *path, int *descriptor)
+{
+    int error = snni_place_find(path, &draft->target);
+    if (!error && draft->target.stream)
+        return snni_os_open_stream(&draft->target, descriptor);
+    error = snni_os_draft_open(draft, path);
+    if (!error && draft->file.path[0])
+        remove_on_interrupt(draft->file.path);
+    return error ? error : snni_os_duplicate(draft->file.descriptor, descriptor);
 }
 
 snn_status output_open(struct output *output, const char *path)
 {
-    if (!path || is_standard_output(path)) {
-        *output = (struct output){.file = stdout, .name = "standard output"};
+    const bool standard = !path || strcmp(path, "-") == 0;
+    *output = (struct output){
+        standard ? stdout : NULL, standard ? "standard output" : path, {.file.descriptor = -1}};
+    if (standard)
         return SNN_OK;
+    int descriptor = -1, error = open_descriptor(&output->draft, path, &descriptor);
+    if (!error && !(output->file = fdopen(descriptor, "w"))) {
+        error = errno;
+        close(descriptor);
     }
-    *output = (struct output){.name = path};
-    const snn_status status = check_writable(path);
-    if (status != SNN_OK)
-        return status;
-    struct stat old;
-    const bool exists = stat(path, &old) == 0;
-    output->file =
-        exists && !S_ISREG(old.st_mode) ? fopen(path, "w") : open_draft(output, exists ? &old : NULL);
-    return output->file ? SNN_OK : refuse(SNN_ERROR_IO, "cannot write %s: %s", path, strerror(errno));
+    if (error)
+        snni_sidecar_remove(&output->draft.file);
+    return cannot_write(path, error);
+}
+
+static snn_status commit(struct output *output)
+{
+    int error = snni_os_draft_sync(&output->draft);
+    if (!error)
+        error = snni_os_draft_commit(&output->draft, NULL);
+    if (error && output->draft.rescue[0])
+        return refuse(SNN_ERROR_IO, "cannot write %s: %s; it is saved as %s instead", output->name,
+                      strerror(error), output->draft.rescue);
+    return cannot_write(output->name, error);
 }
 
 snn_status output_close(struct output *output, snn_status status)
@@ -146,15 +192,10 @@ snn_status output_close(struct output *output, snn_status status)
         return status;
     if (status == SNN_OK)
         status = flush_results(output->file, output->name);
-
-    const char *draft = output->draft.text;
-    if (*draft) {
-        if (status == SNN_OK && (fsync(fileno(output->file)) != 0 || rename(draft, output->path.text) != 0))
-            status = refuse(SNN_ERROR_IO, "cannot write %s: %s", output->name, strerror(errno));
-        if (status != SNN_OK)
-            unlink(draft);
-        remove_on_interrupt(NULL);
-    }
+    if (status == SNN_OK && output->draft.file.descriptor >= 0)
+        status = commit(output);
+    remove_on_interrupt(NULL);
+    snni_sidecar_remove(&output->draft.file);
     if (output->file != stdout)
         fclose(output->file);
     output->file = NULL;

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "format/os/draft.h"
 #include "tools/cli/command.h"
 
 struct path {
@@ -21,13 +22,29 @@ bool same_file(const char *path, const char *other_path);
 /* Whether `path`, which may be NULL, is a regular file with something in it to lose. */
 bool has_contents(const char *path);
 
-bool first_line_has(const char *path, const char *words);
+/* The same, but not behind /dev/fd/N, where an output is appended. */
+bool would_be_replaced(const char *path);
+
+bool is_binary(const char *path);
 
 /* SNN_FILE_OTHER for a file that cannot be read. */
 snn_file_kind kind_of_file(const char *path);
 
 /* `what` says why `path` is worth keeping: "is the input". */
 snn_status refuse_output(const char *path, const char *what);
+snn_status refuse_without_force(const char *path, const char *what);
+
+/* Words near the start or the end of a file, by which snn knows that it wrote it. */
+struct signature {
+    const char *words;
+    bool at_end;
+};
+
+/* Refuses an output that holds something without the signature, unless the call has --force. */
+snn_status check_own_output(const struct call *call, const char *path, struct signature signature);
+
+/* From now on, whoever cannot read the file at `path`, which may be NULL, can read no new file either. */
+void keep_outputs_as_private_as(const char *path);
 
 /* Refuses an output that the call reads, under any name. */
 snn_status check_not_input(const struct call *call, const char *path);
@@ -40,8 +57,8 @@ snn_status check_writable(const char *path);
 
 struct output {
     FILE *file;
-    const char *name;        /* for messages */
-    struct path path, draft; /* both empty where `file` is written directly */
+    const char *name;   /* for messages */
+    struct draft draft; /* not open where `file` is written directly */
 };
 
 /* NULL and "-" mean standard output. A regular file is only replaced by output_close(). */

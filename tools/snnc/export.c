@@ -6,25 +6,33 @@
 #include "tools/snnc/commands.h"
 #include "tools/snnc/exchange.h"
 
-/* The user did not name the header, so only one that an export wrote may be replaced. */
-static snn_status export_c(const snn_model *model, const char *path, const snn_settings *settings)
+static const struct signature C_SIGNATURE = {.words = "/* A neural network, exported by snn"},
+                              ONNX_SIGNATURE = {.words = "\x12\x03snn" /* the field producer_name */},
+                              SAFETENSORS_SIGNATURE = {.words = "\"snn."};
+
+static snn_status export_c(const struct call *call, const snn_model *model, const char *path)
 {
     struct path header;
     snprintf(header.text, sizeof header.text, "%.*sh", (int)strlen(path) - 1, path);
-    if (has_contents(header.text) && !first_line_has(header.text, "exported by snn"))
-        return refuse_output(header.text, "is a header that snn did not write");
-    return snn_export_c(model, path, settings);
+    snn_status status = check_own_output(call, path, C_SIGNATURE);
+    if (status == SNN_OK)
+        status = check_output(call, header.text, model);
+    if (status == SNN_OK)
+        status = check_own_output(call, header.text, C_SIGNATURE);
+    return status == SNN_OK ? snn_export_c(model, path, call->settings) : status;
 }
 
-static snn_status write_as_named(const snn_model *model, const char *path, const snn_settings *settings)
+static snn_status write_as_named(const struct call *call, const snn_model *model, const char *path)
 {
     if (ends_with(path, ".c"))
-        return export_c(model, path, settings);
-    if (ends_with(path, ".onnx"))
-        return IF_EXCHANGE(snn_export_onnx(model, path, settings));
-    if (ends_with(path, ".safetensors"))
-        return IF_EXCHANGE(snn_export_safetensors(model, path, settings));
-    return refuse(SNN_ERROR_ARGUMENT, "%s names no format: end it in .onnx, .safetensors or .c", path);
+        return export_c(call, model, path);
+    const bool onnx = ends_with(path, ".onnx");
+    if (!onnx && !ends_with(path, ".safetensors"))
+        return refuse(SNN_ERROR_ARGUMENT, "%s names no format: end it in .onnx, .safetensors or .c", path);
+    const snn_status status = check_own_output(call, path, onnx ? ONNX_SIGNATURE : SAFETENSORS_SIGNATURE);
+    if (status != SNN_OK)
+        return status;
+    return IF_EXCHANGE((onnx ? snn_export_onnx : snn_export_safetensors)(model, path, call->settings));
 }
 
 static snn_status export_model(const struct call *call)
@@ -38,7 +46,7 @@ static snn_status export_model(const struct call *call)
     if (status == SNN_OK)
         status = snn_model_load(call->operand, &model);
     if (status == SNN_OK)
-        status = write_as_named(model, path, call->settings);
+        status = write_as_named(call, model, path);
     if (status == SNN_OK) {
         say("wrote %s%s", path, ends_with(path, ".c") ? " and its header" : "");
         print_written(call, path, true);
@@ -52,6 +60,7 @@ static const argparse_flag flags[] = {
      .letter = 'o',
      .type = "FILE",
      .help = "NAME.onnx, NAME.safetensors, or NAME.c with its NAME.h"},
+    {.name = "force", .help = "replace the file, even if snn did not write it"},
     {0},
 };
 

@@ -112,6 +112,7 @@ static snn_status eval(const struct call *call)
 static const argparse_flag flags[] = {
     {.name = "data", .type = "FILE", .help = "a dataset or a table, with its target"},
     {.name = "report", .type = "FILE", .help = "write a page of charts, scores and the worst rows, as HTML"},
+    FORCE_REPORT_FLAG,
     {0},
 };
 

@@ -4,6 +4,7 @@
 
 #include "tools/cli/output.h"
 #include "tools/cli/text.h"
+#include "tools/snnrun/answer_file.h"
 #include "tools/snnrun/answers.h"
 #include "tools/snnrun/commands.h"
 #include "tools/snnrun/sample.h"
@@ -44,7 +45,7 @@ static snn_status answer_table(const struct call *call, const snn_model *model, 
     struct output output = {0};
     struct answers answers = {0};
 
-    snn_status status = check_output(call, output_path, model);
+    snn_status status = check_answer_file(call, output_path, model);
     if (status == SNN_OK)
         status = snn_predictor_create(model, call->settings, &predictor);
     if (status == SNN_OK)
@@ -55,6 +56,8 @@ static snn_status answer_table(const struct call *call, const snn_model *model, 
         status = answers_begin(&answers, call, model, reader, output.file);
     if (status == SNN_OK)
         status = answer_rows(reader, predictor, &answers, &output);
+    if (status == SNN_OK)
+        status = check_not_erased(output_path, reader, answers.rows);
     status = output_close(&output, status);
     if (status == SNN_OK && output_path)
         say("wrote %s to %s", format_counted(answers.rows, "answer").text, output.name);
@@ -83,6 +86,7 @@ static snn_status predict(const struct call *call)
 static const argparse_flag flags[] = {
     {.name = "data", .type = "FILE", .help = "a dataset or a table, if not standard input"},
     {.name = "output", .letter = 'o', .type = "FILE", .help = "where to write, if not to standard output"},
+    {.name = "force", .help = "let -o replace a binary file, or a table of the model's inputs"},
     {.name = "probabilities", .help = "append a column for each class"},
     {.name = "raw", .help = "print only the numbers that the network returns"},
     {.name = "keep", .type = "COLS", .help = "copy these columns of the input, in front"},

@@ -114,6 +114,7 @@ static const argparse_flag flags[] = {
      .most = COUNT_OF(tries)},
     TRAINING_DATA_FLAGS,
     {.name = "report", .type = "FILE", .help = "write a page on the trials and on the best of them, as HTML"},
+    FORCE_REPORT_FLAG,
     {0},
 };
 

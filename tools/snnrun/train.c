@@ -74,6 +74,7 @@ static snn_status train(const struct call *call)
 static const argparse_flag flags[] = {
     TRAINING_DATA_FLAGS,
     {.name = "report", .type = "FILE", .help = "write a page of charts, scores and the worst rows, as HTML"},
+    FORCE_REPORT_FLAG,
     {0},
 };
 

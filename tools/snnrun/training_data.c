@@ -17,8 +17,29 @@ static const char *entry_name(const void *entries, size_t index)
     return ((struct dirent *const *)entries)[index]->d_name;
 }
 
-/* Takes the only .snnd file in the model's folder. `lost` is the model's last data, if it had any. */
-static snn_status find_beside(const char *model_path, const char *lost, struct path *path)
+bool is_training_data(const snn_model *model, const char *path)
+{
+    snn_dataset *data = NULL;
+    const bool same = snn_model_data_checksum(model) &&
+                      snn_dataset_load_for(model, path, NULL, &data) == SNN_OK &&
+                      snn_dataset_checksum(data) == snn_model_data_checksum(model);
+    snn_dataset_free(data);
+    return same;
+}
+
+static snn_status refuse_to_guess(const char *model_path, const snn_model *model)
+{
+    const char *lost = snn_model_data_path(model);
+    if (lost)
+        return refuse(SNN_ERROR_IO, "%s was trained on %s, which is gone; name the data with --data FILE",
+                      model_path, lost);
+    return refuse(SNN_ERROR_ARGUMENT,
+                  "%s is trained, and does not say on what; name the data with --data FILE", model_path);
+}
+
+/* Takes the only .snnd file in the model's folder. For a trained model, that could as well be its test set,
+ * so it must hold the very data that the model knows. */
+static snn_status find_beside(const char *model_path, const snn_model *model, struct path *path)
 {
     const char *slash = strrchr(model_path, '/');
     const int folder_length = slash ? (int)(slash + 1 - model_path) : 0;
@@ -29,14 +50,14 @@ static snn_status find_beside(const char *model_path, const char *lost, struct p
     snn_status status = SNN_OK;
     if (count == 1)
         snprintf(path->text, PATH_MAX, "%.*s%s", folder_length, model_path, entries[0]->d_name);
-    else if (lost)
-        status = refuse(SNN_ERROR_IO, "%s was trained on %s, which is gone; name the data with --data FILE",
-                        model_path, lost);
+    if (model && snn_model_trained(model))
+        status =
+            count == 1 && is_training_data(model, path->text) ? SNN_OK : refuse_to_guess(model_path, model);
     else if (count > 1)
         status =
             refuse(SNN_ERROR_ARGUMENT, "there are %d datasets beside %s (%s); choose one with --data FILE",
                    count, model_path, format_names(entry_name, entries, (size_t)count).text);
-    else
+    else if (count < 1)
         status =
             refuse(SNN_ERROR_ARGUMENT,
                    "there is no .snnd file beside %s; make one with \"snnc convert TABLE\", or name a table "
@@ -56,9 +77,9 @@ static snn_status find_data(const struct call *call, const snn_model *model, str
         snprintf(path->text, PATH_MAX, "%s", given ? given : last);
         return SNN_OK;
     }
-    const snn_status status = find_beside(call->operand, last, path);
+    const snn_status status = find_beside(call->operand, model, path);
     if (status == SNN_OK && last)
-        say("%s is gone, so the data is %s, the only dataset beside the model", last, path->text);
+        say("%s is gone, but %s holds the same data", last, path->text);
     return status;
 }
 
@@ -132,6 +153,8 @@ snn_status training_data_load(const struct call *call, const snn_model *model, e
         snprintf(found->valid_path.text, PATH_MAX, "%s", valid);
         status = load_valid(call, found);
     }
+    keep_outputs_as_private_as(found->path.text);
+    keep_outputs_as_private_as(valid);
     return status;
 }
 

@@ -24,6 +24,9 @@ enum model_columns {
     COLUMNS_ANEW,     /* keeping only the model's target and what it left out */
 };
 
+/* Whether the table or dataset at `path` holds the very rows that the model was last trained on. */
+bool is_training_data(const snn_model *model, const char *path);
+
 /* Whether the call says what any column is. */
 bool has_column_flags(const struct call *call);
 

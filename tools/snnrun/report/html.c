@@ -96,7 +96,7 @@ void html_begin_page(FILE *out, const char *title)
 
 void html_end_page(FILE *out)
 {
-    fprintf(out, "<footer>Made by snn %s.</footer>\n</body>\n</html>\n", snn_version());
+    fprintf(out, HTML_SIGNATURE "%s.</footer>\n</body>\n</html>\n", snn_version());
 }
 
 void html_begin_section(FILE *out, const char *heading, bool wide)

@@ -4,6 +4,9 @@
 
 #include "tools/cli/grid.h"
 
+/* Near the end of every page. A report replaces only a file that has it. */
+#define HTML_SIGNATURE "<footer>Made by snn "
+
 void html_text(FILE *out, const char *text);
 
 /* `opening` is a tag's name and its attributes: `p class="note"`. */

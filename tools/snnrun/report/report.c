@@ -1,6 +1,7 @@
 #include "tools/snnrun/report/report.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "tools/cli/output.h"
 #include "tools/cli/summary.h"
@@ -88,18 +89,12 @@ static void write_page(FILE *out, const struct call *call, const struct report *
     html_end_page(out);
 }
 
-static bool is_page(const char *path)
-{
-    return ends_with(path, ".html") || ends_with(path, ".htm") || first_line_has(path, "<!DOCTYPE html>");
-}
-
 snn_status check_report(const struct call *call, const char *path, const snn_model *model)
 {
-    const snn_status status = check_output(call, path, model);
-    if (status != SNN_OK || !path)
-        return status;
-    return has_contents(path) && !is_page(path) ? refuse_output(path, "is no HTML page")
-                                                : check_writable(path);
+    snn_status status = check_output(call, path, model);
+    if (status == SNN_OK)
+        status = check_own_output(call, path, (struct signature){HTML_SIGNATURE, .at_end = true});
+    return status == SNN_OK && path ? check_writable(path) : status;
 }
 
 snn_status write_report(const struct call *call, const struct report *report)
@@ -117,6 +112,13 @@ snn_status write_report(const struct call *call, const struct report *report)
     return status;
 }
 
+/* A page is passed around, so it shows a folder only if the user typed one. */
+static const char *shown_path(const struct call *call, const char *flag, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return call_flag(call, flag, slash ? slash + 1 : path);
+}
+
 /* Scores the rows that validated the run, or for want of any, those that it trained on. */
 snn_status report_run(const struct call *call, const snn_model *model, const snn_sweep *sweep,
                       const struct training_data *found)
@@ -124,7 +126,8 @@ snn_status report_run(const struct call *call, const snn_model *model, const snn
     struct report report = {.model = model,
                             .sweep = sweep,
                             .data = found->valid ? found->valid : found->data,
-                            .data_path = found->valid ? found->valid_path.text : found->path.text,
+                            .data_path = found->valid ? shown_path(call, "valid", found->valid_path.text)
+                                                      : shown_path(call, "data", found->path.text),
                             .row_kind = found->valid ? "validation row" : "training row"};
     snn_scores *scores = NULL;
     snn_status status = snn_evaluate_held_out(model, report.data, call->settings, &scores);

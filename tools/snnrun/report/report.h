@@ -4,6 +4,10 @@
 
 #include "tools/snnrun/training_data.h"
 
+/* clang-format off */
+#define FORCE_REPORT_FLAG {.name = "force", .help = "let --report replace a file that snn did not write"}
+/* clang-format on */
+
 struct report {
     const snn_model *model;
     const snn_dataset *data;
