@@ -155,8 +155,7 @@ static snn_status link_all(struct links *links, const struct schema *schema, con
     return SNN_OK;
 }
 
-void snni_notice_dim_pixels(const struct schema *schema, const double *row, const char *file,
-                            const snn_settings *settings)
+snn_status snni_check_pixels(const struct schema *schema, const double *row, const char *file)
 {
     bool dim = schema->feature_count == schema->column_count, fractions = false;
     for (uint32_t i = 0; dim && i < schema->op_count; i++) {
@@ -164,11 +163,11 @@ void snni_notice_dim_pixels(const struct schema *schema, const double *row, cons
         fractions |= row[i] != floor(row[i]);
     }
     if (dim && fractions)
-        snni_notice(
-            settings,
-            "the pixels of %s look like fractions of 1, but the model has learnt from 0 to 255, so it "
-            "will take them for black; multiply them by 255",
-            file);
+        return snni_fail(SNN_ERROR_MISMATCH,
+                         "the pixels of %s are fractions of 1, but the model has learnt from 0 to 255, so it "
+                         "would take them for black; multiply them by 255",
+                         file);
+    return SNN_OK;
 }
 
 void snni_notice_lost_weights(const struct columns *columns, const struct schema *schema,
@@ -205,13 +204,12 @@ static snn_status read_rows(const struct links *links, size_t first, size_t rows
     return snni_scan_close(&scan);
 }
 
-static snn_status look_at_first_row(const struct links *links, const struct schema *schema,
-                                    const snn_settings *settings)
+static snn_status check_first_row(const struct links *links, const struct schema *schema)
 {
     double *row = snni_allocate(links->inputs, sizeof *row);
-    const snn_status status = row ? read_rows(links, 0, 1, row, NULL) : SNN_ERROR_MEMORY;
+    snn_status status = row ? read_rows(links, 0, 1, row, NULL) : SNN_ERROR_MEMORY;
     if (status == SNN_OK)
-        snni_notice_dim_pixels(schema, row, links->data->columns.file, settings);
+        status = snni_check_pixels(schema, row, links->data->columns.file);
     free(row);
     return status;
 }
@@ -229,7 +227,7 @@ snn_status snni_links_create(const snn_dataset *data, const struct schema *schem
     if (status == SNN_OK)
         status = link_all(links, &wanted, &match, settings);
     if (status == SNN_OK && settings && data->rows)
-        status = look_at_first_row(links, schema, settings);
+        status = check_first_row(links, schema);
     free(match.inputs);
     return status;
 }

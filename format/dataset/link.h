@@ -39,9 +39,8 @@ static inline double linked_value(const struct link *link, const struct record *
 void snni_links_read(const struct links *links, const struct record *record, uint32_t first, uint32_t count,
                      double *values);
 
-/* Says so if the first row of `file` has pixels that were divided by 255 already. */
-void snni_notice_dim_pixels(const struct schema *schema, const double *row, const char *file,
-                            const snn_settings *settings);
+/* Fails if a row of `file` has pixels that were divided by 255 already. */
+snn_status snni_check_pixels(const struct schema *schema, const double *row, const char *file);
 
 /* Says so if the model was trained with weights of rows, and these columns have none. */
 void snni_notice_lost_weights(const struct columns *columns, const struct schema *schema,

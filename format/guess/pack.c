@@ -73,7 +73,7 @@ static snn_status pack_cell(const struct packing *job, uint32_t index, uint8_t *
     const struct column *column = &job->data->columns.at[index];
     const struct tally *tally = &job->survey->tallies[index];
     struct cell cell;
-    snni_table_cell(job->table, index, job->survey->requests[index].conventions, &cell);
+    survey_cell(job->survey, job->table, index, &cell);
     double value = cell.value + 0.0; /* -0 is 0 */
     if (has_categories(column) && cell.kind != CELL_MISSING) {
         const struct entry *entry = snni_dictionary_find(&tally->values, &cell);

@@ -14,9 +14,10 @@
 
 struct input {
     struct lexicon categories;
-    unsigned shows;   /* conventions, so far */
-    unsigned assumed; /* conventions on which a value that was given depends */
-    bool filled;      /* some row has had a value */
+    unsigned shows;      /* conventions, so far */
+    unsigned assumed;    /* conventions on which a value that was given depends */
+    bool filled;         /* some row has had a value */
+    bool counts_percent; /* a number without its % was too large to be a fraction */
     bool told_loose, told_new;
 };
 
@@ -169,13 +170,18 @@ static double read_category(snn_reader *reader, uint32_t index, const struct cel
 }
 
 /* What is wrong with a cell where the model takes a number, or NULL. */
-static const char *judge_number(const struct schema_column *column, const struct cell *cell)
+static const char *judge_number(struct input *input, const struct schema_column *column,
+                                const struct cell *cell)
 {
     const bool money = *cell->unit == '$' || !strcmp(cell->unit, "€") || !strcmp(cell->unit, "£");
     if (cell->kind == CELL_TEXT || (cell->kind == CELL_QUANTITY && !*column->unit && !money))
         return "is not a number, which the model takes here";
     if (cell->kind == CELL_QUANTITY && *column->unit && strcmp(cell->unit, column->unit) != 0)
         return "is in another unit than the model was trained on";
+    const double bare = cell->kind == CELL_NUMBER && !strcmp(column->unit, "%") ? fabs(cell->value) : 0;
+    input->counts_percent |= bare > 1;
+    if (bare > 0 && bare < 1 && !input->counts_percent)
+        return PERCENT_OR_FRACTION;
     return cell->ambiguous ? snni_ambiguity_message(cell->needs) : NULL;
 }
 
@@ -192,7 +198,7 @@ static snn_status read_value(snn_reader *reader, uint32_t index, double *value)
         *value = cell.kind == CELL_MISSING ? NAN : read_category(reader, index, &cell);
         return SNN_OK;
     }
-    const char *complaint = judge_number(known, &cell);
+    const char *complaint = judge_number(input, known, &cell);
     reader->misread = !complaint && cell.shows & ~prefer_conventions(input->assumed, cell.shows);
     if (reader->misread)
         complaint =
@@ -284,9 +290,7 @@ static snn_status read_values(snn_reader *reader, double *values)
         values[i] = bytes[reader->match.inputs[i]];
     for (uint32_t i = 0; !bytes && i < count; i++)
         TRY(read_value(reader, i, &values[i]));
-    if (reader->row == 0)
-        snni_notice_dim_pixels(&reader->schema, values, reader->columns->file, reader->settings);
-    return SNN_OK;
+    return bytes ? SNN_OK : snni_check_pixels(&reader->schema, values, reader->columns->file);
 }
 
 static snn_status give_row(snn_reader *reader, struct given_row row, bool has_cells)

@@ -199,6 +199,7 @@ static snn_status adopt_roles(const struct settling *job, const struct schema *s
         const struct schema_column *input = snni_schema_column(schema, i);
         TRY(adopt_column(job, match->inputs[i], ROLE_INPUT, input->category_count, input->categories,
                          input->category_count));
+        memcpy(job->columns->at[match->inputs[i]].unit, input->unit, UNIT_SIZE);
     }
     for (uint32_t i = 0; i < match->target_count; i++) {
         const bool classes =
@@ -246,6 +247,19 @@ static snn_status follow_model(const struct settling *job)
     return status;
 }
 
+/* Among classes that are numbers, "-" and "." are missing, unless the model has such a class. */
+static snn_status settle_numbered_classes(const struct settling *job, uint32_t target)
+{
+    const struct schema *schema = job->table->schema;
+    const uint64_t *counts = job->survey->tallies[target].counts;
+    struct request *request = &job->survey->requests[target];
+    request->numbered =
+        counts[CELL_VAGUE] && !request->literal && snni_guess_kind(job->survey, target) == COLUMN_NUMBER;
+    for (uint32_t i = 0; schema && schema->classes && i < schema->class_count; i++)
+        request->numbered &= snni_cell_of_name(schema->classes[i]).kind == CELL_NUMBER;
+    return request->numbered ? snni_survey_run(job->survey, job->table) : SNN_OK;
+}
+
 snn_status snni_roles_settle(struct table *table, struct survey *survey, snn_dataset *data)
 {
     const struct settling job = {table, &table->columns, survey, data, &table->settings->table};
@@ -266,6 +280,8 @@ snn_status snni_roles_settle(struct table *table, struct survey *survey, snn_dat
         const bool classes = column->role == ROLE_TARGET && data->task == SNN_TASK_CLASSIFY;
         if ((column->role == ROLE_TARGET || column->role == ROLE_WEIGHT) && classes != has_categories(column))
             column->kind = classes ? COLUMN_CATEGORY : COLUMN_NUMBER;
+        if (classes)
+            TRY(settle_numbered_classes(&job, i));
     }
     TRY(complete_lists(&job));
     return snni_roles_store(table, survey, data);

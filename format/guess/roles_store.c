@@ -1,6 +1,7 @@
 /* Checks that each column holds what its kind says, and chooses the narrowest form that keeps its values. */
 #include <float.h>
 
+#include "format/base/number.h"
 #include "format/guess/guess.h"
 #include "format/guess/roles.h"
 #include "format/read/text.h"
@@ -34,6 +35,11 @@ static snn_status check_numbers(const struct table *table, const struct survey *
         return snni_table_refuse(table, index, &tally->quantity,
                                  "is in another unit than those above it; mend it, or pass --categorical or "
                                  "--drop for this column");
+    const bool percent = !strcmp(*tally->unit ? tally->unit : column->unit, "%");
+    if (percent && tally->fractional && tally->largest_bare > 0 && tally->largest_bare <= 1)
+        return snni_fail(SNN_ERROR_DATA, "%s of %s: %s %s", snni_column_title(&table->columns, index).text,
+                         table->columns.file, snni_number_text(tally->largest_bare, 0).text,
+                         PERCENT_OR_FRACTION);
     if (counts[CELL_DATE] && counts[CELL_NUMBER])
         return snni_table_refuse(
             table, index, &tally->date,
@@ -93,10 +99,11 @@ static snn_status store_column(struct table *table, struct survey *survey, uint3
     const bool incomplete = column->missing && column->role == ROLE_INPUT;
     if (!has_categories(column)) {
         column->size = size_of_numbers(tally, incomplete);
+        TRY(check_numbers(table, survey, index));
         memcpy(column->unit, tally->unit, UNIT_SIZE);
         if (column->role == ROLE_TARGET && tally->zoned)
             memcpy(column->unit, ZONED_UNIT, sizeof ZONED_UNIT);
-        return check_numbers(table, survey, index);
+        return SNN_OK;
     }
     TRY(check_classes(table, survey, index));
     TRY(snni_dictionary_list(&tally->values, survey->requests[index].literal ? NULL : snni_fold,

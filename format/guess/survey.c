@@ -143,12 +143,14 @@ static snn_status tally_cell(struct survey *survey, const struct table *table, u
     struct tally *tally = &survey->tallies[column];
     const struct request *request = &survey->requests[column];
     struct cell cell;
-    snni_table_cell(table, column, request->conventions, &cell);
+    survey_cell(survey, table, column, &cell);
     tally->counts[cell.kind]++;
     tally->shows |= cell.shows;
     tally->needs |= cell.needs;
     if (!isnan(cell.value))
         tally_value(tally, cell.value, survey->rows);
+    if (cell.kind == CELL_NUMBER && fabs(cell.value) > tally->largest_bare)
+        tally->largest_bare = fabs(cell.value);
     if (cell.kind > CELL_NUMBER)
         tally_non_number(tally, table, column, &cell);
     if (cell.ambiguous && !tally->ambiguous.line)

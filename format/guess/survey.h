@@ -13,13 +13,15 @@ struct request {
     uint32_t room; /* for different values */
     bool listed;   /* its numbers and dates go into the dictionary too, as its words always do */
     bool strict;   /* running out of room is an error at once */
-    bool literal;  /* words that differ only in case stay apart */
+    bool literal;  /* every spelling is a category of its own */
+    bool numbered; /* it holds numbered classes, among which "-" and its like are missing */
 };
 
 struct tally {
     uint64_t counts[CELL_KINDS];
     uint64_t infinities; /* among the texts */
     double least, most;
+    double largest_bare;      /* in magnitude, of the numbers without a unit */
     bool fractional, inexact; /* some value is not whole; is not a float */
     bool breaks_count;        /* the values are not 0, 1, 2, ... or 1, 2, 3, ... */
     bool overflowed;          /* the dictionary lacks some values */
@@ -48,6 +50,16 @@ void snni_survey_free(struct survey *survey);
 
 /* Reads all the rows, and reads them again if they show other conventions than were assumed. */
 snn_status snni_survey_run(struct survey *survey, struct table *table);
+
+/* A cell of the table's present row, as the requests have it read. */
+static inline void survey_cell(const struct survey *survey, const struct table *table, uint32_t column,
+                               struct cell *cell)
+{
+    const struct request *request = &survey->requests[column];
+    snni_table_cell(table, column, request->conventions, cell);
+    if (cell->kind == CELL_VAGUE && request->numbered)
+        cell->kind = CELL_MISSING;
+}
 
 /* Cells that are not missing. */
 static inline uint64_t tally_present(const struct survey *survey, const struct tally *tally)

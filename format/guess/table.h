@@ -72,6 +72,10 @@ struct located_cell snni_table_locate(const struct table *table, uint32_t column
 snn_status snni_table_refuse(const struct table *table, uint32_t column, const struct located_cell *cell,
                              const char *complaint);
 
+/* The complaint about 0.45 where 45% is usual, which is how a spreadsheet saves it without its format. */
+#define PERCENT_OR_FRACTION \
+    "has no % in a column of percentages, and so may be a fraction of 1; write it with %"
+
 /* The complaint about a cell that needs one of a pair of conventions. */
 const char *snni_ambiguity_message(unsigned needs);
 

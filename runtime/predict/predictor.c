@@ -1,5 +1,7 @@
 #include "runtime/predict/predictor.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -157,6 +159,17 @@ static void predict_here(snn_predictor *predictor, struct raw_inputs inputs, siz
     }
 }
 
+/* The loops have no exit, so that they vectorise. */
+static bool are_finite(struct raw_outputs outputs, size_t count)
+{
+    int overflows = 0;
+    for (size_t i = 0; outputs.floats && i < count; i++)
+        overflows |= !(fabsf(outputs.floats[i]) <= FLT_MAX);
+    for (size_t i = 0; outputs.doubles && i < count; i++)
+        overflows |= !(fabs(outputs.doubles[i]) <= DBL_MAX);
+    return !overflows;
+}
+
 static snn_status predict(snn_predictor *predictor, struct raw_inputs inputs, size_t rows,
                           struct raw_outputs outputs)
 {
@@ -171,6 +184,10 @@ static snn_status predict(snn_predictor *predictor, struct raw_inputs inputs, si
     else
         predict_here(predictor, inputs, rows, outputs);
     restore_mode(callers_mode);
+    if (status == SNN_OK && !are_finite(outputs, rows * snn_predictor_outputs(predictor)))
+        return snni_fail(SNN_ERROR_DATA,
+                         "the network overflows on a row, or cannot take a value that is missing "
+                         "from it; that row's outputs are NaN or infinite");
     return status;
 }
 

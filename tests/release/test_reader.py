@@ -128,6 +128,11 @@ def predict(name, row):
     return [v * s + o for v, (o, s) in zip(values[-1], scales, strict=True)] if scales else values[-1]
 
 
+@pytest.mark.parametrize("name", ["kinds.snn", "kinds.snnd"])
+def test_released_files_remember_no_settings_lines_or_dates(name):
+    assert not {"READ", "LINE", "DATE"} & sections(name).keys()
+
+
 @pytest.mark.parametrize(
     ("model", "data", "answers"),
     [

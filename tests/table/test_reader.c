@@ -81,7 +81,7 @@ TEST(the_label_of_an_image_may_change_ends)
 }
 END_TEST
 
-TEST_EACH(pixels_that_were_divided_already_get_a_notice, 2)
+TEST_EACH(pixels_that_were_divided_already_are_refused, 2)
 {
     write_pictures("bytes.csv", true);
     const snn_model *model = model_of(table_in("bytes.csv", NULL));
@@ -91,10 +91,9 @@ TEST_EACH(pixels_that_were_divided_already_get_a_notice, 2)
     fclose(file);
     ASSERT_OK(snn_table_convert("dim.csv", "dim.snnd", settings_of("target=none"), NULL));
     const char *rows;
-    ASSERT_OK(try_reading(model, _i ? "dim.snnd" : "dim.csv", NULL, &rows));
-    ASSERT_HOLDS(notices(), "multiply them by 255");
+    ASSERT_FAILS(try_reading(model, _i ? "dim.snnd" : "dim.csv", NULL, &rows), SNN_ERROR_MISMATCH,
+                 "multiply them by 255");
     ASSERT_OK(try_reading(model, "bytes.csv", NULL, &rows));
-    ck_assert_ptr_null(strstr(notices(), "255"));
 }
 END_TEST
 
