@@ -449,6 +449,23 @@ DEVICE const float *in_block(int rank, const float *shared)
 
 #if __CUDA_ARCH__ >= 900
 
+/* The halves of sync_cluster(), which order only accesses to shared memory and so need not wait for stores
+ * to device memory. Every thread of the cluster makes each call, by turns. */
+DEVICE void cluster_arrive()
+{
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+    asm volatile("fence.release.sync_restrict::shared::cta.cluster; barrier.cluster.arrive.relaxed;" ::
+                     : "memory");
+#else
+    asm volatile("barrier.cluster.arrive;" ::: "memory");
+#endif
+}
+
+DEVICE void cluster_wait()
+{
+    asm volatile("barrier.cluster.wait;" ::: "memory");
+}
+
 /* An mbarrier is 8 aligned bytes of shared memory that count what other blocks have sent. Its rounds, which
  * PTX calls phases, are numbered from 0; one ends when mbarrier_expect() has been called `arrivals` times,
  * and all those bytes have come. */
@@ -476,7 +493,8 @@ DEVICE bool mbarrier_passed(uint64_t *mbarrier, int round)
     return full;
 }
 
-/* Stores 16 bytes in the shared memory of `block`. Both pointers name places there by their twins here. */
+/* Stores 16 or 8 bytes in the shared memory of `block`. Both pointers name places there by their twins here.
+ */
 DEVICE void send(int block, float *shared, float4 value, uint64_t *mbarrier)
 {
     asm volatile(
@@ -485,6 +503,16 @@ DEVICE void send(int block, float *shared, float4 value, uint64_t *mbarrier)
             "r"(block),
         "r"(shared_address(shared)), "r"(shared_address(mbarrier)), "f"(value.x), "f"(value.y), "f"(value.z),
         "f"(value.w)
+        : "memory");
+}
+
+DEVICE void send(int block, float *shared, float2 value, uint64_t *mbarrier)
+{
+    asm volatile(
+        "{.reg .b32 to, box; mapa.shared::cluster.u32 to, %1, %0; mapa.shared::cluster.u32 box, %2, %0;"
+        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.f32 [to], {%3,%4}, [box];}" ::"r"(
+            block),
+        "r"(shared_address(shared)), "r"(shared_address(mbarrier)), "f"(value.x), "f"(value.y)
         : "memory");
 }
 

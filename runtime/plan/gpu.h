@@ -8,12 +8,15 @@
 
 #include "format/model/settings.h"
 
+enum { MOST_CLUSTER_BLOCKS = 16 };
+
 struct gpu_device {
     uint32_t capability; /* 90 for compute capability 9.0 */
     uint32_t multiprocessors;
     uint32_t shared_bytes;   /* the most that a block may have */
     bool cooperative;        /* can promise that all blocks of a launch run at once */
     uint32_t cluster_blocks; /* the most in a cluster; 0 without clusters */
+    uint16_t clusters_at_once[MOST_CLUSTER_BLOCKS + 1]; /* by their blocks, each a whole multiprocessor */
     size_t memory_bytes;
     const struct strategy *const *strategies; /* that its back end has; the last is NULL */
 };

@@ -35,9 +35,10 @@ struct call_site {
     int line;
 };
 
-/* A barrier of the block, or of the cluster. Returns whether any thread of the block voted true. */
+/* A barrier of the block. Returns whether any thread of the block voted true. */
 bool device_sync_block(bool vote, struct call_site site);
-void device_sync_cluster(struct call_site site);
+void device_cluster_arrive(struct call_site site);
+void device_cluster_wait(struct call_site site);
 
 void device_sync_warp(struct call_site site);
 float device_shuffle(float value, int from_lane, struct call_site site);
@@ -61,7 +62,8 @@ const float *device_in_block(int rank, const float *shared, struct call_site sit
 void device_init_mbarrier(uint64_t *mbarrier, int arrivals, struct call_site site);
 void device_expect(uint64_t *mbarrier, int bytes, struct call_site site);
 bool device_mbarrier_passed(uint64_t *mbarrier, int round, struct call_site site);
-void device_send(int block, float *shared, const float value[4], uint64_t *mbarrier, struct call_site site);
+void device_send(int block, float *shared, const float *value, size_t bytes, uint64_t *mbarrier,
+                 struct call_site site);
 
 void device_copy_bulk(void *shared, const void *global, int bytes, uint64_t *mbarrier, struct call_site site);
 

@@ -103,13 +103,6 @@ static void open_barriers(void)
         for (int w = 0; w < block->warp_count; w++)
             release(&block->warps[w], &block->warps[w].at_block);
     }
-    if (grid.at_cluster && grid.at_cluster == grid.alive) {
-        grid.at_cluster = 0;
-        grid.progress++;
-        for (block = grid.blocks; block < grid.blocks + grid.block_count; block++)
-            for (int w = 0; w < block->warp_count; w++)
-                release(&block->warps[w], &block->warps[w].at_cluster);
-    }
 }
 
 bool device_sync_block(bool vote, struct call_site site)
@@ -121,13 +114,45 @@ bool device_sync_block(bool vote, struct call_site site)
     return grid.block->verdict;
 }
 
-void device_sync_cluster(struct call_site site)
+struct block *grid_cluster(void)
+{
+    return grid.block - (grid.block - grid.blocks) % grid.launch.cluster_blocks;
+}
+
+void device_cluster_arrive(struct call_site site)
 {
     if (!grid.launch.clustered && grid.launch.blocks > 1)
         grid_fault(site, "waits for its cluster, but the grid is not one");
-    grid.at_cluster++;
-    grid.warp->at_cluster |= own_lane();
-    suspend(site);
+    if (grid.thread->cluster_round)
+        grid_fault(site, "arrives at its cluster's barrier again, without having waited");
+    grid.thread->cluster_round = grid_cluster()->cluster_rounds + 1;
+    grid_cluster()->cluster_arrivals++;
+    grid.progress++;
+}
+
+static int alive_in(const struct block *cluster)
+{
+    int alive = 0;
+    for (int rank = 0; rank < grid.launch.cluster_blocks; rank++)
+        alive += cluster[rank].alive;
+    return alive;
+}
+
+void device_cluster_wait(struct call_site site)
+{
+    struct block *cluster = grid_cluster();
+    if (!grid.thread->cluster_round)
+        grid_fault(site, "waits at its cluster's barrier, without having arrived");
+    while (cluster->cluster_rounds < grid.thread->cluster_round) {
+        if (cluster->cluster_arrivals < alive_in(cluster)) {
+            device_yield(site);
+            continue;
+        }
+        cluster->cluster_arrivals = 0;
+        cluster->cluster_rounds++;
+        grid.progress++;
+    }
+    grid.thread->cluster_round = 0;
 }
 
 void device_yield(struct call_site site)
@@ -167,6 +192,7 @@ static void start_block(struct block *block, int index)
     struct thread **threads = pool + (block - grid.blocks) * count;
     block->index = index;
     block->alive = count;
+    block->cluster_arrivals = 0;
     block->warp_count = (count + LANES - 1) / LANES;
     grid.alive += count;
     emulator_poison(block->shared, (size_t)grid.launch.shared_bytes);
@@ -178,6 +204,7 @@ static void start_block(struct block *block, int index)
         }
         warp->ready = warp->alive |= 1U << t % LANES;
         threads[t]->index = t;
+        threads[t]->cluster_round = 0;
         threads[t]->copy_count = threads[t]->copy_group = 0;
         threads[t]->product_count = threads[t]->product_group = 0;
     }

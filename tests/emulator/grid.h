@@ -11,7 +11,8 @@ struct launch {
     const struct device_kernel *kernel;
     int blocks, threads, shared_bytes;
     bool cooperative, clustered;
-    int together; /* blocks that are alive at once: all that cooperate, a cluster, or one */
+    int cluster_blocks; /* 1 without clusters */
+    int together;       /* blocks that are alive at once: all that cooperate, a cluster, or one */
 };
 
 /* Up to 16 bytes on their way to shared memory. */
@@ -34,6 +35,7 @@ struct thread {
     struct fiber fiber;
     int index;
     struct call_site waits_at;
+    int cluster_round; /* of the cluster's barrier, that it has arrived in; 0 if none */
     struct copy *copies;
     int copy_count, copy_room, copy_group;
     struct pending_product products[MOST_PENDING_PRODUCTS];
@@ -51,8 +53,8 @@ struct exchange {
 
 struct warp {
     struct thread **lanes;
-    /* Masks of lanes. One that is alive is running, or in just one of the other five. */
-    uint32_t alive, ready, yielded, at_warp, at_block, at_cluster;
+    /* Masks of lanes. One that is alive is running, or in just one of the other four. */
+    uint32_t alive, ready, yielded, at_warp, at_block;
     uint32_t first_lane; /* where the search for a ready lane starts */
     struct call_site meeting;
     /* The lanes use these by turns, so that none is overwritten before its slowest reader has met again. */
@@ -63,6 +65,7 @@ struct warp {
 struct block {
     int index, warp_count;
     int alive, at_barrier;
+    int cluster_arrivals, cluster_rounds; /* of the cluster's barrier, in its first block */
     bool votes, verdict;
     float *shared;
     struct warp warps[MAX_WARPS];
@@ -73,7 +76,7 @@ struct grid {
     const void *argument;
     struct block *blocks; /* those alive at once */
     int block_count;
-    int alive, at_cluster;
+    int alive;
     uint64_t pass;     /* over the blocks; never reset */
     uint64_t progress; /* counts all that could end another block's wait */
 
@@ -92,6 +95,9 @@ uint32_t grid_random(uint32_t count);
 
 /* The running thread waits for the rest of its warp. The last to come calls `finish`, which may be NULL. */
 void grid_meet_warp(struct call_site site, void (*finish)(struct exchange *));
+
+/* The first block of the running block's cluster. */
+struct block *grid_cluster(void);
 
 /* The offset of some bytes of the running block's shared memory, which must be aligned to their size. */
 size_t grid_shared_offset(const void *pointer, size_t bytes, struct call_site site);

@@ -113,7 +113,8 @@ static const char *read_launch(const CUlaunchConfig *config, CUfunction function
                               .shared_bytes = (int)config->sharedMemBytes,
                               .cooperative = cooperative && cooperative->cooperative,
                               .clustered = cluster != NULL};
-    launch->together = cluster ? (int)cluster->clusterDim.x : launch->cooperative ? launch->blocks : 1;
+    launch->cluster_blocks = cluster ? (int)cluster->clusterDim.x : 1;
+    launch->together = launch->cooperative ? launch->blocks : launch->cluster_blocks;
     if (config->gridDimY != 1 || config->gridDimZ != 1 || config->blockDimY != 1 || config->blockDimZ != 1)
         return "a second or third dimension that is not 1";
     if (launch->blocks < 1 || launch->threads < 1)
@@ -126,10 +127,10 @@ static const char *read_launch(const CUlaunchConfig *config, CUfunction function
         return "more cooperating blocks than multiprocessors";
     if (cluster && !emulator()->chip.cluster_blocks)
         return "a cluster, on a chip without them";
-    if (cluster && (launch->together < 1 || launch->blocks % launch->together || cluster->clusterDim.y != 1 ||
-                    cluster->clusterDim.z != 1))
+    if (cluster && (launch->cluster_blocks < 1 || launch->blocks % launch->cluster_blocks ||
+                    cluster->clusterDim.y != 1 || cluster->clusterDim.z != 1))
         return "a cluster that does not divide the grid";
-    if (cluster && launch->together > PORTABLE_CLUSTER_BLOCKS && !function->large_clusters)
+    if (cluster && launch->cluster_blocks > PORTABLE_CLUSTER_BLOCKS && !function->large_clusters)
         return "a larger cluster than the function was granted";
     return NULL;
 }
@@ -146,7 +147,7 @@ static CUresult refuse(const struct launch *launch, const char *flaw)
 static int clusters_at_once(const struct launch *launch)
 {
     const struct chip *chip = &emulator()->chip;
-    return launch->together > chip->cluster_blocks ? 0 : chip->multiprocessors / launch->together;
+    return launch->cluster_blocks > chip->cluster_blocks ? 0 : chip->multiprocessors / launch->cluster_blocks;
 }
 
 CUresult api_OccupancyMaxPotentialClusterSize(int *blocks, CUfunction function, const CUlaunchConfig *config)
@@ -160,6 +161,17 @@ CUresult api_OccupancyMaxPotentialClusterSize(int *blocks, CUfunction function, 
     *blocks = chip->cluster_blocks < chip->multiprocessors ? chip->cluster_blocks : chip->multiprocessors;
     if (!function->large_clusters && *blocks > PORTABLE_CLUSTER_BLOCKS)
         *blocks = PORTABLE_CLUSTER_BLOCKS;
+    return CUDA_SUCCESS;
+}
+
+CUresult api_OccupancyMaxActiveClusters(int *clusters, CUfunction function, const CUlaunchConfig *config)
+{
+    ENTER(NEEDS_CONTEXT);
+    struct launch launch = {0};
+    const char *flaw = read_launch(config, function, &launch);
+    if (flaw || !launch.clustered)
+        return refuse(&launch, flaw ? flaw : "no cluster");
+    *clusters = clusters_at_once(&launch);
     return CUDA_SUCCESS;
 }
 

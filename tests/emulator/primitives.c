@@ -203,9 +203,10 @@ void device_after_peek(const float *global, float *values, int count)
 
 const float *device_in_block(int rank, const float *shared, struct call_site site)
 {
-    if (rank < 0 || rank >= (grid.launch.clustered ? grid.block_count : 1) || !grid.blocks[rank].alive)
+    const struct block *cluster = grid_cluster();
+    if (rank < 0 || rank >= grid.launch.cluster_blocks || !cluster[rank].alive)
         grid_fault(site, "reads from a block that is not in its cluster, or has ended");
-    return grid.blocks[rank].shared + grid_shared_offset(shared, sizeof *shared, site) / sizeof *shared;
+    return cluster[rank].shared + grid_shared_offset(shared, sizeof *shared, site) / sizeof *shared;
 }
 
 enum { OPEN = 0x4d, MOST_BYTES_OWED = (1 << 20) - 1 };
@@ -279,13 +280,14 @@ void device_give_up(struct call_site site)
     grid_fault(site, "gives up");
 }
 
-void device_send(int block, float *shared, const float value[4], uint64_t *mbarrier, struct call_site site)
+void device_send(int block, float *shared, const float *value, size_t bytes, uint64_t *mbarrier,
+                 struct call_site site)
 {
-    if (!grid.launch.clustered || block < 0 || block >= grid.block_count)
+    if (!grid.launch.clustered || block < 0 || block >= grid.launch.cluster_blocks)
         grid_fault(site, "sends to a block outside its cluster");
-    const struct block *receiver = &grid.blocks[block];
+    const struct block *receiver = &grid_cluster()[block];
     if (!receiver->alive)
         grid_fault(site, "sends to a block that has ended");
-    memcpy((char *)receiver->shared + grid_shared_offset(shared, QUAD, site), value, QUAD);
-    account(mbarrier_in(receiver, mbarrier, site), -QUAD, site);
+    memcpy((char *)receiver->shared + grid_shared_offset(shared, bytes, site), value, bytes);
+    account(mbarrier_in(receiver, mbarrier, site), -(int)bytes, site);
 }

@@ -88,6 +88,16 @@ typedef snn_status window_fn(struct cuda_backend *cuda, uint32_t steps);
 /* Trains a chunk window by window, and waits for its losses. */
 snn_status snni_cuda_train_windows(struct cuda_backend *cuda, const struct chunk *chunk, window_fn *queue);
 
+/* Its parts, for a launcher that puts the windows of several models in one launch. Only the last waits. */
+snn_status snni_cuda_begin_chunk(struct cuda_backend *cuda, const struct chunk *chunk);
+snn_status snni_cuda_gather(struct cuda_backend *cuda, enum source source, uint32_t first, uint32_t steps);
+snn_status snni_cuda_tally(struct cuda_backend *cuda, const struct program *program, uint32_t first,
+                           uint32_t steps);
+snn_status snni_cuda_end_chunk(struct cuda_backend *cuda, const struct chunk *chunk);
+
+/* Fails if a block has given up a wait, and said so in the scratch buffer. `fault` is pinned. */
+snn_status snni_cuda_check_for_stall(struct cuda_backend *cuda, int scratch, uint32_t *fault);
+
 /* The time for each step of a window that repeats the first `steps` of the last chunk. Without `queue`, that
  * of the gather and the tally alone. */
 snn_status snni_cuda_time_windows(struct cuda_backend *cuda, uint32_t steps, window_fn *queue,

@@ -81,17 +81,22 @@ snn_status snni_gpu_count(uint32_t *count)
     return SNN_OK;
 }
 
+enum { MOST_ATTRIBUTES = 2 };
+
 static CUlaunchConfig configure(const struct gpu *gpu, const struct launch *launch,
-                                CUlaunchAttribute *attribute)
+                                CUlaunchAttribute attributes[MOST_ATTRIBUTES])
 {
-    *attribute = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
-    if (launch->mode == BLOCKS_CLUSTER)
-        *attribute = (CUlaunchAttribute){
+    unsigned count = 0;
+    if (launch->mode == BLOCKS_COOPERATE || launch->mode == CLUSTERS_COOPERATE)
+        attributes[count++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    if (launch->mode == BLOCKS_CLUSTER || launch->mode == CLUSTERS_COOPERATE)
+        attributes[count++] = (CUlaunchAttribute){
             .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
             .value.clusterDim = {launch->cluster_blocks ? launch->cluster_blocks : launch->blocks, 1, 1}};
-    if (launch->mode == BLOCKS_FOLLOW)
-        *attribute = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-                                         .value.programmaticStreamSerializationAllowed = 1};
+    if (launch->mode == BLOCKS_FOLLOW && gpu->overlaps)
+        attributes[count++] = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                                  .value.programmaticStreamSerializationAllowed = 1};
     return (CUlaunchConfig){.gridDimX = launch->blocks,
                             .gridDimY = 1,
                             .gridDimZ = 1,
@@ -100,26 +105,32 @@ static CUlaunchConfig configure(const struct gpu *gpu, const struct launch *laun
                             .blockDimZ = 1,
                             .sharedMemBytes = launch->shared_bytes,
                             .hStream = gpu->stream,
-                            .attrs = attribute,
-                            .numAttrs =
-                                launch->mode == BLOCKS_FOLLOW ? gpu->overlaps : launch->mode != BLOCKS_APART};
+                            .attrs = attributes,
+                            .numAttrs = count};
 }
 
-/* That depends on the chip, and on how MIG has partitioned it. It is asked for blocks that each fill a
- * multiprocessor. Code that was compiled for an older chip has no clusters at all. */
-static snn_status find_largest_cluster(struct gpu *gpu, struct gpu_device *device)
+/* Their sizes and numbers depend on the chip, and on how MIG has partitioned it. They are asked for blocks
+ * that each fill a multiprocessor. Code that was compiled for an older chip has no clusters at all. */
+static snn_status find_clusters(struct gpu *gpu, struct gpu_device *device)
 {
     CUfunction kernel = gpu->kernels[KERNEL_gather_batches];
-    const struct launch launch = {.blocks = 1024 /* a multiple of any likely answer */,
-                                  .threads = BLOCK_THREADS,
-                                  .shared_bytes = gpu->shared_bytes};
-    CUlaunchAttribute unused;
-    const CUlaunchConfig config = configure(gpu, &launch, &unused);
+    struct launch launch = {.blocks = 1024 /* a multiple of any likely answer */,
+                            .threads = BLOCK_THREADS,
+                            .shared_bytes = gpu->shared_bytes};
+    CUlaunchAttribute attributes[MOST_ATTRIBUTES];
+    CUlaunchConfig config = configure(gpu, &launch, attributes);
     int compiled_for = 0, blocks = 0;
     TRY(CUDA(gpu, "starting", FuncGetAttribute, &compiled_for, CU_FUNC_ATTRIBUTE_PTX_VERSION, kernel));
     if (compiled_for >= FIRST_WITH_CLUSTERS)
         TRY(CUDA(gpu, "starting", OccupancyMaxPotentialClusterSize, &blocks, kernel, &config));
-    device->cluster_blocks = (uint32_t)blocks;
+    device->cluster_blocks = (uint32_t)smaller((size_t)blocks, MOST_CLUSTER_BLOCKS);
+    launch.mode = BLOCKS_CLUSTER;
+    for (launch.blocks = 1; launch.blocks <= device->cluster_blocks; launch.blocks++) {
+        int clusters = 0;
+        config = configure(gpu, &launch, attributes);
+        TRY(CUDA(gpu, "starting", OccupancyMaxActiveClusters, &clusters, kernel, &config));
+        device->clusters_at_once[launch.blocks] = (uint16_t)clusters;
+    }
     return SNN_OK;
 }
 
@@ -137,7 +148,7 @@ static snn_status start(struct gpu *gpu, struct gpu_device *device)
     /* Every plan needs this module, and a chip that it has no code for should fail here. */
     TRY(snni_gpu_load(gpu, KERNEL_gather_batches));
     if (gpu->clusters)
-        TRY(find_largest_cluster(gpu, device));
+        TRY(find_clusters(gpu, device));
     int version = 0;
     TRY(CUDA(gpu, "starting", DriverGetVersion, &version));
     gpu->overlaps = device->cluster_blocks && version >= FIRST_TO_RECORD_OVERLAPS;
@@ -288,8 +299,8 @@ snn_status snni_gpu_load(struct gpu *gpu, enum cuda_kernel kernel)
 
 snn_status snni_gpu_launch(struct gpu *gpu, struct launch *launch)
 {
-    CUlaunchAttribute attribute;
-    const CUlaunchConfig config = configure(gpu, launch, &attribute);
+    CUlaunchAttribute attributes[MOST_ATTRIBUTES];
+    const CUlaunchConfig config = configure(gpu, launch, attributes);
     void *arguments[] = {launch->arguments};
     CUresult result = gpu->driver->LaunchKernelEx(&config, gpu->kernels[launch->kernel], arguments, NULL);
     if (result == CUDA_SUCCESS && gpu->debug)

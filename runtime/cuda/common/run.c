@@ -72,7 +72,7 @@ snn_status snni_cuda_renew_weights(struct cuda_backend *cuda, const struct progr
     return SNN_OK;
 }
 
-static snn_status gather(struct cuda_backend *cuda, enum source source, uint32_t first, uint32_t steps)
+snn_status snni_cuda_gather(struct cuda_backend *cuda, enum source source, uint32_t first, uint32_t steps)
 {
     const struct site site = site_of(cuda, source == SOURCE_TRAIN ? &cuda->plan->train : &cuda->plan->infer);
     struct launch launch;
@@ -82,8 +82,8 @@ static snn_status gather(struct cuda_backend *cuda, enum source source, uint32_t
     return snni_gpu_launch(&cuda->gpu, &launch);
 }
 
-static snn_status tally(struct cuda_backend *cuda, const struct program *program, uint32_t first,
-                        uint32_t steps)
+snn_status snni_cuda_tally(struct cuda_backend *cuda, const struct program *program, uint32_t first,
+                           uint32_t steps)
 {
     const struct site site = site_of(cuda, program);
     struct launch launch;
@@ -107,10 +107,10 @@ snn_status snni_cuda_infer_stages(struct cuda_backend *cuda, uint32_t rows)
 /* Queues steps `first` to `first + steps` of the step schedule that is on the device. */
 static snn_status queue_window(struct cuda_backend *cuda, uint32_t first, uint32_t steps, window_fn *queue)
 {
-    TRY(gather(cuda, SOURCE_TRAIN, first, steps));
+    TRY(snni_cuda_gather(cuda, SOURCE_TRAIN, first, steps));
     if (queue)
         TRY(queue(cuda, steps));
-    return tally(cuda, &cuda->plan->train, first, steps);
+    return snni_cuda_tally(cuda, &cuda->plan->train, first, steps);
 }
 
 /* The least of a few rounds. */
@@ -166,22 +166,43 @@ static snn_status move_loss_scale(struct cuda_backend *cuda, bool inward)
                   : CUDA(gpu, doing, MemcpyDtoHAsync, staged, at, sizeof *staged, gpu->stream);
 }
 
+snn_status snni_cuda_begin_chunk(struct cuda_backend *cuda, const struct chunk *chunk)
+{
+    memcpy(cuda->staging->schedule, chunk->steps, chunk->count * sizeof *chunk->steps);
+    cuda->staging->loss_scale = cuda->base.loss_scale;
+    TRY(send_schedule(cuda, chunk->count));
+    return move_loss_scale(cuda, true);
+}
+
+snn_status snni_cuda_end_chunk(struct cuda_backend *cuda, const struct chunk *chunk)
+{
+    TRY(move_loss_scale(cuda, false));
+    TRY(fetch_scores(cuda, chunk->count));
+    cuda->base.loss_scale = cuda->staging->loss_scale;
+    for (size_t i = 0; chunk->losses && i < chunk->count; i++)
+        chunk->losses[i] = cuda->staging->scores[i].loss;
+    return SNN_OK;
+}
+
 snn_status snni_cuda_train_windows(struct cuda_backend *cuda, const struct chunk *chunk, window_fn *queue)
 {
     const uint32_t count = (uint32_t)chunk->count;
-    memcpy(cuda->staging->schedule, chunk->steps, count * sizeof *chunk->steps);
-    cuda->staging->loss_scale = cuda->base.loss_scale;
-    TRY(send_schedule(cuda, count));
-    TRY(move_loss_scale(cuda, true));
+    TRY(snni_cuda_begin_chunk(cuda, chunk));
     for (uint32_t done = 0, steps; done < count; done += steps) {
         steps = window_steps(cuda, count - done);
         TRY(queue_window(cuda, done, steps, queue));
     }
-    TRY(move_loss_scale(cuda, false));
-    TRY(fetch_scores(cuda, count));
-    cuda->base.loss_scale = cuda->staging->loss_scale;
-    for (size_t i = 0; chunk->losses && i < count; i++)
-        chunk->losses[i] = cuda->staging->scores[i].loss;
+    return snni_cuda_end_chunk(cuda, chunk);
+}
+
+snn_status snni_cuda_check_for_stall(struct cuda_backend *cuda, int scratch, uint32_t *fault)
+{
+    TRY(snni_cuda_fetch(cuda, scratch, fault));
+    TRY(snni_gpu_wait(&cuda->gpu));
+    if (*fault)
+        return snni_fail(SNN_ERROR_DEVICE,
+                         "the GPU stalled: one block of the resident kernel waited in vain for "
+                         "another. --strategy staged does not need them all to run at once");
     return SNN_OK;
 }
 
@@ -206,10 +227,10 @@ static snn_status infer_blocks(struct cuda_backend *cuda, uint32_t blocks, float
     const struct program *program = &cuda->plan->infer;
     TRY(send_schedule(cuda, blocks));
     for (uint32_t block = 0; block < blocks; block++) {
-        TRY(gather(cuda, SOURCE_INFER, block, 1));
+        TRY(snni_cuda_gather(cuda, SOURCE_INFER, block, 1));
         TRY(snni_cuda_infer_stages(cuda, (uint32_t)padded(program->rows)));
         if (score)
-            TRY(tally(cuda, program, block, 1));
+            TRY(snni_cuda_tally(cuda, program, block, 1));
         if (outputs)
             TRY(fetch_outputs(cuda, &cuda->staging->schedule[block], outputs));
     }

@@ -38,13 +38,7 @@ static snn_status queue_no_steps(struct cuda_backend *cuda, uint32_t steps)
 static snn_status check_for_stall(struct cuda_backend *cuda)
 {
     struct resident_launcher *launcher = cuda->launcher;
-    TRY(snni_cuda_fetch(cuda, FAULT, &launcher->fault));
-    TRY(snni_gpu_wait(&cuda->gpu));
-    if (launcher->fault)
-        return snni_fail(SNN_ERROR_DEVICE,
-                         "the GPU stalled: one block of the resident kernel waited in vain for "
-                         "another. --strategy staged does not need them all to run at once");
-    return SNN_OK;
+    return snni_cuda_check_for_stall(cuda, FAULT, &launcher->fault);
 }
 
 snn_status snni_train_resident(struct cuda_backend *cuda, const struct chunk *chunk)

@@ -7,7 +7,7 @@
 
 /* Blocks that wait for each other must all be running. Those that follow are apart too, but may begin
  * during the last launch, since they call follow_last_launch(). */
-enum launch_mode { BLOCKS_APART, BLOCKS_FOLLOW, BLOCKS_COOPERATE, BLOCKS_CLUSTER };
+enum launch_mode { BLOCKS_APART, BLOCKS_FOLLOW, BLOCKS_COOPERATE, BLOCKS_CLUSTER, CLUSTERS_COOPERATE };
 
 struct launch {
     enum cuda_kernel kernel;

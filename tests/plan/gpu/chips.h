@@ -9,7 +9,11 @@ enum chip_name { H100, RTX_3060, T4, CHIPS };
 static inline struct device chip_called(enum chip_name name)
 {
     static const struct gpu_device chips[CHIPS] = {
-        [H100] = {.capability = 90, .multiprocessors = 132, .shared_bytes = 227 << 10, .cluster_blocks = 16},
+        [H100] = {.capability = 90,
+                  .multiprocessors = 132,
+                  .shared_bytes = 227 << 10,
+                  .cluster_blocks = 16,
+                  .clusters_at_once = {0, 132, 66, 39, 30, 22, 17, 15, 15, 9, 7, 7, 7, 7, 7, 7, 7}},
         [RTX_3060] = {.capability = 86, .multiprocessors = 28, .shared_bytes = 99 << 10},
         [T4] = {.capability = 75, .multiprocessors = 40, .shared_bytes = 64 << 10},
     };

@@ -303,9 +303,20 @@ DEVICE void poll_again(CALLER)
 
 /* ---- Between the blocks of a cluster. */
 
+DEVICE void cluster_arrive(CALLER)
+{
+    device_cluster_arrive(caller);
+}
+
+DEVICE void cluster_wait(CALLER)
+{
+    device_cluster_wait(caller);
+}
+
 DEVICE void sync_cluster(CALLER)
 {
-    device_sync_cluster(caller);
+    cluster_arrive(caller);
+    cluster_wait(caller);
 }
 
 DEVICE const float *in_block(int rank, const float *shared, CALLER)
@@ -328,9 +339,9 @@ DEVICE bool mbarrier_passed(uint64_t *mbarrier, int round, CALLER)
     return device_mbarrier_passed(mbarrier, round, caller);
 }
 
-DEVICE void send(int block, float *shared, float4 value, uint64_t *mbarrier, CALLER)
+template <class Floats> DEVICE void send(int block, float *shared, Floats value, uint64_t *mbarrier, CALLER)
 {
-    device_send(block, shared, &value.x, mbarrier, caller);
+    device_send(block, shared, &value.x, sizeof value, mbarrier, caller);
 }
 
 #endif
