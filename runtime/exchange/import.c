@@ -98,14 +98,12 @@ static snn_status set_task(snn_model *model, snn_task wanted)
 }
 
 /* Columns without names that all pass as they are need no table. */
-static void drop_idle_features(struct schema *schema)
+static void drop_idle_stage(struct schema *schema)
 {
-    bool idle = !schema->columns && schema->feature_count == schema->column_count;
-    for (uint32_t i = 0; idle && i < schema->op_count; i++) {
-        const struct column_op *feature = &schema->ops[i];
-        idle = feature->column == i && feature->kind == COLUMN_OP_SCALE && feature->offset == 0 &&
-               feature->scale == 1 && isnan(feature->fill);
-    }
+    const struct input_stage stage = schema_stage(schema);
+    bool idle = !schema->columns && stage_only_scales(&stage);
+    for (const struct column_op *op = stage.ops; idle && op < stage.ops + stage.op_count; op++)
+        idle = op->offset == 0 && op->scale == 1 && isnan(op->fill);
     if (idle) {
         free(schema->ops);
         schema->ops = NULL;
@@ -150,12 +148,18 @@ static snn_status identify_source(struct import *import)
 static snn_status make_model(struct import *import)
 {
     snn_model *model = import->model;
+    const snn_settings *settings = import->settings;
+    if (snni_setting_given(settings, "hidden") || snni_setting_given(settings, "dropout") ||
+        settings->recipe.scale == SCALE_STANDARD)
+        return snni_fail(SNN_ERROR_ARGUMENT,
+                         "an import keeps the layers and the scaling of its source, so it takes no "
+                         "--hidden, --dropout or --scale standard");
     snni_region_earn(&import->region, import->file.size);
     TRY(read_network(import));
     TRY(check_weights(model));
-    TRY(set_task(model, import->settings->table.task));
-    drop_idle_features(&model->schema);
-    set_recipe(model, import->settings);
+    TRY(set_task(model, settings->table.task));
+    drop_idle_stage(&model->schema);
+    set_recipe(model, settings);
     model->imported = model->weights_given = true;
     model->declared_inputs = (uint32_t)snn_model_inputs(model);
     return identify_source(import);

@@ -106,6 +106,21 @@ TEST_EACH(a_model_without_weights_is_not_exported, 2)
 }
 END_TEST
 
+TEST_EACH(a_setting_that_would_change_the_imported_network_is_refused, 2)
+{
+    static const char *const cases[][2] = {{"hidden", "8"}, {"dropout", "0.1"}, {"scale", "standard"}};
+    snn_model_free(exported(_i));
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        snn_model *model = NULL;
+        snn_settings *settings = NULL;
+        ASSERT_OK(snn_settings_create(&settings));
+        ASSERT_OK(snn_settings_set(settings, cases[i][0], cases[i][1]));
+        ASSERT_FAILS(snn_import(formats[_i].path, settings, &model), SNN_ERROR_ARGUMENT, cases[i][0]);
+        snn_settings_free(settings);
+    }
+}
+END_TEST
+
 TEST(other_flags_replace_an_import_but_not_other_weights)
 {
     snn_model *source = exported(0), *plain = NULL, *classifier = NULL;

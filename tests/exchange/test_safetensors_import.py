@@ -83,6 +83,36 @@ def test_a_header_may_be_any_json(spaces, metadata):
     check(sample)
 
 
+@pytest.mark.parametrize(
+    ("matrix", "parts", "epsilon"),
+    [
+        ("weight", "weight bias", 1e-5),
+        ("weight", "weight bias running_mean running_var", 1e-5),
+        ("kernel", "gamma beta", 1e-3),
+        ("kernel", "gamma beta moving_mean moving_variance", 1e-3),
+        ("kernel", "scale bias", 1e-6),
+        ("kernel", "scale bias mean var", 1e-5),
+    ],
+)
+def test_a_norm_has_the_usual_epsilon_of_the_framework_that_named_it(matrix, parts, epsilon):
+    weights, rows = random(3, 4), random(5, 3) / 500
+    gains, biases, means, variances = vectors = [
+        random(4),
+        random(4, seed=1),
+        random(4) / 500,
+        random(4) ** 2 / 1e5,
+    ]
+    tensors = {f"norm.{part}": vector for part, vector in zip(parts.split(), vectors, strict=False)}
+    save_file(
+        {f"fc.{matrix}": weights if matrix == "kernel" else weights.T.copy(), **tensors}, "m.safetensors"
+    )
+    y = rows.astype(float) @ weights
+    if len(tensors) == 2:
+        means, variances = y.mean(1, keepdims=True), y.var(1, keepdims=True)
+    convert("m.safetensors", "--layout", "in-out" if matrix == "kernel" else "out-in")
+    assert_close(outputs(rows), (y - means) / np.sqrt(variances + epsilon) * gains + biases)
+
+
 def test_the_activation_is_stated_when_it_is_assumed():
     save_chain(["0.{}", "2.{}"], [3, 5, 2])
     assert "assumed relu; --activation" in convert("m.safetensors")

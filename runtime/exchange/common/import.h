@@ -11,7 +11,7 @@ struct import {
     struct mapping file;
     const snn_settings *settings; /* never NULL */
     struct region region;
-    snn_model *model; /* to be given a graph, weights, features and names */
+    snn_model *model; /* to be given a graph, weights, an input stage and names */
 };
 
 /* Their errors go on from "cannot import PATH: ". */

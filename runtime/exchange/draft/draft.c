@@ -174,21 +174,22 @@ static bool is_two_class_answer(const struct node *node, const struct tensor *x)
 }
 
 /* Where cells pick units of an activation, pick before it instead, so that a dense layer can take the slice.
- * Changes `x` to those earlier cells, and returns what is to be done to them: NODE_INPUT for nothing. */
-static struct node step_back(const struct draft *draft, const struct tensor *x, const struct survey *found)
+ * If so, changes `x` to those earlier cells, and `then` is what is to be done to them. */
+static bool step_back(const struct draft *draft, const struct tensor *x, const struct survey *found,
+                      struct node *then)
 {
     if (found->node >= RAW)
-        return (struct node){.kind = NODE_INPUT};
-    const struct node node = draft->nodes[found->node].node;
-    const bool two_classes = is_two_class_answer(&node, x);
-    const bool picks = node.kind == NODE_ACTIVATION && found->unscaled && !found->in_order &&
-                       draft->nodes[node.inputs[0]].node.kind == NODE_DENSE;
-    if (!two_classes && !picks)
-        return (struct node){.kind = NODE_INPUT};
+        return false;
+    const struct node *node = &draft->nodes[found->node].node;
+    const bool picks = node->kind == NODE_ACTIVATION && found->unscaled && !found->in_order &&
+                       node_is_dense(&draft->nodes[node->inputs[0]].node);
+    if (!picks && !is_two_class_answer(node, x))
+        return false;
     for (size_t i = 0; i < x->count; i++)
         x->cells[i] =
-            (struct cell){.scale = picks || i == 1, .node = node.inputs[0], .unit = x->cells[i].unit};
-    return picks ? node : (struct node){.kind = NODE_SOFTMAX};
+            (struct cell){.scale = picks || i == 1, .node = node->inputs[0], .unit = x->cells[i].unit};
+    *then = picks ? *node : snni_usual_node(&snni_softmax_layer);
+    return true;
 }
 
 static snn_status settle_as_they_are(struct draft *draft, const struct tensor *x, const struct survey *found,
@@ -212,8 +213,8 @@ static snn_status settle(struct draft *draft, const struct tensor *x, uint32_t *
     struct survey found;
     TRY(snni_draft_take_inputs(draft, x, &cells));
     survey_cells(draft, &cells, &found);
-    struct node then = step_back(draft, &cells, &found);
-    if (then.kind == NODE_INPUT)
+    struct node then;
+    if (!step_back(draft, &cells, &found, &then))
         return settle_as_they_are(draft, &cells, &found, node);
     survey_cells(draft, &cells, &found);
     TRY(settle_as_they_are(draft, &cells, &found, &then.inputs[0]));

@@ -19,8 +19,8 @@ struct draft_node {
 /* A way to read a source column. A cell of the node RAW has one of these as its unit. It becomes a unit of
  * node 0 when a layer first takes it, and what was done to it until then goes into the model's schema. */
 struct source {
-    struct column_op feature; /* its scale and offset are set at that moment */
-    double shift;             /* the unit is raw * scale + shift */
+    struct column_op op; /* its scale and offset are set at that moment */
+    double shift;        /* the unit is raw * scale + shift */
     bool taken;
     uint32_t unit;
 };
@@ -41,8 +41,8 @@ snn_status snni_draft_create(struct region *region, struct draft **draft);
 /* A tensor of the next source columns. */
 snn_status snni_draft_columns(struct draft *draft, struct shape shape, struct tensor *x);
 
-/* A cell that reads a column as `feature` does, before any scaling. */
-snn_status snni_draft_source(struct draft *draft, struct column_op feature, struct cell *cell);
+/* A cell that reads a column as `op` does, before any scaling. */
+snn_status snni_draft_source(struct draft *draft, struct column_op op, struct cell *cell);
 
 /* The weight from input i to output o is at[o * output_stride + i * input_stride]. */
 struct matrix {

@@ -13,7 +13,7 @@ snn_status snni_draft_create(struct region *region, struct draft **draft)
     return SNN_OK;
 }
 
-snn_status snni_draft_source(struct draft *draft, struct column_op feature, struct cell *cell)
+snn_status snni_draft_source(struct draft *draft, struct column_op op, struct cell *cell)
 {
     if (draft->source_count == draft->source_capacity) {
         struct source *more = NULL;
@@ -24,9 +24,9 @@ snn_status snni_draft_source(struct draft *draft, struct column_op feature, stru
         draft->sources = more;
         draft->source_capacity = (uint32_t)capacity;
     }
-    feature.width = 1;
-    feature.scale = 1;
-    draft->sources[draft->source_count] = (struct source){.feature = feature};
+    op.width = 1;
+    op.scale = 1;
+    draft->sources[draft->source_count] = (struct source){.op = op};
     *cell = (struct cell){.scale = 1, .node = RAW, .unit = draft->source_count++};
     return SNN_OK;
 }
@@ -48,10 +48,10 @@ static snn_status take_source(struct draft *draft, struct source *source, struct
     if (draft->sealed)
         return unsupported("it reads the input in a new way, after another layer has taken all of it");
     source->taken = true;
-    source->unit = source->feature.first = draft->nodes[0].node.width++;
-    if (source->feature.kind == COLUMN_OP_SCALE) {
-        source->feature.scale = cell.scale;
-        source->feature.offset = 0 - cell.shift / cell.scale;
+    source->unit = source->op.first = draft->nodes[0].node.width++;
+    if (source->op.kind == COLUMN_OP_SCALE) {
+        source->op.scale = cell.scale;
+        source->op.offset = 0 - cell.shift / cell.scale;
         source->shift = cell.shift;
     }
     return SNN_OK;
@@ -69,7 +69,7 @@ snn_status snni_draft_take_inputs(struct draft *draft, const struct tensor *x, s
             struct source *source = &draft->sources[cell.unit];
             if (!source->taken)
                 TRY(take_source(draft, source, cell));
-            const double scale = cell.scale / source->feature.scale;
+            const double scale = cell.scale / source->op.scale;
             cell = (struct cell){cell.shift - scale * source->shift, scale, .node = 0, .unit = source->unit};
         }
         taken.cells[i] = cell;
@@ -78,7 +78,7 @@ snn_status snni_draft_take_inputs(struct draft *draft, const struct tensor *x, s
     return SNN_OK;
 }
 
-static snn_status make_features(const struct draft *draft, struct schema *schema)
+static snn_status make_stage(const struct draft *draft, struct schema *schema)
 {
     const uint32_t count = draft->nodes[0].node.width;
     schema->ops = snni_allocate(count, sizeof *schema->ops);
@@ -90,9 +90,9 @@ static snn_status make_features(const struct draft *draft, struct schema *schema
          source++) {
         if (!source->taken)
             continue;
-        if (!isfinite(source->feature.offset))
+        if (!isfinite(source->op.offset))
             return unsupported("it scales an input by too small a number");
-        schema->ops[source->unit] = source->feature;
+        schema->ops[source->unit] = source->op;
     }
     return SNN_OK;
 }
@@ -131,7 +131,7 @@ snn_status snni_draft_finish(struct draft *draft, const struct tensor *output, s
     uint32_t last = 0, places[MAX_DRAFT_NODES] = {0};
     TRY(snni_draft_settle_output(draft, output, &last));
     TRY(make_graph(draft, last, places, &model->member.graph));
-    TRY(make_features(draft, &model->schema));
+    TRY(make_stage(draft, &model->schema));
     float *weights = model->member.tensors[TENSOR_WEIGHTS] =
         snni_allocate_aligned(snni_graph_parameters(&model->member.graph), sizeof *weights);
     if (!weights)

@@ -1,33 +1,32 @@
-/* Operators that test for categories and missing values. On source columns they become features of the
- * schema; later in a network snn has nothing like them. */
+/* Operators that test for categories and missing values. On source columns they become operations of the
+ * input stage; later in a network snn has nothing like them. */
 #include "format/base/numeric.h"
 #include "runtime/exchange/onnx/importer.h"
 
-static snn_status raw_feature(const struct draft *draft, struct cell cell, struct column_op *feature)
+static snn_status raw_column(const struct draft *draft, struct cell cell, struct column_op *op)
 {
     if (cell.scale == 0 || cell.node != RAW)
         return unsupported("snn can do that only to a column of the input");
-    const struct column_op *read = &draft->sources[cell.unit].feature;
-    *feature = (struct column_op){read->kind, read->column,
-                                  .offset = read->kind == COLUMN_OP_SCALE ? 0 : read->offset, .scale = 1,
-                                  .fill = read->fill};
+    const struct column_op *read = &draft->sources[cell.unit].op;
+    *op = (struct column_op){read->kind, read->column,
+                             .offset = read->kind == COLUMN_OP_SCALE ? 0 : read->offset, .scale = 1,
+                             .fill = read->fill};
     return SNN_OK;
 }
 
 /* Changes `cell` to give `value` where its column is missing. */
-static snn_status fill_gaps(struct draft *draft, struct cell *cell, double value)
+static snn_status fill_missing(struct draft *draft, struct cell *cell, double value)
 {
-    struct column_op feature;
-    TRY(raw_feature(draft, *cell, &feature));
+    struct column_op op;
+    TRY(raw_column(draft, *cell, &op));
     const double unscaled = (value - cell->shift) / cell->scale;
-    if (feature.kind == COLUMN_OP_MISSING ||
-        (feature.kind == COLUMN_OP_ONE_HOT && unscaled != 0 && unscaled != 1))
-        return unsupported("snn cannot fill gaps in that way");
-    feature.fill = unscaled;
-    if (feature.kind == COLUMN_OP_ONE_HOT)
-        feature.fill = unscaled == 1 ? feature.offset : NAN;
+    if (op.kind == COLUMN_OP_MISSING || (op.kind == COLUMN_OP_ONE_HOT && unscaled != 0 && unscaled != 1))
+        return unsupported("snn cannot fill missing values in that way");
+    op.fill = unscaled;
+    if (op.kind == COLUMN_OP_ONE_HOT)
+        op.fill = unscaled == 1 ? op.offset : NAN;
     struct cell filled;
-    TRY(snni_draft_source(draft, feature, &filled));
+    TRY(snni_draft_source(draft, op, &filled));
     cell->unit = filled.unit;
     return SNN_OK;
 }
@@ -39,11 +38,10 @@ static snn_status is_nan(struct call *call)
     TRY(snni_tensor_create(call->region, x->shape, true, call->outputs));
     call->outputs->integer = true;
     for (size_t i = 0; i < x->count; i++) {
-        struct column_op feature;
-        TRY(raw_feature(draft, tensor_cell(x, i), &feature));
-        if (feature.kind == COLUMN_OP_SCALE && isnan(feature.fill))
-            TRY(snni_draft_source(draft,
-                                  (struct column_op){.column = feature.column, .kind = COLUMN_OP_MISSING},
+        struct column_op op;
+        TRY(raw_column(draft, tensor_cell(x, i), &op));
+        if (op.kind == COLUMN_OP_SCALE && isnan(op.fill))
+            TRY(snni_draft_source(draft, (struct column_op){.column = op.column, .kind = COLUMN_OP_MISSING},
                                   &call->outputs->cells[i]));
     }
     return SNN_OK;
@@ -56,17 +54,17 @@ static snn_status choose(struct draft *draft, struct cell condition, struct cell
     if (condition.scale == 0)
         return SNN_OK;
     struct column_op asked, other;
-    TRY(raw_feature(draft, condition, &asked));
+    TRY(raw_column(draft, condition, &asked));
     if (yes.scale == 0 && no.scale == 0) {
         *y = cell_scaled(condition, yes.shift - no.shift, no.shift);
         return SNN_OK;
     }
-    if (asked.kind != COLUMN_OP_MISSING || yes.scale != 0 || raw_feature(draft, no, &other) != SNN_OK ||
+    if (asked.kind != COLUMN_OP_MISSING || yes.scale != 0 || raw_column(draft, no, &other) != SNN_OK ||
         other.column != asked.column)
-        return unsupported("it chooses by the input, which snn does only to fill gaps");
+        return unsupported("it chooses by the input, which snn does only to fill missing values");
     return isnan(yes.shift) && other.kind == COLUMN_OP_SCALE && isnan(other.fill)
                ? SNN_OK
-               : fill_gaps(draft, y, yes.shift);
+               : fill_missing(draft, y, yes.shift);
 }
 
 /* Broadcasts the inputs into `parts`, and makes an output of their shape. */
@@ -107,10 +105,10 @@ static snn_status impute(struct call *call)
         (values.count != 1 && values.count != y->count))
         return unsupported("snn fills only the NaNs of the input, with a value for each column");
     for (size_t i = 0; i < y->count; i++) {
-        struct column_op feature;
-        TRY(raw_feature(draft, y->cells[i], &feature));
-        if (feature.kind == COLUMN_OP_SCALE && isnan(feature.fill))
-            TRY(fill_gaps(draft, &y->cells[i], values.numbers[i % values.count]));
+        struct column_op op;
+        TRY(raw_column(draft, y->cells[i], &op));
+        if (op.kind == COLUMN_OP_SCALE && isnan(op.fill))
+            TRY(fill_missing(draft, &y->cells[i], values.numbers[i % values.count]));
     }
     return SNN_OK;
 }
@@ -121,14 +119,14 @@ static snn_status compare(struct draft *draft, struct cell a, struct cell b, str
     if (a.scale == 0 && b.scale == 0)
         return SNN_OK;
     const struct cell column = a.scale != 0 ? a : b, value = a.scale != 0 ? b : a;
-    struct column_op feature;
-    TRY(raw_feature(draft, column, &feature));
+    struct column_op op;
+    TRY(raw_column(draft, column, &op));
     if (value.scale != 0 || !isfinite(value.shift) || column.scale != 1 || column.shift != 0 ||
-        feature.kind != COLUMN_OP_SCALE || value.shift != floor(value.shift))
+        op.kind != COLUMN_OP_SCALE || value.shift != floor(value.shift))
         return unsupported("snn compares only a column of the input with a whole number");
-    feature.kind = COLUMN_OP_ONE_HOT;
-    feature.offset = value.shift;
-    return snni_draft_source(draft, feature, y);
+    op.kind = COLUMN_OP_ONE_HOT;
+    op.offset = value.shift;
+    return snni_draft_source(draft, op, y);
 }
 
 static snn_status equal(struct call *call)

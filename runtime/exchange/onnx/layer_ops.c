@@ -1,11 +1,12 @@
 /* Operators that become layers. */
 #include "runtime/exchange/onnx/importer.h"
 
-/* ---- Products ---- */
+/* ---- Matmuls ---- */
 
 /* One of the two is a row, and the other a constant matrix or vector. The row's axis `axis` is summed over.
  */
-static snn_status product(struct call *call, const struct tensor *a, const struct tensor *b, struct tensor *y)
+static snn_status multiply_row(struct call *call, const struct tensor *a, const struct tensor *b,
+                               struct tensor *y)
 {
     if (a->shape.rank == 0 || b->shape.rank == 0)
         return malformed("it multiplies by a scalar");
@@ -36,7 +37,7 @@ static snn_status product(struct call *call, const struct tensor *a, const struc
 
 static snn_status matmul(struct call *call)
 {
-    return product(call, call->inputs[0], call->inputs[1], call->outputs);
+    return multiply_row(call, call->inputs[0], call->inputs[1], call->outputs);
 }
 
 /* output = output `operation` x, where x may not widen the output. */
@@ -67,7 +68,7 @@ static snn_status gemm(struct call *call)
         TRY(swap_last_axes(call->region, &a));
     if (int_attribute(call, "transB", 0))
         TRY(swap_last_axes(call->region, &b));
-    TRY(product(call, &a, &b, y));
+    TRY(multiply_row(call, &a, &b, y));
     TRY(snni_tensor_scale(call->region, y, float_attribute(call, "alpha", 1), 0, y));
     if (!call->inputs[2] || float_attribute(call, "beta", 1) == 0)
         return SNN_OK;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "format/base/memory.h"
+#include "format/base/number.h"
 #include "format/model/net.h"
 #include "runtime/exchange/common/import.h"
 #include "runtime/exchange/common/names.h"
@@ -86,7 +87,16 @@ static snn_status read_described(struct import *import, const struct archive *ar
 
 /* ---- Any other is taken for a chain ---- */
 
-#define TORCH_EPSILON 1e-5F /* of its norms, unless they are given another */
+/* The file does not hold a norm's epsilon. Its names show the framework, and each has its default. */
+static float usual_epsilon(const struct network *network, const struct module *norm)
+{
+    const struct stored *variance = norm->parts[ROLE_VARIANCE], *gains = norm->parts[ROLE_WEIGHT];
+    if (variance)
+        return strstr(variance->name, "moving_variance") ? 1e-3F /* Keras */ : 1e-5F;
+    if (network->has_kernels)
+        return strstr(gains->name, "gamma") ? 1e-3F /* Keras */ : 1e-6F /* Flax */;
+    return 1e-5F;
+}
 
 static snn_status apply_module(struct draft *draft, const struct network *network,
                                const struct module *module, struct tensor *x)
@@ -96,7 +106,7 @@ static snn_status apply_module(struct draft *draft, const struct network *networ
         TRY(snni_archive_numbers(draft->region, module->parts[role], &parts[role]));
     if (parts[ROLE_MEAN]) {
         const struct batch_norm norm = {parts[ROLE_WEIGHT], parts[ROLE_BIAS], parts[ROLE_MEAN],
-                                        parts[ROLE_VARIANCE], snni_layer_norm_layer.constant};
+                                        parts[ROLE_VARIANCE], usual_epsilon(network, module)};
         for (size_t i = 0; i < x->count; i++)
             x->cells[i] = cell_normalised(x->cells[i], &norm, i);
         return SNN_OK;
@@ -107,7 +117,7 @@ static snn_status apply_module(struct draft *draft, const struct network *networ
     if (module->dense)
         TRY(snni_draft_dense(draft, x, matrix, x));
     else if (parts[ROLE_WEIGHT] && parts[ROLE_BIAS])
-        TRY(snni_draft_apply(draft, x, bare_node(&snni_layer_norm_layer, TORCH_EPSILON), x));
+        TRY(snni_draft_apply(draft, x, bare_node(&snni_layer_norm_layer, usual_epsilon(network, module)), x));
     else
         return unsupported(
             "layer \"%.80s\" has only a vector of weights, which may be a PReLU or any of several "
@@ -121,8 +131,7 @@ static snn_status apply_module(struct draft *draft, const struct network *networ
     return SNN_OK;
 }
 
-/* The activation comes after a layer's norm, unless a gap in their numbers shows that something is between.
- */
+/* The activation comes after a layer's norm, unless their numbers skip one, which is then its place. */
 static bool activates_before(const struct module *module)
 {
     const struct module *before = module - 1;
@@ -154,8 +163,9 @@ static snn_status build_chain(struct import *import, const struct network *netwo
             snni_put_format(story, ", %.40s (dense %zu)", module->name, x.count);
             activation_due = --dense_left > 0 && activation != SNN_IDENTITY;
         } else {
-            snni_put_format(story, ", %.40s (%s norm, epsilon 1e-5)", module->name,
-                            module->parts[ROLE_MEAN] ? "batch" : "layer");
+            snni_put_format(story, ", %.40s (%s norm, epsilon %s)", module->name,
+                            module->parts[ROLE_MEAN] ? "batch" : "layer",
+                            snni_float_text(usual_epsilon(network, module)).text);
         }
     }
     return snni_draft_finish(draft, &x, import->model);

@@ -112,6 +112,7 @@ static snn_status file_tensor(struct region *region, const struct stored *tensor
                            module->parts[role]->name, tensor->name);
     module->name = name;
     module->parts[role] = tensor;
+    network->has_kernels |= tensor->shape.rank == 2 && strstr(tensor->name, "kernel");
     return SNN_OK;
 }
 

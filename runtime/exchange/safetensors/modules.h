@@ -19,6 +19,7 @@ struct module {
 struct network {
     struct module modules[MAX_NODES];
     size_t count;
+    bool has_kernels;    /* as Keras and Flax call their matrices, which are [inputs][outputs] */
     bool in_out;         /* its matrices are stored as [inputs][outputs] */
     bool layout_certain; /* from the user or from the shapes */
 };

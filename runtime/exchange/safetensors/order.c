@@ -204,13 +204,11 @@ snn_status snni_modules_order(struct network *network, const struct import_setti
 {
     const char *order = asked->order;
     const bool stated = asked->layout != MATRICES_AUTO;
-    bool kernels = false; /* as Keras and Flax call their [inputs][outputs] */
-    for (size_t i = 0; i < network->count; i++)
-        kernels |=
-            network->modules[i].dense && strstr(network->modules[i].parts[ROLE_WEIGHT]->name, "kernel");
+    const bool kernels = network->has_kernels;
     const bool likelier = stated ? asked->layout == MATRICES_IN_OUT : kernels;
 
-    struct network ordered[2] = {{.in_out = likelier}, {.in_out = !likelier}};
+    struct network ordered[2] = {{.has_kernels = kernels, .in_out = likelier},
+                                 {.has_kernels = kernels, .in_out = !likelier}};
     size_t orders[2] = {0};
     for (size_t i = 0; i < (stated ? 1U : 2U); i++) {
         network->in_out = ordered[i].in_out;
