@@ -9,9 +9,12 @@ static const struct loss_type losses[] = {
 };
 
 static const struct optimizer_type optimizers[] = {
-    [SNN_SGD] = {.name = "sgd", .rate = 0.03, .takes_momentum = true},
-    [SNN_ADAM] = {.name = "adam", .rate = 0.002},
-    [SNN_ADAMW] = {.name = "adamw", .rate = 0.002, .decouples_decay = true},
+    [SNN_SGD] = {.name = "sgd", .rate = 0.03, .moments = MOMENTS_VELOCITY},
+    [SNN_ADAM] = {.name = "adam", .rate = 0.002, .moments = MOMENTS_MEAN_AND_VARIANCE},
+    [SNN_ADAMW] = {.name = "adamw",
+                   .rate = 0.002,
+                   .moments = MOMENTS_MEAN_AND_VARIANCE,
+                   .decouples_decay = true},
 };
 
 const struct loss_type *snni_loss_type(snn_loss loss)

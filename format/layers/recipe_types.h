@@ -20,10 +20,13 @@ struct loss_type {
     bool fits_outputs; /* it draws the outputs to the targets, so for classes to 0 and 1 */
 };
 
+/* What an optimizer remembers of each parameter. The setting `momentum` is for the first. */
+enum moments { MOMENTS_VELOCITY, MOMENTS_MEAN_AND_VARIANCE };
+
 struct optimizer_type {
     const char *name;
-    double rate; /* the learning rate of a default recipe */
-    bool takes_momentum;
+    double rate;          /* the learning rate of a default recipe */
+    enum moments moments; /* a run keeps them only for an optimizer that has the same */
     bool decouples_decay; /* decay shrinks the weights, rather than adding to the gradient */
 };
 

@@ -10,6 +10,4 @@ snn_status snni_host_instructions(const char *name, enum instructions *instructi
 /* The cores of one of so many processes, which divide the machine and any CPU quota between them. */
 uint32_t snni_host_share(uint32_t processes);
 
-#define snni_host_cores() snni_host_share(1)
-
 #endif

@@ -69,7 +69,7 @@ static snn_status run(struct evaluation *evaluation, const snn_model *model, con
                           &score));
     TRY(snni_scorer_finish(evaluation->scorer));
     /* A row of an unknown class has no cross-entropy. */
-    const size_t unscored = pairing->objective.loss == SNN_LOSS_CROSS_ENTROPY ? scores->unknown_rows : 0;
+    const size_t unscored = snni_loss_type(pairing->objective.loss)->takes_class ? scores->unknown_rows : 0;
     scores->loss = score.loss / (double)larger(scores->rows - unscored, 1);
     return SNN_OK;
 }

@@ -267,7 +267,7 @@ static snn_status check_recipes(const snn_sweep *sweep)
     const struct trial *const end = sweep->trials + sweep->count;
     snn_optimizer optimizer = sweep->trials->recipe.optimizer;
     for (const struct trial *trial = sweep->trials; trial < end; trial++)
-        if (snni_optimizer_type(trial->recipe.optimizer)->takes_momentum)
+        if (snni_optimizer_type(trial->recipe.optimizer)->moments == MOMENTS_VELOCITY)
             optimizer = trial->recipe.optimizer;
     for (const struct trial *trial = sweep->trials; trial < end; trial++) {
         const snn_settings settings = snni_trial_settings(sweep, trial, sweep->settings);

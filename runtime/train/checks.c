@@ -41,7 +41,7 @@ snn_status snni_check_scale(const snn_model *model, const snn_settings *settings
 
 snn_status snni_check_recipe(snn_optimizer optimizer, snn_task task, const snn_settings *settings)
 {
-    if (settings->recipe.momentum > 0 && !snni_optimizer_type(optimizer)->takes_momentum)
+    if (settings->recipe.momentum > 0 && snni_optimizer_type(optimizer)->moments != MOMENTS_VELOCITY)
         return snni_fail(SNN_ERROR_ARGUMENT,
                          "--momentum has no effect on %s; leave it out, or add --optimizer sgd",
                          snni_optimizer_type(optimizer)->name);

@@ -37,7 +37,7 @@ static void notice_run(const struct fit *fit)
         snni_notice(settings, "the weights may have been trained on rows that are now held out, which would "
                               "flatter the scores; --from-scratch or --valid gives fair ones");
     /* Targets that a sigmoid or a tanh can reach need no scaling. */
-    if (graph_output(&member->graph)->kind != NODE_DENSE && member->recipe.scale != SCALE_NONE &&
+    if (!node_is_dense(graph_output(&member->graph)) && member->recipe.scale != SCALE_NONE &&
         !fit->model->imported && fit->pipeline.zero_loss > 1)
         snni_notice(settings,
                     "the targets are not scaled, as the network does not end in a plain dense layer; "

@@ -36,7 +36,7 @@ static void follow_recipe(struct member *member, const struct recipe *was)
         state->stale_epochs = state->stopped_early = 0;
     if (now->lr != was->lr || now->schedule != was->schedule)
         state->rate_scale = 1;
-    if ((now->optimizer == SNN_SGD) != (was->optimizer == SNN_SGD))
+    if (snni_optimizer_type(now->optimizer)->moments != snni_optimizer_type(was->optimizer)->moments)
         forget_moments(member);
     if (now->loss != was->loss || now->class_weights != was->class_weights)
         restart_early_stopping(state);
@@ -64,9 +64,9 @@ static void follow_optimizer(const snn_model *model, const snn_settings *setting
     const bool decay_given = snni_setting_given(settings, "weight-decay");
     if (now->optimizer == was->optimizer || (rate_given && decay_given))
         return;
-    if (is_made_by_default(model) && !rate_given && was->lr == snni_default_rate(was->optimizer))
-        now->lr = snni_default_rate(now->optimizer);
-    if (is_made_by_default(model) && !decay_given && was->optimizer == SNN_ADAMW)
+    if (is_made_by_default(model) && !rate_given && was->lr == snni_optimizer_type(was->optimizer)->rate)
+        now->lr = snni_optimizer_type(now->optimizer)->rate;
+    if (is_made_by_default(model) && !decay_given && snni_optimizer_type(was->optimizer)->decouples_decay)
         now->weight_decay = 0;
     snni_notice(settings, "%s takes over from %s, with lr %s and weight-decay %s",
                 snni_optimizer_type(now->optimizer)->name, snni_optimizer_type(was->optimizer)->name,

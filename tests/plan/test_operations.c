@@ -14,6 +14,11 @@ static const struct {
     {"X", "runtime/cpu/cpu.c"},
     {"X", "runtime/predict/network.c"},
     {"ROW", "kernels/cpu/plain.c"},
+    {"ROW", "runtime/exchange/c/routines.c"},
+#ifdef HAS_EXCHANGE
+    {"ROW", "runtime/exchange/onnx/export_network.c"},
+    {"ROW", "runtime/exchange/safetensors/export.c"},
+#endif
 };
 
 /* Makes kernels/operations.h in the current folder, with one more operation after OP_ADD. */
@@ -36,7 +41,7 @@ static bool compiles(const char *file)
     char command[1024];
     snprintf(command, sizeof command,
              C_COMPILER " -std=c11 -fsyntax-only -w -I. -I'%s' -I'%s/runtime/include' "
-                        "-I'%s/runtime/exchange' '%s/%s' 2>errors",
+                        "-I'%s/generated' '%s/%s' 2>errors",
              SOURCE_DIR, SOURCE_DIR, BINARY_DIR, SOURCE_DIR, file);
     return system(command) == 0; // NOLINT(cert-env33-c): the command is the test's own
 }

@@ -119,7 +119,7 @@ static size_t target_floats(const struct feed *feed)
 
 static bool has_classes_apart(const struct feed *feed)
 {
-    return feed->objective.classes && feed->objective.loss != SNN_LOSS_CROSS_ENTROPY;
+    return feed->objective.classes && !snni_loss_type(feed->objective.loss)->takes_class;
 }
 
 static size_t answer_bytes(const struct feed *feed)

@@ -221,7 +221,7 @@ struct shard_order snni_sequential_order(uint32_t rows, size_t row_bytes, size_t
 static size_t spare_threads(const struct plan *plan, const snn_settings *settings)
 {
     const size_t allowed =
-        smaller(settings->run.threads ? settings->run.threads : SIZE_MAX, snni_host_cores());
+        smaller(settings->run.threads ? settings->run.threads : SIZE_MAX, snni_host_share(1));
     const size_t busy = plan->device.id.kind == DEVICE_CPU ? plan->cpu.threads : 1;
     return allowed - smaller(allowed, busy);
 }
