@@ -250,9 +250,12 @@ static uint32_t count_titles(const struct analysis *analysis)
     for (; count + 1 < sample->line_count; count++) {
         const struct line *line = &sample->lines[count];
         const struct content content = content_of(analysis, line);
-        const char *label = strchr(snni_sample_cell(sample, line, 0).text, ':');
-        if (line_fits(line, analysis->width) || (content.values && !label) ||
-            count_recurring(analysis, line) || !(may_be_title(analysis, line) || content.words > 1))
+        const char *text = snni_sample_cell(sample, line, 0).text;
+        const bool surely =
+            strchr(text, ' ') && 2 * line->count <= analysis->width && !has_known_category(analysis, line);
+        if (line_fits(line, analysis->width) || (content.values && !strchr(text, ':')) ||
+            count_recurring(analysis, line) ||
+            !(analysis->every_row ? surely : may_be_title(analysis, line) || content.words > 1))
             break;
     }
     return count;
@@ -343,9 +346,7 @@ snn_status snni_layout_find(const struct sample *sample, enum toggle header, con
     } else {
         if (every_row && header != TOGGLE_ON)
             rows = rows && states_size(&analysis, sample->lines);
-        else
-            rows = (uint32_t)larger(rows, count_titles(&analysis));
-        layout->titles = rows;
+        rows = layout->titles = (uint32_t)larger(rows, count_titles(&analysis));
         if (header != TOGGLE_OFF && !rows && comment_is_header(&analysis))
             layout->header = &sample->comment;
         else if (header == TOGGLE_ON && rows < sample->line_count)

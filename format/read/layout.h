@@ -19,8 +19,8 @@ struct layout {
     unsigned conventions;      /* that the rows show */
 };
 
-/* `schema` is that of the model that the table is for, or NULL. With `every_row`, only a header and what
- * stands above it is passed over. */
+/* `schema` is that of the model that the table is for, or NULL. With `every_row`, nothing that could be a row
+ * is passed over. */
 snn_status snni_layout_find(const struct sample *sample, enum toggle header, const struct schema *schema,
                             bool every_row, struct layout *layout);
 

@@ -157,9 +157,12 @@ snn_status snni_text_pass_footer(struct source *source, bool *passed)
     now->after_total |= totals;
     *passed = false;
 
-    /* When predicting, each line of a pipe is answered before the next is waited for. */
-    if (!(totals || empty || (now->after_blank && is_note(cells, source->width))) ||
-        (source->text.every_row && !source->stream.seekable))
+    /* When predicting, a pipe cannot be read again for its sums, and its writer may be waiting for an answer.
+     */
+    const struct stream *stream = &source->stream;
+    if (source->text.every_row && !stream->seekable && (totals || stream_left(stream) <= now->after_cr))
+        return SNN_OK;
+    if (!totals && !empty && !(now->after_blank && is_note(cells, source->width)))
         return SNN_OK;
     struct footer footer = {0};
     add_line(&footer, cells, source->width);

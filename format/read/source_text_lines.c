@@ -49,14 +49,15 @@ static snn_status refuse(const struct source *source, enum split_result result)
 static bool fill_columns(const struct source *source, const struct cells *pieces, uint32_t first,
                          uint32_t end, bool prose)
 {
-    bool values = false;
+    bool valued = false, values = false;
     for (uint32_t i = 0; i < pieces->count && first + i < source->width; i++) {
         const struct cell cell = snni_cell_at(pieces, i);
         if (source->text.valued[first + i] && cell.kind == CELL_TEXT)
             return false;
+        valued |= source->text.valued[first + i];
         values |= source->text.valued[first + i] && is_value(&cell);
     }
-    return first + pieces->count == end && (values || !prose || pieces->count == 1);
+    return first + pieces->count == end && (valued ? values : !prose || pieces->count == 1);
 }
 
 /* Whether most lines of the cell in `column` are rows, or the ends of rows that a quote has cut. */

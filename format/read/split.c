@@ -102,14 +102,16 @@ static enum split_result find_cell(struct cursor *cursor, struct extent *extent)
             return result;
     }
     const char *at = extent->bare = cursor->at;
-    for (; at < cursor->end && !ends_cell(*at, delimiter); at++)
-        cursor->stray |= *at == '"' || (extent->quoted && !is_space(*at));
+    while (at < cursor->end && !ends_cell(*at, delimiter))
+        at++;
     cursor->at = at;
     if (at - extent->bare > MAX_CELL)
         return SPLIT_LONG_CELL;
     while (at > extent->bare && is_space(at[-1]))
         at--;
     extent->bare_end = at;
+    if (cursor->doubtful && at > extent->bare)
+        cursor->stray |= extent->quoted || memchr(extent->bare, '"', (size_t)(at - extent->bare));
 
     /* A quote that was never closed has run on to the opening quote of some later line. */
     if (cursor->breaks > breaks && extent->bare < extent->bare_end)
@@ -117,16 +119,21 @@ static enum split_result find_cell(struct cursor *cursor, struct extent *extent)
     return cursor->at < cursor->end || cursor->final ? SPLIT_WHOLE : SPLIT_PARTIAL;
 }
 
-/* Returns the end of the copy. */
-static char *copy_unquoted(const struct extent *extent, bool backslashes, char *out)
+/* Returns the end of the copy. Sets `plain` if it is printable ASCII, which needs no cleaning. */
+static char *copy_unquoted(const struct extent *extent, bool backslashes, char *out, bool *plain)
 {
+    bool odd = false;
     for (const char *at = extent->quoted; at && at < extent->quoted_end; at++) {
         const bool escape = *at == '"' || (backslashes && *at == '\\');
         at += escape && at + 1 < extent->quoted_end && at[1] == '"';
+        odd |= (int8_t)*at < ' ';
         *out++ = *at;
     }
-    for (const char *at = extent->bare; at < extent->bare_end; at++)
+    for (const char *at = extent->bare; at < extent->bare_end; at++) {
+        odd |= (int8_t)*at < ' ';
         *out++ = *at;
+    }
+    *plain = !odd;
     return out;
 }
 
@@ -165,12 +172,10 @@ static bool add_cell(struct cells *cells, const struct extent *extent, bool back
     size_t length = (size_t)(extent->bare_end - (extent->quoted ? extent->quoted : extent->bare));
     if (!reserve(cells, length, 1))
         return false;
-    const char *raw = cells->text + cells->size;
-    length = (size_t)(copy_unquoted(extent, backslashes, cells->text + cells->size) - raw);
-    bool printable = true; /* ASCII, which needs no cleaning */
-    for (size_t i = 0; i < length; i++)
-        printable &= (int8_t)raw[i] >= ' ';
-    if (!printable && !clean_last(cells, &length))
+    char *const raw = cells->text + cells->size;
+    bool plain;
+    length = (size_t)(copy_unquoted(extent, backslashes, raw, &plain) - raw);
+    if (!plain && !clean_last(cells, &length))
         return false;
     length = trim(cells->text + cells->size, length);
     cells->text[cells->size + length] = '\0';

@@ -65,8 +65,8 @@ struct cursor {
     /* Of the line that was cut last: */
     uint32_t breaks;  /* counts the line ends that were passed within quotes */
     bool backslashes; /* a quote within quotes may be \", as R writes it */
-    bool stray;       /* a quote was passed that neither opens a cell, closes it, nor is escaped */
     bool doubtful;    /* a quote was passed that a backslash may have escaped */
+    bool stray;       /* and after it, one that neither opens a cell, closes it, nor is escaped */
 };
 
 /* Appends a line's cells. If the line is whole, the cursor stops at its CR or LF, or at the end. */

@@ -13,6 +13,8 @@ enum {
 /* Steps over one code point, or over one byte that begins none, for which it returns `invalid`. */
 static int32_t take_utf8(const char **at, const char *end, int32_t invalid)
 {
+    if ((uint8_t) * *at < 0x80)
+        return *(*at)++;
     int32_t point;
     const utf8proc_ssize_t length = utf8proc_iterate((const uint8_t *)*at, end - *at, &point);
     *at += length > 0 ? length : 1;
@@ -36,7 +38,7 @@ char *snni_put_utf8(char *out, uint32_t point)
 /* The ASCII twin of a code point, itself if it has none, or 0 if it cannot be seen. */
 static int32_t plain(int32_t point, bool in_number)
 {
-    if (utf8proc_category(point) == UTF8PROC_CATEGORY_ZS)
+    if (point >= 0x80 && utf8proc_category(point) == UTF8PROC_CATEGORY_ZS)
         return ' ';
     if (in_number && point == 0x2212)
         return '-';

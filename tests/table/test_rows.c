@@ -42,6 +42,7 @@ static const struct {
     {KNOWN "Total,3,7\nBirch,4,4\n", "0,1,0;1,2,7;-1,3,7;0,4,4"},
     {"name,a,b\n-,-,-\nBirch,1,0\n", "-1,?,?;0,1,0"},
     {"name,a,b\n,,\nBirch,1,0\n\n,,\n,,\nCedar,2,7\n", "?,?,?;0,1,0;?,?,?;?,?,?;1,2,7"},
+    {"|1x3 Cross validator\nBirch,1,0\nCedar,2,7\n", "0,1,0;1,2,7"},
     {",,\nBirch,1,0\n", "?,?,?;0,1,0"},
     {KNOWN ",,\n", "0,1,0;1,2,7;?,?,?"},
     {KNOWN ",,\r\n,,\r\n", "0,1,0;1,2,7"},
@@ -125,6 +126,25 @@ TEST(a_first_row_of_missing_words_is_no_header)
 {
     ck_assert_str_eq(rows_of(table_of("keine,keine,a\n1,7,b\n5,2,a\n", "missing=keine")),
                      "?,?,a;1,7,b;5,2,a");
+}
+END_TEST
+
+/* The pipe stays open, so a reader that looked for a footer would hang. */
+TEST(a_pipe_does_not_wait_to_answer_an_empty_row_or_a_total)
+{
+    static const char *const lines[] = {"Birch,1,0\r\n", ",,\r\n", "Total,1,0\r\n"};
+    int ends[2];
+    snn_reader *reader = NULL;
+    ck_assert(pipe(ends) == 0 && dup2(ends[0], STDIN_FILENO) == STDIN_FILENO);
+    for (size_t i = 0, rows; i < COUNT_OF(lines); i++) {
+        double values[3];
+        ck_assert_int_gt(write(ends[1], lines[i], strlen(lines[i])), 0);
+        if (!reader)
+            ASSERT_OK(snn_reader_open(known_model(), "-", NULL, &reader));
+        ASSERT_OK(snn_reader_next(reader, values, 1, &rows));
+        ck_assert(rows == 1 && (i == 1 ? isnan(values[1]) : values[1] == 1));
+    }
+    snn_reader_free(reader);
 }
 END_TEST
 
