@@ -13,9 +13,9 @@ format/container
 format/layers format/model
 format/read format/guess format/dataset
 kernels
-runtime runtime/settings runtime/plan runtime/backend
+runtime/plan runtime/backend
 runtime/cpu runtime/cuda
-runtime/device runtime/create runtime/predict runtime/evaluate runtime/train runtime/profile runtime/sweep runtime/exchange
+runtime/device runtime/settings runtime/predict runtime/evaluate runtime/train runtime/profile runtime/sweep runtime/exchange
 '
 most_files=30
 iso_headers='assert|ctype|errno|fenv|float|inttypes|limits|math|std(align|arg|atomic|bool|def|int|io|lib|noreturn)|string'

@@ -1,4 +1,4 @@
-/* Checkpoints to and from the sections of a model file. docs/checkpoint-format.md gives the bytes. */
+/* Reads a checkpoint from a model file, and keeps it in memory. docs/checkpoint-format.md gives the bytes. */
 #include "format/model/checkpoint.h"
 
 #include <stdlib.h>
@@ -10,50 +10,24 @@ _Static_assert(sizeof(struct run_state) == 112 && sizeof(struct run_plan) == 44,
 
 enum { RECORD_BYTES = 44 };
 
-static const char *const tensor_sections[TENSOR_ROLES] = {
-    [TENSOR_LATEST] = "LAST", [TENSOR_FIRST_MOMENT] = "MOM1", [TENSOR_SECOND_MOMENT] = "MOM2"};
+/* ---- Reading ---- */
 
-/* ---- Paths ---- */
-
-/* The real path of the folder that holds the file at `path`, with a slash at its end. */
-static bool find_folder(const char *path, char folder[static MAX_PATH_BYTES + 1])
+const char *snni_model_folder(const char *path, char folder[static MAX_PATH_BYTES + 1])
 {
     char file[MAX_PATH_BYTES];
     if (!path || strlen(path) >= sizeof file)
-        return false;
+        return NULL;
     if (snni_os_real_path(path, file) != 0)
         memcpy(file, path, strlen(path) + 1);
     char *slash = strrchr(file, '/');
     if (slash)
         slash[1] = '\0';
     if (snni_os_real_path(slash ? file : ".", folder) != 0)
-        return false;
+        return NULL;
     const size_t length = strlen(folder);
     if (folder[length - 1] != '/')
         memcpy(folder + length, "/", 2);
-    return true;
-}
-
-/* Without a `folder` the path stays absolute. */
-static void put_path(struct byte_writer *fields, const char *path, const char *folder)
-{
-    if (!path || !folder || path[0] != '/') {
-        snni_put_text(fields, path);
-        return;
-    }
-    size_t shared = 0;
-    for (size_t i = 0; path[i] && path[i] == folder[i]; i++)
-        if (path[i] == '/')
-            shared = i + 1;
-
-    struct byte_writer relative = {0};
-    for (const char *rest = folder + shared; *rest; rest++)
-        if (*rest == '/')
-            snni_put_format(&relative, "../");
-    snni_put_format(&relative, "%s", path + shared);
-    snni_put_text(fields, relative.failed ? NULL : (const char *)relative.bytes);
-    fields->failed |= relative.failed;
-    free(relative.bytes);
+    return folder;
 }
 
 static snn_status get_path(struct byte_reader *fields, const char *folder, char **path)
@@ -72,53 +46,6 @@ static snn_status get_path(struct byte_reader *fields, const char *folder, char 
     *path = (char *)absolute.bytes;
     return absolute.failed ? SNN_ERROR_MEMORY : SNN_OK;
 }
-
-/* ---- Writing ---- */
-
-static void put_record(struct byte_writer *fields, const snn_progress *record)
-{
-    snni_put_u32(fields, record->epoch);
-    snni_put_u64(fields, record->step);
-    snni_put_f64(fields, record->loss);
-    snni_put_f64(fields, record->valid_loss);
-    snni_put_f64(fields, record->valid_accuracy);
-    snni_put_f64(fields, record->valid_r2);
-}
-
-snn_status snni_checkpoint_write(const struct member *member, const char *path,
-                                 struct container_writer *writer)
-{
-    const struct checkpoint *checkpoint = member->checkpoint;
-    char found[MAX_PATH_BYTES + 1];
-    const char *folder = find_folder(path, found) ? found : NULL;
-
-    struct byte_writer fields = {0};
-    snni_put_bytes(&fields, &checkpoint->state, sizeof checkpoint->state);
-    snni_put_bytes(&fields, &checkpoint->plan, sizeof checkpoint->plan);
-    put_record(&fields, &checkpoint->last);
-    put_record(&fields, &checkpoint->best);
-    put_path(&fields, checkpoint->data_path, folder);
-    put_path(&fields, checkpoint->valid_path, folder);
-    const uint32_t count = history_count(checkpoint->state.epochs_done);
-    snni_put_u32(&fields, count);
-    for (uint32_t i = 0; i < count; i++)
-        put_record(&fields, &checkpoint->history[i]);
-    struct byte_writer labels = {0};
-    if (checkpoint->labels_path)
-        put_path(&labels, checkpoint->labels_path, folder);
-    const snn_status status = fields.failed || labels.failed ? SNN_ERROR_MEMORY : SNN_OK;
-    snni_container_add_fields(writer, "CKPT", SECTION_OPTIONAL, &fields);
-    if (checkpoint->labels_path)
-        snni_container_add_fields(writer, "LABL", SECTION_OPTIONAL, &labels);
-
-    const size_t bytes = snni_graph_parameters(&member->graph) * sizeof(float);
-    for (int role = TENSOR_LATEST; role < TENSOR_ROLES; role++)
-        if (member->tensors[role])
-            snni_container_add(writer, tensor_sections[role], SECTION_OPTIONAL, member->tensors[role], bytes);
-    return status;
-}
-
-/* ---- Reading ---- */
 
 static snn_progress get_record(struct byte_reader *fields)
 {
@@ -205,15 +132,15 @@ snn_status snni_checkpoint_read(const struct container *container, const char *p
     if (!member->checkpoint)
         return SNN_ERROR_MEMORY;
     char found[MAX_PATH_BYTES + 1];
-    const char *folder = find_folder(path, found) ? found : NULL;
+    const char *folder = snni_model_folder(path, found);
     TRY(read_records(container, &section, folder, member->checkpoint));
     TRY(read_labels_path(container, folder, &member->checkpoint->labels_path));
 
     for (int role = TENSOR_LATEST; role < TENSOR_ROLES; role++) {
-        if (!snni_container_find(container, tensor_sections[role], &section))
+        if (!snni_container_find(container, checkpoint_tensor_section(role), &section))
             continue;
         if (section.full_size != snni_graph_parameters(&member->graph) * sizeof(float))
-            return snni_section_invalid(container, tensor_sections[role]);
+            return snni_section_invalid(container, checkpoint_tensor_section(role));
         void *array = NULL;
         TRY(snni_section_copy(container, &section, &array));
         member->tensors[role] = array;

@@ -94,6 +94,14 @@ static inline uint32_t history_count(uint32_t epochs_done)
 
 #define CHECKPOINT_SECTIONS "CKPT LABL LAST MOM1 MOM2"
 
+static inline const char *checkpoint_tensor_section(int role)
+{
+    return role == TENSOR_LATEST ? "LAST" : role == TENSOR_FIRST_MOMENT ? "MOM1" : "MOM2";
+}
+
+/* Writes the real path of the folder of the model at `path`, with a final slash. NULL if there is none. */
+const char *snni_model_folder(const char *path, char folder[static MAX_PATH_BYTES + 1]);
+
 /* Writes the checkpoint that `member` has, and its tensors. Paths are stored relative to `path`, the model's
  * file, so that a folder can move. */
 snn_status snni_checkpoint_write(const struct member *member, const char *path,

@@ -48,6 +48,7 @@ static snn_status fetch_weights(struct device_copy *copy)
     memcpy(member->tensors[TENSOR_WEIGHTS], copy->staging,
            snni_graph_parameters(&member->graph) * sizeof(float));
     copy->newest = NEWEST_MOMENTS_ON_DEVICE;
+    member->stepped = true;
 
     replace_tensor(member, TENSOR_LATEST, NULL);
     if (member->checkpoint)

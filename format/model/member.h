@@ -19,6 +19,7 @@ struct member {
     struct recipe recipe;
     float *tensors[TENSOR_ROLES];    /* NULL where there is none, as all are while a width is open */
     struct checkpoint *checkpoint;   /* NULL before training, and once stripped */
+    bool stepped;                    /* trained weights were fetched, even if their checkpoint never was */
     struct device_copy *device_copy; /* NULL unless a device holds the tensors too */
 };
 

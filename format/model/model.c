@@ -1,12 +1,10 @@
 /* A model in memory: its life, and what can be asked of it. */
 #include "format/model/model.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "format/base/memory.h"
 #include "format/model/checkpoint.h"
-#include "format/model/net.h"
 #include "format/model/setting_table.h"
 
 const char *snn_version(void)
@@ -59,7 +57,7 @@ snn_status snn_model_strip(snn_model *model)
 bool snn_model_trained(const snn_model *model)
 {
     snni_member_fetch(&model->member, true);
-    return model->imported || model->weights_given ||
+    return model->imported || model->weights_given || model->member.stepped ||
            (model->member.checkpoint && model->member.checkpoint->state.step > 0);
 }
 
@@ -169,13 +167,4 @@ snn_status snn_model_setting(const snn_model *model, const char *name, char *val
     if (snni_setting_find(name)->info.group != SNN_SETTING_RECIPE)
         return snni_fail(SNN_ERROR_ARGUMENT, "a model holds its recipe, and --%s is not part of that", name);
     return SNN_OK;
-}
-
-size_t snn_model_describe(const snn_model *model, char *text, size_t size)
-{
-    struct byte_writer net = {0};
-    snni_net_print(model, &net);
-    const int length = snprintf(text, size, "%s", net.failed ? "" : (const char *)net.bytes);
-    free(net.bytes);
-    return (size_t)length;
 }

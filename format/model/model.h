@@ -22,7 +22,7 @@ struct snn_model {
 /* Its weights are only what its seed gave it, so nothing is lost by changing it. */
 static inline bool is_untrained(const snn_model *model)
 {
-    return !model->member.checkpoint && !model->weights_given && !model->imported;
+    return !model->member.checkpoint && !model->member.stepped && !model->weights_given && !model->imported;
 }
 
 /* An empty model with the default recipe, to be given a graph. */

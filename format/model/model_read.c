@@ -7,8 +7,8 @@
 #include "format/base/numeric.h"
 #include "format/model/checkpoint.h"
 #include "format/model/model.h"
-#include "format/model/recipe.h"
 #include "format/model/sections.h"
+#include "format/model/setting_table.h"
 
 static const char known_sections[] =
     ORIGIN_SECTION " " GRAPH_SECTION " " WEIGHTS_SECTION " " HALF_WEIGHTS_SECTION " " RECIPE_SECTION
@@ -44,6 +44,27 @@ static snn_status read_graph(const struct container *container, struct graph *gr
     if (status != SNN_OK)
         return snni_fail(SNN_ERROR_FORMAT, "%s is damaged: %s", container->name, snn_last_error());
     return SNN_OK;
+}
+
+static snn_status read_recipe(const struct container *container, struct recipe *recipe)
+{
+    struct section section;
+    TRY(snni_container_require(container, RECIPE_SECTION, &section));
+    struct byte_reader reader = snni_section_reader(&section);
+    snn_settings settings = *snni_settings_or_defaults(NULL);
+    for (uint32_t left = snni_get_count(&reader, 2 * sizeof(uint32_t)); left > 0; left--) {
+        const char *name = snni_get_text(&reader), *value = snni_get_text(&reader);
+        if (!name || !value)
+            return snni_section_invalid(container, RECIPE_SECTION);
+        const struct setting *row = snni_setting_find(name);
+        if (!row || row->info.group != SNN_SETTING_RECIPE ||
+            snni_value_parse(row, value, &settings) != SNN_OK)
+            return snni_fail(SNN_ERROR_VERSION,
+                             "%s needs a newer snn: this one has no recipe with \"%.40s %.40s\"",
+                             container->name, name, value);
+    }
+    *recipe = settings.recipe;
+    return read_in_full(&reader) ? SNN_OK : snni_section_invalid(container, RECIPE_SECTION);
 }
 
 static snn_status read_origin(const struct container *container, snn_model *model)
@@ -118,7 +139,7 @@ static snn_status read_model(const void *bytes, size_t size, const char *path, s
     TRY(snni_container_open(&container, bytes, size, path ? path : "the model", CONTAINER_MODEL,
                             known_sections));
     TRY(read_graph(&container, &model->member.graph));
-    TRY(snni_recipe_read(&container, &model->member.recipe));
+    TRY(read_recipe(&container, &model->member.recipe));
     TRY(read_origin(&container, model));
     TRY(snni_schema_read(&container, &model->schema));
     TRY(check_schema(&container, &model->member.graph, &model->schema));

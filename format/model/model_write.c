@@ -4,8 +4,8 @@
 #include "format/base/numeric.h"
 #include "format/model/checkpoint.h"
 #include "format/model/model.h"
-#include "format/model/recipe.h"
 #include "format/model/sections.h"
+#include "format/model/setting_table.h"
 
 static void write_graph(const struct graph *graph, struct container_writer *writer)
 {
@@ -22,6 +22,23 @@ static void write_graph(const struct graph *graph, struct container_writer *writ
         snni_put_f32(&fields, node->constant);
     }
     snni_container_add_fields(writer, GRAPH_SECTION, 0, &fields);
+}
+
+/* Names and values as text, so that settings can be added. */
+static void write_recipe(const struct recipe *recipe, struct container_writer *writer)
+{
+    const snn_settings settings = {.recipe = *recipe};
+    struct value_room room;
+    struct byte_writer fields = {0};
+    uint32_t count = 0;
+    for (const struct setting *row = NULL; (row = snni_recipe_next(row));)
+        count++;
+    snni_put_u32(&fields, count);
+    for (const struct setting *row = NULL; (row = snni_recipe_next(row));) {
+        snni_put_text(&fields, row->info.name);
+        snni_put_text(&fields, snni_value_print(row, &settings, &room));
+    }
+    snni_container_add_fields(writer, RECIPE_SECTION, 0, &fields);
 }
 
 static void write_origin(const snn_model *model, bool weights_given, struct container_writer *writer)
@@ -57,8 +74,9 @@ static snn_status write_sections(const snn_model *model, const char *path, bool 
                                  struct container_writer *writer)
 {
     write_graph(&model->member.graph, writer);
-    snni_recipe_write(&model->member.recipe, writer);
-    write_origin(model, halves ? snn_model_trained(model) : model->weights_given, writer);
+    write_recipe(&model->member.recipe, writer);
+    const bool has_checkpoint = model->member.checkpoint && !halves;
+    write_origin(model, has_checkpoint ? model->weights_given : snn_model_trained(model), writer);
     snni_schema_write(&model->schema, writer);
     if (!model->member.tensors[TENSOR_WEIGHTS])
         return SNN_OK;
@@ -66,7 +84,7 @@ static snn_status write_sections(const snn_model *model, const char *path, bool 
         return write_half_weights(model, writer);
     snni_container_add(writer, WEIGHTS_SECTION, 0, model->member.tensors[TENSOR_WEIGHTS],
                        snn_model_parameters(model) * sizeof(float));
-    return model->member.checkpoint ? snni_checkpoint_write(&model->member, path, writer) : SNN_OK;
+    return has_checkpoint ? snni_checkpoint_write(&model->member, path, writer) : SNN_OK;
 }
 
 snn_status snni_model_write(const snn_model *model, const char *path, bool halves)

@@ -1,9 +1,11 @@
 /* Writes a model's layers and recipe as the text of a .net file. */
 #include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "format/base/number.h"
 #include "format/model/net.h"
-#include "format/model/recipe.h"
+#include "format/model/setting_table.h"
 
 /* A node needs a name if anything but the next node takes it. */
 static void find_named(const struct graph *graph, bool named[MAX_NODES])
@@ -73,5 +75,18 @@ void snni_net_print(const snn_model *model, struct byte_writer *text)
         }
         snni_put_format(text, "\n");
     }
-    snni_recipe_print(&model->member.recipe, text);
+
+    const snn_settings settings = {.recipe = model->member.recipe};
+    struct value_room room;
+    for (const struct setting *row = NULL; (row = snni_recipe_next(row));)
+        snni_put_format(text, "%s %s\n", row->info.name, snni_value_print(row, &settings, &room));
+}
+
+size_t snn_model_describe(const snn_model *model, char *text, size_t size)
+{
+    struct byte_writer net = {0};
+    snni_net_print(model, &net);
+    const int length = snprintf(text, size, "%s", net.failed ? "" : (const char *)net.bytes);
+    free(net.bytes);
+    return (size_t)length;
 }

@@ -33,7 +33,10 @@ struct setting {
 const struct setting *snni_setting_row(size_t index);
 const struct setting *snni_setting_find(const char *name);
 
-/* The same, with an error that suggests a name. */
+/* Walks the recipe's rows: the first for NULL, and NULL after the last. */
+const struct setting *snni_recipe_next(const struct setting *row);
+
+/* Like snni_setting_find(), with an error that suggests a name. */
 snn_status snni_setting_require(const char *name, const struct setting **setting);
 
 /* Leaves the field alone if the text is bad. The error is the end of a sentence that starts with the

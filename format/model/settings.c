@@ -103,7 +103,7 @@ static const struct setting table[] = {
     {{"seed", SNN_SETTING_RECIPE, "N", "1", "decides the first weights, the order of rows and dropout"},
      COUNT(recipe.seed, 0, UINT64_MAX)},
     {{"precision", SNN_SETTING_RECIPE, "fp32|tf32|bf16|fp16", "fp32",
-      "what a GPU may round the factors of its products to"},
+      "what a GPU may round the inputs of its matmuls to"},
      VALUE(CHOICE, recipe.precision)},
 
     {{"hidden", SNN_SETTING_SHAPE, "WIDTHS", NULL, "the hidden layers, such as 320x160, or none"},
@@ -224,6 +224,33 @@ bool snni_setting_given(const snn_settings *settings, const char *name)
     return settings && setting && settings->given & bits_of(setting);
 }
 
+const struct setting *snni_recipe_next(const struct setting *row)
+{
+    for (row = row ? row + 1 : table; row < table + COUNT_OF(table); row++)
+        if (row->info.group == SNN_SETTING_RECIPE)
+            return row;
+    return NULL;
+}
+
+void snni_recipe_apply(struct recipe *recipe, const snn_settings *settings)
+{
+    for (const struct setting *row = NULL; settings && (row = snni_recipe_next(row));) {
+        const size_t offset = row->offset - offsetof(snn_settings, recipe);
+        if (settings->given & bits_of(row))
+            memcpy((char *)recipe + offset, (const char *)&settings->recipe + offset, row->size);
+    }
+}
+
+const char *snni_recipe_difference(const struct recipe *a, const struct recipe *b)
+{
+    for (const struct setting *row = NULL; (row = snni_recipe_next(row));) {
+        const size_t offset = row->offset - offsetof(snn_settings, recipe);
+        if (memcmp((const char *)a + offset, (const char *)b + offset, row->size) != 0)
+            return row->info.name;
+    }
+    return NULL;
+}
+
 const snn_settings *snni_settings_or_defaults(const snn_settings *settings)
 {
     return settings ? settings : &defaults;
@@ -258,12 +285,6 @@ void snn_settings_free(snn_settings *settings)
         if (table[i].kind == VALUE_TEXT)
             free(*text_field(settings, &table[i]));
     free(settings);
-}
-
-void snn_settings_on_notice(snn_settings *settings, snn_notice_fn *notify, void *user)
-{
-    settings->notify = notify;
-    settings->notify_user = user;
 }
 
 /* A quarter of what is free is left to the network and other programs. A machine's ranks share the rest. */

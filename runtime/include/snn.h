@@ -171,8 +171,9 @@ SNN_API size_t snn_model_layer_inputs(const snn_model *model, size_t layer);
 SNN_API size_t snn_model_layer_outputs(const snn_model *model, size_t layer);
 
 /* These copy a layer's parameters. `weights` is outputs x inputs, or for a norm one gain for each output.
- * `biases` has one for each output, all 0 in a layer without any. Either may be NULL. A fit goes on from
- * weights that were set, and puts no scaling around them that the model did not have. */
+ * `biases` has one for each output, all 0 in a layer without any. Either may be NULL. Values that are set
+ * must be finite. A fit goes on from them, and adds no scaling that the model lacked. If the model had
+ * finished, its scores are forgotten, and the fit trains it for all its epochs again. */
 SNN_API snn_status snn_model_get_layer(const snn_model *model, size_t layer, float *weights, float *biases);
 SNN_API snn_status snn_model_set_layer(snn_model *model, size_t layer, const float *weights,
                                        const float *biases);
@@ -260,7 +261,10 @@ snn_status snn_export_safetensors(const snn_model *model, const char *path, cons
 SNN_API snn_status snn_settings_create(snn_settings **settings);
 SNN_API void snn_settings_free(snn_settings *settings);
 
-/* `name` is a flag of the tools without its dashes, and `value` is what would follow it: ("lr", "0.01").
+/* A call reads the groups of settings that concern its job, so one object can serve many calls. A setting
+ * that training cannot honour is refused.
+ *
+ * `name` is a flag of the tools without its dashes, and `value` is what would follow it: ("lr", "0.01").
  * A switch takes "on" or "off", and NULL as "on". */
 SNN_API snn_status snn_settings_set(snn_settings *settings, const char *name, const char *value);
 
@@ -424,7 +428,8 @@ typedef bool snn_progress_fn(void *user, const snn_progress *progress);
 
 /* Trains until the recipe is done or `progress` stops it, going on where an earlier run on the same data
  * left off. `valid` takes the place of the holdout. It and `progress` may be NULL. After a failure the model
- * is as it was at the last checkpoint. */
+ * is as it was at the last checkpoint, of which a model without a file has none unless `checkpoint-every`
+ * is set. */
 SNN_API snn_status snn_trainer_fit(snn_trainer *trainer, const snn_dataset *data, const snn_dataset *valid,
                                    snn_progress_fn *progress, void *user);
 
@@ -444,6 +449,9 @@ SNN_API snn_outcome snn_trainer_outcome(const snn_trainer *trainer);
 /* One step on the caller's batch. `inputs` is as for snn_predict(). `targets` holds a class from 0 for each
  * row, or the targets in their own units. `loss` may be NULL.
  *
+ * Steps fit no columns and follow no schedule. They refuse a new shape or `scale` and, unless the trainer has
+ * run a fit, the settings that only a fit can honour, such as `schedule` and `holdout`.
+ *
  * Whatever reads the model after a step sees the new weights, and a step sees weights written to the model.
  * Steps allocate only to make a new plan: for more rows than the `batch` setting or any step before had, and
  * on changing over from snn_trainer_fit() or between this call and snn_trainer_forward(). */
@@ -451,7 +459,7 @@ SNN_API snn_status snn_trainer_step(snn_trainer *trainer, const float *inputs, c
                                     size_t rows, float *loss);
 
 /* The halves of a step under a loss of the caller's own. `outputs` is as for snn_predict(), but with dropout
- * at work. */
+ * at work: each call draws new masks. */
 SNN_API snn_status snn_trainer_forward(snn_trainer *trainer, const float *inputs, size_t rows,
                                        float *outputs);
 
@@ -555,7 +563,7 @@ SNN_API bool snn_model_finished(const snn_model *model);
 SNN_API const snn_progress *snn_model_history(const snn_model *model, size_t index);
 
 /* The epoch whose weights predictions use: the best under early stopping, else the last. NULL before the
- * first. */
+ * first. Its scores are NaN once a step or snn_model_set_layer() has changed the weights. */
 SNN_API const snn_progress *snn_model_best(const snn_model *model);
 
 /* Where the data that the model was last trained on lies, its file of labels, and its validation data; or

@@ -7,18 +7,6 @@
 #include "format/base/numeric.h"
 #include "format/model/model.h"
 
-snn_status snn_settings_set_ranks(snn_settings *settings, const snn_ranks *ranks)
-{
-    if (!settings)
-        return snni_fail(SNN_ERROR_ARGUMENT, "snn_settings_set_ranks() needs settings");
-    if (ranks && (ranks->rank >= ranks->count || ranks->local_rank >= ranks->local_count))
-        return snni_fail(SNN_ERROR_ARGUMENT, "a rank and a local rank must each be less than their count");
-    if (ranks && (!ranks->sum || !ranks->broadcast))
-        return snni_fail(SNN_ERROR_ARGUMENT, "ranks need both a sum and a broadcast");
-    settings->ranks = ranks ? *ranks : (snn_ranks){0};
-    return SNN_OK;
-}
-
 struct comm snni_comm(const snn_settings *settings)
 {
     struct comm comm = {snni_settings_or_defaults(settings)->ranks, SNN_OK};

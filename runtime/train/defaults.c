@@ -31,11 +31,6 @@ static uint32_t default_batch(size_t rows)
     return (uint32_t)batch;
 }
 
-double snni_default_rate(snn_optimizer optimizer)
-{
-    return snni_optimizer_type(optimizer)->rate;
-}
-
 /* Each default that depends on another setting follows what the user gave for that. */
 static void default_recipe(size_t rows, const snn_settings *settings, struct recipe *recipe)
 {
@@ -115,7 +110,7 @@ const char *snni_shape_difference(const struct graph *graph, const snn_settings 
         if (own.hidden.count == 0) /* which leaves the others nothing to say */
             return NULL;
     }
-    bool activation_differs = own.activation != asked->activation;
+    bool activation_differs = own.hidden.count && own.activation != asked->activation;
     bool dropout_differs = own.dropout != (float)asked->dropout;
     const struct node *end = &graph->nodes[snni_graph_last_dense(graph)];
     for (const struct node *node = graph->nodes; node < end; node++) {

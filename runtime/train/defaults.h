@@ -7,8 +7,6 @@
 /* A model whose input and output widths are still open. */
 snn_status snni_default_model(const snn_dataset *data, const snn_settings *settings, snn_model **model);
 
-double snni_default_rate(snn_optimizer optimizer);
-
 /* Layers of this shape with open ends, and the last node that the task and the loss call for. */
 void snni_shape_graph(const struct shape_settings *shape, snn_task task, snn_loss loss, struct graph *graph);
 

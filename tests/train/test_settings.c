@@ -80,7 +80,7 @@ static const struct {
     {STACK, "momentum=0.9", "--optimizer sgd"},
     {STACK, "class-weights=balanced", "--task classify"},
     {"input 4\ndense 1\n", "dropout=0.5", "dropout 0.5"},
-    {"input 4\ndense 1\n", "from-scratch=on activation=tanh", "--hidden"},
+    {"input 4\ndense 1\n", "from-scratch=on dropout=0.5", "--hidden"},
     {"input 4\ndense 8\nlayer_norm\nrelu\ndense 1\n", "from-scratch=on dropout=0.5", "plain stack"},
 };
 

@@ -253,3 +253,21 @@ TEST(each_forward_pass_has_a_dropout_mask_of_its_own_which_the_backward_pass_fol
     snn_model_free(model);
 }
 END_TEST
+
+TEST(weights_that_were_read_before_steps_diverged_count_as_trained)
+{
+    snn_model *model = parse(LINE);
+    snn_trainer *trainer = trainer_of(model, "");
+    ASSERT_OK(snn_trainer_step(trainer, LINE_INPUTS, LINE_TARGETS, 2, NULL));
+    const uint32_t crc = snn_model_weights_crc32(model);
+    ASSERT_FAILS(snn_trainer_step(trainer, (float[]){1e38F, 1e38F}, LINE_TARGETS, 1, NULL),
+                 SNN_ERROR_DIVERGED, "learning rate");
+    snn_trainer_free(trainer);
+    ASSERT_OK(snn_model_save(model, "m.snn"));
+    snn_model *loaded = load("m.snn");
+    snn_trainer_free(trainer_of(model, "seed=2"));
+    ck_assert(snn_model_trained(loaded) && snn_model_weights_crc32(model) == crc);
+    snn_model_free(loaded);
+    snn_model_free(model);
+}
+END_TEST
