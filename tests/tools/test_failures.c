@@ -154,7 +154,8 @@ static const char *const writers[] = {
 TEST_EACH(a_full_disk_leaves_every_file_as_it_was, COUNT_OF(writers))
 {
     train_pets();
-    run("snnc convert pets.csv && echo old | tee old > old.html && cksum * > .before");
+    run("snnc convert pets.csv && echo old > old && snnrun train model.snn --report old.html");
+    run("cksum * > .before");
     assert_refused(writers[_i], 1, "File too large");
     run("cksum * | cmp - .before");
 }

@@ -1,5 +1,6 @@
 /* No command loses a model, an input or a protected file, unless --force asks for it. */
 #include <linux/capability.h>
+#include <signal.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -198,5 +199,19 @@ TEST_EACH(a_dataset_that_is_overwritten_during_training_is_not_trained_on, 2)
     ck_assert_int_eq(finish(&trainer), 1);
     ASSERT_HAS(run("cat errors").out, "while it was being read");
     run("snnrun predict --data prices.csv");
+}
+END_TEST
+
+/* Converting a million rows takes far longer than noticing that it has begun to write. */
+TEST(an_interrupted_conversion_leaves_no_draft)
+{
+    run("mkdir out && seq 1000000 | sed 's/.*/&.5,1&.25/' > long.csv");
+    struct process converter = start("snnc convert long.csv -q -o out/long.snnd");
+    run("until [ -e out/long.snnd ] || find /proc/%d/fd -lname \"$PWD/out/*\" | grep -q .; do :; done",
+        converter.id);
+    kill(converter.id, SIGINT);
+    const bool too_late = finish(&converter) == 0;
+    const char *left = run("ls -A out").out;
+    ck_assert_msg(!strcmp(left, "long.snnd\n") || (!too_late && !*left), "it left %s", left);
 }
 END_TEST
