@@ -39,17 +39,25 @@ int snni_os_copy_access(const char *path, int file)
     return error ? error : copy_acl(path, file, NFS_ACL);
 }
 
-/* With an ACL, the group's bits speak for the users that it names. Those get access to a new file only if the
- * ACL came from the folder. */
+/* Whether the group's bits of a new file beside this one would stand for the same people. With an ACL they
+ * stand for all that it names, so it must have come from the folder. */
+static bool has_usual_group(const char *path, const struct stat *file)
+{
+    struct place place;
+    struct stat folder;
+    if (snni_place_find(path, &place) != 0 || stat(snni_place_folder(&place).text, &folder) != 0)
+        return false;
+    if (getxattr(path, ACL, NULL, 0) > 0)
+        return getxattr(snni_place_folder(&place).text, DEFAULT_ACL, NULL, 0) > 0;
+    return file->st_gid == (folder.st_mode & S_ISGID ? folder.st_gid : getegid());
+}
+
 static unsigned bits_withheld_by(const char *path)
 {
     struct stat file;
-    struct place place;
     if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_mode & S_IROTH)
         return 0;
-    const bool own_acl = getxattr(path, ACL, NULL, 0) > 0 && snni_place_find(path, &place) == 0 &&
-                         getxattr(snni_place_folder(&place).text, DEFAULT_ACL, NULL, 0) <= 0;
-    return file.st_mode & S_IRGRP && !own_acl ? S_IRWXO : S_IRWXG | S_IRWXO;
+    return file.st_mode & S_IRGRP && has_usual_group(path, &file) ? S_IRWXO : S_IRWXG | S_IRWXO;
 }
 
 int snni_os_make_folder(const char *path, const char *like)

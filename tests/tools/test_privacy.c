@@ -29,6 +29,27 @@ TEST(whatever_is_made_from_a_table_is_closed_to_those_who_cannot_read_it)
 }
 END_TEST
 
+TEST(standard_input_passes_on_its_privacy_too)
+{
+    umask(022);
+    train_pets();
+    run("chmod 600 pets.csv && snnc convert - < pets.csv && snnrun predict -o answers < pets.csv");
+    ck_assert_str_eq(files_that("-perm /077"), "./model.snn\n");
+}
+END_TEST
+
+TEST(what_one_group_may_read_is_not_opened_to_another)
+{
+    umask(022);
+    write_prices("prices.csv");
+    if (attempt("chmod 640 prices.csv && chgrp 61003 prices.csv").status != 0)
+        test_skip("only root can give a file to any group");
+    run("snnc convert prices.csv -o mine.snnd && chgrp 61003 . && chmod g+s . && snnc convert prices.csv -o "
+        "ours.snnd");
+    ck_assert_str_eq(run("stat -c %%a mine.snnd ours.snnd").out, "600\n640\n");
+}
+END_TEST
+
 TEST(a_sweep_closes_its_folder_once_the_model_is_private)
 {
     umask(022);

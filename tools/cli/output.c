@@ -103,7 +103,7 @@ snn_status refuse_without_force(const char *path, const char *what)
 void keep_outputs_as_private_as(const char *path)
 {
     if (path)
-        snni_os_keep_as_private_as(path);
+        snni_os_keep_as_private_as(strcmp(path, "-") == 0 ? "/dev/stdin" : path);
 }
 
 snn_status check_not_input(const struct call *call, const char *path)

@@ -43,7 +43,8 @@ struct signature {
 /* Refuses an output that holds something without the signature, unless the call has --force. */
 snn_status check_own_output(const struct call *call, const char *path, struct signature signature);
 
-/* From now on, whoever cannot read the file at `path`, which may be NULL, can read no new file either. */
+/* From now on, whoever cannot read the file at `path`, which may be "-" or NULL, can read no new file either.
+ */
 void keep_outputs_as_private_as(const char *path);
 
 /* Refuses an output that the call reads, under any name. */

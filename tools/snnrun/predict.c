@@ -45,6 +45,7 @@ static snn_status answer_table(const struct call *call, const snn_model *model, 
     struct output output = {0};
     struct answers answers = {0};
 
+    keep_outputs_as_private_as(path);
     snn_status status = check_answer_file(call, output_path, model);
     if (status == SNN_OK)
         status = snn_predictor_create(model, call->settings, &predictor);
