@@ -51,8 +51,8 @@ FORMULA void encode_example(const struct examples *examples, size_t row, float *
         column_op_write(op, raw_value(examples, row, op->column), inputs);
 }
 
-/* All that differs from one step to the next. The host writes a step schedule of these, so schedules and
- * epochs exist in one place, and a device runs thousands of steps without asking. */
+/* All that differs from one step to the next. The host writes these ahead, as the step schedule. So only the
+ * host knows of epochs and of how the rate changes, and a device runs thousands of steps without asking. */
 struct step {
     uint32_t first, rows; /* the batch: these positions of the epoch's order */
     uint32_t order_key;   /* names the epoch's order; 0 is the order of the file */

@@ -1,28 +1,43 @@
+/* The switches have no default, so a loss or an optimizer of snn.h that has no descriptor fails the build. */
 #include "format/layers/recipe_types.h"
 
-static const struct loss_type losses[] = {
-    [SNN_LOSS_AUTO] = {.name = "auto"},
-    [SNN_LOSS_MSE] = {.name = "mse", .fits_outputs = true},
-    [SNN_LOSS_CROSS_ENTROPY] = {.name = "cross_entropy", .link = LINK_SOFTMAX, .takes_class = true},
-    [SNN_LOSS_BINARY_CROSS_ENTROPY] = {.name = "binary_cross_entropy", .link = LINK_SIGMOID},
-    [SNN_LOSS_HUBER] = {.name = "huber", .fits_outputs = true},
-};
-
-static const struct optimizer_type optimizers[] = {
-    [SNN_SGD] = {.name = "sgd", .rate = 0.03, .moments = MOMENTS_VELOCITY},
-    [SNN_ADAM] = {.name = "adam", .rate = 0.002, .moments = MOMENTS_MEAN_AND_VARIANCE},
-    [SNN_ADAMW] = {.name = "adamw",
-                   .rate = 0.002,
-                   .moments = MOMENTS_MEAN_AND_VARIANCE,
-                   .decouples_decay = true},
-};
+static const struct loss_type automatic = {.name = "auto"};
+static const struct loss_type mse = {"mse", .fits_outputs = true};
+static const struct loss_type cross_entropy = {"cross_entropy", .link = LINK_SOFTMAX, .takes_class = true};
+static const struct loss_type binary_cross_entropy = {"binary_cross_entropy", .link = LINK_SIGMOID};
+static const struct loss_type huber = {"huber", .fits_outputs = true};
 
 const struct loss_type *snni_loss_type(snn_loss loss)
 {
-    return &losses[loss];
+    switch (loss) {
+    case SNN_LOSS_AUTO:
+        return &automatic;
+    case SNN_LOSS_MSE:
+        return &mse;
+    case SNN_LOSS_CROSS_ENTROPY:
+        return &cross_entropy;
+    case SNN_LOSS_BINARY_CROSS_ENTROPY:
+        return &binary_cross_entropy;
+    case SNN_LOSS_HUBER:
+        return &huber;
+    }
+    return NULL;
 }
+
+static const struct optimizer_type sgd = {"sgd", .rate = 0.03, .moments = MOMENTS_VELOCITY};
+static const struct optimizer_type adam = {"adam", .rate = 0.002, .moments = MOMENTS_MEAN_AND_VARIANCE};
+static const struct optimizer_type adamw = {"adamw", .rate = 0.002, .moments = MOMENTS_MEAN_AND_VARIANCE,
+                                            .decouples_decay = true};
 
 const struct optimizer_type *snni_optimizer_type(snn_optimizer optimizer)
 {
-    return &optimizers[optimizer];
+    switch (optimizer) {
+    case SNN_SGD:
+        return &sgd;
+    case SNN_ADAM:
+        return &adam;
+    case SNN_ADAMW:
+        return &adamw;
+    }
+    return NULL;
 }

@@ -113,8 +113,8 @@ static double auc_key(const struct scorer *scorer, const float *outputs)
 {
     if (scorer->feed->objective.outputs == 1)
         return is_sigmoid(scorer->last) ? outputs[0] / (1.0 - outputs[0]) : outputs[0];
-    return scorer->last->kind == NODE_SOFTMAX ? (double)outputs[1] / outputs[0]
-                                              : (double)outputs[1] - outputs[0];
+    return snni_node_link(scorer->last) == LINK_SOFTMAX ? (double)outputs[1] / outputs[0]
+                                                        : (double)outputs[1] - outputs[0];
 }
 
 /* Wrong rows are ranked by how sure the network was. */

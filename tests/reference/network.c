@@ -94,7 +94,7 @@ static double sech_squared(double x)
     return 1 / (cosh(x) * cosh(x));
 }
 
-static double activation_slope(snn_activation activation, double alpha, double x)
+static double activation_derivative(snn_activation activation, double alpha, double x)
 {
     switch (activation) {
     case SNN_RELU:
@@ -129,9 +129,9 @@ static void activation_forward(const struct site *s)
 static void activation_backward(const struct site *s)
 {
     for (uint32_t i = 0; i < s->width; i++) {
-        double slope = activation_slope(s->node->activation, s->node->constant, s->x[i]);
-        round_values(s->rounding, &slope, 1);
-        s->dx[i] += s->dy[i] * slope;
+        double derivative = activation_derivative(s->node->activation, s->node->constant, s->x[i]);
+        round_values(s->rounding, &derivative, 1);
+        s->dx[i] += s->dy[i] * derivative;
     }
 }
 

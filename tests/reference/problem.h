@@ -39,8 +39,8 @@ struct problem {
 /* How large random shapes may be. */
 struct limits {
     uint32_t width, batch, steps;
-    size_t parameters, products;       /* products: the parameters times the batch */
-    uint32_t least_width, least_batch; /* the first, of the widest node */
+    size_t parameters, multiplications; /* multiplications: the parameters times the batch */
+    uint32_t least_width, least_batch;  /* the first, of the widest node */
 };
 
 extern const struct limits full_limits, small_limits, wide_limits, tall_limits;

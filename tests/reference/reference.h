@@ -28,7 +28,7 @@ struct reference {
     /* The row at hand: each node's output, the loss's gradient by it, and a dropout node's factors. */
     double *values[MAX_NODES], *deltas[MAX_NODES], *factors[MAX_NODES];
 
-    struct rounding rounding; /* of what a dense node takes in, either way, and of activations' slopes */
+    struct rounding rounding; /* of what a dense node takes in, either way, and of activations' derivatives */
 };
 
 /* Logits this close may change places in float32. */
@@ -71,7 +71,7 @@ uint32_t reference_forward(struct reference *reference, const struct examples *e
 /* Carries `deltas` back to the input, and adds to `gradient`. */
 void reference_backward(struct reference *reference);
 
-/* How near the row came to a point where an activation's slope jumps. Exact zeros do not count. */
+/* How near the row came to a point where an activation's derivative jumps. Exact zeros do not count. */
 double reference_kink_distance(const struct reference *reference);
 bool reference_has_kink(const struct node *node);
 

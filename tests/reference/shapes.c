@@ -8,21 +8,24 @@
 
 enum { MAX_LAYERS = 6 };
 
-const struct limits full_limits = {
-    .width = 1000, .batch = 512, .steps = MAX_PROBLEM_STEPS, .parameters = 400000, .products = 4000000};
+const struct limits full_limits = {.width = 1000,
+                                   .batch = 512,
+                                   .steps = MAX_PROBLEM_STEPS,
+                                   .parameters = 400000,
+                                   .multiplications = 4000000};
 const struct limits small_limits = {
-    .width = 70, .batch = 70, .steps = 4, .parameters = 6000, .products = 100000};
+    .width = 70, .batch = 70, .steps = 4, .parameters = 6000, .multiplications = 100000};
 const struct limits wide_limits = {.width = 2049,
                                    .batch = 300,
                                    .steps = 2,
                                    .parameters = 4400000,
-                                   .products = 100000000,
+                                   .multiplications = 100000000,
                                    .least_width = 1023};
 const struct limits tall_limits = {.width = 129,
                                    .batch = 70001,
                                    .steps = 2,
                                    .parameters = 30000,
-                                   .products = 400000000,
+                                   .multiplications = 400000000,
                                    .least_batch = 1023};
 
 struct node *graph_append(struct graph *graph, enum node_kind kind, uint32_t width)
@@ -229,7 +232,7 @@ void shape_draw(struct dice *dice, const struct limits *limits, struct shape *sh
     shape->momentum = shape->optimizer == SNN_SGD && dice_chance(dice, 0.4);
     shape->decay = shape->optimizer == SNN_ADAMW || dice_chance(dice, 0.25);
     shape->batch = (limits->least_batch ? draw_large_size : draw_size)(dice, limits->batch);
-    const size_t most = smaller(limits->parameters, limits->products / shape->batch);
+    const size_t most = smaller(limits->parameters, limits->multiplications / shape->batch);
     do
         draw_graph(dice, limits, layers, ornate, shape);
     while (dense_weights(&shape->graph) > most || widest(&shape->graph) < limits->least_width);

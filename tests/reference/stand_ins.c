@@ -1,7 +1,7 @@
-/* Rounding can take an activation's input across a kink, and its slope then changes by much more than any
- * roundoff. So in the precisions that round, two problems stand in for one that has kinks:
+/* Rounding can take an activation's input across a kink, and its derivative then changes by much more than
+ * any roundoff. So in the precisions that round, two problems stand in for one that has kinks:
  *
- *   smooth   Each kink becomes an ELU of alpha 1, whose slope is continuous.
+ *   smooth   Each kink becomes an ELU of alpha 1, whose derivative is continuous.
  *   whole    The kinks stay, and all that feeds them is a small whole number or such a number halved, which
  *            no format rounds. That holds for one step. A kink that cannot be fed so is made smooth.
  *

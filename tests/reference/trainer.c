@@ -71,34 +71,34 @@ static uint32_t scored_node(const struct reference *reference)
     return last;
 }
 
-/* Each loss gives its value, and its derivative by each output in `slopes`. */
-static double cross_entropy(const double *logits, uint32_t width, int class, double *slopes)
+/* Each loss gives its value, and its derivative by each output in `derivatives`. */
+static double cross_entropy(const double *logits, uint32_t width, int class, double *derivatives)
 {
     if (class < 0)
         return 0;
     const double total = reference_log_sum_exp(logits, width);
     for (uint32_t i = 0; i < width; i++)
-        slopes[i] = exp(logits[i] - total) - ((int)i == class);
+        derivatives[i] = exp(logits[i] - total) - ((int)i == class);
     return total - logits[class];
 }
 
 static double mean_loss(snn_loss loss, const double *outputs, uint32_t width, const float *targets,
-                        double *slopes)
+                        double *derivatives)
 {
     double sum = 0;
     for (uint32_t i = 0; i < width; i++) {
         const double error = outputs[i] - targets[i];
         if (loss == SNN_LOSS_MSE) {
             sum += error * error;
-            slopes[i] = 2 * error / width;
+            derivatives[i] = 2 * error / width;
         } else if (loss == SNN_LOSS_HUBER) {
             const double clipped = fmax(-1, fmin(1, error));
             sum += clipped * (error - clipped / 2);
-            slopes[i] = clipped / width;
+            derivatives[i] = clipped / width;
         } else {
             const double total = reference_log_sum_exp((const double[]){0, outputs[i]}, 2);
             sum += targets[i] * (total - outputs[i]) + (1 - (double)targets[i]) * total;
-            slopes[i] = (exp(outputs[i] - total) - targets[i]) / width;
+            derivatives[i] = (exp(outputs[i] - total) - targets[i]) / width;
         }
     }
     return sum / width;
@@ -110,14 +110,14 @@ static double row_loss(struct reference *reference, const struct examples *examp
 {
     const uint32_t node = scored_node(reference), width = reference->graph->nodes[node].width;
     const double *outputs = reference->values[node];
-    double *slopes = reference->deltas[node];
+    double *derivatives = reference->deltas[node];
     const double loss =
         reference->loss == SNN_LOSS_CROSS_ENTROPY
-            ? cross_entropy(outputs, width, (int)examples->targets[example], slopes)
-            : mean_loss(reference->loss, outputs, width, examples->targets + example * width, slopes);
+            ? cross_entropy(outputs, width, (int)examples->targets[example], derivatives)
+            : mean_loss(reference->loss, outputs, width, examples->targets + example * width, derivatives);
     const double weight = share * (examples->weights ? examples->weights[example] : 1);
     for (uint32_t i = 0; i < width; i++)
-        slopes[i] *= weight;
+        derivatives[i] *= weight;
     return weight * loss;
 }
 

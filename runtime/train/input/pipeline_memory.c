@@ -25,8 +25,9 @@ static size_t host_room(const struct pipeline *pipeline, const snn_settings *set
 
 static size_t output_bytes(const struct pipeline *pipeline)
 {
-    return pipeline->objective.loss == SNN_LOSS_CROSS_ENTROPY ? 0
-                                                              : pipeline->objective.outputs * sizeof(float);
+    return snni_loss_type(pipeline->objective.loss)->takes_class
+               ? 0
+               : pipeline->objective.outputs * sizeof(float);
 }
 
 /* ---- Holding all the rows ---- */
