@@ -46,6 +46,13 @@ def test_arithmetic_in_bytes_is_refused():
     assert "wrap around" in refusal("m.onnx")
 
 
+def test_clipped_integers_stay_integers():
+    model = graph("c = Clip(x, #-3, #3); d = Div(c, #2); f = Cast<to=1>(d); y = Gemm(f, W4x2)")
+    model.graph.input[0].type.tensor_type.elem_type = onnx.TensorProto.INT64
+    onnx.save(model, "m.onnx")
+    assert "(Div)" in refusal("m.onnx")
+
+
 def test_a_small_file_cannot_ask_for_endless_work():
     sums = "".join(f"s{i} = ReduceSum(w);" for i in range(1000))
     onnx.save(graph("w = ConstantOfShape(#5000,5000);" + sums + "y = Gemm(x, W4x2)"), "m.onnx")

@@ -64,6 +64,7 @@ snn_status snni_draft_clip(struct draft *draft, const struct tensor *x, const st
 
     /* The columns are taken as they are, or the first bound would become part of their scaling. */
     struct tensor z, lower;
+    const bool integer = x->integer;
     TRY(snni_draft_take_inputs(draft, x, &z));
     for (size_t i = 0; i < z.count; i++)
         z.cells[i].shift -= origins[i];
@@ -78,5 +79,6 @@ snn_status snni_draft_clip(struct draft *draft, const struct tensor *x, const st
     }
     for (size_t i = 0; i < y->count; i++)
         y->cells[i].shift += origins[i];
+    y->integer = integer;
     return SNN_OK;
 }
