@@ -26,7 +26,7 @@ static bool is_spelled_so(const struct entry *entry, const struct cell *cell)
 {
     if (cell->kind == CELL_NUMBER || entry->kind == CELL_NUMBER)
         return entry->kind == cell->kind && entry->value == cell->value &&
-               (cell->text ? !strcmp(entry->name, cell->text) : entry->usual);
+               (cell->text ? !strcmp(entry->name, cell->text) : entry->plain);
     if (cell->kind == CELL_BOOLEAN)
         return entry->kind == CELL_BOOLEAN && (*entry->name | 0x20) == (*cell->text | 0x20);
     return cell->text && !strcmp(entry->name, cell->text);
@@ -96,18 +96,24 @@ static snn_status grow(struct dictionary *dictionary)
     return SNN_OK;
 }
 
+/* A number that was never text, or a whole one that has nothing but its digits. */
+static bool is_plain(const struct cell *cell)
+{
+    const char *digits = cell->text ? cell->text + (*cell->text == '-') : "0";
+    return !digits[strspn(digits, "0123456789")] && (*digits != '0' || !digits[1]) && !has_lost_digits(cell);
+}
+
 snn_status snni_dictionary_add(struct dictionary *dictionary, const struct cell *cell, int32_t index)
 {
     if (dictionary->count == dictionary->capacity)
         TRY(grow(dictionary));
     const bool number = cell->kind == CELL_NUMBER;
-    const struct number_text usual = number ? snni_number_text(cell->value, 0) : (struct number_text){""};
-    char *name = snni_duplicate_text(cell->text ? cell->text : usual.text);
+    char *name = snni_duplicate_text(cell->text ? cell->text : snni_number_text(cell->value, 0).text);
     if (!name)
         return SNN_ERROR_MEMORY;
     dictionary->distinct += !number || !find(dictionary, cell, is_that_number);
     dictionary->entries[dictionary->count] = (struct entry){.name = name,
-                                                            .usual = number && !strcmp(name, usual.text),
+                                                            .plain = number && is_plain(cell),
                                                             .kind = cell->kind,
                                                             .value = cell->value,
                                                             .uses = 1,

@@ -12,7 +12,7 @@ typedef void fold_fn(const char *text, const char *ignored, char folded[MAX_NAME
 
 struct entry {
     char *name; /* as it was written */
-    bool usual; /* a number, spelled as snni_number_text() would */
+    bool plain; /* it is the entry of its number where that comes without text, as from an array */
     enum cell_kind kind;
     double value;
     uint64_t uses; /* the owner's to count */

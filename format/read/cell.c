@@ -49,7 +49,7 @@ void snni_cell_read(const char *text, size_t length, unsigned conventions, struc
         return;
     const bool has_digit = text[strcspn(text, "0123456789")] != '\0';
     const bool has_value = has_digit ? snni_read_date(text, conventions, cell) ||
-                                           snni_read_amount(text, length, conventions, cell)
+                                           snni_read_number(text, length, conventions, cell)
                                      : strchr(text, '-') && snni_read_dashed_zero(text, length, cell);
     if (!has_value)
         read_word(text, cell);

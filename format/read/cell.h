@@ -74,7 +74,7 @@ static inline unsigned prefer_conventions(unsigned first, unsigned second)
 }
 
 /* The parts of snni_cell_read(). Each leaves the cell alone if the text is not of its kind. */
-bool snni_read_amount(const char *text, size_t length, unsigned conventions, struct cell *cell);
+bool snni_read_number(const char *text, size_t length, unsigned conventions, struct cell *cell);
 bool snni_read_dashed_zero(const char *text, size_t length,
                            struct cell *cell); /* as accountants write it: $- */
 bool snni_read_date(const char *text, unsigned conventions, struct cell *cell);

@@ -19,7 +19,7 @@ snn_dataset *table_in(const char *path, const char *flags);
 /* A letter for each column: number, date, category, boolean, Target, Weight, or - if it is dropped. */
 const char *letters_of(const snn_dataset *data);
 
-/* The stored values: "1.5,red,yes;?,blue,no", with ? for a gap. */
+/* The stored values: "1.5,red,yes;?,blue,no", with ? for a missing value. */
 const char *rows_of(const snn_dataset *data);
 
 /* A model with the schema of `data`, and untrained weights. Lasts until the next call. */

@@ -75,7 +75,7 @@ TEST(what_only_begins_like_a_value_is_text)
 }
 END_TEST
 
-TEST(gaps_have_many_spellings)
+TEST(missing_values_have_many_spellings)
 {
     assert_kind("|?|NA|n/a|NaN|NULL|#N/A|#DIV/0!|<NA>", CELL_MISSING);
     assert_kind("None|-|.|Na|unknown", CELL_VAGUE);

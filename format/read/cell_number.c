@@ -7,7 +7,7 @@
 #include "format/read/cell.h"
 #include "format/read/text.h"
 
-enum { LONGEST_AMOUNT = 64 };
+enum { LONGEST_NUMBER = 64 };
 
 struct span {
     const char *at, *end;
@@ -43,12 +43,12 @@ static const char *take_currency(struct span *text)
 
 /* The digits of a number without their marks, and where the marks stood. */
 struct figure {
-    char digits[LONGEST_AMOUNT + 1];
+    char digits[LONGEST_NUMBER + 1];
     size_t count;
     struct {
         char mark;
         size_t place; /* digits before it */
-    } marks[LONGEST_AMOUNT];
+    } marks[LONGEST_NUMBER];
     size_t mark_count;
 };
 
@@ -161,9 +161,9 @@ bool snni_read_dashed_zero(const char *text, size_t length, struct cell *cell)
     return true;
 }
 
-bool snni_read_amount(const char *text, size_t length, unsigned conventions, struct cell *cell)
+bool snni_read_number(const char *text, size_t length, unsigned conventions, struct cell *cell)
 {
-    if (length > LONGEST_AMOUNT)
+    if (length > LONGEST_NUMBER)
         return false;
     struct span rest = {text, text + length};
     const char *currency = take_currency(&rest);
@@ -180,23 +180,23 @@ bool snni_read_amount(const char *text, size_t length, unsigned conventions, str
         negative = take(&rest, "-");
     take(&rest, " ");
 
-    struct cell amount = *cell;
+    struct cell number = *cell;
     size_t whole;
     if (!figure.count || !is_unit(rest) || (currency && rest.at < rest.end) ||
-        !place_point(&figure, exponent.at < exponent.end, conventions, &amount, &whole))
+        !place_point(&figure, exponent.at < exponent.end, conventions, &number, &whole))
         return false;
-    char plain[LONGEST_AMOUNT + 2], *end = copy_to(plain, figure.digits, whole);
+    char plain[LONGEST_NUMBER + 2], *end = copy_to(plain, figure.digits, whole);
     *end++ = '.';
     end = copy_to(end, figure.digits + whole, figure.count - whole);
     end = copy_to(end, exponent.at, (size_t)(exponent.end - exponent.at));
-    if (!snni_parse_number(plain, (size_t)(end - plain), &amount.value) || !isfinite(amount.value))
+    if (!snni_parse_number(plain, (size_t)(end - plain), &number.value) || !isfinite(number.value))
         return false;
 
     if (currency)
-        set_unit(&amount, currency, strcspn(currency, " "));
+        set_unit(&number, currency, strcspn(currency, " "));
     else
-        set_unit(&amount, rest.at, (size_t)(rest.end - rest.at));
-    amount.value = negative ? -amount.value : amount.value;
-    *cell = amount;
+        set_unit(&number, rest.at, (size_t)(rest.end - rest.at));
+    number.value = negative ? -number.value : number.value;
+    *cell = number;
     return true;
 }
