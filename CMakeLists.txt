@@ -71,6 +71,11 @@ snn_add_folders(format/os format/base format/container format/layers format/mode
 snn_add_folders(runtime/plan runtime/cpu runtime/predict runtime/evaluate runtime/profile)
 snn_add_folders(runtime/device runtime/settings runtime/train runtime/train/input runtime/sweep runtime/exchange/c)
 
+# Every program that predicts links these, and they run once for a model, so their size counts more than their speed.
+set_source_files_properties(
+  format/model/checkpoint.c format/model/graph.c format/model/schema.c format/model/settings.c
+  format/model/setting_values.c runtime/plan/fuse.c runtime/plan/lower.c PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+
 add_library(snn STATIC $<TARGET_OBJECTS:snn_objects>)
 add_library(snn_shared SHARED $<TARGET_OBJECTS:snn_objects>)
 add_library(snn::snn ALIAS snn)

@@ -21,24 +21,6 @@ void snni_reading_free(struct reading *reading)
     *reading = (struct reading){0};
 }
 
-static void put_setting(struct byte_writer *fields, const char *name, const char *value)
-{
-    if (!value)
-        return;
-    snni_put_text(fields, name);
-    snni_put_text(fields, value);
-}
-
-void snni_reading_write(struct reading reading, struct container_writer *writer)
-{
-    if (!reading.missing && !reading.encoding)
-        return;
-    struct byte_writer fields = {0};
-    put_setting(&fields, "missing", reading.missing);
-    put_setting(&fields, "encoding", reading.encoding);
-    snni_container_add_fields(writer, READING_SECTION, 0, &fields);
-}
-
 snn_status snni_reading_read(const struct container *container, struct reading *reading)
 {
     struct section section;

@@ -52,6 +52,24 @@ static void put_source(struct byte_writer *fields, const struct schema *schema)
         snni_put_u32(fields, schema->target_positions[i]);
 }
 
+static void put_setting(struct byte_writer *fields, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    snni_put_text(fields, name);
+    snni_put_text(fields, value);
+}
+
+void snni_reading_write(struct reading reading, struct container_writer *writer)
+{
+    if (!reading.missing && !reading.encoding)
+        return;
+    struct byte_writer fields = {0};
+    put_setting(&fields, "missing", reading.missing);
+    put_setting(&fields, "encoding", reading.encoding);
+    snni_container_add_fields(writer, READING_SECTION, 0, &fields);
+}
+
 void snni_schema_write(const struct schema *schema, struct container_writer *writer)
 {
     if (schema->task == SNN_TASK_NONE && !schema->column_count && !schema->target_count)

@@ -26,6 +26,11 @@ set(fit_image_arguments epochs=3 device=cpu)
 snn_add_example(fit_image "PSNR of 2[0-9]\\.")
 target_link_libraries(example_fit_image PRIVATE ZLIB::ZLIB)
 
+# It stays small only while it links nothing that saves a file, plans or trains.
+add_test(NAME example_predict_links_little COMMAND ${CMAKE_NM} $<TARGET_FILE:example_predict>)
+set_tests_properties(example_predict_links_little PROPERTIES PASS_REGULAR_EXPRESSION "snn_predict"
+                     FAIL_REGULAR_EXPRESSION "snni_(file_create|net_print|plan|cpu_gradient)")
+
 if(SNN_HAS_CUDA)
   # The emulator stands in for the CUDA runtime as well as the driver.
   set(answers "(1\\.00|0\\.9.) and 0\\.0.")
