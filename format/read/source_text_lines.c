@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "format/base/error.h"
+#include "format/base/numeric.h"
 #include "format/read/sample.h"
 #include "format/read/text_source.h"
 
@@ -123,13 +124,23 @@ static bool is_comment(struct source *source, const char *line, size_t length)
     return spaced ? alone || (!fits && !numbers) : alone && !fits;
 }
 
+/* Up to the first CR or LF. For a line that may be one of bytes, two memchr() beat strcspn(). */
+static size_t line_length(const struct source *source)
+{
+    const char *line = stream_text(&source->stream);
+    const size_t longest = smaller(stream_left(&source->stream), strlen("255,") * source->width + 1);
+    const char *lf = source->width >= FEWEST_BYTES ? memchr(line, '\n', longest) : NULL;
+    const char *cr = lf ? memchr(line, '\r', (size_t)(lf - line)) : NULL;
+    return lf ? (size_t)((cr ? cr : lf) - line) : strcspn(line, "\r\n");
+}
+
 /* Sets `cut` if all of the line was at hand. A bad line is passed, but none that its quotes have taken in. */
 static snn_status cut_line(struct source *source, bool *cut)
 {
     struct text_source *text = &source->text;
     const struct stream *stream = &source->stream;
     const char *line = stream_text(stream);
-    const size_t length = strcspn(line, "\r\n");
+    const size_t length = line_length(source);
     const bool whole = line[length] || (length == stream_left(stream) && stream->text.ended);
     source->line = text->now.line;
     source->cells.invalid = false;

@@ -38,7 +38,7 @@ static bool ends_cell(char c, char delimiter)
 }
 
 /* Room for `count` more cells of `length` bytes in all. */
-static bool reserve(struct cells *cells, size_t length, size_t count)
+static inline bool reserve(struct cells *cells, size_t length, size_t count)
 {
     const size_t room = cells->size + length + 1;
     if (room > cells->room) {
@@ -167,7 +167,9 @@ static bool clean_last(struct cells *cells, size_t *length)
     return reserved;
 }
 
-static bool add_cell(struct cells *cells, const struct extent *extent, bool backslashes)
+/* A call for each cell would cost a table of short ones a tenth of its time. */
+__attribute__((always_inline)) static inline bool add_cell(struct cells *cells, const struct extent *extent,
+                                                           bool backslashes)
 {
     size_t length = (size_t)(extent->bare_end - (extent->quoted ? extent->quoted : extent->bare));
     if (!reserve(cells, length, 1))
