@@ -29,7 +29,7 @@ calls() {
         source=${source#"$PWD"/}
         [[ $source =~ ^(format|kernels|runtime)/ && $object =~ snn_(objects|exchange)\.dir|^fixture ]] || continue
         [[ -e $directory/$object ]] || directory=$1
-        nm --portability --extern-only "$directory/$object" | sed "s,^,${source%/*} ,"
+        nm --portability --extern-only "$directory/$object" | sed "s,^,${source%/*} ," || exit
     done | awk '
         $3 == "U" { uses[$1 " " $2] = 1; next }
         { home[$2] = $1 }
@@ -135,5 +135,8 @@ expect 'has 31 files' format/base/{1..31}.h=
 
 build=$(realpath "$1")
 cd "$(dirname "$0")/.."
-[[ $(calls "$build") ]] || { echo "$build holds no objects of the library"; exit 1; }
+if ! all=$(calls "$build") || [[ ! $all ]]; then
+    echo "$build lacks objects of the library: build it first"
+    exit 1
+fi
 ! check "$build" | grep .
