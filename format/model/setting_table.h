@@ -10,7 +10,7 @@ enum value_kind {
     VALUE_OPPOSITE,  /* an enum toggle, which "on" turns off */
     VALUE_CHOICE,    /* an enumeration, whose words `info.type` lists in their order */
     VALUE_COUNT,     /* an unsigned integer from `least` to `most` */
-    VALUE_AMOUNT,    /* a double from 0 */
+    VALUE_NUMBER,    /* a double from 0 */
     VALUE_POSITIVE,  /* a double above 0 */
     VALUE_FRACTION,  /* a double from 0 to below 1 */
     VALUE_TEXT,      /* an owned string */

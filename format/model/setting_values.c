@@ -102,12 +102,12 @@ static const char *print_count(const struct setting *setting, const void *field,
 static snn_status parse_real(const struct setting *setting, const char *text, void *field)
 {
     double value = 0;
-    const bool amount = snni_parse_number(text, strlen(text), &value) && value >= 0 && isfinite((float)value);
-    if (setting->kind == VALUE_POSITIVE && !(amount && (float)value > 0))
+    const bool sound = snni_parse_number(text, strlen(text), &value) && value >= 0 && isfinite((float)value);
+    if (setting->kind == VALUE_POSITIVE && !(sound && (float)value > 0))
         return takes("a number above 0", text);
-    if (setting->kind == VALUE_FRACTION && !(amount && (float)value < 1))
+    if (setting->kind == VALUE_FRACTION && !(sound && (float)value < 1))
         return takes("a number from 0 to below 1", text);
-    if (!amount)
+    if (!sound)
         return takes("a number that is not negative", text);
     *(double *)field = fabs(value);
     return SNN_OK;
@@ -252,7 +252,7 @@ static const struct {
 } kinds[VALUE_KINDS] = {
     [VALUE_SWITCH] = {parse_switch, print_switch},     [VALUE_TOGGLE] = {parse_switch, print_switch},
     [VALUE_OPPOSITE] = {parse_switch, print_switch},   [VALUE_CHOICE] = {parse_choice, print_choice},
-    [VALUE_COUNT] = {parse_count, print_count},        [VALUE_AMOUNT] = {parse_real, print_real},
+    [VALUE_COUNT] = {parse_count, print_count},        [VALUE_NUMBER] = {parse_real, print_real},
     [VALUE_POSITIVE] = {parse_real, print_real},       [VALUE_FRACTION] = {parse_real, print_real},
     [VALUE_TEXT] = {parse_text, print_text},           [VALUE_NAME] = {parse_name, print_name},
     [VALUE_CHARACTER] = {parse_character, print_name}, [VALUE_WIDTHS] = {parse_widths, print_widths},

@@ -28,7 +28,8 @@ snn_status snni_group_train(struct group *group)
             TRY(snni_fit_next_chunk(group->fits[i], most, &chunks[count++]));
             longest = larger(longest, group->fits[i]->step_count);
         }
-    TRY(train_chunks(group->fits[0], chunks, count));
+    if (count)
+        TRY(train_chunks(group->fits[0], chunks, count));
 
     const double ended = snni_os_seconds();
     group->step_seconds = (ended - began) / (double)longest;

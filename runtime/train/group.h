@@ -20,7 +20,7 @@ static inline void group_add(struct group *group, struct fit *fit)
     group->step_seconds += fit->step_seconds;
 }
 
-/* Trains a chunk of each fit that is running, as at least one is. Each of them is then to be settled. */
+/* Trains a chunk of each fit that is running. Each of them is then to be settled. */
 snn_status snni_group_train(struct group *group);
 
 #endif

@@ -51,7 +51,7 @@ static void assert_agrees_with_a_lone_run(const snn_dataset *data, const char *f
 /* The planner may not think such small networks worth one launch, so the first grid insists. */
 TEST_EACH(a_trial_agrees_with_its_lone_run_even_beside_one_that_diverges, 2)
 {
-    snn_dataset *data = _i ? derivative(50, 1) : blobs(50, 3, 1, 1);
+    snn_dataset *data = _i ? hillside(50, 1) : blobs(50, 3, 1, 1);
     struct invocation invocation = {0};
     char flags[256];
     snprintf(flags, sizeof flags, "%s strategy=%s", grids[_i].flags, _i ? "auto" : "ensemble");

@@ -42,7 +42,7 @@ static const struct {
 TEST_EACH(a_trial_is_the_lone_run_to_the_byte, 2 * COUNT_OF(grids))
 {
     const size_t grid = _i / 2;
-    snn_dataset *data = grids[grid].classes ? blobs(91, grids[grid].classes, 1, 1) : derivative(91, 1);
+    snn_dataset *data = grids[grid].classes ? blobs(91, grids[grid].classes, 1, 1) : hillside(91, 1);
     char flags[128];
     snprintf(flags, sizeof flags, "%s threads=%d", grids[grid].flags, _i % 2 ? 3 : 1);
     struct invocation invocation = {0};
@@ -125,7 +125,7 @@ END_TEST
 TEST(one_that_diverges_is_marked_and_ranked_last_and_harms_no_other)
 {
     const char *flags = "hidden=8 optimizer=sgd epochs=5 batch=8 threads=2";
-    snn_dataset *data = derivative(80, 1);
+    snn_dataset *data = hillside(80, 1);
     struct invocation invocation = {0};
     ASSERT_OK(sweep_file("m.snn", data, flags, "lr=1e6,0.0001,0.05", &invocation));
     ck_assert_str_eq(invocation.ranking[0].flags, "lr=0.05");
@@ -160,7 +160,7 @@ END_TEST
 
 TEST(a_trial_that_cannot_run_is_named_before_any_trains)
 {
-    snn_dataset *data = derivative(60, 1);
+    snn_dataset *data = hillside(60, 1);
     struct invocation invocation = {0};
     ASSERT_FAILS(sweep_file("m.snn", data, "", "loss=mse,cross_entropy", &invocation), SNN_ERROR_MISMATCH,
                  "in the trial loss=cross_entropy: cross-entropy needs classes");

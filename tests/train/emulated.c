@@ -47,7 +47,7 @@ TEST_EACH(a_resumed_run_has_the_same_bytes_in_every_precision, 2 * 3)
     snprintf(flags, sizeof flags,
              "hidden=8 batch=16 epochs=3 holdout=0.2 scale=none device=cuda strategy=%s precision=%s",
              rounding_strategies[_i % 2], precisions[_i / 2]);
-    snn_dataset *data = derivative(100, 1);
+    snn_dataset *data = hillside(100, 1);
     struct watch watch = {0};
     ASSERT_OK(fit_file("whole.snn", data, flags, NULL));
     ASSERT_OK(fit_file("cut.snn", data, flags, &(struct watch){.stop_after = 1}));
@@ -115,7 +115,7 @@ END_TEST
 TEST(rows_that_stream_to_a_gpu_train_as_they_do_on_a_cpu)
 {
 #define STREAMED SMALL "epochs=2 holdout=0.2 memory=1700 "
-    snn_dataset *data = derivative(100, 1);
+    snn_dataset *data = hillside(100, 1);
     struct watch cpu = {0}, gpu = {0};
     ASSERT_OK(fit_file("cpu.snn", data, STREAMED, &cpu));
     ASSERT_OK(fit_file("gpu.snn", data, STREAMED "device=cuda threads=2", &gpu));

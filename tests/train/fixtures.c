@@ -34,7 +34,7 @@ snn_dataset *blobs(size_t rows, int32_t classes, float blur, uint32_t seed)
     return data;
 }
 
-snn_dataset *derivative(size_t rows, uint32_t seed)
+snn_dataset *hillside(size_t rows, uint32_t seed)
 {
     float *inputs = noisy_inputs(rows, seed), *targets = calloc(rows, sizeof *targets);
     ck_assert_ptr_nonnull(targets);

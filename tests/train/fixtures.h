@@ -17,7 +17,7 @@ float noise(uint32_t index);
 snn_dataset *blobs(size_t rows, int32_t classes, float blur, uint32_t seed);
 
 /* One target, a smooth function of the inputs, around 1000. */
-snn_dataset *derivative(size_t rows, uint32_t seed);
+snn_dataset *hillside(size_t rows, uint32_t seed);
 
 /* Two columns of `categories` each. The class is whether the first one's index is even. */
 snn_dataset *shops(size_t rows, uint32_t categories);

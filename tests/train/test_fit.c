@@ -46,7 +46,7 @@ END_TEST
 
 TEST(the_default_model_learns_a_regression_in_its_own_units)
 {
-    snn_dataset *data = derivative(300, 1), *fresh = derivative(100, 2);
+    snn_dataset *data = hillside(300, 1), *fresh = hillside(100, 2);
     snn_settings *settings = settings_of("hidden=32 epochs=60");
     snn_model *model = NULL;
     ASSERT_OK(snn_model_create(data, settings, &model));
@@ -161,7 +161,7 @@ TEST_EACH(a_rate_far_too_high_is_an_error_and_the_checkpoint_survives, 3)
 {
     const char *flags[] = {"epochs=9 optimizer=sgd lr=1e6", "epochs=9 lr=1e4 weight-decay=0",
                            "epochs=9 lr=1e30"};
-    snn_dataset *data = _i == 1 ? blobs(200, 4, 2, 1) : derivative(200, 1);
+    snn_dataset *data = _i == 1 ? blobs(200, 4, 2, 1) : hillside(200, 1);
     ASSERT_OK(fit_file("m.snn", data, "hidden=16x16 epochs=2", NULL));
     ASSERT_OK(fit_file("before.snn", data, "hidden=16x16 epochs=2", NULL));
     ASSERT_FAILS(fit_file("m.snn", data, flags[_i], NULL), SNN_ERROR_DIVERGED, "try a lower --lr");
@@ -189,7 +189,7 @@ static const struct {
 
 TEST_EACH(data_that_does_not_fit_leaves_the_model_alone, sizeof misfits / sizeof *misfits)
 {
-    snn_dataset *data = misfits[_i].regress ? derivative(20, 1) : blobs(20, 3, 1, 1);
+    snn_dataset *data = misfits[_i].regress ? hillside(20, 1) : blobs(20, 3, 1, 1);
     snn_model *model = parse(misfits[_i].net);
     const uint32_t before = snn_model_weights_crc32(model);
     ASSERT_FAILS(fit_model(model, data, "", NULL), SNN_ERROR_MISMATCH, misfits[_i].words);

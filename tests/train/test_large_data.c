@@ -40,8 +40,8 @@ static const struct {
 } runs[] = {
     {three_blobs, "holdout=0", 0},
     {three_blobs, "holdout=0.3 last-batch=drop loss=mse", 0},
-    {derivative, "holdout=0.2", 0},
-    {derivative, "loss=huber", 11}, /* which are read only once */
+    {hillside, "holdout=0.2", 0},
+    {hillside, "loss=huber", 11}, /* which are read only once */
     {survey, "holdout=0.25 class-weights=balanced loss=binary_cross_entropy", 0},
     {survey, "class-weights=balanced", 700},
 };

@@ -81,7 +81,7 @@ END_TEST
 /* One is refused for its data, and one diverges before its first checkpoint. */
 TEST_EACH(a_failed_fit_from_scratch_leaves_the_training_and_may_be_tried_again, 2)
 {
-    snn_dataset *data = _i ? derivative(60, 1) : blobs(60, 3, 1, 1), *other = NULL;
+    snn_dataset *data = _i ? hillside(60, 1) : blobs(60, 3, 1, 1), *other = NULL;
     snn_model *model =
         parse(_i ? "input 4\ndense 1\nscale none\nepochs 3\n" : "input 4\ndense 3 softmax\nepochs 3\n");
     ASSERT_OK(snn_dataset_from_targets((float[]){1e30F, 1, 2, 3}, 1, COLUMNS, &(float){0.5F}, 1, &other));
@@ -105,7 +105,7 @@ END_TEST
 
 TEST_EACH(a_fit_puts_no_scaling_around_weights_that_were_stepped_or_set, 2)
 {
-    snn_dataset *data = derivative(60, 1);
+    snn_dataset *data = hillside(60, 1);
     snn_model *model = parse("input 4\ndense 1\noptimizer sgd\nlr 0.4\nepochs 1\n");
     if (_i) {
         ASSERT_OK(snn_model_set_layer(model, 0, NULL, &(float){800}));
@@ -169,7 +169,7 @@ static bool look(void *model, const snn_progress *progress)
 
 TEST(a_fit_from_scratch_that_diverges_under_a_reader_s_eyes_gives_back_the_weights_and_their_scale)
 {
-    snn_dataset *data = derivative(60, 1);
+    snn_dataset *data = hillside(60, 1);
     snn_model *model = parse("input 4\ndense 1\noptimizer sgd\nepochs 3\nscale standard\n");
     ASSERT_OK(fit_model(model, data, "", NULL));
     const uint32_t crc = snn_model_weights_crc32(model);

@@ -109,9 +109,9 @@ static const struct {
     {CLASSIFIER, "optimizer=adamw lr=0.003 schedule=cosine last-batch=drop fuse=off", three_blobs, 60, 31},
     {CLASSIFIER, "class-weights=balanced shuffle=off", weighted_rows, 50, 23},
     {CLASSIFIER, "batch=100 holdout=0.2 threads=2 variant=2 strategy=cpu", weighted_rows, 50, 0},
-    {REGRESSOR, "holdout=0.25", derivative, 67, 0},
-    {REGRESSOR, "holdout=0.25 memory=1K", derivative, 67, 0},
-    {REGRESSOR, "loss=huber autotune=on", derivative, 50, 21},
+    {REGRESSOR, "holdout=0.25", hillside, 67, 0},
+    {REGRESSOR, "holdout=0.25 memory=1K", hillside, 67, 0},
+    {REGRESSOR, "loss=huber autotune=on", hillside, 50, 21},
 };
 
 TEST_EACH(ranks_follow_the_run_of_one_process, sizeof runs / sizeof *runs)
@@ -136,7 +136,7 @@ END_TEST
 /* The order of the rows depends on the limit, so all ranks have to go by the tightest. */
 TEST_EACH(ranks_follow_one_process_on_data_that_one_of_them_must_stream, 2)
 {
-    snn_dataset *made = _i ? derivative(600, 1) : blobs(600, 3, 1, 1), *data = NULL;
+    snn_dataset *made = _i ? hillside(600, 1) : blobs(600, 3, 1, 1), *data = NULL;
     ASSERT_OK(snn_dataset_save(made, "rows.snnd"));
     ASSERT_OK(snn_dataset_load("rows.snnd", NULL, &data));
     make_models(_i ? REGRESSOR : CLASSIFIER);
@@ -249,7 +249,7 @@ END_TEST
 
 TEST(divergence_fails_all_and_leaves_the_last_checkpoint)
 {
-    snn_dataset *data = derivative(60, 1);
+    snn_dataset *data = hillside(60, 1);
     set_job("m.snn", data, NULL, "hidden=8 epochs=2 optimizer=sgd patience=0");
     all_end(2, SNN_OUTCOME_FINISHED);
     const uint32_t before = file_crc32("m.snn");

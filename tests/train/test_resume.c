@@ -40,7 +40,7 @@ END_TEST
 TEST(a_run_stopped_within_an_epoch_ends_in_the_same_bytes)
 {
     const char *flags = "hidden=3 epochs=2 batch=1 holdout=0.01";
-    snn_dataset *data = derivative(17000, 1);
+    snn_dataset *data = hillside(17000, 1);
     ASSERT_OK(fit_file("whole.snn", data, flags, NULL));
     struct watch watch = {.stop_within = true};
     ASSERT_OK(fit_file("cut.snn", data, flags, &watch));

@@ -1,4 +1,4 @@
-/* The step schedule of steps, the holdout and the verdicts, without a device. */
+/* The step schedule, the holdout and the judging of epochs, without a device. */
 #include "runtime/train/input/holdout.h"
 #include "runtime/train/monitor.h"
 #include "runtime/train/schedule.h"

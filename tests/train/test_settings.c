@@ -36,7 +36,7 @@ END_TEST
 
 TEST(steps_take_settings_that_say_what_is_so_and_those_that_a_fit_has_used)
 {
-    snn_dataset *data = derivative(60, 1);
+    snn_dataset *data = hillside(60, 1);
     snn_model *model = parse("input 4\ndense 8 relu\ndropout 0.1\ndense 1\n");
     snn_trainer *trainer = trainer_of(
         model, "hidden=8 activation=relu dropout=0.1 scale=none schedule=constant holdout=0 autotune=on");
@@ -54,7 +54,7 @@ END_TEST
 
 TEST(steps_take_the_scale_that_the_columns_were_fitted_with_and_no_other)
 {
-    snn_dataset *data = derivative(60, 1);
+    snn_dataset *data = hillside(60, 1);
     snn_settings *settings = settings_of("hidden=4 scale=standard");
     snn_model *models[] = {parse("input 4\ndense 1\nscale standard\n"), NULL};
     ASSERT_OK(snn_model_create(data, settings, &models[1]));
@@ -86,7 +86,7 @@ static const struct {
 
 TEST_EACH(a_fit_refuses_what_it_cannot_honour, sizeof not_for_fits / sizeof *not_for_fits)
 {
-    snn_dataset *data = derivative(60, 1);
+    snn_dataset *data = hillside(60, 1);
     snn_model *model = parse(not_for_fits[_i].net);
     const uint32_t crc = snn_model_weights_crc32(model);
     ck_assert_int_ne(fit_model(model, data, not_for_fits[_i].flags, NULL), SNN_OK);
@@ -99,7 +99,7 @@ END_TEST
 
 TEST(a_fit_refuses_to_scale_around_weights_that_were_set)
 {
-    snn_dataset *data = derivative(60, 1);
+    snn_dataset *data = hillside(60, 1);
     snn_model *model = parse(STACK);
     snn_trainer *trainer = trainer_of(model, "scale=standard");
     ASSERT_OK(snn_model_set_layer(model, 2, NULL, TARGET));
@@ -112,7 +112,7 @@ END_TEST
 
 TEST(a_new_model_and_a_plan_refuse_what_they_cannot_honour)
 {
-    snn_dataset *data = derivative(60, 1);
+    snn_dataset *data = hillside(60, 1);
     snn_settings *settings = settings_of("momentum=0.9 hidden=3");
     snn_model *model = NULL;
     snn_plan_info *plan = NULL;
@@ -127,7 +127,7 @@ END_TEST
 
 static snn_status sweep_with(const char *flags, const char *name, const char *values)
 {
-    snn_dataset *data = derivative(60, 1);
+    snn_dataset *data = hillside(60, 1);
     snn_settings *settings = settings_of(flags);
     snn_sweep *sweep = NULL;
     ASSERT_OK(snn_sweep_open("m.snn", settings, &sweep));
@@ -150,7 +150,7 @@ END_TEST
 
 TEST_EACH(a_fit_in_memory_takes_checkpoints_if_it_is_told_how_often, 2)
 {
-    snn_dataset *data = derivative(60, 1);
+    snn_dataset *data = hillside(60, 1);
     snn_model *model = parse("input 4\ndense 1\noptimizer sgd\nlr 1.5\nbatch 60\nepochs 100\n");
     ASSERT_FAILS(fit_model(model, data, _i ? "checkpoint-every=0" : "", NULL), SNN_ERROR_DIVERGED, "epoch");
     ck_assert_int_eq(snn_model_epochs_done(model) > 0, _i);
