@@ -250,10 +250,12 @@ SNN_API snn_status snn_export_c(const snn_model *model, const char *path, const 
  * source does is SNN_ERROR_UNSUPPORTED. */
 snn_status snn_import(const char *path, const snn_settings *settings, snn_model **model);
 
-/* The graph takes and returns what snn_predict() does. A classifier has a second output, its labels. */
+/* The graph takes and returns what snn_predict() does, but takes doubles if a column needs them, as Unix
+ * seconds do. A classifier has a second output, its labels. */
 snn_status snn_export_onnx(const snn_model *model, const char *path, const snn_settings *settings);
 
-/* The state of a torch.nn.Sequential, with the scaling folded into its first and last layers. */
+/* The state of a torch.nn.Sequential, with the scaling folded into its first and last layers. If a column
+ * needs doubles, one more layer comes first and centres the columns. */
 snn_status snn_export_safetensors(const snn_model *model, const char *path, const snn_settings *settings);
 
 /* ---- Settings -------------------------------------------------------------------------------------- */
