@@ -69,7 +69,7 @@ set_source_files_properties(${os_sources} PROPERTIES COMPILE_DEFINITIONS "${syst
 
 snn_add_folders(format/os format/base format/container format/layers format/model format/read format/guess format/dataset)
 snn_add_folders(runtime/plan runtime/cpu runtime/predict runtime/evaluate runtime/profile)
-snn_add_folders(runtime/device runtime/settings runtime/train runtime/train/input runtime/sweep runtime/exchange/c)
+snn_add_folders(runtime/device runtime/settings runtime/train runtime/train/input runtime/train/ranks runtime/sweep runtime/exchange/c)
 
 # Every program that predicts links these, and they run once for a model, so their size counts more than their speed.
 set_source_files_properties(

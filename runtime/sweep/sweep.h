@@ -13,7 +13,7 @@
 #include "format/base/file.h"
 #include "format/model/checkpoint.h"
 #include "format/model/model.h"
-#include "runtime/train/comm.h"
+#include "runtime/train/ranks/comm.h"
 
 enum {
     MAX_AXES = 32, /* more than there are settings to try */

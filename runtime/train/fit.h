@@ -5,7 +5,7 @@
 #define SNN_RUNTIME_TRAIN_FIT_H
 
 #include "runtime/train/input/pipeline.h"
-#include "runtime/train/parallel.h"
+#include "runtime/train/ranks/parallel.h"
 #include "runtime/train/replica.h"
 #include "runtime/train/schedule.h"
 

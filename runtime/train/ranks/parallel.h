@@ -1,10 +1,10 @@
 /* A fit that several ranks share. Each holds all the weights and all the data, takes its part of every batch
  * and of the validation rows, and learns the sums of all. So all see the same numbers, and decide alike. */
-#ifndef SNN_RUNTIME_TRAIN_PARALLEL_H
-#define SNN_RUNTIME_TRAIN_PARALLEL_H
+#ifndef SNN_RUNTIME_TRAIN_RANKS_PARALLEL_H
+#define SNN_RUNTIME_TRAIN_RANKS_PARALLEL_H
 
 #include "runtime/device/engine.h"
-#include "runtime/train/comm.h"
+#include "runtime/train/ranks/comm.h"
 
 /* Starts as {0}. While it is joined to a back end, it stands in for that one's bind, train and infer. */
 struct parallel {

@@ -4,8 +4,8 @@
  * Every transfer opens with the same status exchange, and the call ends with one. So a rank that fails,
  * wherever that is, simply returns to the last status exchange: the others meet it at their next, learn why,
  * and return too. For a process on its own, all of this does nothing. */
-#ifndef SNN_RUNTIME_TRAIN_COMM_H
-#define SNN_RUNTIME_TRAIN_COMM_H
+#ifndef SNN_RUNTIME_TRAIN_RANKS_COMM_H
+#define SNN_RUNTIME_TRAIN_RANKS_COMM_H
 
 #include "format/base/file.h"
 #include "format/model/settings.h"

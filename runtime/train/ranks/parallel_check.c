@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "format/base/bytes.h"
-#include "runtime/train/parallel.h"
+#include "runtime/train/ranks/parallel.h"
 
 struct run_facts {
     struct run_state state;

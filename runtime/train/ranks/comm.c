@@ -1,5 +1,5 @@
 /* Status exchanges, built from the caller's sum and broadcast. */
-#include "runtime/train/comm.h"
+#include "runtime/train/ranks/comm.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* Gives a back end its rank's part of the rows, and sums what comes of them over the ranks. */
-#include "runtime/train/parallel.h"
+#include "runtime/train/ranks/parallel.h"
 
 #include <stdlib.h>
 #include <string.h>
