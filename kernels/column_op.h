@@ -79,11 +79,16 @@ struct input_span {
  */
 FORMULA struct input_span column_op_span(const struct column_op *op, double raw)
 {
-    struct input_span span = {0, op->width};
-    if (op->kind == COLUMN_OP_ONE_HOT) {
+    struct input_span span = {0, 1};
+    switch (op->kind) {
+    case COLUMN_OP_SCALE:
+    case COLUMN_OP_MISSING:
+        break;
+    case COLUMN_OP_ONE_HOT: {
         const double place = filled_value(op, raw) - op->offset;
-        span.begin = place > 0 && place < op->width ? (uint32_t)place : 0;
+        span.begin = place >= 0 && place < op->width ? (uint32_t)place : 0;
         span.end = span.begin + 1;
+    }
     }
     return span;
 }
@@ -92,7 +97,7 @@ FORMULA struct input_span column_op_span(const struct column_op *op, double raw)
 FORMULA void column_op_write(const struct column_op *op, double raw, float *row)
 {
     const struct input_span span = column_op_span(op, raw);
-    for (uint32_t i = span.begin; i < span.end; i++)
+    for (uint32_t i = span.begin; i != span.end; i++)
         row[op->first + i] = column_op_value(op, raw, i);
 }
 

@@ -44,8 +44,10 @@ PRIMITIVE void run_column_op(enum column_op_kind kind, struct column_op op, cons
                              const struct examples *examples, const uint32_t *order)
 {
     op.kind = kind;
-    for (size_t r = 0; r < rows->count; r++)
-        column_op_write(&op, raw_value(examples, order[r], op.column), row_of(rows->out, r));
+    const struct examples from = *examples;
+    const struct matrix out = rows->out;
+    for (size_t r = 0, count = rows->count; r < count; r++)
+        column_op_write(&op, raw_value(&from, order[r], op.column), row_of(out, r));
 }
 
 /* Takes each operation down all the rows, which are fetched while the batch is cleared. */
