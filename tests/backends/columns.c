@@ -1,4 +1,5 @@
 /* A gather that runs the input stage on raw columns gives the batch that encoded rows give, to the bit. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "format/base/numeric.h"
@@ -92,6 +93,9 @@ static void compare_variants(const struct graph *graph, struct request request, 
     for (size_t i = 0; i < setup_count; i++) {
         struct rig rig;
         ASSERT_OK(rig_reserve(graph, request, &setups[i], &rig));
+        if (options.verbose)
+            printf("raw columns under %s %u in precision %d\n", rig.plan->chosen.strategy,
+                   rig.plan->chosen.variant, request.precision);
         const struct result want = run(&rig, weights, encoded), got = run(&rig, weights, raw);
         ck_assert(want.losses[STEPS - 1] > 0);
         ck_assert_msg(memcmp((const void *)&got, (const void *)&want, sizeof got) == 0,
