@@ -32,50 +32,40 @@ static bool is_divided_by_255(const struct fitting *job, const struct column *co
     return takes_pixels(job) && column->role == ROLE_INPUT;
 }
 
-static void measure_row(struct fitting *job, const uint32_t *measured, uint32_t count,
-                        const struct record *record)
+static void add_value(struct moments *moments, double value)
 {
-    for (uint32_t i = 0; i < count; i++) {
-        struct moments *moments = &job->moments[measured[i]];
-        const double value = stored_value(record, &job->data->columns.at[measured[i]]);
-        if (isnan(value))
-            continue;
-        if (moments->seen)
-            moments->seen[(uint32_t)value] = true;
-        if (!moments->count++)
-            moments->origin = value;
-        moments->sum += value - moments->origin;
-        moments->squares += (value - moments->origin) * (value - moments->origin);
-    }
+    if (isnan(value))
+        return;
+    if (moments->seen)
+        moments->seen[(uint32_t)value] = true;
+    if (!moments->count++)
+        moments->origin = value;
+    moments->sum += value - moments->origin;
+    moments->squares += (value - moments->origin) * (value - moments->origin);
 }
 
-static snn_status measure_rows(struct fitting *job, const uint32_t *measured, uint32_t count)
-{
-    struct scan scan;
-    snni_scan_open(&scan, job->data, job->rows, takes_pixels(job) ? SCAN_ANSWERS : SCAN_ALL);
-    while (scan_next(&scan))
-        measure_row(job, measured, count, &scan.record);
-    return snni_scan_close(&scan);
-}
-
-static snn_status measure(struct fitting *job)
+/* `measured` has room for the number of every column. */
+static snn_status measure(struct fitting *job, uint32_t *measured)
 {
     const struct columns *columns = &job->data->columns;
-    uint32_t *measured = snni_allocate(columns->width, sizeof *measured), count = 0;
-    bool allocated = measured != NULL;
-    for (uint32_t i = 0; allocated && i < columns->width; i++) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < columns->width; i++) {
         const struct column *column = &columns->at[i];
         if (column->role == ROLE_DROPPED || is_divided_by_255(job, column))
             continue;
         measured[count++] = i;
-        if (has_categories(column)) {
-            job->moments[i].seen = snni_allocate(column->category_count, sizeof(bool));
-            allocated = job->moments[i].seen != NULL;
-        }
+        if (!has_categories(column))
+            continue;
+        job->moments[i].seen = snni_allocate(column->category_count, sizeof(bool));
+        if (!job->moments[i].seen)
+            return SNN_ERROR_MEMORY;
     }
-    const snn_status status = allocated ? measure_rows(job, measured, count) : SNN_ERROR_MEMORY;
-    free(measured);
-    return status;
+    struct scan scan;
+    snni_scan_open(&scan, job->data, job->rows, takes_pixels(job) ? SCAN_ANSWERS : SCAN_ALL);
+    while (scan_next(&scan))
+        for (uint32_t i = 0; i < count; i++)
+            add_value(&job->moments[measured[i]], stored_value(&scan.record, &columns->at[measured[i]]));
+    return snni_scan_close(&scan);
 }
 
 /* The mean and the standard deviation. A constant column has a deviation of 1. */
@@ -195,14 +185,16 @@ snn_status snni_schema_fit(const snn_dataset *data, struct row_set rows, enum sc
                           .rows = rows,
                           .scale = scale,
                           .moments = snni_allocate(data->columns.width, sizeof *job.moments)};
-    snn_status status = job.moments ? allocate(data, schema) : SNN_ERROR_MEMORY;
+    uint32_t *measured = snni_allocate(data->columns.width, sizeof *measured);
+    snn_status status = job.moments && measured ? allocate(data, schema) : SNN_ERROR_MEMORY;
     if (status == SNN_OK)
-        status = measure(&job);
+        status = measure(&job, measured);
     if (status == SNN_OK)
         status = fit_columns(&job, schema);
     for (uint32_t i = 0; job.moments && i < data->columns.width; i++)
         free(job.moments[i].seen);
     free(job.moments);
+    free(measured);
     if (status != SNN_OK)
         snni_schema_free(schema);
     return status;

@@ -103,9 +103,10 @@ static snn_status check_inputs(const snn_model *model, const struct schema *sche
             "choose them, and `input auto` in a .net file takes any number",
             columns, schema->column_count);
     if (!reshape && schema->feature_count != width)
-        return snni_fail(SNN_ERROR_MISMATCH,
-                         "the network takes %u numbers, but the data's categories and gaps make %u of them",
-                         width, schema->feature_count);
+        return snni_fail(
+            SNN_ERROR_MISMATCH,
+            "the network takes %u numbers, but the data's categories and missing values make %u of them",
+            width, schema->feature_count);
     return SNN_OK;
 }
 
