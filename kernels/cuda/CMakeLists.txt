@@ -1,5 +1,4 @@
 # Compiles each module to a fat binary and embeds it in the library. Sets SNN_HAS_CUDA and SNN_CUDA_INCLUDE.
-set(SNN_CUDA_ARCHITECTURES "75;80;90" CACHE STRING "Chips to make machine code for; the newest also gets PTX, unless it is 75")
 set(SNN_HAS_CUDA OFF CACHE INTERNAL "")
 if(SNN_CUDA)
   find_package(CUDAToolkit 12 QUIET)
@@ -8,6 +7,20 @@ if(NOT SNN_CUDA OR NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
   message(STATUS "snn: building for the CPU only")
   return()
 endif()
+
+# Machine code also runs on the later chips of its major version, except on Jetsons, which have Arm hosts.
+set(usual 75 80 90)
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+  list(APPEND usual 100 120)
+endif()
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  list(APPEND usual 87)
+  if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
+    list(APPEND usual 110)
+  endif()
+endif()
+set(SNN_CUDA_ARCHITECTURES "${usual}" CACHE STRING "Chips to make machine code for; the newest also gets PTX, unless it is 75")
+
 message(STATUS "snn: building for the CPU, and with CUDA ${CUDAToolkit_VERSION} for ${SNN_CUDA_ARCHITECTURES}")
 set(SNN_HAS_CUDA ON CACHE INTERNAL "")
 set(SNN_CUDA_INCLUDE ${CUDAToolkit_INCLUDE_DIRS} CACHE INTERNAL "")

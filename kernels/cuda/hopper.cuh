@@ -1,4 +1,4 @@
-/* Hopper's own primitives: bulk copies, and products by warpgroups. The emulator has a twin of this file.
+/* Hopper's own primitives: bulk copies, and matmuls by warpgroups. The emulator has a twin of this file.
  *
  * A warpgroup is four warps, from one whose index is a multiple of four. Its instructions exist only in a
  * module whose name ends in _sm90a, and such a module runs on compute capability 9.0 alone. */
@@ -7,8 +7,8 @@
 
 #include "kernels/cuda/primitives.cuh"
 
-/* Ends the launch with an error, by a store to address 0. A trap would do, but beside warpgroup products it
- * can make the assembler forget the raised registers, spill, and wait after every product. */
+/* Ends the launch with an error, by a store to address 0. A trap would do, but beside warpgroup matmuls it
+ * can make the assembler forget the raised registers, spill, and wait after every matmul. */
 DEVICE void give_up()
 {
     asm volatile("st.global.u32 [%0], 0;" ::"l"(0ULL));
@@ -37,7 +37,7 @@ DEVICE void mbarrier_arrive(uint64_t *mbarrier)
 }
 
 /* Shows this thread's writes to shared memory, and the mbarriers that it has opened, to the bulk copies and
- * warpgroup products that start after the next barrier. */
+ * warpgroup matmuls that start after the next barrier. */
 DEVICE void fence_for_async()
 {
     asm volatile("fence.proxy.async;" ::: "memory");
@@ -67,8 +67,8 @@ template <int COUNT> DEVICE void raise_registers()
 }
 
 /* Names a factor of halves in shared memory. It lies in lines of 128 bytes, swizzled: the 16 bytes that would
- * be at address x are at x ^ (x / 128 % 8 * 16). Either a line has 64 depths of one index, and the next line
- * the next index; or the factor lies ACROSS, a line has 64 indices at one depth, and the next 64 indices are
+ * be at address x are at x ^ (x / 128 % 8 * 16). Either a line has 64 of K for one index, and the next line
+ * the next index; or the factor lies ACROSS, a line has 64 indices at one k, and the next 64 indices are
  * 8 KiB further on. Adding n to the result moves the start by 16 n bytes. */
 DEVICE uint64_t factor_at(const void *shared)
 {
@@ -76,20 +76,20 @@ DEVICE uint64_t factor_at(const void *shared)
     return SWIZZLE_128 << 62 | EIGHT_LINES / 16 << 32 | NEXT_INDICES / 16 << 16 | shared_address(shared) / 16;
 }
 
-/* Comes between other use of the sums and the products that add to them. */
-DEVICE void products_begin()
+/* Comes between other use of the sums and the matmuls that add to them. */
+DEVICE void matmuls_begin()
 {
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 }
 
-/* Closes a group of products. */
-DEVICE void products_commit()
+/* Closes a group of matmuls. */
+DEVICE void matmuls_commit()
 {
     asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
 /* Waits until all but the latest PENDING groups have read their factors and written their sums. */
-template <int PENDING> DEVICE void products_wait()
+template <int PENDING> DEVICE void matmuls_wait()
 {
     asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
 }
@@ -133,10 +133,10 @@ template <int COUNT> DEVICE void pin_sums(float *sums)
     WGMMA(n, BF16, "bf16", rest); \
     WGMMA(n, FP16, "f16", rest)
 
-/* Starts c(m, n) += the sum over 16 depths k of a(m, k) b(n, k), for 64 m and N n. Warp w has the 16 rows
+/* Starts c(m, n) += the sum over 16 values of k of a(m, k) b(n, k), for 64 m and N n. Warp w has the 16 rows
  * from 16 w, and c[4 j] to c[4 j + 3] are the 8 columns from 8 j, as in multiply_tf32(). */
 template <number_format FORMAT, int N, bool A_ACROSS, bool B_ACROSS>
-DEVICE void start_product(float *c, uint64_t a, uint64_t b)
+DEVICE void start_matmul(float *c, uint64_t a, uint64_t b)
 {
     static_assert((FORMAT == BF16 || FORMAT == FP16) && N % 64 == 0 && N <= 256);
     WGMMA_HALVES(64, "%32, %33, 1, 1, 1, %34, %35");

@@ -1,7 +1,7 @@
 /* What host and device must agree on: the types that all strategies share, and the arguments of the staged
  * kernels, which the others use too.
  *
- * Every matrix is padded with zeros to a multiple of GRAIN in both directions, so that no product has an edge
+ * Every matrix is padded with zeros to a multiple of GRAIN in both directions, so that no matmul has an edge
  * to mind. A padding row has a weight of 0 in the loss, and so no gradient. Threads move data in quads: four
  * floats that are neighbours in a row. */
 #ifndef SNN_KERNELS_CUDA_LAUNCHES_H
@@ -16,11 +16,11 @@
 enum {
     WARP = 32,
     GRAIN = 16,
-    SKEW = 4, /* floats added to each row in shared memory, which keeps products free of bank conflicts */
+    SKEW = 4,      /* floats added to each row in shared memory, which keeps matmuls free of bank conflicts */
     ROWS_SKEW = 8, /* the same for the rows of the batch that a block owns */
     BLOCK_THREADS = 256,
     WARPS = BLOCK_THREADS / WARP,
-    PIPELINE = 4,       /* slices of a product's depth that are in flight at once */
+    PIPELINE = 4,       /* slices of a matmul's K that are in flight at once */
     GATHERED_QUADS = 4, /* that a thread has in flight at once */
     MOST_ROWS = 8,      /* that a block takes through row operations */
     MAX_ROW_OPS = 14,
@@ -86,46 +86,46 @@ struct answer_launch {
     int width;
 };
 
-/* ---- What becomes of a product, or of a value, an element at a time: pointwise(combine(x, other)). */
+/* ---- The epilogue of a matmul, or an elementwise operation alone: pointwise(combine(x, other)). */
 
 enum combine { COMBINE_NOTHING, COMBINE_ADD, COMBINE_MULTIPLY, COMBINE_WHERE_POSITIVE };
 
-struct finish {
+struct epilogue {
     enum combine combine;
     float scale; /* of COMBINE_WHERE_POSITIVE */
     struct pointwise pointwise;
     int width; /* without the padding */
 };
 
-/* ---- Products that are spread over the device: result[m][n] = the sum over k of a(m, k) b(n, k). */
+/* ---- Matmuls that are spread over the device: result[m][n] = the sum over k of a(m, k) b(n, k). */
 
-struct product {
+struct matmul {
     struct matrix a, b;
     int m, n, k;
-    int tile_m_log2, tile_n_log2, depth_log2; /* of a block, and of one slice of k */
+    int tile_m_log2, tile_n_log2, slice_k_log2; /* of a block, and of one slice of k */
     struct divisor tiles_n;
     bool rounds; /* its factors to TF32 */
 };
 
-struct product_launch {
-    struct product product; /* a: a row of the batch for each m; b: the weights */
+struct matmul_launch {
+    struct matmul matmul; /* a: a row of the batch for each m; b: the weights */
     bool backward;
-    struct finish finish;
+    struct epilogue epilogue;
     struct matrix other, out, saved;
     const struct step *step;
 };
 
 enum job_kind {
-    JOB_PRODUCT, /* a gradient of weights; a: the gradient of the layer's output, b: its input */
-    JOB_SUMS,    /* of each column of a, times b if there is one: a gradient of biases or gains */
-    JOB_STORED,  /* a gradient that an earlier launch stored */
+    JOB_MATMUL, /* a gradient of weights; a: the gradient of the layer's output, b: its input */
+    JOB_SUMS,   /* of each column of a, times b if there is one: a gradient of biases or gains */
+    JOB_STORED, /* a gradient that an earlier launch stored */
 };
 
 struct job {
     enum job_kind kind;
     bool stores; /* the gradient, rather than applying it */
     int offset;  /* of the parameters in a slot, in quads */
-    struct product product;
+    struct matmul matmul;
 };
 
 struct parameter_slots {
@@ -154,10 +154,7 @@ enum row_op_kind {
     ROW_DENSE_BACK,
     ROW_ELEMENTS,
     ROW_LOSS,
-    ROW_NORM,
-    ROW_NORM_BACK,
-    ROW_SOFTMAX,
-    ROW_SOFTMAX_BACK
+    ROW_WHOLE, /* any ROW operation of kernels/operations.h */
 };
 
 /* Where the block's rows are, and where the whole batch is. A result that has both places is copied out. An
@@ -169,17 +166,16 @@ struct operand {
 
 struct __attribute__((aligned(16))) row_op {
     enum row_op_kind kind;
-    int in_pitch, out_pitch;      /* the padded widths */
-    int splits_log2, split_depth; /* warps that share the depth of a product, and how much each takes */
-    int partials;                 /* where their sums go, in shared memory */
-    bool plain_relu;              /* with no dropout, and no derivative to save */
+    int in_pitch, out_pitch;  /* the padded widths */
+    int splits_log2, split_k; /* warps that split K of a matmul, and how much each takes */
+    int partials;             /* where their sums go, in shared memory */
+    bool plain_relu;          /* with no dropout, and no derivative to save */
+    enum op_kind operation;   /* that it stands for */
     struct operand in, weights, other, out, saved;
-    struct finish finish;
-    union {
-        snn_loss loss;
-        bool logarithm; /* of a softmax */
-        float constant; /* of any other operation, such as a norm's epsilon */
-    };
+    struct epilogue epilogue;
+    snn_loss loss;
+    float constant; /* this and the next are those of struct op */
+    bool logarithm;
 };
 
 /* Something to bring into shared memory before the operations start. */
@@ -192,8 +188,8 @@ struct import {
 struct rows_launch {
     const struct step *step;
     struct row_score *scores;
-    int rows;            /* of a block: 1, 2, 4 or 8 */
-    bool follows_update; /* else the parameters can be imported while the last launch runs */
+    int rows;              /* of a block: 1, 2, 4 or 8 */
+    bool fixed_parameters; /* no launch changes them, so they can be imported while the last one runs */
     int op_count, import_count;
     int ops_at; /* a place for them in shared memory */
     struct import imports[MAX_IMPORTS];

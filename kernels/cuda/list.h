@@ -13,8 +13,8 @@
     X(staged, tally_scores)               \
     X(staged, run_4_rows)                 \
     X(staged, run_8_rows)                 \
-    X(staged, product_16x16)              \
-    X(staged, product_32x32)              \
+    X(staged, matmul_16x16)               \
+    X(staged, matmul_32x32)               \
     X(staged, update_16x16)               \
     X(staged, update_32x32)               \
     X(predict, encode_rows)               \

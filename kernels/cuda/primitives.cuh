@@ -229,11 +229,11 @@ template <number_format FORMAT> DEVICE uint32_t pack_rectified(float first, floa
 #endif
 }
 
-/* Clears each half of `word` whose gate is zero, which has the same bits in both formats. */
-DEVICE uint32_t where_nonzero(uint32_t word, uint32_t gates)
+/* Clears each half of `word` whose twin in `saved` is zero, which has the same bits in both formats. */
+DEVICE uint32_t where_nonzero(uint32_t word, uint32_t saved)
 {
     uint32_t mask;
-    asm("set.neu.u32.f16x2 %0, %1, %2;" : "=r"(mask) : "r"(gates), "r"(0));
+    asm("set.neu.u32.f16x2 %0, %1, %2;" : "=r"(mask) : "r"(saved), "r"(0));
     return word & mask;
 }
 
@@ -377,8 +377,8 @@ template <int PENDING> DEVICE void copies_wait()
 /* ---- Between launches. */
 
 /* Programmatic dependent launch, for a launch of BLOCKS_FOLLOW, which may begin once the last launch has made
- * this call. Waits until that has ended, and lets the next begin. Before the call, a thread may read only
- * what the last launch does not write, and write nothing. */
+ * this call. Waits until that has ended, and lets the next begin. Before the call, a thread may write
+ * nothing, and read only what was there before the last launch that was not of BLOCKS_FOLLOW. */
 DEVICE void follow_last_launch()
 {
 #if __CUDA_ARCH__ >= 900
@@ -449,8 +449,8 @@ DEVICE const float *in_block(int rank, const float *shared)
 
 #if __CUDA_ARCH__ >= 900
 
-/* The halves of sync_cluster(), which order only accesses to shared memory and so need not wait for stores
- * to device memory. Every thread of the cluster makes each call, by turns. */
+/* The halves of sync_cluster(), which order only accesses to shared memory and so need not wait for
+ * stores to device memory. Every thread of the cluster makes each call, by turns. */
 DEVICE void cluster_arrive()
 {
 #if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
@@ -466,7 +466,7 @@ DEVICE void cluster_wait()
     asm volatile("barrier.cluster.wait;" ::: "memory");
 }
 
-/* An mbarrier is 8 aligned bytes of shared memory that count what other blocks have sent. Its rounds, which
+/* An mbarrier is 8 aligned bytes of shared memory that count arriving bytes. Its rounds, which
  * PTX calls phases, are numbered from 0; one ends when mbarrier_expect() has been called `arrivals` times,
  * and all those bytes have come. */
 DEVICE void mbarrier_init(uint64_t *mbarrier, int arrivals = 1)
@@ -493,8 +493,27 @@ DEVICE bool mbarrier_passed(uint64_t *mbarrier, int round)
     return full;
 }
 
-/* Stores 16 or 8 bytes in the shared memory of `block`. Both pointers name places there by their twins here.
- */
+/* The same for bytes that other blocks send(), which need an acquire at the cluster's scope. From PTX 8.6 on
+ * that can be restricted to shared memory, and then leaves the L1 cache alone. */
+DEVICE bool sends_arrived(uint64_t *mbarrier, int round)
+{
+    uint32_t full;
+    asm volatile("{.reg .pred p;"
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+                 "mbarrier.try_wait.parity.relaxed.cluster.shared::cta.b64 p, [%1], %2;"
+                 "fence.acquire.sync_restrict::shared::cluster.cluster;"
+#else
+                 "mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 p, [%1], %2;"
+#endif
+                 "selp.u32 %0, 1, 0, p;}"
+                 : "=r"(full)
+                 : "r"(shared_address(mbarrier)), "r"(round & 1)
+                 : "memory");
+    return full;
+}
+
+/* Stores 16 or 8 bytes in the shared memory of `block`. Both pointers give places there by their offsets
+ * here. */
 DEVICE void send(int block, float *shared, float4 value, uint64_t *mbarrier)
 {
     asm volatile(

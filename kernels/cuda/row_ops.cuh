@@ -54,36 +54,77 @@ template <int LANES = WARP> DEVICE void softmax_row(row_shape shape, bool logari
     });
 }
 
-DEVICE void softmax_back_row(row_shape shape, bool logarithm, const float *dy, const float *y, float *dx)
+/* ---- NAME_row() for each ROW operation of kernels/operations.h */
+
+/* One row of each operand of a struct op, or NULL where it has none. */
+struct row_operands {
+    row_shape shape;
+    const float *in, *other;
+    const float *weights, *biases; /* one for each unit; biases only in the forward pass */
+    float *out, *saved;
+    float constant;
+    bool logarithm;
+};
+
+DEVICE void softmax_row(const row_operands &row)
 {
-    const float sum = sum_columns(shape.width, [&](int i) { return logarithm ? dy[i] : dy[i] * y[i]; });
-    fill_columns(dx, shape,
+    softmax_row(row.shape, row.logarithm, row.in, row.out);
+}
+
+DEVICE void softmax_back_row(const row_operands &row)
+{
+    const float *dy = row.in, *y = row.other;
+    const bool logarithm = row.logarithm;
+    const float sum = sum_columns(row.shape.width, [&](int i) { return logarithm ? dy[i] : dy[i] * y[i]; });
+    fill_columns(row.out, row.shape,
                  [&](int i) { return logarithm ? dy[i] - expf(y[i]) * sum : y[i] * (dy[i] - sum); });
 }
 
 /* `saved`, if there is one, gets the row at unit variance, and after it 1 / deviation. */
-DEVICE void norm_row(row_shape shape, float epsilon, const float *x, const float *gains, const float *biases,
-                     float *y, float *saved)
+DEVICE void norm_row(const row_operands &row)
 {
-    const int width = shape.width;
+    const int width = row.shape.width;
+    const float *x = row.in;
     const float mean = sum_columns(width, [&](int i) { return x[i]; }) / (float)width;
     const float variance =
         sum_columns(width, [&](int i) { return (x[i] - mean) * (x[i] - mean); }) / (float)width;
     /* A sum reaches only the lanes that hold a column, and the lane after those saves this. */
-    const float inverse = shuffle(1 / sqrtf(variance + epsilon), 0);
-    fill_columns(y, shape, [&](int i) { return (x[i] - mean) * inverse * gains[i] + biases[i]; });
-    if (saved)
-        fill_columns(saved, {width + 1, (width / GRAIN + 1) * GRAIN},
+    const float inverse = shuffle(1 / sqrtf(variance + row.constant), 0);
+    fill_columns(row.out, row.shape,
+                 [&](int i) { return (x[i] - mean) * inverse * row.weights[i] + row.biases[i]; });
+    if (row.saved)
+        fill_columns(row.saved, {width + 1, (width / GRAIN + 1) * GRAIN},
                      [&](int i) { return i < width ? (x[i] - mean) * inverse : inverse; });
 }
 
-DEVICE void norm_back_row(row_shape shape, const float *dy, const float *gains, const float *saved, float *dx)
+DEVICE void norm_back_row(const row_operands &row)
 {
-    const int width = shape.width;
+    const int width = row.shape.width;
+    const float *dy = row.in, *gains = row.weights, *saved = row.other;
     const float mean = sum_columns(width, [&](int i) { return dy[i] * gains[i]; }) / (float)width;
     const float along = sum_columns(width, [&](int i) { return dy[i] * gains[i] * saved[i]; }) / (float)width;
-    fill_columns(dx, shape,
+    fill_columns(row.out, row.shape,
                  [&](int i) { return (dy[i] * gains[i] - mean - saved[i] * along) * saved[width]; });
+}
+
+/* ---- Losses */
+
+/* Every kernel's cross-entropy is made of these three. How a row's logits are spread over lanes, and so how
+ * their scale is found, is each kernel's own. A row whose target is no class counts for nothing. */
+template <class T> DEVICE bool is_class(T target, int classes)
+{
+    return target >= 0 && target < (T)classes;
+}
+
+DEVICE float cross_entropy(softmax_scale scale, float logit_of_class)
+{
+    return logf(scale.sum) + (scale.top - logit_of_class);
+}
+
+/* By one logit. The probability has been multiplied by `weight` already. */
+DEVICE float cross_entropy_derivative(float probability, bool of_class, float weight = 1)
+{
+    return probability - (of_class ? weight : 0);
 }
 
 /* With a `gradient` to write, as in training, hits are not counted. Lane 0 has the score. */
@@ -92,13 +133,13 @@ DEVICE row_score cross_entropy_row(row_shape shape, const float *logits, const f
                                    float *gradient)
 {
     const int wanted = (int)target[0];
-    const bool known = wanted >= 0 && wanted < shape.width;
+    const bool known = is_class(wanted, shape.width);
     const float weight = known ? share : 0, right = logits[known ? wanted : 0];
     const softmax_scale scale = scale_softmax<LANES>(logits, shape.width);
-    row_score score = {weight * (logf(scale.sum) + (scale.top - right)), 0};
+    row_score score = {weight * cross_entropy(scale, right), 0};
     if (gradient) {
         fill_columns<LANES>(gradient, shape, [&](int i) {
-            return weight * (expf(logits[i] - scale.top) / scale.sum - (i == wanted ? 1.0F : 0.0F));
+            return weight * cross_entropy_derivative(expf(logits[i] - scale.top) / scale.sum, i == wanted);
         });
     } else {
         /* A NaN on either side makes the row a miss. */

@@ -1,10 +1,10 @@
-/* A warp's tile of a product, on the tensor cores and to the accuracy of float32.
+/* A warp's tile of a matmul, on the tensor cores and to the accuracy of float32.
  *
- * Both operands are in shared memory, with a pitch that is an odd number of quads. An operand lies ALONG the
- * depth k, as [index][k], or ACROSS it, as [k][index]: K-major or MN-major, in the words of PTX. The hardware
- * does not care which index or which k a lane supplies, as long as both sides agree. So lane (g, t) always
- * takes indices 2g and 2g + 1 at depths 2t and 2t + 1. That is two 8-byte loads without a bank conflict
- * whichever way the operand lies, and the same weights serve the forward and the backward pass. */
+ * Both operands are in shared memory, with a pitch that is an odd number of quads. An operand lies ALONG K,
+ * as [index][k], or ACROSS it, as [k][index]: K-major or MN-major, in the words of PTX. The hardware does not
+ * care which index or which k a lane supplies, as long as both sides agree. So lane (g, t) always takes
+ * indices 2g and 2g + 1 at k = 2t and 2t + 1. That is two 8-byte loads without a bank conflict whichever way
+ * the operand lies, and the same weights serve the forward and the backward pass. */
 #ifndef SNN_KERNELS_CUDA_TILE_CUH
 #define SNN_KERNELS_CUDA_TILE_CUH
 
@@ -53,7 +53,7 @@ template <layout LAYOUT> DEVICE cursor<LAYOUT> cursor_on(patch operand)
     return moved(cursor<LAYOUT>{element(operand, 0, 0), operand.pitch}, 2 * lane_g(), 2 * lane_t());
 }
 
-/* This lane's four of 16 indices by 8 depths: (2g, 2t) (2g + 1, 2t) (2g, 2t + 1) (2g + 1, 2t + 1). */
+/* This lane's four of 16 indices by 8 of K: (2g, 2t) (2g + 1, 2t) (2g, 2t + 1) (2g + 1, 2t + 1). */
 template <layout LAYOUT> DEVICE float4 load_square(cursor<LAYOUT> from)
 {
     const float2 first = pair_at(from.at), second = pair_at(from.at + from.pitch);
@@ -78,14 +78,37 @@ DEVICE void multiply_square(float (&sums)[4], float4 a, float b_even, float b_od
     multiply_tf32(sums, {a.x, a.y, a.z, a.w}, {b_even, b_odd});
 }
 
-/* Calls multiply(load(k)) for every 8 of the `depth`, which is a multiple of 16. It goes in runs of STEPS
- * without a branch, whose loads all come first: the compiler overlaps loads and products within a run, never
+/* The same for 8 indices: this lane's k = 2t and 2t + 1. */
+struct split_pair {
+    float2 high, low;
+};
+
+/* A float32 matmul is three TF32 passes over the high and the low bits; low by low is too small to matter.
+ * The order of the passes, and the sums that each goes to, are the caller's. Turing needs only one. */
+enum tf32_pass { LOW_BY_HIGH, HIGH_BY_HIGH, HIGH_BY_LOW };
+
+DEVICE void multiply_pass(tf32_pass pass, float (&sums)[4], const split_square &a, const split_pair &b)
+{
+    const float2 right = pass == HIGH_BY_LOW ? b.low : b.high;
+    if (pass == HIGH_BY_HIGH || MULTIPLY_DROPS_BITS)
+        multiply_square(sums, pass == LOW_BY_HIGH ? a.low : a.high, right.x, right.y);
+}
+
+/* For 16 indices of b: sums[0] gets the even ones, and sums[1] the odd. */
+DEVICE void multiply_pass(tf32_pass pass, float (*sums)[4], const split_square &a, const split_square &b)
+{
+    multiply_pass(pass, sums[0], a, split_pair{{b.high.x, b.high.z}, {b.low.x, b.low.z}});
+    multiply_pass(pass, sums[1], a, split_pair{{b.high.y, b.high.w}, {b.low.y, b.low.w}});
+}
+
+/* Calls multiply(load(k)) for every 8 of `k_size`, which is a multiple of 16. It goes in runs of STEPS
+ * without a branch, whose loads all come first: the compiler overlaps loads and matmuls within a run, never
  * across two. */
 template <int STEPS, class Load, class Multiply>
-DEVICE void along_depth(int k, int depth, Load load, Multiply multiply)
+DEVICE void along_k(int k, int k_size, Load load, Multiply multiply)
 {
     NO_UNROLL
-    for (; k + 8 * STEPS <= depth; k += 8 * STEPS) {
+    for (; k + 8 * STEPS <= k_size; k += 8 * STEPS) {
         decltype(load(0)) loaded[STEPS];
         UNROLL
         for (int i = 0; i < STEPS; i++)
@@ -95,7 +118,7 @@ DEVICE void along_depth(int k, int depth, Load load, Multiply multiply)
             multiply(loaded[i]);
     }
     if constexpr (STEPS > 2)
-        along_depth<STEPS / 2>(k, depth, load, multiply);
+        along_k<STEPS / 2>(k, k_size, load, multiply);
 }
 
 /* ---- Square tiles ---- */
@@ -125,7 +148,7 @@ template <int M, int N> DEVICE void add_tile(warp_tile<M, N> &to, const warp_til
     }
 }
 
-/* What a lane has of a tile's operands, for 8 depths. */
+/* What a lane has of a tile's operands, for 8 of K. */
 template <int M, int N> struct squares {
     float4 a[M / 16], b[N / 16];
 };
@@ -142,12 +165,12 @@ template <int M, int N, layout A, layout B> DEVICE squares<M, N> load_squares(cu
     return loaded;
 }
 
-/* Calls multiply(load(k)) with the loads two steps ahead, so it reads 16 depths past the end. */
-template <class Load, class Multiply> DEVICE void ahead_along_depth(int depth, Load load, Multiply multiply)
+/* Calls multiply(load(k)) with the loads two steps ahead, so it reads 16 past the end of K. */
+template <class Load, class Multiply> DEVICE void ahead_along_k(int k_size, Load load, Multiply multiply)
 {
     auto first = load(0), second = load(8);
     UNROLL_TWICE
-    for (int k = 16; k <= depth; k += 16) {
+    for (int k = 16; k <= k_size; k += 16) {
         const auto third = load(k), fourth = load(k + 8);
         multiply(first);
         multiply(second);
@@ -155,47 +178,43 @@ template <class Load, class Multiply> DEVICE void ahead_along_depth(int depth, L
     }
 }
 
-/* The sums of a(m, k) b(n, k) over `depth` depths.
+/* The sums of a(m, k) b(n, k) over k below `k_size`.
  *
  * Two more passes make up for the dropped bits. They sum apart, so that they do not wait for the first, and
  * are added only at the end: the tensor cores round towards zero, which must not go on for long. A warp that
  * may be ALONE on its scheduler has no other to fill its waits. It loads ahead, and has sums for
  * each pass. */
 template <int M, int N, bool ALONE = false, layout A, layout B>
-DEVICE warp_tile<M, N> warp_product(cursor<A> a, cursor<B> b, int depth)
+DEVICE warp_tile<M, N> warp_matmul(cursor<A> a, cursor<B> b, int k_size)
 {
     const auto load = [&](int k) { return load_squares<M, N>(a, b, k); };
     warp_tile<M, N> main = {}, fine = {}, other = {};
     const auto multiply = [&](const squares<M, N> &loaded) {
         UNROLL
-        for (int pass = 0; pass < 3; pass++) {
-            warp_tile<M, N> &to = pass == 1 ? main : pass == 0 && ALONE ? other : fine;
+        for (int pass = LOW_BY_HIGH; pass <= HIGH_BY_LOW; pass++) {
+            warp_tile<M, N> &to = pass == HIGH_BY_HIGH ? main : pass == LOW_BY_HIGH && ALONE ? other : fine;
             UNROLL
             for (int at = 0; at < M / 16 * (N / 16); at++) {
                 const int i = at / (N / 16), j = at % (N / 16);
-                const split_square rows = split_bits(loaded.a[i]), columns = split_bits(loaded.b[j]);
-                const float4 x = pass == 0 ? rows.low : rows.high, y = pass == 2 ? columns.low : columns.high;
-                if (pass == 1 || MULTIPLY_DROPS_BITS) {
-                    multiply_square(to.sums[i][2 * j], x, y.x, y.z);
-                    multiply_square(to.sums[i][2 * j + 1], x, y.y, y.w);
-                }
+                multiply_pass((tf32_pass)pass, to.sums[i] + 2 * j, split_bits(loaded.a[i]),
+                              split_bits(loaded.b[j]));
             }
         }
     };
     if constexpr (ALONE) {
-        ahead_along_depth(depth, load, multiply);
+        ahead_along_k(k_size, load, multiply);
         add_tile(fine, other);
     } else {
-        along_depth<M == 16 ? 4 : 2>(0, depth, load, multiply);
+        along_k<M == 16 ? 4 : 2>(0, k_size, load, multiply);
     }
     add_tile(main, fine);
     return main;
 }
 
 template <int M, int N, layout A, layout B>
-DEVICE void warp_multiply(warp_tile<M, N> &tile, cursor<A> a, cursor<B> b, int depth)
+DEVICE void warp_multiply(warp_tile<M, N> &tile, cursor<A> a, cursor<B> b, int k_size)
 {
-    add_tile(tile, warp_product<M, N>(a, b, depth));
+    add_tile(tile, warp_matmul<M, N>(a, b, k_size));
 }
 
 DEVICE float4 round_quad_to_tf32(float4 quad)
@@ -210,11 +229,11 @@ constexpr float BEFORE_CUTTING = 1 + 0.72F / 2048;
 /* Adds the same sums to a tile in one pass, to the accuracy of TF32. The operands may have been ROUNDED to it
  * already. */
 template <bool ROUNDED = false, int M, int N, layout A, layout B>
-DEVICE void warp_multiply_once(warp_tile<M, N> &tile, cursor<A> a, cursor<B> b, int depth)
+DEVICE void warp_multiply_once(warp_tile<M, N> &tile, cursor<A> a, cursor<B> b, int k_size)
 {
     const auto load = [&](int k) { return load_squares<M, N>(a, b, k); };
     const auto rounded = [](float4 square) { return ROUNDED ? square : square * quad_of(BEFORE_CUTTING); };
-    along_depth<4>(0, depth, load, [&](const squares<M, N> &loaded) {
+    along_k<4>(0, k_size, load, [&](const squares<M, N> &loaded) {
         UNROLL
         for (int at = 0; at < M / 16 * (N / 16); at++) {
             const int i = at / (N / 16), j = at % (N / 16);
@@ -242,7 +261,7 @@ DEVICE cursor<ALONG> cursor_on_rows(patch rows, int row_mask)
 }
 
 template <int GROUPS, layout LAYOUT>
-DEVICE thin_tile<GROUPS> thin_multiply(cursor<LAYOUT> weights, cursor<ALONG> rows, int depth)
+DEVICE thin_tile<GROUPS> thin_multiply(cursor<LAYOUT> weights, cursor<ALONG> rows, int k_size)
 {
     struct operands {
         float4 weights;
@@ -259,7 +278,7 @@ DEVICE thin_tile<GROUPS> thin_multiply(cursor<LAYOUT> weights, cursor<ALONG> row
 
     const uint32_t taken_away = lane_g() & 1 ? kept_bits() : 0;
     float main[GROUPS][4] = {}, fine[GROUPS][4] = {};
-    along_depth<8>(0, depth, load, [&](const operands &loaded) {
+    along_k<8>(0, k_size, load, [&](const operands &loaded) {
         const split_square w = split_bits(loaded.weights);
         UNROLL
         for (int group = 0; group < GROUPS; group++) {
@@ -280,7 +299,7 @@ DEVICE thin_tile<GROUPS> thin_multiply(cursor<LAYOUT> weights, cursor<ALONG> row
     return tile;
 }
 
-/* ---- A block's product in pieces: warps share the depth, and each split is a matrix ---- */
+/* ---- A block's matmul in pieces: warps split K, and each split is a matrix ---- */
 
 struct partials {
     patch first;

@@ -1,9 +1,10 @@
-/* Predicts from arrays on the host. They are cut into pieces, which take turns in a few lanes. Each lane is a
- * stream with pinned and device buffers, so the host fills one while the others copy and compute:
+/* Predicts from arrays on the host. They are cut into pieces, which take turns in a few channels. Each
+ * channel is a stream with pinned and device buffers, so the host fills one while the others copy and
+ * compute:
  *
  *     host     fill 0 | fill 1  | fill 2  | empty 0, fill 3 | empty 1, fill 4
- *     lane 0          | in, compute, out  |                 | in, compute, out
- *     lane 1                    | in, compute, out          |
+ *     channel 0          | in, compute, out  |                 | in, compute, out
+ *     channel 1                    | in, compute, out          |
  *
  * Floats travel raw, and are scaled on the device. Doubles keep their digits by being scaled on the host. */
 #include <string.h>
@@ -23,7 +24,7 @@ struct call {
 };
 
 struct piece {
-    size_t lane, first, rows;
+    size_t channel, first, rows;
 };
 
 static struct piece piece_at(const struct call *call, size_t index)
@@ -32,7 +33,7 @@ static struct piece piece_at(const struct call *call, size_t index)
     return (struct piece){index % PIECES_IN_FLIGHT, first, smaller(call->rows - first, most)};
 }
 
-/* Rows on their way between the caller's array and a lane's pinned buffer, in so many parts. */
+/* Rows on their way between the caller's array and a channel's pinned buffer, in so many parts. */
 struct move {
     const struct call *call;
     struct piece piece;
@@ -43,10 +44,10 @@ struct move {
 static struct piece part_of(const struct move *move, size_t part)
 {
     const size_t rows = move->piece.rows, first = rows * part / move->parts;
-    return (struct piece){move->piece.lane, first, rows * (part + 1) / move->parts - first};
+    return (struct piece){move->piece.channel, first, rows * (part + 1) / move->parts - first};
 }
 
-static void fill_lane(void *context, size_t index)
+static void fill_channel(void *context, size_t index)
 {
     const struct move *move = context;
     const struct raw_inputs inputs = move->call->inputs;
@@ -54,21 +55,21 @@ static void fill_lane(void *context, size_t index)
     const struct piece part = part_of(move, index);
     const size_t first = move->piece.first + part.first,
                  width = inputs.floats ? scaler->columns : scaler->inputs;
-    float *buffer = move->call->predictor->pinned.inputs[part.lane] + part.first * width;
+    float *buffer = move->call->predictor->pinned.inputs[part.channel] + part.first * width;
     if (inputs.floats)
         memcpy(buffer, inputs.floats + first * width, part.rows * width * sizeof *buffer);
     else
         snni_scale_inputs(scaler, inputs, first, part.rows, buffer, width);
 }
 
-static void empty_lane(void *context, size_t index)
+static void empty_channel(void *context, size_t index)
 {
     const struct move *move = context;
     const struct raw_outputs outputs = move->call->outputs;
     const struct scaler *scaler = move->call->predictor->base.scaler;
     const struct piece part = part_of(move, index);
     const size_t first = move->piece.first + part.first, width = scaler->outputs;
-    const float *buffer = move->call->predictor->pinned.outputs[part.lane] + part.first * width;
+    const float *buffer = move->call->predictor->pinned.outputs[part.channel] + part.first * width;
     if (outputs.floats)
         memcpy(outputs.floats + first * width, buffer, part.rows * width * sizeof *buffer);
     else
@@ -92,19 +93,19 @@ static snn_status send_piece(const struct call *call, struct piece piece)
     struct gpu_predictor *predictor = call->predictor;
     struct gpu *gpu = &predictor->cuda->gpu;
     const struct scaler *scaler = predictor->base.scaler;
-    CUstream stream = predictor->lanes[piece.lane];
-    const struct device_rows rows = {predictor->device.inputs[piece.lane],
-                                     predictor->device.outputs[piece.lane], piece.rows,
+    CUstream stream = predictor->channels[piece.channel];
+    const struct device_rows rows = {predictor->device.inputs[piece.channel],
+                                     predictor->device.outputs[piece.channel], piece.rows,
                                      .raw = call->inputs.floats != NULL};
     const float *inputs = call->pinned_inputs ? call->inputs.floats + piece.first * scaler->columns
-                                              : predictor->pinned.inputs[piece.lane];
+                                              : predictor->pinned.inputs[piece.channel];
     float *answers = call->pinned_outputs ? call->outputs.floats + piece.first * scaler->outputs
-                                          : predictor->pinned.outputs[piece.lane];
+                                          : predictor->pinned.outputs[piece.channel];
     if (!call->pinned_inputs)
-        move_rows(call, piece, scaler->columns, fill_lane);
+        move_rows(call, piece, scaler->columns, fill_channel);
     TRY(CUDA(gpu, doing, MemcpyHtoDAsync, device_address(rows.inputs), inputs,
              piece.rows * (rows.raw ? scaler->columns : scaler->inputs) * sizeof(float), stream));
-    /* The lanes share the arena. */
+    /* The channels share the arena. */
     if (piece.first > 0)
         TRY(CUDA(gpu, doing, StreamWaitEvent, stream, predictor->computed, 0));
     TRY(snni_cuda_queue_rows(predictor, &rows, stream));
@@ -117,9 +118,9 @@ static snn_status send_piece(const struct call *call, struct piece piece)
 static snn_status receive_piece(const struct call *call, struct piece piece)
 {
     struct gpu_predictor *predictor = call->predictor;
-    TRY(CUDA(&predictor->cuda->gpu, "predicting", StreamSynchronize, predictor->lanes[piece.lane]));
+    TRY(CUDA(&predictor->cuda->gpu, "predicting", StreamSynchronize, predictor->channels[piece.channel]));
     if (!call->pinned_outputs)
-        move_rows(call, piece, predictor->base.scaler->outputs, empty_lane);
+        move_rows(call, piece, predictor->base.scaler->outputs, empty_channel);
     return SNN_OK;
 }
 
@@ -166,7 +167,7 @@ snn_status snni_cuda_predict(struct offload *offload, struct raw_inputs inputs, 
     if (predictor->pool)
         snni_pool_rest(predictor->pool);
     /* No copy may outlast the call, since it may be into the caller's array. */
-    for (size_t lane = 0; status != SNN_OK && lane < PIECES_IN_FLIGHT; lane++)
-        gpu->driver->StreamSynchronize(predictor->lanes[lane]);
+    for (size_t channel = 0; status != SNN_OK && channel < PIECES_IN_FLIGHT; channel++)
+        gpu->driver->StreamSynchronize(predictor->channels[channel]);
     return snni_gpu_leave_running(gpu, status);
 }

@@ -25,10 +25,10 @@ static size_t lay_out(const struct gpu_predictor *predictor, struct predictor_bl
     block->ops = take(&workspace, scaler->inputs, sizeof *block->ops);
     block->output_rules = take(&workspace, scaler->outputs, sizeof *block->output_rules);
     block->rule_bytes = workspace.used;
-    for (size_t lane = 0; lane < PIECES_IN_FLIGHT; lane++) {
-        block->inputs[lane] =
+    for (size_t channel = 0; channel < PIECES_IN_FLIGHT; channel++) {
+        block->inputs[channel] =
             take(&workspace, predictor->piece_rows * larger(scaler->columns, scaler->inputs), sizeof(float));
-        block->outputs[lane] = take(&workspace, predictor->piece_rows * scaler->outputs, sizeof(float));
+        block->outputs[channel] = take(&workspace, predictor->piece_rows * scaler->outputs, sizeof(float));
     }
     return workspace.used;
 }
@@ -60,8 +60,8 @@ static snn_status reserve(struct gpu_predictor *predictor)
     lay_out(predictor, &predictor->pinned, pinned);
     TRY(snni_gpu_allocate(gpu, lay_out(predictor, &predictor->device, NULL), purpose, &device));
     lay_out(predictor, &predictor->device, device_pointer(device));
-    for (size_t lane = 0; lane < PIECES_IN_FLIGHT; lane++)
-        TRY(CUDA(gpu, doing, StreamCreate, &predictor->lanes[lane], CU_STREAM_NON_BLOCKING));
+    for (size_t channel = 0; channel < PIECES_IN_FLIGHT; channel++)
+        TRY(CUDA(gpu, doing, StreamCreate, &predictor->channels[channel], CU_STREAM_NON_BLOCKING));
     return CUDA(gpu, doing, EventCreate, &predictor->computed, CU_EVENT_DISABLE_TIMING);
 }
 
@@ -100,8 +100,8 @@ static void release(const struct gpu_predictor *predictor)
         return;
     if (predictor->computed)
         driver->EventDestroy(predictor->computed);
-    for (size_t lane = 0; lane < PIECES_IN_FLIGHT && predictor->lanes[lane]; lane++)
-        driver->StreamDestroy(predictor->lanes[lane]);
+    for (size_t channel = 0; channel < PIECES_IN_FLIGHT && predictor->channels[channel]; channel++)
+        driver->StreamDestroy(predictor->channels[channel]);
     if (predictor->device.start)
         driver->MemFree(device_address(predictor->device.start));
     if (predictor->pinned.start)

@@ -1,7 +1,7 @@
 /* A predictor's state on a GPU. Beside the back end's arena it has one block of device memory, and a pinned
  * twin of it:
  *
- *     | input rules | column operations | output rules | each lane's inputs and outputs | */
+ *     | input rules | column operations | output rules | each channel's inputs and outputs | */
 #ifndef SNN_RUNTIME_PREDICT_GPU_PREDICTOR_H
 #define SNN_RUNTIME_PREDICT_GPU_PREDICTOR_H
 
@@ -29,7 +29,7 @@ struct gpu_predictor {
     size_t threads;    /* that fill and empty the pinned buffers */
     struct pool *pool; /* NULL for one */
     struct predictor_block pinned, device;
-    CUstream lanes[PIECES_IN_FLIGHT];
+    CUstream channels[PIECES_IN_FLIGHT];
     CUevent computed; /* the latest piece is out of the arena */
 };
 

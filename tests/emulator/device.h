@@ -67,8 +67,8 @@ void device_send(int block, float *shared, const float *value, size_t bytes, uin
 
 void device_copy_bulk(void *shared, const void *global, int bytes, uint64_t *mbarrier, struct call_site site);
 
-/* A warp's part of a warpgroup's product. */
-struct device_product {
+/* A warp's part of a warpgroup's matmul. */
+struct device_matmul {
     uint64_t a, b;
     int n;
     bool bf16, a_across, b_across;
@@ -77,9 +77,9 @@ struct device_product {
 /* Where shared memory starts, as a warpgroup addresses it. As on a GPU, nothing says that this is aligned. */
 enum { DEVICE_SHARED_ADDRESS = 1024 + 16 };
 
-void device_start_product(struct device_product product, float *sums, struct call_site site);
-void device_commit_products(void);
-void device_await_products(int pending, struct call_site site);
+void device_start_matmul(struct device_matmul matmul, float *sums, struct call_site site);
+void device_commit_matmuls(void);
+void device_await_matmuls(int pending, struct call_site site);
 
 void device_give_up(struct call_site site);
 

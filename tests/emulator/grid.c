@@ -75,7 +75,7 @@ static void release(struct warp *warp, uint32_t *waiting)
     *waiting = 0;
 }
 
-void grid_meet_warp(struct call_site site, void (*finish)(struct exchange *))
+void grid_meet_warp(struct call_site site, void (*epilogue)(struct exchange *))
 {
     struct warp *warp = grid.warp;
     if (warp->at_warp && warp->meeting.line != site.line)
@@ -86,8 +86,8 @@ void grid_meet_warp(struct call_site site, void (*finish)(struct exchange *))
         suspend(site);
         return;
     }
-    if (finish)
-        finish(&warp->exchanges[warp->turn]);
+    if (epilogue)
+        epilogue(&warp->exchanges[warp->turn]);
     warp->turn ^= 1;
     release(warp, &warp->at_warp);
 }
@@ -206,7 +206,7 @@ static void start_block(struct block *block, int index)
         threads[t]->index = t;
         threads[t]->cluster_round = 0;
         threads[t]->copy_count = threads[t]->copy_group = 0;
-        threads[t]->product_count = threads[t]->product_group = 0;
+        threads[t]->matmul_count = threads[t]->matmul_group = 0;
     }
 }
 

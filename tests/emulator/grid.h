@@ -22,14 +22,14 @@ struct copy {
     int group;
 };
 
-/* A lane's view of a product that has not yet been waited for. */
-struct pending_product {
-    struct device_product product;
+/* A lane's view of a matmul that has not yet been waited for. */
+struct pending_matmul {
+    struct device_matmul matmul;
     float *sums;
     int group;
 };
 
-enum { MOST_PENDING_PRODUCTS = 24 };
+enum { MOST_PENDING_MATMULS = 24 };
 
 struct thread {
     struct fiber fiber;
@@ -38,8 +38,8 @@ struct thread {
     int cluster_round; /* of the cluster's barrier, that it has arrived in; 0 if none */
     struct copy *copies;
     int copy_count, copy_room, copy_group;
-    struct pending_product products[MOST_PENDING_PRODUCTS];
-    int product_count, product_group;
+    struct pending_matmul matmuls[MOST_PENDING_MATMULS];
+    int matmul_count, matmul_group;
 };
 
 /* What the lanes hand each other at one primitive. */
@@ -47,7 +47,7 @@ struct exchange {
     float values[LANES];
     float a[16][16], b[16][8], c[16][8];
     int depth;   /* of a and b */
-    int pending; /* groups of a warpgroup's products that a wait leaves */
+    int pending; /* groups of a warpgroup's matmuls that a wait leaves */
     uint16_t rows[LANES][8];
 };
 
@@ -93,8 +93,8 @@ bool grid_run(const struct launch *launch, const void *argument);
 /* Below `count`; always 0 without a seed. */
 uint32_t grid_random(uint32_t count);
 
-/* The running thread waits for the rest of its warp. The last to come calls `finish`, which may be NULL. */
-void grid_meet_warp(struct call_site site, void (*finish)(struct exchange *));
+/* The running thread waits for the rest of its warp. The last to come calls `epilogue`, which may be NULL. */
+void grid_meet_warp(struct call_site site, void (*epilogue)(struct exchange *));
 
 /* The first block of the running block's cluster. */
 struct block *grid_cluster(void);

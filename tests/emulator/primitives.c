@@ -52,7 +52,7 @@ static void multiply(struct exchange *exchange)
 }
 
 /* For a lane that has put its factors into the exchange. */
-static void add_product(struct exchange *exchange, int depth, float c[4], struct call_site site)
+static void add_matmul(struct exchange *exchange, int depth, float c[4], struct call_site site)
 {
     const int g = device_here.thread % LANES / 4, t = device_here.thread % 4;
     exchange->depth = depth;
@@ -78,7 +78,7 @@ void device_multiply(float c[4], const float a[4], const float b[2], struct call
         exchange->a[g + i % 2 * 8][t + i / 2 * 4] = as_tf32(a[i]);
     exchange->b[t][g] = as_tf32(b[0]);
     exchange->b[t + 4][g] = as_tf32(b[1]);
-    add_product(exchange, 8, c, site);
+    add_matmul(exchange, 8, c, site);
 }
 
 static float half_in(uint32_t word, int index, bool bf16)
@@ -100,7 +100,7 @@ void device_multiply_halves(bool bf16, float c[4], const uint32_t a[4], const ui
         for (int i = 0; i < 2; i++)
             exchange->b[2 * t + i * 8 + half][g] = half_in(b[i], half, bf16);
     }
-    add_product(exchange, 16, c, site);
+    add_matmul(exchange, 16, c, site);
 }
 
 size_t grid_shared_offset(const void *pointer, size_t bytes, struct call_site site)

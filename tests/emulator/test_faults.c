@@ -139,7 +139,7 @@ static CUcontext context;
 static CUstream stream;
 static float *device_rows;
 
-/* From the host, in more pieces than there are lanes, and from the device. */
+/* From the host, in more pieces than there are channels, and from the device. */
 static snn_status predict(const struct job *job)
 {
     enum { ROWS = 4 };

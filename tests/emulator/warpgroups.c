@@ -1,4 +1,4 @@
-/* The products of Hopper's warpgroups. Each reads its factors and writes its sums as late as it may: at the
+/* The matmuls of Hopper's warpgroups. Each reads its factors and writes its sums as late as it may: at the
  * wait for it. */
 #include <string.h>
 
@@ -22,13 +22,13 @@ static uint32_t address_in(uint64_t descriptor, bool across, uint32_t index, uin
     return plain ^ plain / LINE % 8 * 16;
 }
 
-static float factor(const struct device_product *product, bool of_b, uint32_t index, uint32_t k)
+static float factor(const struct device_matmul *matmul, bool of_b, uint32_t index, uint32_t k)
 {
-    const uint32_t address = of_b ? address_in(product->b, product->b_across, index, k)
-                                  : address_in(product->a, product->a_across, index, k);
+    const uint32_t address = of_b ? address_in(matmul->b, matmul->b_across, index, k)
+                                  : address_in(matmul->a, matmul->a_across, index, k);
     uint16_t half = 0;
     memcpy(&half, (const char *)grid.block->shared + (address - DEVICE_SHARED_ADDRESS), sizeof half);
-    return product->bf16 ? float_from_bits((uint32_t)half << 16) : half_to_float(half);
+    return matmul->bf16 ? float_from_bits((uint32_t)half << 16) : half_to_float(half);
 }
 
 static void check_factor(uint64_t descriptor, bool across, uint32_t indices, struct call_site site)
@@ -41,31 +41,31 @@ static void check_factor(uint64_t descriptor, bool across, uint32_t indices, str
         grid_fault(site, "names a factor outside shared memory");
 }
 
-void device_start_product(struct device_product product, float *sums, struct call_site site)
+void device_start_matmul(struct device_matmul matmul, float *sums, struct call_site site)
 {
     struct thread *thread = grid.thread;
     if (device_here.capability != HOPPER)
         grid_fault(site, "multiplies by warpgroups on a chip that has none");
-    if (thread->product_count == MOST_PENDING_PRODUCTS)
-        grid_fault(site, "has more products under way than the emulator has room for");
-    check_factor(product.a, product.a_across, 4 * WARP_ROWS, site);
-    check_factor(product.b, product.b_across, (uint32_t)product.n, site);
-    struct pending_product *pending = &thread->products[thread->product_count++];
-    pending->product = product;
+    if (thread->matmul_count == MOST_PENDING_MATMULS)
+        grid_fault(site, "has more matmuls under way than the emulator has room for");
+    check_factor(matmul.a, matmul.a_across, 4 * WARP_ROWS, site);
+    check_factor(matmul.b, matmul.b_across, (uint32_t)matmul.n, site);
+    struct pending_matmul *pending = &thread->matmuls[thread->matmul_count++];
+    pending->matmul = matmul;
     pending->sums = sums;
-    pending->group = thread->product_group;
+    pending->group = thread->matmul_group;
 }
 
-void device_commit_products(void)
+void device_commit_matmuls(void)
 {
-    grid.thread->product_group++;
+    grid.thread->matmul_group++;
 }
 
-/* Adds one row of the warp's product number `which` to the four lanes that hold it, rounding toward zero. */
+/* Adds one row of the warp's matmul number `which` to the four lanes that hold it, rounding toward zero. */
 static void add_row(int which, uint32_t row, const double *terms, uint32_t columns)
 {
     for (uint32_t t = 0; t < 4; t++) {
-        float *sums = grid.warp->lanes[row % 8 * 4 + t]->products[which].sums + (size_t)row / 8 * 2;
+        float *sums = grid.warp->lanes[row % 8 * 4 + t]->matmuls[which].sums + (size_t)row / 8 * 2;
         for (uint32_t i = 0; i < columns / 4; i++) {
             float *sum = &sums[i / 2 * 4 + i % 2];
             union {
@@ -80,17 +80,17 @@ static void add_row(int which, uint32_t row, const double *terms, uint32_t colum
 
 static void multiply(int which)
 {
-    const struct device_product *product = &grid.thread->products[which].product;
-    const uint32_t columns = (uint32_t)product->n,
+    const struct device_matmul *matmul = &grid.thread->matmuls[which].matmul;
+    const uint32_t columns = (uint32_t)matmul->n,
                    first_row = (uint32_t)grid.thread->index / LANES % 4 * WARP_ROWS;
     static double b[DEPTH][MOST_COLUMNS], terms[MOST_COLUMNS];
     for (uint32_t k = 0; k < DEPTH; k++)
         for (uint32_t n = 0; n < columns; n++)
-            b[k][n] = factor(product, true, n, k);
+            b[k][n] = factor(matmul, true, n, k);
     for (uint32_t row = 0; row < WARP_ROWS; row++) {
         memset(terms, 0, columns * sizeof *terms);
         for (uint32_t k = 0; k < DEPTH; k++) {
-            const double a = factor(product, false, first_row + row, k);
+            const double a = factor(matmul, false, first_row + row, k);
             for (uint32_t n = 0; n < columns; n++)
                 terms[n] += a * b[k][n];
         }
@@ -99,22 +99,22 @@ static void multiply(int which)
 }
 
 /* The last lane to come does the work of all. */
-static void finish_products(struct exchange *exchange)
+static void epilogue_matmuls(struct exchange *exchange)
 {
     const struct thread *last = grid.thread;
     int done = 0;
-    while (done < last->product_count && last->products[done].group < last->product_group - exchange->pending)
+    while (done < last->matmul_count && last->matmuls[done].group < last->matmul_group - exchange->pending)
         multiply(done++);
     for (int lane = 0; lane < LANES; lane++) {
         struct thread *thread = grid.warp->lanes[lane];
-        thread->product_count -= done;
-        memmove(thread->products, thread->products + done,
-                (size_t)thread->product_count * sizeof *thread->products);
+        thread->matmul_count -= done;
+        memmove(thread->matmuls, thread->matmuls + done,
+                (size_t)thread->matmul_count * sizeof *thread->matmuls);
     }
 }
 
-void device_await_products(int pending, struct call_site site)
+void device_await_matmuls(int pending, struct call_site site)
 {
     grid.warp->exchanges[grid.warp->turn].pending = pending;
-    grid_meet_warp(site, finish_products);
+    grid_meet_warp(site, epilogue_matmuls);
 }

@@ -5,7 +5,7 @@
  * what it needs for the next layer, which is sliced by inputs, and for which it makes one part of a sum. The
  * parts go through the L2 cache, and each block adds them all up. The backward pass mirrors this, so no
  * weight ever travels, and a team meets about once for each layer. */
-#include "kernels/cuda/ensemble/products.cuh"
+#include "kernels/cuda/ensemble/matmuls.cuh"
 #include "kernels/cuda/row_ops.cuh"
 
 DEVICE task *own_tasks()
@@ -79,7 +79,7 @@ DEVICE void run_gather(const task &t, const examples &from, const step &now, con
             prefetch_inputs(from, example, 0, (int)from.stage.columns);
         else
             prefetch_inputs(from, example, t.first_column + first + WARP,
-                            min(t.first_column + end, t.finish.width));
+                            min(t.first_column + end, t.epilogue.width));
 
         NO_UNROLL
         for (int column = first + lane_index(); column - lane_index() < end; column += WARP) {
@@ -92,7 +92,7 @@ DEVICE void run_gather(const task &t, const examples &from, const step &now, con
                 continue;
             }
             const raw_column<GRAIN> inputs = load_column<GRAIN>(from, example, t.first_column + column,
-                                                                t.finish.width, (int)now.rows - top);
+                                                                t.epilogue.width, (int)now.rows - top);
             if (column < end)
                 put_column(inputs, from, put);
         }
@@ -102,7 +102,7 @@ DEVICE void run_gather(const task &t, const examples &from, const step &now, con
     }
 }
 
-/* Quads that a thread finishes at once, with all their loads under way. */
+/* Quads that a thread takes through an epilogue at once, with all their loads under way. */
 enum { AT_ONCE = 5 };
 
 /* The parts are dense, so `first` and the quads after it need no row and column. */
@@ -123,10 +123,10 @@ DEVICE void sum_parts(float4 (&sums)[AT_ONCE], const task &t, int first, int odd
     }
 }
 
-DEVICE void run_finish(const task &t, const step &now, int odd_offset)
+DEVICE void run_epilogue(const task &t, const step &now, int odd_offset)
 {
     const region out = t.out, saved = t.saved, other = t.other;
-    const finish how = t.finish;
+    const epilogue how = t.epilogue;
     const divisor run = t.run;
     const int count = t.m * t.n / 4;
     const bool reduced = t.k > 1;
@@ -141,7 +141,7 @@ DEVICE void run_finish(const task &t, const step &now, int odd_offset)
         for (int quad = first; quad < min(count, first + AT_ONCE * TEAM_THREADS); quad += TEAM_THREADS) {
             const quad_place at = place_of(quad, run);
             float4 x = reduced ? sums[0] : quad_at(element(t.in, at.row, at.column));
-            x = other.at ? gated(how, x, quad_at(element(other, at.row, at.column))) : x;
+            x = other.at ? activate_backward(how, x, quad_at(element(other, at.row, at.column))) : x;
             const quad_and_derivative y = apply_pointwise(how, now, at.row, t.first_column + at.column, x);
             quad_at(element(out, at.row, at.column)) = y.value;
             if (saved.at)
@@ -161,7 +161,7 @@ DEVICE void run_loss(const task &t, snn_loss loss)
     NO_UNROLL
     for (int row = thread_index() / LANES; row < t.m; row += TEAM_THREADS / LANES) {
         const float *logits = element(t.in, row, 0), *targets = element(t.other, row, 0);
-        const row_shape shape = {t.finish.width, t.n};
+        const row_shape shape = {t.epilogue.width, t.n};
         sum +=
             weighted_loss_row<LANES>(shape, loss, logits, targets, targets[t.k], element(t.out, row, 0)).loss;
     }
@@ -173,14 +173,19 @@ DEVICE void run_task(const task &t, const ensemble_member &own, int index)
 {
     const step &now = own_state().steps[index];
     const int odd_offset = index % 2 * t.odd_offset;
-    if (t.kind == TASK_FINISH)
-        run_finish(t, now, odd_offset);
-    else if (t.kind == TASK_GATHER)
-        run_gather(t, own.examples, now, own.order + index * own.rows);
-    else if (t.kind == TASK_LOSS)
-        run_loss(t, own.loss);
-    else
-        run_product(t, own, now, odd_offset);
+    switch (t.kind) {
+    case TASK_EPILOGUE:
+        return run_epilogue(t, now, odd_offset);
+    case TASK_GATHER:
+        return run_gather(t, own.examples, now, own.order + index * own.rows);
+    case TASK_LOSS:
+        return run_loss(t, own.loss);
+    case TASK_FORWARD:
+    case TASK_BACK:
+    case TASK_UPDATE:
+    case TASK_KEEP: /* never part of a step */
+        return run_matmul(t, own, now, odd_offset);
+    }
 }
 
 KERNEL(train_ensemble, ensemble_launch, TEAM_THREADS)
@@ -197,13 +202,14 @@ KERNEL(train_ensemble, ensemble_launch, TEAM_THREADS)
         for (int i = own.keep_count; i < own.task_count; i++) {
             run_task(own_tasks()[i], own, step % TEAM_WINDOW);
             sync_block();
-            end_lap(own, own_tasks()[i].cycles);
+            count_cycles(own, own_tasks()[i].cycles);
         }
         if (at.rank == 0 && warp_index() == TEAM_WARPS - 1)
             report_loss(own, step, TEAM_WARPS);
     }
     move_kept(own, true);
     NO_UNROLL
-    for (int i = own.keep_count; own.laps && at.rank == 0 && thread_index() == 0 && i < own.task_count; i++)
-        own.laps[own_tasks()[i].op] += own_tasks()[i].cycles;
+    for (int i = own.keep_count; own.counters && at.rank == 0 && thread_index() == 0 && i < own.task_count;
+         i++)
+        own.counters[own_tasks()[i].op] += own_tasks()[i].cycles;
 }

@@ -23,18 +23,18 @@ struct region {
     int shared; /* in floats from the start, or 0 for device memory */
 };
 
-/* A task's result is m x n, and a product sums over k. */
+/* A task's result is m x n, and a matmul sums over k. */
 enum task_kind {
-    TASK_KEEP,    /* out = in before the first step, and in = out after the last */
-    TASK_GATHER,  /* out = the batch's inputs; other = its targets, k to a row, then the row's weight */
-    TASK_FORWARD, /* out = in . weights^T + biases, through a ReLU if that is the activation */
-    TASK_BACK,    /* out = gate(in . weights, other) */
-    TASK_LEARN,   /* updates weights by in^T . saved, and biases by the sums of in */
-    TASK_FINISH,  /* out, saved = finish(the sum of k parts from in, other) */
-    TASK_LOSS,    /* out = the gradient of the loss of in against the targets in other */
+    TASK_KEEP,     /* out = in before the first step, and in = out after the last */
+    TASK_GATHER,   /* out = the batch's inputs; other = its targets, k to a row, then the row's weight */
+    TASK_FORWARD,  /* out = in . weights^T + biases, through a ReLU if that is the activation */
+    TASK_BACK,     /* out = activate_backward(in . weights, other) */
+    TASK_UPDATE,   /* updates weights by in^T . saved, and biases by the sums of in */
+    TASK_EPILOGUE, /* out, saved = epilogue(the sum of k parts from in, other) */
+    TASK_LOSS,     /* out = the gradient of the loss of in against the targets in other */
 };
 
-/* A rectangle of a product's result, cut into jobs that each take one warp. */
+/* A rectangle of a matmul's result, cut into jobs that each take one warp. */
 struct job_grid {
     int first_m, first_n;
     int end;            /* the number of the job after its last */
@@ -61,7 +61,7 @@ struct __attribute__((aligned(16))) task {
     int odd_offset;     /* added to the place of parts in every other step */
     int ahead;          /* floats of each row of weights to prefetch before their turn; 0 for none */
     int weights_at, biases_at, slot_pitch; /* in a slot, where the moments are */
-    struct finish finish;
+    struct epilogue epilogue;
     int op;          /* of the program */
     uint32_t cycles; /* spent on it in this launch */
 };
@@ -78,11 +78,11 @@ enum {
 /* Where row r of the batch starts. Neither way of reading it then has a bank conflict. */
 #define SLIM_ROW_AT(r, inputs) ((r) * ((inputs) + 8) + (r) / 4 * 8)
 
-enum slim_lap { SLIM_SHUFFLE, SLIM_FORWARD, SLIM_LOSS, SLIM_BACK, SLIM_STORE, SLIM_LAPS };
+enum slim_counter { SLIM_SHUFFLE, SLIM_FORWARD, SLIM_LOSS, SLIM_BACK, SLIM_STORE, SLIM_COUNTERS };
 
 struct slim_network {
     struct stored_layer hidden, output;
-    struct finish activation;
+    struct epilogue activation;
     int inputs, outputs;
     /* In shared memory, in floats from its start. */
     int batch_at, hidden_at, shares_at, totals_at, derivatives_at, targets_at, keys_at;
@@ -98,10 +98,10 @@ struct ensemble_member {
     struct parameter_slots slots;
     const struct step *schedule;
     struct row_score *scores;
-    const struct task *tasks;   /* [block of the team][task_count] */
-    uint32_t *order;            /* [TEAM_WINDOW][rows]: the example in each row */
-    uint32_t *laps;             /* [op] or [SLIM_LAPS], to which the first block adds its cycles; or NULL */
-    int steps, rows;            /* the rows are padded */
+    const struct task *tasks; /* [block of the team][task_count] */
+    uint32_t *order;          /* [TEAM_WINDOW][rows]: the example in each row */
+    uint32_t *counters;       /* [op] or [SLIM_COUNTERS], to which the first block adds its cycles; or NULL */
+    int steps, rows;          /* the rows are padded */
     int keep_count, task_count; /* the first few are TASK_KEEP */
     struct slim_network slim;   /* instead of tasks */
 };
@@ -111,7 +111,7 @@ struct __attribute__((aligned(16))) block_state {
     struct ensemble_member member;
     struct step steps[TEAM_WINDOW];
     float losses[TEAM_WARPS];
-    uint32_t lap_began, slim_cycles[SLIM_LAPS];
+    uint32_t counted_until, slim_cycles[SLIM_COUNTERS];
 };
 
 struct ensemble_launch {

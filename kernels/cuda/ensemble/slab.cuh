@@ -1,11 +1,11 @@
-/* Products that go 16 depths at a time, with operands from either memory or from registers. A lane holds the
+/* Matmuls that take K in steps of 16, with operands from either memory or from registers. A lane holds the
  * result as in tile.cuh. */
 #ifndef SNN_KERNELS_CUDA_ENSEMBLE_SLAB_CUH
 #define SNN_KERNELS_CUDA_ENSEMBLE_SLAB_CUH
 
 #include "kernels/cuda/tile.cuh"
 
-/* A lane's part of 16 indices by 16 depths: two of load_square()'s. */
+/* A lane's part of 16 indices by 16 of K: two of load_square()'s. */
 struct slab {
     float4 halves[2];
 };
@@ -16,8 +16,8 @@ DEVICE slab slab_of(float4 even, float4 odd)
     return {{make_float4(even.x, odd.x, even.y, odd.y), make_float4(even.z, odd.z, even.w, odd.w)}};
 }
 
-/* A lane's view of an operand. Lane (g, t) takes indices 2g and 2g + 1, at four depths that are STRIDE apart:
- * 4t to 4t + 3 makes a quad where an operand lies along the depth, and where neither does, t, t + 4, ...
+/* A lane's view of an operand. Lane (g, t) takes indices 2g and 2g + 1, at four values of k that are STRIDE
+ * apart: 4t to 4t + 3 makes a quad where an operand lies along K, and where neither does, t, t + 4, ...
  * spares the banks of shared memory. */
 template <layout LAYOUT, int STRIDE = 1> struct reader {
     const float *at;
@@ -29,18 +29,18 @@ template <layout LAYOUT, int STRIDE> DEVICE const float *row_of(reader<LAYOUT, S
     return from.at + (size_t)from.pitch * (size_t)row;
 }
 
-template <layout LAYOUT, int STRIDE> DEVICE void advance(reader<LAYOUT, STRIDE> &from, int depths)
+template <layout LAYOUT, int STRIDE> DEVICE void advance(reader<LAYOUT, STRIDE> &from, int k_count)
 {
-    from.at = LAYOUT == ALONG ? from.at + depths : row_of(from, depths);
+    from.at = LAYOUT == ALONG ? from.at + k_count : row_of(from, k_count);
 }
 
 template <layout LAYOUT, int STRIDE> DEVICE slab load_slab(reader<LAYOUT, STRIDE> from, int index)
 {
     if constexpr (LAYOUT == ALONG)
         return slab_of(quad_at(row_of(from, index)), quad_at(row_of(from, index + 1)));
-    const auto half = [&](int depth) {
-        const float2 first = pair_at(row_of(from, depth) + index),
-                     second = pair_at(row_of(from, depth + STRIDE) + index);
+    const auto half = [&](int k_size) {
+        const float2 first = pair_at(row_of(from, k_size) + index),
+                     second = pair_at(row_of(from, k_size + STRIDE) + index);
         return make_float4(first.x, first.y, second.x, second.y);
     };
     return {{half(0), half(2 * STRIDE)}};
@@ -72,26 +72,26 @@ template <int SIZE> DEVICE split_slabs<SIZE> split_all(const slabs<SIZE> &loaded
     return split;
 }
 
-/* Adds 16 depths to a row of squares: the product of the kept bits to `sums`, and before that the two passes
+/* Adds 16 of K to a row of squares: the product of the kept bits to `sums`, and before that the two passes
  * that make up for the dropped ones to `corrections`, which may be the same. */
 template <int N>
 DEVICE void multiply_passes(float (&sums)[N / 8][4], float (&corrections)[N / 8][4],
                             const split_square (&a)[2], const split_slabs<N> &b)
 {
-    UNROLL
-    for (int turn = MULTIPLY_DROPS_BITS ? 0 : 4; turn < 6; turn++) {
-        const int pass = turn / 2, half = turn % 2;
+    const auto run = [&](tf32_pass pass, float(*to)[4]) {
         UNROLL
-        for (int j = 0; j < N / GRAIN; j++) {
-            const float4 left = pass == 0 ? a[half].low : a[half].high,
-                         right = pass == 1 ? b.of[j][half].low : b.of[j][half].high;
-            multiply_square((pass < 2 ? corrections : sums)[2 * j], left, right.x, right.z);
-            multiply_square((pass < 2 ? corrections : sums)[2 * j + 1], left, right.y, right.w);
+        for (int half = 0; half < 2; half++) {
+            UNROLL
+            for (int j = 0; j < N / GRAIN; j++)
+                multiply_pass(pass, to + 2 * j, a[half], b.of[j][half]);
         }
-    }
+    };
+    run(LOW_BY_HIGH, corrections);
+    run(HIGH_BY_LOW, corrections);
+    run(HIGH_BY_HIGH, sums);
 }
 
-/* The same for a product of any depth. The tensor cores round towards zero, which must not go on for long, so
+/* The same for a matmul of any K. The tensor cores round towards zero, which must not go on for long, so
  * an ordinary addition carries the sums on. */
 template <int N>
 DEVICE void multiply_slabs(float (&sums)[N / 8][4], const split_square (&a)[2], const split_slabs<N> &b)

@@ -140,29 +140,29 @@ DEVICE void run_window(unit_parameters<INPUTS, OUTPUTS> &own, const ensemble_mem
     fetched_batch<INPUTS, OUTPUTS> next = {};
     NO_UNROLL
     for (int index = -1; index < steps; index++) {
-        const bool learns = here.has_units && index >= 0, fetches = here.has_rows && index + 1 < steps;
+        const bool trains = here.has_units && index >= 0, fetches = here.has_rows && index + 1 < steps;
         const uint32_t example = fetches ? member.order[(index + 1) * here.rows + thread_index()] : 0;
-        if (learns)
+        if (trains)
             here.relu ? forward<true>(own, here.net, here.rows) : forward<false>(own, here.net, here.rows);
         sync_block();
-        end_lap(member, spent[index < 0 ? SLIM_SHUFFLE : SLIM_FORWARD]);
+        count_cycles(member, spent[index < 0 ? SLIM_SHUFFLE : SLIM_FORWARD]);
         const float loss = index >= 0 ? score<OUTPUTS>(here, member.loss, index, next.weight) : 0;
         sync_block();
-        end_lap(member, spent[SLIM_LOSS]);
+        count_cycles(member, spent[SLIM_LOSS]);
 
         if (fetches)
             fetch(next, member, schedule[index + 1], example);
         note_loss(loss);
         gradient<INPUTS, OUTPUTS> sums = {};
-        if (learns)
+        if (trains)
             here.relu ? backward<true>(own, here.net, here.rows, sums)
                       : backward<false>(own, here.net, here.rows, sums);
-        if (learns && optimizer_moments(&member.optimizer) == 0) /* this one has no branches */
+        if (trains && optimizer_moments(&member.optimizer) == 0) /* this one has no branches */
             update(own, sums, member, {SNN_SGD, 0, member.optimizer.weight_decay}, schedule[index]);
-        else if (learns)
+        else if (trains)
             update(own, sums, member, member.optimizer, schedule[index]);
         sync_block();
-        end_lap(member, spent[SLIM_BACK]);
+        count_cycles(member, spent[SLIM_BACK]);
         if (fetches)
             store_batch(next, member, here.net, schedule[index + 1]);
         if (fetches && member.examples.stage.ops)
@@ -170,14 +170,14 @@ DEVICE void run_window(unit_parameters<INPUTS, OUTPUTS> &own, const ensemble_mem
         if (index >= 0 && here.at.rank == 0 && warp_index() == SLIM_WARPS - 1)
             report_loss(member, first + index, SLIM_WARPS);
         sync_block();
-        end_lap(member, spent[SLIM_STORE]);
+        count_cycles(member, spent[SLIM_STORE]);
     }
 }
 
 template <int INPUTS, int OUTPUTS> DEVICE void train_slim(const ensemble_launch &launch)
 {
     const team_rank at = team_rank_in(launch, SLIM_ROWS);
-    if (thread_index() < SLIM_LAPS)
+    if (thread_index() < SLIM_COUNTERS)
         own_state().slim_cycles[thread_index()] = 0;
     const ensemble_member &member = take_member(launch, at);
     const warp_role here = role_of(member, at);
@@ -195,26 +195,18 @@ template <int INPUTS, int OUTPUTS> DEVICE void train_slim(const ensemble_launch 
     if (here.has_units)
         move_parameters(own, member, true);
     sync_team(at);
-    if (member.laps && at.rank == 0 && thread_index() < SLIM_LAPS)
-        member.laps[thread_index()] += own_state().slim_cycles[thread_index()];
+    if (member.counters && at.rank == 0 && thread_index() < SLIM_COUNTERS)
+        member.counters[thread_index()] += own_state().slim_cycles[thread_index()];
 }
 
-KERNEL(train_slim_32x1, ensemble_launch, SLIM_ROWS)
-{
-    train_slim<32, 1>(launch);
-}
+/* The size classes, up to SLIM_INPUTS and SLIM_OUTPUTS. */
+#define SLIM_KERNEL(inputs, outputs)                                    \
+    KERNEL(train_slim_##inputs##x##outputs, ensemble_launch, SLIM_ROWS) \
+    {                                                                   \
+        train_slim<inputs, outputs>(launch);                            \
+    }
 
-KERNEL(train_slim_32x4, ensemble_launch, SLIM_ROWS)
-{
-    train_slim<32, SLIM_OUTPUTS>(launch);
-}
-
-KERNEL(train_slim_64x1, ensemble_launch, SLIM_ROWS)
-{
-    train_slim<SLIM_INPUTS, 1>(launch);
-}
-
-KERNEL(train_slim_64x4, ensemble_launch, SLIM_ROWS)
-{
-    train_slim<SLIM_INPUTS, SLIM_OUTPUTS>(launch);
-}
+SLIM_KERNEL(32, 1)
+SLIM_KERNEL(32, 4)
+SLIM_KERNEL(64, 1)
+SLIM_KERNEL(64, 4)

@@ -1,7 +1,7 @@
 /* One warp's 16 hidden units of a slim network: their weights in and out, which stay in its registers, and
  * their values for the whole batch, which only it reads.
  *
- * Units are the rows of its products, so the gradient of a square of values is at once an operand for the
+ * Units are the rows of its matmuls, so the gradient of a square of values is at once an operand for the
  * gradient of the weights. Lane (g, t) has units 2g and 2g + 1, and of every 16 rows or inputs the quad at
  * 4t.
  *
@@ -15,13 +15,14 @@
 
 enum { PAIR = 2 * GRAIN }; /* rows that a warp takes at a time */
 
-/* The parameters besides the first layer's weights, which the four lanes of a unit hold alike. */
+/* The parameters besides the first layer's weights, which the four lanes of a unit hold alike: the biases of
+ * the lane's two units, their two weights to each output in turn, and the outputs' biases. */
 template <int OUTPUTS> struct small_parameters {
     enum { COUNT = 2 + 3 * OUTPUTS };
     float all[COUNT];
 };
 
-constexpr int BIAS = 0, WEIGHT_OUT = 2; /* each of the even unit and then of the odd; the latter by output */
+constexpr int BIAS = 0, WEIGHT_OUT = 2; /* indices in `all` */
 template <int OUTPUTS> constexpr int BIAS_OUT = WEIGHT_OUT + 2 * OUTPUTS;
 
 /* Where a slot has one of them, or NOWHERE for one that stays zero. The team's first warp has the biases
@@ -158,7 +159,7 @@ DEVICE void pass_on(const unit_parameters<INPUTS, OUTPUTS> &own, const slim_netw
     }
 }
 
-/* The product of the next rows overlaps with passing these on. A ReLU's dropout can come before it, and so
+/* The matmul of the next rows overlaps with passing these on. A ReLU's dropout can come before it, and so
  * stay out of their way. */
 template <bool RELU, int INPUTS, int OUTPUTS>
 DEVICE void forward(const unit_parameters<INPUTS, OUTPUTS> &own, const slim_network &net, int rows)
@@ -203,7 +204,7 @@ template <int INPUTS, int OUTPUTS> struct gradient {
     small_parameters<OUTPUTS> small;
 };
 
-DEVICE float add_products(float sum, float4 a, float4 b)
+DEVICE float add_dot(float sum, float4 a, float4 b)
 {
     return sum + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w;
 }
@@ -219,7 +220,7 @@ DEVICE float4 back_through_unit(const small_parameters<OUTPUTS> &small, small_pa
         if (o > 0)
             x = x + derivatives[o] * quad_of(small.all[WEIGHT_OUT + 2 * o + odd]);
         sums.all[WEIGHT_OUT + 2 * o + odd] =
-            add_products(sums.all[WEIGHT_OUT + 2 * o + odd], y.value, derivatives[o]);
+            add_dot(sums.all[WEIGHT_OUT + 2 * o + odd], y.value, derivatives[o]);
     }
     x = RELU ? zip(x, y.value, [](float derivative, float value) { return value > 0 ? derivative : 0; })
              : x * y.derivative;

@@ -3,7 +3,7 @@
 #define SNN_KERNELS_CUDA_ENSEMBLE_TEAM_CUH
 
 #include "kernels/cuda/ensemble/launches.h"
-#include "kernels/cuda/finish.cuh"
+#include "kernels/cuda/epilogue.cuh"
 
 DEVICE block_state &own_state()
 {
@@ -32,7 +32,7 @@ template <class T> DEVICE void copy_in(T *to, const T *from, int count, team_ran
 DEVICE const ensemble_member &take_member(const ensemble_launch &launch, team_rank at)
 {
     if (thread_index() == 0)
-        own_state().lap_began = cycles();
+        own_state().counted_until = cycles();
     copy_in(&own_state().member, launch.members[block_index() / launch.team_blocks], 1, at);
     return own_state().member;
 }
@@ -83,12 +83,12 @@ DEVICE void open_window(const ensemble_member &own, int first, team_rank at)
 }
 
 /* Adds the cycles since the last call to `spent`, if the launch is timed. */
-DEVICE void end_lap(const ensemble_member &own, uint32_t &spent)
+DEVICE void count_cycles(const ensemble_member &own, uint32_t &spent)
 {
-    if (thread_index() == 0 && own.laps) {
+    if (thread_index() == 0 && own.counters) {
         const uint32_t now = cycles();
-        spent += now - own_state().lap_began;
-        own_state().lap_began = now;
+        spent += now - own_state().counted_until;
+        own_state().counted_until = now;
     }
 }
 

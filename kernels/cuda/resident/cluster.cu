@@ -6,10 +6,11 @@
  * the parts, takes the loss and sends its gradient, the deltas, to all.
  *
  * A row of `parameters` is a unit's weights, its bias, and its weights to the outputs. A last quad has the
- * biases of the outputs, which every block learns alike. */
+ * biases of the outputs, which every block updates alike. */
 #include "kernels/cuda/resident/cluster_layer.cuh"
-#include "kernels/cuda/resident/laps.cuh"
-#include "kernels/cuda/resident/post.cuh"
+#include "kernels/cuda/resident/counters.cuh"
+#include "kernels/cuda/resident/send.cuh"
+#include "kernels/cuda/row_ops.cuh"
 
 #if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 900
 
@@ -112,15 +113,15 @@ template <int OUTPUTS> DEVICE float take_loss(snn_loss loss, float4 targets, flo
 {
     float sum = 0;
     if (loss == SNN_LOSS_CROSS_ENTROPY) {
-        const float weight = targets.x >= 0 && targets.x < OUTPUTS ? targets.y : 0;
+        const float weight = is_class(targets.x, OUTPUTS) ? targets.y : 0;
         const float top = fmaxf(z[0], z[OUTPUTS - 1]), right = targets.x > 0 ? z[OUTPUTS - 1] : z[0];
         UNROLL
         for (int i = 0; i < OUTPUTS; i++)
             sum += z[i] = expf(z[i] - top);
         UNROLL
         for (int i = 0; i < OUTPUTS; i++)
-            z[i] = weight * (z[i] / sum - (targets.x == (float)i ? 1.0F : 0.0F));
-        return weight * (logf(sum) + (top - right));
+            z[i] = weight * cross_entropy_derivative(z[i] / sum, targets.x == (float)i);
+        return weight * cross_entropy({top, sum}, right);
     }
     const float weight = (OUTPUTS == 1 ? targets.y : targets.z) * (1.0F / OUTPUTS);
     UNROLL
@@ -147,12 +148,12 @@ template <int INPUTS, int OUTPUTS> DEVICE void apply_gradient(const optimizer &w
 
 DEVICE void await(uint64_t *mbarrier, int round, uint32_t *fault)
 {
-    for (uint32_t polls = 0; !mbarrier_passed(mbarrier, round) && keep_waiting(polls, fault);) {
+    for (uint32_t polls = 0; !sends_arrived(mbarrier, round) && keep_waiting(polls, fault);) {
     }
 }
 
-/* A warp's places in shared memory. One of each will do: it sends parts only after the last deltas, and the
- * reducer sends deltas only when it has all parts. */
+/* A warp's places in shared memory. One of each will do, since what overwrites it is computed from what was
+ * read there: docs/gpu.md has the argument. */
 struct warp_places {
     int first_row, reducer;
     float *rows, *parts, *deltas, *gradient;
@@ -231,7 +232,7 @@ DEVICE void take_step(const cluster_launch &launch, const warp_places &mine, row
     const bool reduces = mine.reducer == block_index();
     const step now = start.now;
     sync_block();
-    end_lap(watch, LAP_INPUT);
+    count_cycles(watch, COUNTER_INPUT);
 
     const float *tail = shared_memory() + 2 * lane_g() * map::PITCH + INPUTS;
     const float4 tails[2] = {quad_at(tail), quad_at(tail + map::PITCH)};
@@ -243,7 +244,7 @@ DEVICE void take_step(const cluster_launch &launch, const warp_places &mine, row
         send_output(hidden, weights, mine.reducer, mine.parts + (block_index() * OUTPUTS + o) * WARP,
                     mine.mbarriers);
     }
-    end_lap(watch, LAP_FORWARD);
+    count_cycles(watch, COUNTER_FORWARD);
 
     if (lane_index() == 1 || (lane_index() == 0 && reduces))
         mbarrier_expect(mine.mbarriers + lane_index(),
@@ -258,13 +259,13 @@ DEVICE void take_step(const cluster_launch &launch, const warp_places &mine, row
     }
     start = load_start(launch, mine, feed, index + 1);
     await(mine.mbarriers + 1, index, common.fault);
-    end_lap(watch, LAP_GRADIENT);
+    count_cycles(watch, COUNTER_GRADIENT);
 
     find_gradient<INPUTS, OUTPUTS>(launch, hidden, x, tails, mine.deltas, mine.gradient);
-    end_lap(watch, LAP_BACK);
+    count_cycles(watch, COUNTER_BACK);
     sync_block();
     apply_gradient<INPUTS, OUTPUTS>(common.optimizer, now);
-    end_lap(watch, LAP_LEARN);
+    count_cycles(watch, COUNTER_UPDATE);
 }
 
 template <int INPUTS, int OUTPUTS> DEVICE void train_in_cluster(const cluster_launch &launch)
@@ -297,7 +298,7 @@ template <int INPUTS, int OUTPUTS> DEVICE void train_in_cluster(const cluster_la
     NO_UNROLL
     for (int index = 0; index < launch.common.steps; index++)
         take_step<INPUTS, OUTPUTS>(launch, mine, feed, index, start, watch);
-    report_laps(watch, launch.common);
+    report_counters(watch, launch.common);
     sync_cluster();
     each_parameter<INPUTS, OUTPUTS>(launch, [](float here, float &stored, bool writes) {
         if (writes)
@@ -306,25 +307,15 @@ template <int INPUTS, int OUTPUTS> DEVICE void train_in_cluster(const cluster_la
 }
 
 /* The size classes: up to so many inputs, and exactly so many outputs. */
+#define CLUSTER_KERNEL(inputs, outputs)                                       \
+    KERNEL(train_cluster_##inputs##x##outputs, cluster_launch, BLOCK_THREADS) \
+    {                                                                         \
+        train_in_cluster<inputs, outputs>(launch);                            \
+    }
 
-KERNEL(train_cluster_32x1, cluster_launch, BLOCK_THREADS)
-{
-    train_in_cluster<32, 1>(launch);
-}
-
-KERNEL(train_cluster_32x2, cluster_launch, BLOCK_THREADS)
-{
-    train_in_cluster<32, 2>(launch);
-}
-
-KERNEL(train_cluster_64x1, cluster_launch, BLOCK_THREADS)
-{
-    train_in_cluster<64, 1>(launch);
-}
-
-KERNEL(train_cluster_64x2, cluster_launch, BLOCK_THREADS)
-{
-    train_in_cluster<64, 2>(launch);
-}
+CLUSTER_KERNEL(32, 1)
+CLUSTER_KERNEL(32, 2)
+CLUSTER_KERNEL(64, 1)
+CLUSTER_KERNEL(64, 2)
 
 #endif

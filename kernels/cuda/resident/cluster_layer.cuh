@@ -1,9 +1,9 @@
 /* A warp's part of the cluster's hidden layer: 16 units by 32 rows, forward and back. It is computed as
- * [unit][row], which leaves it in the registers just as the product for the gradient wants it. */
+ * [unit][row], which leaves it in the registers just as the matmul for the gradient wants it. */
 #ifndef SNN_KERNELS_CUDA_RESIDENT_CLUSTER_LAYER_CUH
 #define SNN_KERNELS_CUDA_RESIDENT_CLUSTER_LAYER_CUH
 
-#include "kernels/cuda/finish.cuh"
+#include "kernels/cuda/epilogue.cuh"
 #include "kernels/cuda/resident/launches.h"
 #include "kernels/cuda/tile.cuh"
 
@@ -11,7 +11,7 @@
 
 constexpr int TILES = 4; /* of 8 rows, in a warp */
 
-/* The row that a column of a tile stands for. In this order both products read the batch
+/* The row that a column of a tile stands for. In this order both matmuls read the batch
  * without conflicts. */
 DEVICE int row_of_column(int column)
 {
@@ -36,10 +36,6 @@ struct hidden_layer {
     quad_and_derivative tiles[TILES];
 };
 
-struct split_pair {
-    float2 high, low;
-};
-
 DEVICE split_pair split_of(float2 pair)
 {
     const split_square split = split_bits(make_float4(pair.x, pair.y, 0, 0));
@@ -51,7 +47,7 @@ DEVICE split_pair split_of(split_pair pair)
     return pair;
 }
 
-/* A warp loads its rows for both products while it waits for the deltas. If the registers have room, it
+/* A warp loads its rows for both matmuls while it waits for the deltas. If the registers have room, it
  * splits them then too. */
 template <int INPUTS> DEVICE auto made_ready(float2 pair)
 {
@@ -72,9 +68,9 @@ template <class Pair>
 DEVICE void multiply_split(float (&main)[4], float (&fine)[4], const split_square &a, Pair pair)
 {
     const split_pair b = split_of(pair);
-    multiply_square(fine, a.low, b.high.x, b.high.y);
-    multiply_square(main, a.high, b.high.x, b.high.y);
-    multiply_square(fine, a.high, b.low.x, b.low.y);
+    multiply_pass(LOW_BY_HIGH, fine, a, b);
+    multiply_pass(HIGH_BY_HIGH, main, a, b);
+    multiply_pass(HIGH_BY_LOW, fine, a, b);
 }
 
 DEVICE float4 sum_of(const float (&main)[4], const float (&fine)[4])
@@ -82,7 +78,7 @@ DEVICE float4 sum_of(const float (&main)[4], const float (&fine)[4])
     return make_float4(main[0] + fine[0], main[1] + fine[1], main[2] + fine[2], main[3] + fine[3]);
 }
 
-/* For the product that sums over the inputs. */
+/* For the matmul that sums over the inputs. */
 template <int INPUTS> DEVICE ready_rows<INPUTS> load_along(const float *rows)
 {
     constexpr int PITCH = INPUTS + ROWS_SKEW;
@@ -117,7 +113,7 @@ template <int INPUTS> DEVICE hidden_layer go_forward(const ready_rows<INPUTS> &x
 }
 
 /* apply_pointwise() takes the units of one row, so it gets a column at a time. */
-DEVICE_OUTLINED quad_and_derivative activate_tile(finish how, step now, int even_row, int unit, float4 x)
+DEVICE_OUTLINED quad_and_derivative activate_tile(epilogue how, step now, int even_row, int unit, float4 x)
 {
     const quad_and_derivative even = apply_pointwise(how, now, even_row, unit, make_float4(x.x, x.z, 0, 0));
     const quad_and_derivative odd =
@@ -130,7 +126,7 @@ DEVICE void activate_hidden(hidden_layer &hidden, const cluster_launch &launch, 
                             int first_row)
 {
     if (launch.plain_relu) {
-        const finish relu = {COMBINE_NOTHING, 0, {SNN_RELU, 0, 0, 0}, 0};
+        const epilogue relu = {COMBINE_NOTHING, 0, {SNN_RELU, 0, 0, 0}, 0};
         UNROLL
         for (int tile = 0; tile < TILES; tile++)
             hidden.tiles[tile] = apply_pointwise(relu, now, 0, 0, hidden.tiles[tile].value);
@@ -143,7 +139,7 @@ DEVICE void activate_hidden(hidden_layer &hidden, const cluster_launch &launch, 
                           GRAIN * block_index() + 2 * lane_g(), hidden.tiles[tile].value);
 }
 
-/* For the product that sums over the rows. */
+/* For the matmul that sums over the rows. */
 template <int INPUTS> DEVICE ready_rows<INPUTS> load_across(const float *rows)
 {
     constexpr int PITCH = INPUTS + ROWS_SKEW;
@@ -199,7 +195,7 @@ DEVICE void find_gradient(const cluster_launch &launch, const hidden_layer &hidd
             multiply_split(main.sums[0][i], fine.sums[0][i], square, x.pairs[tile][i]);
     }
 
-    const float4 learnt = make_float4(launch.hidden.biased ? 1 : 0, 1, 1, 0);
+    const float4 trained = make_float4(launch.hidden.biased ? 1 : 0, 1, 1, 0);
     const auto total = [](float4 quad, int count) {
         const float4 sum = across_t(quad);
         return make_float4(sum.x, count > 1 ? sum.y : 0, count > 2 ? sum.z : 0, 0);
@@ -207,12 +203,11 @@ DEVICE void find_gradient(const cluster_launch &launch, const hidden_layer &hidd
     even_tail = total(even_tail, 1 + OUTPUTS), odd_tail = total(odd_tail, 1 + OUTPUTS),
     output_biases = total(output_biases, OUTPUTS);
     if (lane_t() < 2)
-        quad_at(to + (2 * lane_g() + lane_t()) * PITCH + INPUTS) = (lane_t() ? odd_tail : even_tail) * learnt;
+        quad_at(to + (2 * lane_g() + lane_t()) * PITCH + INPUTS) =
+            (lane_t() ? odd_tail : even_tail) * trained;
     if (lane_index() == 0 && launch.output.biased)
         quad_at(to + GRAIN * PITCH) = output_biases;
-    UNROLL
-    for (int e = 0; e < INPUTS / 2; e++)
-        main.sums[0][e / 4][e % 4] += fine.sums[0][e / 4][e % 4];
+    add_tile(main, fine);
     store_tile(main, to, PITCH);
 }
 

@@ -6,7 +6,7 @@
  *
  * A hand-over between blocks costs as much as a small layer does. So the last layers, as many as fit a block,
  * are not spread: each worker has all their weights and takes its own rows through them and back. Their
- * owners learn and post new weights while the spread layers are busy. A small network has no spread layer at
+ * owners update and send the weights while the spread layers are busy. A small network has no spread layer at
  * all, and a step is two hand-overs however deep it is. */
 #include "kernels/cuda/resident/head.cuh"
 #include "kernels/cuda/resident/owner.cuh"
@@ -17,7 +17,7 @@ DEVICE void pass_input_on(const dataflow_launch &launch, const walk &quads, int 
 {
     NO_UNROLL
     for (int i = 0, row = quads.row; i < quads.count; i++, row += quads.stride)
-        post(element(launch.activated, first_row + row, quads.column),
+        send(element(launch.activated, first_row + row, quads.column),
              quad_at(element(launch.input.to, row, quads.column)), tag);
 }
 
@@ -41,9 +41,9 @@ template <bool HEAD> DEVICE void work_rows(const dataflow_launch &launch)
         start_imports(list, index * common.batch + rows.first);
         receive_run(launch.parameters, launch.parameter_quads, tag, common.fault);
         copies_wait<0>();
-        end_wait(watch, LAP_GRADIENT);
+        count_wait(watch, COUNTER_GRADIENT);
         if (input.parts)
-            sync_block(); /* Only all the new weights show that their owners have read the last post. */
+            sync_block(); /* Only all the new weights show that their owners have read what was sent last. */
         const head_weights weights = HEAD ? load_head(list.ops[0], input_quads) : head_weights{};
         if (input.parts) {
             receive(inputs, tag, common.fault);
@@ -51,8 +51,8 @@ template <bool HEAD> DEVICE void work_rows(const dataflow_launch &launch)
             if (!HEAD)
                 pass_input_on(launch, input_quads, rows.first, tag);
         }
-        end_wait(watch, LAP_INPUT);
-        const auto store = [=](float *to, auto floats) { post(to, floats, tag); };
+        count_wait(watch, COUNTER_INPUT);
+        const auto store = [=](float *to, auto floats) { send(to, floats, tag); };
         if (HEAD)
             run_head(launch, rows, input_quads, weights, tag);
         else if (rows.count > 4)
@@ -60,15 +60,15 @@ template <bool HEAD> DEVICE void work_rows(const dataflow_launch &launch)
         else
             run_row_ops<1>(list, rows, now, store);
         sync_block();
-        end_lap(watch, LAP_FORWARD);
+        count_cycles(watch, COUNTER_FORWARD);
     }
-    report_laps(watch, common);
+    report_counters(watch, common);
 }
 
 KERNEL(train_dataflow, dataflow_launch, BLOCK_THREADS)
 {
     if (block_index() >= launch.workers) {
-        const shard mine = launch.shards[block_index() - launch.workers];
+        const owned_tile mine = launch.tiles[block_index() - launch.workers];
         if (!mine.spread)
             own_weights<NOT_SPREAD>(mine, launch.common);
         else if (mine.input.parts)

@@ -7,7 +7,7 @@
 #ifndef SNN_KERNELS_CUDA_RESIDENT_HEAD_CUH
 #define SNN_KERNELS_CUDA_RESIDENT_HEAD_CUH
 
-#include "kernels/cuda/resident/post.cuh"
+#include "kernels/cuda/resident/send.cuh"
 #include "kernels/cuda/staged/dense_rows.cuh"
 
 struct head_weights {
@@ -72,12 +72,12 @@ DEVICE void run_head(const dataflow_launch &launch, const row_span &rows, const 
     const int row = rows.first + mine.row, unit = 2 * lane_g(), segment = mine.column - 4 * lane_index();
     sync_warp(); /* Lanes leave a poll apart, and shuffles among lanes that are apart take 4,000 cycles. */
     const float4 input = mine.count ? quad_at(element(forward.in.shared, mine.row, mine.column)) : quad_of(0);
-    const float4 gates = mine.count && back.finish.combine == COMBINE_MULTIPLY
+    const float4 saved = mine.count && back.epilogue.combine == COMBINE_MULTIPLY
                              ? quad_at(element(back.other.shared, mine.row, mine.column))
                              : input;
     if (mine.count)
-        post(element(launch.activated, row, mine.column), input, tag);
-    const float4 derivatives = gated(back.finish, quad_of(1), gates);
+        send(element(launch.activated, row, mine.column), input, tag);
+    const float4 derivatives = activate_backward(back.epilogue, quad_of(1), saved);
     float *const below = const_cast<float *>(opaque(element(back.out.global, row, mine.column)));
     const bool busy = segment < forward.in_pitch, writes = lane_t() == 0;
     float *sums = element(forward.in.shared, mine.row, unit);
@@ -96,10 +96,10 @@ DEVICE void run_head(const dataflow_launch &launch, const row_span &rows, const 
     const pair_loss loss = take_loss(forward, element(forward.saved.shared, mine.row, 0), outputs);
     const float4 sum = head_backward(weights, loss.gradient) * derivatives;
     if (mine.count)
-        post(below, sum, tag); /* first, since the step waits for it */
+        send(below, sum, tag); /* first, since the step waits for it */
     if (!writes || segment != 0)
         return;
-    post(element(forward.out.global, row, unit), loss.gradient, tag);
+    send(element(forward.out.global, row, unit), loss.gradient, tag);
     if (loss.has_total)
         rows.scores[row].loss = loss.total;
 }

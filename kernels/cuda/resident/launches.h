@@ -12,7 +12,7 @@ enum {
 };
 
 /* Where each block's time goes, in cycles. */
-enum lap { LAP_INPUT, LAP_FORWARD, LAP_GRADIENT, LAP_BACK, LAP_LEARN, LAPS };
+enum counter { COUNTER_INPUT, COUNTER_FORWARD, COUNTER_GRADIENT, COUNTER_BACK, COUNTER_UPDATE, COUNTERS };
 
 /* What every resident launch is told. */
 struct resident_common {
@@ -20,13 +20,13 @@ struct resident_common {
     int steps, batch; /* the batch is padded */
     struct optimizer optimizer;
     struct parameter_slots slots;
-    uint32_t *fault; /* set by a wait that gives up */
-    uint32_t *laps;  /* [block][LAPS], or NULL */
+    uint32_t *fault;    /* set by a wait that gives up */
+    uint32_t *counters; /* [block][COUNTERS], or NULL */
 };
 
 /* ---- train_dataflow: blocks that own weights, and blocks that own rows. */
 
-/* A rectangle that other blocks post, as the sum of `parts` that lie `part_floats` apart. */
+/* A rectangle that other blocks send, as the sum of `parts` that lie `part_floats` apart. */
 struct delivery {
     struct matrix from;
     int parts, part_floats;
@@ -36,39 +36,39 @@ struct delivery {
 
 /* A spread layer's activation, which the readers of its output apply to the sum of the parts. */
 struct arrival {
-    struct finish finish; /* with the gate that leads back through it */
+    struct epilogue epilogue; /* with its activation backward */
     bool plain_relu;
     int derivatives; /* where they are kept, or NOWHERE */
 };
 
-/* A product of operands in shared memory, as jobs of one tile and one split of the depth. */
-struct local_product {
-    int k, jobs, splits_log2, split_depth;
+/* A matmul of operands in shared memory, as jobs of one tile and one split of K. */
+struct local_matmul {
+    int k, jobs, splits_log2, split_k;
     bool doubled; /* tiles are 16 x 32 rather than 16 x 16 */
     struct divisor tiles_n;
 };
 
-/* One owner's rectangle of one layer, with all that it needs to know. Offsets are in shared memory. */
-struct shard {
+/* One owner's tile of one layer's weights, with all that it needs to know. Offsets are in shared memory. */
+struct owned_tile {
     int inputs, units, first_input;
     int64_t weights_at, biases_at; /* in a slot */
     int slot_pitch;
-    bool has_biases, learns_biases; /* those of a layer without any stay zero */
-    bool spread;                    /* it computes the layer; otherwise the workers do */
-    struct delivery input;          /* with no parts, the window's batches */
-    struct delivery gradient;       /* of the layer's output */
+    bool has_biases, updates_biases; /* those of a layer without any stay zero */
+    bool spread;                     /* it computes the layer; otherwise the workers do */
+    struct delivery input;           /* with no parts, the window's batches */
+    struct delivery gradient;        /* of the layer's output */
     struct arrival arrival;
     int second_input;                 /* where every other batch goes, so that it can come early */
     int fetch_pause, fetch_pace;      /* cycles before its first copy, and after each */
     int parameters, parameter_floats; /* the weights, then the same for each moment */
     int partials, shared_floats;
-    struct local_product forward, back, learn;
+    struct local_matmul forward, back, update;
     struct matrix output_to, gradient_to, weights_to; /* this owner's part; NULL where there is none */
 };
 
 struct dataflow_launch {
     struct resident_common common;
-    const struct shard *shards; /* for the blocks after the workers */
+    const struct owned_tile *tiles; /* for the blocks after the workers */
     int workers;
     bool head; /* they have only an output layer, which they keep in registers */
     int parameter_quads;
@@ -94,7 +94,7 @@ struct cluster_launch {
     struct matrix inputs, targets;
     struct row_score *scores;
     struct stored_layer hidden, output;
-    struct finish activation;
+    struct epilogue activation;
     bool plain_relu;
     snn_loss loss;
 };

@@ -1,44 +1,44 @@
-/* A block that keeps a shard, which is one rectangle of one layer's weights, with their moments, in shared
+/* An owner is a block that keeps one tile of one layer's weights, with their moments, in shared
  * memory for a whole launch. It sees its inputs and units for every row of the batch, so it has the whole
  * gradient of its weights. The last owner along the inputs keeps each bias after its unit's weights, and a 1
- * after each row of inputs, so that biases learn like any other weight.
+ * after each row of inputs, so that biases are updated like any other weight.
  *
- * If the layer is spread, the block also takes the batch forward and back through the rectangle. Both results
- * are parts of sums, which their readers complete. Otherwise the workers do that, and the block posts them
+ * If the layer is spread, the block also takes the batch forward and back through the tile. Both results
+ * are parts of sums, which their readers complete. Otherwise the workers do that, and the block sends them
  * the new weights after each step. */
 #ifndef SNN_KERNELS_CUDA_RESIDENT_OWNER_CUH
 #define SNN_KERNELS_CUDA_RESIDENT_OWNER_CUH
 
-#include "kernels/cuda/finish.cuh"
-#include "kernels/cuda/resident/laps.cuh"
-#include "kernels/cuda/resident/post.cuh"
+#include "kernels/cuda/epilogue.cuh"
+#include "kernels/cuda/resident/counters.cuh"
+#include "kernels/cuda/resident/send.cuh"
 
 enum role { SPREAD_FIRST, SPREAD_LATER, NOT_SPREAD };
 
-/* Where a job lies in a product. */
+/* Where a job lies in a matmul. */
 struct job_place {
     int m, n, k, split;
 };
 
-template <int N> DEVICE job_place place_of(const local_product &p, int job)
+template <int N> DEVICE job_place place_of(const local_matmul &p, int job)
 {
     const int split = low_bits(job, p.splits_log2), tile = job >> p.splits_log2,
               along_m = quotient(tile, p.tiles_n);
-    return {16 * along_m, N * (tile - along_m * p.tiles_n.value), split * p.split_depth, split};
+    return {16 * along_m, N * (tile - along_m * p.tiles_n.value), split * p.split_k, split};
 }
 
-/* A warp owns 16 x N of the result, over its share of the depth, and calls take(quads, m, n, split). A lane's
+/* A warp owns 16 x N of the result, over its share of K, and calls take(quads, m, n, split). A lane's
  * quad i is in row m + i % 2, from column n + i / 2 * 16. The first job's place is found outside the loop,
  * and so once for a whole launch. */
 template <int N, layout A, layout B, bool ALONE = false, class Take>
-DEVICE void multiply_here(const local_product &p, int warp, patch a, patch b, Take take)
+DEVICE void multiply_here(const local_matmul &p, int warp, patch a, patch b, Take take)
 {
     job_place at = place_of<N>(p, warp);
     NO_UNROLL
     for (int job = warp; job < p.jobs; at = place_of<N>(p, job += WARPS)) {
         const warp_tile<16, N> sums =
-            warp_product<16, N, ALONE>(moved(cursor_on<A>(a), at.m, at.k), moved(cursor_on<B>(b), at.n, at.k),
-                                       min(p.split_depth, p.k - at.k));
+            warp_matmul<16, N, ALONE>(moved(cursor_on<A>(a), at.m, at.k), moved(cursor_on<B>(b), at.n, at.k),
+                                      min(p.split_k, p.k - at.k));
         float4 quads[N / 8];
         UNROLL
         for (int i = 0; i < N / 8; i++)
@@ -47,13 +47,13 @@ DEVICE void multiply_here(const local_product &p, int warp, patch a, patch b, Ta
     }
 }
 
-/* For a product whose depth is not split, which the compiler then knows. */
-DEVICE local_product unsplit(const local_product &p)
+/* For a matmul whose K is not split, which the compiler then knows. */
+DEVICE local_matmul unsplit(const local_matmul &p)
 {
     return {p.k, p.jobs, 0, p.k, false, p.tiles_n};
 }
 
-DEVICE patch weights_of(const shard &mine)
+DEVICE patch weights_of(const owned_tile &mine)
 {
     return {mine.parameters, mine.inputs + SKEW};
 }
@@ -61,7 +61,7 @@ DEVICE patch weights_of(const shard &mine)
 /* Calls visit(in shared memory, in a slot) for each of the block's parameters, and for each of
  * their moments. */
 template <class F>
-DEVICE void each_parameter(const shard &mine, const resident_common &common, const walk &quads, F visit)
+DEVICE void each_parameter(const owned_tile &mine, const resident_common &common, const walk &quads, F visit)
 {
     NO_UNROLL
     for (int slot = 0; slot <= (int)optimizer_moments(&common.optimizer); slot++) {
@@ -79,26 +79,26 @@ DEVICE void each_parameter(const shard &mine, const resident_common &common, con
     }
 }
 
-DEVICE void load_shard(const shard &mine, const resident_common &common, const walk &quads)
+DEVICE void load_owned_tile(const owned_tile &mine, const resident_common &common, const walk &quads)
 {
     for (int at = 4 * thread_index(); at < mine.shared_floats; at += 4 * BLOCK_THREADS)
         quad_at(shared_memory() + at) = quad_of(0);
     sync_block();
-    for (int row = thread_index(); mine.learns_biases && row < mine.input.rows; row += BLOCK_THREADS)
+    for (int row = thread_index(); mine.updates_biases && row < mine.input.rows; row += BLOCK_THREADS)
         *element(mine.input.to, row, mine.inputs) =
             *element(patch{mine.second_input, mine.input.to.pitch}, row, mine.inputs) = 1;
     each_parameter(mine, common, quads, [](auto &here, const auto &stored) { here = stored; });
     for (int i = 0, unit = quads.row; !mine.spread && i < quads.count; i++, unit += quads.stride)
-        post(element(mine.weights_to, unit, quads.column),
+        send(element(mine.weights_to, unit, quads.column),
              quad_at(element(weights_of(mine), unit, quads.column)), tag_of(0));
 }
 
-DEVICE patch input_of(const shard &mine, int index)
+DEVICE patch input_of(const owned_tile &mine, int index)
 {
     return {index & 1 ? mine.second_input : mine.input.to.offset, mine.input.to.pitch};
 }
 
-DEVICE void fetch_batch(const shard &mine, const inbox &box, int index, bool paced = false)
+DEVICE void fetch_batch(const owned_tile &mine, const inbox &box, int index, bool paced = false)
 {
     const float *from = box.from + (int64_t)index * mine.input.part_floats;
     float *to = shared_memory() + box.to + (input_of(mine, index).offset - mine.input.to.offset);
@@ -127,41 +127,41 @@ DEVICE void activate_arrival(const arrival &how, patch values, const walk &mine,
     for (int i = 0, row = mine.row; !how.plain_relu && i < mine.count; i++, row += mine.stride) {
         float4 &quad = quad_at(element(values, row, mine.column));
         const quad_and_derivative y =
-            apply_pointwise(how.finish, now, first_row + row, first_unit + mine.column, quad);
+            apply_pointwise(how.epilogue, now, first_row + row, first_unit + mine.column, quad);
         quad = y.value;
         if (how.derivatives != NOWHERE)
             quad_at(element(patch{how.derivatives, values.pitch}, row, mine.column)) = y.derivative;
     }
 }
 
-DEVICE void go_forward(const shard &mine, int warp, patch input, uint32_t tag)
+DEVICE void go_forward(const owned_tile &mine, int warp, patch input, uint32_t tag)
 {
     const patch weights = weights_of(mine);
-    const auto finish = [&](const float4(&sums)[2], int row, int unit, int) {
+    const auto epilogue = [&](const float4(&sums)[2], int row, int unit, int) {
         const float *bias = element(weights, unit, mine.inputs); /* zero in all but the last owner */
         const float4 biases =
             make_float4(bias[0], bias[weights.pitch], bias[2 * weights.pitch], bias[3 * weights.pitch]);
         float *to = mine.output_to.at + (row * mine.output_to.pitch + unit);
-        post(to, sums[0] + biases, tag);
-        post(to + mine.output_to.pitch, sums[1] + biases, tag);
+        send(to, sums[0] + biases, tag);
+        send(to + mine.output_to.pitch, sums[1] + biases, tag);
     };
-    multiply_here<16, ALONG, ALONG, true>(unsplit(mine.forward), warp, input, weights, finish);
+    multiply_here<16, ALONG, ALONG, true>(unsplit(mine.forward), warp, input, weights, epilogue);
 }
 
-/* A gate is linear, so each part of the sum can go through it alone. */
-DEVICE void go_back(const shard &mine, int warp, patch input, uint32_t tag)
+/* The activation backward is linear, so each part of the sum can go through it alone. */
+DEVICE void go_back(const owned_tile &mine, int warp, patch input, uint32_t tag)
 {
-    const patch gates = {mine.arrival.derivatives != NOWHERE ? mine.arrival.derivatives : input.offset,
+    const patch saved = {mine.arrival.derivatives != NOWHERE ? mine.arrival.derivatives : input.offset,
                          input.pitch};
-    const auto finish = [&](const float4(&sums)[2], int row, int column, int) {
-        const float *gate = element(gates, row, column);
-        const float4 even = gated(mine.arrival.finish, sums[0], quad_at(gate));
-        const float4 odd = gated(mine.arrival.finish, sums[1], quad_at(gate + gates.pitch));
+    const auto epilogue = [&](const float4(&sums)[2], int row, int column, int) {
+        const float *kept = element(saved, row, column);
+        const float4 even = activate_backward(mine.arrival.epilogue, sums[0], quad_at(kept));
+        const float4 odd = activate_backward(mine.arrival.epilogue, sums[1], quad_at(kept + saved.pitch));
         float *to = mine.gradient_to.at + (row * mine.gradient_to.pitch + column);
-        post(to, even, tag);
-        post(to + mine.gradient_to.pitch, odd, tag);
+        send(to, even, tag);
+        send(to + mine.gradient_to.pitch, odd, tag);
     };
-    multiply_here<16, ALONG, ACROSS>(unsplit(mine.back), warp, mine.gradient.to, weights_of(mine), finish);
+    multiply_here<16, ALONG, ACROSS>(unsplit(mine.back), warp, mine.gradient.to, weights_of(mine), epilogue);
 }
 
 /* What applying a gradient takes. */
@@ -172,12 +172,12 @@ struct update_context {
     uint32_t next_tag;
 };
 
-/* Learns quads that lie as multiply_here() gives them, all loaded before any is stored so that their
+/* Updates quads that lie as multiply_here() gives them, all loaded before any is stored so that their
  * arithmetic overlaps. A row ends one quad past the weights if there are biases, and its last tile may hang
  * over that. */
 template <int COUNT>
-DEVICE void learn_quads_with(const optimizer &with, const shard &mine, const update_context &update, int unit,
-                             int column, const float4 (&gradients)[COUNT])
+DEVICE void update_quads_with(const optimizer &with, const owned_tile &mine, const update_context &update,
+                              int unit, int column, const float4 (&gradients)[COUNT])
 {
     const int floats = mine.parameter_floats, room = mine.inputs + 4 * mine.has_biases - column;
     const auto place = [&](int i) { return element(weights_of(mine), unit + i % 2, column + i / 2 * 16); };
@@ -192,7 +192,7 @@ DEVICE void learn_quads_with(const optimizer &with, const shard &mine, const upd
         if (i / 2 * 16 >= room)
             continue;
         if (update.as == NOT_SPREAD)
-            post(mine.weights_to.at + ((unit + i % 2) * mine.weights_to.pitch + column + i / 2 * 16),
+            send(mine.weights_to.at + ((unit + i % 2) * mine.weights_to.pitch + column + i / 2 * 16),
                  quads[i].weight, update.next_tag);
         store_parameters(with, quads[i], place(i), place(i) + floats, place(i) + 2 * floats);
     }
@@ -200,49 +200,51 @@ DEVICE void learn_quads_with(const optimizer &with, const shard &mine, const upd
 
 /* Branches once on the number of moments, which each load and store would otherwise do. */
 template <int COUNT>
-DEVICE void learn_quads(const shard &mine, const update_context &update, int unit, int column,
-                        const float4 (&gradients)[COUNT])
+DEVICE void update_quads(const owned_tile &mine, const update_context &update, int unit, int column,
+                         const float4 (&gradients)[COUNT])
 {
     const optimizer &with = update.with;
     if (with.kind != SNN_SGD)
-        learn_quads_with(with, mine, update, unit, column, gradients);
+        update_quads_with(with, mine, update, unit, column, gradients);
     else if (with.momentum != 0)
-        learn_quads_with({SNN_SGD, with.momentum, with.weight_decay}, mine, update, unit, column, gradients);
+        update_quads_with({SNN_SGD, with.momentum, with.weight_decay}, mine, update, unit, column, gradients);
     else
-        learn_quads_with({SNN_SGD, 0, with.weight_decay}, mine, update, unit, column, gradients);
+        update_quads_with({SNN_SGD, 0, with.weight_decay}, mine, update, unit, column, gradients);
 }
 
-/* A warp with the whole depth learns from its registers. Splits are left in the weights' layout,
+/* A warp with all of K updates the weights from its registers. Splits are left in the weights' layout,
  * and summed. */
-DEVICE void learn(const shard &mine, int warp, patch input, const walk &quads, const update_context &update)
+DEVICE void update_weights(const owned_tile &mine, int warp, patch input, const walk &quads,
+                           const update_context &update)
 {
     const partials pieces = {
-        {mine.partials, mine.inputs + SKEW}, mine.parameter_floats, 1 << mine.learn.splits_log2};
-    const auto finish = [&](const float4(&gradients)[2], int unit, int column, int split) {
+        {mine.partials, mine.inputs + SKEW}, mine.parameter_floats, 1 << mine.update.splits_log2};
+    const auto epilogue = [&](const float4(&gradients)[2], int unit, int column, int split) {
         if (pieces.splits == 1) {
-            learn_quads(mine, update, unit, column, gradients);
+            update_quads(mine, update, unit, column, gradients);
         } else if (column <= mine.inputs) {
             float *to = element(pieces.first, unit, column) + split * pieces.split_floats;
             quad_at(to) = gradients[0];
             quad_at(to + pieces.first.pitch) = gradients[1];
         }
     };
-    const auto finish_doubled = [&](const float4(&gradients)[4], int unit, int column, int) {
-        learn_quads(mine, update, unit, column, gradients);
+    const auto doubled_epilogue = [&](const float4(&gradients)[4], int unit, int column, int) {
+        update_quads(mine, update, unit, column, gradients);
     };
-    if (mine.learn.doubled)
-        multiply_here<32, ACROSS, ACROSS>(unsplit(mine.learn), warp, mine.gradient.to, input, finish_doubled);
+    if (mine.update.doubled)
+        multiply_here<32, ACROSS, ACROSS>(unsplit(mine.update), warp, mine.gradient.to, input,
+                                          doubled_epilogue);
     else
-        multiply_here<16, ACROSS, ACROSS>(mine.learn, warp, mine.gradient.to, input, finish);
+        multiply_here<16, ACROSS, ACROSS>(mine.update, warp, mine.gradient.to, input, epilogue);
     if (pieces.splits > 1 || update.as != SPREAD_FIRST) /* whose next step starts with a barrier */
         sync_block();
     NO_UNROLL
     for (int i = 0, unit = quads.row; pieces.splits > 1 && i < quads.count; i++, unit += quads.stride)
-        learn_quads<1>(mine, update, unit, quads.column, {sum_partials(pieces, unit, quads.column)});
+        update_quads<1>(mine, update, unit, quads.column, {sum_partials(pieces, unit, quads.column)});
 }
 
 /* Each role has a loop of its own, without the others' branches and registers: 3% of a step. */
-template <role ROLE> DEVICE void own_weights(const shard &mine, const resident_common &common)
+template <role ROLE> DEVICE void own_weights(const owned_tile &mine, const resident_common &common)
 {
     const int warp = uniform_warp_index();
     const bool reads_window = ROLE == SPREAD_FIRST || (ROLE == NOT_SPREAD && mine.input.parts == 0);
@@ -250,7 +252,7 @@ template <role ROLE> DEVICE void own_weights(const shard &mine, const resident_c
     const walk input_quads = walk_over(mine.input.rows, mine.inputs / 4);
     const inbox inputs = inbox_for(mine.input, input_quads, floor_of(mine.arrival));
     const inbox gradients = inbox_for(mine.gradient, walk_over(mine.input.rows, mine.units / 4), -INFINITY);
-    load_shard(mine, common, parameter_quads);
+    load_owned_tile(mine, common, parameter_quads);
     if (ROLE == SPREAD_FIRST && common.steps)
         fetch_batch(mine, inputs, 0);
 
@@ -270,10 +272,10 @@ template <role ROLE> DEVICE void own_weights(const shard &mine, const resident_c
                 activate_arrival(mine.arrival, input, input_quads, now, 0, mine.first_input);
             else
                 copies_wait<0>();
-            end_wait(watch, LAP_INPUT);
+            count_wait(watch, COUNTER_INPUT);
             sync_block();
             go_forward(mine, warp, input, tag);
-            end_lap(watch, LAP_FORWARD);
+            count_cycles(watch, COUNTER_FORWARD);
         }
         if (ROLE == SPREAD_FIRST && index + 1 < common.steps)
             fetch_batch(mine, inputs, index + 1, mine.fetch_pace > 0);
@@ -281,17 +283,17 @@ template <role ROLE> DEVICE void own_weights(const shard &mine, const resident_c
         receive(gradients, tag, common.fault);
         if (ROLE == NOT_SPREAD)
             copies_wait<0>();
-        end_wait(watch, LAP_GRADIENT);
+        count_wait(watch, COUNTER_GRADIENT);
         sync_block();
         if (ROLE == SPREAD_LATER) {
             go_back(mine, warp, input, tag);
             sync_block();
         }
-        end_lap(watch, LAP_BACK);
-        learn(mine, warp, input, parameter_quads, {common.optimizer, now, ROLE, tag_of(index + 1)});
-        end_lap(watch, LAP_LEARN);
+        count_cycles(watch, COUNTER_BACK);
+        update_weights(mine, warp, input, parameter_quads, {common.optimizer, now, ROLE, tag_of(index + 1)});
+        count_cycles(watch, COUNTER_UPDATE);
     }
-    report_laps(watch, common);
+    report_counters(watch, common);
     sync_block();
     each_parameter(mine, common, parameter_quads, [](const auto &here, auto &stored) { stored = here; });
 }

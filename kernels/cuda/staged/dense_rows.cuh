@@ -1,12 +1,13 @@
 /* A dense layer, forward or back, for the few rows that a block owns.
  *
- * A warp owns 16 units, and finishes them from its registers. Where there are too few units for all warps,
- * they share the depth, and the first of each team finishes. An output layer of one tile takes its loss there
+ * A warp owns 16 units, and runs their epilogue in its registers. Where there are too few units for all
+ * warps, they split K, and the first of each team runs it. An output layer of one tile takes its loss there
  * too. A warp runs about one dependent instruction in five cycles, so at this size they are what counts. */
 #ifndef SNN_KERNELS_CUDA_STAGED_DENSE_ROWS_CUH
 #define SNN_KERNELS_CUDA_STAGED_DENSE_ROWS_CUH
 
-#include "kernels/cuda/finish.cuh"
+#include "kernels/cuda/epilogue.cuh"
+#include "kernels/cuda/row_ops.cuh"
 #include "kernels/cuda/tile.cuh"
 
 /* The rows of the batch that a block owns, in one step. */
@@ -34,7 +35,7 @@ struct pair_loss {
 /* For this lane's pair of a row's outputs. */
 DEVICE pair_loss take_loss(const row_op &op, const float *targets, float2 z)
 {
-    const int unit = 2 * lane_g(), width = op.finish.width;
+    const int unit = 2 * lane_g(), width = op.epilogue.width;
     const auto sum = [](float a, float b) { return a + b; };
     if (op.loss != SNN_LOSS_CROSS_ENTROPY) {
         const float weight = targets[width] / (float)width;
@@ -52,16 +53,16 @@ DEVICE pair_loss take_loss(const row_op &op, const float *targets, float2 z)
     }
 
     const float2 target = pair_at(targets);
-    const bool known = target.x >= 0 && target.x < (float)width;
+    const bool known = is_class(target.x, width);
     const int wanted = known ? (int)target.x : 0;
     const float weight = known ? target.y : 0;
     z = make_float2(unit < width ? z.x : -INFINITY, unit + 1 < width ? z.y : -INFINITY);
     const float top = across_units(fmaxf(z.x, z.y), [](float a, float b) { return fmaxf(a, b); });
     const float2 e = make_float2(expf(z.x - top), expf(z.y - top));
     const float total = across_units(e.x + e.y, sum), share = weight / total;
-    return {make_float2(e.x * share - (wanted == unit ? weight : 0),
-                        e.y * share - (wanted == unit + 1 ? weight : 0)),
-            wanted >> 1 == lane_g(), weight * (logf(total) + (top - (wanted & 1 ? z.y : z.x)))};
+    return {make_float2(cross_entropy_derivative(e.x * share, wanted == unit, weight),
+                        cross_entropy_derivative(e.y * share, wanted == unit + 1, weight)),
+            wanted >> 1 == lane_g(), weight * cross_entropy({top, total}, wanted & 1 ? z.y : z.x)};
 }
 
 /* Sums the tiles of a team of warps into that of its first. Every thread of the block calls this. */
@@ -86,19 +87,19 @@ template <int GROUPS, layout LAYOUT, class Store>
 DEVICE void dense_rows(const row_op op, const row_span &rows, const step &now, Store store)
 {
     const int warp = rows.warp, splits = 1 << op.splits_log2, split = warp & (splits - 1);
-    const cursor<LAYOUT> weights = moved(cursor_on<LAYOUT>(op.weights.shared), 0, op.split_depth * split);
-    const cursor<ALONG> inputs =
-        moved(cursor_on_rows(op.in.shared, rows.count - 1), 0, op.split_depth * split);
-    const auto finish_pair = [&](int row, int unit, float2 x) {
+    const cursor<LAYOUT> weights = moved(cursor_on<LAYOUT>(op.weights.shared), 0, op.split_k * split);
+    const cursor<ALONG> inputs = moved(cursor_on_rows(op.in.shared, rows.count - 1), 0, op.split_k * split);
+    const auto pair_epilogue = [&](int row, int unit, float2 x) {
         const bool live = row < rows.count;
         row &= rows.count - 1;
         if (LAYOUT == ALONG) { /* The pitch of the biases is that from one to the next. */
             x = make_float2(x.x + *element(op.other.shared, unit, 0),
                             x.y + *element(op.other.shared, unit + 1, 0));
         } else {
-            const float2 gates =
-                op.finish.combine != COMBINE_NOTHING ? pair_at(element(op.other.shared, row, unit)) : x;
-            x = make_float2(gated(op.finish, x.x, gates.x), gated(op.finish, x.y, gates.y));
+            const float2 saved =
+                op.epilogue.combine != COMBINE_NOTHING ? pair_at(element(op.other.shared, row, unit)) : x;
+            x = make_float2(activate_backward(op.epilogue, x.x, saved.x),
+                            activate_backward(op.epilogue, x.y, saved.y));
         }
         if (LAYOUT == ALONG && op.plain_relu) {
             x = make_float2(activate(SNN_RELU, 0, x.x).value, activate(SNN_RELU, 0, x.y).value);
@@ -109,7 +110,7 @@ DEVICE void dense_rows(const row_op op, const row_span &rows, const step &now, S
             x = loss.gradient;
         } else if (LAYOUT == ALONG) {
             const quad_and_derivative y =
-                apply_pointwise(op.finish, now, rows.first + row, unit, make_float4(x.x, x.y, 0, 0));
+                apply_pointwise(op.epilogue, now, rows.first + row, unit, make_float4(x.x, x.y, 0, 0));
             x = make_float2(y.value.x, y.value.y);
             if (live && op.saved.shared.offset != NOWHERE)
                 pair_at(element(op.saved.shared, row, unit)) = make_float2(y.derivative.x, y.derivative.y);
@@ -123,19 +124,19 @@ DEVICE void dense_rows(const row_op op, const row_span &rows, const step &now, S
             store(element(op.out.global, rows.first + row, unit), x);
     };
 
-    const int depth = min(op.split_depth, op.in_pitch - op.split_depth * split);
+    const int k_size = min(op.split_k, op.in_pitch - op.split_k * split);
     int unit = 16 * (warp >> op.splits_log2);
     sync_block();
     NO_UNROLL
     do {
         const bool busy = unit < op.out_pitch;
-        thin_tile<GROUPS> tile = thin_multiply<GROUPS>(moved(weights, unit, 0), inputs, busy ? depth : 0);
+        thin_tile<GROUPS> tile = thin_multiply<GROUPS>(moved(weights, unit, 0), inputs, busy ? k_size : 0);
         if (splits > 1)
             reduce_splits(tile, op.partials, splits, busy && split == 0);
         UNROLL
         for (int group = 0; group < GROUPS; group++)
             if (busy && split == 0)
-                finish_pair(4 * group + lane_t(), unit + 2 * lane_g(), tile.pairs[group]);
+                pair_epilogue(4 * group + lane_t(), unit + 2 * lane_g(), tile.pairs[group]);
         unit += 16 * WARPS;
     } while (unit < op.out_pitch);
 }

@@ -33,33 +33,33 @@ DEVICE void element_rows(const row_op &op, const row_span &rows, const step &now
     each_row_quad(rows, op.out_pitch, [&](int row, int unit) {
         float4 x = quad_at(row_of(op.in, rows, row) + unit);
         if (float *other = row_of(op.other, rows, row))
-            x = combine_quad(op.finish, x, quad_at(other + unit));
-        const quad_and_derivative y = apply_pointwise(op.finish, now, rows.first + row, unit, x);
+            x = combine_quad(op.epilogue, x, quad_at(other + unit));
+        const quad_and_derivative y = apply_pointwise(op.epilogue, now, rows.first + row, unit, x);
         quad_at(row_of(op.out, rows, row) + unit) = y.value;
         if (float *saved = row_of(op.saved, rows, row))
             quad_at(saved + unit) = y.derivative;
     });
 }
 
+/* A warp's work on one row. A forward operation has its biases in `other`. */
 DEVICE void whole_row(const row_op &op, const row_span &rows, int row, const step &now)
 {
-    const row_shape shape = {op.finish.width, op.in_pitch};
-    const float *in = row_of(op.in, rows, row), *other = row_of(op.other, rows, row);
-    float *out = row_of(op.out, rows, row);
+    const auto at = [&](const operand &of) { return row_of(of, rows, row); };
+    const row_shape shape = {op.epilogue.width, op.in_pitch};
+    const float *in = at(op.in), *other = at(op.other);
+    float *out = at(op.out);
     if (op.kind == ROW_LOSS) {
         const row_score score = loss_row(shape, op.loss, in, other, out);
         if (lane_index() == 0)
             rows.scores[rows.first + row] = rows.first + row < (int)now.rows ? score : row_score{0, 0};
-    } else if (op.kind == ROW_SOFTMAX) {
-        softmax_row(shape, op.logarithm, in, out);
-    } else if (op.kind == ROW_SOFTMAX_BACK) {
-        softmax_back_row(shape, op.logarithm, in, other, out);
-    } else if (op.kind == ROW_NORM) {
-        norm_row(shape, op.constant, in, row_of(op.weights, rows, row), other, out,
-                 row_of(op.saved, rows, row));
-    } else {
-        norm_back_row(shape, in, row_of(op.weights, rows, row), other, out);
+        return;
     }
+#define RUN(kind, name, label) \
+    if (op.operation == kind)  \
+        return name##_row(     \
+            {shape, in, other, at(op.weights), other, out, at(op.saved), op.constant, op.logarithm});
+    OPERATIONS(NO_ENTRY, RUN)
+#undef RUN
 }
 
 template <class Store> DEVICE void export_rows(const operand &result, const row_span &rows, Store store)
@@ -132,11 +132,11 @@ template <int GROUPS> DEVICE void take_rows_through(const rows_launch &launch)
 {
     const row_span rows = {block_index() * launch.rows, launch.rows, uniform_warp_index(), launch.scores};
     keep_ops(launch);
-    if (!launch.follows_update)
+    if (launch.fixed_parameters)
         start_imports(launch, rows.first, IMPORT_PARAMETERS);
     follow_last_launch();
     const step now = *launch.step;
-    start_imports(launch, rows.first, IMPORT_ROWS | (launch.follows_update ? IMPORT_PARAMETERS : 0));
+    start_imports(launch, rows.first, IMPORT_ROWS | (launch.fixed_parameters ? 0 : IMPORT_PARAMETERS));
     copies_wait<0>();
     run_row_ops<GROUPS>(launch, rows, now,
                         [](float *to, auto floats) { *reinterpret_cast<decltype(floats) *>(to) = floats; });

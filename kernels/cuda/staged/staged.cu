@@ -25,12 +25,12 @@ KERNEL(run_8_rows, rows_launch, BLOCK_THREADS)
     take_rows_through<2>(launch);
 }
 
-KERNEL(product_16x16, product_launch, BLOCK_THREADS)
+KERNEL(matmul_16x16, matmul_launch, BLOCK_THREADS)
 {
     dense_layer<16>(launch);
 }
 
-KERNEL(product_32x32, product_launch, BLOCK_THREADS)
+KERNEL(matmul_32x32, matmul_launch, BLOCK_THREADS)
 {
     dense_layer<32>(launch);
 }

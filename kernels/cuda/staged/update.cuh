@@ -4,11 +4,11 @@
 #ifndef SNN_KERNELS_CUDA_STAGED_UPDATE_CUH
 #define SNN_KERNELS_CUDA_STAGED_UPDATE_CUH
 
-#include "kernels/cuda/staged/product.cuh"
+#include "kernels/cuda/staged/matmul.cuh"
 
 /* A thread sums four columns over every 64th row. Then the rows of a warp are summed, and left as
  * one split. */
-DEVICE partials column_sums(const product &p, position corner)
+DEVICE partials column_sums(const matmul &p, position corner)
 {
     constexpr int QUADS = GRAIN / 4, ROWS = BLOCK_THREADS / QUADS;
     const int column = 4 * (thread_index() & (QUADS - 1));
@@ -40,7 +40,7 @@ template <int SIDE> DEVICE void update_layers(const update_launch &launch)
     for (int i = 0; i < MAX_JOBS - 1; i++)
         index += block_index() >= launch.ends[i];
     const job work = launch.jobs[index];
-    const product &p = work.product;
+    const matmul &p = work.matmul;
     const position corner = corner_of(p, block_index() - (index ? launch.ends[index - 1] : 0));
     const thread_quads mine = quads_of_thread(p, corner);
 
@@ -57,10 +57,10 @@ template <int SIDE> DEVICE void update_layers(const update_launch &launch)
 
     follow_last_launch();
     const step now = *launch.step;
-    parameter_quad before = load(mine.first.m); /* on its way during the product */
+    parameter_quad before = load(mine.first.m); /* on its way during the matmul */
     partials pieces = {};
-    if (work.kind == JOB_PRODUCT)
-        pieces = block_product<SIDE, ACROSS, ACROSS>(p, corner);
+    if (work.kind == JOB_MATMUL)
+        pieces = block_matmul<SIDE, ACROSS, ACROSS>(p, corner);
     else if (work.kind == JOB_SUMS)
         pieces = column_sums(p, corner);
 

@@ -1,4 +1,4 @@
-/* A warp's tile of a product whose operands are kept in shared memory in the format that it multiplies.
+/* A warp's tile of a matmul whose operands are kept in shared memory in the format that it multiplies.
  *
  * A lane's share of the result is quads, each of two pairs of neighbours in a row. In every 16 x 16, lane
  * (g, t) has two of them:
@@ -142,10 +142,10 @@ template <int M, int N, class Pack> DEVICE void store_halves(patch to, const war
     }
 }
 
-/* ---- Products ---- */
+/* ---- Matmuls ---- */
 
-/* This lane's row for load_matrices(). The first factor of a product wants its four matrices with the index
- * changing first, and the second with the depth. */
+/* This lane's row for load_matrices(). The first factor of a matmul wants its four matrices with the index
+ * changing first, and the second with k. */
 template <layout LAYOUT, bool FIRST_FACTOR> DEVICE cursor<LAYOUT> cursor_on_halves(patch operand)
 {
     const int odd = lane_index() >> 3 & 1, late = lane_index() >> 4;
@@ -155,7 +155,7 @@ template <layout LAYOUT, bool FIRST_FACTOR> DEVICE cursor<LAYOUT> cursor_on_halv
         operand.pitch};
 }
 
-/* Loads squares of 16 indices each, and moves on by their 16 depths. */
+/* Loads squares of 16 indices each, and moves on by 16 along K. */
 template <int SQUARES, layout LAYOUT>
 DEVICE void load_halves(uint32_t (&into)[SQUARES][4], cursor<LAYOUT> &from)
 {
@@ -166,9 +166,9 @@ DEVICE void load_halves(uint32_t (&into)[SQUARES][4], cursor<LAYOUT> &from)
 }
 
 template <number_format FORMAT, layout A, layout B, int M, int N>
-DEVICE float2 multiply_kept_halves(warp_tile<M, N> &tile, patch a, patch b, int depth)
+DEVICE float2 multiply_kept_halves(warp_tile<M, N> &tile, patch a, patch b, int k_size)
 {
-    constexpr int DEEP = A == ACROSS ? 2 : 1, STEP = 16 * DEEP; /* a panel has few products to wait behind */
+    constexpr int DEEP = A == ACROSS ? 2 : 1, STEP = 16 * DEEP; /* a panel has few matmuls to wait behind */
     struct fragments {
         uint32_t a[DEEP][M / 16][4], b[DEEP][N / 16][4];
     };
@@ -198,16 +198,16 @@ DEVICE float2 multiply_kept_halves(warp_tile<M, N> &tile, patch a, patch b, int 
                 multiply_halves<FORMAT>(by_row, loaded.a[d][0], {ONES<FORMAT>, ONES<FORMAT>});
         }
     };
-    /* Loads are a step ahead of the products, in two sets of registers. */
+    /* Loads are a step ahead of the matmuls, in two sets of registers. */
     fragments even = load();
-    if (B == ACROSS && depth == STEP) {
+    if (B == ACROSS && k_size == STEP) {
         multiply(even);
         return make_float2(by_row[0], by_row[2]);
     }
     fragments odd = load();
     multiply(even);
     NO_UNROLL
-    for (int k = 2 * STEP; k < depth; k += 2 * STEP) {
+    for (int k = 2 * STEP; k < k_size; k += 2 * STEP) {
         even = load();
         multiply(odd);
         odd = load();
@@ -217,29 +217,29 @@ DEVICE float2 multiply_kept_halves(warp_tile<M, N> &tile, patch a, patch b, int 
     return make_float2(by_row[0], by_row[2]);
 }
 
-template <layout LAYOUT> DEVICE float2 sum_depths(cursor<LAYOUT> rows, int depth)
+template <layout LAYOUT> DEVICE float2 sum_along_k(cursor<LAYOUT> rows, int k_size)
 {
     float4 sum = quad_of(0);
-    along_depth<2>(
-        0, depth, [&](int k) { return load_square(moved(rows, 0, k)); },
+    along_k<2>(
+        0, k_size, [&](int k) { return load_square(moved(rows, 0, k)); },
         [&](float4 square) { sum = sum + square; });
     return make_float2(row_sum(sum.x + sum.z, 4), row_sum(sum.y + sum.w, 4));
 }
 
-/* Adds the sums over k of a(m, k) b(n, k) to the tile. Both patches begin at its first index. The depth is a
- * multiple of 32, or on the way back 16. If `a` lies across it, it is a power of two, and this can return the
- * sums of a(m, k) alone in the lane's two rows. */
+/* Adds the sums over k of a(m, k) b(n, k) to the tile. Both patches begin at its first index. K is a multiple
+ * of 32, or on the way back 16. If `a` lies across it, K is a power of two, and this can return the sums of
+ * a(m, k) alone in the lane's two rows. */
 template <number_format FORMAT, layout A, layout B, int M, int N>
-DEVICE float2 multiply_kept(warp_tile<M, N> &tile, patch a, patch b, int depth, bool sums_rows = false)
+DEVICE float2 multiply_kept(warp_tile<M, N> &tile, patch a, patch b, int k_size, bool sums_rows = false)
 {
     if constexpr (HALVED<FORMAT>) {
-        return multiply_kept_halves<FORMAT, A, B>(tile, a, b, depth);
+        return multiply_kept_halves<FORMAT, A, B>(tile, a, b, k_size);
     } else {
         if constexpr (FORMAT == TF32)
-            warp_multiply_once<true>(tile, cursor_on<A>(a), cursor_on<B>(b), depth);
+            warp_multiply_once<true>(tile, cursor_on<A>(a), cursor_on<B>(b), k_size);
         else
-            warp_multiply(tile, cursor_on<A>(a), cursor_on<B>(b), depth);
-        return sums_rows ? sum_depths(cursor_on<A>(a), depth) : float2{};
+            warp_multiply(tile, cursor_on<A>(a), cursor_on<B>(b), k_size);
+        return sums_rows ? sum_along_k(cursor_on<A>(a), k_size) : float2{};
     }
 }
 

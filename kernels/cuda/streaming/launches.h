@@ -43,15 +43,15 @@ struct streamed_layer {
     int biases; /* their gradient lies bias_count further on */
     struct patch weights;
     struct patch in, out; /* the backward pass replaces each by its gradient */
-    struct patch gates;   /* `out`, or the derivatives if they are saved */
+    struct patch saved;   /* `out`, or the derivatives if they are saved */
     bool biased, plain_relu, saves_derivatives;
-    struct finish finish; /* with the gate that leads back through it */
+    struct epilogue epilogue; /* with its activation backward */
 };
 
 /* What inference does to a row after it is scored. */
 enum ending { END_PLAIN, END_SIGMOID, END_SOFTMAX, END_LOG_SOFTMAX };
 
-struct stream_launch {
+struct streaming_launch {
     const struct step_input *input; /* or NULL for `direct` */
     struct step_input direct;
     const struct input_rule *input_rules;

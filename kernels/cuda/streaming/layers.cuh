@@ -5,7 +5,7 @@
 #ifndef SNN_KERNELS_CUDA_STREAMING_LAYERS_CUH
 #define SNN_KERNELS_CUDA_STREAMING_LAYERS_CUH
 
-#include "kernels/cuda/finish.cuh"
+#include "kernels/cuda/epilogue.cuh"
 #include "kernels/cuda/streaming/formats.cuh"
 #include "kernels/cuda/streaming/launches.h"
 
@@ -13,7 +13,7 @@
 
 /* All of a thread's loads are on their way at once, for up to 16,384 weights. Ends when the block has
  * them, and all its earlier copies. */
-template <number_format FORMAT> DEVICE void load_weights(const stream_launch &launch)
+template <number_format FORMAT> DEVICE void load_weights(const streaming_launch &launch)
 {
     constexpr int AT_ONCE = 16, STRIDE = 4 * BLOCK_THREADS;
     float *biases = shared_memory() + launch.layers[0].biases;
@@ -45,8 +45,8 @@ template <number_format FORMAT> DEVICE void load_weights(const stream_launch &la
 /* ---- Forward and back ---- */
 
 /* Where a block is in its work. */
-struct stream {
-    const stream_launch &launch;
+struct block_place {
+    const streaming_launch &launch;
     int warp;
     int first_row, rows; /* of the tile in the batch, and of the batch */
 };
@@ -57,13 +57,13 @@ DEVICE step_input &block_input()
     return *reinterpret_cast<step_input *>(shared_memory());
 }
 
-DEVICE int tile_rows(const stream_launch &launch)
+DEVICE int tile_rows(const streaming_launch &launch)
 {
     return STRIP << launch.strips_log2;
 }
 
 /* Stands between two passes over the rows of a tile. */
-DEVICE void sync_rows(const stream_launch &launch)
+DEVICE void sync_rows(const streaming_launch &launch)
 {
     if (tile_rows(launch) == STRIP * WARPS)
         sync_warp();
@@ -72,7 +72,7 @@ DEVICE void sync_rows(const stream_launch &launch)
 }
 
 /* Calls work(row, column) for the corner of each of the warp's pieces. */
-template <int N, class Work> DEVICE void each_piece(const stream &at, int columns, Work work)
+template <int N, class Work> DEVICE void each_piece(const block_place &at, int columns, Work work)
 {
     const int strips_log2 = at.launch.strips_log2, row = STRIP * low_bits(at.warp, strips_log2);
     NO_UNROLL
@@ -81,7 +81,7 @@ template <int N, class Work> DEVICE void each_piece(const stream &at, int column
 }
 
 /* One branch for the whole quad, so that its four chains of arithmetic overlap. activate_quad() has a branch
- * for each number, which suits kernels that finish few. */
+ * for each number, which suits kernels with few of them. */
 DEVICE quad_and_derivative activate_together(const pointwise &how, float4 x)
 {
     const auto all = [&](snn_activation known) {
@@ -112,7 +112,8 @@ DEVICE quad_and_derivative activate_together(const pointwise &how, float4 x)
 }
 
 /* The padding's values become zeros. */
-template <int GAP> DEVICE_OUTLINED quad_and_derivative any_pointwise(finish how, int row, int unit, float4 x)
+template <int GAP>
+DEVICE_OUTLINED quad_and_derivative any_pointwise(epilogue how, int row, int unit, float4 x)
 {
     const quad_and_derivative y = activate_together(how.pointwise, x);
     how.pointwise.activation = SNN_IDENTITY;
@@ -143,18 +144,19 @@ template <number_format FORMAT> DEVICE void store_rectified(patch to, const piec
 }
 
 /* The last layer has pieces of GRAIN units, and keeps its results as floats. */
-template <number_format FORMAT, bool LAST> DEVICE void forward(const stream &at, const streamed_layer &layer)
+template <number_format FORMAT, bool LAST>
+DEVICE void forward(const block_place &at, const streamed_layer &layer)
 {
     constexpr int N = LAST ? int{GRAIN} : int{STRIP}, GAP = PAIR_GAP<FORMAT>;
     constexpr number_format KEPT = LAST ? FP32 : FORMAT;
-    const pointwise &how = layer.finish.pointwise;
+    const pointwise &how = layer.epilogue.pointwise;
     each_piece<N>(at, layer.units, [&](int row, int unit) {
         warp_tile<STRIP, N> sums = repeat_row<FORMAT, STRIP, N>(shared_memory() + (layer.biases + unit));
         multiply_kept<FORMAT, ALONG, ALONG>(sums, part_of<FORMAT>(layer.in, row, 0),
                                             part_of<FORMAT>(layer.weights, unit, 0), layer.inputs);
 
         const patch out = lane_part<FORMAT, KEPT>(layer.out, row, unit),
-                    derivatives = lane_part<FORMAT, KEPT>(layer.gates, row, unit);
+                    derivatives = lane_part<FORMAT, KEPT>(layer.saved, row, unit);
         if constexpr (LAST) {
             if (how.activation == SNN_IDENTITY && how.dropout == 0)
                 return each_quad<FORMAT>(sums, [&](int down, int across, float4 x) {
@@ -165,7 +167,7 @@ template <number_format FORMAT, bool LAST> DEVICE void forward(const stream &at,
         }
         each_quad<FORMAT>(sums, [&](int down, int across, float4 x) {
             const quad_and_derivative y =
-                any_pointwise<GAP>(layer.finish, at.first_row + row + lane_row<FORMAT>() + down,
+                any_pointwise<GAP>(layer.epilogue, at.first_row + row + lane_row<FORMAT>() + down,
                                    unit + lane_column<FORMAT>() + across, x);
             store_quad<KEPT, GAP>(cell<KEPT>(out, down, across), y.value);
             if (layer.saves_derivatives)
@@ -174,9 +176,9 @@ template <number_format FORMAT, bool LAST> DEVICE void forward(const stream &at,
     });
 }
 
-template <number_format FORMAT> DEVICE void forward_all(const stream &at)
+template <number_format FORMAT> DEVICE void forward_all(const block_place &at)
 {
-    const stream_launch &launch = at.launch;
+    const streaming_launch &launch = at.launch;
     NO_UNROLL
     for (int layer = 0; layer < launch.layer_count - 1; layer++) {
         sync_rows(launch);
@@ -190,24 +192,26 @@ template <number_format FORMAT> DEVICE void forward_all(const stream &at)
 /* Replaces a ReLU's outputs by the sums where they are positive. */
 template <number_format FORMAT> DEVICE void pass_where_positive(patch outputs, const piece &sums)
 {
-    uint32_t gates[STRIP / 16][STRIP / 16][4];
+    uint32_t saved[STRIP / 16][STRIP / 16][4];
     cursor<ALONG> from = cursor_on_halves<ALONG, true>(outputs);
     UNROLL
     for (int j = 0; j < STRIP / 16; j++)
-        load_halves(gates[j], from);
+        load_halves(saved[j], from);
     store_halves(outputs, sums, [&](int i, int j, int w, float first, float second) {
-        return where_nonzero(pack_halves<FORMAT>(first, second), gates[j][i][w]);
+        return where_nonzero(pack_halves<FORMAT>(first, second), saved[j][i][w]);
     });
 }
 
-/* All loads come first: the compiler cannot tell that no store changes a later gate. */
-template <number_format FORMAT> DEVICE void pass_gates(finish how, patch gates, patch to, const piece &sums)
+/* All loads come first: the compiler cannot tell that no store changes a later one of `saved`. */
+template <number_format FORMAT>
+DEVICE void pass_backward(epilogue how, patch saved, patch to, const piece &sums)
 {
     constexpr int GAP = PAIR_GAP<FORMAT>;
     float4 passed[STRIP * STRIP / WARP / 4];
     int loaded = 0, stored = 0;
     each_quad<FORMAT>(sums, [&](int down, int across, float4 x) {
-        passed[loaded++] = gated(how, x, load_quad<FORMAT, GAP>(cell<FORMAT>(gates, down, across)));
+        passed[loaded++] =
+            activate_backward(how, x, load_quad<FORMAT, GAP>(cell<FORMAT>(saved, down, across)));
     });
     each_quad<FORMAT>(sums, [&](int down, int across, float4) {
         store_quad<FORMAT, GAP>(cell<FORMAT>(to, down, across), passed[stored++]);
@@ -216,7 +220,7 @@ template <number_format FORMAT> DEVICE void pass_gates(finish how, patch gates, 
 
 /* Replaces the layer's input, which is the output of the one `below`, by its gradient. */
 template <number_format FORMAT>
-DEVICE void backward(const stream &at, const streamed_layer &layer, const streamed_layer &below)
+DEVICE void backward(const block_place &at, const streamed_layer &layer, const streamed_layer &below)
 {
     each_piece<STRIP>(at, layer.inputs, [&](int row, int input) {
         piece sums = {};
@@ -225,8 +229,8 @@ DEVICE void backward(const stream &at, const streamed_layer &layer, const stream
         if constexpr (HALVED<FORMAT>)
             if (below.plain_relu)
                 return pass_where_positive<FORMAT>(part_of<FORMAT>(layer.in, row, input), sums);
-        pass_gates<FORMAT>(below.finish, lane_part<FORMAT>(below.gates, row, input),
-                           lane_part<FORMAT>(layer.in, row, input), sums);
+        pass_backward<FORMAT>(below.epilogue, lane_part<FORMAT>(below.saved, row, input),
+                              lane_part<FORMAT>(layer.in, row, input), sums);
     });
 }
 
@@ -243,9 +247,7 @@ template <int FIRST = 0, int COUNT = PANELS_OF_WARP>
 DEVICE void add_to_panel(warp_gradient &gradient, int index, const panel_sums &more)
 {
     if constexpr (COUNT == 1) {
-        UNROLL
-        for (int e = 0; e < GRAIN * STRIP / WARP; e++)
-            gradient.panels[FIRST].sums[0][e / 4][e % 4] += more.sums[0][e / 4][e % 4];
+        add_tile(gradient.panels[FIRST], more);
     } else if (index < FIRST + COUNT / 2) {
         add_to_panel<FIRST, COUNT / 2>(gradient, index, more);
     } else {
@@ -255,7 +257,7 @@ DEVICE void add_to_panel(warp_gradient &gradient, int index, const panel_sums &m
 
 /* A tile's sums start from zero, because the tensor cores round towards it. */
 template <number_format FORMAT>
-DEVICE void learn(const stream &at, const streamed_layer &layer, warp_gradient &gradient)
+DEVICE void add_gradient(const block_place &at, const streamed_layer &layer, warp_gradient &gradient)
 {
     NO_UNROLL
     for (int index = layer.first_panel + ((at.warp - layer.first_panel) & (WARPS - 1));
@@ -274,9 +276,10 @@ DEVICE void learn(const stream &at, const streamed_layer &layer, warp_gradient &
 }
 
 /* A gradient that has overflowed shows in the weights' whatever the input is, so the biases need no check. */
-template <number_format FORMAT> DEVICE void store_gradient(const stream &at, const warp_gradient &gradient)
+template <number_format FORMAT>
+DEVICE void store_gradient(const block_place &at, const warp_gradient &gradient)
 {
-    const stream_launch &launch = at.launch;
+    const streaming_launch &launch = at.launch;
     float *slot = element(launch.gradients, block_index(), 0);
     float4 total = quad_of(0);
     UNROLL

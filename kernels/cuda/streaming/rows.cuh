@@ -11,23 +11,23 @@
 /* Eight lanes move STRIP columns of a row, so a warp takes its rows four at a time. */
 enum { ROW_LANES = 8, ROWS_AT_ONCE = WARP / ROW_LANES, TURNS = STRIP / ROWS_AT_ONCE };
 
-DEVICE int warp_rows(const stream_launch &launch)
+DEVICE int warp_rows(const streaming_launch &launch)
 {
     return tile_rows(launch) / WARPS;
 }
 
-DEVICE bool has_row(const stream_launch &launch)
+DEVICE bool has_row(const streaming_launch &launch)
 {
     return lane_index() < warp_rows(launch);
 }
 
 /* In the tile. */
-DEVICE int own_row(const stream &at)
+DEVICE int own_row(const block_place &at)
 {
     return at.warp * warp_rows(at.launch) + lane_index();
 }
 
-DEVICE bool is_in_batch(const stream &at)
+DEVICE bool is_in_batch(const block_place &at)
 {
     return has_row(at.launch) && at.first_row + own_row(at) < at.rows;
 }
@@ -35,7 +35,7 @@ DEVICE bool is_in_batch(const stream &at)
 /* ---- In ---- */
 
 /* Rows past the batch's last repeat it, and count for nothing. */
-DEVICE uint32_t own_example(const stream &at)
+DEVICE uint32_t own_example(const block_place &at)
 {
     const step_input &now = block_input();
     return example_at(&now.examples, &now.step, (uint32_t)min(at.first_row + own_row(at), at.rows - 1));
@@ -46,13 +46,13 @@ struct lane_rows {
     const char *of[TURNS];
 };
 
-DEVICE bool has_turn(const stream_launch &launch, int turn)
+DEVICE bool has_turn(const streaming_launch &launch, int turn)
 {
     return ROWS_AT_ONCE * turn < warp_rows(launch);
 }
 
 /* The first of them, in the tile. */
-DEVICE int first_moved_row(const stream &at)
+DEVICE int first_moved_row(const block_place &at)
 {
     return at.warp * warp_rows(at.launch) + lane_index() / ROW_LANES;
 }
@@ -78,7 +78,7 @@ DEVICE lane_rows rows_of_inputs(uint32_t example)
 
 /* Starts copying the warp's rows, RUN floats at a time. Neighbouring lanes share a row, since each row that
  * an instruction touches costs a few cycles. */
-template <int RUN> DEVICE void copy_rows(const stream &at, patch to, const lane_rows &rows, int width)
+template <int RUN> DEVICE void copy_rows(const block_place &at, patch to, const lane_rows &rows, int width)
 {
     NO_UNROLL
     for (int column = RUN * (lane_index() % ROW_LANES); column < width; column += RUN * ROW_LANES) {
@@ -94,7 +94,7 @@ template <int RUN> DEVICE void copy_rows(const stream &at, patch to, const lane_
     }
 }
 
-DEVICE bool has_whole_quads(const stream_launch &launch)
+DEVICE bool has_whole_quads(const streaming_launch &launch)
 {
     const examples &from = block_input().examples;
     return (launch.inputs | from.pitch | (uintptr_t)from.inputs / sizeof(float)) % 4 == 0;
@@ -103,16 +103,16 @@ DEVICE bool has_whole_quads(const stream_launch &launch)
 /* Whether rows are copied to `raw` a turn ahead. All blocks gather at the same time, and would wait for each
  * other's share of the memory's bandwidth as well as for its latency. Bytes have no alignment to copy by,
  * and raw columns are few. */
-DEVICE bool copies_ahead(const stream_launch &launch)
+DEVICE bool copies_ahead(const streaming_launch &launch)
 {
     const examples &from = block_input().examples;
     return launch.raw.offset != NOWHERE && uniform(from.type == VALUES_FLOAT && !from.stage.ops);
 }
 
 /* Starts those copies. The end of a row's last quad is zeros. */
-DEVICE void fetch_inputs(const stream &at, uint32_t example)
+DEVICE void fetch_inputs(const block_place &at, uint32_t example)
 {
-    const stream_launch &launch = at.launch;
+    const streaming_launch &launch = at.launch;
     const lane_rows rows = rows_of_inputs(example);
     if (has_whole_quads(launch))
         return copy_rows<4>(at, launch.raw, rows, launch.inputs);
@@ -123,9 +123,9 @@ DEVICE void fetch_inputs(const stream &at, uint32_t example)
 }
 
 /* The same for the targets and the weights. */
-DEVICE void fetch_targets(const stream &at, uint32_t example)
+DEVICE void fetch_targets(const block_place &at, uint32_t example)
 {
-    const stream_launch &launch = at.launch;
+    const streaming_launch &launch = at.launch;
     const examples &from = block_input().examples;
     const int width = launch.target_width;
     copy_rows<1>(at, launch.targets, rows_in(from.targets, width * sizeof(float), example), width);
@@ -143,9 +143,9 @@ template <class T> DEVICE float4 up_to(const T *values, int count)
 }
 
 /* The lane's quad of each of its rows. All the loads leave before any is waited for. */
-DEVICE void load_raw(const stream &at, uint32_t example, bool copied, int column, float4 (&quads)[TURNS])
+DEVICE void load_raw(const block_place &at, uint32_t example, bool copied, int column, float4 (&quads)[TURNS])
 {
-    const stream_launch &launch = at.launch;
+    const streaming_launch &launch = at.launch;
     const int count = launch.inputs - column;
     const auto load_all = [&](auto load) {
         UNROLL
@@ -171,7 +171,7 @@ DEVICE void load_raw(const stream &at, uint32_t example, bool copied, int column
 }
 
 /* Zeros in the padding stay zeros. */
-DEVICE void scale_raw(const stream_launch &launch, int column, float4 (&quads)[TURNS])
+DEVICE void scale_raw(const streaming_launch &launch, int column, float4 (&quads)[TURNS])
 {
     const examples &from = block_input().examples;
     const int count = launch.inputs - column;
@@ -190,9 +190,10 @@ DEVICE void scale_raw(const stream_launch &launch, int column, float4 (&quads)[T
     }
 }
 
-template <number_format FORMAT> DEVICE void gather_inputs(const stream &at, uint32_t example, bool copied)
+template <number_format FORMAT>
+DEVICE void gather_inputs(const block_place &at, uint32_t example, bool copied)
 {
-    const stream_launch &launch = at.launch;
+    const streaming_launch &launch = at.launch;
     NO_UNROLL
     for (int start = 0; start < launch.layers[0].inputs; start += STRIP) {
         const int column = start + 4 * (lane_index() % ROW_LANES);
@@ -208,9 +209,10 @@ template <number_format FORMAT> DEVICE void gather_inputs(const stream &at, uint
 }
 
 /* A few inputs make many features, so a lane does its own row. */
-template <number_format FORMAT> DEVICE void gather_features(const stream &at, uint32_t example, bool copied)
+template <number_format FORMAT>
+DEVICE void gather_features(const block_place &at, uint32_t example, bool copied)
 {
-    const stream_launch &launch = at.launch;
+    const streaming_launch &launch = at.launch;
     const patch to = part_of<FORMAT>(launch.layers[0].in, own_row(at), 0);
     examples from = block_input().examples;
     if (copied)
@@ -233,7 +235,7 @@ template <number_format FORMAT> DEVICE void gather_features(const stream &at, ui
 }
 
 /* A few columns make many inputs, most of them zeros, so here too a lane does its own row. */
-template <number_format FORMAT> DEVICE void gather_columns(const stream &at, uint32_t example)
+template <number_format FORMAT> DEVICE void gather_columns(const block_place &at, uint32_t example)
 {
     const examples &from = block_input().examples;
     const patch to = part_of<FORMAT>(at.launch.layers[0].in, own_row(at), 0);
@@ -251,7 +253,7 @@ template <number_format FORMAT> DEVICE void gather_columns(const stream &at, uin
     }
 }
 
-template <number_format FORMAT> DEVICE void gather(const stream &at, uint32_t example, bool copied)
+template <number_format FORMAT> DEVICE void gather(const block_place &at, uint32_t example, bool copied)
 {
     if (!at.launch.fourier.octaves && (copied || uniform(!block_input().examples.stage.ops)))
         gather_inputs<FORMAT>(at, example, copied);
@@ -263,17 +265,17 @@ template <number_format FORMAT> DEVICE void gather(const stream &at, uint32_t ex
 
 /* ---- Out. A lane with a row makes these calls. ---- */
 
-DEVICE const streamed_layer &last_layer(const stream_launch &launch)
+DEVICE const streamed_layer &last_layer(const streaming_launch &launch)
 {
     return launch.layers[launch.layer_count - 1];
 }
 
-DEVICE row_shape output_shape(const stream_launch &launch)
+DEVICE row_shape output_shape(const streaming_launch &launch)
 {
-    return {last_layer(launch).finish.width, last_layer(launch).finish.width};
+    return {last_layer(launch).epilogue.width, last_layer(launch).epilogue.width};
 }
 
-DEVICE row_score score_row(const stream &at, const float *targets, float weight, float *gradient)
+DEVICE row_score score_row(const block_place &at, const float *targets, float weight, float *gradient)
 {
     return weighted_loss_row<1>(output_shape(at.launch), at.launch.loss,
                                 element(last_layer(at.launch).out, own_row(at), 0), targets,
@@ -281,11 +283,11 @@ DEVICE row_score score_row(const stream &at, const float *targets, float weight,
 }
 
 /* Replaces the row's outputs by `factor` times the gradient before the last activation. Returns its loss. */
-template <number_format FORMAT> DEVICE float take_loss(const stream &at, float factor)
+template <number_format FORMAT> DEVICE float take_loss(const block_place &at, float factor)
 {
     const streamed_layer &last = last_layer(at.launch);
     float *outputs = element(last.out, own_row(at), 0);
-    const float *gates = element(last.gates, own_row(at), 0);
+    const float *saved = element(last.saved, own_row(at), 0);
     const float *targets = element(at.launch.targets, own_row(at), 0);
     const row_score score =
         score_row(at, targets, is_in_batch(at) ? targets[at.launch.target_width] : 0, outputs);
@@ -295,7 +297,7 @@ template <number_format FORMAT> DEVICE float take_loss(const stream &at, float f
         UNROLL
         for (int i = 0; i < GRAIN / 4; i++)
             quads[i] = quad_at(outputs + first + 4 * i) * quad_of(factor) *
-                       (last.saves_derivatives ? quad_at(gates + first + 4 * i) : quad_of(1));
+                       (last.saves_derivatives ? quad_at(saved + first + 4 * i) : quad_of(1));
         UNROLL
         for (int i = 0; i < GRAIN / 4; i++)
             store_quad<FORMAT>(cell<FORMAT>(last.out, own_row(at), first + 4 * i), quads[i]);
@@ -303,10 +305,10 @@ template <number_format FORMAT> DEVICE float take_loss(const stream &at, float f
     return score.loss;
 }
 
-/* Scores the row, and finishes its outputs. */
-DEVICE row_score finish_row(const stream &at, uint32_t example)
+/* Scores the row, and applies the softmax or sigmoid. */
+DEVICE row_score end_row(const block_place &at, uint32_t example)
 {
-    const stream_launch &launch = at.launch;
+    const streaming_launch &launch = at.launch;
     const row_shape shape = output_shape(launch);
     float *outputs = element(last_layer(launch).out, own_row(at), 0);
     row_score score = {0, 0};
@@ -323,9 +325,9 @@ DEVICE row_score finish_row(const stream &at, uint32_t example)
 
 /* ---- And all lanes make these. ---- */
 
-DEVICE void store_outputs(const stream &at)
+DEVICE void store_outputs(const block_place &at)
 {
-    const stream_launch &launch = at.launch;
+    const streaming_launch &launch = at.launch;
     const int first = at.warp * warp_rows(launch), width = launch.output_width.value;
     const int rows = min(warp_rows(launch), at.rows - at.first_row - first);
     UNROLL_TWICE
@@ -337,7 +339,7 @@ DEVICE void store_outputs(const stream &at)
     }
 }
 
-DEVICE void store_score(const stream &at, row_score own)
+DEVICE void store_score(const block_place &at, row_score own)
 {
     const row_score sum = {row_sum(own.loss, WARP), row_sum(own.hit, WARP)};
     if (lane_index() == 0 && at.launch.loss != SNN_LOSS_AUTO)

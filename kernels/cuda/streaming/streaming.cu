@@ -7,7 +7,7 @@
 #include "kernels/cuda/streaming/rows.cuh"
 
 /* Copies the step's input, and finds the block's first tile. */
-DEVICE stream begin_stream(const stream_launch &launch)
+DEVICE block_place begin_stream(const streaming_launch &launch)
 {
     const float *words = reinterpret_cast<const float *>(launch.input ? launch.input : &launch.direct);
     if (thread_index() < (int)(sizeof(step_input) / sizeof(float)))
@@ -17,14 +17,14 @@ DEVICE stream begin_stream(const stream_launch &launch)
             uniform((int)block_input().step.rows)};
 }
 
-DEVICE stream next_tile(stream at)
+DEVICE block_place next_tile(block_place at)
 {
     at.first_row += block_count() * tile_rows(at.launch);
     return at;
 }
 
 /* Returns the lane's example in the tile, whose inputs are then on their way as one group of copies. */
-DEVICE uint32_t fetch_tile(const stream &at, bool copied)
+DEVICE uint32_t fetch_tile(const block_place &at, bool copied)
 {
     const uint32_t example = at.first_row < at.rows ? own_example(at) : 0;
     if (copied && at.first_row < at.rows)
@@ -33,13 +33,13 @@ DEVICE uint32_t fetch_tile(const stream &at, bool copied)
     return example;
 }
 
-template <number_format FORMAT> DEVICE void back_and_learn(const stream &at, warp_gradient &gradient)
+template <number_format FORMAT> DEVICE void back_and_update(const block_place &at, warp_gradient &gradient)
 {
     const streamed_layer *layers = at.launch.layers;
     sync_block();
     NO_UNROLL
     for (int layer = at.launch.layer_count - 1;; layer--) {
-        learn<FORMAT>(at, layers[layer], gradient);
+        add_gradient<FORMAT>(at, layers[layer], gradient);
         sync_block();
         if (layer == 0)
             break;
@@ -49,9 +49,9 @@ template <number_format FORMAT> DEVICE void back_and_learn(const stream &at, war
 }
 
 /* A tile's targets travel during its forward pass, and the next tile's inputs during all of it. */
-template <number_format FORMAT> DEVICE void train(const stream_launch &launch)
+template <number_format FORMAT> DEVICE void train(const streaming_launch &launch)
 {
-    const stream start = begin_stream(launch);
+    const block_place start = begin_stream(launch);
     const bool copied = copies_ahead(launch);
     uint32_t example = fetch_tile(start, copied);
     follow_last_launch();
@@ -61,7 +61,7 @@ template <number_format FORMAT> DEVICE void train(const stream_launch &launch)
     warp_gradient gradient = {};
     float loss = 0;
     NO_UNROLL
-    for (stream at = start; at.first_row < at.rows; at.first_row = next_tile(at).first_row) {
+    for (block_place at = start; at.first_row < at.rows; at.first_row = next_tile(at).first_row) {
         gather<FORMAT>(at, example, copied);
         fetch_targets(at, example);
         copies_commit();
@@ -73,7 +73,7 @@ template <number_format FORMAT> DEVICE void train(const stream_launch &launch)
         sync_warp();
         if (has_row(launch))
             loss += take_loss<FORMAT>(at, factor);
-        back_and_learn<FORMAT>(at, gradient);
+        back_and_update<FORMAT>(at, gradient);
         copies_wait<0>();
         sync_warp();
     }
@@ -81,18 +81,18 @@ template <number_format FORMAT> DEVICE void train(const stream_launch &launch)
     store_score(start, {loss, 0});
 }
 
-template <number_format FORMAT> DEVICE void infer(const stream_launch &launch)
+template <number_format FORMAT> DEVICE void infer(const streaming_launch &launch)
 {
-    const stream start = begin_stream(launch);
+    const block_place start = begin_stream(launch);
     load_weights<FORMAT>(launch);
     row_score sum = {0, 0};
     NO_UNROLL
-    for (stream at = start; at.first_row < at.rows; at.first_row = next_tile(at).first_row) {
+    for (block_place at = start; at.first_row < at.rows; at.first_row = next_tile(at).first_row) {
         const uint32_t example = own_example(at);
         gather<FORMAT>(at, example, false);
         forward_all<FORMAT>(at);
         if (has_row(launch)) {
-            const row_score score = finish_row(at, example);
+            const row_score score = end_row(at, example);
             sum = {sum.loss + score.loss, sum.hit + score.hit};
         }
         sync_warp();
@@ -104,16 +104,16 @@ template <number_format FORMAT> DEVICE void infer(const stream_launch &launch)
 
 /* Two blocks that infer in halves can share a multiprocessor, so they keep to half of its registers. Turing
  * gets no code for the formats that it lacks. */
-#define STREAM_KERNELS(name, format)                                               \
-    KERNEL(train_stream_##name, stream_launch, BLOCK_THREADS)                      \
-    {                                                                              \
-        if (MULTIPLY_DROPS_BITS || format == FP32 || format == FP16)               \
-            train<format>(launch);                                                 \
-    }                                                                              \
-    KERNEL(infer_stream_##name, stream_launch, (1 + HALVED<format>)*BLOCK_THREADS) \
-    {                                                                              \
-        if (MULTIPLY_DROPS_BITS || format == FP32 || format == FP16)               \
-            infer<format>(launch);                                                 \
+#define STREAM_KERNELS(name, format)                                                  \
+    KERNEL(train_stream_##name, streaming_launch, BLOCK_THREADS)                      \
+    {                                                                                 \
+        if (MULTIPLY_DROPS_BITS || format == FP32 || format == FP16)                  \
+            train<format>(launch);                                                    \
+    }                                                                                 \
+    KERNEL(infer_stream_##name, streaming_launch, (1 + HALVED<format>)*BLOCK_THREADS) \
+    {                                                                                 \
+        if (MULTIPLY_DROPS_BITS || format == FP32 || format == FP16)                  \
+            infer<format>(launch);                                                    \
     }
 
 STREAM_KERNELS(fp32, FP32)
@@ -157,11 +157,10 @@ KERNEL(reduce_gradients, reduce_launch, 4 * BLOCK_THREADS)
     const bool inside = at < launch.gradients.pitch, owns = inside && thread_index() < REDUCED_QUADS;
     const parameter_slots &slots = launch.slots;
     const step now = launch.input->step;
-    parameter_quad before = {};
+    follow_last_launch();
+    parameter_quad before = {}; /* on its way together with the parts */
     if (owns)
         before = load_parameters(launch.optimizer, slots.weights + at, slots.first + at, slots.second + at);
-
-    follow_last_launch();
     const loss_scale scale = launch.scale ? *launch.scale : loss_scale{};
     float4 sum = inside ? sum_some_parts(launch, at) : quad_of(0);
     sum = sum + shuffle_quad(sum, REDUCED_QUADS);

@@ -9,7 +9,7 @@ enum {
     LINE_BYTES = 2 * SQUARE, /* one of its rows */
     SQUARE_BYTES = SQUARE * LINE_BYTES,
     STRIP_ROWS = 16,                                /* of a tile, that one warp owns */
-    STRIPS_BYTES = WARPS * STRIP_ROWS * SQUARE * 4, /* where the warps finish their sums */
+    STRIPS_BYTES = WARPS * STRIP_ROWS * SQUARE * 4, /* where the warps epilogue their sums */
     TALLEST_TILE = WARPS * STRIP_ROWS / SQUARE,     /* in squares, like the next two */
     WIDEST_TILE = 4,                                /* for warpgroups */
     NARROW_TILE = 2,                                /* for warps, and for sums in three planes */
@@ -51,33 +51,33 @@ struct packed_gather_launch {
     size_t step_bytes;
 };
 
-/* result(m, n) = the sum over k of a(m, k) b(n, k). In a backward product b lies transposed, and in a
+/* result(m, n) = the sum over k of a(m, k) b(n, k). In a backward matmul b lies transposed, and in a
  * gradient both do. All sizes are in squares. The work is cut into items: a tile of the result, for one split
  * of k. */
-struct wide_product {
+struct wide_matmul {
     struct packed a, b;
     int m, n, k;
     int tile_m, tile_n, split_k;
     int tiles_n, tiles;
-    int end; /* the item after its last, counting those of the launch's earlier products */
+    int end; /* the item after its last, counting those of the launch's earlier matmuls */
 };
 
-struct wide_products {
+struct wide_matmuls {
     bool backwards;          /* a block takes its last item first */
-    int items, rounds;       /* of all products, and the most that one block gets */
-    int stages, stage_bytes; /* of the ring in shared memory; a stage has one plane of a square of depths */
-    struct wide_product list[MAX_WIDE_JOBS];
+    int items, rounds;       /* of all matmuls, and the most that one block gets */
+    int stages, stage_bytes; /* of the ring in shared memory; a stage has one plane of one square along K */
+    struct wide_matmul list[MAX_WIDE_JOBS];
 };
 
 /* A dense layer, forward or backward. Floats have `rows` rows of `pitch`. */
 struct wide_layer_launch {
-    struct wide_products products;
+    struct wide_matmuls matmuls;
     const struct step *step;
-    struct finish finish;
+    struct epilogue epilogue;
     int rows, pitch;
     const float *biases;
     uint32_t *signs;    /* a bit for each output of a ReLU: written forward, and read backward; or NULL */
-    float *derivatives; /* likewise, or what else the gate takes; or NULL */
+    float *derivatives; /* likewise, or what else the activation backward takes; or NULL */
     float *floats;      /* the result, or NULL */
     struct packed packed;
 
@@ -98,7 +98,7 @@ struct layer_parameters {
     int splits;
 };
 
-struct learning {
+struct weight_update {
     const struct step *step;
     struct optimizer optimizer;
     struct parameter_slots slots;
@@ -107,13 +107,13 @@ struct learning {
 };
 
 struct wide_gradient_launch {
-    struct wide_products products;
-    struct learning learning;
+    struct wide_matmuls matmuls;
+    struct weight_update update;
 };
 
 /* Applies the sum of each layer's partials. */
 struct wide_update_launch {
-    struct learning learning;
+    struct weight_update update;
     int ends[MAX_WIDE_JOBS]; /* the block after each layer's last */
 };
 

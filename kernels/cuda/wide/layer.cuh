@@ -1,6 +1,6 @@
 /* What becomes of a tile of a dense layer: forward its bias, activation, dropout and perhaps its loss, and
- * backward its gate. Each of the two takes a function that multiplies, and calls it once its own first loads
- * are on their way. */
+ * backward its activation backward. Each of the two takes a function that multiplies, and calls it once its
+ * own first loads are on their way. */
 #ifndef SNN_KERNELS_CUDA_WIDE_LAYER_CUH
 #define SNN_KERNELS_CUDA_WIDE_LAYER_CUH
 
@@ -19,7 +19,7 @@ DEVICE void store_result(const wide_layer_launch &launch, const strip &of, strip
 DEVICE uint32_t &own_signs(const wide_layer_launch &launch, const strip &of)
 {
     const int64_t band = (uint32_t)of.row / STRIP_ROWS;
-    return launch.signs[(band * launch.products.list[0].n + (of.column >> 6)) * WARP + lane_index()];
+    return launch.signs[(band * launch.matmuls.list[0].n + (of.column >> 6)) * WARP + lane_index()];
 }
 
 DEVICE float relu_derivative(float x)
@@ -69,7 +69,7 @@ DEVICE void activate_strip(const wide_layer_launch &launch, const strip &of)
     const bool saves = launch.derivatives && lies_within(of, launch.rows, launch.pitch);
     NO_UNROLL
     for (int i = 0; i < STRIP_QUADS; i++) {
-        const quad_and_derivative y = apply_pointwise(launch.finish, now, of.row + quad_row(i),
+        const quad_and_derivative y = apply_pointwise(launch.epilogue, now, of.row + quad_row(i),
                                                       of.column + quad_column(), own_quad(of, i));
         own_quad(of, i) = y.value;
         if (saves)
@@ -91,10 +91,10 @@ DEVICE void scan_tile(strip_loss &loss, const wide_tile &tile, float *strips, in
 }
 
 /* A loss and a plain ReLU stay in registers. Other activations go through shared memory. */
-DEVICE void finish_forward(const wide_layer_launch &launch, strip_loss &loss, const strip &of,
-                           strip_pairs pairs)
+DEVICE void forward_epilogue(const wide_layer_launch &launch, strip_loss &loss, const strip &of,
+                             strip_pairs pairs)
 {
-    const pointwise &how = launch.finish.pointwise;
+    const pointwise &how = launch.epilogue.pointwise;
     const bool bare = how.dropout == 0 && !launch.derivatives;
     if (bare && how.activation == SNN_RELU) {
         leave_signs(launch, of, pairs);
@@ -132,28 +132,28 @@ DEVICE void forward_tile(const wide_layer_launch &launch, const wide_tile &tile,
     if (scored)
         weigh_loss(launch, loss);
     if (launch.loss == SNN_LOSS_CROSS_ENTROPY)
-        scan_tile(loss, tile, strips, launch.finish.width, sums, biases);
+        scan_tile(loss, tile, strips, launch.epilogue.width, sums, biases);
     NO_UNROLL
     for (int square = 0; square < tile.width; square++)
-        finish_forward(launch, loss, strip_of(strips, tile, square),
-                       add_biases(sums, square, of_square(biases, square)));
+        forward_epilogue(launch, loss, strip_of(strips, tile, square),
+                         add_biases(sums, square, of_square(biases, square)));
     if (scored)
         end_loss(launch, loss);
 }
 
 /* By the floats that the launch has in place of signs. */
-DEVICE void gate_pairs(const wide_layer_launch &launch, const strip &of, strip_pairs &pairs)
+DEVICE void backward_pairs(const wide_layer_launch &launch, const strip &of, strip_pairs &pairs)
 {
-    strip_pairs gates = {};
+    strip_pairs saved = {};
     each_pair_in({launch.derivatives, launch.pitch}, launch.rows, of,
-                 [&](int i, const float2 &gate) { gates.of[i] = gate; });
-    finish how = launch.finish;
+                 [&](int i, const float2 &kept) { saved.of[i] = kept; });
+    epilogue how = launch.epilogue;
     const auto pass_all = [&](enum combine combine) {
         how.combine = combine;
         UNROLL
         for (int i = 0; i < STRIP_PAIRS; i++)
-            pairs.of[i] = make_float2(gated(how, pairs.of[i].x, gates.of[i].x),
-                                      gated(how, pairs.of[i].y, gates.of[i].y));
+            pairs.of[i] = make_float2(activate_backward(how, pairs.of[i].x, saved.of[i].x),
+                                      activate_backward(how, pairs.of[i].y, saved.of[i].y));
     };
     if (how.combine == COMBINE_MULTIPLY)
         pass_all(COMBINE_MULTIPLY);
@@ -168,15 +168,15 @@ DEVICE void backward_tile(const wide_layer_launch &launch, const wide_tile &tile
     uint32_t signs[WIDTH];
     UNROLL
     for (int square = 0; square < WIDTH; square++) {
-        const bool gates = launch.signs && has_sums(tile) && square < tile.width;
-        signs[square] = gates ? own_signs(launch, strip_of(strips, tile, square)) : ~0U;
+        const bool has_signs = launch.signs && has_sums(tile) && square < tile.width;
+        signs[square] = has_signs ? own_signs(launch, strip_of(strips, tile, square)) : ~0U;
     }
     tile_sums<WIDTH> sums;
     multiply(sums, false);
     if (!has_sums(tile))
         return;
 
-    const float scale = launch.signs ? launch.finish.scale : 1;
+    const float scale = launch.signs ? launch.epilogue.scale : 1;
     NO_UNROLL
     for (int square = 0; square < tile.width; square++) {
         const strip now = strip_of(strips, tile, square);
@@ -188,7 +188,7 @@ DEVICE void backward_tile(const wide_layer_launch &launch, const wide_tile &tile
             pairs.of[i] = make_float2(open & 1U << (31 - 2 * i) ? pairs.of[i].x : 0,
                                       open & 1U << (30 - 2 * i) ? pairs.of[i].y : 0);
         if (launch.derivatives)
-            gate_pairs(launch, now, pairs);
+            backward_pairs(launch, now, pairs);
         store_result(launch, now, pairs);
     }
 }

@@ -5,7 +5,8 @@
 
 #include <float.h>
 
-#include "kernels/cuda/finish.cuh"
+#include "kernels/cuda/epilogue.cuh"
+#include "kernels/cuda/row_ops.cuh"
 #include "kernels/cuda/wide/strip.cuh"
 
 constexpr int ROW_LANES = 4;
@@ -22,7 +23,7 @@ struct strip_loss {
     row_loss rows[2];
 };
 
-/* Only starts loads, which weigh_loss() uses after the product. Without a loss, it loads nothing. */
+/* Only starts loads, which weigh_loss() uses after the matmul. Without a loss, it loads nothing. */
 DEVICE strip_loss begin_loss(const wide_layer_launch &launch, const strip &first)
 {
     const bool live = launch.loss != SNN_LOSS_AUTO && first.row < launch.rows;
@@ -33,7 +34,7 @@ DEVICE strip_loss begin_loss(const wide_layer_launch &launch, const strip &first
         own.row = first.row + (lane_index() >> 2) + 8 * i;
         const float *targets = element(launch.targets, live ? own.row : 0, 0);
         own.wanted = live ? targets[0] : 0;
-        own.weight = live ? targets[target_width(launch.loss, (uint32_t)launch.finish.width)] : 0;
+        own.weight = live ? targets[target_width(launch.loss, (uint32_t)launch.epilogue.width)] : 0;
         own.top = -FLT_MAX;
     }
     return loss;
@@ -41,13 +42,13 @@ DEVICE strip_loss begin_loss(const wide_layer_launch &launch, const strip &first
 
 DEVICE void weigh_loss(const wide_layer_launch &launch, strip_loss &loss)
 {
-    const float width = (float)launch.finish.width,
+    const float width = (float)launch.epilogue.width,
                 scale = launch.scale ? loss_factor(launch.scale, launch.step) : 1;
     UNROLL
     for (row_loss &own : loss.rows) {
         if (launch.loss != SNN_LOSS_CROSS_ENTROPY)
             own.weight /= width;
-        else if (!(own.wanted >= 0 && own.wanted < width))
+        else if (!is_class(own.wanted, launch.epilogue.width))
             own.weight = 0;
         own.factor = own.weight * scale;
     }
@@ -123,13 +124,13 @@ DEVICE_OUTLINED quad_and_derivative output_losses(snn_loss kind, float4 outputs,
 DEVICE void take_derivatives(const wide_layer_launch &launch, strip_loss &loss, const strip &of,
                              strip_pairs &pairs)
 {
-    const int width = launch.finish.width;
+    const int width = launch.epilogue.width;
     if (launch.loss == SNN_LOSS_CROSS_ENTROPY) {
         each_loss_quad(loss, of, pairs, width, [&](const row_loss &own, float4 &quad, int first) {
             const float inverse = 1 / own.sum;
             quad = map_units(quad, first, [&](float logit, int unit) {
                 const float derivative =
-                    expf(logit - own.top) * inverse - (unit == (int)own.wanted ? 1.0F : 0.0F);
+                    cross_entropy_derivative(expf(logit - own.top) * inverse, unit == (int)own.wanted);
                 return unit < width ? own.factor * derivative : 0;
             });
         });
@@ -151,7 +152,7 @@ DEVICE void end_loss(const wide_layer_launch &launch, const strip_loss &loss)
     for (const row_loss &own : loss.rows) {
         const float terms = row_sum(own.sum, ROW_LANES);
         const float value =
-            launch.loss == SNN_LOSS_CROSS_ENTROPY ? logf(own.sum) + (own.top - own.right) : terms;
+            launch.loss == SNN_LOSS_CROSS_ENTROPY ? cross_entropy({own.top, own.sum}, own.right) : terms;
         if (own.row < launch.rows && lane_index() % ROW_LANES == 0)
             launch.scores[own.row] = {own.weight == 0 ? 0 : own.weight * value, 0};
     }

@@ -2,15 +2,15 @@
  * and run ahead into the block's next tile. Two more each multiply one square of the tile's height, straight
  * from the ring.
  *
- *     shared memory: | stages | strips | an mbarrier for each stage's bytes | one for the warps done with it
- * | */
+ * Shared memory has the stages, the strips, and two mbarriers for each stage: one counts its bytes, and one
+ * the warps that are done with it. */
 #ifndef SNN_KERNELS_CUDA_WIDE_RING_CUH
 #define SNN_KERNELS_CUDA_WIDE_RING_CUH
 
 #include "kernels/cuda/hopper.cuh"
 #include "kernels/cuda/wide/tiles.cuh"
 
-/* Of the 168 that each thread starts with. The loaders of gradients have several products to mind. */
+/* Of the 168 that each thread starts with. The loaders of gradients have several matmuls to mind. */
 template <direction DIRECTION> constexpr int LOADER_REGISTERS = DIRECTION == GRADIENT ? 56 : 40;
 template <direction DIRECTION>
 constexpr int MULTIPLIER_REGISTERS = (3 * 168 - LOADER_REGISTERS<DIRECTION>) / 2;
@@ -52,11 +52,11 @@ DEVICE void release_stage(const ring &r, int stage)
 }
 
 /* Fills every LOADERS-th stage of a tile from `first` on, and returns the loader's first of the next tile. */
-DEVICE int load_tile(ring &r, const tile_source &from, int depth, int first)
+DEVICE int load_tile(ring &r, const tile_source &from, int k_size, int first)
 {
     int turn = first;
     NO_UNROLL
-    for (; turn < depth * from.planes; turn += LOADERS) {
+    for (; turn < k_size * from.planes; turn += LOADERS) {
         const int slice = from.planes == EXACT_PLANES ? turn / EXACT_PLANES : turn >> (from.planes - 1);
         const int stage = await_stage(r, r.emptied, r.round - 1, LOADERS);
         mbarrier_expect(r.filled + stage, (from.height + from.width) * SQUARE_BYTES);
@@ -65,7 +65,7 @@ DEVICE int load_tile(ring &r, const tile_source &from, int depth, int first)
                 copy_bulk(r.start + stage * r.stage_bytes + offset, square, SQUARE_BYTES, r.filled + stage);
             });
     }
-    return turn - depth * from.planes;
+    return turn - k_size * from.planes;
 }
 
 /* What a warpgroup has to know of a tile to multiply it. */
@@ -79,13 +79,13 @@ DEVICE void start_pass(float *sums, const char *a, const char *b)
 {
     constexpr bool A_ACROSS = DIRECTION == GRADIENT, B_ACROSS = DIRECTION != FORWARD;
     const uint64_t first_a = factor_at(a), first_b = factor_at(b);
-    products_begin();
+    matmuls_begin();
     UNROLL
     for (int k = 0; k < SQUARE; k += 16)
-        start_product<FORMAT, WIDTH * SQUARE, A_ACROSS, B_ACROSS>(
+        start_matmul<FORMAT, WIDTH * SQUARE, A_ACROSS, B_ACROSS>(
             sums, first_a + k * (A_ACROSS ? LINE_BYTES : 2) / 16,
             first_b + k * (B_ACROSS ? LINE_BYTES : 2) / 16);
-    products_commit();
+    matmuls_commit();
 }
 
 /* Adds the next slices to `sums`. A stage is released once the pass after its last has been started, so that
@@ -105,7 +105,7 @@ DEVICE void add_slices(ring &r, const ring_job &job, int slices, float *sums, fl
             for (int j = 0; j <= i; j++) {
                 start_pass<DIRECTION, FORMAT, WIDTH>(sums, at(i) + job.a_offset, at(j) + job.b_offset);
                 if (i == 0 || (i == PLANES - 1 && j > 0)) {
-                    products_wait<1>();
+                    matmuls_wait<1>();
                     release_stage(r, i == 0 ? spent : stages[max(j - 1, 0)]);
                 }
             }
@@ -114,12 +114,12 @@ DEVICE void add_slices(ring &r, const ring_job &job, int slices, float *sums, fl
         }
         spent = stages[PLANES - 1];
     }
-    products_wait<0>();
+    matmuls_wait<0>();
     pin_sums<WIDTH * SQUARE_SUMS>(sums);
     release_stage(r, spent);
 }
 
-/* Tensor cores round toward zero as they add, and over a long depth that costs float32 its last ten bits. So
+/* Tensor cores round toward zero as they add, and over a long K that costs float32 its last ten bits. So
  * with three planes, each slice is summed on its own, and added with rounding to the nearest. */
 template <direction DIRECTION, int WIDTH>
 DEVICE void add_exactly(ring &r, const ring_job &job, int slices, tile_sums<WIDEST_TILE> &sums)
@@ -145,17 +145,17 @@ DEVICE void add_tile(ring &r, const ring_job &job, const packed &format, const w
     }
     sums = {};
     if (format.fp16)
-        add_slices<DIRECTION, FP16, 1, WIDTH>(r, job, tile.depth, sums.of, sums.units);
+        add_slices<DIRECTION, FP16, 1, WIDTH>(r, job, tile.k_size, sums.of, sums.units);
     else if (format.planes == 1)
-        add_slices<DIRECTION, BF16, 1, WIDTH>(r, job, tile.depth, sums.of, sums.units);
+        add_slices<DIRECTION, BF16, 1, WIDTH>(r, job, tile.k_size, sums.of, sums.units);
     else if (WIDTH > NARROW_TILE || format.planes == 2)
-        add_slices<DIRECTION, BF16, 2, WIDTH>(r, job, tile.depth, sums.of, sums.units);
+        add_slices<DIRECTION, BF16, 2, WIDTH>(r, job, tile.k_size, sums.of, sums.units);
     else if constexpr (WIDTH <= NARROW_TILE)
-        add_exactly<DIRECTION, WIDTH>(r, job, tile.depth, sums);
+        add_exactly<DIRECTION, WIDTH>(r, job, tile.k_size, sums);
 }
 
 template <direction DIRECTION>
-DEVICE void multiply_from_ring(ring &r, const wide_product &p, const wide_tile &tile, bool with_units,
+DEVICE void multiply_from_ring(ring &r, const wide_matmul &p, const wide_tile &tile, bool with_units,
                                tile_sums<WIDEST_TILE> &sums)
 {
     const ring_job job = {own_square(tile) * SQUARE_BYTES, tile.height * SQUARE_BYTES, with_units};
@@ -163,7 +163,7 @@ DEVICE void multiply_from_ring(ring &r, const wide_product &p, const wide_tile &
         return add_tile<DIRECTION>(r, job, p.a, tile, sums);
     sums = {};
     NO_UNROLL
-    for (int i = 0; i < tile.depth * p.a.planes; i++) {
+    for (int i = 0; i < tile.k_size * p.a.planes; i++) {
         const int stage = await_filled(r);
         if (DIRECTION == GRADIENT && with_units)
             add_units(sums.units, r.start + stage * r.stage_bytes, p.a.fp16);
@@ -171,12 +171,12 @@ DEVICE void multiply_from_ring(ring &r, const wide_product &p, const wide_tile &
     }
 }
 
-/* Calls finish(tile, strips, multiply) in the warps that multiply, for each of the block's tiles. */
-template <direction DIRECTION, class F> DEVICE void run_ring(const wide_products &products, F finish)
+/* Calls epilogue(tile, strips, multiply) in the warps that multiply, for each of the block's tiles. */
+template <direction DIRECTION, class F> DEVICE void run_ring(const wide_matmuls &matmuls, F epilogue)
 {
-    char *start = aligned_shared_memory(), *strips = start + products.stages * products.stage_bytes;
+    char *start = aligned_shared_memory(), *strips = start + matmuls.stages * matmuls.stage_bytes;
     uint64_t *mbarriers = reinterpret_cast<uint64_t *>(strips + STRIPS_BYTES);
-    ring r = {start, mbarriers, mbarriers + MOST_STAGES, products.stages, products.stage_bytes, 0, 0};
+    ring r = {start, mbarriers, mbarriers + MOST_STAGES, matmuls.stages, matmuls.stage_bytes, 0, 0};
     if (thread_index() < r.stages) {
         mbarrier_init(r.filled + thread_index());
         mbarrier_init(r.emptied + thread_index(), WARPS);
@@ -188,16 +188,16 @@ template <direction DIRECTION, class F> DEVICE void run_ring(const wide_products
         lower_registers<LOADER_REGISTERS<DIRECTION>>();
         int first = r.stage = uniform_warp_index() - WARPS;
         if (is_elected())
-            each_tile<DIRECTION>(products, [&](const wide_tile &tile) {
-                first = load_tile(r, source_of<DIRECTION>(products.list[tile.job], tile), tile.depth, first);
+            each_tile<DIRECTION>(matmuls, [&](const wide_tile &tile) {
+                first = load_tile(r, source_of<DIRECTION>(matmuls.list[tile.job], tile), tile.k_size, first);
             });
     } else {
         raise_registers<MULTIPLIER_REGISTERS<DIRECTION>>();
-        each_tile<DIRECTION>(products, [&](const wide_tile &tile) {
-            finish(tile, reinterpret_cast<float *>(strips),
-                   [&](tile_sums<WIDEST_TILE> &sums, bool with_units) {
-                       multiply_from_ring<DIRECTION>(r, products.list[tile.job], tile, with_units, sums);
-                   });
+        each_tile<DIRECTION>(matmuls, [&](const wide_tile &tile) {
+            epilogue(tile, reinterpret_cast<float *>(strips),
+                     [&](tile_sums<WIDEST_TILE> &sums, bool with_units) {
+                         multiply_from_ring<DIRECTION>(r, matmuls.list[tile.job], tile, with_units, sums);
+                     });
         });
     }
 }

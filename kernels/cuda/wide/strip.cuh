@@ -1,4 +1,4 @@
-/* A warp finishes its sums a strip at a time: 16 rows of one square, so that one short loop serves tiles of
+/* A warp runs its epilogue a strip at a time: 16 rows of one square, so that one short loop serves tiles of
  * every width. A lane has a strip either as pairs, the way that it comes from the tensor cores, or as quads,
  * after a pass through shared memory. */
 #ifndef SNN_KERNELS_CUDA_WIDE_STRIP_CUH

@@ -1,7 +1,7 @@
-/* Deals the tiles of a launch's products out to its blocks, and says what a tile needs in shared memory.
+/* Deals the tiles of a launch's matmuls out to its blocks, and says what a tile needs in shared memory.
  *
- * A tile is up to two squares tall. Warp w owns the 16 rows from 16 w, and keeps their sums in registers. The
- * depth goes by in slices of one square, and a slice in a stage for each plane:
+ * A tile is up to two squares tall. Warp w owns the 16 rows from 16 w, and keeps their sums in registers. K
+ * goes by in slices of one square, and a slice in a stage for each plane:
  *
  *     stage i: | plane (planes - 1 - i) of a's squares | plane i of b's squares |
  *
@@ -21,16 +21,16 @@ constexpr int SQUARE_SUMS = STRIP_ROWS * SQUARE / WARP;
 struct wide_tile {
     int job, split;
     int m, n, k;
-    int height, width, depth;
+    int height, width, k_size;
 };
 
-template <direction DIRECTION> DEVICE wide_tile tile_of(const wide_products &products, int item)
+template <direction DIRECTION> DEVICE wide_tile tile_of(const wide_matmuls &matmuls, int item)
 {
     int job = 0;
-    while (DIRECTION == GRADIENT && item >= products.list[job].end)
+    while (DIRECTION == GRADIENT && item >= matmuls.list[job].end)
         job++;
-    const wide_product &p = products.list[job];
-    const uint32_t own = (uint32_t)(item - (job ? products.list[job - 1].end : 0));
+    const wide_matmul &p = matmuls.list[job];
+    const uint32_t own = (uint32_t)(item - (job ? matmuls.list[job - 1].end : 0));
     const int split = DIRECTION == GRADIENT ? (int)(own / (uint32_t)p.tiles) : 0;
     const int tile = (int)own - split * p.tiles, down = (int)((uint32_t)tile / (uint32_t)p.tiles_n);
     const int m = down * p.tile_m, n = (tile - down * p.tiles_n) * p.tile_n, k = split * p.split_k;
@@ -39,22 +39,22 @@ template <direction DIRECTION> DEVICE wide_tile tile_of(const wide_products &pro
 
 /* A layer's rounds of items each start one block further on, so that no block gets all the narrow tiles at an
  * edge. */
-template <direction DIRECTION, class F> DEVICE void each_tile(const wide_products &products, F visit)
+template <direction DIRECTION, class F> DEVICE void each_tile(const wide_matmuls &matmuls, F visit)
 {
-    const int blocks = block_count(), rounds = products.rounds;
+    const int blocks = block_count(), rounds = matmuls.rounds;
     NO_UNROLL
     for (int turn = 0; turn < rounds; turn++) {
-        const int round = products.backwards ? rounds - 1 - turn : turn;
+        const int round = matmuls.backwards ? rounds - 1 - turn : turn;
         const int place = DIRECTION != GRADIENT && round ? (block_index() + round) % blocks : block_index();
-        if (round * blocks + place >= products.items)
+        if (round * blocks + place >= matmuls.items)
             continue;
-        const wide_tile tile = tile_of<DIRECTION>(products, round * blocks + place);
+        const wide_tile tile = tile_of<DIRECTION>(matmuls, round * blocks + place);
         follow_last_launch();
         visit(tile);
     }
 }
 
-/* Where the squares of a tile's factor lie: the first, and the bytes to the next index and the next depth. */
+/* Where the squares of a tile's factor lie: the first, and the bytes to the next index and the next k. */
 struct factor_source {
     const char *first;
     size_t next, deeper;
@@ -72,7 +72,7 @@ struct tile_source {
     int planes, height, width;
 };
 
-template <direction DIRECTION> DEVICE tile_source source_of(const wide_product &p, const wide_tile &tile)
+template <direction DIRECTION> DEVICE tile_source source_of(const wide_matmul &p, const wide_tile &tile)
 {
     return {source_of<DIRECTION == GRADIENT>(p.a, tile.m, tile.k),
             source_of<DIRECTION != FORWARD>(p.b, tile.n, tile.k), p.a.planes, tile.height, tile.width};
@@ -108,7 +108,7 @@ DEVICE bool has_sums(const wide_tile &tile)
 /* A warp's share of a tile. */
 template <int WIDTH> struct tile_sums {
     float of[WIDTH * SQUARE_SUMS];
-    float4 units[2]; /* in a gradient, of a alone: the biases' gradient for 8 units, over every 16th depth */
+    float4 units[2]; /* in a gradient, of a alone: the biases' gradient for 8 units, over every 16th k */
 };
 
 /* Adds a plane of the square that has the warp's units. Lanes 0 to 15 have the first 8 units. */

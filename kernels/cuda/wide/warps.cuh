@@ -5,16 +5,16 @@
 
 #include "kernels/cuda/wide/tiles.cuh"
 
-DEVICE char *stage_at(const wide_products &products, int planes, int slice, int plane)
+DEVICE char *stage_at(const wide_matmuls &matmuls, int planes, int slice, int plane)
 {
-    return reinterpret_cast<char *>(shared_memory()) + (slice % 2 * planes + plane) * products.stage_bytes;
+    return reinterpret_cast<char *>(shared_memory()) + (slice % 2 * planes + plane) * matmuls.stage_bytes;
 }
 
-DEVICE void start_slice(const wide_products &products, const tile_source &source, int slice)
+DEVICE void start_slice(const wide_matmuls &matmuls, const tile_source &source, int slice)
 {
     NO_UNROLL
     for (int plane = 0; plane < source.planes; plane++) {
-        char *stage = stage_at(products, source.planes, slice, plane);
+        char *stage = stage_at(matmuls, source.planes, slice, plane);
         each_square<NARROW_TILE>(source, slice, plane, [&](int offset, const char *from) {
             UNROLL
             for (int first = 0; first < SQUARE_BYTES; first += 16 * BLOCK_THREADS)
@@ -25,8 +25,8 @@ DEVICE void start_slice(const wide_products &products, const tile_source &source
     copies_commit();
 }
 
-/* 16 indices by 16 depths of a square. Bit 0 of a word's number picks the later indices, and bit 1 the later
- * depths. */
+/* 16 indices by 16 of K of a square. Bit 0 of a word's number picks the later indices, and bit 1 the later k.
+ */
 template <bool ACROSS> DEVICE void load_factor(uint32_t (&words)[4], const char *square, int index, int k)
 {
     const int line = low_bits(lane_index(), 3);
@@ -55,18 +55,18 @@ DEVICE void add_pass(float (&sums)[NARROW_TILE * SQUARE / 8][4], const char *a, 
 
 /* The slice is summed on its own, since tensor cores round toward zero as they add. */
 template <direction DIRECTION, number_format FORMAT>
-DEVICE void add_slice(const wide_products &products, const wide_tile &tile, int slice,
+DEVICE void add_slice(const wide_matmuls &matmuls, const wide_tile &tile, int slice,
                       tile_sums<NARROW_TILE> &sums)
 {
-    const int planes = FORMAT == FP16 ? 1 : products.list[0].a.planes;
+    const int planes = FORMAT == FP16 ? 1 : matmuls.list[0].a.planes;
     float part[NARROW_TILE * SQUARE / 8][4] = {};
     NO_UNROLL
     for (int i = 0; i < planes; i++) {
-        const char *a = stage_at(products, planes, slice, i) + (warp_index() >> 2) * SQUARE_BYTES;
+        const char *a = stage_at(matmuls, planes, slice, i) + (warp_index() >> 2) * SQUARE_BYTES;
         NO_UNROLL
         for (int j = 0; j <= i; j++)
             add_pass<DIRECTION, FORMAT>(
-                part, a, stage_at(products, planes, slice, j) + tile.height * SQUARE_BYTES, tile.width);
+                part, a, stage_at(matmuls, planes, slice, j) + tile.height * SQUARE_BYTES, tile.width);
     }
     UNROLL
     for (int i = 0; i < NARROW_TILE * SQUARE_SUMS; i++)
@@ -74,37 +74,37 @@ DEVICE void add_slice(const wide_products &products, const wide_tile &tile, int 
 }
 
 template <direction DIRECTION>
-DEVICE void multiply_by_warps(const wide_products &products, const wide_tile &tile, bool with_units,
+DEVICE void multiply_by_warps(const wide_matmuls &matmuls, const wide_tile &tile, bool with_units,
                               tile_sums<NARROW_TILE> &sums)
 {
-    const tile_source source = source_of<DIRECTION>(products.list[tile.job], tile);
-    const bool takes_part = has_sums(tile), fp16 = products.list[0].a.fp16;
+    const tile_source source = source_of<DIRECTION>(matmuls.list[tile.job], tile);
+    const bool takes_part = has_sums(tile), fp16 = matmuls.list[0].a.fp16;
     sums = {};
     sync_block();
-    start_slice(products, source, 0);
+    start_slice(matmuls, source, 0);
     NO_UNROLL
-    for (int slice = 0; slice < tile.depth; slice++) {
+    for (int slice = 0; slice < tile.k_size; slice++) {
         copies_wait<0>();
         sync_block();
-        if (slice + 1 < tile.depth)
-            start_slice(products, source, slice + 1);
+        if (slice + 1 < tile.k_size)
+            start_slice(matmuls, source, slice + 1);
         if (takes_part && fp16)
-            add_slice<DIRECTION, FP16>(products, tile, slice, sums);
+            add_slice<DIRECTION, FP16>(matmuls, tile, slice, sums);
         else if (takes_part)
-            add_slice<DIRECTION, BF16>(products, tile, slice, sums);
+            add_slice<DIRECTION, BF16>(matmuls, tile, slice, sums);
         for (int i = 0; DIRECTION == GRADIENT && with_units && i < source.planes; i++)
             add_units(sums.units,
-                      stage_at(products, source.planes, slice, i) + own_square(tile) * SQUARE_BYTES, fp16);
+                      stage_at(matmuls, source.planes, slice, i) + own_square(tile) * SQUARE_BYTES, fp16);
     }
     sync_block();
 }
 
-/* Calls finish(tile, strips, multiply) for each of the block's tiles. */
-template <direction DIRECTION, class F> DEVICE void run_warps(const wide_products &products, F finish)
+/* Calls epilogue(tile, strips, multiply) for each of the block's tiles. */
+template <direction DIRECTION, class F> DEVICE void run_warps(const wide_matmuls &matmuls, F epilogue)
 {
-    each_tile<DIRECTION>(products, [&](const wide_tile &tile) {
-        finish(tile, shared_memory(), [&](tile_sums<NARROW_TILE> &sums, bool with_units) {
-            multiply_by_warps<DIRECTION>(products, tile, with_units, sums);
+    each_tile<DIRECTION>(matmuls, [&](const wide_tile &tile) {
+        epilogue(tile, shared_memory(), [&](tile_sums<NARROW_TILE> &sums, bool with_units) {
+            multiply_by_warps<DIRECTION>(matmuls, tile, with_units, sums);
         });
     });
 }

@@ -1,9 +1,9 @@
-/* The kernels of the wide strategy that run on every chip. In a product, a block owns one tile of the result
+/* The kernels of the wide strategy that run on every chip. In a matmul, a block owns one tile of the result
  * and a warp 16 of its rows (tiles.cuh). Both factors lie packed in device memory, and pass through two
  * buffers of shared memory (warps.cuh). */
 #include "kernels/cuda/batches.cuh"
 #include "kernels/cuda/wide/layer.cuh"
-#include "kernels/cuda/wide/learn.cuh"
+#include "kernels/cuda/wide/update.cuh"
 #include "kernels/cuda/wide/warps.cuh"
 
 /* The bound leaves registers for four blocks to a multiprocessor, which it takes to keep memory busy. */
@@ -28,21 +28,21 @@ KERNEL(update_from_partials, wide_update_launch, BLOCK_THREADS)
 
 KERNEL(forward_by_warps, wide_layer_launch, BLOCK_THREADS)
 {
-    run_warps<FORWARD>(launch.products, [&](const wide_tile &tile, float *strips, auto multiply) {
+    run_warps<FORWARD>(launch.matmuls, [&](const wide_tile &tile, float *strips, auto multiply) {
         forward_tile<NARROW_TILE>(launch, tile, strips, multiply);
     });
 }
 
 KERNEL(backward_by_warps, wide_layer_launch, BLOCK_THREADS)
 {
-    run_warps<BACKWARD>(launch.products, [&](const wide_tile &tile, float *strips, auto multiply) {
+    run_warps<BACKWARD>(launch.matmuls, [&](const wide_tile &tile, float *strips, auto multiply) {
         backward_tile<NARROW_TILE>(launch, tile, strips, multiply);
     });
 }
 
 KERNEL(gradient_by_warps, wide_gradient_launch, BLOCK_THREADS)
 {
-    run_warps<GRADIENT>(launch.products, [&](const wide_tile &tile, float *strips, auto multiply) {
-        gradient_tile<NARROW_TILE>(launch.learning, tile, strips, multiply);
+    run_warps<GRADIENT>(launch.matmuls, [&](const wide_tile &tile, float *strips, auto multiply) {
+        gradient_tile<NARROW_TILE>(launch.update, tile, strips, multiply);
     });
 }

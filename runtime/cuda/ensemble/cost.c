@@ -1,4 +1,4 @@
-/* What a team's work takes, in cycles, and so how a product is best cut into jobs. Fitted on an H100 whose
+/* What a team's work takes, in cycles, and so how a matmul is best cut into jobs. Fitted on an H100 whose
  * multiprocessors were all at work. */
 #include <math.h>
 
@@ -14,7 +14,7 @@ enum {
     AHEAD = 96,            /* floats of each row of weights that are asked for before their turn */
 };
 
-/* Cycles for which a job keeps its scheduler busy: for each 16 depths, and to start and to end. */
+/* Cycles for which a job keeps its scheduler busy: for each 16 of K, and to start and to end. */
 struct job_cost {
     int slab, ends;
 };
@@ -34,9 +34,9 @@ static double first_share(int end, size_t takers)
 
 /* Each round of large jobs is bound by its busiest scheduler, or with few warps by their waits. Small jobs
  * load early, and wait less. */
-static double product_cycles(const struct task *task)
+static double matmul_cycles(const struct task *task)
 {
-    const bool far = is_far(task->in) || is_far(task->kind == TASK_LEARN ? task->saved : task->weights);
+    const bool far = is_far(task->in) || is_far(task->kind == TASK_UPDATE ? task->saved : task->weights);
     const double slabs = (double)task->k / GRAIN, wait = far ? FAR_CYCLES : NEAR_CYCLES;
     const double large = slabs * LARGE.slab + LARGE.ends, small = slabs * SMALL.slab + SMALL.ends;
     const int larges = task->grids[0].end, all = task->grids[2].end;
@@ -54,7 +54,7 @@ static struct job_grid grid_of(const struct task *task, int first, int side, int
                                int right)
 {
     const int down = (bottom - top) / side, along = (right - left) / side;
-    const int run = task->kind == TASK_LEARN ? along : down;
+    const int run = task->kind == TASK_UPDATE ? along : down;
     return (struct job_grid){top, left, first + down * along, divisor_of(run ? run : 1)};
 }
 
@@ -67,20 +67,20 @@ static void cut_at(struct task *task, int right)
 }
 
 /* Large jobs are the more efficient, but the last few columns may be better spread over all warps. */
-void snni_cut_into_jobs(struct task *product)
+void snni_cut_into_jobs(struct task *matmul)
 {
-    const int widest = product->n - product->n % (2 * GRAIN);
+    const int widest = matmul->n - matmul->n % (2 * GRAIN);
     int best = widest;
     double least = INFINITY;
     for (int right = widest; right >= 0 && widest - right < 2 * GRAIN * TEAM_WARPS; right -= 2 * GRAIN) {
-        cut_at(product, right);
-        if (product_cycles(product) < least) {
-            least = product_cycles(product);
+        cut_at(matmul, right);
+        if (matmul_cycles(matmul) < least) {
+            least = matmul_cycles(matmul);
             best = right;
         }
     }
-    cut_at(product, best);
-    product->ahead = is_far(product->weights) ? AHEAD : 0;
+    cut_at(matmul, best);
+    matmul->ahead = is_far(matmul->weights) ? AHEAD : 0;
 }
 
 static double task_cycles(const struct task *task)
@@ -91,18 +91,18 @@ static double task_cycles(const struct task *task)
         return -TASK_CYCLES;
     case TASK_GATHER:
         return 5 * FAR_CYCLES + elements / 2;
-    case TASK_FINISH:
+    case TASK_EPILOGUE:
         return (task->k > 1 ? MEETING_CYCLES + elements * (task->k + 2) / 8 : elements / 4) +
                (task->saved.pitch ? elements / 2 : 0);
     case TASK_LOSS:
-        return first_share(task->m, TEAM_THREADS / 2) * (700 + 200.0 * task->finish.width);
-    case TASK_LEARN:
-        return product_cycles(task) + 2 * FAR_CYCLES + elements / 4;
+        return first_share(task->m, TEAM_THREADS / 2) * (700 + 200.0 * task->epilogue.width);
+    case TASK_UPDATE:
+        return matmul_cycles(task) + 2 * FAR_CYCLES + elements / 4;
     case TASK_FORWARD:
     case TASK_BACK:
         break;
     }
-    return product_cycles(task);
+    return matmul_cycles(task);
 }
 
 double snni_task_us(const struct task *task)

@@ -98,7 +98,7 @@ static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdic
     if (isinf(step) || isinf(snni_stage_program(plan, &plan->infer)))
         return decline(verdict, "the network or the batch is too large for a few multiprocessors");
     plan->scratch[ORDER].bytes = (size_t)TEAM_WINDOW * (size_t)team_rows(plan) * sizeof(uint32_t);
-    plan->scratch[LAP_CYCLES].bytes = plan->train.stage_count * sizeof(uint32_t);
+    plan->scratch[CYCLE_COUNTERS].bytes = plan->train.stage_count * sizeof(uint32_t);
 
     const size_t models = larger(plan->request.models, 1);
     const size_t waves = divide_up(models, teams_at_once(&plan->device.gpu, variant));

@@ -9,7 +9,7 @@ enum ensemble_scratch {
     TEAM_MEMORY = GPU_OWN_SCRATCH, /* the matrices that do not fit shared memory, and the parts of sums */
     TASKS,                         /* [block of the team][task_count] */
     ORDER,                         /* the example in each row of a window */
-    LAP_CYCLES,                    /* by stage */
+    CYCLE_COUNTERS,                /* by stage */
 };
 
 /* The blocks that train one member. */
@@ -69,7 +69,7 @@ void snni_list_tasks(const struct team *team, const struct site *site, int rank,
 /* cost.c */
 double snni_task_us(const struct task *task);
 double snni_slim_us(const struct plan *plan);
-void snni_cut_into_jobs(struct task *product);
+void snni_cut_into_jobs(struct task *matmul);
 
 /* slim.c: sets the plan's team and stages, if its network is slim and fits so many blocks. */
 bool snni_schedule_slim(struct plan *plan, uint32_t blocks);
@@ -101,7 +101,7 @@ struct ensemble_member snni_ensemble_member(const struct site *site);
 /* launcher.c */
 struct ensemble_launcher {
     struct ensemble_member member; /* which the kernel reads in place */
-    uint32_t laps[MAX_OPS];
+    uint32_t counters[MAX_OPS];
 };
 
 snn_status snni_prepare_member(struct cuda_backend *cuda);

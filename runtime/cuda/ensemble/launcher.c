@@ -151,21 +151,21 @@ snn_status snni_profile_member(struct cuda_backend *cuda, const struct chunk *ch
 {
     const struct site site = site_of(cuda, &cuda->plan->train);
     const uint32_t stages = site.program->stage_count;
-    uint32_t *laps = ((struct ensemble_launcher *)cuda->launcher)->laps;
-    TRY(snni_cuda_clear(cuda, LAP_CYCLES));
-    member_of(cuda)->laps = site_scratch(&site, LAP_CYCLES, 0);
+    uint32_t *counters = ((struct ensemble_launcher *)cuda->launcher)->counters;
+    TRY(snni_cuda_clear(cuda, CYCLE_COUNTERS));
+    member_of(cuda)->counters = site_scratch(&site, CYCLE_COUNTERS, 0);
     const double began = snni_os_seconds();
     const snn_status status = snni_train_members(chunk, 1);
     const double step = 1e6 * (snni_os_seconds() - began) / (double)chunk->count;
-    member_of(cuda)->laps = NULL;
+    member_of(cuda)->counters = NULL;
     TRY(status);
-    TRY(snni_cuda_fetch(cuda, LAP_CYCLES, laps));
+    TRY(snni_cuda_fetch(cuda, CYCLE_COUNTERS, counters));
     TRY(snni_gpu_wait(&cuda->gpu));
 
     double cycles = 1;
     for (uint32_t i = 0; i < stages; i++)
-        cycles += laps[i];
+        cycles += counters[i];
     for (uint32_t i = 0; i < stages; i++)
-        microseconds[i] = step * laps[i] / cycles;
+        microseconds[i] = step * counters[i] / cycles;
     return SNN_OK;
 }

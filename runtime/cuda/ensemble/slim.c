@@ -28,11 +28,11 @@ bool snni_schedule_slim(struct plan *plan, uint32_t blocks)
 {
     static const enum cuda_kernel kernels[2][2] = {{KERNEL_train_slim_32x1, KERNEL_train_slim_32x4},
                                                    {KERNEL_train_slim_64x1, KERNEL_train_slim_64x4}};
-    static const uint16_t stages[SLIM_LAPS][2] = {[SLIM_SHUFFLE] = {GATHER, 1},
-                                                  [SLIM_FORWARD] = {HIDDEN, 2},
-                                                  [SLIM_LOSS] = {LOSS, 1},
-                                                  [SLIM_BACK] = {BACK, 3},
-                                                  [SLIM_STORE] = {GATHER, 1}};
+    static const uint16_t stages[SLIM_COUNTERS][2] = {[SLIM_SHUFFLE] = {GATHER, 1},
+                                                      [SLIM_FORWARD] = {HIDDEN, 2},
+                                                      [SLIM_LOSS] = {LOSS, 1},
+                                                      [SLIM_BACK] = {BACK, 3},
+                                                      [SLIM_STORE] = {GATHER, 1}};
     if (!is_slim(plan) || plan->layers[1].fan_out > blocks * SLIM_WARPS * GRAIN)
         return false;
     const uint32_t bytes = (uint32_t)lay_out(plan, &(struct slim_network){0}) * sizeof(float);
@@ -41,9 +41,9 @@ bool snni_schedule_slim(struct plan *plan, uint32_t blocks)
 
     const enum cuda_kernel kernel = kernels[slim_inputs(plan) > WARP][slim_outputs(plan) > 1];
     *team_of(plan) = (struct team_plan){blocks, kernel, .shared_bytes = bytes};
-    for (size_t lap = 0; lap < SLIM_LAPS; lap++)
+    for (size_t counter = 0; counter < SLIM_COUNTERS; counter++)
         plan->train.stages[plan->train.stage_count++] =
-            (struct stage){stages[lap][0], stages[lap][1], .kernel = (uint16_t)kernel};
+            (struct stage){stages[counter][0], stages[counter][1], .kernel = (uint16_t)kernel};
     return true;
 }
 
@@ -51,7 +51,7 @@ struct slim_network snni_slim_network(const struct plan *plan)
 {
     struct slim_network net = {.hidden = stored_layer(&plan->layers[1]),
                                .output = stored_layer(&plan->layers[2]),
-                               .activation = snni_gpu_finish(&plan->train, &plan->train.ops[HIDDEN]),
+                               .activation = snni_gpu_epilogue(&plan->train, &plan->train.ops[HIDDEN]),
                                .inputs = (int)plan->layers[1].fan_in,
                                .outputs = (int)plan->layers[2].fan_out};
     lay_out(plan, &net);

@@ -1,5 +1,5 @@
-/* Turns a training program into the tasks of one block of a team. A layer learns as soon as the gradient has
- * gone back through it, so that its input can then be overwritten. */
+/* Turns a training program into the tasks of one block of a team. A layer is updated as soon as the gradient
+ * has gone back through it, so that its input can then be overwritten. */
 #include "runtime/cuda/ensemble/ensemble.h"
 
 struct lister {
@@ -65,7 +65,7 @@ static void emit_by_quads(const struct lister *l, struct task task)
     l->take(l->user, &task);
 }
 
-static void emit_product(const struct lister *l, struct task task)
+static void emit_matmul(const struct lister *l, struct task task)
 {
     snni_cut_into_jobs(&task);
     l->take(l->user, &task);
@@ -103,7 +103,7 @@ static struct task task_for(const struct lister *l, const struct op *op, enum ta
                          .n = columns.count,
                          .k = 1,
                          .first_column = columns.first,
-                         .finish = snni_gpu_finish(program, op),
+                         .epilogue = snni_gpu_epilogue(program, op),
                          .op = (int)(op - program->ops)};
 }
 
@@ -118,18 +118,19 @@ static void list_with_targets(const struct lister *l, const struct op *op)
     l->take(l->user, &task);
 }
 
-/* Has `product` make a bare part of the result, and `finish` sum the parts. */
-static void reduce(const struct lister *l, const struct op *op, struct task *product, struct task *finish)
+/* Has `matmul` make a bare part of the result, and `epilogue` sum the parts. */
+static void reduce(const struct lister *l, const struct op *op, struct task *matmul, struct task *epilogue)
 {
     const struct team *team = l->team;
     const struct placement *parts = &team->parts[op->out];
-    product->out = region_at(l, parts, l->rank);
-    product->other = (struct region){0};
-    product->finish = (struct finish){0};
-    finish->in = region_at(l, parts, 0);
-    finish->k = team->blocks;
-    finish->part_floats = (int)parts->floats;
-    product->odd_offset = finish->odd_offset = team->reductions == 1 ? team->blocks * finish->part_floats : 0;
+    matmul->out = region_at(l, parts, l->rank);
+    matmul->other = (struct region){0};
+    matmul->epilogue = (struct epilogue){0};
+    epilogue->in = region_at(l, parts, 0);
+    epilogue->k = team->blocks;
+    epilogue->part_floats = (int)parts->floats;
+    matmul->odd_offset = epilogue->odd_offset =
+        team->reductions == 1 ? team->blocks * epilogue->part_floats : 0;
 }
 
 static void list_forward(const struct lister *l, const struct op *op)
@@ -138,49 +139,49 @@ static void list_forward(const struct lister *l, const struct op *op)
     const bool reduced = is_reduced(l->team, op);
     const bool bare = is_linear(op) && op->saved == NONE;
     const bool relu = op->pointwise.activation == SNN_RELU && op->pointwise.dropout == 0;
-    struct task product = task_for(l, op, TASK_FORWARD), finish = task_for(l, op, TASK_FINISH);
-    product.weights = slice.weights;
-    product.biases = slice.biases;
-    product.k = slice.inputs.count;
-    product.finish.pointwise.activation = relu ? SNN_RELU : SNN_IDENTITY;
-    finish.in = product.out;
+    struct task matmul = task_for(l, op, TASK_FORWARD), epilogue = task_for(l, op, TASK_EPILOGUE);
+    matmul.weights = slice.weights;
+    matmul.biases = slice.biases;
+    matmul.k = slice.inputs.count;
+    matmul.epilogue.pointwise.activation = relu ? SNN_RELU : SNN_IDENTITY;
+    epilogue.in = matmul.out;
     if (reduced)
-        reduce(l, op, &product, &finish);
-    emit_product(l, product);
+        reduce(l, op, &matmul, &epilogue);
+    emit_matmul(l, matmul);
     if (reduced || !(bare || relu))
-        emit_by_quads(l, finish);
+        emit_by_quads(l, epilogue);
 }
 
-static void list_learn(const struct lister *l, uint32_t layer)
+static void list_update(const struct lister *l, uint32_t layer)
 {
     const struct op *op = snni_layer_op(l->site->plan, OP_GRADIENT, layer);
     const struct layer_slice slice = slice_of(l, layer);
-    emit_product(l, (struct task){.kind = TASK_LEARN,
-                                  .in = value_region(l, op->in),
-                                  .saved = value_region(l, op->other),
-                                  .weights = slice.weights,
-                                  .biases = slice.biases,
-                                  .m = slice.units.count,
-                                  .n = slice.inputs.count,
-                                  .k = l->team->rows,
-                                  .weights_at = slice.weights_at,
-                                  .biases_at = slice.biases_at,
-                                  .slot_pitch = slice.stored_weights.pitch,
-                                  .op = (int)(op - l->site->program->ops)});
+    emit_matmul(l, (struct task){.kind = TASK_UPDATE,
+                                 .in = value_region(l, op->in),
+                                 .saved = value_region(l, op->other),
+                                 .weights = slice.weights,
+                                 .biases = slice.biases,
+                                 .m = slice.units.count,
+                                 .n = slice.inputs.count,
+                                 .k = l->team->rows,
+                                 .weights_at = slice.weights_at,
+                                 .biases_at = slice.biases_at,
+                                 .slot_pitch = slice.stored_weights.pitch,
+                                 .op = (int)(op - l->site->program->ops)});
 }
 
 static void list_back(const struct lister *l, const struct op *op)
 {
     const struct layer_slice slice = slice_of(l, op->layer);
-    struct task product = task_for(l, op, TASK_BACK), finish = task_for(l, op, TASK_FINISH);
-    product.weights = slice.weights;
-    product.k = slice.units.count;
+    struct task matmul = task_for(l, op, TASK_BACK), epilogue = task_for(l, op, TASK_EPILOGUE);
+    matmul.weights = slice.weights;
+    matmul.k = slice.units.count;
     if (is_reduced(l->team, op))
-        reduce(l, op, &product, &finish);
-    emit_product(l, product);
-    list_learn(l, op->layer);
+        reduce(l, op, &matmul, &epilogue);
+    emit_matmul(l, matmul);
+    list_update(l, op->layer);
     if (is_reduced(l->team, op))
-        emit_by_quads(l, finish);
+        emit_by_quads(l, epilogue);
 }
 
 void snni_list_tasks(const struct team *team, const struct site *site, int rank, task_fn *take, void *user)
@@ -195,7 +196,7 @@ void snni_list_tasks(const struct team *team, const struct site *site, int rank,
             list_forward(&l, op);
         else if (op->kind == OP_DENSE_BACK)
             list_back(&l, op);
-        else
-            emit_by_quads(&l, task_for(&l, op, TASK_FINISH));
-    list_learn(&l, 1);
+        else if (op->kind == OP_POINTWISE || op->kind == OP_POINTWISE_BACK) /* all else is declined */
+            emit_by_quads(&l, task_for(&l, op, TASK_EPILOGUE));
+    list_update(&l, 1);
 }

@@ -23,7 +23,7 @@ struct span snni_team_columns(const struct team *team, uint16_t value, int rank)
     return (struct span){(int)first, (int)smaller(each, all - first)};
 }
 
-/* A product turns a slice into a part of the whole, and the whole into a slice. */
+/* A matmul turns a slice into a part of the whole, and the whole into a slice. */
 static void divide(struct team *team)
 {
     const struct plan *plan = team->plan;
@@ -61,8 +61,8 @@ static struct placement for_batch(struct team *team, int columns)
     return placement.shared ? placement : in_scratch(team, team->rows, columns, team->blocks);
 }
 
-/* The value whose place an operation's result can take, or NONE. The layer above has learnt by the time that
- * a gate is used, unless the gate is part of that layer's own product. */
+/* The value whose place an operation's result can take, or NONE. The layer above has been updated by the time
+ * of an activation backward, unless that is the epilogue of its own matmul. */
 static uint16_t replaced(const struct team *team, const struct op *op)
 {
     const struct plan *plan = team->plan;
@@ -111,7 +111,7 @@ bool snni_form_team(const struct plan *plan, uint32_t blocks, struct team *team)
     team->blocks = (int)blocks;
     team->rows = padded(plan->train.rows);
 
-    /* A product is two tasks at most, and a layer's gradient one, with two more to keep its parameters. */
+    /* A matmul is two tasks at most, and a layer's gradient one, with two more to keep its parameters. */
     const size_t most_tasks = plan->train.op_count + 4 * plan->layer_count;
     team->shared_floats = (sizeof(struct block_state) + most_tasks * sizeof(struct task)) / sizeof(float);
     if (team->shared_floats * sizeof(float) > plan->device.gpu.shared_bytes)

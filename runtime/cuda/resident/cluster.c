@@ -34,7 +34,7 @@ double snni_cluster_stages(struct plan *plan)
             (struct stage){ops[i][0], ops[i][1], KERNEL_train_cluster_32x1, .tile_units = GRAIN,
                            .blocks = block_count(plan)};
 
-    /* Fitted on an H100: the two products, the hand-over, and an activation that is not a plain ReLU. */
+    /* Fitted on an H100: the two matmuls, the hand-over, and an activation that is not a plain ReLU. */
     return 1.7 + input_class(plan) / 40.0 + 0.3 * plan->layers[2].fan_out +
            (is_plain_relu(&plan->train.ops[HIDDEN]) ? 0 : 1.5);
 }
@@ -53,7 +53,7 @@ void snni_cluster_launch(const struct site *site, struct launch *launch)
                                 .scores = snni_site_scores(site),
                                 .hidden = stored_layer(&plan->layers[1]),
                                 .output = stored_layer(&plan->layers[2]),
-                                .activation = snni_gpu_finish(&plan->train, hidden),
+                                .activation = snni_gpu_epilogue(&plan->train, hidden),
                                 .plain_relu = is_plain_relu(hidden),
                                 .loss = plan->request.loss};
 }

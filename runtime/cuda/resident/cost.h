@@ -5,18 +5,18 @@
 #include "runtime/plan/gpu/cost.h"
 
 #define CYCLES_PER_US 1900
-#define LOCAL_JOB_US 0.12      /* around the multiplications of a warp's tile */
-#define DEPTH_ALONE_US 0.0051  /* for each of its depths */
-#define DEPTH_PAIRED_US 0.0071 /* the same beside another warp on its scheduler */
-#define DOUBLED_COST 1.55      /* of a tile of 16 x 32 against one of 16 x 16 */
-#define REDUCE_US 0.035        /* to sum the splits of a tile */
-#define GATE_US 0.135          /* to take a tile back through an activation */
-#define WORKER_SHARE 0.91      /* of the time that the same operations take in a launch of their own */
-#define HEAD_US 1.0            /* for an output layer in registers, with its loss and the way back */
-#define WEIGHTS_LEAD_US 0.45   /* by which the workers' owners can start before the spread layers */
-#define STEP_US 0.7            /* that no stage accounts for */
+#define LOCAL_JOB_US 0.12    /* around the multiplications of a warp's tile */
+#define K_ALONE_US 0.0051    /* for each of its K */
+#define K_PAIRED_US 0.0071   /* the same beside another warp on its scheduler */
+#define DOUBLED_COST 1.55    /* of a tile of 16 x 32 against one of 16 x 16 */
+#define REDUCE_US 0.035      /* to sum the splits of a tile */
+#define BACKWARD_US 0.135    /* to take a tile back through an activation */
+#define WORKER_SHARE 0.91    /* of the time that the same operations take in a launch of their own */
+#define HEAD_US 1.0          /* for an output layer in registers, with its loss and the way back */
+#define WEIGHTS_LEAD_US 0.45 /* by which the workers' owners can start before the spread layers */
+#define STEP_US 0.7          /* that no stage accounts for */
 
-static inline double post_us(double floats)
+static inline double send_us(double floats)
 {
     return floats / 16e3;
 }

@@ -7,7 +7,7 @@
 
 /* What one owner of a layer takes, apart from receiving. */
 struct owner_times {
-    double forward, back, learn;
+    double forward, back, update;
 };
 
 struct search {
@@ -18,11 +18,11 @@ struct search {
 };
 
 /* Eight jobs go at a time, two to each scheduler. A last round of up to four has the schedulers to itself. */
-static double product_us(const struct local_product *p, double finish_us)
+static double matmul_us(const struct local_matmul *p, double epilogue_us)
 {
     const double alone = (p->jobs - 1) % WARPS < WARPS / 2, rounds = rounds_of(p->jobs);
-    const double depths = p->split_depth * (DEPTH_PAIRED_US * (rounds - alone) + DEPTH_ALONE_US * alone);
-    return (rounds * (LOCAL_JOB_US + finish_us) + depths) * (p->doubled ? DOUBLED_COST : 1) +
+    const double k_count = p->split_k * (K_PAIRED_US * (rounds - alone) + K_ALONE_US * alone);
+    return (rounds * (LOCAL_JOB_US + epilogue_us) + k_count) * (p->doubled ? DOUBLED_COST : 1) +
            (p->splits_log2 ? REDUCE_US : 0);
 }
 
@@ -31,16 +31,16 @@ static bool time_layer(struct search *s, uint32_t layer)
 {
     const struct plan *plan = s->plan;
     const struct cut cut = state_of(plan)->cuts[layer];
-    struct shard shard = {.inputs = cut.inputs, .units = cut.units, .has_biases = true};
+    struct owned_tile tile = {.inputs = cut.inputs, .units = cut.units, .has_biases = true};
     if (cut.inputs > WIDEST_CUT || cut.units > WIDEST_CUT ||
-        snni_shape_shard(plan, layer, &shard) > plan->device.gpu.shared_bytes)
+        snni_shape_owned_tile(plan, layer, &tile) > plan->device.gpu.shared_bytes)
         return false;
     const double optimizing = optimize_us(plan->request.optimizer.kind != SNN_SGD);
-    const double learning = product_us(&shard.learn, optimizing);
+    const double updating = matmul_us(&tile.update, optimizing);
     s->times[layer] = (struct owner_times){
-        .forward = product_us(&shard.forward, 0) + post_us((double)s->rows * cut.units),
-        .back = product_us(&shard.back, GATE_US) + post_us((double)s->rows * cut.inputs),
-        .learn = learning + (shard.spread ? 0 : post_us((double)cut.inputs * cut.units))};
+        .forward = matmul_us(&tile.forward, 0) + send_us((double)s->rows * cut.units),
+        .back = matmul_us(&tile.back, BACKWARD_US) + send_us((double)s->rows * cut.inputs),
+        .update = updating + (tile.spread ? 0 : send_us((double)cut.inputs * cut.units))};
     return true;
 }
 
@@ -51,17 +51,17 @@ static double nearly_max(double a, double b)
     return sqrt(sqrt(sqrt(a4 * a4 + b4 * b4)));
 }
 
-/* From the gradient of a spread layer's output being posted until its owners have it. */
+/* From the gradient of a spread layer's output being sent until its owners have it. */
 static double gradient_us(const struct search *s, uint32_t layer)
 {
     const int parts = layer < state_of(s->plan)->spread ? owners_along_units(s->plan, layer + 1) : 1;
     return receive_us((double)s->rows * state_of(s->plan)->cuts[layer].units * parts);
 }
 
-/* From then until the first layer's next output is posted. */
+/* From then until the first layer's next output is sent. */
 static double first_layer_us(const struct search *s)
 {
-    return gradient_us(s, 1) + s->times[1].learn + s->times[1].forward;
+    return gradient_us(s, 1) + s->times[1].update + s->times[1].forward;
 }
 
 /* A step is two loops through the workers: one by way of the spread layers, one by way of their
@@ -73,7 +73,7 @@ static double step_us(const struct search *s)
     double below = spread ? first_layer_us(s) : 0; /* the same for each spread layer in turn */
     for (uint32_t layer = 2; layer <= spread; layer++) {
         const struct owner_times *own = &s->times[layer];
-        below = gradient_us(s, layer) + own->back + nearly_max(own->learn, below) +
+        below = gradient_us(s, layer) + own->back + nearly_max(own->update, below) +
                 receive_us(input_floats(plan, layer)) + own->forward;
     }
 
@@ -81,7 +81,7 @@ static double step_us(const struct search *s)
     for (uint32_t layer = spread + 1; layer <= plan->layer_count; layer++) {
         const struct cut cut = state_of(plan)->cuts[layer];
         weights = nearly_max(weights,
-                             receive_us((double)s->rows * (cut.units + cut.inputs)) + s->times[layer].learn);
+                             receive_us((double)s->rows * (cut.units + cut.inputs)) + s->times[layer].update);
     }
     if (spread < plan->layer_count)
         weights += receive_bulk_us(&plan->device.gpu, s->parameter_floats, (size_t)worker_count(plan));

@@ -3,52 +3,52 @@
 #include "runtime/cuda/resident/cost.h"
 #include "runtime/cuda/resident/resident.h"
 
-static struct local_product plain_product(int m, int n, int k)
+static struct local_matmul plain_matmul(int m, int n, int k)
 {
-    return (struct local_product){k, m / 16 * (n / 16), 0, k, false, divisor_of(n / 16)};
+    return (struct local_matmul){k, m / 16 * (n / 16), 0, k, false, divisor_of(n / 16)};
 }
 
-/* Warps share the depth if the result has too few tiles for all of them. If it has too many, a warp takes two
+/* Warps split K if the result has too few tiles for all of them. If it has too many, a warp takes two
  * at once rather than one after the other. */
-static struct local_product balanced_product(int m, int n, int k)
+static struct local_matmul balanced_matmul(int m, int n, int k)
 {
-    struct local_product p = plain_product(m, n, k);
+    struct local_matmul p = plain_matmul(m, n, k);
     const int pairs = (n + 16) / 32, doubled_jobs = m / 16 * pairs;
     if (DOUBLED_COST * rounds_of(doubled_jobs) < rounds_of(p.jobs))
-        return (struct local_product){k, doubled_jobs, 0, k, true, divisor_of(pairs)};
+        return (struct local_matmul){k, doubled_jobs, 0, k, true, divisor_of(pairs)};
     for (; 2 * p.jobs <= WARPS && 32 << p.splits_log2 <= k; p.splits_log2++)
         p.jobs *= 2;
-    p.split_depth = padded(divide_up((size_t)k, (size_t)1 << p.splits_log2));
+    p.split_k = padded(divide_up((size_t)k, (size_t)1 << p.splits_log2));
     return p;
 }
 
-size_t snni_shape_shard(const struct plan *plan, uint32_t layer, struct shard *shard)
+size_t snni_shape_owned_tile(const struct plan *plan, uint32_t layer, struct owned_tile *tile)
 {
-    const int rows = padded(plan->train.rows), inputs = shard->inputs, units = shard->units;
+    const int rows = padded(plan->train.rows), inputs = tile->inputs, units = tile->units;
     const size_t batch_floats = (size_t)rows * (size_t)(inputs + SKEW);
-    shard->spread = layer <= state_of(plan)->spread;
-    shard->forward = plain_product(rows, units, inputs);
-    shard->back = plain_product(rows, inputs, units);
-    shard->learn = balanced_product(units, inputs + (shard->has_biases ? 16 : 0), rows);
+    tile->spread = layer <= state_of(plan)->spread;
+    tile->forward = plain_matmul(rows, units, inputs);
+    tile->back = plain_matmul(rows, inputs, units);
+    tile->update = balanced_matmul(units, inputs + (tile->has_biases ? 16 : 0), rows);
 
     /* The last tile reads past the end of a row of inputs, so each such matrix has some room after it. */
     enum { OVERHANG = 2 * GRAIN };
     size_t used = 0;
     const bool has_derivatives =
-        shard->spread && layer > 1 && back_op(plan, layer)->backward == BACKWARD_DERIVATIVE;
-    shard->parameter_floats = units * (inputs + SKEW);
-    shard->parameters = take_floats(&used, (size_t)shard->parameter_floats *
-                                               (1 + optimizer_moments(&plan->request.optimizer)));
-    shard->partials =
+        tile->spread && layer > 1 && back_op(plan, layer)->backward == BACKWARD_DERIVATIVE;
+    tile->parameter_floats = units * (inputs + SKEW);
+    tile->parameters = take_floats(&used, (size_t)tile->parameter_floats *
+                                              (1 + optimizer_moments(&plan->request.optimizer)));
+    tile->partials =
         take_floats(&used, (size_t)WARPS * 16 * (16 + SKEW)); /* splits are at most a tile a warp */
-    shard->input =
+    tile->input =
         (struct delivery){.rows = rows, .to = {take_floats(&used, batch_floats + OVERHANG), inputs + SKEW}};
-    shard->second_input =
-        shard->spread && layer == 1 ? take_floats(&used, batch_floats + OVERHANG) : shard->input.to.offset;
-    shard->arrival.derivatives = has_derivatives ? take_floats(&used, batch_floats) : NOWHERE;
-    shard->gradient = (struct delivery){
+    tile->second_input =
+        tile->spread && layer == 1 ? take_floats(&used, batch_floats + OVERHANG) : tile->input.to.offset;
+    tile->arrival.derivatives = has_derivatives ? take_floats(&used, batch_floats) : NOWHERE;
+    tile->gradient = (struct delivery){
         .rows = rows, .to = {take_floats(&used, (size_t)rows * (size_t)(units + SKEW)), units + SKEW}};
-    shard->shared_floats = (int)used;
+    tile->shared_floats = (int)used;
     return used * sizeof(float);
 }
 
@@ -88,7 +88,7 @@ void snni_dataflow_lay_out(struct plan *plan)
     for (uint32_t layer = 1; layer <= plan->layer_count; layer++)
         owners += (size_t)owners_of(plan, layer);
     plan->scratch[MAIL].bytes = map_mail(plan).end * sizeof(float);
-    plan->scratch[SHARDS].bytes = owners * sizeof(struct shard);
+    plan->scratch[OWNED_TILES].bytes = owners * sizeof(struct owned_tile);
 }
 
 struct builder {
@@ -128,72 +128,72 @@ static void address(const struct builder *b, struct delivery *delivery, struct m
 
 /* Says where an owner's input and gradient come from, and where its results go. */
 static void connect(const struct builder *b, uint32_t layer, int input_part, int unit_part,
-                    struct shard *shard)
+                    struct owned_tile *tile)
 {
     const struct plan *plan = b->site->plan;
     const struct op *op = gradient_op(plan, layer);
-    const int input = shard->first_input, unit = unit_part * state_of(plan)->cuts[layer].units;
-    if (shard->spread && layer > 1) {
-        address(b, &shard->input, output_parts(b, layer - 1), owners_along_inputs(plan, layer - 1), input);
-        shard->arrival.finish = snni_gpu_finish(&plan->train, back_op(plan, layer));
-        shard->arrival.finish.pointwise = plan->train.ops[layer - 1].pointwise;
-        shard->arrival.plain_relu = is_plain_relu(&plan->train.ops[layer - 1]);
-        shard->gradient_to = gradient_parts(b, layer);
-        shard->gradient_to.at = moved(shard->gradient_to, (size_t)unit_part * (size_t)b->rows, (size_t)input);
+    const int input = tile->first_input, unit = unit_part * state_of(plan)->cuts[layer].units;
+    if (tile->spread && layer > 1) {
+        address(b, &tile->input, output_parts(b, layer - 1), owners_along_inputs(plan, layer - 1), input);
+        tile->arrival.epilogue = snni_gpu_epilogue(&plan->train, back_op(plan, layer));
+        tile->arrival.epilogue.pointwise = plan->train.ops[layer - 1].pointwise;
+        tile->arrival.plain_relu = is_plain_relu(&plan->train.ops[layer - 1]);
+        tile->gradient_to = gradient_parts(b, layer);
+        tile->gradient_to.at = moved(tile->gradient_to, (size_t)unit_part * (size_t)b->rows, (size_t)input);
     } else {
-        address(b, &shard->input, snni_site_value(b->site, op->other), op->other != plan->train.ops[0].out,
+        address(b, &tile->input, snni_site_value(b->site, op->other), op->other != plan->train.ops[0].out,
                 input);
     }
     if (layer < state_of(plan)->spread)
-        address(b, &shard->gradient, gradient_parts(b, layer + 1), owners_along_units(plan, layer + 1), unit);
+        address(b, &tile->gradient, gradient_parts(b, layer + 1), owners_along_units(plan, layer + 1), unit);
     else
-        address(b, &shard->gradient, snni_site_value(b->site, op->in), 1, unit);
+        address(b, &tile->gradient, snni_site_value(b->site, op->in), 1, unit);
 
-    if (shard->spread) {
-        shard->output_to = output_parts(b, layer);
-        shard->output_to.at = moved(shard->output_to, (size_t)input_part * (size_t)b->rows, (size_t)unit);
+    if (tile->spread) {
+        tile->output_to = output_parts(b, layer);
+        tile->output_to.at = moved(tile->output_to, (size_t)input_part * (size_t)b->rows, (size_t)unit);
     } else {
         const struct patch kept = b->worker_weights[layer];
         const struct matrix copy = in_mail(b, b->mail.parameters + (size_t)kept.offset, kept.pitch);
-        shard->weights_to = (struct matrix){moved(copy, (size_t)unit, (size_t)input), copy.pitch};
+        tile->weights_to = (struct matrix){moved(copy, (size_t)unit, (size_t)input), copy.pitch};
     }
 }
 
 /* The first layer's owners fetch the next batch while the step is elsewhere. All at once, that would hold up
  * whichever hand-over it met. So they let the first pass, and spread the copies over most of the rest. */
-static void pace_fetch(const struct plan *plan, struct shard *shard)
+static void pace_fetch(const struct plan *plan, struct owned_tile *tile)
 {
     const double cycles = state_of(plan)->away_us * CYCLES_PER_US;
-    const size_t copies = divide_up((size_t)shard->input.rows, BLOCK_THREADS / (size_t)(shard->inputs / 4));
-    shard->fetch_pause = (int)(0.18 * cycles);
-    shard->fetch_pace = (int)(0.62 * cycles / (double)copies);
+    const size_t copies = divide_up((size_t)tile->input.rows, BLOCK_THREADS / (size_t)(tile->inputs / 4));
+    tile->fetch_pause = (int)(0.18 * cycles);
+    tile->fetch_pace = (int)(0.62 * cycles / (double)copies);
 }
 
 /* Returns the bytes of shared memory that the owner needs. */
-static size_t write_shard(const struct builder *b, uint32_t at, int input_part, int unit_part,
-                          struct shard *shard)
+static size_t write_owned_tile(const struct builder *b, uint32_t at, int input_part, int unit_part,
+                               struct owned_tile *tile)
 {
     const struct plan *plan = b->site->plan;
     const struct layer *layer = &plan->layers[at];
     const struct cut cut = state_of(plan)->cuts[at];
     const size_t input = (size_t)input_part * cut.inputs, unit = (size_t)unit_part * cut.units;
     const bool last = input + cut.inputs >= layer->pitch;
-    *shard = (struct shard){.inputs = (int)smaller(cut.inputs, layer->pitch - input),
-                            .units = (int)smaller(cut.units, (size_t)padded(layer->fan_out) - unit),
-                            .first_input = (int)input,
-                            .weights_at = (int64_t)(layer->weights + unit * layer->pitch + input),
-                            .biases_at = (int64_t)(layer->biases + unit),
-                            .slot_pitch = (int)layer->pitch,
-                            .has_biases = last,
-                            .learns_biases = last && layer->biased};
-    const size_t bytes = snni_shape_shard(plan, at, shard);
-    connect(b, at, input_part, unit_part, shard);
+    *tile = (struct owned_tile){.inputs = (int)smaller(cut.inputs, layer->pitch - input),
+                                .units = (int)smaller(cut.units, (size_t)padded(layer->fan_out) - unit),
+                                .first_input = (int)input,
+                                .weights_at = (int64_t)(layer->weights + unit * layer->pitch + input),
+                                .biases_at = (int64_t)(layer->biases + unit),
+                                .slot_pitch = (int)layer->pitch,
+                                .has_biases = last,
+                                .updates_biases = last && layer->biased};
+    const size_t bytes = snni_shape_owned_tile(plan, at, tile);
+    connect(b, at, input_part, unit_part, tile);
     if (at == 1 && state_of(plan)->spread > 1)
-        pace_fetch(plan, shard);
+        pace_fetch(plan, tile);
     return bytes;
 }
 
-/* The workers' launch imports everything from memory. What other blocks post is taken off that list. */
+/* The workers' launch imports everything from memory. What other blocks send is taken off that list. */
 static void adapt_workers(struct builder *b, struct dataflow_launch *launch)
 {
     const struct plan *plan = b->site->plan;
@@ -201,7 +201,7 @@ static void adapt_workers(struct builder *b, struct dataflow_launch *launch)
     const struct op *below = &plan->train.ops[spread];
     launch->parameters = in_mail(b, b->mail.parameters, 0).at;
     launch->parameter_quads = (int)(b->mail.end - b->mail.parameters) / 4;
-    launch->arrival = (struct arrival){snni_gpu_finish(&plan->train, below), is_plain_relu(below), NOWHERE};
+    launch->arrival = (struct arrival){snni_gpu_epilogue(&plan->train, below), is_plain_relu(below), NOWHERE};
 
     struct rows_launch *list = &launch->rows;
     int kept = 0;
@@ -228,7 +228,7 @@ static void adapt_workers(struct builder *b, struct dataflow_launch *launch)
                 (struct patch){op->weights.shared.offset + op->in_pitch, op->weights.shared.pitch};
 }
 
-void snni_dataflow_launch(const struct site *site, struct launch *launch, struct shard *shards)
+void snni_dataflow_launch(const struct site *site, struct launch *launch, struct owned_tile *tiles)
 {
     const struct plan *plan = site->plan;
     const struct stage stage = worker_stage(plan);
@@ -239,7 +239,7 @@ void snni_dataflow_launch(const struct site *site, struct launch *launch, struct
     const struct rows_launch *list = ARGUMENTS_OF(&workers, struct rows_launch);
     struct builder builder = {.site = &mail, .mail = map_mail(plan), .rows = padded(plan->train.rows)};
     struct dataflow_launch *arguments = ARGUMENTS_OF(launch, struct dataflow_launch);
-    *arguments = (struct dataflow_launch){.shards = site_scratch(site, SHARDS, 0),
+    *arguments = (struct dataflow_launch){.tiles = site_scratch(site, OWNED_TILES, 0),
                                           .workers = (int)workers.blocks,
                                           .head = is_head(plan, list),
                                           .rows = *list};
@@ -249,7 +249,8 @@ void snni_dataflow_launch(const struct site *site, struct launch *launch, struct
     for (uint32_t layer = 1; layer <= plan->layer_count; layer++)
         for (int unit_part = 0; unit_part < owners_along_units(plan, layer); unit_part++)
             for (int input_part = 0; input_part < owners_along_inputs(plan, layer); input_part++)
-                bytes = larger(bytes, write_shard(&builder, layer, input_part, unit_part, &shards[owners++]));
+                bytes =
+                    larger(bytes, write_owned_tile(&builder, layer, input_part, unit_part, &tiles[owners++]));
     /* More than half, so that no two blocks share a multiprocessor. */
     bytes = larger(bytes, round_up(plan->device.gpu.shared_bytes / 2 + 1024, 16));
     set_grid(launch, KERNEL_train_dataflow, BLOCKS_COOPERATE, workers.blocks + owners, bytes);

@@ -9,15 +9,15 @@ static struct launch *launch_of(const struct cuda_backend *cuda)
     return &((struct resident_launcher *)cuda->launcher)->launch;
 }
 
-static void write_launch(struct cuda_backend *cuda, void *shards)
+static void write_launch(struct cuda_backend *cuda, void *tiles)
 {
     const struct site site = site_of(cuda, &cuda->plan->train);
-    snni_resident_launch(&site, launch_of(cuda), shards);
+    snni_resident_launch(&site, launch_of(cuda), tiles);
 }
 
 snn_status snni_prepare_resident(struct cuda_backend *cuda)
 {
-    TRY(snni_cuda_fill(cuda, SHARDS, write_launch));
+    TRY(snni_cuda_fill(cuda, OWNED_TILES, write_launch));
     return snni_gpu_load(&cuda->gpu, launch_of(cuda)->kernel);
 }
 
@@ -38,7 +38,7 @@ static snn_status queue_no_steps(struct cuda_backend *cuda, uint32_t steps)
 static snn_status check_for_stall(struct cuda_backend *cuda)
 {
     struct resident_launcher *launcher = cuda->launcher;
-    return snni_cuda_check_for_stall(cuda, FAULT, &launcher->fault);
+    return snni_cuda_check_for_stall(cuda, FAULT, launcher->fault);
 }
 
 snn_status snni_train_resident(struct cuda_backend *cuda, const struct chunk *chunk)
@@ -58,12 +58,12 @@ snn_status snni_profile_resident(struct cuda_backend *cuda, const struct chunk *
     TRY(snni_train_resident(cuda, &window));
 
     double whole = 0;
-    arguments->laps = site_scratch(&site, LAP_CYCLES, 0);
+    arguments->counters = site_scratch(&site, CYCLE_COUNTERS, 0);
     const snn_status status = snni_cuda_time_windows(cuda, (uint32_t)window.count, queue_steps, &whole);
-    arguments->laps = NULL;
+    arguments->counters = NULL;
     TRY(status);
-    TRY(snni_cuda_fetch(cuda, LAP_CYCLES, launcher->laps));
+    TRY(snni_cuda_fetch(cuda, CYCLE_COUNTERS, launcher->counters));
     TRY(snni_cuda_time_windows(cuda, (uint32_t)window.count, queue_no_steps, &microseconds[0]));
-    snni_resident_stage_times(cuda->plan, launcher->laps, fmax(whole - microseconds[0], 0), microseconds);
+    snni_resident_stage_times(cuda->plan, launcher->counters, fmax(whole - microseconds[0], 0), microseconds);
     return check_for_stall(cuda);
 }

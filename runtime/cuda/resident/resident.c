@@ -113,8 +113,8 @@ static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdic
     snni_gpu_size_window(plan, WINDOW_STEPS, WINDOW_BYTES - (plan->infer.rows ? VALIDATION_BYTES : 0));
     *state_of(plan) =
         (struct resident_plan){.clustered = variant == verdict->variants && snni_cluster_suits(plan)};
-    plan->scratch[FAULT].bytes = sizeof(uint32_t);
-    plan->scratch[LAP_CYCLES].bytes = (size_t)MAX_RESIDENT_BLOCKS * LAPS * sizeof(uint32_t);
+    plan->scratch[FAULT].bytes = 4 * sizeof(uint32_t);
+    plan->scratch[CYCLE_COUNTERS].bytes = (size_t)MAX_RESIDENT_BLOCKS * COUNTERS * sizeof(uint32_t);
     plan->train.stages[plan->train.stage_count++] =
         (struct stage){.op_count = 1, .kernel = KERNEL_gather_batches};
 
@@ -126,12 +126,12 @@ static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdic
     return true;
 }
 
-void snni_resident_launch(const struct site *site, struct launch *launch, struct shard *shards)
+void snni_resident_launch(const struct site *site, struct launch *launch, struct owned_tile *tiles)
 {
     if (state_of(site->plan)->clustered)
         snni_cluster_launch(site, launch);
     else
-        snni_dataflow_launch(site, launch, shards);
+        snni_dataflow_launch(site, launch, tiles);
     *ARGUMENTS_OF(launch, struct resident_common) =
         (struct resident_common){.window = snni_site_step(site),
                                  .batch = padded(site->program->rows),
@@ -148,30 +148,30 @@ static bool holds_up_the_step(const struct plan *plan, const struct stage *stage
 }
 
 /* The share of its time that the first block of a stage spent on it. */
-static double share_of_time(const struct plan *plan, const struct stage *stage, const uint32_t *laps)
+static double share_of_time(const struct plan *plan, const struct stage *stage, const uint32_t *counters)
 {
     const struct op *op = &plan->train.ops[stage->first_op];
     const bool worker = stage->tile_units == 0;
     if (!state_of(plan)->clustered && !worker) {
-        laps += (size_t)worker_count(plan) * LAPS;
+        counters += (size_t)worker_count(plan) * COUNTERS;
         for (uint32_t layer = 1; layer < op->layer; layer++)
-            laps += (size_t)owners_of(plan, layer) * LAPS;
+            counters += (size_t)owners_of(plan, layer) * COUNTERS;
     }
     double cycles = 1;
-    for (size_t i = 0; i < LAPS; i++)
-        cycles += laps[i];
-    return laps[op->kind == OP_GRADIENT          ? LAP_LEARN
-                : worker || op->kind == OP_DENSE ? LAP_FORWARD
-                                                 : LAP_BACK] /
+    for (size_t i = 0; i < COUNTERS; i++)
+        cycles += counters[i];
+    return counters[op->kind == OP_GRADIENT          ? COUNTER_UPDATE
+                    : worker || op->kind == OP_DENSE ? COUNTER_FORWARD
+                                                     : COUNTER_BACK] /
            cycles;
 }
 
-void snni_resident_stage_times(const struct plan *plan, const uint32_t *laps, double step, double *stages)
+void snni_resident_stage_times(const struct plan *plan, const uint32_t *counters, double step, double *stages)
 {
     const uint32_t last = plan->train.stage_count - 1;
     stages[last] = step;
     for (uint32_t i = 1; i < last; i++) {
-        stages[i] = step * share_of_time(plan, &plan->train.stages[i], laps);
+        stages[i] = step * share_of_time(plan, &plan->train.stages[i], counters);
         if (holds_up_the_step(plan, &plan->train.stages[i]))
             stages[last] = fmax(stages[last] - stages[i], 0);
     }

@@ -8,13 +8,13 @@
 enum { MAX_OWNED_LAYERS = 16, MAX_RESIDENT_BLOCKS = 256 };
 
 enum resident_scratch {
-    MAIL = GPU_OWN_SCRATCH, /* what the blocks post; zeroed before each launch */
-    SHARDS,                 /* one for each owner */
-    FAULT,                  /* a word that a wait sets when it gives up */
-    LAP_CYCLES,             /* [block][LAPS] */
+    MAIL = GPU_OWN_SCRATCH, /* what the blocks send; zeroed before each launch */
+    OWNED_TILES,            /* one for each owner */
+    FAULT,                  /* a quad that a wait sets when it gives up */
+    CYCLE_COUNTERS,         /* [block][COUNTERS] */
 };
 
-/* The rectangles that a layer's weights are cut into, one for each owner. */
+/* The tiles that a layer's weights are cut into, one for each owner. */
 struct cut {
     uint16_t inputs, units;
 };
@@ -22,7 +22,7 @@ struct cut {
 struct resident_plan {
     bool clustered; /* else it is a dataflow, with what follows */
     uint32_t spread, worker_rows;
-    double away_us; /* from the first layer posting its output until its gradient is posted */
+    double away_us; /* from the first layer sending its output until its gradient is sent */
     struct cut cuts[MAX_OWNED_LAYERS + 1]; /* by layer */
 };
 
@@ -99,13 +99,13 @@ static inline bool is_head(const struct plan *plan, const struct rows_launch *wo
            workers->ops[0].in_pitch * workers->rows <= WARPS * HEAD_SEGMENT;
 }
 
-/* dataflow_launch.c. Lays out the shared memory and the products of a shard that has its size, and returns
+/* dataflow_launch.c. Lays out the shared memory and the matmuls of a tile that has its size, and returns
  * the bytes. */
-size_t snni_shape_shard(const struct plan *plan, uint32_t layer, struct shard *shard);
+size_t snni_shape_owned_tile(const struct plan *plan, uint32_t layer, struct owned_tile *tile);
 
 /* Gives each value its place in the mail, and sizes the scratch buffers. */
 void snni_dataflow_lay_out(struct plan *plan);
-void snni_dataflow_launch(const struct site *site, struct launch *launch, struct shard *shards);
+void snni_dataflow_launch(const struct site *site, struct launch *launch, struct owned_tile *tiles);
 
 /* dataflow_cuts.c. Chooses the cuts, given the workers' launch, and returns the estimate for a step. Infinite
  * if the weights do not fit the blocks that are left. */
@@ -118,16 +118,17 @@ bool snni_cluster_suits(const struct plan *plan);
 double snni_cluster_stages(struct plan *plan);
 void snni_cluster_launch(const struct site *site, struct launch *launch);
 
-/* resident.c. The launch, for no steps yet, and what it needs in SHARDS. */
-void snni_resident_launch(const struct site *site, struct launch *launch, struct shard *shards);
+/* resident.c. The launch, for no steps yet, and what it needs in OWNED_TILES. */
+void snni_resident_launch(const struct site *site, struct launch *launch, struct owned_tile *tiles);
 
-/* The microseconds of the stages, from the laps of a launch and the time of its step. */
-void snni_resident_stage_times(const struct plan *plan, const uint32_t *laps, double step, double *stages);
+/* The microseconds of the stages, from the cycle counters of a launch and the time of its step. */
+void snni_resident_stage_times(const struct plan *plan, const uint32_t *counters, double step,
+                               double *stages);
 
 /* launcher.c */
 struct resident_launcher {
     struct launch launch;
-    uint32_t fault, laps[MAX_RESIDENT_BLOCKS * LAPS];
+    uint32_t fault[4], counters[MAX_RESIDENT_BLOCKS * COUNTERS];
 };
 
 snn_status snni_prepare_resident(struct cuda_backend *cuda);

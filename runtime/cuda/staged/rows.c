@@ -95,7 +95,7 @@ static struct operand writing(struct packing *p, const struct op *op, uint16_t v
                             readers_after ? global : (struct matrix){0}};
 }
 
-/* Warps share the depth if the layer has too few units for all of them, and is deep enough to repay a
+/* Warps split K if the layer has too few units for all of them, and K is long enough to repay a
  * barrier. */
 static int splits_log2(const struct row_op *op)
 {
@@ -118,18 +118,18 @@ static void add_dense(struct packing *p, const struct op *op, struct row_op *row
     }
     row_op->plain_relu = is_plain_relu(op);
     row_op->splits_log2 = splits_log2(row_op);
-    row_op->split_depth = padded(divide_up((size_t)row_op->in_pitch, (size_t)1 << row_op->splits_log2));
+    row_op->split_k = padded(divide_up((size_t)row_op->in_pitch, (size_t)1 << row_op->splits_log2));
     if (row_op->splits_log2)
         row_op->partials =
             new_piece(p, NAME_SCRATCH, divide_up((size_t)p->launch->rows, 4) * 2 * BLOCK_THREADS, false, 0);
 }
 
-static void add_norm(struct packing *p, const struct op *op, struct row_op *row_op)
+static void add_unit_parameters(struct packing *p, const struct op *op, struct row_op *row_op)
 {
     const struct layer *layer = &p->site->plan->layers[op->layer];
     row_op->weights =
         reading(p, NAME_WEIGHTS + op->layer, snni_site_weights(p->site, layer), row_op->in_pitch, 1);
-    if (op->kind == OP_NORM)
+    if (op->kind < OP_LOSS)
         row_op->other =
             reading(p, NAME_BIASES + op->layer, snni_site_biases(p->site, layer), row_op->in_pitch, 1);
 }
@@ -142,7 +142,7 @@ static bool takes_its_loss(const struct packing *p, const struct op *op)
            op[1].out != NONE && op[1].in == op->out && program->values[op->out].pitch == 16 && is_linear(op);
 }
 
-/* Without a default, so that the compiler points here when there is a new operation. */
+/* Without a default, so that a new operation fails the build here, unless it is a ROW operation. */
 static enum row_op_kind row_kind_of(enum op_kind kind)
 {
     switch (kind) {
@@ -150,14 +150,10 @@ static enum row_op_kind row_kind_of(enum op_kind kind)
         return ROW_DENSE;
     case OP_DENSE_BACK:
         return ROW_DENSE_BACK;
-    case OP_NORM:
-        return ROW_NORM;
-    case OP_NORM_BACK:
-        return ROW_NORM_BACK;
-    case OP_SOFTMAX:
-        return ROW_SOFTMAX;
-    case OP_SOFTMAX_BACK:
-        return ROW_SOFTMAX_BACK;
+#define CASE(kind, name, label) case kind:
+        OPERATIONS(NO_ENTRY, CASE)
+#undef CASE
+        return ROW_WHOLE;
     case OP_LOSS:
         return ROW_LOSS;
     case OP_POINTWISE:
@@ -183,18 +179,17 @@ static struct row_op translate(struct packing *p)
                             .out_pitch = (int)program->values[op->out].pitch,
                             .partials = NOWHERE,
                             .weights = ABSENT,
-                            .finish = snni_gpu_finish(program, op),
-                            .constant = op->constant};
+                            .epilogue = snni_gpu_epilogue(program, op),
+                            .operation = op->kind,
+                            .loss = p->site->plan->request.loss,
+                            .constant = op->constant,
+                            .logarithm = op->logarithm};
     row_op.in = reading_value(p, op->in);
     row_op.other = op->kind == OP_LOSS ? reading_targets(p) : reading_value(p, op->other);
     row_op.out = writing(p, op, op[with_loss].out);
     row_op.saved = with_loss ? reading_targets(p) : writing(p, op, op->saved);
-    if (with_loss || op->kind == OP_LOSS)
-        row_op.loss = p->site->plan->request.loss;
-    else if (op->kind == OP_SOFTMAX || op->kind == OP_SOFTMAX_BACK)
-        row_op.logarithm = op->logarithm;
     if (op->layer != NONE)
-        (row_op.kind <= ROW_DENSE_BACK ? add_dense : add_norm)(p, op, &row_op);
+        (row_op.kind <= ROW_DENSE_BACK ? add_dense : add_unit_parameters)(p, op, &row_op);
     return row_op;
 }
 
@@ -260,7 +255,7 @@ static bool pack(const struct site *site, const struct stage *stage, enum placin
     *list = (struct rows_launch){.step = snni_site_step(site),
                                  .scores = snni_site_scores(site),
                                  .rows = (int)stage->tile_rows,
-                                 .follows_update = stage->first_op == 1};
+                                 .fixed_parameters = !is_training(site)};
     struct packing p = {site, list, .end = (uint32_t)stage->first_op + stage->op_count,
                         .next = stage->first_op, .placing = placing};
     for (; p.next < p.end; list->op_count++)

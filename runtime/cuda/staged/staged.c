@@ -32,7 +32,7 @@ bool snni_staged_launch(const struct site *site, const struct stage *stage, stru
         return snni_rows_launch(site, stage, launch);
     if (site->program->ops[stage->first_op].kind >= OP_GRADIENT)
         return snni_update_launch(site, stage, launch);
-    return snni_product_launch(site, stage, launch);
+    return snni_matmul_launch(site, stage, launch);
 }
 
 static void consider(const struct site *site, const struct distortion *distortion, struct stage stage,
@@ -56,8 +56,8 @@ static void consider_tiles(const struct site *site, const struct distortion *dis
         enum cuda_kernel kernel;
         bool updates;
         uint32_t side;
-    } kernels[] = {{KERNEL_product_16x16, false, 16},
-                   {KERNEL_product_32x32, false, 32},
+    } kernels[] = {{KERNEL_matmul_16x16, false, 16},
+                   {KERNEL_matmul_32x32, false, 32},
                    {KERNEL_update_16x16, true, 16},
                    {KERNEL_update_32x32, true, 32}};
     const uint32_t asked = site->plan->request.settings.tile;

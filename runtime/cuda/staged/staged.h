@@ -14,7 +14,7 @@ double snni_best_stage(const struct site *site, uint32_t first, uint32_t count, 
 
 void snni_describe_launch(const struct plan *plan, const struct stage *stage, char *text, size_t size);
 
-/* Whether the program's tiled products take one TF32 pass. That has as many bits as either kind of half, and
+/* Whether the program's tiled matmuls take one TF32 pass. That has as many bits as either kind of half, and
  * the range of fp32, so it stands in for both. Inference beside training, for validation, stays in fp32. */
 bool snni_staged_rounds(const struct plan *plan, const struct program *program);
 
@@ -27,7 +27,7 @@ static inline bool takes_rows(const struct stage *stage)
 /* These take a stage's operations, kernel and tiles, and give false if those do not fit the device. The first
  * picks one of the others. */
 bool snni_staged_launch(const struct site *site, const struct stage *stage, struct launch *launch);
-bool snni_product_launch(const struct site *site, const struct stage *stage, struct launch *launch);
+bool snni_matmul_launch(const struct site *site, const struct stage *stage, struct launch *launch);
 bool snni_update_launch(const struct site *site, const struct stage *stage, struct launch *launch);
 bool snni_rows_launch(const struct site *site, const struct stage *stage, struct launch *launch);
 

@@ -5,123 +5,124 @@
 #include "runtime/cuda/staged/staged.h"
 #include "runtime/plan/gpu/cost.h"
 
-enum { LEAST_DEPTH_LOG2 = 4, MOST_DEPTH_LOG2 = 8 };
+enum { LEAST_SLICE_K_LOG2 = 4, MOST_SLICE_K_LOG2 = 8 };
 
-/* A product with the launch that it is part of. */
+/* A matmul with the launch that it is part of. */
 struct tiling {
     const struct gpu_device *gpu;
     int side; /* of a warp's square */
     bool a_across, b_across, rounds;
-    struct product *product;
+    struct matmul *matmul;
 };
 
 static struct tiling tiling_for(const struct site *site, enum cuda_kernel kernel)
 {
-    const bool large = kernel == KERNEL_product_32x32 || kernel == KERNEL_update_32x32;
+    const bool large = kernel == KERNEL_matmul_32x32 || kernel == KERNEL_update_32x32;
     return (struct tiling){.gpu = &site->plan->device.gpu,
                            .side = large ? 32 : 16,
                            .rounds = snni_staged_rounds(site->plan, site->program)};
 }
 
-static size_t tile_count(const struct product *p)
+static size_t tile_count(const struct matmul *p)
 {
     return (size_t)p->tiles_n.value * divide_up((size_t)p->m, (size_t)1 << p->tile_m_log2);
 }
 
 /* Whether a block, which divides its number by multiplying, is sure to find its tile. */
-static bool divides_exactly(const struct product *p)
+static bool divides_exactly(const struct matmul *p)
 {
     return tile_count(p) * (size_t)p->tiles_n.value <= INT_MAX;
 }
 
-static void set_tiles(struct product *p, size_t tile_m, size_t tile_n)
+static void set_tiles(struct matmul *p, size_t tile_m, size_t tile_n)
 {
     p->tile_m_log2 = log2_of(tile_m);
     p->tile_n_log2 = log2_of(tile_n);
     p->tiles_n = divisor_of((int)divide_up((size_t)p->n, (size_t)1 << p->tile_n_log2));
 }
 
-static size_t slice_floats(bool across, int count_log2, int depth_log2)
+static size_t slice_floats(bool across, int count_log2, int slice_k_log2)
 {
-    return (((size_t)1 << (across ? count_log2 : depth_log2)) + SKEW) << (across ? depth_log2 : count_log2);
+    return (((size_t)1 << (across ? count_log2 : slice_k_log2)) + SKEW)
+           << (across ? slice_k_log2 : count_log2);
 }
 
 static size_t splits_of(const struct tiling *t)
 {
-    return (size_t)(WARPS * t->side * t->side) >> (t->product->tile_m_log2 + t->product->tile_n_log2);
+    return (size_t)(WARPS * t->side * t->side) >> (t->matmul->tile_m_log2 + t->matmul->tile_n_log2);
 }
 
 /* The slices in flight; the partial sums then take their place. */
 static size_t shared_bytes(const struct tiling *t)
 {
-    const struct product *p = t->product;
-    const size_t slices = smaller(PIPELINE, divide_up((size_t)p->k, (size_t)1 << p->depth_log2));
-    const size_t slice = slice_floats(t->a_across, p->tile_m_log2, p->depth_log2) +
-                         slice_floats(t->b_across, p->tile_n_log2, p->depth_log2);
+    const struct matmul *p = t->matmul;
+    const size_t slices = smaller(PIPELINE, divide_up((size_t)p->k, (size_t)1 << p->slice_k_log2));
+    const size_t slice = slice_floats(t->a_across, p->tile_m_log2, p->slice_k_log2) +
+                         slice_floats(t->b_across, p->tile_n_log2, p->slice_k_log2);
     const size_t partials = splits_of(t) * slice_floats(false, p->tile_m_log2, p->tile_n_log2);
     return larger(slices * slice, partials) * sizeof(float);
 }
 
-/* Cuts the product into the stage's tiles, or smaller ones if it is smaller itself. Slices are deep enough to
- * give each warp a few steps, and shallow enough that two blocks fit a multiprocessor if they can. */
+/* Cuts the matmul into the stage's tiles, or smaller ones if it is smaller itself. Slices of K are long
+ * enough to give each warp a few steps, and short enough that two blocks fit a multiprocessor if they can. */
 static bool cut(const struct tiling *t, const struct stage *stage)
 {
-    struct product *p = t->product;
+    struct matmul *p = t->matmul;
     p->rounds = t->rounds;
     set_tiles(p, larger((size_t)t->side, smaller(stage->tile_rows, (size_t)p->m)),
               larger((size_t)t->side, smaller(stage->tile_units, (size_t)p->n)));
     if (splits_of(t) == 0 || !divides_exactly(p))
         return false;
     const size_t wanted = larger(divide_up((size_t)p->k, PIPELINE - 1), larger(64, 16 * splits_of(t)));
-    p->depth_log2 = (int)smaller((size_t)log2_of(smaller(wanted, (size_t)p->k)), MOST_DEPTH_LOG2);
+    p->slice_k_log2 = (int)smaller((size_t)log2_of(smaller(wanted, (size_t)p->k)), MOST_SLICE_K_LOG2);
     const size_t roomy =
         tile_count(p) > t->gpu->multiprocessors ? t->gpu->shared_bytes / 2 - 1024 : t->gpu->shared_bytes;
-    while (shared_bytes(t) > roomy && p->depth_log2 > LEAST_DEPTH_LOG2 + log2_of(splits_of(t)))
-        p->depth_log2--;
-    while (shared_bytes(t) > t->gpu->shared_bytes && p->depth_log2 > LEAST_DEPTH_LOG2)
-        p->depth_log2--; /* some warps go idle */
+    while (shared_bytes(t) > roomy && p->slice_k_log2 > LEAST_SLICE_K_LOG2 + log2_of(splits_of(t)))
+        p->slice_k_log2--;
+    while (shared_bytes(t) > t->gpu->shared_bytes && p->slice_k_log2 > LEAST_SLICE_K_LOG2)
+        p->slice_k_log2--; /* some warps go idle */
     return shared_bytes(t) <= t->gpu->shared_bytes;
 }
 
 /* For one of `blocks` blocks, which also moves each element of its tile `touches` times. */
 static double tile_us(const struct tiling *t, size_t blocks, double touches)
 {
-    const struct product *p = t->product;
+    const struct matmul *p = t->matmul;
     const double m = 1 << p->tile_m_log2, n = 1 << p->tile_n_log2;
     const double loading = intake_us(t->gpu, (m + n) * p->k, blocks),
                  multiplying = multiply_us(m * n * p->k) / (t->rounds ? 2.5 : 1);
-    const double slices = (double)divide_up((size_t)p->k, (size_t)1 << p->depth_log2);
+    const double slices = (double)divide_up((size_t)p->k, (size_t)1 << p->slice_k_log2);
     return loading + multiplying + SLICE_US * slices +
-           FINISH_US * touches * ceil(m * n / (4 * BLOCK_THREADS));
+           EPILOGUE_US * touches * ceil(m * n / (4 * BLOCK_THREADS));
 }
 
-bool snni_product_launch(const struct site *site, const struct stage *stage, struct launch *launch)
+bool snni_matmul_launch(const struct site *site, const struct stage *stage, struct launch *launch)
 {
     const struct op *op = &site->program->ops[stage->first_op];
     const struct layer *layer = &site->plan->layers[op->layer];
     const bool backward = op->kind == OP_DENSE_BACK;
-    struct product_launch *arguments = ARGUMENTS_OF(launch, struct product_launch);
-    *arguments = (struct product_launch){.product = {.a = snni_site_value(site, op->in),
-                                                     .b = snni_site_weights(site, layer),
-                                                     .m = padded(site->program->rows),
-                                                     .n = (int)site->program->values[op->out].pitch,
-                                                     .k = (int)site->program->values[op->in].pitch},
-                                         .backward = backward,
-                                         .finish = snni_gpu_finish(site->program, op),
-                                         .other = backward ? snni_site_value(site, op->other)
-                                                           : snni_site_biases(site, layer),
-                                         .out = snni_site_value(site, op->out),
-                                         .saved = snni_site_value(site, op->saved),
-                                         .step = snni_site_step(site)};
+    struct matmul_launch *arguments = ARGUMENTS_OF(launch, struct matmul_launch);
+    *arguments = (struct matmul_launch){.matmul = {.a = snni_site_value(site, op->in),
+                                                   .b = snni_site_weights(site, layer),
+                                                   .m = padded(site->program->rows),
+                                                   .n = (int)site->program->values[op->out].pitch,
+                                                   .k = (int)site->program->values[op->in].pitch},
+                                        .backward = backward,
+                                        .epilogue = snni_gpu_epilogue(site->program, op),
+                                        .other = backward ? snni_site_value(site, op->other)
+                                                          : snni_site_biases(site, layer),
+                                        .out = snni_site_value(site, op->out),
+                                        .saved = snni_site_value(site, op->saved),
+                                        .step = snni_site_step(site)};
 
     struct tiling tiling = tiling_for(site, stage->kernel);
     tiling.b_across = backward;
-    tiling.product = &arguments->product;
+    tiling.matmul = &arguments->matmul;
     if (!cut(&tiling, stage))
         return false;
-    set_grid(launch, stage->kernel, BLOCKS_FOLLOW, tile_count(tiling.product), shared_bytes(&tiling));
-    launch->band_rows = 1U << tiling.product->tile_m_log2;
-    launch->band_blocks = (uint32_t)tiling.product->tiles_n.value;
+    set_grid(launch, stage->kernel, BLOCKS_FOLLOW, tile_count(tiling.matmul), shared_bytes(&tiling));
+    launch->band_rows = 1U << tiling.matmul->tile_m_log2;
+    launch->band_blocks = (uint32_t)tiling.matmul->tiles_n.value;
     const double rounds =
         overlapping_waves(tiling.gpu, launch->blocks, launch->shared_bytes, tiling.side == 16);
     launch->microseconds = LAUNCH_US + FIRST_LOAD_US + rounds * tile_us(&tiling, launch->blocks, 2);
@@ -131,18 +132,18 @@ bool snni_product_launch(const struct site *site, const struct stage *stage, str
 static struct job sums_job(size_t offset, struct matrix of, struct matrix times, int rows)
 {
     struct job job = {JOB_SUMS, .offset = (int)(offset / 4),
-                      .product = {of, times, .m = 1, .n = of.pitch, .k = rows}};
-    set_tiles(&job.product, 1, GRAIN);
-    job.product.tiles_n.inverse = 0; /* exact for one row of tiles, however long */
+                      .matmul = {of, times, .m = 1, .n = of.pitch, .k = rows}};
+    set_tiles(&job.matmul, 1, GRAIN);
+    job.matmul.tiles_n.inverse = 0; /* exact for one row of tiles, however long */
     return job;
 }
 
 static struct job stored_job(size_t offset, size_t rows, size_t pitch)
 {
-    struct job job = {JOB_STORED, .offset = (int)(offset / 4), .product = {.m = (int)rows, .n = (int)pitch}};
-    set_tiles(&job.product, 16, 64);
-    while (!divides_exactly(&job.product))
-        job.product.tile_m_log2++;
+    struct job job = {JOB_STORED, .offset = (int)(offset / 4), .matmul = {.m = (int)rows, .n = (int)pitch}};
+    set_tiles(&job.matmul, 16, 64);
+    while (!divides_exactly(&job.matmul))
+        job.matmul.tile_m_log2++;
     return job;
 }
 
@@ -159,8 +160,8 @@ static int list_jobs(const struct site *site, const struct op *op, struct job *j
             dense ? stored_job(layer->weights, units, layer->pitch) : stored_job(layer->weights, 1, units);
         jobs[1] = stored_job(layer->biases, 1, units);
     } else {
-        const struct product product = {gradient, input, .m = gradient.pitch, .n = input.pitch, .k = rows};
-        jobs[0] = dense ? (struct job){JOB_PRODUCT, .offset = (int)(layer->weights / 4), .product = product}
+        const struct matmul matmul = {gradient, input, .m = gradient.pitch, .n = input.pitch, .k = rows};
+        jobs[0] = dense ? (struct job){JOB_MATMUL, .offset = (int)(layer->weights / 4), .matmul = matmul}
                         : sums_job(layer->weights, gradient, input, rows);
         jobs[1] = sums_job(layer->biases, gradient, (struct matrix){0}, rows);
         jobs[0].stores = jobs[1].stores = !op->updates;
@@ -182,14 +183,14 @@ bool snni_update_launch(const struct site *site, const struct stage *stage, stru
     tiling.a_across = tiling.b_across = true;
     size_t blocks = 0, tiles = 0, bytes = (size_t)WARPS * GRAIN * sizeof(float);
     for (int i = 0; i < count; i++) {
-        tiling.product = &arguments->jobs[i].product;
-        if (arguments->jobs[i].kind == JOB_PRODUCT) {
+        tiling.matmul = &arguments->jobs[i].matmul;
+        if (arguments->jobs[i].kind == JOB_MATMUL) {
             if (!cut(&tiling, stage))
                 return false;
             bytes = larger(bytes, shared_bytes(&tiling));
-            tiles += tile_count(tiling.product);
+            tiles += tile_count(tiling.matmul);
         }
-        blocks += tile_count(tiling.product);
+        blocks += tile_count(tiling.matmul);
         arguments->ends[i] = (int)blocks;
     }
     for (int i = count; i < MAX_JOBS; i++)
@@ -198,8 +199,8 @@ bool snni_update_launch(const struct site *site, const struct stage *stage, stru
     const double touches = 2 + 2 * optimizer_moments(&arguments->optimizer);
     double slowest = SLICE_US;
     for (int i = 0; i < count; i++) {
-        tiling.product = &arguments->jobs[i].product;
-        if (arguments->jobs[i].kind == JOB_PRODUCT)
+        tiling.matmul = &arguments->jobs[i].matmul;
+        if (arguments->jobs[i].kind == JOB_MATMUL)
             slowest = fmax(slowest, tile_us(&tiling, tiles, touches));
     }
     set_grid(launch, stage->kernel, BLOCKS_FOLLOW, blocks, bytes);

@@ -20,7 +20,7 @@ struct carver {
     bool halved;
 };
 
-/* An odd number of quads keeps products free of bank conflicts. */
+/* An odd number of quads keeps matmuls free of bank conflicts. */
 static size_t pitch_for(size_t columns, bool halved)
 {
     return round_up(columns >> halved, 4) | 4;
@@ -34,57 +34,58 @@ static struct patch carve(struct carver *carver, size_t rows, size_t pitch)
 }
 
 /* The last layer's outputs are floats in every precision. */
-static size_t output_pitch(const struct carver *carver, const struct stream_launch *stream, int index)
+static size_t output_pitch(const struct carver *carver, const struct streaming_launch *arguments, int index)
 {
-    return pitch_for((size_t)stream->layers[index].units, carver->halved && index < stream->layer_count - 1);
+    return pitch_for((size_t)arguments->layers[index].units,
+                     carver->halved && index < arguments->layer_count - 1);
 }
 
-static void keep_every_value(struct carver *carver, size_t rows, struct stream_launch *stream)
+static void keep_every_value(struct carver *carver, size_t rows, struct streaming_launch *arguments)
 {
-    struct patch in = carve(carver, rows, pitch_for((size_t)stream->layers[0].inputs, carver->halved));
-    for (int i = 0; i < stream->layer_count; i++) {
-        struct streamed_layer *layer = &stream->layers[i];
+    struct patch in = carve(carver, rows, pitch_for((size_t)arguments->layers[0].inputs, carver->halved));
+    for (int i = 0; i < arguments->layer_count; i++) {
+        struct streamed_layer *layer = &arguments->layers[i];
         layer->in = in;
-        layer->out = in = carve(carver, rows, output_pitch(carver, stream, i));
-        layer->gates = layer->saves_derivatives ? carve(carver, rows, (size_t)in.pitch) : in;
+        layer->out = in = carve(carver, rows, output_pitch(carver, arguments, i));
+        layer->saved = layer->saves_derivatives ? carve(carver, rows, (size_t)in.pitch) : in;
     }
 }
 
 /* Each of two places has one pitch for all its values, so that a warp's rows never cover another's. */
-static void alternate_values(struct carver *carver, size_t rows, struct stream_launch *stream)
+static void alternate_values(struct carver *carver, size_t rows, struct streaming_launch *arguments)
 {
-    size_t pitches[2] = {pitch_for((size_t)stream->layers[0].inputs, carver->halved), 0};
-    for (int i = 0; i < stream->layer_count; i++)
-        pitches[(i + 1) % 2] = larger(pitches[(i + 1) % 2], output_pitch(carver, stream, i));
+    size_t pitches[2] = {pitch_for((size_t)arguments->layers[0].inputs, carver->halved), 0};
+    for (int i = 0; i < arguments->layer_count; i++)
+        pitches[(i + 1) % 2] = larger(pitches[(i + 1) % 2], output_pitch(carver, arguments, i));
     const struct patch even = carve(carver, rows, pitches[0]), odd = carve(carver, rows, pitches[1]);
-    for (int i = 0; i < stream->layer_count; i++) {
-        stream->layers[i].in = i % 2 ? odd : even;
-        stream->layers[i].out = i % 2 ? even : odd;
+    for (int i = 0; i < arguments->layer_count; i++) {
+        arguments->layers[i].in = i % 2 ? odd : even;
+        arguments->layers[i].out = i % 2 ? even : odd;
     }
 }
 
 /* Returns the bytes. The raw rows are left out if they do not fit. */
-static size_t carve_shared_memory(const struct site *site, size_t rows, struct stream_launch *stream)
+static size_t carve_shared_memory(const struct site *site, size_t rows, struct streaming_launch *arguments)
 {
     const struct plan *plan = site->plan;
     struct carver carver = {sizeof(struct step_input) / WORD, is_halved(plan->request.precision)};
-    const int weights = carve(&carver, 1, (size_t)stream->weight_count >> carver.halved).offset;
-    const int biases = carve(&carver, 2, (size_t)stream->bias_count).offset;
-    for (int i = 0; i < stream->layer_count; i++) {
+    const int weights = carve(&carver, 1, (size_t)arguments->weight_count >> carver.halved).offset;
+    const int biases = carve(&carver, 2, (size_t)arguments->bias_count).offset;
+    for (int i = 0; i < arguments->layer_count; i++) {
         const struct layer *layer = &plan->layers[i + 1];
-        stream->layers[i].weights = (struct patch){weights + (int)(layer->weights >> carver.halved),
-                                                   (int)(layer->pitch >> carver.halved)};
-        stream->layers[i].biases = biases + (int)layer->biases - stream->weight_count;
+        arguments->layers[i].weights = (struct patch){weights + (int)(layer->weights >> carver.halved),
+                                                      (int)(layer->pitch >> carver.halved)};
+        arguments->layers[i].biases = biases + (int)layer->biases - arguments->weight_count;
     }
     if (!is_training(site)) {
-        alternate_values(&carver, rows, stream);
+        alternate_values(&carver, rows, arguments);
         return carver.words * WORD;
     }
-    keep_every_value(&carver, rows, stream);
-    stream->targets = carve(&carver, rows, pitch_for((size_t)stream->target_width + 1, false));
-    const size_t raw_pitch = round_up((size_t)stream->inputs, 4);
+    keep_every_value(&carver, rows, arguments);
+    arguments->targets = carve(&carver, rows, pitch_for((size_t)arguments->target_width + 1, false));
+    const size_t raw_pitch = round_up((size_t)arguments->inputs, 4);
     const bool room = (carver.words + rows * raw_pitch) * WORD <= plan->device.gpu.shared_bytes;
-    stream->raw = room ? carve(&carver, rows, raw_pitch) : (struct patch){NOWHERE, 0};
+    arguments->raw = room ? carve(&carver, rows, raw_pitch) : (struct patch){NOWHERE, 0};
     return carver.words * WORD;
 }
 
@@ -125,29 +126,29 @@ static struct streamed_layer streamed_layer(const struct site *site, uint32_t nu
                                    .biased = layer->biased,
                                    .plain_relu = is_plain_relu(op),
                                    .saves_derivatives = saves,
-                                   .finish = {.combine = saves  ? COMBINE_MULTIPLY
-                                                         : relu ? COMBINE_WHERE_POSITIVE
-                                                                : COMBINE_NOTHING,
-                                              .scale = 1 / (1 - op->pointwise.dropout),
-                                              .pointwise = op->pointwise,
-                                              .width = (int)layer->fan_out}};
+                                   .epilogue = {.combine = saves  ? COMBINE_MULTIPLY
+                                                           : relu ? COMBINE_WHERE_POSITIVE
+                                                                  : COMBINE_NOTHING,
+                                                .scale = 1 / (1 - op->pointwise.dropout),
+                                                .pointwise = op->pointwise,
+                                                .width = (int)layer->fan_out}};
 }
 
 /* False if there are too many. */
-static bool list_panels(const struct plan *plan, struct stream_launch *stream)
+static bool list_panels(const struct plan *plan, struct streaming_launch *arguments)
 {
-    for (int i = 0; i < stream->layer_count; i++) {
-        struct streamed_layer *layer = &stream->layers[i];
+    for (int i = 0; i < arguments->layer_count; i++) {
+        struct streamed_layer *layer = &arguments->layers[i];
         const int corner = (int)plan->layers[i + 1].weights, pitch = (int)plan->layers[i + 1].pitch;
-        layer->first_panel = stream->panel_count;
+        layer->first_panel = arguments->panel_count;
         for (int input = 0; input < layer->inputs; input += STRIP)
             for (int unit = 0; unit < layer->units; unit += GRAIN) {
-                if (stream->panel_count == MAX_PANELS)
+                if (arguments->panel_count == MAX_PANELS)
                     return false;
-                stream->panels[stream->panel_count++] =
+                arguments->panels[arguments->panel_count++] =
                     (struct panel){unit, input, corner + unit * pitch + input, pitch};
             }
-        layer->end_panel = stream->panel_count;
+        layer->end_panel = arguments->panel_count;
     }
     return true;
 }
@@ -171,7 +172,7 @@ static uint32_t blocks_for(const struct site *site, const struct launch *launch,
     const bool paired = !is_training(site) && is_halved(site->plan->request.precision) &&
                         2 * launch->shared_bytes + RESERVED_BYTES <= gpu->shared_bytes;
     const size_t tiles =
-        divide_up(rows, (size_t)STRIP << ARGUMENTS_OF(launch, struct stream_launch)->strips_log2);
+        divide_up(rows, (size_t)STRIP << ARGUMENTS_OF(launch, struct streaming_launch)->strips_log2);
     return (uint32_t)divide_up(tiles, divide_up(tiles, (size_t)gpu->multiprocessors << paired));
 }
 
@@ -187,29 +188,29 @@ const char *snni_stream_launch(const struct site *site, uint32_t tile_rows, stru
     const struct program *program = site->program;
     if (plan->slot_floats > plan->device.gpu.shared_bytes)
         return too_large; /* and no offset below overflows */
-    struct stream_launch *stream = ARGUMENTS_OF(launch, struct stream_launch);
-    *stream =
-        (struct stream_launch){.input = site_step_input(site),
-                               .fourier = program->fourier,
-                               .inputs = (int)program->inputs,
-                               .strips_log2 = log2_of(tile_rows / STRIP),
-                               .layer_count = (int)plan->layer_count,
-                               .slot = snni_site_slots(site).weights,
-                               .weight_count = (int)plan->layers[1].biases,
-                               .bias_count = (int)(plan->slot_floats - plan->layers[1].biases),
-                               .loss = plan->request.loss,
-                               .target_width = snni_gpu_target_width(plan, program),
-                               .scores = snni_site_scores(site),
-                               .gradients = site_gradients(site),
-                               .scale = snni_site_loss_scale(site),
-                               .ending = ending_of(&program->ops[program->op_count - 1]),
-                               .outputs = snni_site_value(site, program->output),
-                               .output_width = divisor_of((int)plan->layers[plan->layer_count].fan_out)};
+    struct streaming_launch *arguments = ARGUMENTS_OF(launch, struct streaming_launch);
+    *arguments =
+        (struct streaming_launch){.input = site_step_input(site),
+                                  .fourier = program->fourier,
+                                  .inputs = (int)program->inputs,
+                                  .strips_log2 = log2_of(tile_rows / STRIP),
+                                  .layer_count = (int)plan->layer_count,
+                                  .slot = snni_site_slots(site).weights,
+                                  .weight_count = (int)plan->layers[1].biases,
+                                  .bias_count = (int)(plan->slot_floats - plan->layers[1].biases),
+                                  .loss = plan->request.loss,
+                                  .target_width = snni_gpu_target_width(plan, program),
+                                  .scores = snni_site_scores(site),
+                                  .gradients = site_gradients(site),
+                                  .scale = snni_site_loss_scale(site),
+                                  .ending = ending_of(&program->ops[program->op_count - 1]),
+                                  .outputs = snni_site_value(site, program->output),
+                                  .output_width = divisor_of((int)plan->layers[plan->layer_count].fan_out)};
     for (uint32_t number = 1; number <= plan->layer_count; number++)
-        stream->layers[number - 1] = streamed_layer(site, number);
-    if (is_training(site) && !list_panels(plan, stream))
+        arguments->layers[number - 1] = streamed_layer(site, number);
+    if (is_training(site) && !list_panels(plan, arguments))
         return "a block's registers hold the gradient of 32,768 weights at most, padding included";
-    const size_t bytes = carve_shared_memory(site, tile_rows, stream);
+    const size_t bytes = carve_shared_memory(site, tile_rows, arguments);
     if (bytes > plan->device.gpu.shared_bytes)
         return too_large;
 
@@ -255,13 +256,13 @@ void snni_step_inputs_launch(const struct site *site, const struct examples *exa
 void snni_direct_launch(const struct site *site, const struct prediction *prediction, struct launch *launch)
 {
     snni_streaming_launch(site, &site->program->stages[1], launch);
-    struct stream_launch *stream = ARGUMENTS_OF(launch, struct stream_launch);
+    struct streaming_launch *arguments = ARGUMENTS_OF(launch, struct streaming_launch);
     const uint32_t rows = prediction->examples.rows;
-    stream->input = NULL;
-    stream->direct = (struct step_input){prediction->examples, {.rows = rows}};
-    stream->input_rules = prediction->input_rules;
-    stream->output_rules = prediction->output_rules;
-    stream->loss = SNN_LOSS_AUTO;
-    stream->outputs = (struct matrix){prediction->outputs, stream->output_width.value};
+    arguments->input = NULL;
+    arguments->direct = (struct step_input){prediction->examples, {.rows = rows}};
+    arguments->input_rules = prediction->input_rules;
+    arguments->output_rules = prediction->output_rules;
+    arguments->loss = SNN_LOSS_AUTO;
+    arguments->outputs = (struct matrix){prediction->outputs, arguments->output_width.value};
     launch->blocks = blocks_for(site, launch, rows);
 }

@@ -12,7 +12,7 @@ enum { TILE_SIZES = 4, LARGEST_TILE = STRIP * WARPS };
 /* Fitted to ten timings on an H100, which they meet to a tenth. */
 struct pace {
     double round_us; /* around the multiplications of a piece for each warp */
-    double depth_us; /* for the multiprocessor to take one piece of STRIP x STRIP a depth further */
+    double k_us;     /* for the multiprocessor to take one piece of STRIP x STRIP one k further */
 };
 
 static const struct pace paces[PRECISIONS] = {[PRECISION_FP32] = {1.0, 0.003},
@@ -27,21 +27,22 @@ static const struct pace paces[PRECISIONS] = {[PRECISION_FP32] = {1.0, 0.003},
 #define PAIRED_SHARE 0.55 /* of a tile's time, where two blocks share a multiprocessor */
 
 /* A warp has a quarter of the multiprocessor's tensor cores at most. */
-static double pieces_us(const struct pace *pace, int pieces, double depth)
+static double pieces_us(const struct pace *pace, int pieces, double k_size)
 {
     return pace->round_us * (double)divide_up((size_t)pieces, WARPS) +
-           pace->depth_us * depth * (double)round_up((size_t)pieces, 4);
+           pace->k_us * k_size * (double)round_up((size_t)pieces, 4);
 }
 
-static double tile_us(const struct site *site, const struct stream_launch *stream)
+static double tile_us(const struct site *site, const struct streaming_launch *arguments)
 {
     const struct pace *pace = &paces[site->plan->request.precision];
-    const int strips = 1 << stream->strips_log2;
-    double sum = ROWS_US + GATHER_US * stream->layers[0].inputs / STRIP;
-    for (int i = 0; i < stream->layer_count; i++) {
-        const struct streamed_layer *layer = &stream->layers[i];
-        const struct pointwise *pointwise = &layer->finish.pointwise;
-        const int piece = i < stream->layer_count - 1 ? STRIP : GRAIN, pieces = strips * layer->units / piece;
+    const int strips = 1 << arguments->strips_log2;
+    double sum = ROWS_US + GATHER_US * arguments->layers[0].inputs / STRIP;
+    for (int i = 0; i < arguments->layer_count; i++) {
+        const struct streamed_layer *layer = &arguments->layers[i];
+        const struct pointwise *pointwise = &layer->epilogue.pointwise;
+        const int piece = i < arguments->layer_count - 1 ? STRIP : GRAIN,
+                  pieces = strips * layer->units / piece;
         sum += pieces_us(pace, pieces, (double)layer->inputs * piece / STRIP);
         if (pointwise->dropout > 0 || (!layer->plain_relu && pointwise->activation != SNN_IDENTITY))
             sum += POINTWISE_US * (double)divide_up((size_t)pieces, WARPS);
@@ -57,13 +58,13 @@ static double stream_us(const struct site *site, const struct launch *launch)
 {
     const struct plan *plan = site->plan;
     const struct gpu_device *gpu = &plan->device.gpu;
-    const struct stream_launch *stream = ARGUMENTS_OF(launch, struct stream_launch);
+    const struct streaming_launch *arguments = ARGUMENTS_OF(launch, struct streaming_launch);
     const double floats = (double)plan->slot_floats;
     const double moving = fmax(floats / MOVED_FLOATS, intake_us(gpu, floats, launch->blocks));
-    const double turns = waves(gpu, divide_up(site->program->rows, (size_t)STRIP << stream->strips_log2));
+    const double turns = waves(gpu, divide_up(site->program->rows, (size_t)STRIP << arguments->strips_log2));
     /* Training also stores its gradient, and reduces it. */
     return LAUNCH_US + moving * (is_training(site) ? 3 : 1) +
-           turns * tile_us(site, stream) * (launch->blocks > gpu->multiprocessors ? PAIRED_SHARE : 1);
+           turns * tile_us(site, arguments) * (launch->blocks > gpu->multiprocessors ? PAIRED_SHARE : 1);
 }
 
 /* ---- Stages ---- */

@@ -108,34 +108,34 @@ bool snni_pack_weights_launch(const struct site *site, uint16_t layer, struct la
     return true;
 }
 
-/* Appends a product, of which the caller has set all but the counts of tiles. */
-static void add_product(struct wide_products *products, int job, struct wide_product product, int splits)
+/* Appends a matmul, of which the caller has set all but the counts of tiles. */
+static void add_matmul(struct wide_matmuls *matmuls, int job, struct wide_matmul matmul, int splits)
 {
-    product.split_k = (int)divide_up((size_t)product.k, (size_t)splits);
-    product.tiles_n = (int)divide_up((size_t)product.n, (size_t)product.tile_n);
-    product.tiles = product.tiles_n * (int)divide_up((size_t)product.m, (size_t)product.tile_m);
-    product.end = products->items += product.tiles * splits;
-    products->list[job] = product;
-    products->stage_bytes =
-        (int)larger((size_t)products->stage_bytes, (size_t)(product.tile_m + product.tile_n) * SQUARE_BYTES);
+    matmul.split_k = (int)divide_up((size_t)matmul.k, (size_t)splits);
+    matmul.tiles_n = (int)divide_up((size_t)matmul.n, (size_t)matmul.tile_n);
+    matmul.tiles = matmul.tiles_n * (int)divide_up((size_t)matmul.m, (size_t)matmul.tile_m);
+    matmul.end = matmuls->items += matmul.tiles * splits;
+    matmuls->list[job] = matmul;
+    matmuls->stage_bytes =
+        (int)larger((size_t)matmuls->stage_bytes, (size_t)(matmul.tile_m + matmul.tile_n) * SQUARE_BYTES);
 }
 
 /* A block of warpgroups stays for many tiles. A block of warps has one, and shares its multiprocessor if it
  * can. */
-static void deal_out(const struct plan *plan, struct wide_products *products, struct launch *launch)
+static void deal_out(const struct plan *plan, struct wide_matmuls *matmuls, struct launch *launch)
 {
-    const size_t items = (size_t)products->items, stage_bytes = (size_t)products->stage_bytes;
+    const size_t items = (size_t)matmuls->items, stage_bytes = (size_t)matmuls->stage_bytes;
     if (state_of(plan)->warpgroups) {
-        products->stages = snni_wide_stages(plan, products->stage_bytes / SQUARE_BYTES);
+        matmuls->stages = snni_wide_stages(plan, matmuls->stage_bytes / SQUARE_BYTES);
         set_grid(launch, launch->kernel, BLOCKS_FOLLOW, smaller(items, plan->device.gpu.multiprocessors),
-                 (size_t)products->stages * stage_bytes + STRIPS_BYTES + RING_EXTRA_BYTES);
-        products->rounds = (int)divide_up(items, plan->device.gpu.multiprocessors);
+                 (size_t)matmuls->stages * stage_bytes + STRIPS_BYTES + RING_EXTRA_BYTES);
+        matmuls->rounds = (int)divide_up(items, plan->device.gpu.multiprocessors);
         launch->threads = WARPGROUP_THREADS;
     } else {
-        products->stages = 2 * products->list[0].a.planes;
+        matmuls->stages = 2 * matmuls->list[0].a.planes;
         set_grid(launch, launch->kernel, BLOCKS_FOLLOW, items,
-                 larger((size_t)products->stages * stage_bytes, STRIPS_BYTES));
-        products->rounds = 1;
+                 larger((size_t)matmuls->stages * stage_bytes, STRIPS_BYTES));
+        matmuls->rounds = 1;
     }
 }
 
@@ -147,7 +147,7 @@ static void layer_launch(const struct site *site, const struct stage *stage, str
     struct wide_layer_launch *arguments = ARGUMENTS_OF(launch, struct wide_layer_launch);
     *arguments = (struct wide_layer_launch){
         .step = snni_site_step(site),
-        .finish = snni_gpu_finish(program, op),
+        .epilogue = snni_gpu_epilogue(program, op),
         .rows = padded(program->rows),
         .pitch = (int)program->values[op->out].pitch,
         .biases = snni_site_biases(site, &site->plan->layers[op->layer]).at,
@@ -160,35 +160,35 @@ static void layer_launch(const struct site *site, const struct stage *stage, str
         .targets = snni_site_targets(site),
         .scores = snni_site_scores(site),
         .scale = snni_site_loss_scale(site)};
-    const struct wide_product product = {packed_value(site, op->in),
-                                         packed_weights(site, op->layer),
-                                         .m = squares(program->rows),
-                                         .n = squares(program->values[op->out].width),
-                                         .k = squares(program->values[op->in].width),
-                                         .tile_m = squares(stage->tile_rows),
-                                         .tile_n = squares(stage->tile_units)};
+    const struct wide_matmul matmul = {packed_value(site, op->in),
+                                       packed_weights(site, op->layer),
+                                       .m = squares(program->rows),
+                                       .n = squares(program->values[op->out].width),
+                                       .k = squares(program->values[op->in].width),
+                                       .tile_m = squares(stage->tile_rows),
+                                       .tile_n = squares(stage->tile_units)};
     /* A layer begins with the rows that the one before it ended with, which are still in the L2 cache. */
-    arguments->products.backwards = (op->layer + forward) % 2;
-    add_product(&arguments->products, 0, product, 1);
-    deal_out(site->plan, &arguments->products, launch);
+    arguments->matmuls.backwards = (op->layer + forward) % 2;
+    add_matmul(&arguments->matmuls, 0, matmul, 1);
+    deal_out(site->plan, &arguments->matmuls, launch);
 }
 
 void snni_shorten_wide_layer(const struct plan *plan, uint32_t rows, struct launch *launch)
 {
     if (launch->kernel != KERNEL_forward_by_warps && launch->kernel != KERNEL_forward_by_warpgroups)
         return;
-    struct wide_products *products = &ARGUMENTS_OF(launch, struct wide_layer_launch)->products;
-    products->items =
-        (int)divide_up(rows, (size_t)products->list[0].tile_m * SQUARE) * products->list[0].tiles_n;
-    deal_out(plan, products, launch);
+    struct wide_matmuls *matmuls = &ARGUMENTS_OF(launch, struct wide_layer_launch)->matmuls;
+    matmuls->items =
+        (int)divide_up(rows, (size_t)matmuls->list[0].tile_m * SQUARE) * matmuls->list[0].tiles_n;
+    deal_out(plan, matmuls, launch);
 }
 
-static struct learning learning_at(const struct site *site)
+static struct weight_update weight_update_at(const struct site *site)
 {
-    return (struct learning){.step = snni_site_step(site),
-                             .optimizer = site->plan->request.optimizer,
-                             .slots = snni_site_slots(site),
-                             .scale = snni_site_loss_scale(site)};
+    return (struct weight_update){.step = snni_site_step(site),
+                                  .optimizer = site->plan->request.optimizer,
+                                  .slots = snni_site_slots(site),
+                                  .scale = snni_site_loss_scale(site)};
 }
 
 static struct layer_parameters parameters_of(const struct site *site, uint16_t layer)
@@ -208,21 +208,21 @@ static struct layer_parameters parameters_of(const struct site *site, uint16_t l
 static void gradient_launch(const struct site *site, const struct stage *stage, struct launch *launch)
 {
     struct wide_gradient_launch *arguments = ARGUMENTS_OF(launch, struct wide_gradient_launch);
-    *arguments = (struct wide_gradient_launch){.learning = learning_at(site)};
+    *arguments = (struct wide_gradient_launch){.update = weight_update_at(site)};
     for (int job = 0; job < stage->op_count; job++) {
         const struct op *op = &site->program->ops[stage->first_op + job];
         const struct gradient_tiles tiles = state_of(site->plan)->gradients[op->layer];
-        const struct wide_product product = {packed_value(site, op->in),
-                                             packed_value(site, op->other),
-                                             .m = squares(site->plan->layers[op->layer].fan_out),
-                                             .n = squares(site->plan->layers[op->layer].fan_in),
-                                             .k = squares(site->program->rows),
-                                             .tile_m = tiles.m,
-                                             .tile_n = tiles.n};
-        add_product(&arguments->products, job, product, tiles.splits);
-        arguments->learning.layers[job] = parameters_of(site, op->layer);
+        const struct wide_matmul matmul = {packed_value(site, op->in),
+                                           packed_value(site, op->other),
+                                           .m = squares(site->plan->layers[op->layer].fan_out),
+                                           .n = squares(site->plan->layers[op->layer].fan_in),
+                                           .k = squares(site->program->rows),
+                                           .tile_m = tiles.m,
+                                           .tile_n = tiles.n};
+        add_matmul(&arguments->matmuls, job, matmul, tiles.splits);
+        arguments->update.layers[job] = parameters_of(site, op->layer);
     }
-    deal_out(site->plan, &arguments->products, launch);
+    deal_out(site->plan, &arguments->matmuls, launch);
 }
 
 /* For the next layers that have partials, from the stage's subject on. */
@@ -230,13 +230,13 @@ static void update_launch(const struct site *site, const struct stage *stage, st
 {
     const struct plan *plan = site->plan;
     struct wide_update_launch *arguments = ARGUMENTS_OF(launch, struct wide_update_launch);
-    *arguments = (struct wide_update_launch){.learning = learning_at(site)};
+    *arguments = (struct wide_update_launch){.update = weight_update_at(site)};
     size_t blocks = 0, job = 0;
     for (uint16_t layer = stage->subject; layer <= plan->layer_count && job < MAX_WIDE_JOBS; layer++) {
         if (!has_partials(plan, layer))
             continue;
         blocks += divide_up(parameter_floats(&plan->layers[layer]), (size_t)4 * BLOCK_THREADS);
-        arguments->learning.layers[job] = parameters_of(site, layer);
+        arguments->update.layers[job] = parameters_of(site, layer);
         arguments->ends[job++] = (int)blocks;
     }
     set_grid(launch, KERNEL_update_from_partials, BLOCKS_FOLLOW, blocks, 0);

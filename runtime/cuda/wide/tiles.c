@@ -1,15 +1,15 @@
-/* Chooses the tiles of the wide strategy's products, and how the batch of each gradient is split. */
+/* Chooses the tiles of the wide strategy's matmuls, and how the batch of each gradient is split. */
 #include "runtime/cuda/wide/wide.h"
 #include "runtime/plan/gpu/cost.h"
 
 /* Fitted on an H100, like those of cost.h. */
-#define SQUARES_US 0.081     /* for a multiprocessor to multiply one plane of a square by another */
-#define BY_WARPS 3.2         /* times as long without warpgroups */
-#define SQUARE_ALONE_US 0.08 /* for it to take one in */
-#define SQUARE_SHARED_US 0.1 /* the same while all others do */
-#define FINISH_SQUARE_US 0.9 /* to finish one square of a tile's width */
+#define SQUARES_US 0.081       /* for a multiprocessor to multiply one plane of a square by another */
+#define BY_WARPS 3.2           /* times as long without warpgroups */
+#define SQUARE_ALONE_US 0.08   /* for it to take one in */
+#define SQUARE_SHARED_US 0.1   /* the same while all others do */
+#define EPILOGUE_SQUARE_US 0.9 /* for the epilogue of one square of a tile's width */
 #define MEMORY_BYTES_PER_US 2.6e6
-#define LEARNING_BYTES_PER_US 40e3 /* for one multiprocessor, in and out */
+#define UPDATE_BYTES_PER_US 40e3 /* for one multiprocessor, in and out */
 
 struct sizing {
     const struct plan *plan;
@@ -74,9 +74,9 @@ static double slice_us(const struct sizing *s, double tile_m, double tile_n, siz
     return fmax(loading, multiplying) + 0.1 * fmin(loading, multiplying);
 }
 
-static double finish_us(const struct sizing *s, double tile_m, double tile_n)
+static double epilogue_us(const struct sizing *s, double tile_m, double tile_n)
 {
-    return tile_n * FINISH_SQUARE_US * (0.75 + 0.25 * tile_m * s->packing->planes);
+    return tile_n * EPILOGUE_SQUARE_US * (0.75 + 0.25 * tile_m * s->packing->planes);
 }
 
 double snni_tile_layer(const struct site *site, struct tile_limits limits, struct stage *stage)
@@ -101,7 +101,7 @@ double snni_tile_layer(const struct site *site, struct tile_limits limits, struc
             const double mean_n = size.n / (double)divide_up((size_t)size.n, (size_t)tile_n),
                          width = mean_n + (tile_n - mean_n) / rounds;
             const double us = rounds * (size.k * slice_us(&s, tile_m, width, tiles) +
-                                        finish_us(&s, tile_m, width) * (scored ? 2 : 1));
+                                        epilogue_us(&s, tile_m, width) * (scored ? 2 : 1));
             if (us < best) {
                 best = us;
                 stage->tile_rows = (uint32_t)tile_m * SQUARE;
@@ -111,13 +111,13 @@ double snni_tile_layer(const struct site *site, struct tile_limits limits, struc
     return snni_moving_us(0) + fmax(best, bytes / MEMORY_BYTES_PER_US);
 }
 
-/* ---- Gradients. The products of several layers share a launch, so their tiles are chosen together. */
+/* ---- Gradients. The matmuls of several layers share a launch, so their tiles are chosen together. */
 
 struct gradients {
     struct sizing sizing;
     int count;
     struct extent sizes[MAX_WIDE_JOBS];
-    double learning_bytes; /* that an update moves for one parameter */
+    double bytes_per_update; /* that an update moves for one parameter */
 };
 
 struct choice {
@@ -132,11 +132,11 @@ static bool waits_for_update(const struct gradients *g, struct gradient_tiles ti
 
 static double item_us(const struct gradients *g, int job, struct gradient_tiles tiles, size_t blocks)
 {
-    const double depth = (double)divide_up((size_t)g->sizes[job].k, tiles.splits);
-    const double learning =
-        tiles.n * (2.2 + tiles.m * SQUARE * SQUARE * g->learning_bytes / LEARNING_BYTES_PER_US);
-    return depth * slice_us(&g->sizing, tiles.m, tiles.n, blocks) +
-           (waits_for_update(g, tiles) ? finish_us(&g->sizing, tiles.m, tiles.n) : learning);
+    const double k_size = (double)divide_up((size_t)g->sizes[job].k, tiles.splits);
+    const double updating =
+        tiles.n * (2.2 + tiles.m * SQUARE * SQUARE * g->bytes_per_update / UPDATE_BYTES_PER_US);
+    return k_size * slice_us(&g->sizing, tiles.m, tiles.n, blocks) +
+           (waits_for_update(g, tiles) ? epilogue_us(&g->sizing, tiles.m, tiles.n) : updating);
 }
 
 /* Item i goes to block i % blocks, so the busiest block is one at which some layer's items begin. What the
@@ -152,7 +152,7 @@ static double choice_us(const struct gradients *g, const struct choice *choice)
         operand_bytes += (double)(size.m + size.n) * size.k * g->sizing.packing->planes * SQUARE_BYTES;
         if (waits_for_update(g, tiles))
             update_bytes +=
-                (double)size.m * size.n * SQUARE * SQUARE * (4 * tiles.splits + g->learning_bytes);
+                (double)size.m * size.n * SQUARE * SQUARE * (4 * tiles.splits + g->bytes_per_update);
     }
     const size_t blocks = smaller(starts[g->count], g->sizing.plan->device.gpu.multiprocessors);
     for (int job = 0; job < g->count; job++)
@@ -176,9 +176,9 @@ static uint16_t splits_near(const struct gradients *g, double wanted)
     const struct tile_limits *limits = &g->sizing.limits;
     const size_t most =
         limits->most_splits ? limits->most_splits : g->sizing.plan->device.gpu.multiprocessors;
-    const size_t depth = (size_t)g->sizes[0].k,
+    const size_t k_size = (size_t)g->sizes[0].k,
                  splits = larger((size_t)fmax(ceil(wanted), 1), limits->least_splits);
-    return (uint16_t)divide_up(depth, divide_up(depth, smaller(splits, most)));
+    return (uint16_t)divide_up(k_size, divide_up(k_size, smaller(splits, most)));
 }
 
 static void keep_if_better(const struct gradients *g, struct choice choice, struct choice *best)
@@ -228,7 +228,7 @@ static void try_others(const struct gradients *g, int job, struct choice *best)
 double snni_tile_gradients(struct plan *plan, struct tile_limits limits, const struct op *ops, int count)
 {
     struct gradients g = {{plan, packing_of(plan, &plan->train), limits}, .count = count};
-    g.learning_bytes = 8 + 8 * optimizer_moments(&plan->request.optimizer) + 2 * g.sizing.packing->planes;
+    g.bytes_per_update = 8 + 8 * optimizer_moments(&plan->request.optimizer) + 2 * g.sizing.packing->planes;
     for (int job = 0; job < count; job++) {
         const struct layer *layer = &plan->layers[ops[job].layer];
         g.sizes[job] =

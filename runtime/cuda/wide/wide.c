@@ -1,8 +1,8 @@
-/* The wide strategy: a launch for each product, in large tiles, with its factors packed as the tensor cores
+/* The wide strategy: a launch for each matmul, in large tiles, with its factors packed as the tensor cores
  * read them.
  *
- * A product packs its own result for the next, and an update the weights. What is not a product goes to the
- * kernels of `staged`, in floats, and a value that passes from those to a product is packed on the way. */
+ * A matmul packs its own result for the next, and an update the weights. What is not a matmul goes to the
+ * kernels of `staged`, in floats, and a value that passes from those to a matmul is packed on the way. */
 #include "runtime/cuda/wide/wide.h"
 
 #include "runtime/plan/gpu/cost.h"
@@ -32,7 +32,7 @@ static bool has_warpgroups(const struct plan *plan)
     return plan->device.gpu.capability == 90;
 }
 
-static bool is_product(const struct plan *plan, const struct op *op)
+static bool is_matmul(const struct plan *plan, const struct op *op)
 {
     return op->kind == OP_DENSE || op->kind == OP_DENSE_BACK || is_dense_gradient(plan, op);
 }
@@ -48,18 +48,18 @@ static bool takes_its_loss(const struct plan *plan, const struct program *progra
 
 /* ---- Formats */
 
-/* The gradient of the loss, or what it has become when it first meets a product. NONE if it forks before. */
+/* The gradient of the loss, or what it has become when it first meets a matmul. NONE if it forks before. */
 static uint16_t first_gradient(const struct plan *plan)
 {
     const struct op *op = plan->train.ops, *end = op + plan->train.op_count;
     while (op->kind != OP_LOSS)
         op++;
     uint16_t value = op->out;
-    for (op++; op < end && !is_product(plan, op); op++)
+    for (op++; op < end && !is_matmul(plan, op); op++)
         value = op->in == value && op->kind != OP_ADD && readers_from(&plan->train, 0, value) == 1 ? op->out
                                                                                                    : NONE;
     for (; op < end; op++)
-        if (op_reads(op, value) && !is_product(plan, op))
+        if (op_reads(op, value) && !is_matmul(plan, op))
             return NONE;
     return value;
 }
@@ -93,7 +93,7 @@ static enum precision choose_packings(struct plan *plan)
     return precision;
 }
 
-static bool is_from_a_product(const struct program *program, uint16_t value)
+static bool is_from_a_matmul(const struct program *program, uint16_t value)
 {
     const struct op *op = program->ops;
     while (!op_writes(op, value))
@@ -101,12 +101,12 @@ static bool is_from_a_product(const struct program *program, uint16_t value)
     return op->kind == OP_DENSE;
 }
 
-/* A gate takes the signs of a ReLU's outputs if a product has left them, and else floats. */
+/* An activation backward takes the signs of a ReLU's outputs if a matmul has left them, and else floats. */
 static void choose_other_form(const struct program *program, const struct op *op, struct forms *other)
 {
     if (op->kind == OP_GRADIENT)
         other->packed = true;
-    else if (op->backward == BACKWARD_RELU && is_from_a_product(program, op->other))
+    else if (op->backward == BACKWARD_RELU && is_from_a_matmul(program, op->other))
         other->signs = true;
     else
         other->floats = true;
@@ -121,7 +121,7 @@ static void choose_forms(const struct plan *plan, const struct program *program)
     forms[program->output].floats = true;
     for (const struct op *op = program->ops + 1; op < program->ops + program->op_count; op++) {
         forms[op->saved].floats = true;
-        if (is_product(plan, op)) {
+        if (is_matmul(plan, op)) {
             forms[op->in].packed = true;
             choose_other_form(program, op, &forms[op->other]);
             op += takes_its_loss(plan, program, op);
@@ -220,7 +220,7 @@ static void pack_if_needed(struct scheduling *s, uint32_t reader, uint16_t value
 }
 
 /* Each of these two adds the stage that begins at operation `first`, and returns how many it takes. */
-static uint32_t add_products(struct scheduling *s, uint32_t first)
+static uint32_t add_matmuls(struct scheduling *s, uint32_t first)
 {
     static const enum cuda_kernel kernels[][2] = {
         [OP_DENSE] = {KERNEL_forward_by_warps, KERNEL_forward_by_warpgroups},
@@ -253,7 +253,7 @@ static uint32_t add_others(struct scheduling *s, uint32_t first)
     const struct op *ops = &s->program->ops[first];
     uint32_t count = 1;
     while (ops->kind < OP_GRADIENT && first + count < s->program->op_count && ops[count].kind < OP_GRADIENT &&
-           !is_product(s->plan, &ops[count]))
+           !is_matmul(s->plan, &ops[count]))
         count++;
     struct stage stage;
     double microseconds = snni_best_stage(&site, first, count, &stage);
@@ -287,7 +287,7 @@ static double stage_program(struct plan *plan, struct program *program, struct t
         (struct stage){.op_count = 1, .kernel = packed ? KERNEL_gather_packed : KERNEL_gather_batches};
     program->stage_count = 1;
     for (uint32_t op = 1; op < program->op_count && isfinite(s.microseconds);)
-        op += (is_product(plan, &program->ops[op]) ? add_products : add_others)(&s, op);
+        op += (is_matmul(plan, &program->ops[op]) ? add_matmuls : add_others)(&s, op);
     if (program == &plan->train && isfinite(s.microseconds))
         add_updates(&s);
     return s.microseconds;

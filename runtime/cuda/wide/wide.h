@@ -11,7 +11,7 @@ enum wide_scratch {
     PARTIALS, /* gradients of parts of a batch */
 };
 
-/* The halves that a program's products take. It has no planes if it is left to `staged`. */
+/* The halves that a program's matmuls take. It has no planes if it is left to `staged`. */
 struct packing_plan {
     uint32_t planes;
     bool fp16;
@@ -113,7 +113,7 @@ double snni_moving_us(double bytes);
 
 bool snni_wide_launch(const struct site *site, const struct stage *stage, struct launch *launch);
 
-/* Makes the launch of a forward product leave out the tiles beyond `rows`. Others stay as they are. */
+/* Makes the launch of a forward matmul leave out the tiles beyond `rows`. Others stay as they are. */
 void snni_shorten_wide_layer(const struct plan *plan, uint32_t rows, struct launch *launch);
 
 /* As snni_gather_launch(), but packs the batches where the plan keeps no floats of them. */

@@ -135,14 +135,14 @@ struct loss_scale *snni_site_loss_scale(const struct site *site)
     return site_scratch(site, GPU_LOSS_SCALES, site->step * sizeof(struct loss_scale));
 }
 
-struct finish snni_gpu_finish(const struct program *program, const struct op *op)
+struct epilogue snni_gpu_epilogue(const struct program *program, const struct op *op)
 {
-    static const enum combine gates[] = {[BACKWARD_IDENTITY] = COMBINE_NOTHING,
-                                         [BACKWARD_DERIVATIVE] = COMBINE_MULTIPLY,
-                                         [BACKWARD_RELU] = COMBINE_WHERE_POSITIVE};
-    return (struct finish){.combine =
-                               op->kind == OP_DENSE || op->kind == OP_ADD ? COMBINE_ADD : gates[op->backward],
-                           .scale = op->constant,
-                           .pointwise = op->pointwise,
-                           .width = (int)program->values[op->out ? op->out : op->in].width};
+    static const enum combine combines[] = {[BACKWARD_IDENTITY] = COMBINE_NOTHING,
+                                            [BACKWARD_DERIVATIVE] = COMBINE_MULTIPLY,
+                                            [BACKWARD_RELU] = COMBINE_WHERE_POSITIVE};
+    return (struct epilogue){.combine = op->kind == OP_DENSE || op->kind == OP_ADD ? COMBINE_ADD
+                                                                                   : combines[op->backward],
+                             .scale = op->constant,
+                             .pointwise = op->pointwise,
+                             .width = (int)program->values[op->out ? op->out : op->in].width};
 }

@@ -108,6 +108,6 @@ struct loss_scale *snni_site_loss_scale(const struct site *site);
 int snni_gpu_target_width(const struct plan *plan, const struct program *program);
 
 /* What an operation does to each element of its result. */
-struct finish snni_gpu_finish(const struct program *program, const struct op *op);
+struct epilogue snni_gpu_epilogue(const struct program *program, const struct op *op);
 
 #endif

@@ -60,7 +60,7 @@ static void check_region(struct region region, int rows, int columns)
 /* Counts how often each parameter of a slot is updated in a step. */
 static void count_updates(const struct task *task, uint8_t *updates)
 {
-    for (int unit = 0; task->kind == TASK_LEARN && unit < task->m; unit++) {
+    for (int unit = 0; task->kind == TASK_UPDATE && unit < task->m; unit++) {
         for (int input = 0; input < task->n; input++)
             updates[task->weights_at + unit * task->slot_pitch + input]++;
         updates[task->biases_at + unit] += task->biases.at || task->biases.shared;
@@ -75,7 +75,7 @@ static void check_team(void)
     uint8_t *updates = reference_allocate(plan.slot_floats, 1);
     snni_ensemble_tasks(&site, tasks);
     for (const struct task *task = tasks; task < tasks + (size_t)team->blocks * team->task_count; task++) {
-        check_region(task->kind == TASK_LEARN ? task->weights : task->out, task->m, task->n);
+        check_region(task->kind == TASK_UPDATE ? task->weights : task->out, task->m, task->n);
         ck_assert(!task->out.shared || (size_t)task->out.shared * sizeof(float) >=
                                            sizeof(struct block_state) + team->task_count * sizeof *task);
         count_updates(task, updates);

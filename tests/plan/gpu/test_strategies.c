@@ -46,10 +46,10 @@ static void check_launches(const struct program *program)
     const struct site site = imagined_site(&plan, program);
     struct launch launch;
     if (program == &plan.train && strcmp(plan.chosen.strategy, "resident") == 0) {
-        void *shards = reference_allocate(plan.scratch[SHARDS].bytes, 1);
-        snni_resident_launch(&site, &launch, shards);
+        void *tiles = reference_allocate(plan.scratch[OWNED_TILES].bytes, 1);
+        snni_resident_launch(&site, &launch, tiles);
         check_launch(&launch);
-        free(shards);
+        free(tiles);
         return;
     }
     for (uint32_t stage = 1; stage < program->stage_count; stage++) {
@@ -141,7 +141,7 @@ END_TEST
 static void check_tile_numbers(const struct update_launch *update, uint32_t blocks)
 {
     for (uint32_t job = 0, first = 0; first < blocks; first = (uint32_t)update->ends[job++]) {
-        const struct divisor row = update->jobs[job].product.tiles_n;
+        const struct divisor row = update->jobs[job].matmul.tiles_n;
         const uint64_t last = (uint32_t)update->ends[job] - first - 1;
         ck_assert_uint_eq(last * row.inverse >> 31, last / (uint32_t)row.value);
     }

@@ -70,8 +70,8 @@ TEST_EACH(panels_cover_each_weight_once_and_no_bias, 40)
     ck_assert(strategy_of(&plan)->stage_launch(&site, &plan.train.stages[1], &launch));
 
     uint8_t *marks = reference_allocate(plan.slot_floats, 1);
-    for (int i = 0; i < ARGUMENTS_OF(&launch, struct stream_launch)->panel_count; i++)
-        mark_panel(&ARGUMENTS_OF(&launch, struct stream_launch)->panels[i], marks);
+    for (int i = 0; i < ARGUMENTS_OF(&launch, struct streaming_launch)->panel_count; i++)
+        mark_panel(&ARGUMENTS_OF(&launch, struct streaming_launch)->panels[i], marks);
     size_t wrong = 0;
     for (const struct layer *layer = plan.layers + 1; layer <= plan.layers + plan.layer_count; layer++)
         for (size_t at = 0; at < (size_t)layer->fan_out * layer->pitch; at++)

@@ -28,7 +28,7 @@ static uint32_t stages_of(enum cuda_kernel kernel)
     return count;
 }
 
-TEST_EACH(large_layers_take_a_launch_for_each_product_and_keep_no_floats, PRECISIONS)
+TEST_EACH(large_layers_take_a_launch_for_each_matmul_and_keep_no_floats, PRECISIONS)
 {
     const struct device device = chip_called(H100);
     const struct shape shape = classifier((const uint32_t[]){1000, 2049, 1500, 100, 0}, 5000);
@@ -58,8 +58,8 @@ TEST(a_long_batch_is_split_until_the_device_is_busy_and_no_split_is_empty)
     ck_assert_uint_gt(launch.blocks, 100);
     for (int job = 0; job < 2; job++) {
         const int each =
-            ARGUMENTS_OF(&launch, struct wide_gradient_launch)->products.list[job].split_k * SQUARE;
-        const int splits = ARGUMENTS_OF(&launch, struct wide_gradient_launch)->learning.layers[job].splits;
+            ARGUMENTS_OF(&launch, struct wide_gradient_launch)->matmuls.list[job].split_k * SQUARE;
+        const int splits = ARGUMENTS_OF(&launch, struct wide_gradient_launch)->update.layers[job].splits;
         ck_assert(each * splits >= 70001 && each * (splits - 1) < 70001);
     }
 }
@@ -77,7 +77,7 @@ TEST(a_ring_has_a_stage_for_each_loader_with_less_shared_memory_too)
     struct launch launch;
     ck_assert(strategy_of(&plan)->stage_launch(&site, &plan.train.stages[1], &launch));
     ck_assert_int_eq(launch.kernel, KERNEL_forward_by_warpgroups);
-    ck_assert_int_ge(ARGUMENTS_OF(&launch, struct wide_layer_launch)->products.stages, LOADERS);
+    ck_assert_int_ge(ARGUMENTS_OF(&launch, struct wide_layer_launch)->matmuls.stages, LOADERS);
 }
 END_TEST
 

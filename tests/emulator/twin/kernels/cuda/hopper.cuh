@@ -51,18 +51,18 @@ DEVICE uint64_t factor_at(const void *shared)
     return 0x4000004002000000 | (uint64_t)(DEVICE_SHARED_ADDRESS + offset) / 16;
 }
 
-DEVICE void products_begin()
+DEVICE void matmuls_begin()
 {
 }
 
-DEVICE void products_commit()
+DEVICE void matmuls_commit()
 {
-    device_commit_products();
+    device_commit_matmuls();
 }
 
-template <int PENDING> DEVICE void products_wait(CALLER)
+template <int PENDING> DEVICE void matmuls_wait(CALLER)
 {
-    device_await_products(PENDING, caller);
+    device_await_matmuls(PENDING, caller);
 }
 
 template <int COUNT> DEVICE void pin_sums(float *)
@@ -70,10 +70,10 @@ template <int COUNT> DEVICE void pin_sums(float *)
 }
 
 template <number_format FORMAT, int N, bool A_ACROSS, bool B_ACROSS>
-DEVICE void start_product(float *c, uint64_t a, uint64_t b, CALLER)
+DEVICE void start_matmul(float *c, uint64_t a, uint64_t b, CALLER)
 {
     static_assert((FORMAT == BF16 || FORMAT == FP16) && N % 64 == 0 && N <= 256);
-    device_start_product({a, b, N, FORMAT == BF16, A_ACROSS, B_ACROSS}, c, caller);
+    device_start_matmul({a, b, N, FORMAT == BF16, A_ACROSS, B_ACROSS}, c, caller);
 }
 
 #endif

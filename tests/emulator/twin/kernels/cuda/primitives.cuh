@@ -339,6 +339,11 @@ DEVICE bool mbarrier_passed(uint64_t *mbarrier, int round, CALLER)
     return device_mbarrier_passed(mbarrier, round, caller);
 }
 
+DEVICE bool sends_arrived(uint64_t *mbarrier, int round, CALLER)
+{
+    return device_mbarrier_passed(mbarrier, round, caller);
+}
+
 template <class Floats> DEVICE void send(int block, float *shared, Floats value, uint64_t *mbarrier, CALLER)
 {
     device_send(block, shared, &value.x, sizeof value, mbarrier, caller);

@@ -1,10 +1,10 @@
 /* What becomes of a gradient. A tile that has summed the whole batch applies it at once. One that has a split
  * of the batch stores a partial, and a later launch sums those in their order. Either way, the new weights
  * are also packed for the next step. */
-#ifndef SNN_KERNELS_CUDA_WIDE_LEARN_CUH
-#define SNN_KERNELS_CUDA_WIDE_LEARN_CUH
+#ifndef SNN_KERNELS_CUDA_WIDE_UPDATE_CUH
+#define SNN_KERNELS_CUDA_WIDE_UPDATE_CUH
 
-#include "kernels/cuda/finish.cuh"
+#include "kernels/cuda/epilogue.cuh"
 #include "kernels/cuda/wide/strip.cuh"
 
 DEVICE int64_t weight_count(const layer_parameters &layer)
@@ -19,8 +19,8 @@ DEVICE float *partial_of(const layer_parameters &layer, int split)
 
 /* Updates the parameters at offset(i) in the layer by quads[i], which then become their new weights. */
 template <int COUNT, class F>
-DEVICE void learn_quads(const learning &how, const layer_parameters &layer, const step &now,
-                        float4 (&quads)[COUNT], F offset)
+DEVICE void update_quads(const weight_update &how, const layer_parameters &layer, const step &now,
+                         float4 (&quads)[COUNT], F offset)
 {
     float *weights = how.slots.weights + layer.offset, *first = how.slots.first + layer.offset,
           *second = how.slots.second + layer.offset;
@@ -39,13 +39,13 @@ DEVICE void learn_quads(const learning &how, const layer_parameters &layer, cons
 }
 
 /* Sums of halves cannot overflow a float, so `sum` is finite if all its terms are. */
-DEVICE void check_gradient(const learning &how, float sum)
+DEVICE void check_gradient(const weight_update &how, float sum)
 {
     if (how.scale && !isfinite(sum))
         how.scale->overflowed = 1;
 }
 
-DEVICE void store_partial(const learning &how, const layer_parameters &layer, int split, const strip &of,
+DEVICE void store_partial(const weight_update &how, const layer_parameters &layer, int split, const strip &of,
                           const strip_pairs &pairs)
 {
     float sum = 0;
@@ -57,7 +57,8 @@ DEVICE void store_partial(const learning &how, const layer_parameters &layer, in
 }
 
 /* Half a strip at a time: that is as many parameters as there are registers for. */
-DEVICE void learn_strip(const learning &how, const layer_parameters &layer, const step &now, const strip &of)
+DEVICE void update_strip(const weight_update &how, const layer_parameters &layer, const step &now,
+                         const strip &of)
 {
     constexpr int COUNT = STRIP_QUADS / 2;
     char *corner = element(layer.weights, of.row, of.column);
@@ -67,7 +68,7 @@ DEVICE void learn_strip(const learning &how, const layer_parameters &layer, cons
         UNROLL
         for (int i = 0; i < COUNT; i++)
             quads[i] = own_quad(of, first + i);
-        learn_quads(how, layer, now, quads, [&](int i) { return quad_offset(of, layer.pitch, first + i); });
+        update_quads(how, layer, now, quads, [&](int i) { return quad_offset(of, layer.pitch, first + i); });
         store_packed(layer.weights, quads, [&](int i) {
             return corner + first * 2 * LINE_BYTES + within_square(quad_row(i), quad_column());
         });
@@ -75,8 +76,8 @@ DEVICE void learn_strip(const learning &how, const layer_parameters &layer, cons
 }
 
 /* Lanes 0, 1, 16 and 17 end with a quad each of the warp's 16 units. */
-DEVICE void learn_biases(const learning &how, const layer_parameters &layer, const step &now,
-                         const float4 (&units)[2], int first_unit, int split)
+DEVICE void update_biases(const weight_update &how, const layer_parameters &layer, const step &now,
+                          const float4 (&units)[2], int first_unit, int split)
 {
     const bool odd = lane_index() % 2;
     float4 quads[1] = {(odd ? units[1] : units[0]) + shuffle_quad(odd ? units[0] : units[1], 1)};
@@ -90,12 +91,12 @@ DEVICE void learn_biases(const learning &how, const layer_parameters &layer, con
     if (layer.partials)
         quad_at(partial_of(layer, split) + offset) = quads[0];
     else
-        learn_quads(how, layer, now, quads, [&](int) { return offset; });
+        update_quads(how, layer, now, quads, [&](int) { return offset; });
 }
 
 /* The tiles of the first inputs also sum the biases' gradient. */
 template <int WIDTH, class Multiply>
-DEVICE void gradient_tile(const learning &how, const wide_tile &tile, float *strips, Multiply multiply)
+DEVICE void gradient_tile(const weight_update &how, const wide_tile &tile, float *strips, Multiply multiply)
 {
     const layer_parameters &layer = how.layers[tile.job];
     const step now = *how.step;
@@ -103,9 +104,9 @@ DEVICE void gradient_tile(const learning &how, const wide_tile &tile, float *str
     tile_sums<WIDTH> sums;
     multiply(sums, with_biases);
     if (with_biases)
-        learn_biases(how, layer, now, sums.units,
-                     (tile.m + own_square(tile)) * SQUARE + low_bits(warp_index(), 2) * STRIP_ROWS,
-                     tile.split);
+        update_biases(how, layer, now, sums.units,
+                      (tile.m + own_square(tile)) * SQUARE + low_bits(warp_index(), 2) * STRIP_ROWS,
+                      tile.split);
     if (!has_sums(tile))
         return;
 
@@ -119,7 +120,7 @@ DEVICE void gradient_tile(const learning &how, const wide_tile &tile, float *str
         }
         fill_strip(of, pairs);
         if (lies_within(of, layer.units, layer.pitch))
-            learn_strip(how, layer, now, of);
+            update_strip(how, layer, now, of);
     }
 }
 
@@ -143,7 +144,7 @@ DEVICE float4 sum_splits(const layer_parameters &layer, int64_t offset)
 /* A thread owns one quad of a layer's parameters. */
 DEVICE void apply_partials(const wide_update_launch &launch)
 {
-    const learning &how = launch.learning;
+    const weight_update &how = launch.update;
     follow_last_launch();
     const step now = *how.step;
     if (how.scale && block_index() == 0 && thread_index() == 0)
@@ -162,7 +163,7 @@ DEVICE void apply_partials(const wide_update_launch &launch)
         return;
     if (how.scale)
         quads[0] = quads[0] * quad_of(1 / loss_factor(how.scale, &now));
-    learn_quads(how, layer, now, quads, [&](int) { return offset; });
+    update_quads(how, layer, now, quads, [&](int) { return offset; });
     if (offset < weight_count(layer))
         store_packed(layer.weights, offset / layer.pitch, offset % layer.pitch, quads[0]);
 }

@@ -1,12 +1,12 @@
 /* Dense layers that are spread over the device.
  *
- * A block owns a tile of the result, and streams the depth through shared memory in slices, PIPELINE at a
+ * A block owns a tile of the result, and moves K through shared memory in slices, PIPELINE at a
  * time. Its eight warps each own a square of the tile, SIDE on a side. Where the tile has fewer squares than
- * that, they share the depth too: a small batch has too few tiles to fill a device otherwise. */
-#ifndef SNN_KERNELS_CUDA_STAGED_PRODUCT_CUH
-#define SNN_KERNELS_CUDA_STAGED_PRODUCT_CUH
+ * that, they split K too: a small batch has too few tiles to fill a device otherwise. */
+#ifndef SNN_KERNELS_CUDA_STAGED_MATMUL_CUH
+#define SNN_KERNELS_CUDA_STAGED_MATMUL_CUH
 
-#include "kernels/cuda/finish.cuh"
+#include "kernels/cuda/epilogue.cuh"
 #include "kernels/cuda/tile.cuh"
 
 /* A place in the result. */
@@ -14,20 +14,20 @@ struct position {
     int m, n;
 };
 
-DEVICE position corner_of(const product &p, int tile)
+DEVICE position corner_of(const matmul &p, int tile)
 {
     const int along_m = quotient(tile, p.tiles_n);
     return {along_m << p.tile_m_log2, (tile - along_m * p.tiles_n.value) << p.tile_n_log2};
 }
 
-/* The quads of a tile that one thread finishes: one column, and every `stride`-th row from `first` below
- * `end`. */
+/* The quads of a tile whose epilogue one thread runs: one column, and every `stride`-th row from `first`
+ * below `end`. */
 struct thread_quads {
     position first;
     int stride, end;
 };
 
-DEVICE thread_quads quads_of_thread(const product &p, position corner)
+DEVICE thread_quads quads_of_thread(const matmul &p, position corner)
 {
     const int quads_log2 = p.tile_n_log2 - 2;
     const position first = {corner.m + (thread_index() >> quads_log2),
@@ -46,25 +46,25 @@ template <layout LAYOUT> struct slice_copier {
 };
 
 template <layout LAYOUT>
-DEVICE slice_copier<LAYOUT> copier_for(matrix source, int first, int end, int tile_log2, int depth_log2)
+DEVICE slice_copier<LAYOUT> copier_for(matrix source, int first, int end, int tile_log2, int slice_k_log2)
 {
-    const int columns_log2 = LAYOUT == ALONG ? depth_log2 : tile_log2, pitch = (1 << columns_log2) + SKEW;
+    const int columns_log2 = LAYOUT == ALONG ? slice_k_log2 : tile_log2, pitch = (1 << columns_log2) + SKEW;
     const int row = thread_index() >> (columns_log2 - 2),
               column = 4 * low_bits(thread_index(), columns_log2 - 2);
     return {LAYOUT == ALONG ? element(source, first + row, column) : element(source, row, first + column),
             source.pitch,
             pitch,
-            pitch << (LAYOUT == ALONG ? tile_log2 : depth_log2),
+            pitch << (LAYOUT == ALONG ? tile_log2 : slice_k_log2),
             row,
             column,
             BLOCK_THREADS >> (columns_log2 - 2),
             min(end - first, 1 << tile_log2)};
 }
 
-/* Starts copying the next slice, which is `depth` deep. */
-template <layout LAYOUT> DEVICE void copy_slice(slice_copier<LAYOUT> &f, int offset, int depth)
+/* Starts copying the next slice, which has `k_size` of K. */
+template <layout LAYOUT> DEVICE void copy_slice(slice_copier<LAYOUT> &f, int offset, int k_size)
 {
-    const int rows = LAYOUT == ALONG ? f.count : depth, columns = LAYOUT == ALONG ? depth : f.count;
+    const int rows = LAYOUT == ALONG ? f.count : k_size, columns = LAYOUT == ALONG ? k_size : f.count;
     const int64_t source_stride = (int64_t)f.row_stride * f.source_pitch;
     const float *from = f.from;
     float *to = element(patch{offset, f.pitch}, f.row, f.column);
@@ -74,22 +74,22 @@ template <layout LAYOUT> DEVICE void copy_slice(slice_copier<LAYOUT> &f, int off
         to += f.row_stride * f.pitch;
         from += source_stride;
     }
-    f.from += LAYOUT == ALONG ? depth : (int64_t)depth * f.source_pitch;
+    f.from += LAYOUT == ALONG ? k_size : (int64_t)k_size * f.source_pitch;
 }
 
 /* Leaves the tile in shared memory, in pieces. Ends with a barrier. */
-template <int SIDE, layout A, layout B> DEVICE partials block_product(const product &p, position corner)
+template <int SIDE, layout A, layout B> DEVICE partials block_matmul(const matmul &p, position corner)
 {
-    slice_copier<A> a = copier_for<A>(p.a, corner.m, p.m, p.tile_m_log2, p.depth_log2);
-    slice_copier<B> b = copier_for<B>(p.b, corner.n, p.n, p.tile_n_log2, p.depth_log2);
-    const int depth = 1 << p.depth_log2, floats = a.slice_floats + b.slice_floats;
+    slice_copier<A> a = copier_for<A>(p.a, corner.m, p.m, p.tile_m_log2, p.slice_k_log2);
+    slice_copier<B> b = copier_for<B>(p.b, corner.n, p.n, p.tile_n_log2, p.slice_k_log2);
+    const int k_size = 1 << p.slice_k_log2, floats = a.slice_floats + b.slice_floats;
     int copied = 0;
     const auto copy_both = [&](int offset) {
         if (copied < p.k) {
-            copy_slice(a, offset, min(depth, p.k - copied));
-            copy_slice(b, offset + a.slice_floats, min(depth, p.k - copied));
+            copy_slice(a, offset, min(k_size, p.k - copied));
+            copy_slice(b, offset + a.slice_floats, min(k_size, p.k - copied));
         }
-        copied += depth;
+        copied += k_size;
         copies_commit();
     };
     NO_UNROLL
@@ -102,20 +102,20 @@ template <int SIDE, layout A, layout B> DEVICE partials block_product(const prod
     const int square = low_bits(warp_index(), squares_log2), split = warp_index() >> squares_log2;
     const int m = SIDE * low_bits(square, warps_m_log2), n = SIDE * (square >> warps_m_log2),
               splits = WARPS >> squares_log2;
-    const int each = max(16, depth >> (3 - squares_log2)); /* of a slice, for one split */
+    const int each = max(16, k_size >> (3 - squares_log2)); /* of a slice, for one split */
     const cursor<A> a_first = moved(cursor_on<A>({0, a.pitch}), m, each * split);
     const cursor<B> b_first = moved(cursor_on<B>({a.slice_floats, b.pitch}), n, each * split);
 
     warp_tile<SIDE, SIDE> sums = {};
     NO_UNROLL
-    for (int k = 0, slice = 0; k < p.k; k += depth, slice++) {
+    for (int k = 0, slice = 0; k < p.k; k += k_size, slice++) {
         copies_wait<PIPELINE - 2>();
         sync_block();
         copy_both(((slice - 1) & (PIPELINE - 1)) * floats);
         const int offset = (slice & (PIPELINE - 1)) * floats;
         const cursor<A> a_now = {a_first.at + offset, a.pitch};
         const cursor<B> b_now = {b_first.at + offset, b.pitch};
-        const int share = min(each, min(depth, p.k - k) - each * split);
+        const int share = min(each, min(k_size, p.k - k) - each * split);
         if (MULTIPLY_DROPS_BITS && p.rounds)
             warp_multiply_once(sums, a_now, b_now, share);
         else
@@ -130,10 +130,10 @@ template <int SIDE, layout A, layout B> DEVICE partials block_product(const prod
     return pieces;
 }
 
-/* out[row][unit] = finish(in[row] . weights[unit]), or backward the same with the weights transposed. */
-template <int SIDE> DEVICE void dense_layer(const product_launch &launch)
+/* out[row][unit] = epilogue(in[row] . weights[unit]), or backward the same with the weights transposed. */
+template <int SIDE> DEVICE void dense_layer(const matmul_launch &launch)
 {
-    const product &p = launch.product;
+    const matmul &p = launch.matmul;
     const position corner = corner_of(p, block_index());
     const thread_quads mine = quads_of_thread(p, corner);
     const int unit = mine.first.n;
@@ -143,15 +143,15 @@ template <int SIDE> DEVICE void dense_layer(const product_launch &launch)
         return row < mine.end && launch.other.at ? quad_at(element(launch.other, row, unit)) : quad_of(0);
     };
 
-    float4 other = load_other(mine.first.m); /* on its way during the product */
-    const partials pieces = launch.backward ? block_product<SIDE, ALONG, ACROSS>(p, corner)
-                                            : block_product<SIDE, ALONG, ALONG>(p, corner);
+    float4 other = load_other(mine.first.m); /* on its way during the matmul */
+    const partials pieces = launch.backward ? block_matmul<SIDE, ALONG, ACROSS>(p, corner)
+                                            : block_matmul<SIDE, ALONG, ALONG>(p, corner);
     NO_UNROLL
     for (int row = mine.first.m; row < mine.end; row += mine.stride) {
         const float4 next = load_other(row + mine.stride);
         const float4 sum = sum_partials(pieces, row - corner.m, unit - corner.n);
         const quad_and_derivative y =
-            apply_pointwise(launch.finish, now, row, unit, combine_quad(launch.finish, sum, other));
+            apply_pointwise(launch.epilogue, now, row, unit, combine_quad(launch.epilogue, sum, other));
         quad_at(element(launch.out, row, unit)) = y.value;
         if (launch.saved.at)
             quad_at(element(launch.saved, row, unit)) = y.derivative;

@@ -1,10 +1,10 @@
-/* The products of one block of a team.
+/* The matmuls of one block of a team.
  *
  * Warps take square jobs, SIDE on a side, and do not wait for each other. They load their operands straight
  * into registers from wherever the planner put them: three passes take the tensor cores so long that the
  * other warps of a scheduler cover a load from the L2 cache. */
-#ifndef SNN_KERNELS_CUDA_ENSEMBLE_PRODUCTS_CUH
-#define SNN_KERNELS_CUDA_ENSEMBLE_PRODUCTS_CUH
+#ifndef SNN_KERNELS_CUDA_ENSEMBLE_MATMULS_CUH
+#define SNN_KERNELS_CUDA_ENSEMBLE_MATMULS_CUH
 
 #include "kernels/cuda/ensemble/slab.cuh"
 #include "kernels/cuda/ensemble/team.cuh"
@@ -23,9 +23,9 @@ DEVICE reader<LAYOUT, STRIDE> reader_on(const region &operand, int first)
 }
 
 /* A small job has the registers to load its next slabs while it multiplies. `meanwhile` is called with each
- * depth. */
+ * k. */
 template <int SIDE, class A, class B, class F>
-DEVICE void multiply_job(warp_tile<SIDE, SIDE> &tile, A a, B b, int depth, F meanwhile)
+DEVICE void multiply_job(warp_tile<SIDE, SIDE> &tile, A a, B b, int k_size, F meanwhile)
 {
     constexpr bool EARLY = SIDE == GRAIN;
     slabs<SIDE> left = {}, right = {};
@@ -35,16 +35,16 @@ DEVICE void multiply_job(warp_tile<SIDE, SIDE> &tile, A a, B b, int depth, F mea
         advance(a, onward);
         advance(b, onward);
     };
-    if (EARLY && depth > 0)
-        load(depth > GRAIN ? GRAIN : 0);
+    if (EARLY && k_size > 0)
+        load(k_size > GRAIN ? GRAIN : 0);
     NO_UNROLL
-    for (int k = 0; k < depth; k += GRAIN) {
+    for (int k = 0; k < k_size; k += GRAIN) {
         if (!EARLY)
             load(GRAIN);
         meanwhile(k);
         const split_slabs<SIDE> split_right = split_all(right), split_left = split_all(left);
         if (EARLY) /* the last again, rather than a branch */
-            load(k + 2 * GRAIN < depth ? GRAIN : 0);
+            load(k + 2 * GRAIN < k_size ? GRAIN : 0);
         UNROLL
         for (int i = 0; i < SIDE / GRAIN; i++)
             multiply_slabs<SIDE>(tile.sums[i], split_left.of[i], split_right);
@@ -101,7 +101,7 @@ template <int SIDE> DEVICE void forward_job(const task &t, corner at, int odd_of
             prefetch(ahead + k);
     });
 
-    const float4 least = quad_of(t.finish.pointwise.activation == SNN_RELU ? 0 : -INFINITY);
+    const float4 least = quad_of(t.epilogue.pointwise.activation == SNN_RELU ? 0 : -INFINITY);
     const own_quads out = quads_of(t.out, {at.m, at.n + odd_offset});
     UNROLL
     for (int i = 0; i < SIDE / GRAIN; i++) {
@@ -128,16 +128,16 @@ template <int SIDE> DEVICE void back_job(const task &t, corner at)
     };
     each_quad([&](int i, int j) { results[i][j] = quad_in(tile.sums[i], j / 2, j % 2); });
     if (t.other.at) {
-        const own_quads gates = quads_of(t.other, at);
+        const own_quads saved = quads_of(t.other, at);
         each_quad([&](int i, int j) {
-            results[i][j] = gated(t.finish, results[i][j], quad_at(own_quad(gates, i, j)));
+            results[i][j] = activate_backward(t.epilogue, results[i][j], quad_at(own_quad(saved, i, j)));
         });
     }
     const own_quads out = quads_of(t.out, at);
     each_quad([&](int i, int j) { quad_at(own_quad(out, i, j)) = results[i][j]; });
 }
 
-/* Asks for the parameters that a job will update when its product is done. */
+/* Asks for the parameters that a job will update when its matmul is done. */
 template <int SIDE> DEVICE void prefetch_parameters(const task &t, const ensemble_member &own, corner at)
 {
     const uint32_t moments = optimizer_moments(&own.optimizer);
@@ -186,7 +186,7 @@ DEVICE void update_tile(const warp_tile<SIDE, SIDE> &tile, const task &t, corner
 }
 
 template <int SIDE>
-DEVICE void learn_job(const task &t, corner at, const ensemble_member &own, const step &now)
+DEVICE void update_job(const task &t, corner at, const ensemble_member &own, const step &now)
 {
     prefetch_parameters<SIDE>(t, own, at);
     warp_tile<SIDE, SIDE> tile = {};
@@ -199,8 +199,8 @@ DEVICE void learn_job(const task &t, corner at, const ensemble_member &own, cons
 }
 
 /* Updates one quad, whose moments are `in_slot` floats into their slots. */
-DEVICE void learn_quad(const ensemble_member &own, const step &now, float *weight, int in_slot,
-                       float4 gradient)
+DEVICE void update_quad(const ensemble_member &own, const step &now, float *weight, int in_slot,
+                        float4 gradient)
 {
     float *first = own.slots.first + in_slot, *second = own.slots.second + in_slot;
     const parameter_quad before = load_parameters(own.optimizer, weight, first, second);
@@ -210,7 +210,7 @@ DEVICE void learn_quad(const ensemble_member &own, const step &now, float *weigh
 
 /* A warp sums 8 columns, and a lane a quad in every 16th row. The last warps come first, as they have had the
  * fewest jobs. */
-DEVICE void learn_biases(const task &t, const ensemble_member &own, const step &now)
+DEVICE void update_biases(const task &t, const ensemble_member &own, const step &now)
 {
     NO_UNROLL
     for (int strip = TEAM_WARPS - 1 - uniform_warp_index(); strip < t.m / 8; strip += TEAM_WARPS) {
@@ -223,7 +223,7 @@ DEVICE void learn_biases(const task &t, const ensemble_member &own, const step &
         for (int distance = 2; distance < WARP; distance *= 2)
             sums = sums + shuffle_quad(sums, distance);
         if (lane_index() < 2)
-            learn_quad(own, now, t.biases.at + column, t.biases_at + column, sums);
+            update_quad(own, now, t.biases.at + column, t.biases_at + column, sums);
     }
 }
 
@@ -234,15 +234,15 @@ DEVICE void run_job(const task &t, const job_grid &grid, int job, const ensemble
                     int odd_offset)
 {
     const int slow = SIDE * quotient(job, grid.run), fast = SIDE * job - slow * grid.run.value;
-    if (t.kind == TASK_LEARN)
-        learn_job<SIDE>(t, {grid.first_m + slow, grid.first_n + fast}, own, now);
+    if (t.kind == TASK_UPDATE)
+        update_job<SIDE>(t, {grid.first_m + slow, grid.first_n + fast}, own, now);
     else if (t.kind == TASK_FORWARD)
         forward_job<SIDE>(t, {grid.first_m + fast, grid.first_n + slow}, odd_offset);
     else
         back_job<SIDE>(t, {grid.first_m + fast, grid.first_n + slow});
 }
 
-DEVICE void run_product(const task &t, const ensemble_member &own, const step &now, int odd_offset)
+DEVICE void run_matmul(const task &t, const ensemble_member &own, const step &now, int odd_offset)
 {
     int job = uniform_warp_index();
     NO_UNROLL
@@ -253,8 +253,8 @@ DEVICE void run_product(const task &t, const ensemble_member &own, const step &n
         const job_grid *grid = t.grids + (job < t.grids[1].end ? 1 : 2);
         run_job<GRAIN>(t, *grid, job - grid[-1].end, own, now, odd_offset);
     }
-    if (t.kind == TASK_LEARN && t.biases.at)
-        learn_biases(t, own, now);
+    if (t.kind == TASK_UPDATE && t.biases.at)
+        update_biases(t, own, now);
 }
 
 #endif

@@ -1,7 +1,7 @@
-/* What is done to a quad on its way out of a product: a bias or a gate, an activation, dropout; or
- * an update. */
-#ifndef SNN_KERNELS_CUDA_FINISH_CUH
-#define SNN_KERNELS_CUDA_FINISH_CUH
+/* Epilogues, which a quad goes through on its way out of a matmul: a bias, an activation and dropout; the
+ * activation backward; or a weight update. */
+#ifndef SNN_KERNELS_CUDA_EPILOGUE_CUH
+#define SNN_KERNELS_CUDA_EPILOGUE_CUH
 
 #include "kernels/cuda/quad.cuh"
 
@@ -26,26 +26,26 @@ DEVICE_OUTLINED quad_and_derivative activate_quad(snn_activation activation, flo
 
 /* Selects rather than branches: a branch costs as much as twenty instructions that overlap. Nested, the
  * selects would be compiled to branches. */
-DEVICE float gated(const finish &how, float x, float gate)
+DEVICE float activate_backward(const epilogue &how, float x, float kept)
 {
-    const float stepped = gate > 0 ? how.scale : 0;
-    const float derivative = how.combine == COMBINE_MULTIPLY ? gate : stepped;
+    const float stepped = kept > 0 ? how.scale : 0;
+    const float derivative = how.combine == COMBINE_MULTIPLY ? kept : stepped;
     return how.combine == COMBINE_NOTHING ? x : x * derivative;
 }
 
-DEVICE float4 gated(const finish &how, float4 x, float4 gates)
+DEVICE float4 activate_backward(const epilogue &how, float4 x, float4 saved)
 {
-    return zip(x, gates, [&](float value, float gate) { return gated(how, value, gate); });
+    return zip(x, saved, [&](float value, float kept) { return activate_backward(how, value, kept); });
 }
 
-DEVICE float4 combine_quad(const finish &how, float4 x, float4 other)
+DEVICE float4 combine_quad(const epilogue &how, float4 x, float4 other)
 {
-    return how.combine == COMBINE_ADD ? x + other : gated(how, x, other);
+    return how.combine == COMBINE_ADD ? x + other : activate_backward(how, x, other);
 }
 
 /* `row` and `unit` place the quad in the batch. Its second pair is GAP units after its first. */
 template <int GAP = 2>
-DEVICE quad_and_derivative apply_pointwise(const finish &how, const step &now, int row, int unit, float4 x)
+DEVICE quad_and_derivative apply_pointwise(const epilogue &how, const step &now, int row, int unit, float4 x)
 {
     quad_and_derivative y = {x, quad_of(1)};
     if (how.pointwise.activation == SNN_RELU) {

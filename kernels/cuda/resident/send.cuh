@@ -1,11 +1,11 @@
 /* How blocks hand each other data within a launch, with no barrier and no flag.
  *
- * The lowest bit of every posted float is the parity of the step, so each word says for itself whether it has
- * arrived, and a hand-over is one trip through the L2 cache. The bit is cleared on receipt: what a step
- * computes does not depend on its place in a launch. One buffer is enough for each hand-over, because
- * whatever a block posts next depends on something from each block that read its last post. */
-#ifndef SNN_KERNELS_CUDA_RESIDENT_POST_CUH
-#define SNN_KERNELS_CUDA_RESIDENT_POST_CUH
+ * The lowest bit of every float that is sent is the parity of the step, so each word says for itself whether
+ * it has arrived, and a hand-over is one trip through the L2 cache. The bit is cleared on receipt: what a
+ * step computes does not depend on its place in a launch. One buffer is enough for each hand-over, because
+ * whatever a block sends next depends on something from each block that read what it sent last. */
+#ifndef SNN_KERNELS_CUDA_RESIDENT_SEND_CUH
+#define SNN_KERNELS_CUDA_RESIDENT_SEND_CUH
 
 #include "kernels/cuda/resident/launches.h"
 #include "kernels/cuda/tile.cuh"
@@ -21,12 +21,12 @@ DEVICE float with_tag(float x, uint32_t tag)
     return float_from((bits_of(x) & ~1U) | tag);
 }
 
-DEVICE void post(float *to, float2 pair, uint32_t tag)
+DEVICE void send(float *to, float2 pair, uint32_t tag)
 {
     publish(to, make_float2(with_tag(pair.x, tag), with_tag(pair.y, tag)));
 }
 
-DEVICE void post(float *to, float4 quad, uint32_t tag)
+DEVICE void send(float *to, float4 quad, uint32_t tag)
 {
     publish(to, zip(quad, quad, [=](float x, float) { return with_tag(x, tag); }));
 }
