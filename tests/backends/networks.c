@@ -102,13 +102,19 @@ static struct problem *make_large(uint32_t seed)
     return problem_draw(seed, seed % 2 ? &wide_limits : &tall_limits);
 }
 
+static void needs_full_size(void)
+{
+    if (options.small)
+        test_skip("it has no small size");
+}
+
 /* Each takes the reference seconds. */
 TEST(wide_and_tall_networks_agree_with_the_reference)
 {
     const uint32_t most = options.gpu ? LARGE_NETWORKS : 2;
-    if (!options.small)
-        try_all((struct family){"wide and tall", make_large, try_problem, every_precision},
-                options.first_seed, (uint32_t)smaller(options.last_seed, options.first_seed + most - 1));
+    needs_full_size();
+    try_all((struct family){"wide and tall", make_large, try_problem, every_precision}, options.first_seed,
+            (uint32_t)smaller(options.last_seed, options.first_seed + most - 1));
 }
 END_TEST
 
@@ -230,8 +236,8 @@ static void try_wide_variants(const struct problem *problem, struct tally *tally
 TEST(networks_of_many_tiles_agree_with_the_reference)
 {
     const struct family family = {"tiled", make_tiled, try_wide_variants, tiled_precision};
-    if (options.gpu)
-        ck_assert_uint_gt(try_all(family, 0, COUNT_OF(tiled) - 1).trials, 0);
+    needs_a_gpu();
+    ck_assert_uint_gt(try_all(family, 0, COUNT_OF(tiled) - 1).trials, 0);
 }
 END_TEST
 
@@ -254,8 +260,8 @@ static struct problem *make_sparse(uint32_t seed)
 
 TEST(networks_with_sparse_derivatives_agree_with_the_reference)
 {
-    if (!options.small)
-        try_all((struct family){"sparse", make_sparse, try_problem, every_precision}, 4, 9);
+    needs_full_size();
+    try_all((struct family){"sparse", make_sparse, try_problem, every_precision}, 4, 9);
 }
 END_TEST
 
@@ -378,8 +384,10 @@ TEST(streamed_batches_of_many_tiles_agree_with_the_reference)
 {
     const struct family family = {"streamed", make_streamed, try_streamed, streamed_precision};
     const uint32_t count = STREAMED_TILES * (options.small ? 1 : PRECISIONS);
-    if (options.gpu && (!options.strategy || strcmp(options.strategy, "streaming") == 0))
-        ck_assert_uint_gt(try_all(family, 0, count - 1).trials, 0);
+    needs_a_gpu();
+    if (options.strategy && strcmp(options.strategy, "streaming") != 0)
+        test_skip("another strategy was asked for");
+    ck_assert_uint_gt(try_all(family, 0, count - 1).trials, 0);
 }
 END_TEST
 
@@ -395,7 +403,7 @@ static void try_in_team(const struct problem *problem, struct tally *tally)
 TEST(slim_members_agree_with_the_reference)
 {
     const uint32_t last = (uint32_t)smaller(options.last_seed, options.first_seed + ONE_HIDDEN_NETWORKS - 1);
-    if (options.gpu)
-        try_all((struct family){"slim", make_one_hidden, try_in_team, NULL}, options.first_seed, last);
+    needs_a_gpu();
+    try_all((struct family){"slim", make_one_hidden, try_in_team, NULL}, options.first_seed, last);
 }
 END_TEST

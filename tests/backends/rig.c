@@ -257,3 +257,9 @@ double error_of(const float *got, const double *want, const double *start, size_
     free(wide);
     return error;
 }
+
+void needs_a_gpu(void)
+{
+    if (!options.gpu)
+        test_skip("it needs a GPU");
+}

@@ -70,4 +70,7 @@ float *narrowed(const double *doubles, size_t count);
 /* relative_error() of floats. */
 double error_of(const float *got, const double *want, const double *start, size_t count);
 
+/* Ends the test as skipped on a CPU. */
+void needs_a_gpu(void);
+
 #endif

@@ -118,8 +118,7 @@ static struct backend *open_first(void)
 
 TEST(models_trained_together_have_the_bits_of_their_lone_runs_though_one_diverges)
 {
-    if (!options.gpu)
-        return;
+    needs_a_gpu();
     struct backend *first = open_first();
     struct model *models = reference_allocate(MODELS, sizeof *models);
     for (size_t i = 0; i < MODELS; i++)
@@ -159,8 +158,7 @@ static void write_steps(void *user, size_t end)
 
 TEST(steps_that_are_written_during_a_chunk_give_the_same_bits)
 {
-    if (!options.gpu)
-        return;
+    needs_a_gpu();
     struct backend *first = open_first();
     struct model *model = reference_allocate(1, sizeof *model);
     struct writer writer = {.model = model};

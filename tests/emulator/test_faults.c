@@ -313,6 +313,20 @@ TEST(a_benchmark_that_fails_waits_before_it_frees_its_rows)
 }
 END_TEST
 
+/* As on a small MIG slice. */
+TEST(no_team_is_larger_than_the_clusters_that_the_driver_allows)
+{
+    make_inputs();
+    start_application("h100");
+    state->chip.cluster_blocks = 3;
+    ASSERT_OK(train(&(struct job){.flags = "strategy=ensemble variant=3"}));
+    ASSERT_FAILS(train(&(struct job){.flags = "strategy=ensemble variant=4"}), SNN_ERROR_UNSUPPORTED,
+                 "no variant 4");
+    ck_assert_int_eq(state->complaints, 0);
+    free_inputs();
+}
+END_TEST
+
 TEST(a_failure_that_the_driver_cannot_word_keeps_its_number)
 {
     start_application("t4");

@@ -64,11 +64,11 @@ static void assert_no_gpu(const char *words)
 
 /* ---- The driver ---- */
 
-/* On a machine that has a driver, there is nothing to see. */
 TEST(no_driver_is_named)
 {
-    if (!dlopen("libcuda.so.1", RTLD_LAZY))
-        assert_no_gpu("no NVIDIA driver is installed");
+    if (dlopen("libcuda.so.1", RTLD_LAZY))
+        test_skip("this machine has a driver");
+    assert_no_gpu("no NVIDIA driver is installed");
 }
 END_TEST
 
@@ -145,7 +145,23 @@ TEST_EACH(an_unknown_chip_or_one_that_others_hold_is_named_with_a_remedy, COUNT_
     assert_cuda_fails(refusals[_i].status, refusals[_i].remedy);
     fail_next_call(state, refusals[_i].function, refusals[_i].result);
     assert_auto_takes_the_cpu(refusals[_i].remedy);
+
+    char said[SAID_SIZE] = "";
+    fail_next_call(state, refusals[_i].function, refusals[_i].result);
+    snn_devices(keep_reason, said);
+    ck_assert_msg(strstr(said, refusals[_i].remedy), "the list says \"%s\"", said);
     ck_assert_int_eq(state->objects, 0);
+}
+END_TEST
+
+/* On a chip that has only PTX, each module costs seconds. */
+TEST(opening_a_gpu_loads_one_module)
+{
+    struct emulator *state = attach_emulator("rtx5070");
+    fail_next_call(state, "ModuleLoadData", CUDA_ERROR_UNKNOWN);
+    state->failing_call = 2;
+    ASSERT_OK(open_and_close("device=cuda", &(enum device_kind){0}, NULL));
+    ck_assert_ptr_null(state->failed);
 }
 END_TEST
 

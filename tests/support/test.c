@@ -98,6 +98,7 @@ int main(int argc, char **argv)
     Suite *suite = suite_create(slash ? slash + 1 : argv[0]);
     for (int i = 0; i < test_count; i++) {
         TCase *one = tcase_create((*tests[i].test)->name);
+        tcase_set_tags(one, (*tests[i].test)->name); /* for CK_EXCLUDE_TAGS */
         tcase_set_timeout(one, TIMEOUT_SECONDS);
         tcase_add_checked_fixture(one, enter_empty_folder, NULL);
         tcase_add_loop_test(one, *tests[i].test, 0, tests[i].cases);

@@ -202,6 +202,26 @@ TEST_EACH(small_batches_stay_on_an_h100, 3)
 }
 END_TEST
 
+/* An update two launches back is visible only after the wait. */
+TEST(only_inference_imports_weights_before_the_last_launch_has_ended)
+{
+    const struct device device = chip_called(H100);
+    const struct shape shape = workload(0);
+    struct request request = forcing(request_of(&shape), "staged", 0);
+    request.settings.fuse = false;
+    ASSERT_OK(snni_plan(&shape.graph, &request, &device, &plan));
+    const struct program *const programs[] = {&plan.train, &plan.infer};
+    for (size_t i = 0; i < COUNT_OF(programs); i++) {
+        const struct site site = imagined_site(&plan, programs[i]);
+        const struct stage *loss = &programs[i]->stages[stage_opening_with(programs[i], OP_LOSS)];
+        struct launch launch;
+        ck_assert(snni_rows_launch(&site, loss, &launch));
+        ck_assert(ARGUMENTS_OF(&launch, struct rows_launch)->fixed_parameters ==
+                  (programs[i] == &plan.infer));
+    }
+}
+END_TEST
+
 TEST(fusion_saves_launches_and_a_tile_is_kept_to)
 {
     const struct device device = chip_called(H100);
