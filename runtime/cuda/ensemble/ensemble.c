@@ -31,8 +31,7 @@ static const char *objection(const struct plan *plan)
     struct chain chain;
     if (!snni_find_chain(program, CHAIN_POINTWISE | CHAIN_REPEATS, &chain) ||
         program->inputs != program->values[program->ops[0].out].width)
-        return "it trains chains of dense layers, without layer_norm, sums, an inner softmax or Fourier "
-               "features";
+        return "it trains only chains of dense layers, activations and dropout";
     return NULL;
 }
 

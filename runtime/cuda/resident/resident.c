@@ -23,7 +23,7 @@ static const char *objection(const struct plan *plan)
         return "the network has more than 16 layers";
     for (uint32_t layer = 1; layer <= plan->layer_count; layer++)
         if (!plan->layers[layer].dense)
-            return "it does not train layer_norm";
+            return "it trains only the parameters of dense layers";
     if ((size_t)padded(plan->train.rows) / MOST_ROWS >= plan->device.gpu.multiprocessors)
         return "the batch has more than 8 rows for each multiprocessor";
     return NULL;

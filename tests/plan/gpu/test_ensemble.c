@@ -42,7 +42,7 @@ TEST(ensemble_says_why_it_declines_and_another_strategy_takes_over)
     ASSERT_FAILS(plan_member(&shape, H100, 8, 2), SNN_ERROR_UNSUPPORTED, "too large");
     shape.batch = 16;
     graph_append(&shape.graph, NODE_LAYER_NORM, 0)->constant = 1e-5F;
-    ASSERT_FAILS(plan_member(&shape, H100, 8, 2), SNN_ERROR_UNSUPPORTED, "layer_norm");
+    ASSERT_FAILS(plan_member(&shape, H100, 8, 2), SNN_ERROR_UNSUPPORTED, "only chains");
     ASSERT_OK(plan_member(&shape, H100, 8, 0));
 }
 END_TEST

@@ -7,7 +7,7 @@
 #include "tests/plan/gpu/chips.h"
 #include "tests/support/test.h"
 
-enum { MOST_THREADS = 1024, MOST_CLUSTER_BLOCKS = 16 };
+enum { MOST_THREADS = 1024 };
 
 static struct plan plan;
 
