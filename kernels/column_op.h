@@ -121,7 +121,7 @@ FORMULA const struct column_op *column_op_of(const struct input_stage *stage, ui
 FORMULA bool stage_only_scales(const struct input_stage *stage)
 {
     bool only = stage->columns == stage->width;
-    for (uint32_t i = 0; only && i < stage->op_count; i++)
+    for (uint32_t i = 0; only && stage->ops && i < stage->op_count; i++)
         only = stage->ops[i].kind == COLUMN_OP_SCALE && stage->ops[i].column == i;
     return only;
 }

@@ -141,7 +141,7 @@ TEST_EACH(raw_columns_train_and_infer_as_their_inputs_do, COUNT_OF(cases))
             graph_append(&graph, NODE_ACTIVATION, 0)->activation = SNN_TANH;
     }
     struct request request = {
-        .batch = BATCH, .infer_rows = BATCH, .loss = SNN_LOSS_MSE, .optimizer = {SNN_SGD}};
+        .batch = BATCH, .infer_rows = BATCH, .loss = SNN_LOSS_MSE, .optimizer.kind = SNN_SGD};
     for (request.precision = 0; request.precision < PRECISIONS; request.precision++)
         if (options.precisions >> request.precision & 1)
             compare_variants(&graph, request, &raw, &encoded);
