@@ -71,8 +71,9 @@ snn_add_folders(format/os format/base format/container format/layers format/mode
 snn_add_folders(runtime/plan runtime/cpu runtime/predict runtime/evaluate runtime/profile)
 snn_add_folders(runtime/device runtime/settings runtime/train runtime/train/input runtime/train/ranks runtime/sweep runtime/exchange/c)
 
-# Every program that predicts links these, and they run once for a model, so their size counts more than their speed.
+# Every program that predicts links these. They run once for a model or wait for the system, so size counts more than speed.
 set_source_files_properties(
+  format/base/file_map.c format/container/read.c format/os/file.c format/os/resources.c
   format/model/checkpoint.c format/model/graph.c format/model/schema.c format/model/settings.c
   format/model/setting_values.c runtime/plan/fuse.c runtime/plan/lower.c PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 

@@ -6,26 +6,33 @@
 #define ENTRY(kind, name, label) [kind] = (kind) == OP_GATHER ? NULL : snni_cpu_##name,
 static operation_fn *const operations[] = {FORWARD_OPERATIONS(ENTRY, CPU_ROW_ENTRY)};
 
+/* Returns the bytes of the arena, in which values share memory as they do in a plan. */
+static size_t place_values(struct program *program)
+{
+    struct buffer **buffers = __builtin_alloca(program->op_count * sizeof(struct buffer *));
+    struct value *values = program->values;
+    for (uint32_t at = 0; at < program->op_count; at++) {
+        const struct op *op = &program->ops[at];
+        lay_out_value(&values[op->out], program->rows);
+        buffers[at] = &values[op->out].buffer;
+        buffers[at]->first = buffers[at]->last = at;
+        values[op->in].buffer.last = values[op->other].buffer.last = at;
+    }
+    return snni_arena_place(buffers, program->op_count, 0);
+}
+
 void snni_network_build(struct network *network, const struct graph *graph, const struct cpu_kernels *kernels,
                         struct workspace *workspace)
 {
-    /* To be counted without the heap, the program goes on the stack: about 130 bytes for each node. */
+    /* To be counted without the heap, the program goes on the stack: about 140 bytes for each node. */
     const size_t program_size = snni_program_size(graph);
     void *memory = take(workspace, program_size, 1);
     struct program *program =
         snni_lower_inference(graph, false, memory ? memory : __builtin_alloca(program_size));
     snni_fuse(program);
     program->rows = rows_in_block(snni_graph_parameters(graph));
-
-    size_t arena_bytes = 0;
-    for (struct value *value = program->values + 1; value <= program->values + program->value_count;
-         value++) {
-        lay_out_value(value, program->rows);
-        value->buffer.offset = arena_bytes;
-        arena_bytes += value->buffer.bytes;
-    }
     float *weights = take(workspace, lay_out_layers(program), sizeof(float));
-    char *arena = take(workspace, arena_bytes, 1);
+    char *arena = take(workspace, place_values(program), 1);
     if (!memory)
         return;
     *network = (struct network){

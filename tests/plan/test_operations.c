@@ -46,16 +46,34 @@ static bool compiles(const char *file)
     return system(command) == 0; // NOLINT(cert-env33-c): the command is the test's own
 }
 
+static void assert_errors_name_it(void)
+{
+    char *errors = test_read_file("errors", NULL);
+    ck_assert_msg(strstr(errors, "forgotten"), "%.500s", errors);
+    free(errors);
+}
+
 TEST_EACH(an_operation_that_is_left_out_fails_the_build, COUNT_OF(consumers))
 {
     ck_assert(compiles(consumers[_i].file));
     add_operation(consumers[_i].sort);
     ck_assert_msg(!compiles(consumers[_i].file), "%s compiles", consumers[_i].file);
-    char *errors = test_read_file("errors", NULL);
-    ck_assert_msg(strstr(errors, "forgotten"), "%.500s", errors);
-    free(errors);
+    assert_errors_name_it();
 }
 END_TEST
+
+#ifdef NVCC
+TEST(a_row_operation_without_a_gpu_kernel_fails_the_build)
+{
+    add_operation("ROW");
+    // NOLINTNEXTLINE(cert-env33-c): the command is the test's own
+    ck_assert_int_ne(system(NVCC " -std=c++17 -w -ptx -I. -I'" SOURCE_DIR "' -I'" SOURCE_DIR
+                                 "/runtime/include' '" SOURCE_DIR "/kernels/cuda/staged/staged.cu' 2>errors"),
+                     0);
+    assert_errors_name_it();
+}
+END_TEST
+#endif
 
 TEST_EACH(a_layer_that_is_not_gathered_has_both_passes, NODE_KINDS)
 {
