@@ -53,8 +53,8 @@ static void lower(const struct node *node, struct op *forward)
 const struct layer_type snni_activation_layer = {
     .inputs = 1,
     .ends_line = true,
-    .forward = {OP_POINTWISE},
-    .backward = {OP_POINTWISE_BACK, .backward = BACKWARD_DERIVATIVE},
+    .forward = {.kind = OP_POINTWISE},
+    .backward = {.kind = OP_POINTWISE_BACK, .backward = BACKWARD_DERIVATIVE},
     .lower = lower,
     .kept = SAVES_ROW,
 };

@@ -13,6 +13,6 @@ const struct layer_type snni_add_layer = {
     .name = "add",
     .inputs = 2,
     .check = check,
-    .forward = {OP_ADD},
-    .backward = {OP_POINTWISE_BACK, .backward = BACKWARD_IDENTITY},
+    .forward = {.kind = OP_ADD},
+    .backward = {.kind = OP_POINTWISE_BACK, .backward = BACKWARD_IDENTITY},
 };

@@ -53,6 +53,6 @@ const struct layer_type snni_dense_layer = {
     .weights = WEIGHT_MATRIX,
     .biases = true,
     .initialise = initialise,
-    .forward = {OP_DENSE},
-    .backward = {OP_DENSE_BACK},
+    .forward = {.kind = OP_DENSE},
+    .backward = {.kind = OP_DENSE_BACK},
 };

@@ -19,8 +19,8 @@ const struct layer_type snni_dropout_layer = {
     .inputs = 1,
     .constant = -1, /* fails the check, so a line must give its own */
     .check = check,
-    .forward = {OP_POINTWISE},
-    .backward = {OP_POINTWISE_BACK, .backward = BACKWARD_DERIVATIVE},
+    .forward = {.kind = OP_POINTWISE},
+    .backward = {.kind = OP_POINTWISE_BACK, .backward = BACKWARD_DERIVATIVE},
     .lower = lower,
     .kept = SAVES_ROW,
     .training_only = true,

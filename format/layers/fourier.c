@@ -40,5 +40,5 @@ const struct layer_type snni_fourier_layer = {
     .print = print,
     .check = check,
     .width = width,
-    .forward = {OP_GATHER},
+    .forward = {.kind = OP_GATHER},
 };

@@ -4,7 +4,7 @@
 #define ENTRY(kind, type) [kind] = &(type),
 const struct layer_type *const snni_layer_types[NODE_KINDS] = {LAYER_TYPES(ENTRY)};
 
-const struct layer_type snni_input_layer = {.name = "input", .forward = {OP_GATHER}};
+const struct layer_type snni_input_layer = {.name = "input", .forward = {.kind = OP_GATHER}};
 
 struct node snni_usual_node(const struct layer_type *type)
 {

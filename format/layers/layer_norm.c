@@ -23,7 +23,7 @@ const struct layer_type snni_layer_norm_layer = {
     .weights = WEIGHT_PER_UNIT,
     .biases = true,
     .initialise = initialise,
-    .forward = {OP_NORM},
-    .backward = {OP_NORM_BACK},
+    .forward = {.kind = OP_NORM},
+    .backward = {.kind = OP_NORM_BACK},
     .kept = SAVES_ROW_AND_SCALAR,
 };

@@ -6,8 +6,8 @@ const struct layer_type snni_softmax_layer = {
     .inputs = 1,
     .ends_line = true,
     .link = LINK_SOFTMAX,
-    .forward = {OP_SOFTMAX},
-    .backward = {OP_SOFTMAX_BACK},
+    .forward = {.kind = OP_SOFTMAX},
+    .backward = {.kind = OP_SOFTMAX_BACK},
     .kept = KEEPS_OUTPUT,
 };
 
@@ -17,7 +17,7 @@ const struct layer_type snni_log_softmax_layer = {
     .inputs = 1,
     .ends_line = true,
     .link = LINK_LOG_SOFTMAX,
-    .forward = {OP_SOFTMAX, .logarithm = true},
-    .backward = {OP_SOFTMAX_BACK, .logarithm = true},
+    .forward = {.kind = OP_SOFTMAX, .logarithm = true},
+    .backward = {.kind = OP_SOFTMAX_BACK, .logarithm = true},
     .kept = KEEPS_OUTPUT,
 };
