@@ -109,7 +109,7 @@ DEVICE void norm_back_row(const row_operands &row)
 
 /* ---- Losses */
 
-/* Every kernel's cross-entropy is made of these three. How a row's logits are spread over lanes, and so how
+/* The formulas of cross-entropy. How a row's logits are spread over lanes, and so how
  * their scale is found, is each kernel's own. A row whose target is no class counts for nothing. */
 template <class T> DEVICE bool is_class(T target, int classes)
 {
@@ -121,10 +121,10 @@ DEVICE float cross_entropy(softmax_scale scale, float logit_of_class)
     return logf(scale.sum) + (scale.top - logit_of_class);
 }
 
-/* By one logit. The probability has been multiplied by `weight` already. */
-DEVICE float cross_entropy_derivative(float probability, bool of_class, float weight = 1)
+/* By one logit. */
+DEVICE float cross_entropy_derivative(float probability, bool of_class)
 {
-    return probability - (of_class ? weight : 0);
+    return probability - (of_class ? 1.0F : 0.0F);
 }
 
 /* With a `gradient` to write, as in training, hits are not counted. Lane 0 has the score. */

@@ -18,7 +18,6 @@ struct gpu_device {
     uint32_t cluster_blocks; /* the most in a cluster; 0 without clusters */
     uint16_t clusters_at_once[MOST_CLUSTER_BLOCKS + 1]; /* by their blocks, each a whole multiprocessor */
     size_t memory_bytes;
-    const struct strategy *const *strategies; /* that its back end has; the last is NULL */
 };
 
 static inline bool has_precision(const struct gpu_device *gpu, enum precision precision)

@@ -60,9 +60,11 @@ DEVICE pair_loss take_loss(const row_op &op, const float *targets, float2 z)
     const float top = across_units(fmaxf(z.x, z.y), [](float a, float b) { return fmaxf(a, b); });
     const float2 e = make_float2(expf(z.x - top), expf(z.y - top));
     const float total = across_units(e.x + e.y, sum), share = weight / total;
-    return {make_float2(cross_entropy_derivative(e.x * share, wanted == unit, weight),
-                        cross_entropy_derivative(e.y * share, wanted == unit + 1, weight)),
-            wanted >> 1 == lane_g(), weight * cross_entropy({top, total}, wanted & 1 ? z.y : z.x)};
+    /* Written out: through the formulas of row_ops.cuh the assembler fuses one more multiplication, and a
+     * checkpoint of `resident` would go on to other bits than under earlier releases. */
+    return {make_float2(e.x * share - (wanted == unit ? weight : 0),
+                        e.y * share - (wanted == unit + 1 ? weight : 0)),
+            wanted >> 1 == lane_g(), weight * (logf(total) + (top - (wanted & 1 ? z.y : z.x)))};
 }
 
 /* Sums the tiles of a team of warps into that of its first. Every thread of the block calls this. */
