@@ -190,7 +190,7 @@ static void make_inputs(void)
     graph_chain(&shape.graph, (const uint32_t[]){4, 20, 2, 0}, SNN_TANH);
     problem = problem_of(1, &shape, STEPS);
     ck_assert_ptr_nonnull(problem);
-    data = derivative(40, 1);
+    data = hillside(40, 1);
     model = parse("input 4\ndense 1\n");
     ASSERT_OK(fit_model(model, data, "epochs=1 holdout=0", NULL));
 }

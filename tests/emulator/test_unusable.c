@@ -233,7 +233,7 @@ END_TEST
 TEST_EACH(training_that_lacks_memory_says_what_to_change, 2)
 {
     struct emulator *state = attach_emulator("t4");
-    snn_dataset *data = derivative(20, 1);
+    snn_dataset *data = hillside(20, 1);
     fail_next_call(state, "MemAlloc", CUDA_ERROR_OUT_OF_MEMORY);
     state->failing_call += _i;
     ASSERT_FAILS(fit_file("m.snn", data, "device=cuda hidden=8", NULL), SNN_ERROR_MEMORY,
@@ -250,7 +250,7 @@ TEST_EACH(a_gpu_without_room_for_the_plan_or_for_a_batch_is_an_error_unless_the_
 #define LONG_RUN "epochs=100000000 batch=20 holdout=0 patience=0 "
     struct emulator *state = attach_emulator("t4");
     snn_model *model = parse(NET);
-    snn_dataset *data = derivative(20, 1);
+    snn_dataset *data = hillside(20, 1);
     snn_settings *settings = settings_of(LONG_RUN "device=cuda");
     snn_plan_info *plan = NULL;
     ASSERT_OK(snn_plan(model, settings, &plan));
