@@ -146,7 +146,8 @@ static snn_status bind(struct backend *backend, enum source source, const struct
 static snn_status train(struct backend *backend, const struct step *steps, size_t count, float *losses)
 {
     struct cuda_backend *cuda = cuda_of(backend);
-    const struct chunk chunk = {backend, steps, count, .losses = losses};
+    struct chunk chunk = {backend, steps, .count = count};
+    chunk.losses = losses;
     RETURN_ENTERED(backend, count ? strategy_of(cuda->plan)->train(cuda, &chunk) : SNN_OK);
 }
 

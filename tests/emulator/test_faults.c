@@ -254,11 +254,11 @@ static bool fail_call(const struct job *job, long call, long *forgiven)
     return failed;
 }
 
-/* The arena starts as zeros, which pass for losses. Those of a sweep's trials are in pinned memory, as NaN.
- */
+/* The arena starts as zeros, which pass for losses. Those of a sweep's trials, and a predictor's
+ * answers, start as NaN. */
 static bool needs_kernels(const struct job *job)
 {
-    return job->run == sweep;
+    return job->run == sweep || job->run == predict;
 }
 
 TEST_EACH(each_driver_call_may_fail_and_nothing_leaks, COUNT_OF(jobs))
