@@ -31,10 +31,10 @@ static void write_recipe(const struct recipe *recipe, struct container_writer *w
     struct value_room room;
     struct byte_writer fields = {0};
     uint32_t count = 0;
-    for (const struct setting *row = NULL; (row = snni_recipe_next(row));)
+    for (const struct setting *row = NULL; (row = snni_recipe_next_stated(recipe, row));)
         count++;
     snni_put_u32(&fields, count);
-    for (const struct setting *row = NULL; (row = snni_recipe_next(row));) {
+    for (const struct setting *row = NULL; (row = snni_recipe_next_stated(recipe, row));) {
         snni_put_text(&fields, row->info.name);
         snni_put_text(&fields, snni_value_print(row, &settings, &room));
     }

@@ -78,7 +78,7 @@ void snni_net_print(const snn_model *model, struct byte_writer *text)
 
     const snn_settings settings = {.recipe = model->member.recipe};
     struct value_room room;
-    for (const struct setting *row = NULL; (row = snni_recipe_next(row));)
+    for (const struct setting *row = NULL; (row = snni_recipe_next_stated(&settings.recipe, row));)
         snni_put_format(text, "%s %s\n", row->info.name, snni_value_print(row, &settings, &room));
 }
 

@@ -27,6 +27,7 @@ struct setting {
     enum value_kind kind;
     size_t offset, size; /* of the field in struct snn_settings */
     uint64_t least, most;
+    bool optional; /* a stored recipe leaves it out at its default, and so stays readable by 1.0 */
 };
 
 /* NULL past the last. */
@@ -35,6 +36,9 @@ const struct setting *snni_setting_find(const char *name);
 
 /* Walks the recipe's rows: the first for NULL, and NULL after the last. */
 const struct setting *snni_recipe_next(const struct setting *row);
+
+/* The same for the rows that a model file and .net text state of `recipe`. */
+const struct setting *snni_recipe_next_stated(const struct recipe *recipe, const struct setting *row);
 
 /* Like snni_setting_find(), with an error that suggests a name. */
 snn_status snni_setting_require(const char *name, const struct setting **setting);

@@ -19,15 +19,23 @@ enum {
 };
 
 static const snn_settings defaults = {
-    .recipe = {.optimizer = SNN_ADAM, .epochs = 10, .batch = 64, .seed = 1, .lr = 0.001, .shuffle = true},
+    .recipe = {.optimizer = SNN_ADAM,
+               .epochs = 10,
+               .batch = 64,
+               .seed = 1,
+               .lr = 0.001,
+               .beta1 = 0.9,
+               .beta2 = 0.999,
+               .epsilon = 1e-8,
+               .shuffle = true},
     .shape.activation = SNN_RELU,
     .run = {.threads = 1, .checkpoint_every = 30},
     .plan = {.fuse = true, .replay = true},
 };
 
 #define FIELD(kind, field) VALUE_##kind, offsetof(snn_settings, field), sizeof defaults.field
-#define VALUE(kind, field) FIELD(kind, field), 0, 0
-#define COUNT(field, least, most) FIELD(COUNT, field), least, most
+#define VALUE(kind, field) FIELD(kind, field), .least = 0
+#define COUNT(field, from, to) FIELD(COUNT, field), .least = (from), .most = (to)
 
 /* clang-format off */
 static const struct setting table[] = {
@@ -83,6 +91,16 @@ static const struct setting table[] = {
      COUNT(recipe.epochs, 1, MAX_EPOCHS)},
     {{"momentum", SNN_SETTING_RECIPE, "X", "0", "the momentum of sgd"},
      VALUE(FRACTION, recipe.momentum)},
+    {{"beta1", SNN_SETTING_RECIPE, "X", "0.9", "the decay of adam's mean of the gradient"},
+     VALUE(FRACTION, recipe.beta1), .optional = true},
+    {{"beta2", SNN_SETTING_RECIPE, "X", "0.999", "the decay of adam's mean of its square"},
+     VALUE(FRACTION, recipe.beta2), .optional = true},
+    {{"epsilon", SNN_SETTING_RECIPE, "X", "1e-08", "what adam adds to the root of that before dividing"},
+     VALUE(POSITIVE, recipe.epsilon), .optional = true},
+    {{"clip-norm", SNN_SETTING_RECIPE, "X", "0", "the most that the gradient's norm may be; 0 is no limit"},
+     VALUE(NUMBER, recipe.clip_norm), .optional = true},
+    {{"average", SNN_SETTING_RECIPE, "X", "0", "the decay of a moving average of the weights, which answers"},
+     VALUE(FRACTION, recipe.average), .optional = true},
     {{"weight-decay", SNN_SETTING_RECIPE, "X", "0", "how hard the weights are pulled towards 0"},
      VALUE(NUMBER, recipe.weight_decay)},
     {{"schedule", SNN_SETTING_RECIPE, "constant|cosine|plateau", "constant", "how the learning rate falls"},
@@ -122,6 +140,8 @@ static const struct setting table[] = {
      VALUE(SIZE, run.memory)},
     {{"from-scratch", SNN_SETTING_RUN, NULL, "off", "discard the training so far"},
      VALUE(SWITCH, run.from_scratch)},
+    {{"freeze", SNN_SETTING_RUN, "LAYERS|none", NULL, "the layers that do not learn, by name or number, such as 1-3"},
+     VALUE(TEXT, run.freeze)},
     {{"checkpoint-every", SNN_SETTING_RUN, "SECONDS", "30", "how often a run is saved"},
      VALUE(NUMBER, run.checkpoint_every)},
     {{"strategy", SNN_SETTING_RUN, "NAME", "auto", "how a step is laid out on the device"},
@@ -230,6 +250,21 @@ const struct setting *snni_recipe_next(const struct setting *row)
         if (row->info.group == SNN_SETTING_RECIPE)
             return row;
     return NULL;
+}
+
+static bool is_stated(const struct recipe *recipe, const struct setting *row)
+{
+    const size_t offset = row->offset - offsetof(snn_settings, recipe);
+    return !row->optional ||
+           memcmp((const char *)recipe + offset, (const char *)&defaults.recipe + offset, row->size) != 0;
+}
+
+const struct setting *snni_recipe_next_stated(const struct recipe *recipe, const struct setting *row)
+{
+    do
+        row = snni_recipe_next(row);
+    while (row && !is_stated(recipe, row));
+    return row;
 }
 
 void snni_recipe_apply(struct recipe *recipe, const snn_settings *settings)

@@ -49,6 +49,8 @@ struct recipe {
     uint32_t epochs, batch, patience;
     uint64_t seed;
     double lr, momentum, weight_decay, holdout;
+    double beta1, beta2, epsilon; /* of Adam */
+    double clip_norm, average;    /* 0 for none */
     enum schedule schedule;
     enum scaling scale;
     bool shuffle;
@@ -83,6 +85,7 @@ struct run_settings {
     struct device_choice device;
     uint32_t threads; /* 1 unless given; 0: as many as help and are allowed */
     bool from_scratch, autotune, debug;
+    char *freeze;            /* a list of layers; NULL leaves them as the model has them */
     double checkpoint_every; /* seconds */
     size_t memory;           /* bytes for rows of data, on the host and again on a GPU; 0: what is free */
 };

@@ -471,6 +471,16 @@ SNN_API snn_status snn_trainer_forward(snn_trainer *trainer, const float *inputs
 SNN_API snn_status snn_trainer_backward(snn_trainer *trainer, const float *output_gradient,
                                         float *input_gradient, bool update);
 
+/* snn_trainer_backward() in parts. The first takes the same arguments, and adds the parameters' gradient to a
+ * sum, so that several batches make one step. The second copies a layer's part of that sum, before clipping,
+ * in the shapes of snn_model_get_layer(); a frozen layer's is 0. The third has the optimizer take a step by
+ * the sum, and empties it. snn_trainer_backward() with `update` is the first and the third together. */
+SNN_API snn_status snn_trainer_accumulate(snn_trainer *trainer, const float *output_gradient,
+                                          float *input_gradient);
+SNN_API snn_status snn_trainer_get_gradient(const snn_trainer *trainer, size_t layer, float *weights,
+                                            float *biases);
+SNN_API snn_status snn_trainer_apply(snn_trainer *trainer);
+
 /* Sets the learning rate of later steps, which follow no schedule. It starts as the recipe's. */
 SNN_API snn_status snn_trainer_set_rate(snn_trainer *trainer, double rate);
 
