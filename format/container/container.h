@@ -83,6 +83,14 @@ struct container_writer;
 snn_status snni_container_create(const char *path, enum container_kind kind,
                                  struct container_writer **writer);
 
+/* The same into memory. A commit sets `size`; if that is more than `capacity`, the bytes are incomplete. */
+struct container_memory {
+    uint8_t *bytes;
+    size_t capacity, size;
+};
+snn_status snni_container_create_in(struct container_memory *memory, enum container_kind kind,
+                                    struct container_writer **writer);
+
 /* A whole section. `flags` is 0 or SECTION_OPTIONAL. */
 void snni_container_add(struct container_writer *writer, const char *type, uint32_t flags, const void *bytes,
                         size_t size);

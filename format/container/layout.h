@@ -32,9 +32,10 @@ _Static_assert(sizeof(struct file_header) == HEADER_SIZE && sizeof(struct sectio
 
 /* Failures of the file stick in `file`. */
 struct container_writer {
-    struct file_writer *file;
+    struct file_writer *file; /* NULL where the bytes go to `memory` */
+    struct container_memory *memory;
     bool out_of_memory;
-    struct file_header header;
+    struct file_header header; /* its size counts the bytes so far */
     struct section_header section; /* the open one */
     uint64_t section_offset;
 };

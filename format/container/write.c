@@ -11,43 +11,69 @@ enum { PIECE = 1 << 18 };
 
 static const uint8_t zeros[PAYLOAD_ALIGNMENT];
 
+static void patch(struct container_writer *writer, uint64_t offset, const void *bytes, size_t size)
+{
+    if (writer->file)
+        snni_file_patch(writer->file, offset, bytes, size);
+    else if (size && offset + size <= writer->memory->capacity)
+        memcpy(writer->memory->bytes + offset, bytes, size);
+}
+
+static void append(struct container_writer *writer, const void *bytes, size_t size)
+{
+    if (writer->file)
+        snni_file_write(writer->file, bytes, size);
+    else
+        patch(writer, writer->header.size, bytes, size);
+    writer->header.size += size;
+}
+
+static snn_status create(struct container_writer start, enum container_kind kind, struct container_writer **writer)
+{
+    start.header.version = CONTAINER_VERSION;
+    memcpy(start.header.magic, CONTAINER_MAGIC, sizeof start.header.magic);
+    memcpy(start.header.kind, kind_tag(kind), TAG_SIZE);
+    append(&start, zeros, HEADER_SIZE);
+    *writer = snni_duplicate(&start, 1, sizeof start);
+    if (*writer)
+        return SNN_OK;
+    snni_file_abandon(start.file);
+    return SNN_ERROR_MEMORY;
+}
+
 snn_status snni_container_create(const char *path, enum container_kind kind, struct container_writer **writer)
 {
     *writer = NULL;
     struct file_writer *file = NULL;
     TRY(snni_file_create(path, &file));
-    struct container_writer *created = *writer = snni_allocate(1, sizeof *created);
-    if (!created) {
-        snni_file_abandon(file);
-        return SNN_ERROR_MEMORY;
-    }
-    created->file = file;
-    created->header.version = CONTAINER_VERSION;
-    memcpy(created->header.magic, CONTAINER_MAGIC, sizeof created->header.magic);
-    memcpy(created->header.kind, kind_tag(kind), TAG_SIZE);
-    snni_file_write(file, zeros, HEADER_SIZE);
-    return SNN_OK;
+    return create((struct container_writer){.file = file}, kind, writer);
+}
+
+snn_status snni_container_create_in(struct container_memory *memory, enum container_kind kind,
+                                    struct container_writer **writer)
+{
+    return create((struct container_writer){.memory = memory}, kind, writer);
 }
 
 static snn_status check(struct container_writer *writer)
 {
     if (writer->out_of_memory)
         return snni_fail(SNN_ERROR_MEMORY, "out of memory while saving a file");
-    return snni_file_write(writer->file, zeros, 0);
+    return writer->file ? snni_file_write(writer->file, zeros, 0) : SNN_OK;
 }
 
 static void store(struct container_writer *writer, const void *bytes, size_t size)
 {
     writer->section.payload_crc32 = snni_crc32(writer->section.payload_crc32, bytes, size);
-    snni_file_write(writer->file, bytes, size);
+    append(writer, bytes, size);
 }
 
 void snni_section_begin(struct container_writer *writer, const char *type, uint32_t flags)
 {
     writer->section = (struct section_header){.flags = flags};
     memcpy(writer->section.type, type, TAG_SIZE);
-    writer->section_offset = snni_file_size(writer->file);
-    snni_file_write(writer->file, zeros, HEADER_SIZE);
+    writer->section_offset = writer->header.size;
+    append(writer, zeros, HEADER_SIZE);
 }
 
 snn_status snni_section_write(struct container_writer *writer, const void *bytes, size_t size)
@@ -63,10 +89,10 @@ snn_status snni_section_write(struct container_writer *writer, const void *bytes
 void snni_section_end(struct container_writer *writer)
 {
     struct section_header *section = &writer->section;
-    section->size = snni_file_size(writer->file) - writer->section_offset - HEADER_SIZE;
+    section->size = writer->header.size - writer->section_offset - HEADER_SIZE;
     store(writer, zeros, padding_after(section->size));
     section->crc32 = header_crc32(section);
-    snni_file_patch(writer->file, writer->section_offset, section, sizeof *section);
+    patch(writer, writer->section_offset, section, sizeof *section);
     writer->header.section_count++;
 }
 
@@ -89,11 +115,12 @@ void snni_container_add_fields(struct container_writer *writer, const char *type
 
 snn_status snni_container_commit(struct container_writer *writer)
 {
-    writer->header.size = snni_file_size(writer->file);
     writer->header.crc32 = header_crc32(&writer->header);
-    snni_file_patch(writer->file, 0, &writer->header, sizeof writer->header);
+    patch(writer, 0, &writer->header, sizeof writer->header);
     snn_status status = check(writer);
-    if (status == SNN_OK) {
+    if (writer->memory) {
+        writer->memory->size = writer->header.size;
+    } else if (status == SNN_OK) {
         status = snni_file_commit(writer->file);
         writer->file = NULL;
     }
