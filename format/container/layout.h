@@ -35,7 +35,7 @@ struct container_writer {
     struct file_writer *file; /* NULL where the bytes go to `memory` */
     struct container_memory *memory;
     bool out_of_memory;
-    struct file_header header; /* its size counts the bytes so far */
+    struct file_header header;     /* its size counts the bytes so far */
     struct section_header section; /* the open one */
     uint64_t section_offset;
 };

@@ -28,7 +28,8 @@ static void append(struct container_writer *writer, const void *bytes, size_t si
     writer->header.size += size;
 }
 
-static snn_status create(struct container_writer start, enum container_kind kind, struct container_writer **writer)
+static snn_status create(struct container_writer start, enum container_kind kind,
+                         struct container_writer **writer)
 {
     start.header.version = CONTAINER_VERSION;
     memcpy(start.header.magic, CONTAINER_MAGIC, sizeof start.header.magic);

@@ -115,6 +115,10 @@ SNN_API snn_status snn_model_save(const snn_model *model, const char *path);
 /* The same in half the space, for predicting: weights are rounded to fp16, and training state is left out. */
 SNN_API snn_status snn_model_save_fp16(const snn_model *model, const char *path);
 
+/* Writes the bytes of a .snn file, for snn_model_load_memory(). *size gets their number, also if `bytes` is
+ * NULL, which writes none, or if `capacity` is too small, which is SNN_ERROR_MEMORY. */
+SNN_API snn_status snn_model_save_memory(const snn_model *model, void *bytes, size_t capacity, size_t *size);
+
 /* Saves a model that was just compiled or imported, in a way that is safe to repeat. Unless `force` is set, a
  * file that came from the same source is left as it is, and one that holds other trained weights, or is no
  * model, is an error. *written says whether it was saved; `written` may be NULL. */
@@ -124,6 +128,21 @@ SNN_API void snn_model_free(snn_model *model);
 
 /* Drops what only further training needs, and keeps the weights that predictions use. */
 SNN_API snn_status snn_model_strip(snn_model *model);
+
+/* A copy that shares nothing with the model, gives the same answers, and trains on to the same weights. */
+SNN_API snn_status snn_model_clone(const snn_model *model, snn_model **copy);
+
+/* Moves each weight of `into` a `share` of the way to that of `from`: 1 copies it. The two must have the same
+ * layers and columns, as a clone has. It acts as snn_model_set_layer() does, and allocates nothing. */
+SNN_API snn_status snn_model_blend(snn_model *into, const snn_model *from, double share);
+
+/* A new model whose outputs are those of the layer that has this name in the .net text, or this number among
+ * the layers with parameters, from 1. It takes the same raw inputs, and has no targets and no checkpoint. */
+SNN_API snn_status snn_model_slice(const snn_model *model, const char *layer, snn_model **front);
+
+/* Gives an untrained model the columns and the scaling that a fit on all of `data` would, so that steps can
+ * take raw values. Widths of `auto` are settled. */
+SNN_API snn_status snn_model_fit_columns(snn_model *model, const snn_dataset *data);
 
 SNN_API size_t snn_model_inputs(const snn_model *model);  /* raw values in a row; 0 while `auto` */
 SNN_API size_t snn_model_outputs(const snn_model *model); /* values in an answer; 0 while `auto` */
@@ -198,6 +217,12 @@ SNN_API void snn_predictor_free(snn_predictor *predictor);
 SNN_API snn_status snn_predict(snn_predictor *predictor, const float *inputs, size_t rows, float *outputs);
 SNN_API snn_status snn_predict_f64(snn_predictor *predictor, const double *inputs, size_t rows,
                                    double *outputs);
+
+/* snn_predict(), and the derivative of each output by each raw input, in their own units. `jacobian` is rows
+ * x outputs x inputs, with 0 for a category or a missing value. `outputs` may be NULL. It runs in the calling
+ * thread, whatever the predictor's device, and allocates nothing. */
+SNN_API snn_status snn_predict_jacobian(snn_predictor *predictor, const float *inputs, size_t rows,
+                                        float *outputs, float *jacobian);
 
 /* Takes up the weights and the scaling that `model` has now. Its layers and columns must be those that the
  * predictor was made for. Allocates nothing. */
