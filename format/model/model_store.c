@@ -1,7 +1,8 @@
-/* Saves a model without harm to a run in progress or to trained weights. */
-#include <string.h>
+/* Saves a model without harm to a run in progress or to trained weights, and copies it. */
+#include <stdlib.h>
 
 #include "format/base/file.h"
+#include "format/base/memory.h"
 #include "format/model/model.h"
 
 /* Leaves *lock NULL if the model's own trainer holds it. */
@@ -69,5 +70,22 @@ snn_status snn_model_install(const snn_model *model, const char *path, bool forc
     snni_file_unlock(lock);
     if (written)
         *written = status == SNN_OK && !same;
+    return status;
+}
+
+/* By way of a file's bytes, so that a copy has whatever a file holds. */
+snn_status snn_model_clone(const snn_model *model, snn_model **copy)
+{
+    if (copy)
+        *copy = NULL;
+    if (!model || !copy)
+        return snni_fail(SNN_ERROR_ARGUMENT, "snn_model_clone() needs a model and a place for the copy");
+    size_t size;
+    TRY(snn_model_save_memory(model, NULL, 0, &size));
+    void *bytes = snni_resize(NULL, size, 1);
+    snn_status status = bytes ? snn_model_save_memory(model, bytes, size, &size) : SNN_ERROR_MEMORY;
+    if (status == SNN_OK)
+        status = snn_model_load_memory(bytes, size, copy);
+    free(bytes);
     return status;
 }

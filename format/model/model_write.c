@@ -87,14 +87,39 @@ static snn_status write_sections(const snn_model *model, const char *path, bool 
     return has_checkpoint ? snni_checkpoint_write(&model->member, path, writer) : SNN_OK;
 }
 
-snn_status snni_model_write(const snn_model *model, const char *path, bool halves)
+/* Ends the writer. */
+static snn_status write_container(const snn_model *model, const char *path, bool halves,
+                                  struct container_writer *writer)
 {
-    TRY(snni_member_fetch(&model->member, true));
-    struct container_writer *writer = NULL;
-    TRY(snni_container_create(path, CONTAINER_MODEL, &writer));
-    const snn_status status = write_sections(model, path, halves, writer);
+    snn_status status = snni_member_fetch(&model->member, true);
+    if (status == SNN_OK)
+        status = write_sections(model, path, halves, writer);
     if (status == SNN_OK)
         return snni_container_commit(writer);
     snni_container_abandon(writer);
     return status;
+}
+
+snn_status snni_model_write(const snn_model *model, const char *path, bool halves)
+{
+    struct container_writer *writer = NULL;
+    TRY(snni_container_create(path, CONTAINER_MODEL, &writer));
+    return write_container(model, path, halves, writer);
+}
+
+snn_status snn_model_save_memory(const snn_model *model, void *bytes, size_t capacity, size_t *size)
+{
+    if (!model || !size)
+        return snni_fail(SNN_ERROR_ARGUMENT,
+                         "snn_model_save_memory() needs a model and a place for the size");
+    struct container_memory memory = {bytes, .capacity = bytes ? capacity : 0};
+    struct container_writer *writer = NULL;
+    *size = 0;
+    TRY(snni_container_create_in(&memory, CONTAINER_MODEL, &writer));
+    TRY(write_container(model, NULL, false, writer));
+    *size = memory.size;
+    if (bytes && memory.size > capacity)
+        return snni_fail(SNN_ERROR_MEMORY, "the model takes %zu bytes, and was given room for %zu",
+                         memory.size, capacity);
+    return SNN_OK;
 }
