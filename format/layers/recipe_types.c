@@ -6,6 +6,9 @@ static const struct loss_type mse = {"mse", .fits_outputs = true};
 static const struct loss_type cross_entropy = {"cross_entropy", .link = LINK_SOFTMAX, .takes_class = true};
 static const struct loss_type binary_cross_entropy = {"binary_cross_entropy", .link = LINK_SIGMOID};
 static const struct loss_type huber = {"huber", .fits_outputs = true};
+static const struct loss_type mae = {"mae", .fits_outputs = true};
+static const struct loss_type poisson = {"poisson", .link = LINK_EXP};
+static const struct loss_type soft_cross_entropy = {"soft_cross_entropy", .link = LINK_SOFTMAX};
 
 const struct loss_type *snni_loss_type(snn_loss loss)
 {
@@ -20,6 +23,12 @@ const struct loss_type *snni_loss_type(snn_loss loss)
         return &binary_cross_entropy;
     case SNN_LOSS_HUBER:
         return &huber;
+    case SNN_LOSS_MAE:
+        return &mae;
+    case SNN_LOSS_POISSON:
+        return &poisson;
+    case SNN_LOSS_SOFT_CROSS_ENTROPY:
+        return &soft_cross_entropy;
     }
     return NULL;
 }

@@ -5,7 +5,7 @@
 #include <snn.h>
 
 /* What turns logits into answers. */
-enum link_function { LINK_NONE, LINK_SIGMOID, LINK_SOFTMAX, LINK_LOG_SOFTMAX };
+enum link_function { LINK_NONE, LINK_SIGMOID, LINK_SOFTMAX, LINK_LOG_SOFTMAX, LINK_EXP };
 
 static inline bool is_softmax(enum link_function link)
 {

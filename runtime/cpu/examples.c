@@ -62,7 +62,7 @@ static void cross_entropy(const struct cpu_kernels *kernels, const struct scored
 FORMULA void mean_loss(snn_loss loss, const struct scored *scored)
 {
     const struct rows rows = scored->rows;
-    const float share = 1 / (float)rows.width;
+    const float share = 1 / loss_divisor(loss, (uint32_t)rows.width);
     for (size_t r = 0; r < rows.count; r++) {
         const float *outputs = row_of(rows.in, r), *targets = scored->targets[r];
         double sum = 0;

@@ -57,7 +57,12 @@ typedef enum snn_status {
     SNN_ERROR_UNSUPPORTED = 12 /* valid, but not something that snn or this device does */
 } snn_status;
 
-typedef enum snn_task { SNN_TASK_NONE = 0, SNN_TASK_CLASSIFY = 1, SNN_TASK_REGRESS = 2 } snn_task;
+typedef enum snn_task {
+    SNN_TASK_NONE = 0,
+    SNN_TASK_CLASSIFY = 1,
+    SNN_TASK_REGRESS = 2,
+    SNN_TASK_RECONSTRUCT = 3 /* an autoencoder's: there is no target but the inputs */
+} snn_task;
 
 /* What the settings `activation`, `loss` and `optimizer` choose from. */
 typedef enum snn_activation {
@@ -77,7 +82,10 @@ typedef enum snn_loss {
     SNN_LOSS_MSE = 1,
     SNN_LOSS_CROSS_ENTROPY = 2,
     SNN_LOSS_BINARY_CROSS_ENTROPY = 3,
-    SNN_LOSS_HUBER = 4
+    SNN_LOSS_HUBER = 4,
+    SNN_LOSS_MAE = 5,
+    SNN_LOSS_POISSON = 6,           /* half the deviance of counts, from a network that ends in `exp` */
+    SNN_LOSS_SOFT_CROSS_ENTROPY = 7 /* against a probability for each output, in place of a class */
 } snn_loss;
 
 typedef enum snn_optimizer { SNN_SGD = 0, SNN_ADAM = 1, SNN_ADAMW = 2 } snn_optimizer;
@@ -354,6 +362,10 @@ SNN_API snn_status snn_dataset_from_targets(const float *inputs, size_t rows, si
                                             const float *targets, size_t target_columns,
                                             snn_dataset **dataset);
 
+/* The same without answers, for an autoencoder. */
+SNN_API snn_status snn_dataset_from_inputs(const float *inputs, size_t rows, size_t columns,
+                                           snn_dataset **dataset);
+
 SNN_API snn_status snn_dataset_save(const snn_dataset *dataset, const char *path);
 SNN_API void snn_dataset_free(snn_dataset *dataset);
 
@@ -560,7 +572,8 @@ typedef struct snn_trial {
 } snn_trial;
 
 /* The ranking of the latest or the present fit, from 0: NULL past the last. It goes by validation accuracy or
- * R², then by validation loss, then by training loss. Valid until the sweep trains further. */
+ * R², then by validation loss, then by training loss. Accuracy is left out where a class is so common that
+ * accuracy cannot tell. Valid until the sweep trains further. */
 SNN_API const snn_trial *snn_sweep_trial(const snn_sweep *sweep, size_t place);
 
 /* ---- Training in several processes ----------------------------------------------------------------- */
@@ -619,6 +632,12 @@ SNN_API snn_status snn_model_held_out(const snn_model *model, const snn_dataset 
 
 /* ---- Scoring --------------------------------------------------------------------------------------- */
 
+/* The scores of one target alone, as in snn_scores. A yes-or-no label has both kinds. */
+typedef struct snn_target_scores {
+    double accuracy, auc, average_precision;
+    double mse, rmse, mae, r2;
+} snn_target_scores;
+
 /* Values that do not apply to the task are NaN. Errors are in the targets' own units. */
 typedef struct snn_scores {
     size_t rows;
@@ -639,6 +658,10 @@ typedef struct snn_scores {
     const double *confidence;         /* [entry]: the probability of the predicted class; else NULL */
     size_t worst_count;
     const size_t *worst; /* the entries of up to 100 rows with a wrong answer, the worst first */
+
+    double average_precision;                /* of the second of two classes */
+    const double *probability;               /* [entry]: of the second of two classes; else NULL */
+    const snn_target_scores *const *targets; /* [width] */
 } snn_scores;
 
 /* `loss` is that of training, so it is in scaled units; every row counts the same. A row on which the network
@@ -661,6 +684,28 @@ SNN_API void snn_scores_free(snn_scores *scores);
  * Outputs that are NaN or infinite give SNN_NO_CLASS, and probabilities of NaN. */
 #define SNN_NO_CLASS SIZE_MAX
 SNN_API size_t snn_model_classify(const snn_model *model, const double *outputs, double *probabilities);
+
+/* Whether the model's targets are yes-or-no labels, each of which it answers with a probability. */
+SNN_API bool snn_model_has_labels(const snn_model *model);
+
+/* Writes the bounds that hold `share` of the true values, such as 0.9, for rows of a regression's outputs.
+ * All three arrays are rows x snn_model_outputs(). The bounds come from the errors that the model made on
+ * held-out rows when its last fit ended; without those the call is SNN_ERROR_MISMATCH, even for 0 rows.
+ * Allocates nothing. */
+SNN_API snn_status snn_model_interval(const snn_model *model, double share, const double *outputs,
+                                      size_t rows, double *low, double *high);
+
+/* How badly an autoencoder reproduced one row, given what snn_predict_f64() took and gave: the mean squared
+ * error, with each number counted in its column's standard deviations. NaN for any other model. */
+SNN_API double snn_model_reconstruction_error(const snn_model *model, const double *inputs,
+                                              const double *outputs);
+
+/* Writes the permutation importance of each of the snn_model_inputs() columns: how much the model's error
+ * grows when that column is shuffled, as a share of the error of always guessing the mean or the classes'
+ * frequencies. For a regression that is the R² lost. It takes a fixed sample of the rows; of the data that
+ * the model was trained on, held-out rows if there are any. */
+SNN_API snn_status snn_explain(const snn_model *model, const snn_dataset *data, const snn_settings *settings,
+                               double *importances);
 
 /* ---- Devices, plans and timings -------------------------------------------------------------------- */
 

@@ -7,8 +7,10 @@ enum { LIST_WIDTH = 72 };
 
 const char *task_name(snn_task task)
 {
-    static const char *const names[] = {
-        [SNN_TASK_NONE] = "none", [SNN_TASK_CLASSIFY] = "classify", [SNN_TASK_REGRESS] = "regress"};
+    static const char *const names[] = {[SNN_TASK_NONE] = "none",
+                                        [SNN_TASK_CLASSIFY] = "classify",
+                                        [SNN_TASK_REGRESS] = "regress",
+                                        [SNN_TASK_RECONSTRUCT] = "reconstruct"};
     return names[task];
 }
 
