@@ -26,6 +26,34 @@ snn_status snni_model_new(snn_model **model)
     return SNN_OK;
 }
 
+snn_status snni_model_add_members(snn_model *model, uint32_t count)
+{
+    if (count == 1)
+        return SNN_OK;
+    model->others = snni_allocate(count - 1, sizeof *model->others);
+    if (!model->others)
+        return SNN_ERROR_MEMORY;
+    model->other_count = count - 1;
+    return SNN_OK;
+}
+
+snn_status snni_model_need_one_network(const snn_model *model, const char *what)
+{
+    if (!model->other_count)
+        return SNN_OK;
+    return snni_fail(SNN_ERROR_UNSUPPORTED,
+                     "%s needs one network, and the model averages %u; training with --hidden, or with "
+                     "--members 1, makes a plain one",
+                     what, member_count(model));
+}
+
+snn_status snni_model_fetch(const snn_model *model, bool whole)
+{
+    for (size_t i = 0; i < member_count(model); i++)
+        TRY(snni_member_fetch(&member_at(model, i)->member, whole));
+    return SNN_OK;
+}
+
 snn_status snni_model_deliver(snn_status status, snn_model **model)
 {
     if (status != SNN_OK) {
@@ -39,8 +67,11 @@ void snn_model_free(snn_model *model)
 {
     if (!model)
         return;
-    snni_member_free(&model->member);
-    snni_schema_free(&model->schema);
+    for (size_t i = 0; i < member_count(model); i++) {
+        snni_member_free(&member_at(model, i)->member);
+        snni_schema_free(&member_at(model, i)->schema);
+    }
+    free(model->others);
     free(model);
 }
 
@@ -48,9 +79,12 @@ snn_status snn_model_strip(snn_model *model)
 {
     if (!model)
         return snni_fail(SNN_ERROR_ARGUMENT, "snn_model_strip() was given NULL");
-    TRY(snni_member_fetch(&model->member, true));
-    model->weights_given = snn_model_trained(model);
-    snni_member_strip(&model->member);
+    TRY(snni_model_fetch(model, true));
+    const bool trained = snn_model_trained(model);
+    for (size_t i = 0; i < member_count(model); i++) {
+        member_at(model, i)->weights_given = trained;
+        snni_member_strip(&member_at(model, i)->member);
+    }
     return SNN_OK;
 }
 
@@ -90,15 +124,33 @@ size_t snn_model_outputs(const snn_model *model)
     return graph_output(&model->member.graph)->width;
 }
 
+size_t snn_model_members(const snn_model *model)
+{
+    return member_count(model);
+}
+
+static size_t parameters_of(const struct member *member)
+{
+    return member->tensors[TENSOR_WEIGHTS] ? snni_graph_parameters(&member->graph) : 0;
+}
+
 size_t snn_model_parameters(const snn_model *model)
 {
-    return model->member.tensors[TENSOR_WEIGHTS] ? snni_graph_parameters(&model->member.graph) : 0;
+    size_t count = 0;
+    for (size_t i = 0; i < member_count(model); i++)
+        count += parameters_of(&member_at(model, i)->member);
+    return count;
 }
 
 uint32_t snn_model_weights_crc32(const snn_model *model)
 {
-    snni_member_fetch(&model->member, false);
-    return snni_crc32(0, model->member.tensors[TENSOR_WEIGHTS], snn_model_parameters(model) * sizeof(float));
+    snni_model_fetch(model, false);
+    uint32_t crc32 = 0;
+    for (size_t i = 0; i < member_count(model); i++) {
+        const struct member *member = &member_at(model, i)->member;
+        crc32 = snni_crc32(crc32, member->tensors[TENSOR_WEIGHTS], parameters_of(member) * sizeof(float));
+    }
+    return crc32;
 }
 
 snn_task snn_model_task(const snn_model *model)

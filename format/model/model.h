@@ -7,9 +7,16 @@
 
 struct file_lock;
 
+enum { MAX_MEMBERS = 64 };
+
+/* A model may average several networks, its members. The first is its own, and each of the others is a model
+ * of one network, so that what serves a plain model serves a member. All take the same columns and answer the
+ * same question. Their input stages, target scales, graphs, recipes, tensors and checkpoints differ. */
 struct snn_model {
-    struct schema schema; /* its columns */
+    struct schema schema; /* its columns, and the input stage of its network */
     struct member member; /* its network */
+    snn_model *others;    /* [other_count]: their `schema.columns` is NULL, as the first has the names */
+    uint32_t other_count;
 
     bool auto_inputs, auto_outputs; /* the data decides these widths */
     uint32_t declared_inputs;       /* source columns that a .net file asks for; 0 if any number will do */
@@ -19,6 +26,17 @@ struct snn_model {
     const struct file_lock *lock;   /* on the file that it is trained in, which it may replace; or NULL */
 };
 
+static inline uint32_t member_count(const snn_model *model)
+{
+    return 1 + model->other_count;
+}
+
+/* The model whose `schema` and `member` are those of a member, counted from 0. It is as const as `model`. */
+static inline snn_model *member_at(const snn_model *model, size_t index)
+{
+    return index ? &model->others[index - 1] : (snn_model *)model;
+}
+
 /* Its weights are only what its seed gave it, so nothing is lost by changing it. */
 static inline bool is_untrained(const snn_model *model)
 {
@@ -27,6 +45,15 @@ static inline bool is_untrained(const snn_model *model)
 
 /* An empty model with the default recipe, to be given a graph. */
 snn_status snni_model_new(snn_model **model);
+
+/* Gives a model of one network `count` members in all. The new ones are empty. */
+snn_status snni_model_add_members(snn_model *model, uint32_t count);
+
+/* Fails for a model with members. `what` needs one network: "the export to safetensors". */
+snn_status snni_model_need_one_network(const snn_model *model, const char *what);
+
+/* snni_member_fetch() for every member. */
+snn_status snni_model_fetch(const snn_model *model, bool whole);
 
 /* Ends a call that makes a model: after a failure, frees it and leaves NULL. Returns `status`. */
 snn_status snni_model_deliver(snn_status status, snn_model **model);
