@@ -7,8 +7,6 @@
 
 struct file_lock;
 
-enum { MAX_MEMBERS = 64 };
-
 /* A model may average several networks, its members. The first is its own, and each of the others is a model
  * of one network, so that what serves a plain model serves a member. All take the same columns and answer the
  * same question. Their input stages, target scales, graphs, recipes, tensors and checkpoints differ. */

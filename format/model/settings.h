@@ -26,6 +26,7 @@ static inline const char *precision_name(enum precision precision)
 struct table_settings {
     char *target, *drop, *categorical; /* lists of columns */
     char *weight;                      /* the column of row weights */
+    char *group, *time;                /* the columns by which rows are chosen for validation */
     char *labels;                      /* the file of labels that goes with IDX or NPY inputs */
     char *missing;                     /* the spellings of a missing value, between commas */
     char *encoding;                    /* as iconv names it */
@@ -59,7 +60,7 @@ struct recipe {
     enum precision precision;
 };
 
-enum { MAX_HIDDEN_LAYERS = 32 };
+enum { MAX_HIDDEN_LAYERS = 32, MAX_MEMBERS = 64 };
 
 struct widths {
     uint32_t count, at[MAX_HIDDEN_LAYERS];
@@ -69,6 +70,7 @@ struct shape_settings {
     struct widths hidden;
     snn_activation activation;
     double dropout;
+    uint32_t members; /* 0: the default rule's choice */
 };
 
 enum device_kind { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA };

@@ -152,9 +152,10 @@ SNN_API snn_status snn_model_slice(const snn_model *model, const char *layer, sn
  * take raw values. Widths of `auto` are settled. */
 SNN_API snn_status snn_model_fit_columns(snn_model *model, const snn_dataset *data);
 
-SNN_API size_t snn_model_inputs(const snn_model *model);  /* raw values in a row; 0 while `auto` */
-SNN_API size_t snn_model_outputs(const snn_model *model); /* values in an answer; 0 while `auto` */
-SNN_API size_t snn_model_parameters(const snn_model *model);
+SNN_API size_t snn_model_inputs(const snn_model *model);     /* raw values in a row; 0 while `auto` */
+SNN_API size_t snn_model_outputs(const snn_model *model);    /* values in an answer; 0 while `auto` */
+SNN_API size_t snn_model_members(const snn_model *model);    /* the networks that it averages; 1 if plain */
+SNN_API size_t snn_model_parameters(const snn_model *model); /* of all its members */
 SNN_API uint32_t snn_model_weights_crc32(const snn_model *model);
 SNN_API snn_task snn_model_task(const snn_model *model);
 
@@ -191,7 +192,8 @@ SNN_API snn_date_kind snn_model_target_date(const snn_model *model, size_t targe
 /* A classifier with one output means its second class by a value above this: 0.5, or 0 for a logit. */
 SNN_API double snn_model_threshold(const snn_model *model);
 
-/* The layers that have parameters, from 0. Past the last, the kind is NULL and the widths are 0. */
+/* The layers that have parameters, from 0. Past the last, the kind is NULL and the widths are 0. With
+ * members these describe the first, and the calls that copy a layer or take a step are refused. */
 SNN_API size_t snn_model_layers(const snn_model *model);
 SNN_API const char *snn_model_layer_kind(const snn_model *model, size_t layer); /* "dense" or "layer_norm" */
 SNN_API size_t snn_model_layer_inputs(const snn_model *model, size_t layer);
@@ -388,7 +390,7 @@ SNN_API bool snn_dataset_image(const snn_dataset *dataset, size_t *width, size_t
 typedef struct snn_column_info {
     const char *name;   /* NULL where the table has no header */
     const char *kind;   /* "number", "category", "date", ... */
-    const char *role;   /* "input", "target", "weight" or "dropped" */
+    const char *role;   /* "input", "target", "weight", "split" or "dropped" */
     const char *reason; /* why it was dropped; NULL otherwise */
     size_t categories;
     size_t missing; /* rows without a value */
@@ -609,7 +611,7 @@ SNN_API bool snn_model_finished(const snn_model *model);
 
 /* The scores of the epochs so far, from 0: NULL past the last. Beyond 10,000 epochs only every 2nd, 4th, ...
  * is kept. In a record `seconds` is NaN, and `epochs` and `steps` are 0. Records and paths are valid until
- * the model is trained further. */
+ * the model is trained further. With members, a score is their mean and `step` their sum. */
 SNN_API const snn_progress *snn_model_history(const snn_model *model, size_t index);
 
 /* The epoch whose weights predictions use: the best under early stopping, else the last. NULL before the
@@ -626,7 +628,8 @@ SNN_API const char *snn_model_valid_path(const snn_model *model);
 SNN_API uint64_t snn_model_data_checksum(const snn_model *model);
 
 /* Lists up to `capacity` rows of `data` that were held out of the model's training, spread evenly over all
- * that were. *count is 0 if there are none, or if the model was last trained on other data. */
+ * that were. *count is 0 if there are none, or if the model was last trained on other data. Where
+ * members were validated on folds, each row was held out of one member, which answers it in what follows. */
 SNN_API snn_status snn_model_held_out(const snn_model *model, const snn_dataset *data, size_t *rows,
                                       size_t capacity, size_t *count);
 
