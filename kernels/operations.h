@@ -21,6 +21,7 @@
     X(OP_POINTWISE, pointwise, "apply") /* out = pointwise(in); saved = derivative */                        \
     X(OP_ADD, add, "add")               /* out = in + other */                                               \
     ROW(OP_NORM, norm, "layer_norm")    /* saved = `in` standardised, then 1 / its deviation */              \
+    ROW(OP_RMS_NORM, rms_norm, "rms_norm") /* saved = in / its root mean square, then 1 / that */            \
     ROW(OP_SOFTMAX, softmax, "softmax") /* out = softmax(in), or its logarithm */
 
 /* After the loss, `in` is the gradient of a layer's output, and `other` what its forward pass kept. */
@@ -29,6 +30,7 @@
     X(OP_DENSE_BACK, dense_back, "back")         /* out = backward(in . weights) */                          \
     X(OP_POINTWISE_BACK, pointwise_back, "gate") /* out = backward(in) */                                    \
     ROW(OP_NORM_BACK, norm_back, "back layer_norm")                                                          \
+    ROW(OP_RMS_NORM_BACK, rms_norm_back, "back rms_norm")                                                    \
     ROW(OP_SOFTMAX_BACK, softmax_back, "back softmax")                                                       \
     X(OP_GRADIENT, gradient, "gradient")         /* sums in * other for the weights, `in` for the biases */  \
     X(OP_UPDATE, update, "update")               /* applies a layer's gradient */

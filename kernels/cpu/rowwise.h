@@ -58,6 +58,41 @@ static void norm_back_rows(const struct rows *rows, const struct row_arguments *
     }
 }
 
+static void rms_norm_rows(const struct rows *rows, const struct row_arguments *arguments)
+{
+    const float *gains = arguments->weights, epsilon = arguments->constant;
+    const size_t width = rows->width;
+    for (size_t r = 0; r < rows->count; r++) {
+        const float *in = row_of(rows->in, r);
+        float *out = row_of(rows->out, r), *saved = rows->saved.at ? row_of(rows->saved, r) : NULL;
+        const float shrink = 1 / sqrtf(row_dot(in, in, 0, width) / (float)width + epsilon);
+        for (size_t i = 0; i < width; i += LANES) {
+            const vector unit = load(in + i) * shrink;
+            store(out + i, unit * load(gains + i));
+            if (saved)
+                store(saved + i, unit);
+        }
+        if (saved)
+            saved[width] = shrink;
+    }
+}
+
+/* With g = in * gains: out = (g - unit * mean(g * unit)) / root mean square. */
+static void rms_norm_back_rows(const struct rows *rows, const struct row_arguments *arguments)
+{
+    const float *gains = arguments->weights;
+    const size_t width = rows->width;
+    for (size_t r = 0; r < rows->count; r++) {
+        const float *in = row_of(rows->in, r), *unit = row_of(rows->other, r);
+        float *out = row_of(rows->out, r);
+        for (size_t i = 0; i < width; i += LANES)
+            store(out + i, load(in + i) * load(gains + i));
+        const float along = row_dot(out, unit, 0, width) / (float)width;
+        for (size_t i = 0; i < width; i += LANES)
+            store(out + i, (load(out + i) - along * load(unit + i)) * unit[width]);
+    }
+}
+
 static void norm_gradient(const struct rows *rows)
 {
     for (size_t i = 0; i < rows->width; i += LANES) {

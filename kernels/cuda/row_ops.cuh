@@ -107,6 +107,28 @@ DEVICE void norm_back_row(const row_operands &row)
                  [&](int i) { return (dy[i] * gains[i] - mean - saved[i] * along) * saved[width]; });
 }
 
+/* `saved`, if there is one, gets the row over its root mean square, and after it 1 / that. */
+DEVICE void rms_norm_row(const row_operands &row)
+{
+    const int width = row.shape.width;
+    const float *x = row.in;
+    const float mean_square = sum_columns(width, [&](int i) { return x[i] * x[i]; }) / (float)width;
+    const float inverse = shuffle(1 / sqrtf(mean_square + row.constant), 0);
+    fill_columns(row.out, row.shape, [&](int i) { return x[i] * inverse * row.weights[i]; });
+    if (row.saved)
+        fill_columns(row.saved, {width + 1, (width / GRAIN + 1) * GRAIN},
+                     [&](int i) { return i < width ? x[i] * inverse : inverse; });
+}
+
+DEVICE void rms_norm_back_row(const row_operands &row)
+{
+    const int width = row.shape.width;
+    const float *dy = row.in, *gains = row.weights, *saved = row.other;
+    const float along = sum_columns(width, [&](int i) { return dy[i] * gains[i] * saved[i]; }) / (float)width;
+    fill_columns(row.out, row.shape,
+                 [&](int i) { return (dy[i] * gains[i] - saved[i] * along) * saved[width]; });
+}
+
 /* ---- Losses */
 
 /* The formulas of cross-entropy. How a row's logits are spread over lanes, and so how

@@ -87,6 +87,18 @@ def test_fourier_features_go_to_onnx_and_are_refused_elsewhere():
     assert "Fourier features" in said and not Path("m.safetensors").exists()
 
 
+def test_rms_norm_goes_to_onnx_and_to_pytorch():
+    torch = pytest.importorskip("torch")
+    rows = train("dense 6/rms_norm 0.01/relu/dense 3")
+    run("snnc", "export", "trained.snn", "-o", "m.onnx")
+    onnx.checker.check_model("m.onnx", full_check=True)
+    assert_close(outputs(rows, "trained.snn"), onnx_outputs("m.onnx", rows)[0])
+    said = run("snnc", "export", "trained.snn", "-o", "m.safetensors").stderr
+    network = eval(said.split("it loads into ")[1].splitlines()[0], {"nn": torch.nn})
+    network.load_state_dict({name: torch.tensor(x) for name, x in load_file("m.safetensors").items()})
+    assert_close(outputs(rows, "trained.snn"), network(torch.tensor(rows)).detach().numpy())
+
+
 def table_outputs(model: str) -> np.ndarray:
     text = run("snnrun", "predict", model, "--data", "table.csv", "--raw").stdout
     return np.genfromtxt(io.StringIO(text), delimiter=",")[-300:]

@@ -45,11 +45,12 @@ TEST(every_kind_of_layer_is_described_as_it_was_written)
     static const char text[] = "input 4\n"
                                "h2: dense 8 leaky_relu 0.2\n"
                                "layer_norm 0.001 no_bias\n"
+                               "rms_norm 0.01\n"
                                "gelu\n"
                                "dropout 0.1\n"
-                               "h6: add h2\n"
+                               "h7: add h2\n"
                                "dense 8 no_bias elu from input\n"
-                               "add h6\n"
+                               "add h7\n"
                                "dense 3 log_softmax\n"
                                "loss huber\n";
     assert_described(text, text);
@@ -91,6 +92,7 @@ TEST(errors_name_the_line_and_the_cause)
         {"input 3\nfourier 8 0", "a longest period above 0"},
         {"input 3\ndense 3\nfourier 8", "line 3: fourier can only come first"},
         {"input 3\nfourier 1\ndense 3\nadd input", "line 4: after fourier, no layer can take the input"},
+        {"input 3\nrms_norm 0", "line 2: rms_norm takes"},
         {"input 3\nlayer_norm 0", "line 2: layer_norm takes"},
         {"input 3\ndense 4\nadd input", "line 3: add needs two layers of one width, and has 4 and 3"},
         {"input 3\ndense 3\nadd skip", "line 3: no earlier layer is named \"skip\""},

@@ -222,6 +222,33 @@ static void norm_backward(const struct site *s)
     }
 }
 
+static double root_mean_square(const struct site *s)
+{
+    double mean = 0;
+    for (uint32_t i = 0; i < s->width; i++)
+        mean += s->x[i] * s->x[i] / s->width;
+    return sqrt(mean + s->node->constant);
+}
+
+static void rms_norm_forward(const struct site *s)
+{
+    const double root = root_mean_square(s);
+    for (uint32_t i = 0; i < s->width; i++)
+        s->y[i] = s->x[i] / root * s->weights[i];
+}
+
+static void rms_norm_backward(const struct site *s)
+{
+    const double root = root_mean_square(s);
+    double by_root = 0;
+    for (uint32_t i = 0; i < s->width; i++) {
+        by_root -= s->dy[i] * s->weights[i] * s->x[i] / (root * root);
+        s->dweights[i] += s->dy[i] * s->x[i] / root;
+    }
+    for (uint32_t i = 0; i < s->width; i++)
+        s->dx[i] += (s->dy[i] * s->weights[i] + by_root * s->x[i] / s->width) / root;
+}
+
 static void add_forward(const struct site *s)
 {
     for (uint32_t i = 0; i < s->width; i++)
@@ -270,6 +297,7 @@ static const struct {
     [NODE_LAYER_NORM] = {norm_forward, norm_backward},
     [NODE_ADD] = {add_forward, add_backward},
     [NODE_FOURIER] = {fourier_forward, fourier_backward},
+    [NODE_RMS_NORM] = {rms_norm_forward, rms_norm_backward},
 };
 
 static void read_inputs(const struct examples *examples, size_t example, uint32_t width, double *x)

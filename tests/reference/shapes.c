@@ -105,8 +105,8 @@ static void maybe_append_norm(struct dice *dice, struct graph *graph, double pro
 {
     if (graph_output(graph)->width < 4 || !dice_chance(dice, probability))
         return;
-    struct node *node = graph_append(graph, NODE_LAYER_NORM, 0);
-    node->biased = dice_chance(dice, 0.7);
+    struct node *node = graph_append(graph, dice_chance(dice, 0.6) ? NODE_LAYER_NORM : NODE_RMS_NORM, 0);
+    node->biased = node->biased && dice_chance(dice, 0.7);
     node->constant = dice_chance(dice, 0.5) ? 1e-5F : 1e-2F;
 }
 
@@ -254,7 +254,8 @@ static void describe_node(const struct node *node, char *text, size_t size)
     static const char *const kinds[NODE_KINDS] = {[NODE_SOFTMAX] = "softmax",
                                                   [NODE_LOG_SOFTMAX] = "log_softmax",
                                                   [NODE_DROPOUT] = "dropout",
-                                                  [NODE_LAYER_NORM] = "norm"};
+                                                  [NODE_LAYER_NORM] = "norm",
+                                                  [NODE_RMS_NORM] = "rms_norm"};
     if (node->kind == NODE_DENSE)
         append(text, size, " >%u", node->width);
     else if (node->kind == NODE_FOURIER)

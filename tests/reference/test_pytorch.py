@@ -13,7 +13,7 @@ functional = torch.nn.functional
 BUILD = Path(os.environ.get("SNN_BUILD", Path(__file__).parents[2] / "build"))
 
 # The numbers of snn.h and graph.h.
-INPUT, DENSE, ACTIVATION, SOFTMAX, LOG_SOFTMAX, DROPOUT, LAYER_NORM, ADD, FOURIER = range(9)
+INPUT, DENSE, ACTIVATION, SOFTMAX, LOG_SOFTMAX, DROPOUT, LAYER_NORM, ADD, FOURIER, RMS_NORM = range(10)
 MSE, CROSS_ENTROPY, BINARY_CROSS_ENTROPY, HUBER = range(1, 5)
 SGD, ADAM, ADAMW = range(3)
 SIGMOID = 3
@@ -53,6 +53,8 @@ def forward(nodes, parameters, batch):
             y = functional.layer_norm(
                 x, [width], gains, take(width) if node["biased"] else None, node["constant"]
             )
+        elif kind == RMS_NORM:
+            y = functional.rms_norm(x, [width], take(width), node["constant"])
         elif kind == ACTIVATION:
             y = ACTIVATIONS[node["activation"]](x, node["constant"])
         elif kind == DROPOUT:

@@ -14,7 +14,7 @@ void *reference_allocate(size_t count, size_t size)
 
 static size_t parameters_of(const struct graph *graph, const struct node *node)
 {
-    if (node->kind != NODE_DENSE && node->kind != NODE_LAYER_NORM)
+    if (node->kind != NODE_DENSE && node->kind != NODE_LAYER_NORM && node->kind != NODE_RMS_NORM)
         return 0;
     const size_t fan_in = node->kind == NODE_DENSE ? graph->nodes[node->inputs[0]].width : 1;
     return (fan_in + node->biased) * node->width;

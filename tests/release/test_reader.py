@@ -95,6 +95,9 @@ def node_value(node, values, parameters):
         y = [g * (v - mean) / spread for g, v in zip(parameters(width), x, strict=True)]
     elif kind == 7:
         y = [a + b for a, b in zip(x, values[second], strict=True)]
+    elif kind == 9:
+        root = math.sqrt(sum(v * v for v in x) / width + c)
+        y = [g * v / root for g, v in zip(parameters(width), x, strict=True)]
     else:
         assert kind == 8
         y = [f(2 * math.pi * 2**k * v / c) for v in x for k in range(octaves) for f in (math.sin, math.cos)]

@@ -86,6 +86,22 @@ static const struct c_routine routines_norm[] = {{
     .takes_constant = true,
 }};
 
+static const struct c_routine routines_rms_norm[] = {{
+    "rms_norm",
+    "static void rms_norm(const float *x, float *y, long n, float epsilon, const float *gains,\n"
+    "                     const float *biases)\n"
+    "{\n"
+    "    float squares = 0.0f;\n"
+    "    (void)biases;\n"
+    "    for (long i = 0; i < n; i++)\n"
+    "        squares += x[i] * x[i];\n"
+    "    const float shrink = 1.0f / sqrtf(squares / (float)n + epsilon);\n"
+    "    for (long i = 0; i < n; i++)\n"
+    "        y[i] = x[i] * shrink * gains[i];\n"
+    "}\n",
+    .takes_constant = true,
+}};
+
 #define SOFTMAX(routine, result)                                                             \
     .name = (routine), .text = "static void " routine "(const float *x, float *y, long n)\n" \
                                "{\n"                                                         \

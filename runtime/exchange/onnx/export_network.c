@@ -11,6 +11,7 @@ struct operation {
     const struct op *op;
     struct fourier fourier;
     struct operand in, other, weights, biases;
+    uint32_t units; /* of its layer */
 };
 
 static struct operand by_scalar(struct builder *b, char *op_type, struct operand x, double value)
@@ -107,6 +108,16 @@ static struct operand export_norm(struct builder *b, const struct operation *o)
                                             .attributes = {{"epsilon", o->op->constant, true}}});
 }
 
+/* Opset 17 has no RMSNormalization. */
+static struct operand export_rms_norm(struct builder *b, const struct operation *o)
+{
+    const struct operand last_axis = snni_build_constant(b, "axes", ONNX_INT64, &(int64_t){1}, 1, 0);
+    const struct operand sum = binary(b, "ReduceSum", binary(b, "Mul", o->in, o->in), last_axis);
+    const struct operand mean = by_scalar(b, "Div", sum, o->units);
+    const struct operand root = unary(b, "Sqrt", by_scalar(b, "Add", mean, o->op->constant));
+    return binary(b, "Mul", binary(b, "Div", o->in, root), o->weights);
+}
+
 static struct operand export_softmax(struct builder *b, const struct operation *o)
 {
     return unary(b, o->op->logarithm ? "LogSoftmax" : "Softmax", o->in);
@@ -120,6 +131,7 @@ static void add_parameters(struct builder *b, const struct layer *layer, const f
                            struct operation *o)
 {
     const float *own = weights + layer->source, *biases = own + (size_t)layer->fan_out * layer->fan_in;
+    o->units = layer->fan_out;
     o->weights =
         snni_build_constant(b, "weight", ONNX_FLOAT, own, layer->fan_out, layer->dense ? layer->fan_in : 0);
     if (layer->biased)
