@@ -6,6 +6,6 @@ target_compile_options(reference PRIVATE -O3 -fno-sanitize=all -fassociative-mat
 target_link_libraries(reference PUBLIC m)
 
 add_executable(print_problem print_problem.c)
-target_link_libraries(print_problem PRIVATE reference)
+target_link_libraries(print_problem PRIVATE reference snn)
 
 snn_add_tests(reference)
