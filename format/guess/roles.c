@@ -97,9 +97,13 @@ static snn_status choose_task(const struct settling *job, bool labelled)
     const uint32_t count = snni_columns_count(job->columns, ROLE_TARGET), first = first_target(job->columns);
     snn_task task = job->flags->task;
     if (count > 1 && task == SNN_TASK_CLASSIFY)
-        return snni_fail(SNN_ERROR_ARGUMENT, "a classifier has one target, but %s has %u; --target names one",
+        return snni_fail(SNN_ERROR_ARGUMENT,
+                         "a classifier has one target, but %s has %u; --target names one, and several "
+                         "yes-or-no labels need no --task",
                          job->columns->file, count);
-    if (count == 1 && task == SNN_TASK_NONE) {
+    const snn_loss loss = job->table->settings->recipe.loss;
+    const bool wants_numbers = loss == SNN_LOSS_MAE || loss == SNN_LOSS_POISSON;
+    if (count == 1 && task == SNN_TASK_NONE && !wants_numbers) {
         TRY(complete_lists(job));
         task = snni_guess_task(job->survey, job->columns, first, labelled);
         const struct tally *tally = &job->survey->tallies[first];
@@ -113,9 +117,6 @@ static snn_status choose_task(const struct settling *job, bool labelled)
                         "overrides this)",
                         tally->values.distinct);
     }
-    if (count > 1 && job->columns->at[first].kind == COLUMN_BOOLEAN)
-        snni_notice(job->table->settings, "several targets make a regression, in which yes is 1 and no is 0 "
-                                          "(--target with one column makes a classifier)");
     job->data->task = !count ? SNN_TASK_NONE : task == SNN_TASK_NONE ? SNN_TASK_REGRESS : task;
     return SNN_OK;
 }

@@ -5,8 +5,8 @@ static const struct loss_type automatic = {.name = "auto"};
 static const struct loss_type mse = {"mse", .fits_outputs = true};
 static const struct loss_type cross_entropy = {"cross_entropy", .link = LINK_SOFTMAX, .takes_class = true};
 static const struct loss_type binary_cross_entropy = {"binary_cross_entropy", .link = LINK_SIGMOID};
-static const struct loss_type huber = {"huber", .fits_outputs = true};
-static const struct loss_type mae = {"mae", .fits_outputs = true};
+static const struct loss_type huber = {"huber", .fits_outputs = true, .robust = true};
+static const struct loss_type mae = {"mae", .fits_outputs = true, .robust = true};
 static const struct loss_type poisson = {"poisson", .link = LINK_EXP};
 static const struct loss_type soft_cross_entropy = {"soft_cross_entropy", .link = LINK_SOFTMAX};
 

@@ -18,6 +18,7 @@ struct loss_type {
         link;          /* that it applies itself, in place of a last node that would: that keeps it finite */
     bool takes_class;  /* a row's target is the number of its class, rather than a float for each output */
     bool fits_outputs; /* it draws the outputs to the targets, so for classes to 0 and 1 */
+    bool robust;       /* a target that lies far off pulls no harder than one nearby */
 };
 
 /* What an optimizer remembers of each parameter. The setting `momentum` is for the first. */

@@ -10,6 +10,7 @@ enum { BIN_BITS = 16 };
 
 snn_status snni_auc_open(struct auc *auc, size_t rows, bool exact)
 {
+    exact |= rows <= 1 << BIN_BITS;
     const size_t bins = exact ? 0 : 1 << BIN_BITS;
     *auc = (struct auc){snni_allocate(exact ? rows : bins, sizeof *auc->ties), bins, exact};
     return auc->ties ? SNN_OK : SNN_ERROR_MEMORY;
@@ -37,20 +38,23 @@ static int by_key(const void *left, const void *right)
     return (a->key > b->key) - (a->key < b->key);
 }
 
-double snni_auc_area(struct auc *auc)
+void snni_auc_finish(struct auc *auc, snn_target_scores *scores)
 {
     if (auc->exact)
         qsort(auc->ties, auc->count, sizeof *auc->ties, by_key);
-    double seen[2] = {0, 0}, ordered_pairs = 0;
-    for (const struct tie *tie = auc->ties, *end = tie + auc->count; tie < end;) {
+    double above[2] = {0, 0}, ordered_pairs = 0, precisions = 0;
+    for (size_t left = auc->count; left > 0;) {
         double tied[2] = {0, 0};
-        for (const double key = tie->key; tie < end && tie->key == key; tie++) {
-            tied[0] += tie->rows[0];
-            tied[1] += tie->rows[1];
+        for (const double key = auc->ties[left - 1].key; left > 0 && auc->ties[left - 1].key == key; left--) {
+            tied[0] += auc->ties[left - 1].rows[0];
+            tied[1] += auc->ties[left - 1].rows[1];
         }
-        ordered_pairs += tied[1] * (seen[0] + tied[0] / 2);
-        seen[0] += tied[0];
-        seen[1] += tied[1];
+        ordered_pairs += tied[0] * (above[1] + tied[1] / 2);
+        above[0] += tied[0];
+        above[1] += tied[1];
+        precisions += tied[1] > 0 ? tied[1] * above[1] / (above[0] + above[1]) : 0;
     }
-    return seen[0] > 0 && seen[1] > 0 ? ordered_pairs / (seen[0] * seen[1]) : NAN;
+    const bool both = above[0] > 0 && above[1] > 0;
+    scores->auc = both ? ordered_pairs / (above[0] * above[1]) : NAN;
+    scores->average_precision = both ? precisions / above[1] : NAN;
 }

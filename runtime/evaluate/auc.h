@@ -1,5 +1,4 @@
-/* The area under the ROC curve: the chance that a row of the second class has a larger key than one of the
- * first. A tie counts half. */
+/* How well keys rank the rows of the second of two classes above those of the first. */
 #ifndef SNN_RUNTIME_EVALUATE_AUC_H
 #define SNN_RUNTIME_EVALUATE_AUC_H
 
@@ -24,7 +23,9 @@ struct auc {
 snn_status snni_auc_open(struct auc *auc, size_t rows, bool exact);
 void snni_auc_add(struct auc *auc, double key, bool second);
 
-/* NaN unless both classes were seen. */
-double snni_auc_area(struct auc *auc);
+/* Sets `auc`, the chance that a row of the second class has the larger key, with a tie as half; and
+ * `average_precision`, the mean over those rows of the precision from their key up. Both are NaN unless both
+ * classes were seen. */
+void snni_auc_finish(struct auc *auc, snn_target_scores *scores);
 
 #endif

@@ -61,3 +61,10 @@ size_t snn_model_classify(const snn_model *model, const double *outputs, double 
         probabilities[i] = finite ? (float)probabilities[i] : NAN;
     return finite ? best : SNN_NO_CLASS;
 }
+
+bool snn_model_has_labels(const snn_model *model)
+{
+    return model->schema.task == SNN_TASK_REGRESS &&
+           model->member.recipe.loss == SNN_LOSS_BINARY_CROSS_ENTROPY &&
+           snni_node_link(graph_output(&model->member.graph)) == LINK_SIGMOID;
+}

@@ -12,6 +12,12 @@
 
 enum { MAX_WORST = 100, FEWEST_LISTED = 100 };
 
+/* What is summed of one target. */
+struct tally {
+    double absolute_errors, hits;
+    struct auc auc; /* of two classes, or of a label */
+};
+
 struct scorer {
     snn_scores *scores;
     const struct node *last;
@@ -21,15 +27,16 @@ struct scorer {
     size_t overflowed;       /* the first row of the data that had no answer, from 1; or 0 */
 
     /* These belong to the scores. */
-    double *actual, *predicted, *confidence, *precision, *recall;
+    double *actual, *predicted, *confidence, *probability, *precision, *recall;
     size_t *data_rows, *worst, *confusion;
+    snn_target_scores *targets;
 
     double severity[MAX_WORST]; /* of the worst */
     double *probabilities;      /* [classes], of the present row */
-    struct auc auc;
+    size_t width;
+    struct tally *tallies; /* [width] */
     struct spread *spreads;
     double *squared_errors; /* [target] */
-    double absolute_errors;
 };
 
 /* One row. */
@@ -49,6 +56,8 @@ static void write_entry(const struct scorer *scorer, size_t entry, struct answer
         scorer->actual[entry] = *answer.truth;
         scorer->predicted[entry] = answer.predicted;
         scorer->confidence[entry] = scorer->probabilities[answer.predicted];
+        if (scorer->probability)
+            scorer->probability[entry] = scorer->probabilities[1];
         return;
     }
     for (size_t i = 0; i < width; i++) {
@@ -80,30 +89,47 @@ static void rank(struct scorer *scorer, double severity, struct answer answer)
 
 /* ---- Regression ---- */
 
+static bool has_labels(const struct objective *objective)
+{
+    return !objective->classes && objective->loss == SNN_LOSS_BINARY_CROSS_ENTROPY;
+}
+
+static void add_label(struct tally *tally, float output, float threshold, bool yes)
+{
+    tally->hits += (output > threshold) == yes;
+    snni_auc_add(&tally->auc, output, yes);
+}
+
 /* Rows are ranked by their error in scaled units, in which every target counts alike. */
 static void add_regression(struct scorer *scorer, struct answer answer)
 {
+    const struct objective *objective = &scorer->feed->objective;
     double squares = 0;
     for (size_t i = 0; i < scorer->scores->width; i++) {
         const double error = (double)answer.outputs[i] - answer.truth[i];
         squares += error * error;
-        scorer->absolute_errors += fabs(error * scorer->feed->encoder.target_scales[i].scale);
+        scorer->tallies[i].absolute_errors += fabs(error);
+        if (has_labels(objective))
+            add_label(&scorer->tallies[i], answer.outputs[i], objective->threshold, answer.truth[i] > 0.5F);
     }
     rank(scorer, squares, answer);
 }
 
-static void finish_regression(const struct scorer *scorer, snn_scores *scores)
+static void finish_regression(const struct scorer *scorer, const snn_scores *scores)
 {
-    double squares = 0;
+    const double rows = (double)scores->rows;
     for (size_t i = 0; i < scores->width; i++) {
         const double unit = fabs(scorer->feed->encoder.target_scales[i].scale);
-        squares += scorer->squared_errors[i] * unit * unit;
+        snn_target_scores *target = &scorer->targets[i];
+        target->mse = scorer->squared_errors[i] * unit * unit / rows;
+        target->rmse = sqrt(target->mse);
+        target->mae = scorer->tallies[i].absolute_errors * unit / rows;
+        target->r2 = snni_r2(&scorer->spreads[i], &scorer->squared_errors[i], 1);
+        if (has_labels(&scorer->feed->objective)) {
+            target->accuracy = scorer->tallies[i].hits / rows;
+            snni_auc_finish(&scorer->tallies[i].auc, target);
+        }
     }
-    const double values = (double)scores->rows * (double)scores->width;
-    scores->mse = squares / values;
-    scores->rmse = sqrt(scores->mse);
-    scores->mae = scorer->absolute_errors / values;
-    scores->r2 = snni_r2(scorer->spreads, scorer->squared_errors, (uint32_t)scores->width);
 }
 
 /* ---- Classes ---- */
@@ -133,7 +159,7 @@ static void add_class(struct scorer *scorer, struct answer *answer)
     else
         scorer->confusion[(size_t)actual * objective->classes + answer->predicted]++;
     if (actual >= 0 && objective->classes == 2)
-        snni_auc_add(&scorer->auc, auc_key(scorer, answer->outputs), actual > 0);
+        snni_auc_add(&scorer->tallies->auc, auc_key(scorer, answer->outputs), actual > 0);
     if (actual != (float)answer->predicted)
         rank(scorer, scorer->probabilities[answer->predicted], *answer);
 }
@@ -152,9 +178,9 @@ static void finish_classes(struct scorer *scorer, snn_scores *scores)
         scorer->recall[c] = actual ? (double)right / (double)actual : NAN;
         hits += right;
     }
-    scores->accuracy = (double)hits / (double)scores->rows;
+    scorer->targets->accuracy = (double)hits / (double)scores->rows;
     if (classes == 2)
-        scores->auc = snni_auc_area(&scorer->auc);
+        snni_auc_finish(&scorer->tallies->auc, scorer->targets);
 }
 
 /* ---- Both ---- */
@@ -191,17 +217,32 @@ static snn_status refuse_overflow(const snn_dataset *data, size_t row)
                      data->columns.file, line ? "line" : "row", line ? line : row + 1);
 }
 
+static void average_targets(snn_scores *scores)
+{
+    const double width = (double)scores->width;
+    for (size_t i = 0; i < scores->width; i++) {
+        const snn_target_scores *target = scores->targets[i];
+        scores->accuracy += target->accuracy / width;
+        scores->auc += target->auc / width;
+        scores->average_precision += target->average_precision / width;
+        scores->mse += target->mse / width;
+        scores->mae += target->mae / width;
+        scores->r2 += target->r2 / width;
+    }
+    scores->rmse = sqrt(scores->mse);
+}
+
 snn_status snni_scorer_finish(struct scorer *scorer)
 {
     snn_scores *scores = scorer->scores;
     const struct links *links = &scorer->feed->encoder.links;
     if (scorer->overflowed)
         return refuse_overflow(links->data, scorer->overflowed - 1);
-    scores->accuracy = scores->auc = scores->mse = scores->rmse = scores->mae = scores->r2 = NAN;
     if (scores->classes)
         finish_classes(scorer, scores);
     else
         finish_regression(scorer, scores);
+    average_targets(scores);
     return snni_find_baselines(links, scorer->rows, scores);
 }
 
@@ -216,7 +257,31 @@ static snn_status open_classes(struct scorer *scorer, snn_scores *scores)
     if (!scorer->confusion || !scorer->precision || !scorer->recall || !scorer->confidence ||
         !scorer->probabilities)
         return SNN_ERROR_MEMORY;
-    return classes == 2 ? snni_auc_open(&scorer->auc, scores->rows, scores->listed == scores->rows) : SNN_OK;
+    if (classes != 2)
+        return SNN_OK;
+    scores->probability = scorer->probability = snni_allocate(scores->listed + MAX_WORST, sizeof(double));
+    return scorer->probability ? SNN_OK : SNN_ERROR_MEMORY;
+}
+
+/* The targets' scores lie in one block, behind the pointers to them. */
+static snn_status open_targets(struct scorer *scorer, snn_scores *scores, bool ranked)
+{
+    const size_t width = scores->width;
+    const snn_target_scores **list =
+        snni_allocate(round_up(width, 2), sizeof(void *) + sizeof(snn_target_scores));
+    scores->targets = list;
+    scorer->tallies = snni_allocate(width, sizeof *scorer->tallies);
+    if (!list || !scorer->tallies)
+        return SNN_ERROR_MEMORY;
+    scorer->width = width;
+    scorer->targets = (void *)(list + round_up(width, 2));
+    for (size_t i = 0; i < width; i++) {
+        scorer->targets[i] = (snn_target_scores){NAN, NAN, NAN, NAN, NAN, NAN, NAN};
+        list[i] = &scorer->targets[i];
+        if (ranked)
+            TRY(snni_auc_open(&scorer->tallies[i].auc, scores->rows, scores->listed == scores->rows));
+    }
+    return SNN_OK;
 }
 
 snn_status snni_scorer_open(const struct node *last, const struct feed *feed, struct row_set rows,
@@ -230,8 +295,9 @@ snn_status snni_scorer_open(const struct node *last, const struct feed *feed, st
     scores->classes = feed->objective.classes;
     scores->width = scores->classes ? 1 : feed->objective.outputs;
     const size_t row_bytes = scores->width * sizeof(double);
+    const bool ranked = scores->classes == 2 || has_labels(&feed->objective);
     const size_t entry_bytes =
-        2 * row_bytes + sizeof(double) + sizeof(size_t) + (scores->classes == 2 ? AUC_ROW_BYTES : 0);
+        2 * row_bytes + 2 * sizeof(double) + sizeof(size_t) + (ranked ? scores->width * AUC_ROW_BYTES : 0);
     scores->listed = smaller(rows.count, larger(bytes / entry_bytes, FEWEST_LISTED));
 
     scores->actual = made->actual = snni_allocate(scores->listed + MAX_WORST, row_bytes);
@@ -241,6 +307,7 @@ snn_status snni_scorer_open(const struct node *last, const struct feed *feed, st
     made->squared_errors = snni_allocate(scores->width, sizeof(double));
     if (!made->actual || !made->predicted || !made->data_rows || !made->worst || !made->squared_errors)
         return SNN_ERROR_MEMORY;
+    TRY(open_targets(made, scores, ranked));
     return scores->classes ? open_classes(made, scores) : snni_find_spreads(feed, rows, &made->spreads);
 }
 
@@ -249,7 +316,9 @@ void snni_scorer_free(struct scorer *scorer)
     if (!scorer)
         return;
     free(scorer->probabilities);
-    free(scorer->auc.ties);
+    for (size_t i = 0; i < scorer->width; i++)
+        free(scorer->tallies[i].auc.ties);
+    free(scorer->tallies);
     free(scorer->spreads);
     free(scorer->squared_errors);
     free(scorer);
@@ -259,8 +328,11 @@ void snn_scores_free(snn_scores *scores)
 {
     if (!scores)
         return;
-    const void *const arrays[] = {scores->confusion, scores->precision,  scores->recall, scores->actual,
-                                  scores->predicted, scores->confidence, scores->worst,  scores->data_rows};
+    const void *const arrays[] = {scores->confusion,   scores->precision,
+                                  scores->recall,      scores->actual,
+                                  scores->predicted,   scores->confidence,
+                                  scores->worst,       scores->data_rows,
+                                  scores->probability, (const void *)scores->targets};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free((void *)arrays[i]);
     free(scores);

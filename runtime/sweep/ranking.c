@@ -18,11 +18,13 @@ struct standing snni_standing(const struct recipe *recipe, const struct checkpoi
 }
 
 /* The `index`-th thing that trials are compared by. Less is better, and NaN is the worst. */
-static double sort_key(const struct standing *standing, int index)
+static double sort_key(const struct trial *trial, int index)
 {
+    const struct standing *standing = &trial->ranked;
     const snn_progress *best = &standing->best;
-    const double sort_keys[] = {standing->state == SNN_TRIAL_DIVERGED, -best->valid_accuracy, -best->valid_r2,
-                                best->valid_loss, best->loss};
+    const double sort_keys[] = {standing->state == SNN_TRIAL_DIVERGED,
+                                trial->by_loss ? 0 : -best->valid_accuracy, -best->valid_r2, best->valid_loss,
+                                best->loss};
     return index && (!best->epoch || isnan(sort_keys[index])) ? INFINITY : sort_keys[index];
 }
 
@@ -32,7 +34,7 @@ static int compare(const void *left, const void *right)
 {
     const struct trial *a = *(struct trial *const *)left, *b = *(struct trial *const *)right;
     for (int i = 0; i < SORT_KEYS; i++) {
-        const double of_a = sort_key(&a->ranked, i), of_b = sort_key(&b->ranked, i);
+        const double of_a = sort_key(a, i), of_b = sort_key(b, i);
         if (of_a != of_b)
             return of_a < of_b ? -1 : 1;
     }
@@ -61,6 +63,7 @@ void snni_sweep_rank(snn_sweep *sweep)
     for (size_t i = 0; i < sweep->count; i++) {
         struct trial *trial = sweep->ranking[i] = &sweep->trials[i];
         trial->ranked = trial->standing;
+        trial->by_loss = sweep->by_loss;
         trial->shown = show(sweep, trial);
     }
     qsort(sweep->ranking, sweep->count, sizeof(struct trial *), compare);

@@ -6,6 +6,7 @@
 
 #include "format/base/memory.h"
 #include "runtime/train/input/holdout.h"
+#include "runtime/train/input/targets.h"
 
 static snn_status take_file(snn_sweep *sweep, struct comm *comm, const char *path,
                             const snn_settings *settings)
@@ -116,6 +117,10 @@ static void tell_beginning(const snn_sweep *sweep)
     else if (!sweep->valid && sweep->trials->recipe.holdout == 0)
         snni_notice(settings, "no rows are held out, so the training loss ranks the trials; --holdout 0.1 or "
                               "--valid FILE is a fairer judge");
+    else if (sweep->by_loss)
+        snni_notice(
+            settings,
+            "one class is so common that accuracy says little, so the validation loss ranks the trials");
 }
 
 static snn_status train(snn_sweep *sweep, snn_sweep_fn *progress, void *user)
@@ -134,6 +139,8 @@ static snn_status train(snn_sweep *sweep, snn_sweep_fn *progress, void *user)
 static snn_status fit(snn_sweep *sweep, snn_sweep_fn *progress, void *user)
 {
     TRY(check_call(sweep));
+    if (!tries(sweep, "loss") && !tries(sweep, "class-weights")) /* which make losses incomparable */
+        TRY(snni_find_imbalance(sweep->valid ? sweep->valid : sweep->data, &sweep->by_loss));
     TRY(snni_trials_make(sweep));
     snni_sweep_rank(sweep);
     TRY(snni_sweep_assign_ranks(sweep));

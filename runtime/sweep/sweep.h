@@ -57,6 +57,7 @@ struct trial {
 
     struct standing standing; /* the latest, which other threads may be writing */
     struct standing ranked;   /* as the ranking has it */
+    bool by_loss;             /* the sweep's, for comparing two trials */
     snn_trial shown;          /* points into the above */
 };
 
@@ -67,6 +68,7 @@ struct snn_sweep {
     struct comm comm;
     snn_model *model;  /* that the file holds, or NULL */
     bool from_scratch; /* asked for, and not yet done */
+    bool by_loss;      /* the trials are ranked without regard to accuracy */
     snn_outcome outcome;
 
     size_t axis_count;

@@ -22,8 +22,10 @@ snn_status snni_batch_reserve(struct batch *batch, const snn_model *model, bool 
     if (!batch->inputs || !batch->targets || !batch->derivatives || !batch->input_gradient)
         return SNN_ERROR_MEMORY;
     batch->capacity = rows;
-    return snni_objective(graph_output(graph), model->member.recipe.loss, model->schema.task,
-                          &batch->objective);
+    /* Under this loss even a classifier's steps take probabilities. */
+    const snn_loss loss = model->member.recipe.loss;
+    const snn_task task = loss == SNN_LOSS_SOFT_CROSS_ENTROPY ? SNN_TASK_REGRESS : model->schema.task;
+    return snni_objective(graph_output(graph), loss, task, &batch->objective);
 }
 
 void snni_batch_free(struct batch *batch)
@@ -105,6 +107,10 @@ snn_status snni_batch_encode_targets(const struct batch *batch, const snn_model 
         snni_class_target(objective, raw[row], batch->targets + row * width);
     }
     for (size_t i = 0; !objective->classes && i < rows * width; i++) {
+        const char *fault = snni_target_fault(objective->loss, raw[i]);
+        if (fault)
+            return snni_fail(SNN_ERROR_DATA, "row %zu of the batch: the target %s %s", i / width + 1,
+                             snni_float_text(raw[i]).text, fault);
         const struct target_scale scale = schema_target_scale(&model->schema, i % width);
         batch->targets[i] = (float)((raw[i] - scale.offset) / scale.scale);
     }

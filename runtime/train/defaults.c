@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "format/base/numeric.h"
+#include "runtime/train/input/targets.h"
 
 /* A run is about this many steps: enough to anneal on 60,000 images, and seconds on a CPU. */
 enum { RUN_STEPS = 12000, MIN_EPOCHS = 10 };
@@ -71,9 +72,10 @@ void snni_shape_graph(const struct shape_settings *shape, snn_task task, snn_los
             at = snni_graph_dropout(graph, at, (float)shape->dropout);
     }
     at = snni_graph_dense(graph, at, 0);
-    if (snni_loss_type(loss)->link == LINK_SIGMOID)
+    const enum link_function link = snni_loss_type(loss)->link;
+    if (link == LINK_SIGMOID)
         snni_graph_activation(graph, at, SNN_SIGMOID);
-    else if (task == SNN_TASK_CLASSIFY)
+    else if (link == LINK_SOFTMAX || task == SNN_TASK_CLASSIFY)
         snni_graph_softmax(graph, at);
 }
 
@@ -125,6 +127,7 @@ const char *snni_shape_difference(const struct graph *graph, const snn_settings 
 snn_status snni_default_model(const snn_dataset *data, const snn_settings *settings, snn_model **model)
 {
     TRY(snni_model_new(model));
+    TRY(snni_default_loss(data, settings, &(*model)->member.recipe.loss));
     default_recipe(snn_dataset_rows(data), settings, &(*model)->member.recipe);
     struct shape_settings shape = {.hidden = {2, {256, 128}}, .activation = SNN_RELU, .dropout = 0.1};
     snni_shape_apply(&shape, settings);

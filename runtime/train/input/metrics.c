@@ -1,28 +1,28 @@
 #include "runtime/train/input/metrics.h"
 
 #include "format/base/memory.h"
+#include "format/base/numeric.h"
 
 struct spread_sums {
     struct spread *spreads;
     uint32_t width;
+    size_t rows;
 };
 
 static void add_to_means(void *user, const float *targets, float weight)
 {
-    (void)weight;
-    const struct spread_sums *job = user;
-    for (uint32_t i = 0; i < job->width; i++)
+    struct spread_sums *job = user;
+    job->rows += weight > 0;
+    for (uint32_t i = 0; weight > 0 && i < job->width; i++)
         job->spreads[i].mean += targets[i];
 }
 
 static void add_deviations(void *user, const float *targets, float weight)
 {
-    (void)weight;
     const struct spread_sums *job = user;
-    for (uint32_t i = 0; i < job->width; i++) {
+    for (uint32_t i = 0; weight > 0 && i < job->width; i++) {
         const double deviation = targets[i] - job->spreads[i].mean;
         job->spreads[i].squares += deviation * deviation;
-        job->spreads[i].absolutes += fabs(deviation);
     }
 }
 
@@ -31,10 +31,10 @@ snn_status snni_find_spreads(const struct feed *feed, struct row_set rows, struc
     *spreads = snni_allocate(feed->objective.outputs, sizeof **spreads);
     if (!*spreads)
         return SNN_ERROR_MEMORY;
-    struct spread_sums job = {*spreads, feed->objective.outputs};
+    struct spread_sums job = {*spreads, feed->objective.outputs, 0};
     TRY(snni_feed_visit(feed, rows, add_to_means, &job));
     for (uint32_t i = 0; i < job.width; i++)
-        job.spreads[i].mean /= rows.count;
+        job.spreads[i].mean /= (double)larger(job.rows, 1);
     return snni_feed_visit(feed, rows, add_deviations, &job);
 }
 
@@ -42,7 +42,10 @@ void snni_add_squared_errors(const struct answered *answered, uint32_t width, do
 {
     const struct examples *examples = answered->examples;
     for (size_t row = 0; row < examples->count; row++) {
-        const float *targets = examples->targets + subset_row(examples, row) * width;
+        const size_t example = subset_row(examples, row);
+        if (examples->weights && examples->weights[example] == 0)
+            continue;
+        const float *targets = examples->targets + example * width;
         for (uint32_t i = 0; i < width; i++) {
             const double error = (double)answered->outputs[row * width + i] - targets[i];
             squared_errors[i] += error * error;

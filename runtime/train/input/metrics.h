@@ -1,12 +1,13 @@
-/* A regression's errors beside those of guessing the mean, from answers that come a part at a time. */
+/* A regression's errors beside those of guessing the mean, from answers that come a part at a time.
+ * Rows of weight 0 are left out, and the others count alike. */
 #ifndef SNN_RUNTIME_TRAIN_INPUT_METRICS_H
 #define SNN_RUNTIME_TRAIN_INPUT_METRICS_H
 
 #include "runtime/train/input/loader.h"
 
-/* Of one target: its mean, and the sums of its deviations from that. */
+/* Of one target: its mean, and the sum of its squared deviations from that. */
 struct spread {
-    double mean, squares, absolutes;
+    double mean, squares;
 };
 
 /* `spreads`, one for each target, is to be freed even after a failure. */

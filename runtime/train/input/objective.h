@@ -19,6 +19,9 @@ static inline bool is_sigmoid(const struct node *node)
 /* The recipe's loss, or the one that suits `task`; without a task, the one that suits the last node. */
 snn_status snni_objective(const struct node *last, snn_loss loss, snn_task task, struct objective *objective);
 
+/* Completes "the target X ..." if `loss` cannot take it; else NULL. */
+const char *snni_target_fault(snn_loss loss, double target);
+
 /* Writes what the loss takes for a class, which is -1 for none: target_width() floats. */
 void snni_class_target(const struct objective *objective, float class_index, float *target);
 

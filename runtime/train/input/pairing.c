@@ -7,6 +7,7 @@
 
 #include "format/base/memory.h"
 #include "format/dataset/encode.h"
+#include "runtime/train/input/targets.h"
 
 static const char *task_words(snn_task task)
 {
@@ -76,14 +77,13 @@ static snn_status number_classes(struct schema *schema, uint32_t outputs)
 static snn_status fit(const snn_model *model, const snn_dataset *data, struct row_set rows,
                       enum pair_mode mode, struct schema *schema)
 {
-    const enum scaling scale = mode == PAIR_AS_IS ? SCALE_NONE : model->member.recipe.scale;
-    TRY(snni_schema_fit(data, rows, scale, schema));
+    struct recipe recipe = model->member.recipe;
+    recipe.scale = mode == PAIR_AS_IS ? SCALE_NONE : recipe.scale;
+    TRY(snni_schema_fit(data, rows, recipe.scale, schema));
 
-    /* Standardised targets lie on both sides of 0, out of reach of a last activation or a probability. */
     const struct node *last = graph_output(&model->member.graph);
-    if (!node_is_dense(last) || snni_loss_type(model->member.recipe.loss)->link != LINK_NONE)
-        for (uint32_t i = 0; schema->target_scales && i < schema->target_count; i++)
-            schema->target_scales[i] = (struct target_scale){.scale = 1};
+    if (schema->task == SNN_TASK_REGRESS)
+        return snni_fit_target_scales(data, rows, last, &recipe, schema->target_scales);
 
     const bool fixed = !(mode == PAIR_RESHAPED && model->auto_outputs);
     const uint32_t classes = last->width == 1 ? 2 : last->width;
@@ -174,7 +174,8 @@ snn_status snni_pair(const snn_model *model, const snn_dataset *data, struct row
     TRY(choose_outputs(model, &pairing->schema, reshape, &pairing->outputs));
     struct node last = *graph_output(&model->member.graph);
     last.width = pairing->outputs;
-    return snni_objective(&last, model->member.recipe.loss, pairing->schema.task, &pairing->objective);
+    TRY(snni_objective(&last, model->member.recipe.loss, pairing->schema.task, &pairing->objective));
+    return snni_check_target_range(data, pairing->objective.loss);
 }
 
 snn_status snni_pairing_take_source(struct pairing *pairing, const struct links *links)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "format/base/memory.h"
+#include "runtime/train/input/targets.h"
 
 /* A model has no output for a class that it has not met, so it can be scored on one but not trained. */
 static snn_status check_classes(const struct encoder *encoder, const snn_dataset *data)
@@ -61,6 +62,9 @@ static snn_status open_validation(struct pipeline *pipeline, const snn_dataset *
 static snn_status open_feeds(struct pipeline *pipeline, snn_model *model, const snn_dataset *data,
                              const snn_dataset *valid, const snn_settings *settings, struct pairing *pairing)
 {
+    TRY(snni_check_wild_targets(data, &model->member.recipe));
+    if (valid)
+        TRY(snni_check_wild_targets(valid, &model->member.recipe));
     snn_status status = open_training(pipeline, model, data, settings, pairing);
     if (status == SNN_ERROR_MISMATCH && !is_untrained(model))
         return snni_fail(status, "%s; --from-scratch discards the training so far and starts anew",

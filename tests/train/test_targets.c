@@ -1,0 +1,153 @@
+/* What a fit makes of its targets: labels, probabilities, counts, mistakes and long tails. */
+#include "tests/train/fixtures.h"
+
+#include "runtime/train/input/outliers.h"
+
+#define SMALL "hidden=16 dropout=0 epochs=40 lr=0.02 holdout=0 patience=0 "
+
+enum { ROWS = 600 };
+
+static double uniform(uint32_t index)
+{
+    return (noise(index) + 1.0) / 2 + 1e-8;
+}
+
+static double normal(uint32_t index)
+{
+    return sqrt(2 * fabs(log(uniform(2 * index)))) * cos(2 * M_PI * uniform(2 * index + 1));
+}
+
+/* The columns a, b, y = 2a - b and w = 1. Every `period`-th row from line 9 on ends in `odd` instead. */
+static snn_dataset *plane(const char *odd, int period, const char *flags)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    fputs("a,b,y,w\n", out);
+    for (int row = 0; row < ROWS; row++) {
+        const double a = noise(2 * row), b = noise(2 * row + 1);
+        if (odd && row % period == 7)
+            fprintf(out, "%.4f,%.4f,%s\n", a, b, odd);
+        else
+            fprintf(out, "%.4f,%.4f,%.4f,1\n", a, b, 2 * a - b);
+    }
+    fclose(out);
+    snn_dataset *data = table("t.csv", text, flags);
+    free(text);
+    return data;
+}
+
+static snn_scores *scores_of(const snn_dataset *data)
+{
+    snn_model *model = load("m.snn");
+    snn_scores *scores = NULL;
+    ASSERT_OK(snn_evaluate(model, data, NULL, &scores));
+    snn_model_free(model);
+    return scores;
+}
+
+/* Frees the data. */
+static void assert_learns_plane(snn_dataset *data, const char *flags)
+{
+    ASSERT_OK(fit_file("m.snn", data, flags, NULL));
+    snn_dataset *clean = plane(NULL, 0, "target=y weight=w");
+    snn_scores *scores = scores_of(clean);
+    ck_assert_double_gt(scores->r2, 0.97);
+    snn_scores_free(scores);
+    snn_dataset_free(clean);
+    snn_dataset_free(data);
+}
+
+TEST(a_wild_target_is_refused_by_its_line_unless_the_loss_is_robust)
+{
+    snn_dataset *data = plane("123456,1", ROWS, "target=y weight=w");
+    ASSERT_FAILS(fit_file("m.snn", data, SMALL, NULL), SNN_ERROR_DATA,
+                 "line 9, column 3 (\"y\"): the target 123456");
+    ASSERT_OK(fit_file("as_it_is.snn", data, SMALL "epochs=1 scale=standard", NULL));
+    assert_learns_plane(data, SMALL "loss=mae");
+}
+END_TEST
+
+TEST(a_number_that_stands_for_missing_targets_is_refused_until_it_is_named)
+{
+    snn_dataset *data = plane("-99,1", 10, "target=y weight=w");
+    ASSERT_FAILS(fit_file("m.snn", data, SMALL, NULL), SNN_ERROR_DATA, "--missing");
+    snn_dataset_free(data);
+    assert_learns_plane(plane("-99,1", 10, "target=y weight=w missing=-99"), SMALL);
+}
+END_TEST
+
+TEST(targets_of_weight_0_have_no_effect_on_the_scale_or_the_validation)
+{
+    snn_dataset *data = plane("999999,0", 20, "target=y weight=w");
+    struct watch watch = {0};
+    ASSERT_OK(fit_file("held.snn", data, SMALL "holdout=0.3", &watch));
+    ck_assert_double_gt(watch.epochs[watch.count - 1].valid_r2, 0.97);
+    assert_learns_plane(data, SMALL);
+}
+END_TEST
+
+static double long_tail(int kind, uint32_t index)
+{
+    const double values[] = {
+        exp(2.5 * normal(index)),                               /* log-normal */
+        1 / uniform(index),                                     /* Pareto's, without a mean */
+        uniform(~index) < 0.9 ? 0 : exp(6 + normal(index)),     /* claims */
+        uniform(~index) < 0.05 ? 0 : 1000 + 10 * normal(index), /* nothing, or a price */
+        floor(-3 * log(uniform(index))),                        /* counts */
+        normal(index) / fmax(fabs(normal(~index >> 1)), 1e-9),  /* Cauchy's */
+    };
+    return values[kind];
+}
+
+TEST_EACH(a_long_tail_is_hardly_ever_taken_for_a_mistake, 6)
+{
+    enum { SAMPLES = 200 };
+    int refused = 0;
+    for (uint32_t sample = 0; sample < SAMPLES; sample++) {
+        struct tails tails = {0};
+        for (uint32_t row = 0; row < ROWS; row++)
+            snni_tails_add(&tails, long_tail(_i, sample * ROWS + row), row);
+        refused += snni_find_outliers(&tails).found;
+    }
+    ck_assert_int_le(refused, SAMPLES / 100);
+}
+END_TEST
+
+TEST(wild_values_are_found_on_both_sides_and_behind_each_other)
+{
+    struct tails tails = {0};
+    const double wild[] = {-5000, 70000, 71000, 900};
+    for (uint32_t row = 0; row < ROWS; row++)
+        snni_tails_add(&tails, row < 4 ? wild[row] : normal(row), row);
+    const struct outliers found = snni_find_outliers(&tails);
+    ck_assert(found.found && found.first.value == 71000 && found.first.row == 2);
+    ck_assert(found.least > -5 && found.most < 5);
+}
+END_TEST
+
+TEST(several_targets_of_0_and_1_become_labels_with_scores_of_their_own)
+{
+    static float inputs[ROWS][2], labels[ROWS][2];
+    for (int row = 0; row < ROWS; row++) {
+        const float a = inputs[row][0] = noise(2 * row), b = inputs[row][1] = noise(2 * row + 1);
+        labels[row][0] = a > 0;
+        labels[row][1] = a + b > 1;
+    }
+    snn_dataset *data = NULL;
+    ASSERT_OK(snn_dataset_from_targets(*inputs, ROWS, 2, *labels, 2, &data));
+    ASSERT_OK(fit_file("m.snn", data, SMALL, NULL));
+    ASSERT_OK(fit_file("numbers.snn", data, SMALL "epochs=1 task=regress", NULL));
+    snn_model *model = load("m.snn"), *numbers = load("numbers.snn");
+    ck_assert(snn_model_has_labels(model) && !snn_model_has_labels(numbers));
+    snn_scores *scores = scores_of(data);
+    for (int i = 0; i < 2 * ROWS; i++)
+        ck_assert(scores->predicted[i] >= 0 && scores->predicted[i] <= 1);
+    for (int i = 0; i < 2; i++)
+        ck_assert(scores->targets[i]->accuracy > 0.97 && scores->targets[i]->average_precision > 0.97);
+    snn_scores_free(scores);
+    snn_model_free(model);
+    snn_model_free(numbers);
+    snn_dataset_free(data);
+}
+END_TEST
