@@ -19,8 +19,8 @@ struct evidence {
 };
 
 /* By the first, about one power tail in a thousand has a wild value, and a normal sample has one from about
- * 15 deviations on. */
-static const struct evidence any_value = {8, 4, 9}, missing_code = {1, 2, 4};
+ * 20 deviations on. */
+static const struct evidence any_value = {8, 4, 12}, missing_code = {1, 2, 4};
 
 static void add_to_tail(struct tail *tail, double value, uint32_t row)
 {
