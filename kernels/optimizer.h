@@ -5,15 +5,31 @@
 
 #include "kernels/step.h"
 
-#define ADAM_BETA1 0.9
-#define ADAM_BETA2 0.999
-#define ADAM_EPSILON 1e-8F
+/* Each gain is 1 - beta, rounded from a double: worked out in floats, it would lose most of its digits. */
+struct adam_constants {
+    float beta1, gain1, beta2, gain2, epsilon;
+};
+
+FORMULA struct adam_constants adam_with(double beta1, double beta2, double epsilon)
+{
+    const struct adam_constants adam = {(float)beta1, (float)(1 - beta1), (float)beta2, (float)(1 - beta2),
+                                        (float)epsilon};
+    return adam;
+}
 
 struct optimizer {
     snn_optimizer kind;
     float momentum; /* of SGD */
     float weight_decay;
+    struct adam_constants adam;
 };
+
+/* For a kernel that has branched on the kind, so that the compiler drops what only Adam needs. */
+FORMULA struct optimizer sgd_with(float momentum, float weight_decay)
+{
+    const struct optimizer sgd = {SNN_SGD, momentum, weight_decay, {0, 0, 0, 0, 0}};
+    return sgd;
+}
 
 /* A weight with its optimizer's memory of it. */
 struct parameter {
@@ -50,11 +66,24 @@ FORMULA struct parameter optimize(const struct optimizer *optimizer, const struc
     case SNN_ADAMW:
         break;
     }
-    p.first = (float)ADAM_BETA1 * p.first + (float)(1 - ADAM_BETA1) * gradient;
-    p.second = (float)ADAM_BETA2 * p.second + (float)(1 - ADAM_BETA2) * gradient * gradient;
-    const float spread = sqrtf(p.second) * step->second_unbias + ADAM_EPSILON;
+    const struct adam_constants *adam = &optimizer->adam;
+    p.first = adam->beta1 * p.first + adam->gain1 * gradient;
+    p.second = adam->beta2 * p.second + adam->gain2 * gradient * gradient;
+    const float spread = sqrtf(p.second) * step->second_unbias + adam->epsilon;
     p.weight -= step->rate * step->first_unbias * p.first / spread;
     return p;
+}
+
+/* The moving average of a weight, once the step has updated that. */
+FORMULA float next_average(const struct step *step, float average, float weight)
+{
+    return average + step->average_share * (weight - average);
+}
+
+/* What every gradient is multiplied by, given the sum of the squares of all. The margin is PyTorch's. */
+FORMULA float clip_factor(float clip_norm, float squares)
+{
+    return fminf(clip_norm / (sqrtf(squares) + 1e-6F), 1);
 }
 
 #endif

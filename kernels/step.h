@@ -61,6 +61,7 @@ struct step {
     float rate;          /* the learning rate */
     float first_unbias;  /* Adam: 1 / (1 - beta1^t) */
     float second_unbias; /* Adam: 1 / sqrt(1 - beta2^t) */
+    float average_share; /* of the new weights in their moving average: (1 - decay) / (1 - decay^t) */
 };
 
 /* Which row of the examples stands in row `row` of the step's batch. */

@@ -92,11 +92,15 @@ static inline uint32_t history_count(uint32_t epochs_done)
     return epochs_done / history_stride(epochs_done);
 }
 
-#define CHECKPOINT_SECTIONS "CKPT LABL LAST MOM1 MOM2"
+#define CHECKPOINT_SECTIONS "CKPT LABL LAST MOM1 MOM2 AVRG"
 
 static inline const char *checkpoint_tensor_section(int role)
 {
-    return role == TENSOR_LATEST ? "LAST" : role == TENSOR_FIRST_MOMENT ? "MOM1" : "MOM2";
+    static const char *const sections[TENSOR_ROLES] = {[TENSOR_LATEST] = "LAST",
+                                                       [TENSOR_FIRST_MOMENT] = "MOM1",
+                                                       [TENSOR_SECOND_MOMENT] = "MOM2",
+                                                       [TENSOR_AVERAGE] = "AVRG"};
+    return sections[role];
 }
 
 /* Writes the real path of the folder of the model at `path`, with a final slash. NULL if there is none. */

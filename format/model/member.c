@@ -22,6 +22,13 @@ static void replace_tensor(struct member *member, int role, float *values)
     member->tensors[role] = values;
 }
 
+/* The run then goes on from the weights that predictions use. */
+static void forget_latest(struct member *member)
+{
+    replace_tensor(member, TENSOR_LATEST, NULL);
+    replace_tensor(member, TENSOR_AVERAGE, NULL);
+}
+
 /* ---- From the device ---- */
 
 static snn_status download(const struct device_copy *copy, enum tensor_role role, float *values)
@@ -50,7 +57,7 @@ static snn_status fetch_weights(struct device_copy *copy)
     copy->newest = NEWEST_MOMENTS_ON_DEVICE;
     member->stepped = true;
 
-    replace_tensor(member, TENSOR_LATEST, NULL);
+    forget_latest(member);
     if (member->checkpoint)
         snni_checkpoint_forget_scores(member->checkpoint);
     return SNN_OK;
@@ -62,8 +69,10 @@ static snn_status download_all(struct device_copy *copy, struct checkpoint *chec
     TRY(snni_checkpoint_copy(copy->run, checkpoint));
     for (uint32_t i = 0; i < copy->moments; i++)
         TRY(download_new(copy, (enum tensor_role)(TENSOR_FIRST_MOMENT + i), tensors));
-    if (is_past_its_best(copy->run))
+    if (is_past_its_best(copy->run) || copy->averages)
         TRY(download_new(copy, TENSOR_LATEST, tensors));
+    if (is_past_its_best(copy->run) && copy->averages)
+        TRY(download_new(copy, TENSOR_AVERAGE, tensors));
     return fetch_weights(copy);
 }
 
@@ -122,7 +131,7 @@ static void outdate(struct checkpoint *run, const struct recipe *recipe, bool in
 void snni_member_weights_written(struct member *member)
 {
     struct device_copy *copy = member->device_copy;
-    replace_tensor(member, TENSOR_LATEST, NULL);
+    forget_latest(member);
     if (member->checkpoint)
         outdate(member->checkpoint, &member->recipe, copy && copy->in_fit);
     if (copy) {

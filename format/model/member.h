@@ -8,9 +8,10 @@
 /* Each tensor has a float for every parameter of the graph. All but the first belong to the checkpoint. */
 enum tensor_role {
     TENSOR_WEIGHTS, /* that predictions use */
-    TENSOR_LATEST,  /* the weights that a run goes on from, where an earlier epoch's were better */
+    TENSOR_LATEST,  /* the weights that a run goes on from, where an earlier epoch's or an average answer */
     TENSOR_FIRST_MOMENT,
     TENSOR_SECOND_MOMENT,
+    TENSOR_AVERAGE, /* the moving average that a run goes on from, where an earlier epoch's was better */
     TENSOR_ROLES
 };
 
@@ -33,6 +34,7 @@ struct device_copy {
     struct member *member;
     struct checkpoint *run; /* the records that go with the device's values */
     uint32_t moments;       /* that the optimizer keeps */
+    bool averages;          /* the weights that predictions use are a moving average */
     float *staging;         /* for weights on their way back, so that reading them allocates nothing */
     enum newest newest;
     bool in_fit; /* and not in steps that the caller takes */

@@ -82,11 +82,13 @@ struct row_arguments {
     bool logarithm;
 };
 
-/* A block of parameters with their moments, which are laid out alike. */
+/* A block of parameters with their moments and their moving average, which are laid out alike. */
 struct update {
     size_t rows, panels;
     struct matrix weights, gradient;
     float *first, *second;
+    float *average; /* or NULL */
+    float factor;   /* of the gradient: below 1 where that is clipped */
 };
 
 /* input = (raw - offset) * scale, with `fill` for a raw NaN. Each array has a double for each column. */
@@ -143,6 +145,8 @@ struct cpu_kernels {
     void (*softmax_stats)(const struct rows *rows, struct softmax_stats *stats, const float *scales);
 
     void (*update)(const struct update *update, const struct optimizer *optimizer, const struct step *step);
+    /* Of the first `width` columns of a panel of `rows` rows. */
+    float (*sum_of_squares)(const float *panel, size_t rows, size_t width);
 };
 
 /* Checkpoints store these numbers. Later ones are faster. */

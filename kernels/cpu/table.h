@@ -31,4 +31,5 @@ const struct cpu_kernels KERNELS = {
     .norm_gradient = norm_gradient,
     .softmax_stats = softmax_stats_rows,
     .update = update_block,
+    .sum_of_squares = sum_of_squares,
 };

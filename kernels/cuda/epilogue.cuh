@@ -91,6 +91,18 @@ DEVICE void store_parameters(const optimizer &with, const parameter_quad &p, flo
         quad_at(second) = p.second;
 }
 
+DEVICE float4 average_quad(const step &now, float4 average, float4 weight)
+{
+    return zip(average, weight, [&](float old, float latest) { return next_average(&now, old, latest); });
+}
+
+/* Follows the update of the quad that is `at` floats into the slots. */
+DEVICE void update_average(const parameter_slots &slots, const step &now, int64_t at, float4 weight)
+{
+    if (slots.average)
+        quad_at(slots.average + at) = average_quad(now, quad_at(slots.average + at), weight);
+}
+
 template <int COUNT>
 DEVICE void optimize_quads(const optimizer &with, const step &now, parameter_quad (&quads)[COUNT],
                            const float4 (&gradients)[COUNT])
@@ -110,7 +122,7 @@ DEVICE void optimize_quads(const optimizer &with, const step &now, parameter_qua
     };
     /* One branch for them all, so that their chains of arithmetic overlap. */
     if (with.kind == SNN_SGD)
-        all({SNN_SGD, with.momentum, with.weight_decay});
+        all(sgd_with(with.momentum, with.weight_decay));
     else
         all(with);
 }

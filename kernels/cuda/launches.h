@@ -26,7 +26,8 @@ enum {
     MAX_ROW_OPS = 14,
     MAX_IMPORTS = 24,
     MAX_JOBS = 16,
-    NOWHERE = -1, /* as an offset in shared memory */
+    CLIP_BLOCKS = 4 * WARP, /* the most blocks that measure a gradient: a quad of sums for each lane */
+    NOWHERE = -1,           /* as an offset in shared memory */
 };
 
 /* A pitch of 0 repeats one row, which is how biases are added. */
@@ -130,6 +131,7 @@ struct job {
 
 struct parameter_slots {
     float *weights, *first, *second, *gradient;
+    float *average; /* NULL unless the plan keeps one */
 };
 
 /* Where a layer is in a slot. */
@@ -138,10 +140,19 @@ struct stored_layer {
     bool biased;
 };
 
+/* Each block sums the squares of its part of a stored gradient. */
+struct squares_launch {
+    const float *gradient;
+    float *sums; /* [CLIP_BLOCKS]; those past the last block stay 0 */
+    int quads, blocks;
+};
+
 struct update_launch {
     const struct step *step;
     struct optimizer optimizer;
     struct parameter_slots slots;
+    const float *square_sums; /* NULL unless stored gradients are to be clipped */
+    float clip_norm;
     int ends[MAX_JOBS]; /* the block after each job's last */
     struct job jobs[MAX_JOBS];
 };

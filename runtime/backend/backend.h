@@ -57,8 +57,8 @@ struct backend_calls {
      * on how a run is cut into calls. */
     snn_status (*train)(struct backend *backend, const struct step *steps, size_t count, float *losses);
 
-    /* Runs all of SOURCE_INFER through SLOT_WEIGHTS. `outputs` is [count][the graph's width]. Either result
-     * may be NULL; a score needs a plan with a loss. */
+    /* Runs all of SOURCE_INFER through answering_slot(). `outputs` is [count][the graph's width]. Either
+     * result may be NULL; a score needs a plan with a loss. */
     snn_status (*infer)(struct backend *backend, float *outputs, struct score *score);
 
     /* The halves of a step of a `manual` plan, on SOURCE_TRAIN; NULL where a back end has none. The gradient
@@ -66,6 +66,12 @@ struct backend_calls {
     snn_status (*forward)(struct backend *backend, const struct step *step, float *outputs);
     snn_status (*backward)(struct backend *backend, const struct step *step, const float *output_gradient,
                            float *input_gradient, bool update);
+
+    /* backward() in parts, and NULL where that is. The first leaves the parameters' gradient in
+     * SLOT_GRADIENT, or with `add` adds it to what is there. The second clips that and updates by it. */
+    snn_status (*accumulate)(struct backend *backend, const struct step *step, const float *output_gradient,
+                             float *input_gradient, bool add);
+    snn_status (*apply)(struct backend *backend, const struct step *step);
 
     /* Gives the mean microseconds of each stage of the training program, and leaves the slots undefined. */
     snn_status (*profile)(struct backend *backend, const struct step *steps, size_t count,

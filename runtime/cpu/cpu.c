@@ -33,6 +33,12 @@ static void *scratch(const struct cpu *cpu, enum cpu_scratch which)
     return cpu->machine.arena + cpu->plan->scratch[which].offset;
 }
 
+static float *slot_at(const struct cpu *cpu, enum slot slot)
+{
+    const struct buffer *buffer = &cpu->plan->slots[slot];
+    return buffer->bytes ? (float *)(cpu->machine.arena + buffer->offset) : NULL;
+}
+
 /* ---- Stages ---------------------------------------------------------------------------------------- */
 
 #define ENTRY(kind, name, label) [kind] = snni_cpu_##name,
@@ -70,15 +76,37 @@ static void run_part(void *context, size_t thread)
         operations[ops[at].kind](&cpu->machine, &ops[at], &part);
 }
 
+static void square_part(void *context, size_t thread)
+{
+    const struct cpu *cpu = context;
+    const struct part part = {.index = thread, .parts = cpu->threads};
+    snni_cpu_square_gradient(&cpu->machine, &part, scratch(cpu, CPU_SQUARES));
+}
+
+static void run_on_threads(struct cpu *cpu, void (*run)(void *context, size_t thread))
+{
+    if (cpu->threads > 1)
+        snni_pool_run(cpu->pool, run, cpu);
+    else
+        run(cpu, 0);
+}
+
+static void find_clip_factor(struct cpu *cpu)
+{
+    run_on_threads(cpu, square_part);
+    const double squares = snni_cpu_sum_squares(&cpu->machine, scratch(cpu, CPU_SQUARES));
+    cpu->machine.work.factor = clip_factor(cpu->plan->request.clip_norm, (float)squares);
+}
+
 static void run_stages(struct cpu *cpu, const struct step *step, size_t first, size_t end)
 {
     cpu->machine.step = step;
     for (size_t at = first; at < end; at++) {
         cpu->stage = &cpu->machine.program->stages[at];
-        if (cpu->threads > 1)
-            snni_pool_run(cpu->pool, run_part, cpu);
-        else
-            run_part(cpu, 0);
+        if (cpu->stage->kernel != CPU_BY_PANELS)
+            run_on_threads(cpu, run_part);
+        else if (cpu->machine.work.applies)
+            find_clip_factor(cpu);
     }
 }
 
@@ -93,7 +121,9 @@ static struct cpu *begin(struct backend *backend, enum source source, size_t row
     cpu->machine.examples = &cpu->sources[source];
     cpu->machine.scores = scored ? scratch(cpu, CPU_ROW_SCORES) : NULL;
     cpu->machine.output_gradient = NULL;
-    cpu->machine.frozen = false;
+    cpu->machine.work = (struct gradient_work){GRADIENT_STORE, .applies = true, .factor = 1};
+    cpu->machine.slots[SLOT_WEIGHTS] =
+        slot_at(cpu, source == SOURCE_TRAIN ? SLOT_WEIGHTS : answering_slot(&plan->request));
 
     const double microseconds =
         plan->chosen.microseconds * (double)rows / (plan->train.rows ? plan->train.rows : plan->infer.rows);
@@ -223,15 +253,38 @@ static snn_status forward(struct backend *backend, const struct step *step, floa
     return end(cpu);
 }
 
-static snn_status backward(struct backend *backend, const struct step *step, const float *output_gradient,
-                           float *input_gradient, bool update)
+static snn_status run_backward(struct backend *backend, const struct step *step, const float *output_gradient,
+                               float *input_gradient, struct gradient_work work)
 {
     struct cpu *cpu = begin(backend, SOURCE_TRAIN, step->rows / 2, false);
     cpu->machine.output_gradient = output_gradient;
-    cpu->machine.frozen = !update;
+    cpu->machine.work = work;
     run_stages(cpu, step, loss_stage(cpu->machine.program), cpu->machine.program->stage_count);
     if (input_gradient)
         copy_input_gradient(cpu, step->rows, input_gradient);
+    return end(cpu);
+}
+
+static snn_status backward(struct backend *backend, const struct step *step, const float *output_gradient,
+                           float *input_gradient, bool update)
+{
+    const struct gradient_work work = {update ? GRADIENT_STORE : GRADIENT_AS_IT_IS, update, 1};
+    return run_backward(backend, step, output_gradient, input_gradient, work);
+}
+
+static snn_status accumulate(struct backend *backend, const struct step *step, const float *output_gradient,
+                             float *input_gradient, bool add)
+{
+    const struct gradient_work work = {.sum = add ? GRADIENT_ADD : GRADIENT_STORE};
+    return run_backward(backend, step, output_gradient, input_gradient, work);
+}
+
+static snn_status apply(struct backend *backend, const struct step *step)
+{
+    struct cpu *cpu = begin(backend, SOURCE_TRAIN, 1, false);
+    const struct program *program = cpu->machine.program;
+    cpu->machine.work.sum = GRADIENT_AS_IT_IS;
+    run_stages(cpu, step, stage_opening_with(program, OP_GRADIENT), program->stage_count);
     return end(cpu);
 }
 
@@ -269,30 +322,29 @@ static snn_status reserve(struct backend *backend, const struct plan *plan)
         .target_pitch = target_pitch(plan),
         .order = (uint32_t *)(arena + plan->scratch[CPU_ORDER].offset),
     };
-    for (size_t slot = 0; slot < SLOTS; slot++)
-        if (plan->slots[slot].bytes)
-            cpu->machine.slots[slot] = (float *)(arena + plan->slots[slot].offset);
+    for (enum slot slot = 0; slot < SLOTS; slot++)
+        cpu->machine.slots[slot] = slot_at(cpu, slot);
     return plan->cpu.threads > 1 ? snni_pool_create(plan->cpu.threads, &cpu->pool) : SNN_OK;
 }
 
 static snn_status upload(struct backend *backend, enum slot slot, const float *parameters)
 {
     const struct cpu *cpu = (struct cpu *)backend;
-    snni_cpu_pack(&cpu->plan->train, parameters, cpu->machine.slots[slot]);
+    snni_cpu_pack(&cpu->plan->train, parameters, slot_at(cpu, slot));
     return SNN_OK;
 }
 
 static snn_status download(struct backend *backend, enum slot slot, float *parameters)
 {
     const struct cpu *cpu = (struct cpu *)backend;
-    snni_cpu_unpack(&cpu->plan->train, cpu->machine.slots[slot], parameters);
+    snni_cpu_unpack(&cpu->plan->train, slot_at(cpu, slot), parameters);
     return SNN_OK;
 }
 
 static snn_status copy(struct backend *backend, enum slot to, enum slot from)
 {
     const struct cpu *cpu = (struct cpu *)backend;
-    memmove(cpu->machine.slots[to], cpu->machine.slots[from], cpu->plan->slot_floats * sizeof(float));
+    memmove(slot_at(cpu, to), slot_at(cpu, from), cpu->plan->slot_floats * sizeof(float));
     return SNN_OK;
 }
 
@@ -320,6 +372,8 @@ snn_status snni_cpu_open(const snn_settings *settings, struct backend **backend)
         .infer = infer,
         .forward = forward,
         .backward = backward,
+        .accumulate = accumulate,
+        .apply = apply,
         .profile = profile,
         .close = close_cpu,
     };

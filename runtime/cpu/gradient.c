@@ -56,13 +56,28 @@ static void apply(const struct machine *machine, const struct block *block, stru
     const struct place values = in_slot(machine, SLOT_WEIGHTS, block);
     const struct place first = in_slot(machine, SLOT_FIRST_MOMENT, block);
     const struct place second = in_slot(machine, SLOT_SECOND_MOMENT, block);
+    const struct place average = in_slot(machine, SLOT_AVERAGE, block);
+    const float factor = machine->work.factor;
     const struct update updates[] = {
         {block->rows.count, block->panels.count, values.weights, gradient.weights, first.weights.at,
-         second.weights.at},
-        {1, block->biases.count, values.biases, gradient.biases, first.biases.at, second.biases.at},
+         second.weights.at, average.weights.at, factor},
+        {1, block->biases.count, values.biases, gradient.biases, first.biases.at, second.biases.at,
+         average.biases.at, factor},
     };
     for (size_t i = 0; i < COUNT_OF(updates); i++)
         machine->kernels->update(&updates[i], &machine->request->optimizer, machine->step);
+}
+
+/* The gradient of a norm's gains, which are one row. */
+static void sum_gains(const struct machine *machine, struct rows rows, enum epilogue epilogue)
+{
+    _Alignas(64) float own[STRIP_UNITS];
+    const struct matrix to = rows.out;
+    if (epilogue == EPILOGUE_ADD)
+        rows.out = (struct matrix){own, STRIP_UNITS, PANEL};
+    machine->kernels->norm_gradient(&rows);
+    if (epilogue == EPILOGUE_ADD)
+        machine->kernels->add(&(struct rows){1, rows.width, .in = to, .other = rows.out, .out = to});
 }
 
 /* Stores a block's gradient; or, with EPILOGUE_ADD, adds `scale` times the gradient to what is there. */
@@ -77,9 +92,10 @@ static void sum(const struct machine *machine, const struct op *op, const struct
     const struct matrix down = narrow ? derivatives : inputs;
     const struct matrix across = matrix_from(narrow ? inputs : derivatives, 0, block->panels.first);
     if (norm)
-        machine->kernels->norm_gradient(&(struct rows){batch, block->panels.count * PANEL, .in = across,
-                                                       .other = matrix_from(inputs, 0, block->panels.first),
-                                                       .out = to.weights});
+        sum_gains(machine,
+                  (struct rows){batch, block->panels.count * PANEL, .in = across,
+                                .other = matrix_from(inputs, 0, block->panels.first), .out = to.weights},
+                  epilogue);
 
     struct matmul weights = {.rows = block->rows.count,
                              .panels = norm ? 0 : block->panels.count,
@@ -157,22 +173,28 @@ static void sum_sparse_and_apply(const struct machine *machine, const struct op 
  */
 void snni_cpu_gradient(const struct machine *machine, const struct op *op, const struct part *part)
 {
-    if (op->updates && machine->frozen)
+    const struct gradient_work work = machine->work;
+    if (work.sum == GRADIENT_AS_IT_IS) {
+        if (op->updates)
+            snni_cpu_update(machine, op, part);
         return;
+    }
+    const bool at_once = op->updates && work.applies;
     const struct optimizer *optimizer = &machine->request->optimizer;
     const struct block share = share_of(&machine->layers[op->layer], part);
     const bool plain = optimizer->kind == SNN_SGD && optimizer->momentum == 0 &&
-                       optimizer->weight_decay == 0 && share.layer->dense;
+                       optimizer->weight_decay == 0 && !machine->request->averages && share.layer->dense;
     /* The two ways round apart, so the choice looks at nothing that depends on the thread. */
     const size_t batch = machine->step->rows;
-    const bool sparse = op->updates && batch >= MARKED_K &&
+    const bool sparse = at_once && batch >= MARKED_K &&
                         is_sparse(machine, share.layer, value_matrix(machine, op->in, 0), batch);
     for (size_t left = share.panels.count, panels; left; left -= panels) {
         panels = next_piece(left, STRIP_PANELS);
         const struct block strip =
             block_of(share.layer, share.rows, (struct span){share.panels.first + left - panels, panels});
-        if (!op->updates)
-            sum(machine, op, &strip, in_slot(machine, SLOT_GRADIENT, &strip), EPILOGUE_STORE, 1);
+        if (!at_once)
+            sum(machine, op, &strip, in_slot(machine, SLOT_GRADIENT, &strip),
+                work.sum == GRADIENT_ADD ? EPILOGUE_ADD : EPILOGUE_STORE, 1);
         else if (sparse)
             sum_sparse_and_apply(machine, op, &strip);
         else if (plain)
@@ -186,6 +208,6 @@ void snni_cpu_gradient(const struct machine *machine, const struct op *op, const
 void snni_cpu_update(const struct machine *machine, const struct op *op, const struct part *part)
 {
     const struct block share = share_of(&machine->layers[op->layer], part);
-    if (!machine->frozen)
+    if (machine->work.applies)
         apply(machine, &share, in_slot(machine, SLOT_GRADIENT, &share));
 }

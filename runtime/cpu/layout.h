@@ -29,6 +29,14 @@ static inline size_t weight_panels(const struct layer *layer)
     return panels_in(is_narrow(layer) ? layer->fan_in : layer->fan_out);
 }
 
+static inline size_t all_weight_panels(const struct program *program)
+{
+    size_t panels = 0;
+    for (uint32_t layer = 1; layer <= program->layer_count; layer++)
+        panels += weight_panels(&program->layers[layer]);
+    return panels;
+}
+
 /* Returns the floats of a slot. Kernels read whole squares of weights, so one more follows the last layer. */
 static inline size_t lay_out_layers(struct program *program)
 {

@@ -9,6 +9,13 @@ struct row_score {
     float loss, hit;
 };
 
+/* What the operations on parameters do. A whole step stores its gradient, and applies it. */
+struct gradient_work {
+    enum { GRADIENT_AS_IT_IS, GRADIENT_STORE, GRADIENT_ADD } sum; /* what becomes of SLOT_GRADIENT */
+    bool applies;
+    float factor; /* that clipping puts on the gradient */
+};
+
 /* Everything that operations read and write. Forward operations need only the first group. */
 struct machine {
     const struct cpu_kernels *kernels;
@@ -25,7 +32,7 @@ struct machine {
     uint32_t *order;
     struct row_score *scores;     /* NULL if none is wanted */
     const float *output_gradient; /* stands in for the loss of a manual plan */
-    bool frozen;                  /* no parameter is to change */
+    struct gradient_work work;
 };
 
 struct span {
@@ -100,6 +107,11 @@ typedef void operation_fn(const struct machine *machine, const struct op *op, co
 operation_fn snni_cpu_gather, snni_cpu_dense, snni_cpu_pointwise, snni_cpu_add, snni_cpu_row_operation;
 operation_fn snni_cpu_loss, snni_cpu_dense_back, snni_cpu_pointwise_back, snni_cpu_gradient, snni_cpu_update;
 #define CPU_ROW_ENTRY(kind, name, label) [kind] = snni_cpu_row_operation,
+
+/* Clipping. The first writes a part of `squares`, which has a place for each panel of weights. The second
+ * sums them all, in an order that does not depend on the parts. */
+void snni_cpu_square_gradient(const struct machine *machine, const struct part *part, double *squares);
+double snni_cpu_sum_squares(const struct machine *machine, const double *squares);
 
 /* Between the model's array of parameters and a slot. */
 void snni_cpu_pack(const struct program *program, const float *parameters, float *slot);

@@ -4,6 +4,7 @@
 
 #include "format/base/numeric.h"
 #include "runtime/cpu/layout.h"
+#include "runtime/plan/passes.h"
 
 /* The cost model, fitted to a Skylake server. It errs towards one thread. */
 static const double CYCLES_PER_MICROSECOND = 2000;
@@ -119,6 +120,8 @@ static double schedule_for(struct plan *plan, uint32_t threads)
     plan->cpu.threads = threads;
     cut_into_stages(plan, &plan->train);
     cut_into_stages(plan, &plan->infer);
+    if (plan->request.clip_norm > 0)
+        snni_insert_clipping(&plan->train, (struct stage){.kernel = CPU_BY_PANELS, .threads = threads});
 
     const struct program *program = plan->train.rows ? &plan->train : &plan->infer;
     double cycles = threads > 1 ? program->stage_count * CYCLES_PER_MEETING : 0;
@@ -160,6 +163,8 @@ static void lay_out(struct plan *plan)
     plan->scratch[CPU_ORDER].bytes = rows * sizeof(uint32_t);
     plan->scratch[CPU_ROW_SCORES].bytes = rows * 2 * sizeof(float);
     plan->scratch[CPU_TRANSPOSED].bytes = plan->cpu.threads * plan->cpu.thread_floats * sizeof(float);
+    if (plan->request.clip_norm > 0)
+        plan->scratch[CPU_SQUARES].bytes = all_weight_panels(&plan->train) * sizeof(double);
 }
 
 static uint32_t variants(const struct plan *plan)
@@ -190,5 +195,7 @@ static void describe(const struct plan *plan, const struct stage *stage, char *t
                  stage->kernel == CPU_BY_UNITS ? "units" : "weights");
 }
 
-static const struct strategy strategy = {"cpu", variants, schedule, describe, .shares_steps = true};
+static const struct strategy strategy = {
+    "cpu",         variants,       schedule, describe, .shares_steps = true, .averages = true,
+    .clips = true, .freezes = true};
 const struct strategy *const snni_cpu_strategies[] = {&strategy, NULL};

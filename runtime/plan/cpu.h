@@ -25,12 +25,14 @@ enum cpu_kernel {
     CPU_BY_ROWS,    /* each takes its rows through all the operations, `tile_rows` at a time */
     CPU_BY_UNITS,   /* each takes all rows through its panels of one large layer */
     CPU_BY_WEIGHTS, /* each owns a part of every layer's parameters */
+    CPU_BY_PANELS,  /* each sums the squares of some panels of every layer's gradient, for clipping */
 };
 
 enum cpu_scratch {
     CPU_ORDER,      /* which example stands in each row */
     CPU_ROW_SCORES, /* a loss and a hit for each row */
     CPU_TRANSPOSED, /* a strip of weights, turned over for the backward pass */
+    CPU_SQUARES,    /* a double for each panel of weights: the sum of its gradient's squares */
 };
 
 extern const struct strategy *const snni_cpu_strategies[];

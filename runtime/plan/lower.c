@@ -25,6 +25,11 @@ static uint16_t emit(struct lowering *l, struct op op)
     return op.out;
 }
 
+static bool learns(const struct lowering *l, uint32_t at)
+{
+    return l->layer[at] != NONE && !l->program->layers[l->layer[at]].frozen;
+}
+
 static void forward(struct lowering *l, uint32_t at)
 {
     const struct node *node = &l->graph->nodes[at];
@@ -32,7 +37,7 @@ static void forward(struct lowering *l, uint32_t at)
     const uint32_t first = node->inputs[0], second = node->inputs[type->inputs == 2];
     l->wants_gradient[at] = node_is_gathered(node)
                                 ? l->manual
-                                : l->layer[at] || l->wants_gradient[first] || l->wants_gradient[second];
+                                : learns(l, at) || l->wants_gradient[first] || l->wants_gradient[second];
     if (type->training_only && !l->training && !l->keep_dropout) {
         l->value[at] = l->value[first];
         return;
@@ -108,11 +113,11 @@ static void lower_training(struct lowering *l)
 
     for (uint32_t at = 1; at <= scored; at++) {
         const uint16_t input = node_is_dense(&nodes[at]) ? l->value[nodes[at].inputs[0]] : l->saved[at];
-        if (l->layer[at] != NONE)
+        if (learns(l, at))
             emit(l, (struct op){OP_GRADIENT, .in = l->gradient[at], .other = input, .layer = l->layer[at]});
     }
     for (uint32_t at = 1; at <= scored; at++)
-        if (l->layer[at] != NONE)
+        if (learns(l, at))
             emit(l, (struct op){OP_UPDATE, .layer = l->layer[at]});
 
     if (l->manual) {

@@ -14,6 +14,10 @@ void snni_fuse(struct program *program);
 /* Folds each update into its gradient, for steps in which nothing stands between the two. */
 void snni_fuse_updates(struct program *program);
 
+/* For a strategy: puts a stage without operations, which measures the gradient, before the program's updates
+ * if it has any. It then counts as their opening, so ranks have summed their gradients by then. */
+void snni_insert_clipping(struct program *program, struct stage stage);
+
 /* Gives every buffer of a scheduled plan its offset, and sets the arena's size. */
 void snni_place(struct plan *plan);
 

@@ -86,8 +86,10 @@ static void size_slots(struct plan *plan)
         [SLOT_WEIGHTS] = true,
         [SLOT_FIRST_MOMENT] = moments > 0,
         [SLOT_SECOND_MOMENT] = moments > 1,
-        [SLOT_GRADIENT] = train->op_count && train->ops[train->op_count - 1].kind == OP_UPDATE,
+        [SLOT_GRADIENT] =
+            plan->request.manual || (train->op_count && train->ops[train->op_count - 1].kind == OP_UPDATE),
         [SLOT_BEST] = train->rows && plan->infer.rows,
+        [SLOT_AVERAGE] = plan->request.averages,
     };
     for (size_t slot = 0; slot < SLOTS; slot++)
         plan->slots[slot] = (struct buffer){.bytes = used[slot] ? plan->slot_floats * sizeof(float) : 0};

@@ -13,6 +13,17 @@ static const struct strategy *chosen_strategy(const struct plan *plan)
     return *strategy;
 }
 
+void snni_insert_clipping(struct program *program, struct stage stage)
+{
+    const uint32_t at = stage_opening_with(program, OP_UPDATE);
+    if (at == program->stage_count)
+        return;
+    memmove(&program->stages[at + 1], &program->stages[at], (program->stage_count++ - at) * sizeof stage);
+    stage.first_op = program->stages[at].first_op;
+    stage.chore = "clip";
+    program->stages[at] = stage;
+}
+
 /* Forgets what an earlier schedule left, and makes a new one. */
 static bool schedule(const struct strategy *strategy, uint32_t variant, struct plan *plan,
                      struct verdict *verdict)
@@ -29,13 +40,35 @@ static bool schedule(const struct strategy *strategy, uint32_t variant, struct p
     return verdict->variant != 0;
 }
 
+static bool has_frozen_layers(const struct plan *plan)
+{
+    bool frozen = false;
+    for (uint32_t layer = 1; layer <= plan->layer_count; layer++)
+        frozen |= plan->layers[layer].frozen;
+    return frozen;
+}
+
+/* What the request needs and the strategy lacks, or NULL. */
+static const char *missing_ability(const struct strategy *strategy, const struct plan *plan)
+{
+    const struct request *request = &plan->request;
+    if (is_shared(request) && !strategy->shares_steps)
+        return "share a step between ranks";
+    if (request->averages && !strategy->averages)
+        return "keep a moving average of the weights";
+    if (request->clip_norm > 0 && !strategy->clips)
+        return "clip the gradient";
+    return request->batch && has_frozen_layers(plan) && !strategy->freezes ? "freeze layers" : NULL;
+}
+
 /* The strategy's cheapest variant, or only `wanted`. If all decline, the last one says why. */
 static struct verdict consult(const struct strategy *strategy, uint32_t wanted, struct plan *plan)
 {
     const struct verdict blank = {.strategy = strategy->name, .variants = strategy->variants(plan)};
     struct verdict best = blank;
-    if (is_shared(&plan->request) && !strategy->shares_steps) {
-        snprintf(best.reason, sizeof best.reason, "it cannot share a step between ranks");
+    const char *missing = missing_ability(strategy, plan);
+    if (missing) {
+        snprintf(best.reason, sizeof best.reason, "it cannot %s", missing);
         return best;
     }
     snprintf(best.reason, sizeof best.reason, "it has no variant %u here", wanted ? wanted : 1);
@@ -118,7 +151,7 @@ static snn_status run_passes(const struct graph *graph, struct plan *plan)
     if (plan->request.settings.fuse) {
         snni_fuse(&plan->train);
         snni_fuse(&plan->infer);
-        if (!is_shared(&plan->request))
+        if (!is_shared(&plan->request) && plan->request.clip_norm == 0)
             snni_fuse_updates(&plan->train);
     }
     TRY(choose(plan));

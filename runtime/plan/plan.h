@@ -34,6 +34,8 @@ struct request {
     uint32_t infer_rows; /* rows that inference takes at once; 0 for a plan that does not infer */
     snn_loss loss;       /* SNN_LOSS_AUTO for none: inference only answers, and training is `manual` */
     struct optimizer optimizer;
+    float clip_norm;          /* the most that the norm of a step's whole gradient may be; 0 for no limit */
+    bool averages;            /* each update also moves SLOT_AVERAGE, which inference then uses */
     enum precision precision; /* a permission: a strategy may be more exact */
     uint32_t models;          /* that will train together on the device, this one among them; 0 counts as 1 */
     bool manual;              /* the caller gives the gradient of the outputs, and gets that of the inputs */
@@ -56,7 +58,21 @@ static inline const char *memory_remedy(const struct request *request)
 }
 
 /* Each slot holds a float for every parameter, all in the same layout. */
-enum slot { SLOT_WEIGHTS, SLOT_FIRST_MOMENT, SLOT_SECOND_MOMENT, SLOT_GRADIENT, SLOT_BEST, SLOTS };
+enum slot {
+    SLOT_WEIGHTS,
+    SLOT_FIRST_MOMENT,
+    SLOT_SECOND_MOMENT,
+    SLOT_GRADIENT,
+    SLOT_BEST,
+    SLOT_AVERAGE,
+    SLOTS
+};
+
+/* The weights that inference uses. */
+static inline enum slot answering_slot(const struct request *request)
+{
+    return request->averages ? SLOT_AVERAGE : SLOT_WEIGHTS;
+}
 
 enum { MAX_SCRATCH = 20, MAX_VERDICTS = 8, MAX_CHUNK_STEPS = 16384 };
 
@@ -114,6 +130,8 @@ struct strategy {
     /* Whether its updates can open a stage of their own, before which ranks sum their gradients. No other
      * strategy is asked to schedule such a step. */
     bool shares_steps;
+    /* Likewise, whether it can keep a moving average, clip the gradient, and leave frozen layers out. */
+    bool averages, clips, freezes;
 };
 
 #endif

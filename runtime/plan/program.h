@@ -20,6 +20,7 @@ struct layer {
     size_t weights, biases;
     uint32_t pitch;
     bool dense, biased;
+    bool frozen; /* it has no gradient and no update */
 };
 
 /* A piece of the arena, in use from the start of stage `first` to the end of stage `last`. */

@@ -73,7 +73,7 @@ static snn_status end_epoch(struct fit *fit, double seconds)
     const bool by_accuracy = pipeline->objective.classes && !valid_feed(pipeline)->weighted &&
                              pipeline->valid.count >= MIN_ROWS_TO_JUDGE_ACCURACY;
     if (snni_judge_epoch(run, &fit->schedule.recipe, &record, by_accuracy))
-        TRY(backend->calls->copy(backend, SLOT_BEST, SLOT_WEIGHTS));
+        TRY(backend->calls->copy(backend, SLOT_BEST, answering_slot(&fit->replica->engine.plan->request)));
     record.seconds = seconds;
     fit->ends[fit->end_count++] = record;
     return SNN_OK;

@@ -13,7 +13,10 @@ snn_status snni_training_request(const snn_model *model, const struct recipe *re
     *request = (struct request){
         .batch = recipe->batch,
         .loss = objective.loss,
-        .optimizer = {recipe->optimizer, (float)recipe->momentum, (float)recipe->weight_decay},
+        .optimizer = {recipe->optimizer, (float)recipe->momentum, (float)recipe->weight_decay,
+                      adam_with(recipe->beta1, recipe->beta2, recipe->epsilon)},
+        .clip_norm = (float)recipe->clip_norm,
+        .averages = recipe->average > 0,
         .precision = recipe->precision,
         .settings = settings->plan,
     };
@@ -22,14 +25,31 @@ snn_status snni_training_request(const snn_model *model, const struct recipe *re
 
 static snn_status download(const struct device_copy *copy, enum tensor_role role, float *values)
 {
+    const struct engine *engine = &((const struct replica *)copy)->engine;
     const enum slot slots[TENSOR_ROLES] = {
-        [TENSOR_WEIGHTS] = is_past_its_best(copy->run) ? SLOT_BEST : SLOT_WEIGHTS,
+        [TENSOR_WEIGHTS] = is_past_its_best(copy->run) ? SLOT_BEST : answering_slot(&engine->plan->request),
         [TENSOR_LATEST] = SLOT_WEIGHTS,
         [TENSOR_FIRST_MOMENT] = SLOT_FIRST_MOMENT,
         [TENSOR_SECOND_MOMENT] = SLOT_SECOND_MOMENT,
+        [TENSOR_AVERAGE] = SLOT_AVERAGE,
     };
-    struct backend *backend = ((const struct replica *)copy)->engine.backend;
-    return backend->calls->download(backend, slots[role], values);
+    return engine->backend->calls->download(engine->backend, slots[role], values);
+}
+
+/* The weights and their average. A run that has had no average so far starts one from its latest weights. */
+static void choose_weights(const struct replica *replica, struct job *job)
+{
+    const struct member *member = replica->copy.member;
+    float *const *tensors = member->tensors;
+    const bool best_answers = member->checkpoint && is_past_its_best(member->checkpoint);
+    const bool goes_on = replica->run.state.step && tensors[TENSOR_LATEST] &&
+                         (replica->copy.in_fit || (job->request.averages && !best_answers));
+    job->parameters[SLOT_WEIGHTS] = tensors[goes_on ? TENSOR_LATEST : TENSOR_WEIGHTS];
+    if (!job->request.averages)
+        return;
+    job->parameters[SLOT_AVERAGE] = tensors[TENSOR_WEIGHTS];
+    if (goes_on && best_answers)
+        job->parameters[SLOT_AVERAGE] = tensors[tensors[TENSOR_AVERAGE] ? TENSOR_AVERAGE : TENSOR_LATEST];
 }
 
 snn_status snni_replica_start(struct replica *replica, struct member *member, struct job job,
@@ -45,15 +65,15 @@ snn_status snni_replica_start(struct replica *replica, struct member *member, st
         .member = member,
         .run = &replica->run,
         .moments = optimizer_moments(&job.request.optimizer),
+        .averages = job.request.averages,
         .staging = snni_resize(NULL, snni_graph_parameters(&member->graph), sizeof(float)),
         .in_fit = in_fit,
     };
     if (!replica->copy.staging)
         return SNN_ERROR_MEMORY;
 
-    const bool from_latest = in_fit && state->step && member->tensors[TENSOR_LATEST];
     job.graph = &member->graph;
-    job.parameters[SLOT_WEIGHTS] = member->tensors[from_latest ? TENSOR_LATEST : TENSOR_WEIGHTS];
+    choose_weights(replica, &job);
     job.parameters[SLOT_BEST] = replica->run.best.epoch ? member->tensors[TENSOR_WEIGHTS] : NULL;
     for (uint32_t i = 0; state->step && i < replica->copy.moments; i++)
         job.parameters[SLOT_FIRST_MOMENT + i] = member->tensors[TENSOR_FIRST_MOMENT + i];
@@ -71,6 +91,8 @@ snn_status snni_replica_catch_up(struct replica *replica)
     if (replica->copy.newest != NEWEST_ON_HOST)
         return SNN_OK;
     TRY(backend->calls->upload(backend, SLOT_WEIGHTS, replica->copy.member->tensors[TENSOR_WEIGHTS]));
+    if (replica->copy.averages)
+        TRY(backend->calls->copy(backend, SLOT_AVERAGE, SLOT_WEIGHTS));
     replica->copy.newest = NEWEST_ON_BOTH;
     return SNN_OK;
 }

@@ -17,7 +17,7 @@ snn_status snni_training_request(const snn_model *model, const struct recipe *re
                                  const snn_settings *settings, struct request *request);
 
 /* Starts the engine on the tensors of `member`, which has no device copy, for the run in `replica->run`. A
- * fit goes on from the latest weights, and steps from those that predictions use. */
+ * fit goes on from the latest weights. Steps go on from those that predictions use, or are the average of. */
 snn_status snni_replica_start(struct replica *replica, struct member *member, struct job job,
                               const snn_settings *settings, bool in_fit);
 

@@ -46,7 +46,8 @@ static void follow_recipe(struct member *member, const struct recipe *was)
         state->sharding = (struct sharding){0};
     /* A plan was chosen for one kind of step. */
     if (now->batch != was->batch || now->optimizer != was->optimizer || now->momentum != was->momentum ||
-        now->loss != was->loss)
+        now->loss != was->loss || (now->average > 0) != (was->average > 0) ||
+        (now->clip_norm > 0) != (was->clip_norm > 0))
         member->checkpoint->plan = (struct run_plan){0};
 }
 

@@ -5,7 +5,6 @@
 #include <math.h>
 
 #include "format/base/numeric.h"
-#include "kernels/optimizer.h"
 
 struct step_schedule snni_schedule(const struct recipe *recipe, uint32_t rows)
 {
@@ -20,11 +19,19 @@ static double next_power(double power, double beta)
     return power < DBL_EPSILON ? 0 : power * beta;
 }
 
+/* Corrected as Adam's moments are, so that the weights before the first step have no part in the average. */
+static float average_share(double decay, uint64_t steps_done)
+{
+    enum { FADED = 20 }; /* decay^t is below e^-20 once t (1 - decay) is past this, and no float shows it */
+    const double t = (double)steps_done + 1;
+    return (float)(decay == 0 || t * (1 - decay) > FADED ? 1 - decay : (1 - decay) / (1 - pow(decay, t)));
+}
+
 static inline struct step update_step(const struct recipe *recipe, struct run_state *state, uint32_t rows,
                                       double rate)
 {
-    state->beta_powers[0] = next_power(state->beta_powers[0], ADAM_BETA1);
-    state->beta_powers[1] = next_power(state->beta_powers[1], ADAM_BETA2);
+    state->beta_powers[0] = next_power(state->beta_powers[0], recipe->beta1);
+    state->beta_powers[1] = next_power(state->beta_powers[1], recipe->beta2);
     return (struct step){
         .rows = rows,
         .dropout_key = random_key(recipe->seed, RANDOM_DROPOUT, state->step),
@@ -32,6 +39,7 @@ static inline struct step update_step(const struct recipe *recipe, struct run_st
         .rate = (float)rate,
         .first_unbias = (float)(1 / (1 - state->beta_powers[0])),
         .second_unbias = (float)(1 / sqrt(1 - state->beta_powers[1])),
+        .average_share = average_share(recipe->average, state->step),
     };
 }
 

@@ -219,7 +219,7 @@ TEST_EACH(adams_first_step_is_the_rate_and_none_without_a_gradient, MOST_LAYERS)
     const float inputs[ROWS * WIDTH] = {9, 2, 3, 4, 5, 6, 7, 8, 9};
     const float targets[ROWS * WIDTH] = {1, 2, 3, 4, 5, 6, 7, 8, 9};
     struct sample sample = identity((size_t)_i + 1, SNN_LOSS_MSE, inputs, targets);
-    sample.request.optimizer.kind = SNN_ADAM;
+    sample.request.optimizer = (struct optimizer){SNN_ADAM, .adam = adam_with(0.9, 0.999, 1e-8)};
     under_every_variant(&sample, moves_by_the_rate);
 }
 END_TEST
@@ -246,7 +246,7 @@ TEST(adams_moments_do_not_decay_into_denormals)
 {
     const float rows[ROWS * WIDTH] = {1, 2, 3, 4, 5, 6, 7, 8, 9};
     struct sample sample = identity(2, SNN_LOSS_MSE, rows, rows);
-    sample.request.optimizer.kind = SNN_ADAM;
+    sample.request.optimizer = (struct optimizer){SNN_ADAM, .adam = adam_with(0.9, 0.999, 1e-8)};
     under_every_variant(&sample, flushes_moments);
 }
 END_TEST

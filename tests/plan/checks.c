@@ -18,7 +18,7 @@ struct request request_of(const struct shape *shape)
     return (struct request){.batch = shape->batch,
                             .infer_rows = 2 * shape->batch + 1,
                             .loss = shape->loss,
-                            .optimizer = {shape->optimizer, shape->momentum ? 0.9F : 0, 0},
+                            .optimizer = {shape->optimizer, .momentum = shape->momentum ? 0.9F : 0},
                             .settings = {.fuse = true, .replay = true}};
 }
 

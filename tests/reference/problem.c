@@ -248,6 +248,7 @@ static void draw_optimizer(struct dice *dice, struct problem *problem)
     start->updates = EARLIER_UPDATES;
     start->optimizer.kind = shape->optimizer;
     start->optimizer.momentum = shape->momentum ? dice_uniform(dice, 0.5, 0.95) : 0;
+    start->optimizer.adam = adam_with(0.9, 0.999, 1e-8);
     draw_moments(dice, shape, start);
 
     struct reference *moved = reference_copy(start);

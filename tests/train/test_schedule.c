@@ -4,7 +4,8 @@
 #include "runtime/train/schedule.h"
 #include "tests/train/fixtures.h"
 
-static const struct recipe RECIPE = {.epochs = 3, .batch = 4, .seed = 7, .lr = 0.5, .shuffle = true};
+static const struct recipe RECIPE = {
+    .epochs = 3, .batch = 4, .seed = 7, .lr = 0.5, .beta1 = 0.9, .beta2 = 0.999, .shuffle = true};
 
 static size_t write_all(const struct recipe *recipe, uint32_t rows, struct step *steps)
 {

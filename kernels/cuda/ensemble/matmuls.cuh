@@ -193,7 +193,7 @@ DEVICE void update_job(const task &t, corner at, const ensemble_member &own, con
     multiply_job(tile, reader_on<ACROSS, 4>(t.in, at.m), reader_on<ACROSS, 4>(t.saved, at.n), t.k,
                  [](int) {});
     if (optimizer_moments(&own.optimizer) == 0)
-        update_tile<SIDE / GRAIN>(tile, t, at, own, {SNN_SGD, 0, own.optimizer.weight_decay}, now);
+        update_tile<SIDE / GRAIN>(tile, t, at, own, sgd_with(0, own.optimizer.weight_decay), now);
     else
         update_tile<1>(tile, t, at, own, own.optimizer, now);
 }

@@ -158,7 +158,7 @@ DEVICE void run_window(unit_parameters<INPUTS, OUTPUTS> &own, const ensemble_mem
             here.relu ? backward<true>(own, here.net, here.rows, sums)
                       : backward<false>(own, here.net, here.rows, sums);
         if (trains && optimizer_moments(&member.optimizer) == 0) /* this one has no branches */
-            update(own, sums, member, {SNN_SGD, 0, member.optimizer.weight_decay}, schedule[index]);
+            update(own, sums, member, sgd_with(0, member.optimizer.weight_decay), schedule[index]);
         else if (trains)
             update(own, sums, member, member.optimizer, schedule[index]);
         sync_block();

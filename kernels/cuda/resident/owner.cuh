@@ -207,9 +207,9 @@ DEVICE void update_quads(const owned_tile &mine, const update_context &update, i
     if (with.kind != SNN_SGD)
         update_quads_with(with, mine, update, unit, column, gradients);
     else if (with.momentum != 0)
-        update_quads_with({SNN_SGD, with.momentum, with.weight_decay}, mine, update, unit, column, gradients);
+        update_quads_with(sgd_with(with.momentum, with.weight_decay), mine, update, unit, column, gradients);
     else
-        update_quads_with({SNN_SGD, 0, with.weight_decay}, mine, update, unit, column, gradients);
+        update_quads_with(sgd_with(0, with.weight_decay), mine, update, unit, column, gradients);
 }
 
 /* A warp with all of K updates the weights from its registers. Splits are left in the weights' layout,

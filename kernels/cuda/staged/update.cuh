@@ -33,6 +33,35 @@ DEVICE partials column_sums(const matmul &p, position corner)
     return pieces;
 }
 
+/* The threads of the grid take the gradient's quads in turn. Its padding and its frozen layers are zeros. */
+DEVICE void sum_gradient_squares(const squares_launch &launch)
+{
+    follow_last_launch();
+    float4 squares = quad_of(0);
+    UNROLL_TWICE
+    for (int quad = block_index() * BLOCK_THREADS + thread_index(); quad < launch.quads;
+         quad += launch.blocks * BLOCK_THREADS) {
+        const float4 gradient = quad_at(launch.gradient + 4 * (int64_t)quad);
+        squares = squares + gradient * gradient;
+    }
+    const float of_warp = row_sum((squares.x + squares.y) + (squares.z + squares.w), WARP);
+    if (lane_index() == 0)
+        shared_memory()[warp_index()] = of_warp;
+    sync_block();
+    const float of_block = row_sum(shared_memory()[lane_index() % WARPS], WARPS);
+    if (thread_index() == 0)
+        launch.sums[block_index()] = of_block;
+}
+
+/* Every warp adds the blocks' sums up for itself, all in the same order. */
+DEVICE float gradient_factor(const update_launch &launch)
+{
+    if (!launch.square_sums)
+        return 1;
+    const float4 sums = quad_at(launch.square_sums + 4 * lane_index());
+    return clip_factor(launch.clip_norm, row_sum((sums.x + sums.y) + (sums.z + sums.w), WARP));
+}
+
 template <int SIDE> DEVICE void update_layers(const update_launch &launch)
 {
     int index = 0;
@@ -58,6 +87,7 @@ template <int SIDE> DEVICE void update_layers(const update_launch &launch)
     follow_last_launch();
     const step now = *launch.step;
     parameter_quad before = load(mine.first.m); /* on its way during the matmul */
+    const float factor = gradient_factor(launch);
     partials pieces = {};
     if (work.kind == JOB_MATMUL)
         pieces = block_matmul<SIDE, ACROSS, ACROSS>(p, corner);
@@ -69,13 +99,16 @@ template <int SIDE> DEVICE void update_layers(const update_launch &launch)
         const parameter_quad next = load(row + mine.stride);
         const int64_t at = offset_of(row);
         const float4 gradient = work.kind == JOB_STORED
-                                    ? quad_at(slots.gradient + at)
+                                    ? quad_at(slots.gradient + at) * quad_of(factor)
                                     : sum_partials(pieces, row - corner.m, mine.first.n - corner.n);
-        if (work.stores)
+        if (work.stores) {
             quad_at(slots.gradient + at) = gradient;
-        else
-            store_parameters(launch.optimizer, optimize_quad(launch.optimizer, now, before, gradient),
-                             slots.weights + at, slots.first + at, slots.second + at);
+        } else {
+            const parameter_quad after = optimize_quad(launch.optimizer, now, before, gradient);
+            store_parameters(launch.optimizer, after, slots.weights + at, slots.first + at,
+                             slots.second + at);
+            update_average(slots, now, at, after.weight);
+        }
         before = next;
     }
 }

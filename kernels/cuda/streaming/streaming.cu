@@ -175,6 +175,7 @@ KERNEL(reduce_gradients, reduce_launch, 4 * BLOCK_THREADS)
         return;
     const float4 gradient =
         sum_partials(pieces, 0, 4 * quad) * quad_of(launch.scale ? 1 / loss_factor(&scale, &now) : 1);
-    store_parameters(launch.optimizer, optimize_quad(launch.optimizer, now, before, gradient),
-                     slots.weights + at, slots.first + at, slots.second + at);
+    const parameter_quad after = optimize_quad(launch.optimizer, now, before, gradient);
+    store_parameters(launch.optimizer, after, slots.weights + at, slots.first + at, slots.second + at);
+    update_average(slots, now, at, after.weight);
 }

@@ -36,6 +36,16 @@ DEVICE void update_quads(const weight_update &how, const layer_parameters &layer
                          second + offset(i));
         quads[i] = parameters[i].weight;
     }
+    if (!how.slots.average)
+        return;
+    float *average = how.slots.average + layer.offset;
+    float4 averages[COUNT]; /* all loaded before any is stored, so that the loads overlap */
+    UNROLL
+    for (int i = 0; i < COUNT; i++)
+        averages[i] = quad_at(average + offset(i));
+    UNROLL
+    for (int i = 0; i < COUNT; i++)
+        quad_at(average + offset(i)) = average_quad(now, averages[i], quads[i]);
 }
 
 /* Sums of halves cannot overflow a float, so `sum` is finite if all its terms are. */

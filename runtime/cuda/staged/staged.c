@@ -205,7 +205,8 @@ void snni_describe_launch(const struct plan *plan, const struct stage *stage, ch
 }
 
 const struct gpu_strategy snni_staged_strategy = {
-    .planner = {"staged", count_variants, schedule, snni_describe_launch, .shares_steps = true},
+    .planner = {"staged", count_variants, schedule, snni_describe_launch, .shares_steps = true,
+                .averages = true, .freezes = true},
     .stage_launch = snni_staged_launch,
     .prepare = snni_prepare_graphs,
     .train = snni_train_graphs,

@@ -371,7 +371,7 @@ static void describe(const struct plan *plan, const struct stage *stage, char *t
 }
 
 const struct gpu_strategy snni_wide_strategy = {
-    .planner = {"wide", count_variants, schedule, describe, .shares_steps = false},
+    .planner = {"wide", count_variants, schedule, describe, .averages = true},
     .stage_launch = snni_wide_launch,
     .gather_launch = snni_wide_gather_launch,
     .shorten_launch = snni_shorten_wide_layer,

@@ -85,10 +85,16 @@ static float *in_slot(const struct site *site, enum slot slot, size_t floats_in)
     return snni_site_address(site, &site->plan->slots[slot], floats_in * sizeof(float));
 }
 
+static float *in_weights(const struct site *site, size_t floats_in)
+{
+    return in_slot(site, is_training(site) ? SLOT_WEIGHTS : answering_slot(&site->plan->request), floats_in);
+}
+
 struct parameter_slots snni_site_slots(const struct site *site)
 {
-    return (struct parameter_slots){in_slot(site, SLOT_WEIGHTS, 0), in_slot(site, SLOT_FIRST_MOMENT, 0),
-                                    in_slot(site, SLOT_SECOND_MOMENT, 0), in_slot(site, SLOT_GRADIENT, 0)};
+    return (struct parameter_slots){in_weights(site, 0), in_slot(site, SLOT_FIRST_MOMENT, 0),
+                                    in_slot(site, SLOT_SECOND_MOMENT, 0), in_slot(site, SLOT_GRADIENT, 0),
+                                    site->plan->request.averages ? in_slot(site, SLOT_AVERAGE, 0) : NULL};
 }
 
 struct matrix snni_site_value(const struct site *site, uint16_t value)
@@ -109,12 +115,12 @@ struct matrix snni_site_targets(const struct site *site)
 
 struct matrix snni_site_weights(const struct site *site, const struct layer *layer)
 {
-    return (struct matrix){in_slot(site, SLOT_WEIGHTS, layer->weights), layer->dense ? (int)layer->pitch : 0};
+    return (struct matrix){in_weights(site, layer->weights), layer->dense ? (int)layer->pitch : 0};
 }
 
 struct matrix snni_site_biases(const struct site *site, const struct layer *layer)
 {
-    return (struct matrix){in_slot(site, SLOT_WEIGHTS, layer->biases), 0};
+    return (struct matrix){in_weights(site, layer->biases), 0};
 }
 
 struct row_score *snni_site_scores(const struct site *site)
