@@ -31,6 +31,7 @@ struct node {
     uint32_t width;     /* 0 while it waits for data to say */
     snn_activation activation;
     bool biased;
+    bool frozen;     /* its parameters do not learn */
     uint8_t octaves; /* of Fourier features, else 0 */
     float constant;
 };

@@ -30,6 +30,7 @@ static inline uint32_t graph_gathered(const struct graph *graph)
     return graph->count > 1 && node_is_gathered(&graph->nodes[1]);
 }
 
+/* Whether they compute the same, frozen or not. */
 bool snni_nodes_equal(const struct node *a, const struct node *b);
 size_t snni_node_parameters(const struct graph *graph, const struct node *node);
 size_t snni_graph_parameters(const struct graph *graph);

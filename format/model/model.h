@@ -7,6 +7,10 @@
 
 struct file_lock;
 
+struct layer_name {
+    char text[48];
+};
+
 /* A model may average several networks, its members. The first is its own, and each of the others is a model
  * of one network, so that what serves a plain model serves a member. All take the same columns and answer the
  * same question. Their input stages, target scales, graphs, recipes, tensors and checkpoints differ. */
@@ -15,6 +19,10 @@ struct snn_model {
     struct member member; /* its network */
     snn_model *others;    /* [other_count]: their `schema.columns` is NULL, as the first has the names */
     uint32_t other_count;
+
+    /* By node; empty where none was given. They stay out of the graph, which a predictor keeps on its stack.
+     */
+    struct layer_name layer_names[MAX_NODES];
 
     bool auto_inputs, auto_outputs; /* the data decides these widths */
     uint32_t declared_inputs;       /* source columns that a .net file asks for; 0 if any number will do */
@@ -55,6 +63,11 @@ snn_status snni_model_fetch(const snn_model *model, bool whole);
 
 /* Ends a call that makes a model: after a failure, frees it and leaves NULL. Returns `status`. */
 snn_status snni_model_deliver(snn_status status, snn_model **model);
+
+/* A node's name as it is described: its own, or else one made of its number, such as "h3". The name on a line
+ * such as "code: dense 8 relu" is that of the line's last node. */
+struct layer_name snni_layer_name(const snn_model *model, uint32_t node);
+snn_status snni_layer_find(const snn_model *model, const char *name, uint32_t *node);
 
 /* Resizes the graph as snni_graph_resize() does, checks it, and draws new weights from the recipe's seed. A
  * model with a width still open gets none. After a failure the model is as it was. */

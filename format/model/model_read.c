@@ -11,8 +11,8 @@
 #include "format/model/setting_table.h"
 
 static const char known_sections[] =
-    ORIGIN_SECTION " " GRAPH_SECTION " " WEIGHTS_SECTION " " HALF_WEIGHTS_SECTION " " RECIPE_SECTION
-                   " " SCHEMA_SECTIONS " " CHECKPOINT_SECTIONS;
+    ORIGIN_SECTION " " GRAPH_SECTION " " LAYER_NAMES_SECTION " " WEIGHTS_SECTION " " HALF_WEIGHTS_SECTION
+                   " " RECIPE_SECTION " " SCHEMA_SECTIONS " " CHECKPOINT_SECTIONS;
 
 static snn_status read_graph(const struct container *container, struct graph *graph)
 {
@@ -139,6 +139,7 @@ static snn_status read_model(const void *bytes, size_t size, const char *path, s
     TRY(snni_container_open(&container, bytes, size, path ? path : "the model", CONTAINER_MODEL,
                             known_sections));
     TRY(read_graph(&container, &model->member.graph));
+    TRY(snni_layer_names_read(&container, model));
     TRY(read_recipe(&container, &model->member.recipe));
     TRY(read_origin(&container, model));
     TRY(snni_schema_read(&container, &model->schema));

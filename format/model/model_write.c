@@ -74,6 +74,7 @@ static snn_status write_sections(const snn_model *model, const char *path, bool 
                                  struct container_writer *writer)
 {
     write_graph(&model->member.graph, writer);
+    snni_layer_names_write(model, writer);
     write_recipe(&model->member.recipe, writer);
     const bool has_checkpoint = model->member.checkpoint && !halves;
     write_origin(model, has_checkpoint ? model->weights_given : snn_model_trained(model), writer);

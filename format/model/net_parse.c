@@ -1,6 +1,6 @@
 /* Reads a .net file: a line is a layer or a setting of the recipe.
  *
- *   layer = [NAME ":"] kind {argument} ["from" NAME]
+ *   layer = [NAME ":"] kind {argument} [activation] ["frozen"] ["from" NAME]
  *
  * A layer takes the one before it, unless it names another. */
 #include <inttypes.h>
@@ -16,7 +16,7 @@
 
 #define bad_line(...) snni_fail(SNN_ERROR_FORMAT, __VA_ARGS__)
 
-enum { MAX_TEXT_BYTES = 1 << 20, MAX_WORDS = 12, WORD_SIZE = 48 };
+enum { MAX_TEXT_BYTES = 1 << 20, MAX_WORDS = 12, WORD_SIZE = sizeof(struct layer_name) };
 
 struct line {
     char words[MAX_WORDS][WORD_SIZE];
@@ -111,6 +111,7 @@ static snn_status resolve(const struct parser *parser, const char *name, uint32_
                           name, name);
 }
 
+/* A node may get several names, through "identity". The model keeps its first. */
 static snn_status define(struct parser *parser, const char *name)
 {
     uint32_t node = 0;
@@ -120,6 +121,9 @@ static snn_status define(struct parser *parser, const char *name)
         return snni_fail(SNN_ERROR_LIMIT, "a network may have at most %d names", MAX_NODES);
     memcpy(parser->names[parser->name_count].text, name, strlen(name) + 1);
     parser->names[parser->name_count++].node = parser->from;
+    char *kept = parser->model->layer_names[parser->from].text;
+    if (parser->from && !*kept)
+        memcpy(kept, name, strlen(name) + 1);
     return SNN_OK;
 }
 
@@ -233,8 +237,11 @@ static snn_status parse_layer(struct parser *parser, const char *name)
     }
     const bool ended = node_type(&node)->ends_line;
     TRY(parse_node(parser, node));
+    const uint32_t first = parser->from;
     if (!ended && find_line_end(peek(line), &node))
         TRY(parse_node(parser, node));
+    if (!ended && node_has_parameters(&parser->graph->nodes[first]) && accept(line, "frozen"))
+        parser->graph->nodes[first].frozen = true;
     if (*peek(line))
         return unknown(peek(line), false);
     return name ? define(parser, name) : SNN_OK;
@@ -267,7 +274,7 @@ static snn_status parse_line(struct parser *parser, const char *start, const cha
         *colon = '\0';
     struct node node;
     const char *second = line->words[1];
-    if (colon && find_layer(second, &node) && !snni_setting_find(first))
+    if (colon && find_layer(second, &node) && (line->count > 2 || !snni_setting_find(first)))
         return parse_layer(parser, take(line));
     const bool is_layer = find_layer(first, &node) && !node_type(&node)->ends_line;
     const struct setting *setting = snni_setting_find(first + strspn(first, "-"));

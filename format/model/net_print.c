@@ -7,11 +7,13 @@
 #include "format/model/net.h"
 #include "format/model/setting_table.h"
 
-/* A node needs a name if anything but the next node takes it. */
-static void find_named(const struct graph *graph, bool named[MAX_NODES])
+/* A node shows its name if it was given one, or if anything but the next node takes it. */
+static void find_named(const snn_model *model, bool named[MAX_NODES])
 {
+    const struct graph *graph = &model->member.graph;
     for (uint32_t i = 1; i < graph->count; i++) {
         const struct node *node = &graph->nodes[i];
+        named[i] = *model->layer_names[i].text;
         named[node->inputs[0]] |= node->inputs[0] != i - 1;
         named[node->inputs[1]] |= node_type(node)->inputs == 2;
     }
@@ -20,27 +22,22 @@ static void find_named(const struct graph *graph, bool named[MAX_NODES])
 /* Whether node `index` is written at the end of the line of the one before. */
 static bool ends_line(const struct graph *graph, const bool named[MAX_NODES], uint32_t index)
 {
-    if (index >= graph->count || named[index - 1] || graph->nodes[index].inputs[0] != index - 1)
+    const struct node *node = &graph->nodes[index], *before = node - 1;
+    if (index >= graph->count || named[index - 1] || node->inputs[0] != index - 1)
         return false;
-    return node_is_dense(&graph->nodes[index - 1]) && node_type(&graph->nodes[index])->ends_line;
+    return node_type(node)->ends_line &&
+           (node_is_dense(before) || (named[index] && !node_type(before)->ends_line));
 }
 
-static void print_name(struct byte_writer *text, uint32_t index)
+static void print_node(struct byte_writer *text, const snn_model *model, const bool named[MAX_NODES],
+                       uint32_t index)
 {
-    if (index == 0)
-        snni_put_format(text, "input");
-    else
-        snni_put_format(text, "h%" PRIu32, index);
-}
-
-static void print_node(struct byte_writer *text, const struct node *node)
-{
+    const struct node *node = &model->member.graph.nodes[index];
     const struct layer_type *type = node_type(node);
     snni_put_format(text, "%s", snni_node_name(node));
-    if (type->inputs == 2) {
-        snni_put_format(text, " ");
-        print_name(text, node->inputs[1]);
-    }
+    for (uint32_t i = 0; type->inputs == 2 && i < 2; i++)
+        if (i == 1 || node->inputs[0] == 0 || named[node->inputs[0]])
+            snni_put_format(text, " %s", snni_layer_name(model, node->inputs[i]).text);
     if (type->print)
         type->print(node, text);
     const float usual = snni_node_usual_constant(node);
@@ -54,25 +51,24 @@ void snni_net_print(const snn_model *model, struct byte_writer *text)
 {
     const struct graph *graph = &model->member.graph;
     bool named[MAX_NODES] = {0};
-    find_named(graph, named);
+    find_named(model, named);
     snni_put_format(text, "input");
     snni_width_print(&(struct node){.width = (uint32_t)snn_model_inputs(model)}, text);
     snni_put_format(text, "\n");
     for (uint32_t first = 1, last; first < graph->count; first = last + 1) {
         last = first + ends_line(graph, named, first + 1);
-        if (named[last]) {
-            print_name(text, last);
-            snni_put_format(text, ": ");
-        }
-        print_node(text, &graph->nodes[first]);
+        const struct node *node = &graph->nodes[first];
+        if (named[last])
+            snni_put_format(text, "%s: ", snni_layer_name(model, last).text);
+        print_node(text, model, named, first);
         if (last != first) {
             snni_put_format(text, " ");
-            print_node(text, &graph->nodes[last]);
+            print_node(text, model, named, last);
         }
-        if (graph->nodes[first].inputs[0] != first - 1) {
-            snni_put_format(text, " from ");
-            print_name(text, graph->nodes[first].inputs[0]);
-        }
+        if (node->frozen)
+            snni_put_format(text, " frozen");
+        if (node_type(node)->inputs == 1 && node->inputs[0] != first - 1)
+            snni_put_format(text, " from %s", snni_layer_name(model, node->inputs[0]).text);
         snni_put_format(text, "\n");
     }
 

@@ -2,12 +2,19 @@
 #ifndef SNN_FORMAT_MODEL_SECTIONS_H
 #define SNN_FORMAT_MODEL_SECTIONS_H
 
+#include "format/container/container.h"
+
 #define ORIGIN_SECTION "ORIG"
 #define GRAPH_SECTION "GRPH"
+#define LAYER_NAMES_SECTION "LAYR"
 #define RECIPE_SECTION "RCPE"
 #define WEIGHTS_SECTION "WGHT"
 #define HALF_WEIGHTS_SECTION "WF16"
 
 enum origin_flag { AUTO_INPUTS = 1, AUTO_OUTPUTS = 2, IMPORTED = 4, WEIGHTS_GIVEN = 8 };
+
+/* Reading comes after the graph's. */
+void snni_layer_names_write(const snn_model *model, struct container_writer *writer);
+snn_status snni_layer_names_read(const struct container *container, snn_model *model);
 
 #endif

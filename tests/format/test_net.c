@@ -55,8 +55,31 @@ TEST(every_kind_of_layer_is_described_as_it_was_written)
                                "loss huber\n";
     assert_described(text, text);
     assert_described("input auto\nfourier 8 4\ndense 3", "input auto\nfourier 8\ndense 3\n");
-    assert_described("input 2\nf: fourier 2 0.5\ndense 8\nadd f",
-                     "input 2\nh1: fourier 2 0.5\ndense 8\nadd h1\n");
+}
+END_TEST
+
+TEST(names_and_frozen_layers_survive_the_model_file)
+{
+    static const char text[] = "input 2\n"
+                               "f: fourier 2 0.5\n"
+                               "hidden: dense 8 no_bias relu frozen\n"
+                               "gr\xc3\xbcn: dense 8 from f\n"
+                               "h1: add hidden gr\xc3\xbcn tanh\n"
+                               "rms_norm frozen\n";
+    snn_model *model = parse(text), *loaded = NULL;
+    ASSERT_OK(snn_model_save(model, "named.snn"));
+    ASSERT_OK(snn_model_load("named.snn", &loaded));
+    char described[1024];
+    snn_model_describe(loaded, described, sizeof described);
+    ck_assert_msg(!strncmp(described, text, strlen(text)), "%s", described);
+    uint32_t node = 0;
+    ASSERT_OK(snni_layer_find(loaded, "hidden", &node));
+    ck_assert(node == 3 && loaded->member.graph.nodes[2].frozen && !loaded->member.graph.nodes[4].frozen);
+    ASSERT_OK(snni_layer_find(loaded, "h2", &node));
+    ck_assert_uint_eq(node, 2);
+    ASSERT_FAILS(snni_layer_find(loaded, "h3", &node), SNN_ERROR_ARGUMENT, "no layer is named \"h3\"");
+    snn_model_free(model);
+    snn_model_free(loaded);
 }
 END_TEST
 
@@ -65,7 +88,7 @@ TEST(the_ways_people_write_it_mean_the_same)
     static const char *const texts[] = {
         "\xef\xbb\xbfinput 2\r\ndense 2 relu\r\nadd input\r\nloss mse",
         "# caf\xc3\xa9\rINPUT\t2 # two\r\rDense 2\rReLU\radd input\r--loss=mse\r",
-        "loss: mse\nx: input 2\ny:dense 2 relu\nadd y x identity\n",
+        "loss: mse\nx: input 2\ndense 2 relu\nadd x identity\n",
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         assert_described(texts[i], "input 2\ndense 2 relu\nadd input\nloss mse\n");
@@ -81,6 +104,7 @@ TEST(errors_name_the_line_and_the_cause)
          "line 3: \"desne\" is neither a layer nor a setting: did you mean \"dense\"?"},
         {"input 3\ndense 4 rleu", "line 2: \"rleu\" makes no sense here: did you mean \"relu\"?"},
         {"input 3\ndense 4 relu 2", "\"2\" makes no sense here"},
+        {"input 3\nrelu frozen", "\"frozen\" makes no sense here"},
         {"input 3\ndense 0", "line 2: dense takes a width"},
         {"input 3\ndense", "line 2: dense takes a width"},
         {"input 3\ninput 3", "line 2: a network has one input"},
