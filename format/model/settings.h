@@ -54,6 +54,7 @@ struct recipe {
     double clip_norm, average;    /* 0 for none */
     enum schedule schedule;
     enum scaling scale;
+    uint32_t bins; /* of a number, in the rich input stage; 0 for the plain stage */
     bool shuffle;
     enum last_batch last_batch;
     enum class_weights class_weights;
