@@ -79,7 +79,7 @@ TEST(choices_stand_in_the_order_of_their_enumerations)
         ASSERT_OK(snn_settings_set(settings, "activation", snni_activation_name(activation)));
         ck_assert_int_eq(settings->shape.activation, activation);
     }
-    for (snn_loss loss = SNN_LOSS_AUTO; loss <= SNN_LOSS_HUBER; loss++) {
+    for (snn_loss loss = SNN_LOSS_AUTO; loss <= SNN_LOSS_SOFT_CROSS_ENTROPY; loss++) {
         ASSERT_OK(snn_settings_set(settings, "loss", snni_loss_type(loss)->name));
         ck_assert_int_eq(settings->recipe.loss, loss);
     }

@@ -14,7 +14,7 @@ BUILD = Path(os.environ.get("SNN_BUILD", Path(__file__).parents[2] / "build"))
 
 # The numbers of snn.h and graph.h.
 INPUT, DENSE, ACTIVATION, SOFTMAX, LOG_SOFTMAX, DROPOUT, LAYER_NORM, ADD, FOURIER, RMS_NORM = range(10)
-MSE, CROSS_ENTROPY, BINARY_CROSS_ENTROPY, HUBER = range(1, 5)
+MSE, CROSS_ENTROPY, BINARY_CROSS_ENTROPY, HUBER, MAE, POISSON, SOFT_CROSS_ENTROPY = range(1, 8)
 SGD, ADAM, ADAMW = range(3)
 SIGMOID = 3
 ACTIVATIONS = [
@@ -72,11 +72,15 @@ def forward(nodes, parameters, batch):
 
 def row_losses(loss, last, outputs, targets):
     """Score the network's own outputs, where the reference goes back to the logits."""
-    if loss == CROSS_ENTROPY:
+    if loss in (CROSS_ENTROPY, SOFT_CROSS_ENTROPY):
         logits = outputs.log() if last["kind"] == SOFTMAX else outputs
-        return functional.cross_entropy(logits, targets[:, 0].long(), reduction="none")
+        wanted = targets[:, 0].long() if loss == CROSS_ENTROPY else targets
+        return functional.cross_entropy(logits, wanted, reduction="none")
+    if loss == POISSON:
+        likelihood = functional.poisson_nll_loss(outputs.log(), targets, reduction="none")
+        return (likelihood + targets.xlogy(targets) - targets).mean(1)
     if loss != BINARY_CROSS_ENTROPY:
-        criterion = functional.mse_loss if loss == MSE else functional.huber_loss
+        criterion = {MSE: functional.mse_loss, HUBER: functional.huber_loss, MAE: functional.l1_loss}[loss]
     elif last["kind"] == ACTIVATION and last["activation"] == SIGMOID:
         criterion = functional.binary_cross_entropy
     else:

@@ -59,12 +59,12 @@ void reference_free(struct reference *reference)
     free(reference);
 }
 
-/* The cross-entropies take logits: the input of a last node that turns them into probabilities. */
+/* The cross-entropies and Poisson's loss take the input of a last node that makes probabilities or rates. */
 static uint32_t scored_node(const struct reference *reference)
 {
     const uint32_t last = reference->graph->count - 1;
     const struct node *node = &reference->graph->nodes[last];
-    if (reference->loss == SNN_LOSS_CROSS_ENTROPY)
+    if (reference->loss == SNN_LOSS_CROSS_ENTROPY || reference->loss == SNN_LOSS_SOFT_CROSS_ENTROPY)
         return node->kind == NODE_SOFTMAX || node->kind == NODE_LOG_SOFTMAX ? node->inputs[0] : last;
     if (reference->loss == SNN_LOSS_BINARY_CROSS_ENTROPY)
         return node->kind == NODE_ACTIVATION && node->activation == SNN_SIGMOID ? node->inputs[0] : last;
@@ -82,6 +82,20 @@ static double cross_entropy(const double *logits, uint32_t width, int class, dou
     return total - logits[class];
 }
 
+static double soft_cross_entropy(const double *logits, uint32_t width, const float *targets,
+                                 double *derivatives)
+{
+    const double total = reference_log_sum_exp(logits, width);
+    double loss = 0, mass = 0;
+    for (uint32_t i = 0; i < width; i++) {
+        loss += targets[i] * (total - logits[i]);
+        mass += targets[i];
+    }
+    for (uint32_t i = 0; i < width; i++)
+        derivatives[i] = mass * exp(logits[i] - total) - targets[i];
+    return loss;
+}
+
 static double mean_loss(snn_loss loss, const double *outputs, uint32_t width, const float *targets,
                         double *derivatives)
 {
@@ -95,6 +109,13 @@ static double mean_loss(snn_loss loss, const double *outputs, uint32_t width, co
             const double clipped = fmax(-1, fmin(1, error));
             sum += clipped * (error - clipped / 2);
             derivatives[i] = clipped / width;
+        } else if (loss == SNN_LOSS_MAE) {
+            sum += fabs(error);
+            derivatives[i] = ((error > 0) - (error < 0)) / (double)width;
+        } else if (loss == SNN_LOSS_POISSON) {
+            const double rate = exp(outputs[i]), count = targets[i];
+            sum += (count > 0 ? count * log(count / rate) : 0) - count + rate;
+            derivatives[i] = (rate - count) / width;
         } else {
             const double total = reference_log_sum_exp((const double[]){0, outputs[i]}, 2);
             sum += targets[i] * (total - outputs[i]) + (1 - (double)targets[i]) * total;
@@ -114,6 +135,8 @@ static double row_loss(struct reference *reference, const struct examples *examp
     const double loss =
         reference->loss == SNN_LOSS_CROSS_ENTROPY
             ? cross_entropy(outputs, width, (int)examples->targets[example], derivatives)
+        : reference->loss == SNN_LOSS_SOFT_CROSS_ENTROPY
+            ? soft_cross_entropy(outputs, width, examples->targets + example * width, derivatives)
             : mean_loss(reference->loss, outputs, width, examples->targets + example * width, derivatives);
     const double weight = share * (examples->weights ? examples->weights[example] : 1);
     for (uint32_t i = 0; i < width; i++)
