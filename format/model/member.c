@@ -54,7 +54,8 @@ static snn_status fetch_weights(struct device_copy *copy)
     TRY(download(copy, TENSOR_WEIGHTS, copy->staging));
     memcpy(member->tensors[TENSOR_WEIGHTS], copy->staging,
            snni_graph_parameters(&member->graph) * sizeof(float));
-    copy->newest = NEWEST_MOMENTS_ON_DEVICE;
+    copy->newest = NEWEST_ON_BOTH;
+    copy->rest_is_newer = true;
     member->stepped = true;
 
     forget_latest(member);
@@ -69,6 +70,8 @@ static snn_status download_all(struct device_copy *copy, struct checkpoint *chec
     TRY(snni_checkpoint_copy(copy->run, checkpoint));
     for (uint32_t i = 0; i < copy->moments; i++)
         TRY(download_new(copy, (enum tensor_role)(TENSOR_FIRST_MOMENT + i), tensors));
+    if (copy->newest == NEWEST_ON_HOST) /* the run goes on from the weights that were written */
+        return SNN_OK;
     if (is_past_its_best(copy->run) || copy->averages)
         TRY(download_new(copy, TENSOR_LATEST, tensors));
     if (is_past_its_best(copy->run) && copy->averages)
@@ -89,14 +92,14 @@ static snn_status fetch_all(struct device_copy *copy)
         replace_tensor(copy->member, role, fetched.tensors[role]);
     snni_checkpoint_free(copy->member->checkpoint);
     copy->member->checkpoint = fetched.checkpoint;
-    copy->newest = NEWEST_ON_BOTH;
+    copy->rest_is_newer = false;
     return SNN_OK;
 }
 
 snn_status snni_member_fetch(const struct member *member, bool whole)
 {
     struct device_copy *copy = member->device_copy;
-    if (!copy || copy->newest == NEWEST_ON_BOTH || copy->newest == NEWEST_ON_HOST)
+    if (!copy || (copy->newest != NEWEST_ON_DEVICE && !copy->rest_is_newer))
         return SNN_OK;
     /* In a fit the weights never come alone, as they would not match the checkpoint. */
     const snn_status status = whole || copy->in_fit ? fetch_all(copy) : fetch_weights(copy);

@@ -24,8 +24,8 @@ struct member {
     struct device_copy *device_copy; /* NULL unless a device holds the tensors too */
 };
 
-/* Which side has values that the other lacks. */
-enum newest { NEWEST_ON_BOTH, NEWEST_ON_HOST, NEWEST_ON_DEVICE, NEWEST_MOMENTS_ON_DEVICE };
+/* Which side has weights that the other lacks. */
+enum newest { NEWEST_ON_BOTH, NEWEST_ON_HOST, NEWEST_ON_DEVICE };
 
 /* A member's tensors on the device that trains them. They come back only when they are read, and only if
  * they are finite, so the member is always fit to be saved. Whoever makes the copy owns it. */
@@ -37,7 +37,8 @@ struct device_copy {
     bool averages;          /* the weights that predictions use are a moving average */
     float *staging;         /* for weights on their way back, so that reading them allocates nothing */
     enum newest newest;
-    bool in_fit; /* and not in steps that the caller takes */
+    bool rest_is_newer; /* the weights came back alone, without the other tensors and the records */
+    bool in_fit;        /* and not in steps that the caller takes */
 };
 
 /* Brings the weights up to date, and with `whole` the other tensors and the checkpoint too. Comes before any
@@ -47,7 +48,7 @@ snn_status snni_member_fetch(const struct member *member, bool whole);
 /* Fetches all, and parts the member from its device copy. Fails within a fit. */
 snn_status snni_member_recall(struct member *member);
 
-/* Follows a write to the weights, which had been fetched whole. Outside a fit their scores are forgotten,
+/* Follows a write to the weights, which had been fetched. Outside a fit their scores are forgotten,
  * and a run that had ended is rewound, so that the next fit trains them. */
 void snni_member_weights_written(struct member *member);
 

@@ -19,7 +19,8 @@ static struct layer_place find_layer(const snn_model *model, size_t layer)
         for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
             const size_t parameters = snni_node_parameters(graph, node);
             if (node_has_parameters(node) && layer-- == 0)
-                return (struct layer_place){owner, node, offset, parameters - (node->biased ? node->width : 0)};
+                return (struct layer_place){owner, node, offset,
+                                            parameters - (node->biased ? node->width : 0)};
             offset += parameters;
         }
     }
@@ -97,7 +98,6 @@ snn_status snn_model_set_layer(snn_model *model, size_t layer, const float *weig
             return snni_fail(SNN_ERROR_ARGUMENT, "layer %zu has no biases", layer);
     if (!weights && !biases)
         return SNN_OK;
-    TRY(snni_member_fetch(&place.owner->member, true));
     float *stored = place.owner->member.tensors[TENSOR_WEIGHTS] + place.offset;
     if (weights)
         memcpy(stored, weights, place.weights * sizeof(float));
@@ -149,7 +149,6 @@ snn_status snn_model_blend(snn_model *into, const snn_model *from, double share)
                          member_count(from), member_count(into));
     for (size_t i = 0; i < member_count(into); i++)
         TRY(check_alike(member_at(into, i), member_at(from, i)));
-    TRY(snni_model_fetch(into, true));
     for (size_t i = 0; i < member_count(into); i++) {
         struct member *member = &member_at(into, i)->member;
         blend(member->tensors[TENSOR_WEIGHTS], member_at(from, i)->member.tensors[TENSOR_WEIGHTS],
