@@ -148,7 +148,8 @@ static void begin(struct lowering *l)
                            .fan_out = node->width,
                            .source = source,
                            .dense = node_is_dense(node),
-                           .biased = node->biased};
+                           .biased = node->biased,
+                           .frozen = node->frozen};
         source += snni_node_parameters(graph, node);
     }
 }

@@ -4,6 +4,7 @@
 
 #include "format/base/memory.h"
 #include "runtime/train/checks.h"
+#include "runtime/train/freeze.h"
 #include "runtime/train/replica.h"
 
 float *snni_random_floats(uint32_t key, size_t rows, size_t width)
@@ -49,5 +50,7 @@ snn_status snn_plan(const snn_model *model, const snn_settings *settings, snn_pl
     struct recipe recipe = model->member.recipe;
     snni_recipe_apply(&recipe, settings);
     TRY(snni_training_request(model, &recipe, settings, &request));
-    return snni_describe_request(model, &request, settings, INFINITY, NAN, plan);
+    snn_model view = *model; /* with a graph of its own, and all else borrowed */
+    TRY(snni_mark_frozen(&view, settings));
+    return snni_describe_request(&view, &request, settings, INFINITY, NAN, plan);
 }

@@ -2,6 +2,7 @@
  * a benchmark has no path of its own to be fast on. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
@@ -56,6 +57,7 @@ static snn_status copy_model(const snn_model *model, struct trial *trial)
     TRY(snni_training_request(model, &recipe, trial->settings, &request));
     TRY(snni_model_new(&trial->model));
     trial->model->member.graph = model->member.graph;
+    memcpy(trial->model->layer_names, model->layer_names, sizeof model->layer_names);
     trial->model->member.recipe = recipe;
     trial->model->member.recipe.loss = request.loss;
     TRY(snn_settings_set(trial->settings, "epochs", "1000000000"));

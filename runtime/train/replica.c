@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "format/base/memory.h"
+#include "runtime/train/freeze.h"
 #include "runtime/train/input/objective.h"
 
 snn_status snni_training_request(const snn_model *model, const struct recipe *recipe,
@@ -59,6 +60,8 @@ snn_status snni_replica_start(struct replica *replica, struct member *member, st
     if (abs(state->scale_doublings) > MOST_DOUBLINGS || state->good_steps >= STEPS_TO_DOUBLE)
         return snni_fail(SNN_ERROR_FORMAT,
                          "the checkpoint's loss scale is out of range; --from-scratch starts again");
+    if (!job.request.manual)
+        TRY(snni_check_frozen(&member->graph, settings, in_fit));
     free(replica->copy.staging);
     replica->copy = (struct device_copy){
         .download = download,

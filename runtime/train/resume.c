@@ -1,6 +1,7 @@
 #include "runtime/train/resume.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "format/base/memory.h"
 #include "format/base/number.h"
@@ -9,6 +10,7 @@
 #include "format/model/setting_table.h"
 #include "runtime/train/checks.h"
 #include "runtime/train/defaults.h"
+#include "runtime/train/freeze.h"
 
 /* ---- Another recipe ---- */
 
@@ -82,6 +84,8 @@ snn_status snni_apply_recipe(snn_model *model, const snn_settings *settings)
     snni_recipe_apply(&now, settings);
     if (!settings->run.from_scratch && !is_untrained(model))
         TRY(snni_check_scale(model, settings));
+    if (!settings->run.from_scratch)
+        TRY(snni_freeze(model, settings));
     if (model->schema.feature_count)
         now.scale = was.scale;
     if (!snni_recipe_difference(&was, &now))
@@ -108,7 +112,7 @@ static snn_status make_by_default(const snn_dataset *data, const snn_settings *s
                 snni_activation_name(own.shape.activation), snni_number_text(own.shape.dropout, 6).text,
                 snni_optimizer_type(recipe->optimizer)->name, snni_number_text(recipe->lr, 6).text,
                 recipe->batch, recipe->epochs, recipe->patience);
-    return SNN_OK;
+    return snni_model_deliver(snni_freeze(*model, settings), model);
 }
 
 /* The recipe and the layers stay, but for what the settings say. */
@@ -129,6 +133,7 @@ static snn_status ready_for_data(snn_model *model, const snn_dataset *data, cons
     struct shape_settings shape = snni_graph_shape(&member->graph);
     snni_shape_apply(&shape, settings);
     snni_shape_graph(&shape, snn_dataset_task(data), member->recipe.loss, &member->graph);
+    memset(model->layer_names, 0, sizeof model->layer_names);
     model->auto_inputs = model->auto_outputs = true;
     model->declared_inputs = model->source_crc32 = 0;
     return SNN_OK;
@@ -148,10 +153,13 @@ snn_status snni_model_from_scratch(const snn_model *old, const snn_dataset *data
                           .declared_inputs = old->declared_inputs,
                           .imported = old->imported && !data,
                           .source_crc32 = old->source_crc32};
+    memcpy((*model)->layer_names, old->layer_names, sizeof old->layer_names);
     snn_status status =
         data ? ready_for_data(*model, data, settings) : snni_schema_copy(&old->schema, &(*model)->schema);
     if (status == SNN_OK)
         status = snni_model_initialise(*model, 0, 0);
+    if (status == SNN_OK)
+        status = snni_freeze(*model, settings);
     return snni_model_deliver(status, model);
 }
 

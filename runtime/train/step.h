@@ -15,6 +15,7 @@ struct stepper {
     struct batch batch;
     size_t forward_rows; /* of the forward pass that may be taken back; else 0 */
     uint32_t passes;     /* forward ones since the last update */
+    bool accumulated;    /* the engine that was started last holds a sum of gradients */
 };
 
 /* Sets the engine up, unless it is, for batches of `rows`: whole steps, or with `manual` their halves. */
@@ -26,5 +27,10 @@ snn_status snni_stepper_step(struct stepper *stepper, const float *inputs, const
 snn_status snni_stepper_forward(struct stepper *stepper, const float *inputs, size_t rows, float *outputs);
 snn_status snni_stepper_backward(struct stepper *stepper, const float *output_gradient, float *input_gradient,
                                  bool update);
+snn_status snni_stepper_accumulate(struct stepper *stepper, const float *output_gradient,
+                                   float *input_gradient);
+snn_status snni_stepper_get_gradient(const struct stepper *stepper, size_t layer, float *weights,
+                                     float *biases);
+snn_status snni_stepper_apply(struct stepper *stepper);
 
 #endif

@@ -80,7 +80,8 @@ static snn_status take_file(snn_trainer *trainer, struct comm *comm, const char 
     snni_trainer_adopt(trainer, model);
     const struct recipe stored = model->member.recipe;
     TRY(snni_apply_recipe(model, trainer->settings));
-    trainer->unsaved = snni_recipe_difference(&stored, &model->member.recipe);
+    trainer->unsaved =
+        snni_recipe_difference(&stored, &model->member.recipe) || trainer->settings->run.freeze;
     return SNN_OK;
 }
 
@@ -339,6 +340,27 @@ snn_status snn_trainer_backward(snn_trainer *trainer, const float *output_gradie
     if (!trainer || !output_gradient)
         return snni_fail(SNN_ERROR_ARGUMENT, "snn_trainer_backward() needs a trainer and a gradient");
     return snni_stepper_backward(&trainer->stepper, output_gradient, input_gradient, update);
+}
+
+snn_status snn_trainer_accumulate(snn_trainer *trainer, const float *output_gradient, float *input_gradient)
+{
+    if (!trainer || !output_gradient)
+        return snni_fail(SNN_ERROR_ARGUMENT, "snn_trainer_accumulate() needs a trainer and a gradient");
+    return snni_stepper_accumulate(&trainer->stepper, output_gradient, input_gradient);
+}
+
+snn_status snn_trainer_get_gradient(const snn_trainer *trainer, size_t layer, float *weights, float *biases)
+{
+    if (!trainer)
+        return snni_fail(SNN_ERROR_ARGUMENT, "snn_trainer_get_gradient() needs a trainer");
+    return snni_stepper_get_gradient(&trainer->stepper, layer, weights, biases);
+}
+
+snn_status snn_trainer_apply(snn_trainer *trainer)
+{
+    if (!trainer)
+        return snni_fail(SNN_ERROR_ARGUMENT, "snn_trainer_apply() needs a trainer");
+    return snni_stepper_apply(&trainer->stepper);
 }
 
 snn_status snn_trainer_set_rate(snn_trainer *trainer, double rate)

@@ -109,6 +109,7 @@ static const struct {
     {CLASSIFIER, "optimizer=adamw lr=0.003 schedule=cosine last-batch=drop fuse=off", three_blobs, 60, 31},
     {CLASSIFIER, "class-weights=balanced shuffle=off", weighted_rows, 50, 23},
     {CLASSIFIER, "batch=100 holdout=0.2 threads=2 variant=2 strategy=cpu", weighted_rows, 50, 0},
+    {CLASSIFIER, "clip-norm=0.3 average=0.8 freeze=1-2 holdout=0.3", three_blobs, 60, 0},
     {REGRESSOR, "holdout=0.25", hillside, 67, 0},
     {REGRESSOR, "holdout=0.25 memory=1K", hillside, 67, 0},
     {REGRESSOR, "loss=huber autotune=on", hillside, 50, 21},

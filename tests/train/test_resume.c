@@ -14,6 +14,8 @@ static const char *const recipes[] = {
     "hidden=12 epochs=12 optimizer=sgd momentum=0.9 holdout=0 batch=7 last-batch=drop",
     "hidden=12 epochs=12 optimizer=adam lr=0.1 schedule=plateau holdout=0.2 patience=4",
     "hidden=12 epochs=12 class-weights=balanced shuffle=off holdout=0 patience=3 fuse=off",
+    "hidden=12 epochs=12 lr=0.1 schedule=constant holdout=0.2 patience=20 beta1=0.8 beta2=0.95 average=0.9",
+    "hidden=40x12 epochs=12 holdout=0 patience=0 average=0.98 clip-norm=0.1 freeze=2",
 };
 enum { RECIPES = sizeof recipes / sizeof *recipes };
 

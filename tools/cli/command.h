@@ -28,7 +28,7 @@ struct command {
 };
 
 /* The run settings that only `train` heeds. */
-#define TRAINING_ONLY "--from-scratch --checkpoint-every "
+#define TRAINING_ONLY "--from-scratch --freeze --checkpoint-every "
 
 struct tool {
     const char *name;

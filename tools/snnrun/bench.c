@@ -169,6 +169,7 @@ const struct command bench_command = {
     .default_operand = "",
     .flags = flags,
     .setting_groups = SNN_SETTING_RECIPE | SNN_SETTING_SHAPE | SNN_SETTING_RUN | SNN_SETTING_PLAN,
+    .with = "--freeze ",
     .without = TRAINING_ONLY "--loss --hidden ",
     .run = bench,
 };

@@ -108,6 +108,7 @@ const struct command plan_command = {
     .operand = "a model",
     .default_operand = DEFAULT_MODEL,
     .setting_groups = SNN_SETTING_RECIPE | SNN_SETTING_RUN | SNN_SETTING_PLAN,
+    .with = "--freeze ",
     .without = TRAINING_ONLY,
     .run = show_plan,
 };
@@ -119,6 +120,7 @@ const struct command profile_command = {
     .operand = "a model",
     .default_operand = DEFAULT_MODEL,
     .setting_groups = SNN_SETTING_RECIPE | SNN_SETTING_RUN | SNN_SETTING_PLAN,
+    .with = "--freeze ",
     .without = TRAINING_ONLY,
     .run = show_profile,
 };

@@ -44,7 +44,7 @@ static uint32_t member_crc32(const struct member *member)
     uint32_t crc =
         snni_crc32(0, member->tensors[TENSOR_WEIGHTS], snni_graph_parameters(graph) * sizeof(float));
     for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
-        const uint32_t fields[] = {node->kind, node->activation, node->width};
+        const uint32_t fields[] = {node->kind, node->activation, node->width, node->frozen};
         crc = snni_crc32(snni_crc32(crc, fields, sizeof fields), &node->constant, sizeof node->constant);
     }
     return crc;
