@@ -1,7 +1,8 @@
 /* The operations that carry a gradient from outputs back to inputs. */
 #include "runtime/cpu/machine.h"
 
-/* Up to this many rows in a batch, dot products are cheaper than turning the weights over. */
+/* Up to this many rows in a batch, dot products are cheaper than turning the weights over. They also serve
+ * a caller that has no scratch memory. */
 enum { FEW_ROWS = 4 };
 
 static void activation_backward(const struct cpu_kernels *kernels, const struct op *op,
@@ -21,7 +22,7 @@ static bool dense_back(const struct machine *machine, const struct op *op, const
     const struct cpu_kernels *kernels = machine->kernels;
     const struct layer *layer = &machine->layers[op->layer];
     const struct matrix weights = weight_matrix(machine, layer);
-    if (!is_narrow(layer) && machine->step->rows <= FEW_ROWS) {
+    if (!is_narrow(layer) && (!part->scratch || machine->step->rows <= FEW_ROWS)) {
         kernels->dots(rows, matrix_from(weights, first * PANEL, 0), layer->fan_out, NULL);
         return true;
     }

@@ -6,7 +6,7 @@
 #include "kernels/fourier.h"
 
 /* A node lowers to at most five operations and five values: forward, backward, sum, gradient and update. */
-enum { MAX_OPS = 5 * MAX_NODES, MAX_VALUES = 5 * MAX_NODES };
+enum { OPS_OF_NODE = 5, MAX_OPS = OPS_OF_NODE * MAX_NODES, MAX_VALUES = OPS_OF_NODE * MAX_NODES };
 
 /* Values and layers count from 1, so that a field left at zero names none. */
 enum { NONE = 0 };
@@ -63,6 +63,9 @@ struct program {
  * program. Dropout is left out unless it is to be kept, as a pointwise operation without an activation. */
 struct program *snni_lower_inference(const struct graph *graph, bool keep_dropout, void *memory);
 size_t snni_program_size(const struct graph *graph);
+
+/* The same for a step in halves, which gives the input's gradient. It takes OPS_OF_NODE times the memory. */
+struct program *snni_lower_halves(const struct graph *graph, void *memory);
 
 /* The first stage that opens with an operation of that kind; `stage_count` if none does. */
 static inline uint32_t stage_opening_with(const struct program *program, enum op_kind kind)

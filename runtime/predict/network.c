@@ -21,6 +21,20 @@ static size_t place_values(struct program *program)
     return snni_arena_place(buffers, program->op_count, 0);
 }
 
+/* Enough for one row of every value of both passes, which the Jacobian needs. A node has its output, what it
+ * saves, and for each input a gradient and a sum. Only a deep network needs less than this to predict. */
+static size_t room_for_both_passes(const struct graph *graph)
+{
+    enum { MOST_PADDING = 2 * PANEL };
+    size_t floats = graph_output(graph)->width + MOST_PADDING;
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+        floats += 2 * ((size_t)node->width + MOST_PADDING);
+        for (uint32_t i = 0; i < node_type(node)->inputs; i++)
+            floats += 2 * ((size_t)graph->nodes[node->inputs[i]].width + MOST_PADDING);
+    }
+    return floats * sizeof(float);
+}
+
 void snni_network_build(struct network *network, const struct graph *graph, const struct cpu_kernels *kernels,
                         struct workspace *workspace)
 {
@@ -32,11 +46,13 @@ void snni_network_build(struct network *network, const struct graph *graph, cons
     snni_fuse(program);
     program->rows = rows_in_block(snni_graph_parameters(graph));
     float *weights = take(workspace, lay_out_layers(program), sizeof(float));
-    char *arena = take(workspace, place_values(program), 1);
+    const size_t arena_bytes = larger(place_values(program), room_for_both_passes(graph));
+    char *arena = take(workspace, arena_bytes, 1);
     if (!memory)
         return;
     *network = (struct network){
-        .machine = {kernels, program, program->layers, program->values, arena, .slots = {weights}}};
+        .machine = {kernels, program, program->layers, program->values, arena, .slots = {weights}},
+        .arena_bytes = arena_bytes};
     network->input = value_matrix(&network->machine, program->ops[0].out, 0);
     network->output = value_matrix(&network->machine, program->output, 0);
 }

@@ -10,7 +10,8 @@
 struct network {
     struct machine machine;
     struct matrix input, output; /* `input` has room for the Fourier features */
-    bool reversed;               /* the way that the last run went through the weights */
+    size_t arena_bytes;
+    bool reversed; /* the way that the last run went through the weights */
 };
 
 /* Where `workspace` only counts, so does this. */
