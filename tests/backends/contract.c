@@ -234,7 +234,17 @@ static void step_by_hand(struct reference *reference, const struct problem *prob
     reference_update(reference, problem->steps[0].rate);
 }
 
-static void check_manual_step(const struct rig *rig, const struct problem *problem)
+/* Sums two halves of the outputs' gradient, which it overwrites, and applies that. */
+static void update_in_parts(const struct rig *rig, const struct step *step, float *gradient, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        gradient[i] /= 2;
+    for (int add = 0; add < 2; add++)
+        ASSERT_OK(rig->calls->accumulate(rig->backend, step, gradient, NULL, add));
+    ASSERT_OK(rig->calls->apply(rig->backend, step));
+}
+
+static void check_manual_step(const struct rig *rig, const struct problem *problem, bool in_parts)
 {
     const struct step *step = &problem->steps[0];
     const struct reference *start = problem->start;
@@ -249,13 +259,15 @@ static void check_manual_step(const struct rig *rig, const struct problem *probl
     struct reference *end = reference_copy(start);
     step_by_hand(end, problem, gradient, want, want + outputs);
 
-    for (int update = 0; update < 2; update++) {
+    for (int update = 0; update < (in_parts ? 1 : 2); update++) {
         ASSERT_OK(rig->calls->forward(rig->backend, step, got_outputs));
         ASSERT_OK(rig->calls->backward(rig->backend, step, gradient, got_inputs, update));
         ck_assert(guards_hold(got_outputs, outputs) && guards_hold(got_inputs, inputs));
         ASSERT_WITHIN(error_of(got_outputs, want, NULL, outputs), FORWARD_BOUND, *rig);
         ASSERT_WITHIN(error_of(got_inputs, want + outputs, NULL, inputs), TRAINED_BOUND, *rig);
     }
+    if (in_parts)
+        update_in_parts(rig, step, gradient, outputs);
     ASSERT_WITHIN(slot_error(rig, SLOT_WEIGHTS, end->weights, start->weights, start->count), TRAINED_BOUND,
                   *rig);
     reference_free(end);
@@ -265,7 +277,7 @@ static void check_manual_step(const struct rig *rig, const struct problem *probl
     guarded_free(got_inputs);
 }
 
-TEST_EACH(a_manual_step_agrees_with_the_reference_or_is_declined, 24)
+TEST_EACH(a_manual_step_agrees_with_the_reference_or_is_declined, 48)
 {
     struct problem *problem = problem_draw(2000 + (uint32_t)_i, &small_limits);
     struct request request = request_for(problem);
@@ -280,7 +292,7 @@ TEST_EACH(a_manual_step_agrees_with_the_reference_or_is_declined, 24)
     } else {
         ASSERT_OK(status);
         ASSERT_OK(rig_load(&rig, problem));
-        check_manual_step(&rig, problem);
+        check_manual_step(&rig, problem, _i % 2);
     }
     problem_free(problem);
 }

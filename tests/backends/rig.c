@@ -135,10 +135,15 @@ snn_status rig_reserve(const struct graph *graph, struct request request, const 
 
 struct request request_for(const struct problem *problem)
 {
+    const struct reference *start = problem->start;
+    struct optimizer optimizer = start->optimizer;
+    optimizer.adam = adam_with(start->beta1, start->beta2, start->epsilon);
     return (struct request){.batch = problem->shape.batch,
                             .infer_rows = problem->infer_rows,
                             .loss = problem->shape.loss,
-                            .optimizer = problem->start->optimizer};
+                            .optimizer = optimizer,
+                            .clip_norm = (float)start->clip_norm,
+                            .averages = start->average_decay > 0};
 }
 
 snn_status rig_load(const struct rig *rig, const struct problem *problem)
@@ -152,6 +157,8 @@ snn_status rig_load(const struct rig *rig, const struct problem *problem)
             status = rig->calls->upload(rig->backend, (enum slot)slot, floats);
         free(floats);
     }
+    if (status == SNN_OK && rig->plan->request.averages)
+        status = rig->calls->copy(rig->backend, SLOT_AVERAGE, SLOT_WEIGHTS);
     if (status == SNN_OK && rig->plan->request.batch)
         status = rig->calls->bind(rig->backend, SOURCE_TRAIN, &problem->train);
     if (status == SNN_OK && rig->plan->request.infer_rows)

@@ -70,6 +70,16 @@ TEST(a_plain_step_has_an_operation_for_each_thing_to_do)
 }
 END_TEST
 
+TEST(a_frozen_layer_has_no_gradient_and_nothing_goes_back_below_the_lowest_that_learns)
+{
+    struct shape shape = chain_shape((const uint32_t[]){8, 6, 5, 3, 0}, 4, SNN_LOSS_MSE, SNN_SGD);
+    shape.graph.nodes[1].frozen = shape.graph.nodes[5].frozen = true;
+    lower(&shape.graph, request_of(&shape));
+    ck_assert_str_eq(listing(&plan.train),
+                     "gather dense1+relu dense2+relu dense3 loss back3+positive gradient2+update");
+}
+END_TEST
+
 TEST(fusion_leaves_products_and_the_loss)
 {
     const struct shape shape = classifier();

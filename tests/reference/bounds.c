@@ -17,38 +17,41 @@ enum { TWINS = 8, DEVIATIONS = 10 };
 
 struct twin {
     struct reference *reference;
-    struct dice *dice; /* if any, the weights that are kept drift by float32's rounding at each step */
+    struct dice *dice; /* if any, the weights that learn drift by float32's rounding at each step */
 };
 
 static void drift(struct twin twin)
 {
-    for (size_t i = 0; twin.dice && i < twin.reference->count; i++) {
-        const double change = dice_uniform(twin.dice, -FLT_EPSILON / 2, FLT_EPSILON / 2);
-        twin.reference->weights[i] *= every_format_holds(twin.reference->weights[i]) ? 1 : 1 + change;
+    const struct reference *it = twin.reference;
+    for (uint32_t n = 0; twin.dice && n < it->graph->count; n++) {
+        for (size_t i = it->starts[n]; !it->graph->nodes[n].frozen && i < it->starts[n + 1]; i++) {
+            const double change = dice_uniform(twin.dice, -FLT_EPSILON / 2, FLT_EPSILON / 2);
+            it->weights[i] *= every_format_holds(it->weights[i]) ? 1 : 1 + change;
+        }
     }
 }
 
 /* Rounds the weights, and returns those that were, for restore_weights(). */
-static double *round_weights(struct reference *reference)
+static double *round_weights(const struct reference *reference, double *weights)
 {
     double *kept = reference_allocate(reference->count, sizeof *kept);
-    memcpy(kept, reference->weights, reference->count * sizeof *kept);
-    round_values(reference->rounding, reference->weights, reference->count);
+    memcpy(kept, weights, reference->count * sizeof *kept);
+    round_values(reference->rounding, weights, reference->count);
     return kept;
 }
 
-static void restore_weights(struct reference *reference, double *kept)
+static void restore_weights(const struct reference *reference, double *weights, double *kept)
 {
-    memcpy(reference->weights, kept, reference->count * sizeof *kept);
+    memcpy(weights, kept, reference->count * sizeof *kept);
     free(kept);
 }
 
 static void compare_answers(const struct problem *problem, struct reference *reference,
                             const struct answers *want, double *outputs_error, double *score_error)
 {
-    double *kept = round_weights(reference);
+    double *kept = round_weights(reference, reference_answering(reference));
     const struct answers got = problem_answers(problem, reference);
-    restore_weights(reference, kept);
+    restore_weights(reference, reference_answering(reference), kept);
     *outputs_error = relative_error(got.outputs, want->outputs, NULL, problem_outputs(problem));
     *score_error = relative_error(&got.score.loss, &want->score.loss, NULL, 1);
     free(got.outputs);
@@ -66,9 +69,9 @@ static void run_twin(const struct problem *problem, struct twin twin, double err
     compare_answers(problem, got, &problem->before, &errors[MEASURE_OUTPUTS_BEFORE],
                     &errors[MEASURE_SCORE_BEFORE]);
     for (uint32_t s = 0; s < problem->step_count; s++) {
-        double *kept = round_weights(got);
+        double *kept = round_weights(got, got->weights);
         losses[s] = reference_gradient(got, &problem->train, &problem->steps[s]);
-        restore_weights(got, kept);
+        restore_weights(got, got->weights, kept);
         reference_update(got, problem->steps[s].rate);
         drift(twin);
     }

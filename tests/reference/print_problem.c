@@ -17,9 +17,9 @@ static void print_nodes(const struct graph *graph)
     printf("\"nodes\": [");
     for (const struct node *node = graph->nodes; node <= graph_output(graph); node++)
         printf("%s{\"kind\": %d, \"inputs\": [%u, %u], \"width\": %u, \"activation\": %d, \"biased\": %d, "
-               "\"octaves\": %d, \"constant\": %.17g}",
+               "\"octaves\": %d, \"constant\": %.17g, \"frozen\": %d}",
                node > graph->nodes ? ", " : "", (int)node->kind, node->inputs[0], node->inputs[1],
-               node->width, (int)node->activation, node->biased, node->octaves, node->constant);
+               node->width, (int)node->activation, node->biased, node->octaves, node->constant, node->frozen);
     printf("], ");
 }
 
@@ -53,7 +53,13 @@ int main(int argc, char **argv)
     printf("{\"loss\": %d, \"optimizer\": %d, \"momentum\": %.17g, \"decay\": %.17g, \"updates\": %u, ",
            (int)start->loss, (int)start->optimizer.kind, start->optimizer.momentum,
            start->optimizer.weight_decay, start->updates);
+    printf("\"betas\": [%.17g, %.17g], \"epsilon\": %.17g, \"clip_norm\": %.17g, ", start->beta1,
+           start->beta2, start->epsilon, start->clip_norm);
     print_nodes(start->graph);
+    printf("\"starts\": [0");
+    for (uint32_t n = 1; n <= start->graph->count; n++)
+        printf(", %zu", start->starts[n]);
+    printf("], ");
     print_list("weights", start->weights, start->count);
     print_list("first", start->first, start->count);
     print_list("second", start->second, start->count);

@@ -161,10 +161,23 @@ static void draw_examples(struct dice *dice, struct problem *problem)
     problem->infer_rows = dice_between(dice, problem->infer.count / 3 + 1, problem->infer.count + 2);
 }
 
+static void draw_constants(struct dice *dice, const struct shape *shape, struct reference *start)
+{
+    if (shape->own_constants) {
+        start->beta1 = dice_uniform(dice, 0.5, 0.95);
+        start->beta2 = dice_uniform(dice, 0.9, 0.99);
+        start->epsilon = dice_uniform(dice, 1e-5, 1e-3);
+    }
+    if (shape->averages)
+        start->average_decay = dice_uniform(dice, 0.5, 0.99);
+}
+
 /* The script starts within an epoch, so that full batches follow the short one. */
 static void draw_script(struct dice *dice, struct problem *problem)
 {
     const uint32_t count = problem->train.count, batch = problem->shape.batch;
+    const struct reference *start = problem->start;
+    const double decay = start->average_decay;
     const bool shuffled = dice_chance(dice, 0.7),
                reshuffled = shuffled && !graph_has_kinks(&problem->shape.graph);
     uint32_t first = batch * dice_between(dice, 0, (count - 1) / batch);
@@ -176,8 +189,9 @@ static void draw_script(struct dice *dice, struct problem *problem)
                                           .order_key = order_key,
                                           .dropout_key = dice_bits(dice),
                                           .share = 1.0F / (float)rows,
-                                          .first_unbias = (float)(1 / (1 - pow(0.9, t))),
-                                          .second_unbias = (float)(1 / sqrt(1 - pow(0.999, t)))};
+                                          .first_unbias = (float)(1 / (1 - pow(start->beta1, t))),
+                                          .second_unbias = (float)(1 / sqrt(1 - pow(start->beta2, t))),
+                                          .average_share = (float)((1 - decay) / (1 - pow(decay, t)))};
         first = first + rows < count ? first + rows : 0;
         if (first == 0 && reshuffled)
             order_key = dice_bits(dice) | 1;
@@ -248,7 +262,9 @@ static void draw_optimizer(struct dice *dice, struct problem *problem)
     start->updates = EARLIER_UPDATES;
     start->optimizer.kind = shape->optimizer;
     start->optimizer.momentum = shape->momentum ? dice_uniform(dice, 0.5, 0.95) : 0;
-    start->optimizer.adam = adam_with(0.9, 0.999, 1e-8);
+    if (shape->clips) /* at a norm that most steps pass */
+        start->clip_norm = (float)(dice_uniform(dice, 0.2, 0.6) * reference_gradient_norm(start));
+    memcpy(start->average, start->weights, start->count * sizeof(double));
     draw_moments(dice, shape, start);
 
     struct reference *moved = reference_copy(start);
@@ -334,6 +350,7 @@ struct problem *problem_of(uint32_t seed, const struct shape *shape, uint32_t st
         problem->step_count = steps;
         problem->start = reference_create(&problem->shape.graph, shape->loss);
         draw_examples(&dice, problem);
+        draw_constants(&dice, shape, problem->start);
         draw_script(&dice, problem);
         draw_weights(&dice, shape, problem->start);
         draw_optimizer(&dice, problem);
@@ -353,6 +370,7 @@ struct problem *problem_draw(uint32_t seed, const struct limits *limits)
     while (!problem) {
         struct shape shape = {0};
         shape_draw(&dice, limits, &shape);
+        shape_draw_updates(&(struct dice){~dice.state}, &shape);
         problem = problem_of(seed, &shape, limits->steps);
     }
     return problem;

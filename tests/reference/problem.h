@@ -12,6 +12,7 @@ struct shape {
     snn_loss loss;
     snn_optimizer optimizer;
     bool momentum, decay;
+    bool own_constants, clips, averages; /* the first: Adam's are not the usual ones */
     uint32_t batch;
     bool whole[MAX_NODES]; /* nodes whose values must be such that every format holds them; mostly none */
 };
@@ -56,6 +57,9 @@ void graph_chain(struct graph *graph, const uint32_t *widths, snn_activation act
 bool graph_has_kinks(const struct graph *graph);
 
 void shape_draw(struct dice *dice, const struct limits *limits, struct shape *shape);
+
+/* Sometimes gives it other constants for Adam, clipping, an average, or frozen layers. */
+void shape_draw_updates(struct dice *dice, struct shape *shape);
 
 /* ---- Problems ---- */
 

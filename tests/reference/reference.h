@@ -18,12 +18,14 @@ struct rounding {
 struct reference {
     const struct graph *graph;
     snn_loss loss;
-    struct optimizer optimizer;
-    uint32_t updates; /* so far: Adam's t */
+    struct optimizer optimizer; /* without Adam's constants, which follow */
+    double beta1, beta2, epsilon;
+    double clip_norm, average_decay; /* 0 for none */
+    uint32_t updates;                /* so far: Adam's t */
 
     /* In the layout of a model's array. Node n's parameters run from starts[n] to starts[n + 1]. */
     size_t count, starts[MAX_NODES + 1];
-    double *weights, *first, *second, *gradient;
+    double *weights, *first, *second, *gradient, *average;
 
     /* The row at hand: each node's output, the loss's gradient by it, and a dropout node's factors. */
     double *values[MAX_NODES], *deltas[MAX_NODES], *factors[MAX_NODES];
@@ -56,6 +58,12 @@ void reference_free(struct reference *reference);
 double reference_gradient(struct reference *reference, const struct examples *examples,
                           const struct step *step);
 void reference_update(struct reference *reference, double rate);
+
+/* Of the layers that are not frozen. */
+double reference_gradient_norm(const struct reference *reference);
+
+/* The weights that inference uses: the average, where there is one. */
+double *reference_answering(const struct reference *reference);
 
 /* `outputs` is [count][the graph's width]. There is a score where there are targets and a loss. */
 struct reference_score reference_infer(struct reference *reference, const struct examples *examples,

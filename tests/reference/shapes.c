@@ -238,6 +238,26 @@ void shape_draw(struct dice *dice, const struct limits *limits, struct shape *sh
     while (dense_weights(&shape->graph) > most || widest(&shape->graph) < limits->least_width);
 }
 
+/* Most shapes get none of the last three, which only some strategies have. */
+void shape_draw_updates(struct dice *dice, struct shape *shape)
+{
+    struct graph *graph = &shape->graph;
+    shape->own_constants = shape->optimizer != SNN_SGD && dice_chance(dice, 0.5);
+    if (!dice_chance(dice, 0.35))
+        return;
+    shape->averages = dice_chance(dice, 0.6);
+    shape->clips = dice_chance(dice, 0.4);
+    if (!dice_chance(dice, 0.4))
+        return;
+    uint32_t learner = 0;
+    do
+        learner = dice_between(dice, 1, graph->count - 1);
+    while (graph->nodes[learner].kind != NODE_DENSE);
+    for (uint32_t n = 1; n < graph->count; n++)
+        graph->nodes[n].frozen =
+            n != learner && node_has_parameters(&graph->nodes[n]) && dice_chance(dice, 0.7);
+}
+
 __attribute__((format(printf, 3, 4))) static void append(char *text, size_t size, const char *format, ...)
 {
     const size_t length = strlen(text);
@@ -266,6 +286,8 @@ static void describe_node(const struct node *node, char *text, size_t size)
         append(text, size, " %s", kinds[node->kind] ? kinds[node->kind] : activations[node->activation]);
     if ((node->kind == NODE_DENSE || node->kind == NODE_LAYER_NORM) && !node->biased)
         append(text, size, "(no bias)");
+    if (node->frozen)
+        append(text, size, "(frozen)");
 }
 
 void problem_describe(const struct problem *problem, char *text, size_t size)
@@ -277,10 +299,11 @@ void problem_describe(const struct problem *problem, char *text, size_t size)
     snprintf(text, size, "%u", shape->graph.nodes[0].width);
     for (uint32_t n = 1; n < shape->graph.count; n++)
         describe_node(&shape->graph.nodes[n], text, size);
-    append(text, size, "; %s, %s%s%s, batch %u; %u rows of %zu %s%s%s%s%s%s; infers %u by %u",
+    append(text, size, "; %s, %s%s%s%s%s%s, batch %u; %u rows of %zu %s%s%s%s%s%s; infers %u by %u",
            losses[shape->loss], optimizers[shape->optimizer], shape->momentum ? "+momentum" : "",
-           shape->decay ? "+decay" : "", shape->batch, train->count, train->pitch,
-           shape->whole[0] ? "whole " : "", train->type == VALUES_BYTE ? "bytes" : "floats",
+           shape->decay ? "+decay" : "", shape->own_constants ? "+constants" : "",
+           shape->clips ? "+clipping" : "", shape->averages ? "+average" : "", shape->batch, train->count,
+           train->pitch, shape->whole[0] ? "whole " : "", train->type == VALUES_BYTE ? "bytes" : "floats",
            train->scale ? ", scaled" : "", train->subset ? ", subset" : "",
            train->weights ? ", weighted" : "", problem->steps[0].order_key ? ", shuffled" : "",
            problem->infer.count, problem->infer_rows);

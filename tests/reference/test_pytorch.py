@@ -1,5 +1,6 @@
 """The float64 reference trains as PyTorch does. SNN_BUILD names the build folder, if it is not `build`."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -88,18 +89,19 @@ def row_losses(loss, last, outputs, targets):
     return criterion(outputs, targets, reduction="none").mean(1)
 
 
-def warm_optimizer(problem, parameters):
+def by_node(problem, key):
+    return [tensor(problem[key][first:end]) for first, end in itertools.pairwise(problem["starts"])]
+
+
+def warm_optimizer(problem, parts):
     if problem["optimizer"] == SGD:
-        optimizer = torch.optim.SGD([parameters], momentum=problem["momentum"], weight_decay=problem["decay"])
-        optimizer.state[parameters] = {"momentum_buffer": tensor(problem["first"])}
+        optimizer = torch.optim.SGD(parts, momentum=problem["momentum"], weight_decay=problem["decay"])
     else:
         kind = torch.optim.Adam if problem["optimizer"] == ADAM else torch.optim.AdamW
-        optimizer = kind([parameters], weight_decay=problem["decay"])
-        optimizer.state[parameters] = {
-            "step": tensor(problem["updates"]),
-            "exp_avg": tensor(problem["first"]),
-            "exp_avg_sq": tensor(problem["second"]),
-        }
+        optimizer = kind(parts, betas=problem["betas"], eps=problem["epsilon"], weight_decay=problem["decay"])
+    for part, first, second in zip(parts, by_node(problem, "first"), by_node(problem, "second"), strict=True):
+        adam = {"step": tensor(problem["updates"]), "exp_avg": first, "exp_avg_sq": second}
+        optimizer.state[part] = {"momentum_buffer": first} if problem["optimizer"] == SGD else adam
     return optimizer
 
 
@@ -107,15 +109,20 @@ def warm_optimizer(problem, parameters):
 def test_the_reference_trains_as_pytorch_does(seed):
     problem = json.loads(subprocess.check_output([BUILD / "tests" / "print_problem", str(seed)]))
     start, nodes = tensor(problem["weights"]), problem["nodes"]
-    parameters = start.clone().requires_grad_()
-    optimizer = warm_optimizer(problem, parameters)
+    parts = by_node(problem, "weights")
+    for part, node in zip(parts, nodes, strict=True):
+        part.requires_grad_(not node["frozen"])
+    optimizer = warm_optimizer(problem, parts)
     for step in problem["steps"]:
         batch = {key: tensor([row[key] for row in step["rows"]]) for key in step["rows"][0]}
-        outputs = forward(nodes, parameters, batch)
+        outputs = forward(nodes, torch.cat(parts), batch)
         loss = row_losses(problem["loss"], nodes[-1], outputs, batch["targets"]) @ batch["weight"]
         assert loss.item() == pytest.approx(step["loss"], rel=1e-9)
         optimizer.param_groups[0]["lr"] = step["rate"]
         optimizer.zero_grad()
         loss.backward()
+        if problem["clip_norm"]:
+            torch.nn.utils.clip_grad_norm_(parts, problem["clip_norm"])
         optimizer.step()
+    parameters = torch.cat(parts)
     assert (tensor(problem["trained"]) - parameters).norm() <= 1e-9 * (parameters - start).norm()

@@ -25,6 +25,9 @@ struct reference *reference_create(const struct graph *graph, snn_loss loss)
     struct reference *reference = reference_allocate(1, sizeof *reference);
     reference->graph = graph;
     reference->loss = loss;
+    reference->beta1 = 0.9;
+    reference->beta2 = 0.999;
+    reference->epsilon = 1e-8;
     for (uint32_t n = 0; n < graph->count; n++) {
         const size_t width = graph->nodes[n].width;
         reference->starts[n + 1] = reference->starts[n] + parameters_of(graph, &graph->nodes[n]);
@@ -33,10 +36,11 @@ struct reference *reference_create(const struct graph *graph, snn_loss loss)
         reference->factors[n] = reference->deltas[n] + width;
     }
     reference->count = reference->starts[graph->count];
-    reference->weights = reference_allocate(4 * reference->count, sizeof(double));
+    reference->weights = reference_allocate(5 * reference->count, sizeof(double));
     reference->first = reference->weights + reference->count;
     reference->second = reference->first + reference->count;
     reference->gradient = reference->second + reference->count;
+    reference->average = reference->gradient + reference->count;
     return reference;
 }
 
@@ -44,8 +48,13 @@ struct reference *reference_copy(const struct reference *reference)
 {
     struct reference *copy = reference_create(reference->graph, reference->loss);
     copy->optimizer = reference->optimizer;
+    copy->beta1 = reference->beta1;
+    copy->beta2 = reference->beta2;
+    copy->epsilon = reference->epsilon;
+    copy->clip_norm = reference->clip_norm;
+    copy->average_decay = reference->average_decay;
     copy->updates = reference->updates;
-    memcpy(copy->weights, reference->weights, 4 * reference->count * sizeof(double));
+    memcpy(copy->weights, reference->weights, 5 * reference->count * sizeof(double));
     return copy;
 }
 
@@ -157,33 +166,56 @@ double reference_gradient(struct reference *reference, const struct examples *ex
     return loss;
 }
 
-static void update_sgd(struct reference *r, double rate)
+static void update_sgd(struct reference *r, size_t i, double gradient, double rate)
 {
-    for (size_t i = 0; i < r->count; i++) {
-        const double gradient = r->gradient[i] + r->optimizer.weight_decay * r->weights[i];
-        r->first[i] = r->optimizer.momentum * r->first[i] + gradient;
-        r->weights[i] -= rate * r->first[i];
-    }
+    r->first[i] = r->optimizer.momentum * r->first[i] + gradient + r->optimizer.weight_decay * r->weights[i];
+    r->weights[i] -= rate * r->first[i];
 }
 
-static void update_adam(struct reference *r, double rate)
+/* `masses` are what the moments' weights add up to so far. */
+static void update_adam(struct reference *r, size_t i, double gradient, double rate, const double masses[2])
 {
     const bool decoupled = r->optimizer.kind == SNN_ADAMW;
-    const double first_mass = 1 - pow(0.9, r->updates), second_mass = 1 - pow(0.999, r->updates);
-    for (size_t i = 0; i < r->count; i++) {
-        const double decay = r->optimizer.weight_decay * r->weights[i];
-        const double gradient = r->gradient[i] + (decoupled ? 0 : decay);
-        r->first[i] += 0.1 * (gradient - r->first[i]);
-        r->second[i] += 0.001 * (gradient * gradient - r->second[i]);
-        const double direction = r->first[i] / first_mass / (sqrt(r->second[i] / second_mass) + 1e-8);
-        r->weights[i] -= rate * (direction + (decoupled ? decay : 0));
+    const double decay = r->optimizer.weight_decay * r->weights[i];
+    gradient += decoupled ? 0 : decay;
+    r->first[i] += (1 - r->beta1) * (gradient - r->first[i]);
+    r->second[i] += (1 - r->beta2) * (gradient * gradient - r->second[i]);
+    const double direction = r->first[i] / masses[0] / (sqrt(r->second[i] / masses[1]) + r->epsilon);
+    r->weights[i] -= rate * (direction + (decoupled ? decay : 0));
+}
+
+double reference_gradient_norm(const struct reference *reference)
+{
+    double squares = 0;
+    for (uint32_t n = 0; n < reference->graph->count; n++)
+        for (size_t i = reference->starts[n]; i < reference->starts[n + 1]; i++)
+            squares +=
+                reference->graph->nodes[n].frozen ? 0 : reference->gradient[i] * reference->gradient[i];
+    return sqrt(squares);
+}
+
+/* The average is the weighted mean of the weights after each update. An earlier one counts less by the decay.
+ */
+void reference_update(struct reference *reference, double rate)
+{
+    struct reference *r = reference;
+    const double t = ++r->updates, masses[] = {1 - pow(r->beta1, t), 1 - pow(r->beta2, t)};
+    const double decay = r->average_decay, earlier = (decay - pow(decay, t)) / (1 - decay);
+    const double factor = r->clip_norm > 0 ? fmin(1, r->clip_norm / (reference_gradient_norm(r) + 1e-6)) : 1;
+    for (uint32_t n = 0; n < r->graph->count; n++) {
+        for (size_t i = r->starts[n]; !r->graph->nodes[n].frozen && i < r->starts[n + 1]; i++) {
+            if (r->optimizer.kind == SNN_SGD)
+                update_sgd(r, i, factor * r->gradient[i], rate);
+            else
+                update_adam(r, i, factor * r->gradient[i], rate, masses);
+            r->average[i] = (earlier * r->average[i] + r->weights[i]) / (earlier + 1);
+        }
     }
 }
 
-void reference_update(struct reference *reference, double rate)
+double *reference_answering(const struct reference *reference)
 {
-    reference->updates++;
-    (reference->optimizer.kind == SNN_SGD ? update_sgd : update_adam)(reference, rate);
+    return reference->average_decay > 0 ? reference->average : reference->weights;
 }
 
 /* By how much the row at hand is a hit: negative for a miss. */
@@ -212,6 +244,8 @@ struct reference_score reference_infer(struct reference *reference, const struct
     const uint32_t last = reference->graph->count - 1;
     const size_t width = reference->graph->nodes[last].width;
     struct reference_score score = {0};
+    double *latest = reference->weights;
+    reference->weights = reference_answering(reference);
     for (uint32_t row = 0; row < examples->count; row++) {
         const uint32_t example = reference_forward(reference, examples, NULL, row);
         memcpy(outputs + row * width, reference->values[last], width * sizeof(double));
@@ -223,5 +257,6 @@ struct reference_score reference_infer(struct reference *reference, const struct
         for (int i = 0; i < TIES; i++)
             score.toss_ups[i] += fabs(margin) < TIE * (1 << i);
     }
+    reference->weights = latest;
     return score;
 }

@@ -55,7 +55,8 @@ TEST(accumulated_rows_make_the_step_of_their_batch)
     ASSERT_OK(snn_trainer_get_gradient(trainer, 0, weights, &bias));
     ck_assert(weights[0] == 6 && weights[1] == 8 && bias == 2);
     ASSERT_FAILS(snn_trainer_get_gradient(trainer, 1, weights, NULL), SNN_ERROR_ARGUMENT, "no layer 1");
-    ASSERT_FAILS(snn_trainer_step(trainer, INPUTS, TARGETS, 2, NULL), SNN_ERROR_ARGUMENT, "snn_trainer_apply");
+    ASSERT_FAILS(snn_trainer_step(trainer, INPUTS, TARGETS, 2, NULL), SNN_ERROR_ARGUMENT,
+                 "snn_trainer_apply");
     assert_line(model, 1, 2, 0);
     ASSERT_OK(snn_trainer_apply(trainer));
     assert_line(model, 0.4, 1.2, -0.2);
@@ -136,7 +137,7 @@ static unsigned layers_moved_by(snn_model *model, const char *flags, struct watc
 static const struct {
     const char *flags;
     unsigned moved;
-} lists[] = {{"freeze=1-3", 0x8},      {"freeze=code", 0xb},         {"freeze=the-norm,4", 0x5},
+} lists[] = {{"freeze=1-3", 0x8},     {"freeze=code", 0xb},       {"freeze=the-norm,4", 0x5},
              {"freeze=first-2", 0xc}, {"freeze=first-code", 0x8}, {"freeze=none", 0xf}};
 
 TEST_EACH(layers_are_frozen_by_name_number_or_range, sizeof lists / sizeof *lists)
@@ -166,8 +167,9 @@ END_TEST
 TEST(a_bad_list_of_layers_is_refused)
 {
     static const char *const refusals[][2] = {
-        {"freeze=5", "from 1 to 4"},     {"freeze=0", "no layer 0"},  {"freeze=cod", "no layer is named"},
-        {"freeze=thin", "has no weights"}, {"freeze=3-1", "backwards"}, {"freeze=1,", "--freeze"},
+        {"freeze=5", "from 1 to 4"},          {"freeze=0", "no layer 0"},
+        {"freeze=cod", "no layer is named"},  {"freeze=thin", "has no weights"},
+        {"freeze=3-1", "backwards"},          {"freeze=1,", "--freeze"},
         {"freeze=1-4", "nothing would learn"}};
     snn_dataset *data = blobs(60, 3, 2, 1);
     for (size_t i = 0; i < sizeof refusals / sizeof *refusals; i++) {
