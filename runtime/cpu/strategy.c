@@ -45,7 +45,9 @@ static enum cpu_kernel division_of(const struct plan *plan, const struct program
 static bool joins(const struct plan *plan, const struct stage *stage, const struct op *op,
                   enum cpu_kernel kernel)
 {
-    if (!plan->request.settings.fuse || kernel != stage->kernel || kernel == CPU_BY_UNITS)
+    const bool manual_backward = plan->request.manual && op[-stage->op_count].kind == OP_LOSS;
+    if (!(plan->request.settings.fuse || manual_backward) || kernel != stage->kernel ||
+        kernel == CPU_BY_UNITS)
         return false;
     if (kernel == CPU_BY_WEIGHTS)
         return op->kind == op[-1].kind;

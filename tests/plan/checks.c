@@ -74,7 +74,10 @@ void check_program(const struct plan *plan, const struct program *program)
     for (uint32_t value = 1; value <= program->value_count; value++)
         REQUIRE(written[value] == (program->values[value].width > 0), "value %u is left over", value);
     REQUIRE(written[program->output] && written[program->input_gradient], "a result is never written");
-    ck_assert_uint_eq(updates, program == &plan->train && program->rows ? plan->layer_count : 0);
+    uint32_t learners = 0;
+    for (uint32_t layer = 1; layer <= plan->layer_count; layer++)
+        learners += !plan->layers[layer].frozen;
+    ck_assert_uint_eq(updates, program == &plan->train && program->rows ? learners : 0);
 }
 
 /* The buffers of a program and of its plan, with the stages in which each is used. */
