@@ -29,6 +29,12 @@ static void forget_latest(struct member *member)
     replace_tensor(member, TENSOR_AVERAGE, NULL);
 }
 
+void snni_member_forget_errors(struct member *member)
+{
+    free(member->errors);
+    member->errors = NULL;
+}
+
 /* ---- From the device ---- */
 
 static snn_status download(const struct device_copy *copy, enum tensor_role role, float *values)
@@ -58,6 +64,7 @@ static snn_status fetch_weights(struct device_copy *copy)
     copy->rest_is_newer = true;
     member->stepped = true;
 
+    snni_member_forget_errors(member);
     forget_latest(member);
     if (member->checkpoint)
         snni_checkpoint_forget_scores(member->checkpoint);
@@ -131,7 +138,7 @@ static void outdate(struct checkpoint *run, const struct recipe *recipe, bool in
         snni_checkpoint_rewind(run);
 }
 
-void snni_member_weights_written(struct member *member)
+static void outdate_training(struct member *member)
 {
     struct device_copy *copy = member->device_copy;
     forget_latest(member);
@@ -143,18 +150,25 @@ void snni_member_weights_written(struct member *member)
     }
 }
 
+void snni_member_weights_written(struct member *member)
+{
+    snni_member_forget_errors(member);
+    outdate_training(member);
+}
+
 void snni_member_strip(struct member *member)
 {
     snni_checkpoint_free(member->checkpoint);
     member->checkpoint = NULL;
     for (int role = TENSOR_LATEST; role < TENSOR_ROLES; role++)
         replace_tensor(member, role, NULL);
-    snni_member_weights_written(member);
+    outdate_training(member);
 }
 
 void snni_member_free(struct member *member)
 {
     snni_checkpoint_free(member->checkpoint);
+    free(member->errors);
     for (int role = 0; role < TENSOR_ROLES; role++)
         free(member->tensors[role]);
 }

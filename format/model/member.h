@@ -20,6 +20,7 @@ struct member {
     struct recipe recipe;
     float *tensors[TENSOR_ROLES];    /* NULL where there is none, as all are while a width is open */
     struct checkpoint *checkpoint;   /* NULL before training, and once stripped */
+    struct error_table *errors;      /* of a model's first member: [target] for the whole model; or NULL */
     bool stepped;                    /* trained weights were fetched, even if their checkpoint never was */
     struct device_copy *device_copy; /* NULL unless a device holds the tensors too */
 };
@@ -54,6 +55,9 @@ void snni_member_weights_written(struct member *member);
 
 /* Drops the checkpoint and its tensors, which had been fetched whole. */
 void snni_member_strip(struct member *member);
+
+/* Any change of the weights does this too. */
+void snni_member_forget_errors(struct member *member);
 
 /* Frees what it points to. */
 void snni_member_free(struct member *member);

@@ -6,13 +6,14 @@
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
 #include "format/model/checkpoint.h"
+#include "format/model/error_table.h"
 #include "format/model/model.h"
 #include "format/model/sections.h"
 #include "format/model/setting_table.h"
 
 static const char known_sections[] =
     ORIGIN_SECTION " " GRAPH_SECTION " " LAYER_NAMES_SECTION " " WEIGHTS_SECTION " " HALF_WEIGHTS_SECTION
-                   " " RECIPE_SECTION " " SCHEMA_SECTIONS " " CHECKPOINT_SECTIONS;
+                   " " RECIPE_SECTION " " ERRORS_SECTION " " SCHEMA_SECTIONS " " CHECKPOINT_SECTIONS;
 
 static snn_status read_graph(const struct container *container, struct graph *graph)
 {
@@ -147,6 +148,7 @@ static snn_status read_model(const void *bytes, size_t size, const char *path, s
     if (snni_graph_is_open(&model->member.graph))
         return SNN_OK;
     TRY(read_weights(&container, model));
+    TRY(snni_error_tables_read(&container, model->schema.target_count, &model->member.errors));
     return snni_checkpoint_read(&container, path, &model->member);
 }
 

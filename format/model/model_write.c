@@ -3,6 +3,7 @@
 #include "format/base/number.h"
 #include "format/base/numeric.h"
 #include "format/model/checkpoint.h"
+#include "format/model/error_table.h"
 #include "format/model/model.h"
 #include "format/model/sections.h"
 #include "format/model/setting_table.h"
@@ -81,6 +82,9 @@ static snn_status write_sections(const snn_model *model, const char *path, bool 
     snni_schema_write(&model->schema, writer);
     if (!model->member.tensors[TENSOR_WEIGHTS])
         return SNN_OK;
+    if (model->member.errors)
+        snni_container_add(writer, ERRORS_SECTION, SECTION_OPTIONAL, model->member.errors,
+                           model->schema.target_count * sizeof *model->member.errors);
     if (halves)
         return write_half_weights(model, writer);
     snni_container_add(writer, WEIGHTS_SECTION, 0, model->member.tensors[TENSOR_WEIGHTS],

@@ -8,6 +8,7 @@
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
 #include "format/os/clock.h"
+#include "runtime/evaluate/errors.h"
 #include "runtime/train/checks.h"
 #include "runtime/train/resume.h"
 
@@ -248,6 +249,9 @@ static snn_status conclude_fit(snn_trainer *trainer)
 {
     const struct run_state *state = &trainer->replica.run.state;
     const struct recipe *recipe = &trainer->fit.schedule.recipe;
+    const struct feed *feeds = trainer->fit.pipeline.feeds;
+    if (run_has_ended(recipe, state))
+        TRY(snni_measure_errors(trainer->model, feeds[SOURCE_TRAIN].data, feeds[SOURCE_INFER].data));
     TRY(save(trainer));
     trainer->outcome = state->stopped_early           ? SNN_OUTCOME_STOPPED_EARLY
                        : run_has_ended(recipe, state) ? SNN_OUTCOME_FINISHED

@@ -43,7 +43,7 @@ TEST(a_classifiers_report_keeps_labels_as_text)
     ASSERT_HAS(page, "&lt;i&gt;&amp;amp;");
     ASSERT_HAS(page, "242</td><td>&lt;b&gt;</td><td>a,\"b\"</td>");
     ASSERT_HAS(page, "<h2>Plan of a training step</h2>");
-    ck_assert_uint_eq(count_mentions(page, "<polyline"), 3);
+    ck_assert_uint_eq(count_mentions(page, "<polyline"), 4);
 }
 END_TEST
 

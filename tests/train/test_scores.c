@@ -34,6 +34,7 @@ TEST_EACH(two_classes_get_the_same_scores_from_every_form_of_output, 4)
     ck_assert(scores->precision[0] == 2.0 / 3 && scores->precision[1] == 0.5);
     ck_assert(scores->recall[0] == 0.5 && scores->recall[1] == 2.0 / 3);
     ck_assert_double_eq_tol(scores->auc, 8.5 / 12, 1e-12);
+    ck_assert_double_eq_tol(scores->average_precision, (1 / 2.0 + 2 / 3.0 + 3 / 5.0) / 3, 1e-12);
     ck_assert_double_eq_tol(scores->confidence[1], 1 / (1 + exp(-2.0)), 1e-6);
     ck_assert_uint_eq(scores->worst_count, 3);
     ck_assert_mem_eq(scores->worst, ((size_t[]){6, 2, 3}), 3 * sizeof(size_t));

@@ -28,7 +28,7 @@ int main(int argc, char **argv)
         .commands = commands,
         .prepare = refuse_standard_output,
         .sibling = "snnrun",
-        .sibling_commands = " train sweep predict eval plan profile bench devices ",
+        .sibling_commands = " train sweep predict eval explain plan profile bench devices ",
     };
     return tool_main(&snnc, argc, argv);
 }

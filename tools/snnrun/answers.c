@@ -18,10 +18,23 @@ static void add_column(struct sheet *sheet, const char *prefix, const char *name
     sheet_add_column(sheet, prefix, name && *name ? name : otherwise.text);
 }
 
+/* With one target, the bounds need not say whose they are. */
+static void add_interval_columns(struct answers *answers)
+{
+    for (size_t i = 0; i < answers->numbers; i++) {
+        const bool alone = answers->numbers == 1;
+        const char *name = snn_model_target_name(answers->model, i);
+        add_column(&answers->sheet, alone ? "" : "low_", alone ? "low" : name, phrase("output%zu", i + 1));
+        add_column(&answers->sheet, alone ? "" : "high_", alone ? "high" : name, phrase("output%zu", i + 1));
+    }
+}
+
 static void add_answer_columns(struct answers *answers)
 {
     const snn_model *model = answers->model;
     const bool classifies = snn_model_task(model) == SNN_TASK_CLASSIFY;
+    if (answers->reconstructs)
+        sheet_add_column(&answers->sheet, "", "error");
     if (answers->labelled)
         add_column(&answers->sheet, "", snn_model_target_name(model, 0), phrase("label"));
     for (size_t i = 0; i < answers->numbers; i++) {
@@ -32,16 +45,18 @@ static void add_answer_columns(struct answers *answers)
         else
             add_column(&answers->sheet, "", snn_model_target_name(model, i), phrase("output%zu", i + 1));
     }
+    if (!isnan(answers->interval))
+        add_interval_columns(answers);
 }
 
-/* --as names the columns from `first` on. It may leave out the probabilities. */
+/* --as names the columns from `first` on. It may leave out the probabilities or the intervals. */
 static snn_status rename_columns(struct answers *answers, size_t first, const char *names)
 {
     size_t count = 1;
     for (const char *at = names; *at; at++)
         count += *at == ',';
-    const size_t expected = answers->sheet.columns - first;
-    if (count != expected && !(answers->labelled && count == 1))
+    const size_t expected = answers->width;
+    if (count != expected && count != (answers->labelled ? 1 : answers->numbers))
         return refuse(SNN_ERROR_ARGUMENT, "--as gives %s, but the answer has %s",
                       format_counted(count, "name").text, format_counted(expected, "column").text);
     for (size_t i = 0; i < count; i++) {
@@ -63,6 +78,44 @@ static void tell_apart(struct sheet *sheet, size_t first)
             }
 }
 
+/* NaN where the flag was not given. */
+static snn_status read_share(const struct call *call, const char *flag, double *share)
+{
+    const char *text = call_flag(call, flag, NULL);
+    char *end = NULL;
+    *share = text ? strtod(text, &end) : NAN;
+    if (text && (end == text || *end || !(*share >= 0 && *share <= 1)))
+        return refuse(SNN_ERROR_ARGUMENT, "--%s takes a number from 0 to 1, not \"%s\"", flag, text);
+    if (text && call_switch(call, "raw"))
+        return refuse(SNN_ERROR_ARGUMENT, "--raw prints the model's outputs alone, so it excludes --%s",
+                      flag);
+    return SNN_OK;
+}
+
+static snn_status choose_threshold(struct answers *answers, const struct call *call)
+{
+    const snn_status status = read_share(call, "threshold", &answers->threshold);
+    const bool two_classes = answers->labelled && count_classes(answers->model) == 2;
+    if (status != SNN_OK || isnan(answers->threshold) || two_classes || snn_model_has_labels(answers->model))
+        return status;
+    return refuse(SNN_ERROR_ARGUMENT,
+                  "--threshold needs a model of two classes or of yes-or-no labels, and %s is neither",
+                  call->operand);
+}
+
+static snn_status choose_interval(struct answers *answers, const struct call *call)
+{
+    const snn_status status = read_share(call, "interval", &answers->interval);
+    if (status != SNN_OK || isnan(answers->interval))
+        return status;
+    if (snn_model_has_labels(answers->model))
+        return refuse(SNN_ERROR_ARGUMENT, "--interval needs a regression, and %s answers with probabilities",
+                      call->operand);
+    answers->low = resize(NULL, snn_model_outputs(answers->model), sizeof(double));
+    answers->high = resize(NULL, snn_model_outputs(answers->model), sizeof(double));
+    return snn_model_interval(answers->model, answers->interval, NULL, 0, NULL, NULL);
+}
+
 static snn_status choose_answer(struct answers *answers, const struct call *call)
 {
     const bool classifies = snn_model_task(answers->model) == SNN_TASK_CLASSIFY;
@@ -70,17 +123,23 @@ static snn_status choose_answer(struct answers *answers, const struct call *call
     if (probabilities && raw)
         return refuse(SNN_ERROR_ARGUMENT,
                       "--raw prints the model's outputs alone, so it excludes --probabilities");
-    if (probabilities && !classifies)
+    const bool labels = snn_model_has_labels(answers->model);
+    if (probabilities && labels && call_flag(call, "threshold", NULL))
+        return refuse(SNN_ERROR_ARGUMENT,
+                      "labels are answered with probabilities, or by --threshold, but not both");
+    if (probabilities && !classifies && !labels)
         return refuse(SNN_ERROR_ARGUMENT, "--probabilities needs a classifier, and %s is none",
                       call->operand);
     answers->raw = raw;
     answers->labelled = classifies && !raw;
     answers->probabilities = resize(NULL, count_classes(answers->model), sizeof(double));
-    if (!answers->labelled)
+    answers->reconstructs = snn_model_task(answers->model) == SNN_TASK_RECONSTRUCT && !raw;
+    if (!answers->labelled && !answers->reconstructs)
         answers->numbers = snn_model_outputs(answers->model);
     else if (probabilities)
         answers->numbers = count_classes(answers->model);
-    return SNN_OK;
+    const snn_status status = choose_threshold(answers, call);
+    return status == SNN_OK ? choose_interval(answers, call) : status;
 }
 
 snn_status answers_begin(struct answers *answers, const struct call *call, const snn_model *model,
@@ -115,6 +174,7 @@ snn_status answers_begin(struct answers *answers, const struct call *call, const
                    phrase("column%zu", kept[i] + 1));
     const size_t first = answers->sheet.columns;
     add_answer_columns(answers);
+    answers->width = answers->sheet.columns - first;
     tell_apart(&answers->sheet, first);
     if (names)
         status = rename_columns(answers, first, names);
@@ -151,23 +211,49 @@ static snn_status report_fault(const struct answers *answers, size_t row, const 
     return SNN_OK;
 }
 
-static void write_answer(struct answers *answers, const double *outputs)
+static void write_class(struct answers *answers, const double *outputs)
 {
-    struct sheet *sheet = &answers->sheet;
-    if (answers->labelled) {
-        const size_t best = snn_model_classify(answers->model, outputs, answers->probabilities);
-        const char *name = snn_model_class_name(answers->model, best);
-        sheet_write_text(sheet, name ? name : phrase("%zu", best).text);
-    }
+    size_t best = snn_model_classify(answers->model, outputs, answers->probabilities);
+    if (!isnan(answers->threshold))
+        best = answers->probabilities[1] >= answers->threshold;
+    const char *name = snn_model_class_name(answers->model, best);
+    sheet_write_text(&answers->sheet, name ? name : phrase("%zu", best).text);
+    for (size_t i = 0; i < answers->numbers; i++)
+        sheet_write_number(&answers->sheet, answers->probabilities[i]);
+}
+
+static void write_value(struct answers *answers, size_t output, double value)
+{
+    if (date_kind(answers, output))
+        sheet_write_text(&answers->sheet, format_date(value, date_kind(answers, output)).text);
+    else
+        sheet_write_number(&answers->sheet, isnan(answers->threshold) ? value : value >= answers->threshold);
+}
+
+static void write_targets(struct answers *answers, const double *outputs)
+{
+    for (size_t i = 0; i < answers->numbers; i++)
+        write_value(answers, i, outputs[i]);
+    if (isnan(answers->interval))
+        return;
+    snn_model_interval(answers->model, answers->interval, outputs, 1, answers->low, answers->high);
     for (size_t i = 0; i < answers->numbers; i++) {
-        if (date_kind(answers, i))
-            sheet_write_text(sheet, format_date(outputs[i], date_kind(answers, i)).text);
-        else
-            sheet_write_number(sheet, answers->labelled ? answers->probabilities[i] : outputs[i]);
+        write_value(answers, i, answers->low[i]);
+        write_value(answers, i, answers->high[i]);
     }
 }
 
-snn_status answers_write(struct answers *answers, const double *outputs, size_t rows)
+static void write_answer(struct answers *answers, const double *inputs, const double *outputs)
+{
+    if (answers->reconstructs)
+        sheet_write_number(&answers->sheet, snn_model_reconstruction_error(answers->model, inputs, outputs));
+    else if (answers->labelled)
+        write_class(answers, outputs);
+    else
+        write_targets(answers, outputs);
+}
+
+snn_status answers_write(struct answers *answers, const double *inputs, const double *outputs, size_t rows)
 {
     struct sheet *sheet = &answers->sheet;
     for (size_t row = 0; row < rows; row++, outputs += snn_model_outputs(answers->model)) {
@@ -182,10 +268,10 @@ snn_status answers_write(struct answers *answers, const double *outputs, size_t 
         for (size_t i = 0; i < answers->kept; i++)
             sheet_write_text(sheet, snn_reader_kept(answers->reader, row, i));
         if (bad || fault)
-            for (size_t i = 0; i < answers->labelled + answers->numbers; i++)
+            for (size_t i = 0; i < answers->width; i++)
                 sheet_write_blank(sheet);
         else
-            write_answer(answers, outputs);
+            write_answer(answers, inputs + row * snn_model_inputs(answers->model), outputs);
     }
     return SNN_OK;
 }
@@ -194,4 +280,6 @@ void answers_free(struct answers *answers)
 {
     sheet_free(&answers->sheet);
     free(answers->probabilities);
+    free(answers->low);
+    free(answers->high);
 }

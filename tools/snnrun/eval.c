@@ -28,15 +28,35 @@ static void jsonl_classes(struct jsonl *json, const snn_model *model, const snn_
     jsonl_close(json);
 }
 
+static void jsonl_targets(struct jsonl *json, const snn_model *model, const snn_scores *scores)
+{
+    jsonl_list(json, "targets");
+    for (size_t i = 0; i < scores->width; i++) {
+        const snn_target_scores *target = scores->targets[i];
+        jsonl_object(json, NULL);
+        jsonl_text(json, "name", snn_model_target_name(model, i));
+        jsonl_figure(json, "accuracy", target->accuracy);
+        jsonl_figure(json, "auc", target->auc);
+        jsonl_figure(json, "average_precision", target->average_precision);
+        jsonl_figure(json, "mse", target->mse);
+        jsonl_figure(json, "r2", target->r2);
+        jsonl_figure(json, "rmse", target->rmse);
+        jsonl_figure(json, "mae", target->mae);
+        jsonl_close(json);
+    }
+    jsonl_close(json);
+}
+
 static void print_json(const snn_model *model, const snn_scores *scores)
 {
     struct jsonl json = jsonl_line(stdout);
     jsonl_count(&json, "rows", scores->rows);
     jsonl_number(&json, "loss", scores->loss);
+    jsonl_figure(&json, "accuracy", scores->accuracy);
+    jsonl_figure(&json, "baseline_accuracy", scores->baseline_accuracy);
+    jsonl_figure(&json, "auc", scores->auc);
+    jsonl_figure(&json, "average_precision", scores->average_precision);
     if (scores->classes) {
-        jsonl_number(&json, "accuracy", scores->accuracy);
-        jsonl_number(&json, "baseline_accuracy", scores->baseline_accuracy);
-        jsonl_figure(&json, "auc", scores->auc);
         jsonl_classes(&json, model, scores);
     } else {
         jsonl_number(&json, "mse", scores->mse);
@@ -46,6 +66,7 @@ static void print_json(const snn_model *model, const snn_scores *scores)
         jsonl_number(&json, "baseline_rmse", scores->baseline_rmse);
         jsonl_number(&json, "baseline_mae", scores->baseline_mae);
     }
+    jsonl_targets(&json, model, scores);
     jsonl_close(&json);
 }
 
@@ -77,6 +98,8 @@ static void print_text(const char *path, const snn_model *model, const snn_score
                format_count(scores->unknown_rows).text);
     putchar('\n');
     print_after_gap(measure_grid(scores));
+    if (has_target_grid(scores))
+        print_after_gap(target_grid(model, scores));
     if (scores->classes)
         print_after_gap(class_grid(model, scores));
     if (scores->classes && scores->classes <= MOST_CLASSES_IN_A_MATRIX)

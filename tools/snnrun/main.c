@@ -4,8 +4,8 @@
 int main(int argc, char **argv)
 {
     static const struct command *const commands[] = {
-        &train_command,   &sweep_command, &predict_command, &eval_command, &plan_command,
-        &profile_command, &bench_command, &devices_command, NULL,
+        &train_command, &sweep_command,   &predict_command, &eval_command,    &explain_command,
+        &plan_command,  &profile_command, &bench_command,   &devices_command, NULL,
     };
     static const struct tool snnrun = {
         .name = "snnrun",

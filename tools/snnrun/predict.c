@@ -30,7 +30,7 @@ static snn_status answer_rows(snn_reader *reader, snn_predictor *predictor, stru
             break;
         status = snn_predict_f64(predictor, inputs, rows, outputs);
         if (status == SNN_OK || status == SNN_ERROR_DATA) /* the rows that overflowed are told one by one */
-            status = answers_write(answers, outputs, rows);
+            status = answers_write(answers, inputs, outputs, rows);
     }
     free(outputs);
     free(inputs);
@@ -89,6 +89,12 @@ static const argparse_flag flags[] = {
     {.name = "output", .letter = 'o', .type = "FILE", .help = "where to write, if not to standard output"},
     {.name = "force", .help = "let -o replace a binary file, or a table of the model's inputs"},
     {.name = "probabilities", .help = "append a column for each class"},
+    {.name = "threshold",
+     .type = "X",
+     .help = "the probability from which the second of two classes, or a label, is the answer"},
+    {.name = "interval",
+     .type = "SHARE",
+     .help = "append `low` and `high`, which hold this share of true values, such as 0.9"},
     {.name = "raw", .help = "print only the numbers that the network returns"},
     {.name = "keep", .type = "COLS", .help = "copy these columns of the input, in front"},
     {.name = "row-number", .type = "NAME", .help = "count the rows from 1, in a first column of this name"},

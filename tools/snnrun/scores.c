@@ -12,12 +12,26 @@ struct phrase class_label(const snn_model *model, double index)
     return name ? phrase("%s", name) : phrase("%.0f", index);
 }
 
+struct phrase target_label(const snn_model *model, size_t target)
+{
+    const char *name = snn_model_target_name(model, target);
+    return name ? phrase("%s", name) : phrase("target %zu", target + 1);
+}
+
 size_t class_rows(const snn_scores *scores, size_t index)
 {
     size_t rows = 0;
     for (size_t predicted = 0; predicted < scores->classes; predicted++)
         rows += scores->confusion[index * scores->classes + predicted];
     return rows;
+}
+
+/* The average precision of a constant answer. */
+static double share_of_second(const snn_scores *scores)
+{
+    return scores->classes == 2
+               ? (double)class_rows(scores, 1) / (double)(scores->rows - scores->unknown_rows)
+               : NAN;
 }
 
 struct grid measure_grid(const snn_scores *scores)
@@ -29,6 +43,7 @@ struct grid measure_grid(const snn_scores *scores)
     } measures[] = {
         {"accuracy", scores->accuracy, scores->baseline_accuracy, format_percent},
         {"AUC", scores->auc, 0.5, format_score},
+        {"average precision", scores->average_precision, share_of_second(scores), format_score},
         {"R²", scores->r2, NAN, format_score},
         {"RMSE", scores->rmse, scores->baseline_rmse, format_score},
         {"MAE", scores->mae, scores->baseline_mae, format_score},
@@ -55,6 +70,27 @@ struct grid class_grid(const snn_model *model, const snn_scores *scores)
         grid_add(&grid, format_count(class_rows(scores, i)).text);
         grid_add(&grid, format_percent(scores->precision[i]).text);
         grid_add(&grid, format_percent(scores->recall[i]).text);
+    }
+    return grid;
+}
+
+bool has_target_grid(const snn_scores *scores)
+{
+    enum { MOST_TARGETS = 100 };
+    return scores->width > 1 && scores->width <= MOST_TARGETS;
+}
+
+struct grid target_grid(const snn_model *model, const snn_scores *scores)
+{
+    const bool labels = !isnan(scores->accuracy);
+    struct grid grid =
+        grid_with_titles("lr", labels ? "label|accuracy|AUC|average precision" : "target|R²|RMSE|MAE");
+    for (size_t i = 0; i < scores->width; i++) {
+        const snn_target_scores *target = scores->targets[i];
+        grid_add(&grid, target_label(model, i).text);
+        grid_add(&grid, (labels ? format_percent(target->accuracy) : format_score(target->r2)).text);
+        grid_add(&grid, format_score(labels ? target->auc : target->rmse).text);
+        grid_add(&grid, format_score(labels ? target->average_precision : target->mae).text);
     }
     return grid;
 }

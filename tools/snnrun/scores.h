@@ -7,6 +7,9 @@
 /* The model's name for a class, its number where it has none, or a stand-in for -1, a class that it lacks. */
 struct phrase class_label(const snn_model *model, double index);
 
+/* The model's name for a target, or its number where it has none. */
+struct phrase target_label(const snn_model *model, size_t target);
+
 /* How many rows truly are of a class. */
 size_t class_rows(const snn_scores *scores, size_t index);
 
@@ -15,6 +18,10 @@ struct grid measure_grid(const snn_scores *scores);
 
 /* Each class's rows, precision and recall. */
 struct grid class_grid(const snn_model *model, const snn_scores *scores);
+
+/* Each target's scores, where there are several and not too many to read. */
+bool has_target_grid(const snn_scores *scores);
+struct grid target_grid(const snn_model *model, const snn_scores *scores);
 
 /* The `scored`-th of `answers`, which are the scores' actual or predicted ones. */
 struct phrase format_answer(const snn_model *model, const snn_scores *scores, const double *answers,

@@ -175,7 +175,7 @@ snn_status snni_pair(const snn_model *model, const snn_dataset *data, struct row
     struct node last = *graph_output(&model->member.graph);
     last.width = pairing->outputs;
     TRY(snni_objective(&last, model->member.recipe.loss, pairing->schema.task, &pairing->objective));
-    return snni_check_target_range(data, pairing->objective.loss);
+    return pairing->objective.classes ? SNN_OK : snni_check_target_range(data, pairing->objective.loss);
 }
 
 snn_status snni_pairing_take_source(struct pairing *pairing, const struct links *links)

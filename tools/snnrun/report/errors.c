@@ -103,10 +103,10 @@ static void scatter_target(FILE *out, const snn_scores *scores, size_t target)
 void report_scatter(FILE *out, const struct report *report)
 {
     const snn_scores *scores = report->scores;
-    for (size_t target = 0; !scores->classes && target < scores->width && target < MOST_SCATTERED_TARGETS;
-         target++) {
-        const char *name = snn_model_target_name(report->model, target);
-        const struct phrase label = name ? phrase("%s", name) : phrase("target %zu", target + 1);
+    if (!isnan(scores->accuracy)) /* classes or labels */
+        return;
+    for (size_t target = 0; target < scores->width && target < MOST_SCATTERED_TARGETS; target++) {
+        const struct phrase label = target_label(report->model, target);
         html_begin_section(out, phrase("Predicted against actual: %s", label.text).text, false);
         scatter_target(out, scores, target);
         html_end_section(out);

@@ -39,6 +39,15 @@ static void write_classes(FILE *out, const struct report *report)
     html_end_section(out);
 }
 
+static void write_targets(FILE *out, const struct report *report)
+{
+    if (!has_target_grid(report->scores))
+        return;
+    html_begin_section(out, "Targets", false);
+    html_table(out, target_grid(report->model, report->scores));
+    html_end_section(out);
+}
+
 static void write_network(FILE *out, const snn_model *model)
 {
     char *net = net_text(model);
@@ -79,8 +88,11 @@ static void write_page(FILE *out, const struct call *call, const struct report *
     fputs("<main>\n", out);
     report_trials(out, report->sweep);
     report_curves(out, report->model);
+    report_importance(out, report);
     report_confusion(out, report);
     write_classes(out, report);
+    write_targets(out, report);
+    report_probabilities(out, report);
     report_scatter(out, report);
     report_worst_rows(out, report);
     write_network(out, report->model);

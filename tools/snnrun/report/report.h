@@ -32,6 +32,8 @@ snn_status report_run(const struct call *call, const snn_model *model, const snn
 void report_trials(FILE *out, const snn_sweep *sweep);
 void report_curves(FILE *out, const snn_model *model);
 void report_confusion(FILE *out, const struct report *report);
+void report_probabilities(FILE *out, const struct report *report);
+void report_importance(FILE *out, const struct report *report);
 void report_scatter(FILE *out, const struct report *report);
 void report_worst_rows(FILE *out, const struct report *report);
 

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "tools/snnrun/dates.h"
+#include "tools/snnrun/importance.h"
 #include "tools/snnrun/report/html.h"
 #include "tools/snnrun/report/report.h"
 #include "tools/snnrun/scores.h"
@@ -96,10 +97,8 @@ static void write_rows(FILE *out, const struct report *report, double *inputs)
     const snn_model *model = report->model;
     const size_t shown = smaller(snn_model_inputs(model), MOST_INPUTS);
     struct grid grid = answer_grid(report->data, report->scores);
-    for (size_t input = 0; input < shown; input++) {
-        const char *name = snn_model_input_name(model, input);
-        grid_add(&grid, name ? name : phrase("input %zu", input + 1).text);
-    }
+    for (size_t input = 0; input < shown; input++)
+        grid_add(&grid, input_label(model, input).text);
     grid.columns = grid.count;
     for (size_t i = 0; i < smaller(report->scores->worst_count, MOST_ROWS); i++) {
         const size_t scored = report->scores->worst[i];
