@@ -10,7 +10,7 @@ levels='
 format/os
 format/base
 format/container
-format/layers format/model
+format/layers format/model format/edit
 format/read format/guess format/dataset
 kernels
 runtime/plan runtime/backend
