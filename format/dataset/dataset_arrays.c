@@ -8,7 +8,7 @@
 static snn_status create(size_t rows, size_t columns, size_t targets, bool given, snn_dataset **dataset)
 {
     *dataset = NULL;
-    if (!given || !rows || !columns || !targets)
+    if (!given || !rows || !columns)
         return snni_fail(SNN_ERROR_ARGUMENT, "a dataset needs at least one row of inputs and of answers");
     if (rows > MAX_ROWS || columns > MAX_COLUMNS || targets > MAX_COLUMNS)
         return snni_fail(SNN_ERROR_LIMIT, "a dataset may have at most %d rows and %d columns", MAX_ROWS,
@@ -115,10 +115,20 @@ snn_status snn_dataset_from_classes(const float *inputs, size_t rows, size_t col
 snn_status snn_dataset_from_targets(const float *inputs, size_t rows, size_t columns, const float *targets,
                                     size_t target_columns, snn_dataset **dataset)
 {
-    snn_status status = create(rows, columns, target_columns, inputs && targets, dataset);
+    snn_status status = create(rows, columns, target_columns, inputs && targets && target_columns, dataset);
     if (status == SNN_OK)
         status = copy_targets(*dataset, targets, target_columns);
     if (status == SNN_OK)
         status = finish(*dataset, inputs, columns);
+    return snni_dataset_deliver(status, dataset);
+}
+
+snn_status snn_dataset_from_inputs(const float *inputs, size_t rows, size_t columns, snn_dataset **dataset)
+{
+    snn_status status = create(rows, columns, 0, inputs, dataset);
+    if (status == SNN_OK) {
+        (*dataset)->task = SNN_TASK_RECONSTRUCT;
+        status = finish(*dataset, inputs, columns);
+    }
     return snni_dataset_deliver(status, dataset);
 }

@@ -140,7 +140,7 @@ static snn_status read_description(snn_dataset *data, const struct container *co
     data->rows = snni_get_u64(&fields);
     data->checksum = snni_get_u64(&fields);
     const uint32_t task = snni_get_u32(&fields), flags = snni_get_u32(&fields);
-    if (task > SNN_TASK_REGRESS)
+    if (task > SNN_TASK_RECONSTRUCT)
         return snni_section_newer(container, "COLS", "a task");
     data->task = (snn_task)task;
     data->image = flags & FLAG_IMAGE;
@@ -157,7 +157,7 @@ static snn_status read_description(snn_dataset *data, const struct container *co
 
     TRY(snni_dataset_lay_out(data));
     const bool classifies = data->targets == 1 && data->target->category_count;
-    if (!data->inputs || (task == SNN_TASK_NONE) != !data->targets ||
+    if (!data->inputs || (task == SNN_TASK_NONE || task == SNN_TASK_RECONSTRUCT) != !data->targets ||
         (task == SNN_TASK_CLASSIFY) != classifies)
         return snni_section_invalid(container, "COLS");
     return SNN_OK;

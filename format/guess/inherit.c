@@ -58,14 +58,16 @@ static snn_status inherit(struct columns *columns, const struct schema *schema, 
 
 snn_status snni_columns_inherit(struct columns *columns, const struct schema *schema, snn_settings *settings)
 {
-    if (settings->table.target)
+    if (settings->table.target || (settings->table.task == SNN_TASK_RECONSTRUCT && schema->target_count))
         return SNN_OK;
     struct match match;
     snn_status status = snni_match_some(columns, schema, &match);
     if (status == SNN_OK && !has_free_targets(columns, &match))
         match.target_count = 0;
     /* Labels from a file of their own may have any name. */
-    if (status == SNN_OK && (match.target_count || (columns->settled && match.by_name))) {
+    const bool reconstructs =
+        schema->task == SNN_TASK_RECONSTRUCT && settings->table.task == SNN_TASK_NONE && !columns->settled;
+    if (status == SNN_OK && (match.target_count || reconstructs || (columns->settled && match.by_name))) {
         if (columns->settled)
             snni_notice(settings, "the columns that are left out stay those of the model (--drop none brings "
                                   "them back)");

@@ -96,6 +96,10 @@ static snn_status choose_task(const struct settling *job, bool labelled)
 {
     const uint32_t count = snni_columns_count(job->columns, ROLE_TARGET), first = first_target(job->columns);
     snn_task task = job->flags->task;
+    if (count && task == SNN_TASK_RECONSTRUCT)
+        return snni_fail(SNN_ERROR_ARGUMENT,
+                         "an autoencoder has no target, so it takes no --target or --labels; "
+                         "--drop leaves a column out");
     if (count > 1 && task == SNN_TASK_CLASSIFY)
         return snni_fail(SNN_ERROR_ARGUMENT,
                          "a classifier has one target, but %s has %u; --target names one, and several "
@@ -117,7 +121,8 @@ static snn_status choose_task(const struct settling *job, bool labelled)
                         "overrides this)",
                         tally->values.distinct);
     }
-    job->data->task = !count ? SNN_TASK_NONE : task == SNN_TASK_NONE ? SNN_TASK_REGRESS : task;
+    if (count || task == SNN_TASK_RECONSTRUCT)
+        job->data->task = task == SNN_TASK_NONE ? SNN_TASK_REGRESS : task;
     return SNN_OK;
 }
 
@@ -132,7 +137,7 @@ static snn_status guess_roles(const struct settling *job)
     /* An array of pictures has no room for a label. */
     const struct source *source = &job->table->data;
     const bool given = columns->settled, pictures = source->picture_width > 0;
-    if (!given) {
+    if (!given && job->flags->task != SNN_TASK_RECONSTRUCT) {
         const char *ground = pictures ? NULL : snni_guess_target(job->survey, columns);
         tell_target(job, ground, first_target(columns), snni_columns_count(columns, ROLE_TARGET));
     }
@@ -184,8 +189,8 @@ static snn_status adopt_roles(const struct settling *job, const struct schema *s
 {
     const uint32_t own = first_target(job->columns);
     if (job->flags->target && own < job->columns->width &&
-        (!match->target_count || own != match->targets[0]) &&
-        job->columns->at[match->targets[0]].role != ROLE_TARGET)
+        (!schema->target_count || ((!match->target_count || own != match->targets[0]) &&
+                                   job->columns->at[match->targets[0]].role != ROLE_TARGET)))
         return snni_fail(SNN_ERROR_MISMATCH, "--target names %s of %s, but the model predicts another",
                          snni_column_title(job->columns, own).text, job->columns->file);
     for (uint32_t i = 0; i < job->columns->width; i++) {
@@ -213,7 +218,7 @@ static snn_status adopt_roles(const struct settling *job, const struct schema *s
         return choose_task(job, false);
     if (job->flags->task != SNN_TASK_NONE && job->flags->task != schema->task)
         return snni_fail(SNN_ERROR_MISMATCH, "--task asks for another task than the model has learnt");
-    job->data->task = match->target_count ? schema->task : SNN_TASK_NONE;
+    job->data->task = match->target_count == schema->target_count ? schema->task : SNN_TASK_NONE;
     return SNN_OK;
 }
 

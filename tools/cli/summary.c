@@ -30,6 +30,8 @@ struct phrase format_names(name_fn *name, const void *owner, size_t count)
 
 struct phrase format_targets(const snn_dataset *data)
 {
+    if (snn_dataset_task(data) == SNN_TASK_RECONSTRUCT)
+        return phrase("its own inputs");
     struct phrase list = {""};
     const snn_column_info *column = NULL;
     for (size_t i = 0; (column = snn_dataset_column(data, i)); i++) {

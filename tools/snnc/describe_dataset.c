@@ -106,6 +106,8 @@ void describe_dataset(const struct call *call, const char *path, const snn_datas
     const size_t classes = snn_dataset_classes(data);
     if (snn_dataset_task(data) == SNN_TASK_NONE)
         printf(", and no target\n");
+    else if (snn_dataset_task(data) == SNN_TASK_RECONSTRUCT)
+        printf(", for an autoencoder\n");
     else if (snn_dataset_task(data) == SNN_TASK_REGRESS)
         printf(", for a regression on %s\n", format_targets(data).text);
     else

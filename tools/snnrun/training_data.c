@@ -119,7 +119,7 @@ static snn_status load_valid(const struct call *call, struct training_data *foun
         status = snn_model_create(found->data, NULL, &columns);
     if (status == SNN_OK)
         status = snn_dataset_load_for(columns, path, settings, &found->valid);
-    if (status == SNN_OK && snn_dataset_targets(found->valid) == 0)
+    if (status == SNN_OK && snn_dataset_task(found->valid) == SNN_TASK_NONE)
         status = refuse(SNN_ERROR_MISMATCH,
                         "%s has no target to validate on; if its labels are in a file of their own, "
                         "\"snnc convert %s --labels FILE\" joins the two",
