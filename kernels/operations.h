@@ -48,10 +48,18 @@ static inline bool is_row_operation(enum op_kind kind)
     return (0 OPERATIONS(NO_ENTRY, BIT_OF)) >> kind & 1;
 }
 
+/* Every activation but the identity, for kernels that compile a loop for each. */
+/* clang-format off */
+#define EACH_ACTIVATION(X)                                                                                   \
+    X(SNN_RELU) X(SNN_TANH) X(SNN_SIGMOID) X(SNN_LEAKY_RELU) X(SNN_ELU) X(SNN_GELU) X(SNN_GELU_TANH)         \
+    X(SNN_SILU) X(SNN_SIN) X(SNN_SOFTPLUS) X(SNN_EXP) X(SNN_CLAMP)
+/* clang-format on */
+enum { ACTIVATIONS = SNN_CLAMP + 1 };
+
 /* An activation, then dropout. All zeros is the identity. */
 struct pointwise {
     snn_activation activation;
-    float alpha;   /* of leaky ReLU and ELU */
+    float alpha;   /* the activation's constant, if it has one */
     float dropout; /* the share that is dropped */
     uint32_t salt; /* the dropout node's place in the graph: each has masks of its own */
 };

@@ -2,6 +2,7 @@
 #ifndef SNN_KERNELS_POINTWISE_H
 #define SNN_KERNELS_POINTWISE_H
 
+#include "kernels/fourier.h"
 #include "kernels/operations.h"
 #include "kernels/step.h"
 
@@ -24,6 +25,23 @@ FORMULA float sigmoid(float x)
 FORMULA struct value_and_derivative gated(float x, float gate, float gate_derivative)
 {
     return both(x * gate, gate + x * gate_derivative);
+}
+
+/* Pi in three parts, the first two so short that their products with a count of half turns are exact. */
+#define PI_HIGH 3.140625F
+#define PI_MIDDLE 9.67502594e-4F
+#define PI_LOW 1.50995799e-7F
+
+/* In place of sincosf(), whose path for huge angles would give every GPU kernel a stack. Past ten million an
+ * angle has no digits left below a turn, and its wave is only kept within bounds. */
+FORMULA struct wave wave_of_angle(float angle)
+{
+    const float halves = rintf(angle * (2 / FULL_TURN));
+    const float rest = angle - halves * PI_HIGH - halves * PI_MIDDLE - halves * PI_LOW;
+    const float turns = fabsf(rest) > 2 ? 0 : rest * (1 / FULL_TURN);
+    const float sign = rintf(0.5F * halves) == 0.5F * halves ? 1.0F : -1.0F;
+    const struct wave wave = {sign * sine_of_turns(turns), sign * sine_of_turns(0.25F - fabsf(turns))};
+    return wave;
 }
 
 /* NaN stays NaN under every activation, so that a run that has diverged shows in its loss. */
@@ -56,6 +74,16 @@ FORMULA struct value_and_derivative activate(snn_activation activation, float al
         const float gate = sigmoid(x);
         return gated(x, gate, gate * (1 - gate));
     }
+    case SNN_SIN: {
+        const struct wave wave = wave_of_angle(alpha * x);
+        return both(wave.sine, alpha * wave.cosine);
+    }
+    case SNN_SOFTPLUS:
+        return both((x < 0 ? 0 : x) + log1pf(expf(-fabsf(x))), sigmoid(x));
+    case SNN_EXP:
+        return both(expf(x), expf(x));
+    case SNN_CLAMP:
+        return fabsf(x) >= alpha ? both(copysignf(alpha, x), 0) : both(x, 1);
     case SNN_IDENTITY:
         break;
     }

@@ -4,7 +4,8 @@
 
 static const struct {
     const char *name;
-    float constant; /* the slope of leaky ReLU, the alpha of ELU */
+    float constant;       /* unless its line gives another */
+    const char *positive; /* what the constant is, if it must be above 0 */
     enum link_function link;
 } activations[] = {
     [SNN_IDENTITY] = {.name = "identity"},
@@ -16,6 +17,10 @@ static const struct {
     [SNN_GELU] = {.name = "gelu"},
     [SNN_GELU_TANH] = {.name = "gelu_tanh"},
     [SNN_SILU] = {.name = "silu"},
+    [SNN_SIN] = {.name = "sin", .constant = 1, .positive = "frequency"},
+    [SNN_SOFTPLUS] = {.name = "softplus"},
+    [SNN_EXP] = {.name = "exp"},
+    [SNN_CLAMP] = {.name = "clamp", .constant = 1, .positive = "limit"},
 };
 _Static_assert(COUNT_OF(activations) == ACTIVATIONS, "every activation has an entry");
 
@@ -45,6 +50,15 @@ struct node snni_activation_node(snn_activation activation)
                          .constant = activations[activation].constant};
 }
 
+static snn_status check(const struct node *node, const uint32_t fan_ins[2])
+{
+    (void)fan_ins;
+    const char *constant = activations[node->activation].positive;
+    if (constant && !(node->constant > 0))
+        return snni_fail(SNN_ERROR_FORMAT, "%s takes a %s above 0", snni_node_name(node), constant);
+    return SNN_OK;
+}
+
 static void lower(const struct node *node, struct op *forward)
 {
     forward->pointwise = (struct pointwise){.activation = node->activation, .alpha = node->constant};
@@ -53,6 +67,7 @@ static void lower(const struct node *node, struct op *forward)
 const struct layer_type snni_activation_layer = {
     .inputs = 1,
     .ends_line = true,
+    .check = check,
     .forward = {.kind = OP_POINTWISE},
     .backward = {.kind = OP_POINTWISE_BACK, .backward = BACKWARD_DERIVATIVE},
     .lower = lower,

@@ -34,14 +34,29 @@ static uint32_t width(const struct node *node, const uint32_t fan_ins[2])
     return node->width;
 }
 
-/* Uniform, with Glorot and Bengio's variance of 2 / (fan_in + fan_out). He's 2 / fan_in starts a table of few
- * columns from a large random function, which a small data set never washes out. Only the last multiplication
- * rounds, so every platform draws the same bits. */
+/* Uniform. Only the last multiplication rounds, so every platform draws the same bits. */
+static void draw(uint32_t key, uint32_t first, uint32_t end, double bound, float *parameters)
+{
+    for (uint32_t i = first; i < end; i++)
+        parameters[i] = (2 * random_unit(key, i) - 1) * (float)bound;
+}
+
+/* With Glorot and Bengio's variance of 2 / (fan_in + fan_out). He's 2 / fan_in starts a table of few columns
+ * from a large random function, which a small data set never washes out. */
 static void initialise(const struct node *node, uint32_t fan_in, uint32_t key, float *weights)
 {
-    const float bound = (float)sqrt(6.0 / (fan_in + node->width));
-    for (uint32_t i = 0; i < fan_in * node->width; i++)
-        weights[i] = (2 * random_unit(key, i) - 1) * bound;
+    draw(key, 0, fan_in * node->width, sqrt(6.0 / (fan_in + node->width)), weights);
+}
+
+/* After Sitzmann and others. The first layer spreads its waves up to the frequency, and the later ones undo
+ * it, so that angles keep a variance of 1 at any depth. Without biases every wave would start in phase. */
+void snni_draw_sine_weights(const struct node *node, uint32_t fan_in, float frequency, bool first,
+                            uint32_t key, float *weights)
+{
+    const uint32_t count = fan_in * node->width;
+    draw(key, 0, count, first ? 1.0 / fan_in : sqrt(6.0 / fan_in) / frequency, weights);
+    if (node->biased)
+        draw(key, count, count + node->width, 1 / sqrt(fan_in), weights);
 }
 
 const struct layer_type snni_dense_layer = {

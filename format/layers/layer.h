@@ -23,7 +23,7 @@
 #define LAYER_KIND(kind, type) kind,
 enum node_kind { LAYER_TYPES(LAYER_KIND) NODE_KINDS };
 
-enum { MAX_WIDTH = 1 << 20, MAX_OCTAVES = 24, ACTIVATIONS = SNN_SILU + 1 };
+enum { MAX_WIDTH = 1 << 20, MAX_OCTAVES = 24 };
 
 struct node {
     enum node_kind kind;
@@ -113,6 +113,10 @@ static inline float usual_constant(snn_activation activation)
 {
     return snni_activation_node(activation).constant;
 }
+
+/* SIREN's first weights, for a dense node beside a sine of that frequency. `first` if it takes the input. */
+void snni_draw_sine_weights(const struct node *node, uint32_t fan_in, float frequency, bool first,
+                            uint32_t key, float *weights);
 
 /* A width as .net files have it, where 0 is "auto". `layer` is for messages. */
 snn_status snni_width_parse(const char *word, const char *layer, uint32_t *width);

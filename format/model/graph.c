@@ -38,13 +38,28 @@ size_t snni_graph_parameters(const struct graph *graph)
     return count;
 }
 
+/* The frequency of the sine that takes node `at`, or else of the one that feeds it; 0 without either. */
+static float frequency_beside(const struct graph *graph, uint32_t at)
+{
+    for (const struct node *node = &graph->nodes[at + 1]; node < graph->nodes + graph->count; node++)
+        if (node->activation == SNN_SIN && node->inputs[0] == at)
+            return node->constant;
+    const struct node *before = &graph->nodes[graph->nodes[at].inputs[0]];
+    return before->activation == SNN_SIN ? before->constant : 0;
+}
+
 /* Keys count dense layers alone, so adding dropout or a norm leaves the weights alone. */
 void snni_graph_draw_weights(const struct graph *graph, uint64_t seed, float *weights)
 {
     uint32_t dense_count = 0;
     for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
         const uint32_t key = random_key(seed, RANDOM_WEIGHTS, dense_count);
-        if (node_type(node)->initialise)
+        const float frequency =
+            node_is_dense(node) ? frequency_beside(graph, (uint32_t)(node - graph->nodes)) : 0;
+        if (frequency > 0)
+            snni_draw_sine_weights(node, graph_fan_in(graph, node), frequency, node->inputs[0] == 0, key,
+                                   weights);
+        else if (node_type(node)->initialise)
             node_type(node)->initialise(node, graph_fan_in(graph, node), key, weights);
         dense_count += node_is_dense(node);
         weights += snni_node_parameters(graph, node);

@@ -133,7 +133,7 @@ static const struct setting table[] = {
 
     {{"hidden", SNN_SETTING_SHAPE, "WIDTHS", NULL, "the hidden layers, such as 320x160, or none"},
      VALUE(WIDTHS, shape.hidden)},
-    {{"activation", SNN_SETTING_SHAPE, "identity|relu|tanh|sigmoid|leaky_relu|elu|gelu|gelu_tanh|silu", "relu",
+    {{"activation", SNN_SETTING_SHAPE, "identity|relu|tanh|sigmoid|leaky_relu|elu|gelu|gelu_tanh|silu|sin|softplus|exp|clamp", "relu",
       "what follows each hidden layer"},
      VALUE(CHOICE, shape.activation)},
     {{"dropout", SNN_SETTING_SHAPE, "X", NULL, "the share of hidden units that each step drops"},

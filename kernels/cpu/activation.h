@@ -14,6 +14,17 @@ PRIMITIVE struct vector_and_derivative gated_vector(vector x, vector gate, vecto
     return (struct vector_and_derivative){x * gate, fused(x, gate_derivative, gate)};
 }
 
+/* As wave_of_angle(). Adding 1.5 * 2^23 rounds to the count of half turns, and leaves its parity in bit 0. */
+PRIMITIVE struct vector_and_derivative sine_vector(vector frequency, vector x)
+{
+    const vector angle = frequency * x, rounder = splat(0x1.8p23F);
+    const vector rounded = fused(angle, splat(2 / FULL_TURN), rounder), halves = rounded - rounder;
+    const vector rest = within(angle - halves * PI_HIGH - halves * PI_MIDDLE - halves * PI_LOW, 2);
+    const vector sign = (vector)((words)splat(1) | (words)rounded << 31);
+    return (struct vector_and_derivative){
+        sign * small_sine(rest), sign * frequency * small_sine(FULL_TURN / 4 - at_least(rest, -rest))};
+}
+
 PRIMITIVE struct vector_and_derivative activate_vector(snn_activation activation, vector alpha, vector x)
 {
     const vector zero = splat(0), one = splat(1);
@@ -41,6 +52,18 @@ PRIMITIVE struct vector_and_derivative activate_vector(snn_activation activation
     case SNN_SILU:
         y = logistic(x);
         return gated_vector(x, y, y * (1 - y));
+    case SNN_SIN:
+        return sine_vector(alpha, x);
+    case SNN_SOFTPLUS:
+        y = exponential(at_most(x, -x));
+        return (struct vector_and_derivative){at_least(x, zero) + logarithm_of_one_plus(y),
+                                              if_positive(x, one, y) / (1 + y)};
+    case SNN_EXP:
+        y = exponential(0.5F * x); /* squared, it overflows where it should */
+        return (struct vector_and_derivative){y * y, y * y};
+    case SNN_CLAMP:
+        return (struct vector_and_derivative){at_most(at_least(x, -alpha), alpha),
+                                              if_positive(alpha - at_least(x, -x), one, zero)};
     case SNN_IDENTITY:
         break;
     }
@@ -59,14 +82,18 @@ PRIMITIVE void activate_each(struct rows rows, snn_activation activation, float 
         }
 }
 
-/* The switch always goes the same way, so it costs little beside an exponential. tanh is cheap enough to gain
- * from a loop of its own, in which its coefficients stay in registers. */
+/* Each has a loop of its own, in which its coefficients stay in registers. */
 static void activate_rows(const struct rows *rows, snn_activation activation, float alpha)
 {
-    if (activation == SNN_TANH)
-        activate_each(*rows, SNN_TANH, alpha);
-    else
-        activate_each(*rows, activation, alpha);
+    switch (activation) {
+#define CASE(known)                         \
+    case known:                             \
+        activate_each(*rows, known, alpha); \
+        break;
+        CASE(SNN_IDENTITY)
+        EACH_ACTIVATION(CASE)
+#undef CASE
+    }
 }
 
 static void drop_rows(const struct rows *rows, const struct pointwise *pointwise, const struct step *step,

@@ -62,6 +62,21 @@ PRIMITIVE vector logistic(vector x)
     return 1 / (1 + exponential(-x));
 }
 
+/* log(1 + x) for x from 0 to 1, as the series of 2 atanh(z), whose next term is below 2e-8 of it. */
+PRIMITIVE vector logarithm_of_one_plus(vector x)
+{
+    static const float series[] = {2.0F / 13, 2.0F / 11, 2.0F / 9, 2.0F / 7, 2.0F / 5};
+    const vector z = x / (2 + x), s = z * z;
+    return z * fused(s, fused(s, quartic(series, s), splat(2.0F / 3)), splat(2));
+}
+
+/* For x within pi / 2 of 0. */
+PRIMITIVE vector small_sine(vector x)
+{
+    static const float series[] = {-1.0F / 39916800, 1.0F / 362880, -1.0F / 5040, 1.0F / 120, -1.0F / 6};
+    return fused(x * x * x, quartic(series, x * x), x);
+}
+
 /* The ratio of two quartics in x^2 that has the least relative error, 2e-8, up to 9. From there it rises past
  * 1. Its chain of dependent operations is half as long as the exponential's, and it takes half the time. */
 PRIMITIVE vector hyperbolic_tangent(vector x)

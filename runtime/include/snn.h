@@ -74,7 +74,11 @@ typedef enum snn_activation {
     SNN_ELU = 5,
     SNN_GELU = 6,
     SNN_GELU_TANH = 7,
-    SNN_SILU = 8
+    SNN_SILU = 8,
+    SNN_SIN = 9,
+    SNN_SOFTPLUS = 10,
+    SNN_EXP = 11,
+    SNN_CLAMP = 12
 } snn_activation;
 
 typedef enum snn_loss {
@@ -195,7 +199,7 @@ SNN_API double snn_model_threshold(const snn_model *model);
 /* The layers that have parameters, from 0. Past the last, the kind is NULL and the widths are 0. With
  * members these describe the first, and the calls that copy a layer or take a step are refused. */
 SNN_API size_t snn_model_layers(const snn_model *model);
-SNN_API const char *snn_model_layer_kind(const snn_model *model, size_t layer); /* "dense" or "layer_norm" */
+SNN_API const char *snn_model_layer_kind(const snn_model *model, size_t layer); /* as in a .net file */
 SNN_API size_t snn_model_layer_inputs(const snn_model *model, size_t layer);
 SNN_API size_t snn_model_layer_outputs(const snn_model *model, size_t layer);
 

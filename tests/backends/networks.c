@@ -191,6 +191,21 @@ TEST(each_kind_of_node_agrees_with_the_reference)
 }
 END_TEST
 
+static struct problem *make_with_activation(uint32_t seed)
+{
+    struct shape shape = {.loss = SNN_LOSS_MSE, .batch = 19};
+    graph_chain(&shape.graph, (const uint32_t[]){6, 21, 3, 0}, (snn_activation)seed);
+    shape.graph.nodes[2].constant = 0.75F;
+    return problem_of(seed, &shape, 2);
+}
+
+TEST(each_activation_agrees_with_the_reference)
+{
+    try_all((struct family){"each activation", make_with_activation, try_problem, NULL}, SNN_RELU,
+            ACTIVATIONS - 1);
+}
+END_TEST
+
 /* The wide strategy's tiles begin at 64 x 64, beyond most of what the emulator is given. These have tiles of
  * every width, batches to split, a loss over several strips, and more layers than one launch takes. */
 static const struct {

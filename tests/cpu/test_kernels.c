@@ -1,4 +1,5 @@
 /* Each instruction set's kernels against plain loops in double, over every edge of a tile. */
+#include <float.h>
 #include <stdlib.h>
 
 #include "format/base/numeric.h"
@@ -141,6 +142,10 @@ static double activation_in_double(snn_activation activation, double x)
         [SNN_GELU] = 0.5 * x * erfc(-x / sqrt(2)),
         [SNN_GELU_TANH] = 0.5 * x * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))),
         [SNN_SILU] = x / (1 + exp(-x)),
+        [SNN_SIN] = sin(0.25 * x),
+        [SNN_SOFTPLUS] = x > 40 ? x : log1p(exp(x)),
+        [SNN_EXP] = exp(x),
+        [SNN_CLAMP] = fmax(-0.25, fmin(x, 0.25)),
     };
     return values[activation];
 }
@@ -153,7 +158,7 @@ TEST_EACH(activations_and_their_derivatives_are_exact_to_a_millionth_from_tiny_t
     for (size_t i = 0; i < COUNT; i++)
         x[i] = (i % 2 ? -1.0F : 1.0F) * powf(10, -5 + 9 * (float)i / COUNT);
     x[0] = NAN;
-    for (snn_activation activation = SNN_IDENTITY; activation <= SNN_SILU; activation++) {
+    for (snn_activation activation = SNN_IDENTITY; (int)activation < ACTIVATIONS; activation++) {
         kernels->activate(&(struct rows){1, COUNT, .in.at = x, .out.at = y, .saved.at = derivatives},
                           activation, 0.25F);
         ck_assert(isnan(y[0]));
@@ -163,8 +168,11 @@ TEST_EACH(activations_and_their_derivatives_are_exact_to_a_millionth_from_tiny_t
                 (activation_in_double(activation, x[i] + h) - activation_in_double(activation, x[i] - h)) /
                 (2 * h);
             const double allowed = 1e-6 * fmax(fabs(want), fmin(fabsf(x[i]), 1));
-            if (!(fabs(y[i] - want) <= allowed &&
-                  fabs(derivatives[i] - derivative) <= 3e-6 + 1e-8 * fabsf(x[i])))
+            const double steepness = activation == SNN_EXP ? fmax(want, 1) : 1;
+            if (want > FLT_MAX
+                    ? y[i] != INFINITY
+                    : !(fabs(y[i] - want) <= allowed &&
+                        fabs(derivatives[i] - derivative) <= (3e-6 + 1e-8 * fabsf(x[i])) * steepness))
                 ck_abort_msg("activation %d of %g is %.9g with derivative %.9g, not %.9g with %.9g",
                              activation, x[i], y[i], derivatives[i], want, derivative);
         }

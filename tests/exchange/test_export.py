@@ -12,13 +12,16 @@ from harness import assert_close, convert, layers, onnx_outputs, outputs, predic
 from safetensors.numpy import load_file
 
 ACTIVATIONS = ["relu", "tanh", "sigmoid", "leaky_relu 0.2", "elu 0.5", "gelu", "gelu_tanh", "silu"]
+ACTIVATIONS += ["softplus", "clamp 0.5"]
 CHAINS = [
     *(f"dense 6 {name}/dense 3" for name in ACTIVATIONS),
     "dense 6 no_bias/layer_norm/relu/dropout 0.25/dense 5/layer_norm 0.01 no_bias/dense 3 softmax",
     "dense 6/dense 3 log_softmax",
     "dense 1 sigmoid",
+    "dense 6/rms_norm 0.01/relu/dense 5/rms_norm/dense 3",
 ]
 BRANCHED = ["h2: dense 6 relu/layer_norm/dense 6 gelu/h6: add h2/dense 6 from input/add h6/dense 3"]
+BRANCHED += ["dense 6 sin 3/dense 6 sin/dense 4 exp/dense 3"]  # no Sequential either
 NORMS_FIRST = ["layer_norm/dense 3", "dropout 0.5/dense 4/add input/tanh/dense 3"]
 
 
@@ -85,18 +88,6 @@ def test_fourier_features_go_to_onnx_and_are_refused_elsewhere():
     assert "Fourier features" in refusal("m.onnx")
     said = run("snnc", "export", "trained.snn", "-o", "m.safetensors", status=1).stderr
     assert "Fourier features" in said and not Path("m.safetensors").exists()
-
-
-def test_rms_norm_goes_to_onnx_and_to_pytorch():
-    torch = pytest.importorskip("torch")
-    rows = train("dense 6/rms_norm 0.01/relu/dense 3")
-    run("snnc", "export", "trained.snn", "-o", "m.onnx")
-    onnx.checker.check_model("m.onnx", full_check=True)
-    assert_close(outputs(rows, "trained.snn"), onnx_outputs("m.onnx", rows)[0])
-    said = run("snnc", "export", "trained.snn", "-o", "m.safetensors").stderr
-    network = eval(said.split("it loads into ")[1].splitlines()[0], {"nn": torch.nn})
-    network.load_state_dict({name: torch.tensor(x) for name, x in load_file("m.safetensors").items()})
-    assert_close(outputs(rows, "trained.snn"), network(torch.tensor(rows)).detach().numpy())
 
 
 def table_outputs(model: str) -> np.ndarray:

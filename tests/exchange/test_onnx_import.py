@@ -44,6 +44,7 @@ def check(body: str, opset: int = 18, shape: str = "N,4", results: str = "float[
 
 H = "h = Gemm(x, W4x6, W6);"
 GELU_TANH = "s = Mul(h, h); c = Mul(s, h); k = Mul(c, $0.044715); u = Add(h, k); v = Mul(u, $0.7978845608);"
+ROOT_MEAN_SQUARE = "s = Mul(h, h); v = ReduceMean(s, #1); e = Add(v, $0.001); r = Sqrt(e); n = Div(h, r);"
 STEADIED = "m = ReduceMax(h, #1); d = Sub(h, m); e = Exp(d);"
 CENTRED = "m = ReduceMean(h, #-1); d = Sub(h, m); s = Pow(d, $2); v = ReduceMean(s, #1); e = Add(v, $0.001);"
 
@@ -77,7 +78,15 @@ FOLDED = {
     H + "y = LayerNormalization<epsilon=0.5>(h, W6)": "dense 6/layer_norm 0.5 no_bias",
     H + "r = Relu(h); g = Gemm(r, W6x6, W6); y = Add(g, h)": "h1: dense 6/relu/dense 6/add h1",
     "h = Gemm(x, W4x1, W1); p = Sigmoid(h); q = Sub($1, p); y = Concat<axis=1>(q, p)": "dense 2 softmax",
+    H + "y = Softplus(h)": "dense 6 softplus",
+    H + "m = Mul($3, h); y = Sin(m)": "dense 6 sin 3",
+    H + "y = Cos(h)": "dense 6 sin",
+    H + "y = Clip(h, $-0.5, $0.5)": "dense 6 clamp 0.5",
+    H + "y = Clip(h, $0, $6)": "dense 6 relu/clamp 6",
     # Spelled out.
+    H + "e = Exp(h); a = Add(e, $1); y = Log(a)": "dense 6 softplus",
+    H + ROOT_MEAN_SQUARE + "y = Mul(n, W6)": "dense 6/rms_norm 0.001",
+    H + ROOT_MEAN_SQUARE + "a = Add(n, W6); y = Gemm(a, W6x2)": "dense 6/rms_norm 0.001/dense 2",
     H + "s = Sigmoid(h); y = Mul(s, h)": "dense 6 silu",
     H + "n = Neg(h); e = Exp(n); d = Add(e, $1); y = Div(h, d)": "dense 6 silu",
     H + "u = Div(h, $1.4142135); e = Erf(u); a = Add(e, $1); m = Mul(h, a); y = Mul(m, $0.5)": "dense 6 gelu",
@@ -144,6 +153,7 @@ def test_other_forms_give_the_same_outputs(body):
     [
         "y = Clip(x, $-100, $100)",
         "y = Clip(x, $0, $6)",
+        "y = Clip(x, $-1e-3, $50)",
         "y = Max(x, $-1e4)",
         "y = Min(x, W4)",
         "h = Mul(x, P4); c = Clip(h, $-1, $1); y = Mul(c, $1e4)",
@@ -195,7 +205,7 @@ def test_inputs_of_other_shapes(shape, body):
 @pytest.mark.parametrize(
     ("body", "words"),
     [
-        (H + "y = Softplus(h)", 'node "y" (Softplus): snn runs dense networks'),
+        (H + "y = Tan(h)", 'node "y" (Tan): snn runs dense networks'),
         (H + "y = Softmax<axis=0>(h)", "mixes the rows"),
         (H + "r = Reshape(h, #-1,2,3); s = Softmax(r); y = Flatten(s)", "parts of a row"),
         (H + "r = Reshape(h, #1,-1); y = Softmax(r)", "mixes the rows"),
@@ -207,7 +217,7 @@ def test_inputs_of_other_shapes(shape, body):
         (H + "y = Mul(h, h)", "(Mul): it is not part of an activation"),
         (H + "k = Mul(h, $1.001); s = Sigmoid(k); t = Mul(s, h); y = Mul(t, s)", "(Mul)"),
         (H + GELU_TANH.replace("0.044715", "0.0449") + "t = Tanh(v); a = Add(t, $1); y = Mul(h, a)", "(Mul)"),
-        (H + "s = Mul(h, h); v = ReduceMean(s, #1); e = Add(v, $0.001); r = Sqrt(e); y = Div(h, r)", "(Mul)"),
+        (H + "s = Mul(h, h); v = ReduceMean(s, #1); r = Sqrt(v); e = Add(r, $0.001); y = Div(h, e)", "(Mul)"),
         (H + "i = Cast<to=7>(h); y = Cast<to=1>(i)", "loses part of the value"),
         (H + "y = PRelu(h, h)", "not constants"),
         (H + "t = Cast<to=9>($1); y = Dropout(h, $0.5, t)", "training mode"),
@@ -260,8 +270,8 @@ def test_one_logit_is_cut_at_zero():
 
 
 def test_a_branch_that_is_not_needed_may_hold_anything():
-    check(H + "z = Sin(h); y = Relu(h)", results="float[?,?] y, float[?,?] z")
-    assert "(Sin)" in refusal("m.onnx", "--select", "z")
+    check(H + "z = Tan(h); y = Relu(h)", results="float[?,?] y, float[?,?] z")
+    assert "(Tan)" in refusal("m.onnx", "--select", "z")
 
 
 def save_outside(location: str, **entries: str) -> np.ndarray:

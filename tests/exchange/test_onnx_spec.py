@@ -24,7 +24,7 @@ def stored(model: onnx.ModelProto) -> list[np.ndarray]:
         (PLACE + "y = Gather(W6x2, a)", "only as a label"),
         (PLACE + "y = Gather<axis=1>(h, a)", "only as a label"),
         (PLACE + "y = Cast<to=9>(a)", "only as a label"),
-        ("h = Gemm(x, W4x2000); e = Exp(h); s = ReduceSum(e, #1); d = Add(s, $1); y = Div(e, d)", "(Exp)"),
+        ("h = Gemm(x, W4x2000); e = Exp(h); s = ReduceSum(e, #1); d = Add(s, $1); y = Div(e, d)", "(Div)"),
         (H + "b = Cast<to=9>($1); c = CastLike($0.5, b); f = Cast<to=1>(c); y = Add(h, f)", "loses part"),
         (H + "y = Elu<alpha=2>(h)", '"alpha" has the wrong type'),
         (H + "y = Softmax<axis=1.0>(h)", '"axis" has the wrong type'),

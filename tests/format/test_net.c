@@ -116,6 +116,7 @@ TEST(errors_name_the_line_and_the_cause)
         {"input 3\nfourier 8 0", "a longest period above 0"},
         {"input 3\ndense 3\nfourier 8", "line 3: fourier can only come first"},
         {"input 3\nfourier 1\ndense 3\nadd input", "line 4: after fourier, no layer can take the input"},
+        {"input 3\nsin 0", "line 2: sin takes a frequency above 0"},
         {"input 3\nrms_norm 0", "line 2: rms_norm takes"},
         {"input 3\nlayer_norm 0", "line 2: layer_norm takes"},
         {"input 3\ndense 4\nadd input", "line 3: add needs two layers of one width, and has 4 and 3"},
@@ -143,6 +144,23 @@ TEST(dropout_among_the_settings_is_not_taken_for_the_last_layer)
     snn_model *model = NULL;
     ASSERT_FAILS(snn_model_parse("input 3\ndense 4 relu\ndense 1\nlr 0.1\ndropout 0.2", &model),
                  SNN_ERROR_FORMAT, "ends in dropout");
+}
+END_TEST
+
+TEST(layers_beside_a_sine_start_as_sirens_do)
+{
+    static float weights[100 * 100];
+    snn_model *model = parse("input 2\ndense 100 sin 30\ndense 100 sin 30\ndense 3");
+    const double bounds[] = {1.0 / 2, sqrt(6.0 / 100) / 30, sqrt(6.0 / 100) / 30};
+    for (size_t layer = 0; layer < COUNT_OF(bounds); layer++) {
+        ASSERT_OK(snn_model_get_layer(model, layer, weights, NULL));
+        float largest = 0;
+        for (size_t i = 0; i < snn_model_layer_inputs(model, layer) * snn_model_layer_outputs(model, layer);
+             i++)
+            largest = fmaxf(largest, fabsf(weights[i]));
+        ck_assert_double_eq_tol(largest / bounds[layer], 0.98, 0.0201);
+    }
+    snn_model_free(model);
 }
 END_TEST
 

@@ -75,7 +75,7 @@ END_TEST
 TEST(choices_stand_in_the_order_of_their_enumerations)
 {
     snn_settings *settings = create();
-    for (snn_activation activation = SNN_IDENTITY; activation <= SNN_SILU; activation++) {
+    for (snn_activation activation = SNN_IDENTITY; (int)activation < ACTIVATIONS; activation++) {
         ASSERT_OK(snn_settings_set(settings, "activation", snni_activation_name(activation)));
         ck_assert_int_eq(settings->shape.activation, activation);
     }

@@ -83,6 +83,14 @@ static double activation_value(snn_activation activation, double alpha, double x
         return x * (1 + tanh(gelu_angle(x))) / 2;
     case SNN_SILU:
         return x * (1 + tanh(x / 2)) / 2;
+    case SNN_SIN:
+        return sin(alpha * x);
+    case SNN_SOFTPLUS:
+        return x > 40 ? x : log1p(exp(x));
+    case SNN_EXP:
+        return exp(x);
+    case SNN_CLAMP:
+        return fmax(-alpha, fmin(x, alpha));
     case SNN_IDENTITY:
         break;
     }
@@ -114,6 +122,14 @@ static double activation_derivative(snn_activation activation, double alpha, dou
                x / 2 * sech_squared(gelu_angle(x)) * sqrt(2 / M_PI) * (1 + 0.134145 * x * x);
     case SNN_SILU:
         return (1 + tanh(x / 2)) / 2 + x * sech_squared(x / 2) / 4;
+    case SNN_SIN:
+        return alpha * cos(alpha * x);
+    case SNN_SOFTPLUS:
+        return (1 + tanh(x / 2)) / 2;
+    case SNN_EXP:
+        return exp(x);
+    case SNN_CLAMP:
+        return fabs(x) < alpha;
     case SNN_IDENTITY:
         break;
     }
@@ -360,7 +376,7 @@ bool reference_has_kink(const struct node *node)
 {
     return node->kind == NODE_ACTIVATION &&
            (node->activation == SNN_RELU || node->activation == SNN_LEAKY_RELU ||
-            (node->activation == SNN_ELU && node->constant != 1));
+            node->activation == SNN_CLAMP || (node->activation == SNN_ELU && node->constant != 1));
 }
 
 double reference_kink_distance(const struct reference *reference)
@@ -369,9 +385,10 @@ double reference_kink_distance(const struct reference *reference)
     for (uint32_t n = 1; n < reference->graph->count; n++) {
         const struct node *node = &reference->graph->nodes[n];
         const double *x = reference->values[node->inputs[0]];
+        const double kink = node->activation == SNN_CLAMP ? node->constant : 0;
         for (uint32_t i = 0; reference_has_kink(node) && i < node->width; i++)
-            if (x[i] != 0 && fabs(x[i]) < nearest)
-                nearest = fabs(x[i]);
+            if (fabs(x[i]) != kink)
+                nearest = fmin(nearest, fabs(fabs(x[i]) - kink));
     }
     return nearest;
 }

@@ -74,6 +74,10 @@ ACTIVATIONS = [
     lambda x, c: x * (1 + math.erf(x / math.sqrt(2))) / 2,
     lambda x, c: x * (1 + math.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2,
     lambda x, c: x * sigmoid(x),
+    lambda x, c: math.sin(c * x),
+    lambda x, c: math.log1p(math.exp(x)),
+    lambda x, c: math.exp(x),
+    lambda x, c: max(-c, min(x, c)),
 ]
 
 

@@ -96,14 +96,7 @@ DEVICE quad_and_derivative activate_together(const pointwise &how, float4 x)
 #define CASE(activation) \
     case activation:     \
         return all(activation);
-        CASE(SNN_RELU)
-        CASE(SNN_TANH)
-        CASE(SNN_SIGMOID)
-        CASE(SNN_LEAKY_RELU)
-        CASE(SNN_ELU)
-        CASE(SNN_GELU)
-        CASE(SNN_GELU_TANH)
-        CASE(SNN_SILU)
+        EACH_ACTIVATION(CASE)
 #undef CASE
     case SNN_IDENTITY:
         break;

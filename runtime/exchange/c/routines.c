@@ -30,6 +30,13 @@ static const struct c_routine routines_pointwise[] = {
     [SNN_GELU_TANH] = {EACH("gelu_tanh", "",
                             LOGISTIC("x[i]", "1.5957691f * x[i] * (1.0f + 0.044715f * x[i] * x[i])"))},
     [SNN_SILU] = {EACH("silu", "", LOGISTIC("x[i]", "x[i]"))},
+    [SNN_SIN] = {EACH("sine", ", float frequency", "y[i] = sinf(frequency * x[i])"), .takes_constant = true},
+    [SNN_SOFTPLUS] = {EACH("softplus", "",
+                           "y[i] = (x[i] < 0.0f ? 0.0f : x[i]) + log1pf(expf(-fabsf(x[i])))")},
+    [SNN_EXP] = {EACH("exponential", "", "y[i] = expf(x[i])")},
+    [SNN_CLAMP] = {EACH("clamp", ", float limit",
+                        "y[i] = x[i] > limit ? limit : x[i] < -limit ? -limit : x[i]"),
+                   .takes_constant = true},
 };
 _Static_assert(COUNT_OF(routines_pointwise) == ACTIVATIONS, "an activation has no export to C");
 

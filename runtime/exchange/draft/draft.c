@@ -91,9 +91,10 @@ static void survey_cells(const struct draft *draft, const struct tensor *x, stru
     found->in_order &= found->node < RAW && x->count == draft->nodes[found->node].node.width;
 }
 
-static bool may_fold_into(const struct draft *draft, uint32_t node)
+static bool may_fold_into(const struct draft *draft, uint32_t node, const struct survey *found)
 {
-    return node_has_parameters(&draft->nodes[node].node) && !draft->nodes[node].exact;
+    const struct layer_type *type = node_type(&draft->nodes[node].node);
+    return type->weights != NO_WEIGHTS && (type->biases || !found->biased) && !draft->nodes[node].exact;
 }
 
 /* A copy of a dense node or a norm whose units are those cells of `x` that read it, with all the shifts if
@@ -156,7 +157,7 @@ static snn_status combine(struct draft *draft, const struct tensor *x, const str
         uint32_t term = 0;
         if (!found->reads[from])
             continue;
-        if (!matrix.at && may_fold_into(draft, from) && node_is_dense(&draft->nodes[from].node))
+        if (!matrix.at && may_fold_into(draft, from, found) && node_is_dense(&draft->nodes[from].node))
             TRY(fold(draft, x, from, *sum == NO_NODE, &term));
         else
             TRY(multiply(draft, x, matrix, from, *sum == NO_NODE, &term));
@@ -196,7 +197,8 @@ static snn_status settle_as_they_are(struct draft *draft, const struct tensor *x
                                      uint32_t *node)
 {
     const struct node *only = found->in_order ? &draft->nodes[found->node].node : NULL;
-    if (only && may_fold_into(draft, found->node) && (!found->unscaled || (found->biased && !only->biased)))
+    if (only && may_fold_into(draft, found->node, found) &&
+        (!found->unscaled || (found->biased && !only->biased)))
         return fold(draft, x, found->node, true, node);
     const bool input_may_widen = found->node == 0 && !draft->sealed && x->count < draft->column_count;
     if (!only || !found->unscaled || input_may_widen)
@@ -261,7 +263,7 @@ snn_status snni_draft_dense(struct draft *draft, const struct tensor *x, struct 
     uint32_t node = 0;
     TRY(snni_draft_take_inputs(draft, x, &cells));
     survey_cells(draft, &cells, &found);
-    if (found.in_order && may_fold_into(draft, found.node)) { /* it keeps its own biases */
+    if (found.in_order && may_fold_into(draft, found.node, &found)) { /* it keeps its own biases */
         TRY(settle_as_they_are(draft, &cells, &found, &node));
         TRY(units_of(draft, node, cells.shape, &cells));
         survey_cells(draft, &cells, &found);

@@ -49,26 +49,40 @@ static struct operand gated(struct builder *b, struct operand x, struct operand 
     return by_scalar(b, "Mul", binary(b, "Mul", x, by_scalar(b, "Add", gate, 1)), 0.5);
 }
 
-static struct operand gelu(struct builder *b, struct operand x)
+static struct operand gelu(struct builder *b, const struct operation *o)
 {
+    const struct operand x = o->in;
     return gated(b, x, unary(b, "Erf", by_scalar(b, "Div", x, sqrt(2))));
 }
 
-static struct operand gelu_tanh(struct builder *b, struct operand x)
+static struct operand gelu_tanh(struct builder *b, const struct operation *o)
 {
+    const struct operand x = o->in;
     const struct operand cubic = by_scalar(b, "Mul", binary(b, "Mul", x, binary(b, "Mul", x, x)), 0.044715);
     return gated(b, x, unary(b, "Tanh", by_scalar(b, "Mul", binary(b, "Add", x, cubic), sqrt(2 / PI))));
 }
 
-static struct operand silu(struct builder *b, struct operand x)
+static struct operand silu(struct builder *b, const struct operation *o)
 {
+    const struct operand x = o->in;
     return binary(b, "Mul", x, unary(b, "Sigmoid", x));
+}
+
+static struct operand sine(struct builder *b, const struct operation *o)
+{
+    return unary(b, "Sin", by_scalar(b, "Mul", o->in, o->op->constant));
+}
+
+static struct operand clamp(struct builder *b, const struct operation *o)
+{
+    const struct operand low = scalar(b, -o->op->constant), high = scalar(b, o->op->constant);
+    return snni_build_step(b, (struct step){"Clip", .inputs = {o->in, low, high}});
 }
 
 /* Either an operator, with the attribute that takes its constant, or a formula. */
 static const struct {
     char *op_type, *attribute;
-    struct operand (*formula)(struct builder *b, struct operand x);
+    struct operand (*formula)(struct builder *b, const struct operation *o);
 } activations[] = {
     [SNN_IDENTITY] = {.op_type = "Identity"},
     [SNN_RELU] = {.op_type = "Relu"},
@@ -79,6 +93,10 @@ static const struct {
     [SNN_GELU] = {.formula = gelu},
     [SNN_GELU_TANH] = {.formula = gelu_tanh},
     [SNN_SILU] = {.formula = silu},
+    [SNN_SIN] = {.formula = sine},
+    [SNN_SOFTPLUS] = {.op_type = "Softplus"},
+    [SNN_EXP] = {.op_type = "Exp"},
+    [SNN_CLAMP] = {.formula = clamp},
 };
 _Static_assert(COUNT_OF(activations) == ACTIVATIONS, "an activation has no export to ONNX");
 
@@ -89,7 +107,7 @@ static struct operand export_pointwise(struct builder *b, const struct operation
     if (pointwise.dropout > 0)
         return by_scalar(b, "Dropout", o->in, pointwise.dropout);
     if (activations[at].formula)
-        return activations[at].formula(b, o->in);
+        return activations[at].formula(b, o);
     return snni_build_step(b,
                            (struct step){activations[at].op_type,
                                          {o->in},

@@ -177,13 +177,13 @@ static snn_status read_names(const struct importer *importer, const onnx_model *
     return status;
 }
 
-/* Only the export of Fourier features writes a sine. */
+/* Only the export of Fourier features rounds. */
 static bool holds_own_fourier(const onnx_model *file)
 {
-    bool sine = false;
+    bool rounds = false;
     for (size_t i = 0; i < file->graph->n_node; i++)
-        sine |= !strcmp(file->graph->node[i]->op_type, "Sin");
-    return sine && file->producer_name && !strcmp(file->producer_name, "snn");
+        rounds |= !strcmp(file->graph->node[i]->op_type, "Round");
+    return rounds && file->producer_name && !strcmp(file->producer_name, "snn");
 }
 
 static snn_status read_model(struct import *import, const onnx_model *file)

@@ -115,7 +115,7 @@ enum arithmetic { ADD, SUBTRACT, MULTIPLY, DIVIDE, POWER, MAXIMUM, MINIMUM };
 snn_status snni_onnx_arithmetic(struct importer *importer, enum arithmetic operation, const struct tensor *a,
                                 const struct tensor *b, struct tensor *y);
 
-/* What a tanh, a sigmoid, a GELU, a SiLU, a softmax or a norm without gains makes of `count` numbers. */
+/* What a smooth activation, a softmax or a norm without gains makes of `count` numbers. */
 void snni_onnx_evaluate(const struct node *node, const double *x, size_t count, double *y);
 
 #endif

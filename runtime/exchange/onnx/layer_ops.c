@@ -1,4 +1,5 @@
 /* Operators that become layers. */
+#include "format/base/numeric.h"
 #include "runtime/exchange/onnx/importer.h"
 
 /* ---- Matmuls ---- */
@@ -118,6 +119,22 @@ static snn_status stretched(struct call *call)
     return activate(call, activation, usual_constant(activation), 1 / stretch, stretch);
 }
 
+/* A factor that all units share stays the frequency, so that the weights learn at the pace that they did. A
+ * cosine is the sine of a quarter of a turn later. */
+static snn_status wave(struct call *call)
+{
+    const struct tensor *angles = call->inputs[0];
+    float frequency = angles->cells && angles->count ? (float)angles->cells[0].scale : 1;
+    for (size_t i = 0; angles->cells && i < angles->count; i++)
+        if ((float)angles->cells[i].scale != frequency || !isnormal(frequency) || frequency < 0)
+            frequency = 1;
+    struct tensor x;
+    TRY(snni_tensor_scale(call->region, angles, 1.0 / frequency, call->variant * PI / 2 / frequency, &x));
+    struct node node = snni_activation_node(SNN_SIN);
+    node.constant = frequency;
+    return apply(call, &x, node);
+}
+
 static snn_status selu(struct call *call)
 {
     const bool rounded = call->importer->opset < 6;
@@ -191,13 +208,15 @@ static snn_status softmax(struct call *call)
         snni_usual_node(call->variant == LINK_SOFTMAX ? &snni_softmax_layer : &snni_log_softmax_layer));
 }
 
-static snn_status layer_norm(struct call *call)
+/* The variant says whether it takes the mean out. */
+static snn_status norm(struct call *call)
 {
     const float epsilon = float_attribute(call, "epsilon", 1e-5F);
     TRY(check_spans_row(call, -1, true));
     if (!(epsilon > 0))
         return unsupported("its epsilon is not above 0");
-    TRY(apply(call, call->inputs[0], bare_node(&snni_layer_norm_layer, epsilon)));
+    TRY(apply(call, call->inputs[0],
+              bare_node(call->variant ? &snni_layer_norm_layer : &snni_rms_norm_layer, epsilon)));
     TRY(combine_into_output(call, MULTIPLY, call->inputs[1]));
     return call->inputs[2] ? combine_into_output(call, ADD, call->inputs[2]) : SNN_OK;
 }
@@ -239,12 +258,17 @@ const struct onnx_op snni_onnx_layer_ops[] = {
     {"Celu", stretched, SNN_ELU, 1, 1, "alpha", false},
     {"Tanh", same_activation, SNN_TANH, 1, 1, "", true},
     {"Sigmoid", same_activation, SNN_SIGMOID, 1, 1, "", true},
+    {"Softplus", same_activation, SNN_SOFTPLUS, 1, 1, "", true},
+    {"Exp", same_activation, SNN_EXP, 1, 1, "", true},
+    {"Sin", wave, 0, 1, 1, "", true},
+    {"Cos", wave, 1, 1, 1, "", true},
     {"Swish", stretched, SNN_SILU, 1, 1, "alpha", true},
     {"Gelu", gelu, 0, 1, 1, "approximate", true},
     {"Dropout", dropout, 0, 1, 3, "ratio|seed|is_test", false},
     {"Softmax", softmax, LINK_SOFTMAX, 1, 1, "axis", true},
     {"LogSoftmax", softmax, LINK_LOG_SOFTMAX, 1, 1, "axis", true},
-    {"LayerNormalization", layer_norm, 0, 2, 3, "axis|epsilon|stash_type", false},
+    {"LayerNormalization", norm, true, 2, 3, "axis|epsilon|stash_type", false},
+    {"RMSNormalization", norm, false, 2, 2, "axis|epsilon|stash_type", false},
     {"BatchNormalization", batch_norm, 0, 5, 5, "epsilon|momentum|spatial|is_test|training_mode", false},
     {0},
 };

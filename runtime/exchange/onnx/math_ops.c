@@ -156,7 +156,7 @@ static snn_status scaler(struct call *call)
     return scale.count ? snni_onnx_arithmetic(call->importer, MULTIPLY, y, &scale, y) : SNN_OK;
 }
 
-enum function { SQRT, RECIPROCAL, ERF, EXP, LOG };
+enum function { SQRT, RECIPROCAL, ERF, LOG };
 
 static double reciprocal(double x)
 {
@@ -165,7 +165,7 @@ static double reciprocal(double x)
 
 static snn_status function_of_constant(struct call *call)
 {
-    static double (*const functions[])(double) = {sqrt, reciprocal, erf, exp, log};
+    static double (*const functions[])(double) = {sqrt, reciprocal, erf, log};
     const struct tensor *x = call->inputs[0];
     if (x->cells)
         return unsupported(NO_SUCH_LAYER);
@@ -237,7 +237,6 @@ const struct onnx_op snni_onnx_math_ops[] = {
     {"Sqrt", function_of_constant, SQRT, 1, 1, "", true},
     {"Reciprocal", function_of_constant, RECIPROCAL, 1, 1, "", true},
     {"Erf", function_of_constant, ERF, 1, 1, "", true},
-    {"Exp", function_of_constant, EXP, 1, 1, "", true},
     {"Log", function_of_constant, LOG, 1, 1, "", true},
     {"ReduceSum", reduce, REDUCE_SUM, 1, 2, "axes|keepdims|noop_with_empty_axes", true},
     {"ReduceMean", reduce, REDUCE_MEAN, 1, 2, "axes|keepdims|noop_with_empty_axes", true},

@@ -1,4 +1,4 @@
-/* Finds GELU, SiLU, layer norm and softmax where an exporter has spelled them out in arithmetic.
+/* Finds GELU, SiLU, softplus, norms and softmax where an exporter has spelled them out in arithmetic.
  *
  * Each exporter has its own spelling, so this compares values rather than patterns. It walks back from a
  * refused value to one that the whole formula depends on, runs the formula on sample rows, and tests whether
@@ -34,6 +34,12 @@ static double evaluate_one(snn_activation activation, double x)
         return x * erfc(-x * sqrt(0.5)) / 2;
     case SNN_GELU_TANH:
         return x * (1 + tanh(sqrt(2 / PI) * (x + 0.044715 * x * x * x))) / 2;
+    case SNN_SIN:
+        return sin(x);
+    case SNN_SOFTPLUS:
+        return fmax(x, 0) + log1p(exp(-fabs(x)));
+    case SNN_EXP:
+        return exp(x);
     default:
         return NAN;
     }
@@ -56,6 +62,8 @@ void snni_onnx_evaluate(const struct node *node, const double *x, size_t count, 
             y[i] = link == LINK_SOFTMAX ? exp(x[i] - largest) / sum : x[i] - largest - log(sum);
         else if (node_type(node) == &snni_layer_norm_layer)
             y[i] = (x[i] - mean) / sqrt(variance + node->constant);
+        else if (node_type(node) == &snni_rms_norm_layer)
+            y[i] = x[i] / sqrt(variance + mean * mean + node->constant);
         else
             y[i] = evaluate_one(node->activation, x[i]);
 }
@@ -139,12 +147,13 @@ static snn_status try_node(struct importer *importer, const struct formula *form
 }
 
 /* Any constant of the formula may be a norm's epsilon. */
-static snn_status try_nodes(struct importer *importer, struct formula *formula)
+static snn_status try_nodes(struct importer *importer, struct formula *formula, const struct layer_type *norm)
 {
     const struct node nodes[] = {
-        snni_activation_node(SNN_SILU),       snni_activation_node(SNN_GELU),
-        snni_activation_node(SNN_GELU_TANH),  snni_activation_node(SNN_SIGMOID),
-        snni_usual_node(&snni_softmax_layer), snni_usual_node(&snni_log_softmax_layer)};
+        snni_activation_node(SNN_SILU),          snni_activation_node(SNN_GELU),
+        snni_activation_node(SNN_GELU_TANH),     snni_activation_node(SNN_SIGMOID),
+        snni_activation_node(SNN_SOFTPLUS),      snni_usual_node(&snni_softmax_layer),
+        snni_usual_node(&snni_log_softmax_layer)};
     double *expected = NULL;
     for (size_t row = 0; row < SAMPLES; row++)
         TRY(sample(importer, formula, row));
@@ -158,7 +167,7 @@ static snn_status try_nodes(struct importer *importer, struct formula *formula)
             const float epsilon =
                 value && value->tensor.numbers && value->tensor.count ? (float)value->tensor.numbers[0] : 0;
             if (epsilon > 0 && epsilon < 1)
-                TRY(try_node(importer, formula, bare_node(&snni_layer_norm_layer, epsilon), expected));
+                TRY(try_node(importer, formula, bare_node(norm, epsilon), expected));
         }
     }
     return SNN_OK;
@@ -203,7 +212,7 @@ static bool extend(const struct importer *importer, struct formula *formula, str
     return true;
 }
 
-snn_status snni_onnx_recognise(struct importer *importer, const onnx_node *node)
+static snn_status walk_back(struct importer *importer, const onnx_node *node, const struct layer_type *norm)
 {
     struct formula formula = {0};
     struct frontier frontier = {0};
@@ -213,9 +222,16 @@ snn_status snni_onnx_recognise(struct importer *importer, const onnx_node *node)
         formula.root = frontier.values[0];
         if (frontier.count != 1 || !formula.root->known || formula.root->tensor.integer)
             continue;
-        const snn_status status = try_nodes(importer, &formula);
+        const snn_status status = try_nodes(importer, &formula, norm);
         if (status == SNN_ERROR_MEMORY || status == SNN_ERROR_LIMIT)
             return status;
     }
     return SNN_OK;
+}
+
+/* A layer norm ends in the RMS norm of its centred row, so it is looked for first. */
+snn_status snni_onnx_recognise(struct importer *importer, const onnx_node *node)
+{
+    TRY(walk_back(importer, node, &snni_layer_norm_layer));
+    return walk_back(importer, node, &snni_rms_norm_layer);
 }

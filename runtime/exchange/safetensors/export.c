@@ -16,6 +16,7 @@ struct torch_module {
     const char *name; /* NULL if a Sequential has no such step */
     const char *argument;
     bool takes_constant, has_biases;
+    bool takes_range; /* its constant comes after the negative of it */
 };
 
 /* Each operation has an array of modules: one, or one for each activation, or a second for its logarithm. */
@@ -29,6 +30,10 @@ static const struct torch_module modules_pointwise[] = {
     [SNN_GELU] = {.name = "GELU"},
     [SNN_GELU_TANH] = {"GELU", .argument = "'tanh'"},
     [SNN_SILU] = {.name = "SiLU"},
+    [SNN_SIN] = {.name = NULL},
+    [SNN_SOFTPLUS] = {.name = "Softplus"},
+    [SNN_EXP] = {.name = NULL},
+    [SNN_CLAMP] = {"Hardtanh", .takes_constant = true, .takes_range = true},
 };
 _Static_assert(COUNT_OF(modules_pointwise) == ACTIVATIONS, "an activation has no module of PyTorch's");
 
@@ -57,6 +62,8 @@ static bool print_sequential(struct byte_writer *text, const struct program *pro
             snni_put_format(text, "%u, ", layer->fan_in);
         if (layer)
             snni_put_format(text, "%u", layer->fan_out);
+        if (module->takes_range)
+            snni_put_format(text, "%s, ", snni_float_text(-op->constant).text);
         if (module->takes_constant || module->argument)
             snni_put_format(text, "%s%s", layer ? ", " : "",
                             module->argument ? module->argument : snni_float_text(op->constant).text);
@@ -143,7 +150,7 @@ static snn_status export(struct flattening *job, json_t *header, const char *pat
     if (sequential)
         snni_notice(settings, "it loads into %s", sequential);
     else
-        snni_notice(settings, "a Sequential cannot add branches: the metadata \"" NET_KEY
+        snni_notice(settings, "a Sequential has no branches, sin or exp: the metadata \"" NET_KEY
                               "\" describes the layers, and ONNX would carry them");
     for (size_t kind = 0; kind < COUNT_OF(job->notices); kind++)
         if (job->notices[kind])
