@@ -32,13 +32,31 @@ static uint32_t scored_node(const struct lowering *l)
     return absorbed && !(l->training && l->manual) ? output->inputs[0] : l->graph->count - 1;
 }
 
+/* Against probabilities, cross-entropy is a sum over the log-softmax. Returns the gradient by the logits, or
+ * NONE in inference. */
+static uint16_t lower_loss(struct lowering *l, uint32_t scored)
+{
+    const uint32_t width = l->graph->nodes[scored].width;
+    const bool soft = l->loss == SNN_LOSS_SOFT_CROSS_ENTROPY;
+    uint16_t outputs = l->value[scored];
+    if (soft)
+        outputs =
+            emit(l, (struct op){OP_SOFTMAX, .logarithm = true, .in = outputs, .out = new_value(l, width)});
+    const uint16_t gradient =
+        emit(l, (struct op){OP_LOSS, .in = outputs, .out = l->training ? new_value(l, width) : NONE});
+    if (!soft || !l->training)
+        return gradient;
+    return emit(l, (struct op){OP_SOFTMAX_BACK, .logarithm = true, .in = gradient, .other = outputs,
+                               .out = new_value(l, width)});
+}
+
 static void lower_inference(struct lowering *l)
 {
     const uint32_t scored = scored_node(l);
     for (uint32_t at = graph_gathered(l->graph); at < l->graph->count; at++) {
         snni_lower_forward(l, at);
         if (at == scored && l->loss != SNN_LOSS_AUTO)
-            emit(l, (struct op){OP_LOSS, .in = l->value[at]});
+            lower_loss(l, at);
     }
     l->program->output = l->value[l->graph->count - 1];
 }
@@ -49,8 +67,7 @@ static void lower_training(struct lowering *l)
     const uint32_t gathered = graph_gathered(l->graph), scored = scored_node(l);
     for (uint32_t at = gathered; at <= scored; at++)
         snni_lower_forward(l, at);
-    l->gradient[scored] = new_value(l, nodes[scored].width);
-    emit(l, (struct op){OP_LOSS, .in = l->value[scored], .out = l->gradient[scored]});
+    l->gradient[scored] = lower_loss(l, scored);
     for (uint32_t at = scored; at > gathered; at--)
         for (uint32_t i = 0; i < node_type(&nodes[at])->inputs; i++)
             backward(l, at, nodes[at].inputs[i]);

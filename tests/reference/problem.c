@@ -93,13 +93,21 @@ static void draw_inputs(struct dice *dice, const struct problem *problem, size_t
 static float *draw_targets(struct dice *dice, const struct shape *shape, size_t rows)
 {
     const uint32_t width = graph_output(&shape->graph)->width;
-    if (shape->loss != SNN_LOSS_CROSS_ENTROPY && shape->loss != SNN_LOSS_BINARY_CROSS_ENTROPY)
+    if (shape->loss == SNN_LOSS_SOFT_CROSS_ENTROPY)
+        return draw_floats(dice, rows * width, 0, 2.0 / width);
+    if (shape->loss == SNN_LOSS_MSE || shape->loss == SNN_LOSS_HUBER || shape->loss == SNN_LOSS_AUTO)
         return draw_floats(dice, rows * width, -1, 2);
     const bool classes = shape->loss == SNN_LOSS_CROSS_ENTROPY;
     const size_t count = classes ? rows : rows * width;
     float *targets = reference_allocate(count, sizeof *targets);
-    for (size_t i = 0; i < count; i++)
-        targets[i] = (float)dice_between(dice, 0, classes ? width - 1 : 1);
+    for (size_t i = 0; i < count; i++) {
+        targets[i] = (float)dice_between(dice, 0,
+                                         classes                           ? width - 1
+                                         : shape->loss == SNN_LOSS_POISSON ? 3
+                                                                           : 1);
+        if (shape->loss == SNN_LOSS_MAE) /* on either side of the outputs, and clear of the kink */
+            targets[i] = targets[i] > 0 ? 10 : -10;
+    }
     return targets;
 }
 

@@ -161,7 +161,7 @@ static void append_ornate_layer(struct dice *dice, struct graph *graph, uint32_t
 static void append_head(struct dice *dice, const struct limits *limits, bool ornate, struct shape *shape)
 {
     struct graph *graph = &shape->graph;
-    const bool classes = shape->loss == SNN_LOSS_CROSS_ENTROPY;
+    const bool classes = shape->loss == SNN_LOSS_CROSS_ENTROPY || shape->loss == SNN_LOSS_SOFT_CROSS_ENTROPY;
     const uint32_t width = draw_size(dice, dice_chance(dice, 0.8) ? 20 : limits->width);
     struct node *dense = graph_append(graph, NODE_DENSE, classes && width < 2 ? 2 : width);
     dense->biased = !ornate || dice_chance(dice, 0.7);
@@ -222,8 +222,9 @@ static uint32_t widest(const struct graph *graph)
 
 void shape_draw(struct dice *dice, const struct limits *limits, struct shape *shape)
 {
-    static const snn_loss losses[] = {SNN_LOSS_MSE,           SNN_LOSS_MSE,   SNN_LOSS_CROSS_ENTROPY,
-                                      SNN_LOSS_CROSS_ENTROPY, SNN_LOSS_HUBER, SNN_LOSS_BINARY_CROSS_ENTROPY};
+    static const snn_loss losses[] = {SNN_LOSS_MSE,           SNN_LOSS_MSE,     SNN_LOSS_CROSS_ENTROPY,
+                                      SNN_LOSS_CROSS_ENTROPY, SNN_LOSS_HUBER,   SNN_LOSS_BINARY_CROSS_ENTROPY,
+                                      SNN_LOSS_MAE,           SNN_LOSS_POISSON, SNN_LOSS_SOFT_CROSS_ENTROPY};
     const uint32_t layers = dice_between(dice, 1, dice_chance(dice, 0.5) ? 4 : MAX_LAYERS);
     const bool ornate = dice_chance(dice, 0.3);
     shape->loss = losses[dice_between(dice, 0, COUNT_OF(losses) - 1)];
@@ -292,19 +293,18 @@ static void describe_node(const struct node *node, char *text, size_t size)
 
 void problem_describe(const struct problem *problem, char *text, size_t size)
 {
-    static const char *const losses[] = {"no loss", "mse", "cross_entropy", "binary_cross_entropy", "huber"};
     static const char *const optimizers[] = {"sgd", "adam", "adamw"};
     const struct shape *shape = &problem->shape;
     const struct examples *train = &problem->train;
     snprintf(text, size, "%u", shape->graph.nodes[0].width);
     for (uint32_t n = 1; n < shape->graph.count; n++)
         describe_node(&shape->graph.nodes[n], text, size);
-    append(text, size, "; %s, %s%s%s%s%s%s, batch %u; %u rows of %zu %s%s%s%s%s%s; infers %u by %u",
-           losses[shape->loss], optimizers[shape->optimizer], shape->momentum ? "+momentum" : "",
-           shape->decay ? "+decay" : "", shape->own_constants ? "+constants" : "",
-           shape->clips ? "+clipping" : "", shape->averages ? "+average" : "", shape->batch, train->count,
-           train->pitch, shape->whole[0] ? "whole " : "", train->type == VALUES_BYTE ? "bytes" : "floats",
-           train->scale ? ", scaled" : "", train->subset ? ", subset" : "",
-           train->weights ? ", weighted" : "", problem->steps[0].order_key ? ", shuffled" : "",
-           problem->infer.count, problem->infer_rows);
+    append(
+        text, size, "; %s, %s%s%s%s%s%s, batch %u; %u rows of %zu %s%s%s%s%s%s; infers %u by %u",
+        snni_loss_type(shape->loss)->name, optimizers[shape->optimizer], shape->momentum ? "+momentum" : "",
+        shape->decay ? "+decay" : "", shape->own_constants ? "+constants" : "",
+        shape->clips ? "+clipping" : "", shape->averages ? "+average" : "", shape->batch, train->count,
+        train->pitch, shape->whole[0] ? "whole " : "", train->type == VALUES_BYTE ? "bytes" : "floats",
+        train->scale ? ", scaled" : "", train->subset ? ", subset" : "", train->weights ? ", weighted" : "",
+        problem->steps[0].order_key ? ", shuffled" : "", problem->infer.count, problem->infer_rows);
 }

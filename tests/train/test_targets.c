@@ -151,3 +151,45 @@ TEST(several_targets_of_0_and_1_become_labels_with_scores_of_their_own)
     snn_dataset_free(data);
 }
 END_TEST
+
+/* A teacher's probabilities for three classes: the softmax of 2a, b and 0. */
+static void teach(float inputs[ROWS][2], float probabilities[ROWS][3])
+{
+    for (int row = 0; row < ROWS; row++) {
+        const float a = inputs[row][0] = noise(2 * row), b = inputs[row][1] = noise(2 * row + 1);
+        const float odds[] = {expf(2 * a), expf(b), 1};
+        for (int i = 0; i < 3; i++)
+            probabilities[row][i] = odds[i] / (odds[0] + odds[1] + odds[2]);
+    }
+}
+
+TEST_EACH(a_student_learns_its_teachers_probabilities_in_a_fit_or_in_steps, 2)
+{
+    static float inputs[ROWS][2], wanted[ROWS][3], got[ROWS][3];
+    teach(inputs, wanted);
+    snn_model *model = NULL;
+    if (_i == 0) {
+        snn_dataset *data = NULL;
+        ASSERT_OK(snn_dataset_from_targets(*inputs, ROWS, 2, *wanted, 3, &data));
+        ASSERT_OK(fit_file("m.snn", data, SMALL "hidden=none loss=cross_entropy weight-decay=0", NULL));
+        snn_dataset_free(data);
+        model = load("m.snn");
+    } else {
+        model = parse("input 2\ndense 3 softmax\nloss soft_cross_entropy\nlr 0.05\n");
+        snn_trainer *trainer = trainer_of(model, "");
+        for (int step = 0; step < 400; step++)
+            ASSERT_OK(snn_trainer_step(trainer, *inputs, *wanted, 100, NULL));
+        ASSERT_FAILS(snn_trainer_step(trainer, *inputs, (float[]){0, 2, 0}, 1, NULL), SNN_ERROR_DATA,
+                     "2 is no probability");
+        snn_trainer_free(trainer);
+    }
+    snn_predictor *predictor = NULL;
+    ASSERT_OK(snn_predictor_create(model, NULL, &predictor));
+    ASSERT_OK(snn_predict(predictor, *inputs, ROWS, *got));
+    for (int row = 0; row < ROWS; row++)
+        for (int i = 0; i < 3; i++)
+            ck_assert_float_eq_tol(got[row][i], wanted[row][i], 0.01F);
+    snn_predictor_free(predictor);
+    snn_model_free(model);
+}
+END_TEST
