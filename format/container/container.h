@@ -61,6 +61,12 @@ bool snni_container_find(const struct container *container, const char *type, st
 snn_status snni_container_require(const struct container *container, const char *type,
                                   struct section *section);
 
+/* Sections of the type `marker` may cut a file into parts, each of which can be searched like a container.
+ * This steps through them, from a `part` of {0}, and is false after the last. `before` gets the marker that
+ * opens the part, or {0} for the first. */
+bool snni_container_next_part(const struct container *container, const char *marker, struct container *part,
+                              struct section *before);
+
 /* Reads a section in place. The reader of a deflated one has failed from the start. */
 struct byte_reader snni_section_reader(const struct section *section);
 

@@ -195,6 +195,26 @@ snn_status snni_container_require(const struct container *container, const char 
     return SNN_OK;
 }
 
+/* A part takes the bytes before its first section for a file's header, and never reads them. */
+bool snni_container_next_part(const struct container *container, const char *marker, struct container *part,
+                              struct section *before)
+{
+    const uint8_t *start = container->bytes, *end = start + container->size;
+    *before = (struct section){0};
+    if (part->bytes) {
+        if (part->bytes + part->size == end)
+            return false;
+        struct section_header header;
+        *before = section_at(part->bytes + part->size, &header);
+        start = before->bytes + before->size + padding_after(before->size) - HEADER_SIZE;
+    }
+    *part = (struct container){container->name, start, (size_t)(end - start), container->file};
+    struct section next;
+    if (snni_container_find(part, marker, &next))
+        part->size = (size_t)(next.bytes - HEADER_SIZE - start);
+    return true;
+}
+
 struct byte_reader snni_section_reader(const struct section *section)
 {
     struct byte_reader reader = read_bytes(section->bytes, section->size);

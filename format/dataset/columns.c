@@ -54,6 +54,7 @@ const char *snni_drop_reason(enum drop_reason reason)
         [DROP_TOO_VARIED] = "it is past the limit of 1000 categories, of 1024 bytes each",
         [DROP_IGNORED] = "the model was trained without it",
         [DROP_UNKNOWN] = "the model does not know it",
+        [DROP_SPLITS] = "it only chooses the rows for validation",
     };
     return reasons[reason];
 }

@@ -28,6 +28,7 @@ enum drop_reason {
     DROP_TOO_VARIED,
     DROP_IGNORED, /* the model's own data had it, and left it out */
     DROP_UNKNOWN, /* the model has never seen it */
+    DROP_SPLITS,  /* --group or --time names it, so its values are stored all the same */
     DROP_REASONS
 };
 
@@ -36,7 +37,7 @@ struct column {
     enum column_kind kind;
     enum column_role role;
     enum drop_reason reason;
-    uint32_t size;   /* of a stored value: a byte, a float or a double; 0 if dropped */
+    uint32_t size;   /* of a stored value: a byte, a float or a double; 0 if none is stored */
     uint32_t offset; /* of that value in its row of the inputs, or of the answers */
     uint64_t missing;
     uint32_t category_count;

@@ -7,6 +7,16 @@
 #include "format/dataset/encode.h"
 #include "format/read/cell.h"
 
+static const struct column *stored_column(const struct columns *columns, const char *name)
+{
+    for (uint32_t i = 0; name && i < columns->width; i++) {
+        const struct column *column = &columns->at[i];
+        if (column->size && (column->name ? !strcmp(column->name, name) : strtoul(name, NULL, 10) == i + 1))
+            return column;
+    }
+    return NULL;
+}
+
 snn_status snni_dataset_lay_out(snn_dataset *data)
 {
     static const char *const kinds[COLUMN_KINDS] = {"number", "date", "category", "boolean"};
@@ -17,6 +27,8 @@ snn_status snni_dataset_lay_out(snn_dataset *data)
         return SNN_ERROR_MEMORY;
     data->inputs = snni_columns_count(&data->columns, ROLE_INPUT);
     data->targets = snni_columns_count(&data->columns, ROLE_TARGET);
+    data->group = stored_column(&data->columns, data->reading.group);
+    data->time = stored_column(&data->columns, data->reading.time);
     data->pitch[BLOCK_INPUTS] = data->pitch[BLOCK_ANSWERS] = 0;
     for (uint32_t i = 0; i < data->columns.width; i++) {
         struct column *column = &data->columns.at[i];
@@ -53,6 +65,8 @@ void snni_dataset_sum(snn_dataset *data, const uint32_t crcs[BLOCKS])
         uint32_t *sum = &sums[block_of(column)];
         if (column->role != ROLE_DROPPED)
             *sum = snni_crc32(*sum, form, sizeof form);
+        if (column == data->group || column == data->time)
+            *sum = snni_crc32(*sum, column == data->group ? "g" : "t", 1);
         for (uint32_t k = 0; k < column->category_count; k++)
             *sum = sum_name(*sum, column->categories[k]);
     }

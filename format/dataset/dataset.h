@@ -26,7 +26,8 @@ struct snn_dataset {
 
     /* These follow from the columns. */
     uint32_t inputs, targets;
-    const struct column *target; /* the first */
+    const struct column *target;       /* the first */
+    const struct column *group, *time; /* that `reading` names, or NULL */
     size_t pitch[BLOCKS];
     snn_column_info *info;
 

@@ -96,7 +96,8 @@ static bool is_sound(const struct column *column)
 {
     const bool stored = column->size == 1 || column->size == sizeof(float) || column->size == sizeof(double);
     const bool dropped = column->role == ROLE_DROPPED;
-    return (dropped ? !column->size : stored) && dropped == (column->reason != KEPT) &&
+    return (dropped && column->reason != DROP_SPLITS ? !column->size : stored) &&
+           dropped == (column->reason != KEPT) &&
            (!column->category_count || (has_categories(column) && !dropped)) &&
            column->category_count <= MAX_CLASSES;
 }

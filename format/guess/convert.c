@@ -8,6 +8,7 @@
 #include "format/guess/inherit.h"
 #include "format/guess/pack.h"
 #include "format/guess/roles.h"
+#include "format/guess/split_columns.h"
 #include "format/model/checkpoint.h"
 #include "format/model/model.h"
 
@@ -29,17 +30,23 @@ static snn_status describe(struct conversion *job)
     job->data = snni_allocate(1, sizeof *job->data);
     if (!job->data)
         return SNN_ERROR_MEMORY;
+    if (!job->table.schema)
+        TRY(snni_leave_out_group(&job->table.columns, job->table.settings));
     TRY(snni_roles_settle(&job->table, &job->survey, job->data));
     const struct table_settings *flags = &job->table.settings->table;
-    TRY(snni_reading_copy((struct reading){flags->missing, flags->encoding}, &job->data->reading));
+    TRY(snni_reading_copy((struct reading){flags->missing, .encoding = flags->encoding},
+                          &job->data->reading));
     job->data->columns = job->table.columns;
     job->table.columns = (struct columns){0};
+    TRY(snni_keep_split_columns(job->data, job->table.settings));
     return snni_dataset_lay_out(job->data);
 }
 
 /* A .snnd file has its roles for good, so flags that ask for others must not pass in silence. */
-static snn_status check_flags(const snn_dataset *data, const struct table_settings *flags)
+static snn_status check_flags(const snn_dataset *data, const snn_settings *settings)
 {
+    const struct table_settings *flags = &settings->table;
+    TRY(snni_check_split_columns(data, settings));
     struct columns asked = data->columns;
     asked.at = snni_duplicate(data->columns.at, asked.width, sizeof *asked.at);
     snn_status status = asked.at ? SNN_OK : SNN_ERROR_MEMORY;
@@ -97,7 +104,7 @@ static snn_status load(struct conversion *job, const char *path, snn_settings *s
 {
     TRY(snni_table_open(&job->table, path, settings, bound, false, &job->data));
     if (job->data) {
-        TRY(check_flags(job->data, &settings->table));
+        TRY(check_flags(job->data, settings));
     } else {
         if (like)
             TRY(snni_columns_inherit(&job->table.columns, like, settings));
@@ -152,7 +159,7 @@ static snn_status convert(struct conversion *job, const char *table_path, const 
 {
     TRY(snni_table_open(&job->table, table_path, settings, NULL, false, &job->data));
     if (job->data) {
-        TRY(check_flags(job->data, &job->table.settings->table));
+        TRY(check_flags(job->data, job->table.settings));
         return snn_dataset_save(job->data, path);
     }
     TRY(describe(job));

@@ -12,6 +12,8 @@ void snni_inherit_reading(const struct schema *schema, struct table_settings *fl
     flags->missing = flags->missing ? flags->missing : schema->reading.missing;
     flags->encoding_remembered = !flags->encoding && schema->reading.encoding;
     flags->encoding = flags->encoding ? flags->encoding : schema->reading.encoding;
+    flags->group = flags->group ? flags->group : schema->reading.group;
+    flags->time = flags->time ? flags->time : schema->reading.time;
 }
 
 /* Without a header, the name is the column's number. It is no failure if the table lacks it. */

@@ -4,6 +4,7 @@
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
+#include "format/guess/split_columns.h"
 
 enum { BATCH_BYTES = 256 << 10 };
 
@@ -55,7 +56,7 @@ static snn_status find_runs(struct packing *job)
     for (uint32_t i = 0; job->runs && i < columns->width; i++) {
         if (i && is_plain_byte(job, i) && is_plain_byte(job, i - 1))
             job->runs[job->run_count - 1].count++;
-        else if (columns->at[i].role != ROLE_DROPPED)
+        else if (columns->at[i].size)
             job->runs[job->run_count++] = (struct run){i, 1};
     }
     return job->runs ? SNN_OK : SNN_ERROR_MEMORY;
@@ -75,7 +76,9 @@ static snn_status pack_cell(const struct packing *job, uint32_t index, uint8_t *
     struct cell cell;
     survey_cell(job->survey, job->table, index, &cell);
     double value = cell.value + 0.0; /* -0 is 0 */
-    if (has_categories(column) && cell.kind != CELL_MISSING) {
+    if (column->role == ROLE_DROPPED) {
+        value = snni_split_value(&cell);
+    } else if (has_categories(column) && cell.kind != CELL_MISSING) {
         const struct entry *entry = snni_dictionary_find(&tally->values, &cell);
         if (!entry)
             return changed(job);
@@ -83,7 +86,7 @@ static snn_status pack_cell(const struct packing *job, uint32_t index, uint8_t *
     } else if (isnan(value) ? !column->missing : value < tally->least || value > tally->most) {
         return changed(job);
     }
-    *answered &= !isnan(value) || column->role == ROLE_INPUT;
+    *answered &= !isnan(value) || column->role == ROLE_INPUT || column->role == ROLE_DROPPED;
 
     uint8_t *at = rows[block_of(column)] + column->offset;
     if (column->size == sizeof(double))

@@ -6,7 +6,9 @@
 
 #include "format/base/memory.h"
 
-_Static_assert(sizeof(struct run_state) == 112 && sizeof(struct run_plan) == 44, "the layout in files");
+_Static_assert(sizeof(struct run_state) == 112 && sizeof(struct run_plan) == 44 &&
+                   sizeof(struct split_rule) == 24,
+               "the layout in files");
 
 enum { RECORD_BYTES = 44 };
 
@@ -96,6 +98,21 @@ static snn_status read_labels_path(const struct container *container, const char
     return read_in_full(&fields) ? SNN_OK : snni_section_invalid(container, "LABL");
 }
 
+static snn_status read_split(const struct container *container, struct checkpoint *checkpoint)
+{
+    struct split_rule *rule = &checkpoint->split;
+    struct section section;
+    *rule = (struct split_rule){.high = checkpoint->state.holdout};
+    if (!snni_container_find(container, "SPLT", &section))
+        return SNN_OK;
+    struct byte_reader fields = snni_section_reader(&section);
+    get_struct(&fields, rule, sizeof *rule);
+    if (rule->key >= ROW_KEYS)
+        return snni_section_newer(container, "SPLT", "a kind of key");
+    const bool sound = rule->key != KEY_NONE && !(rule->key == KEY_TIME && rule->folds);
+    return read_in_full(&fields) && sound ? SNN_OK : snni_section_invalid(container, "SPLT");
+}
+
 static snn_status read_records(const struct container *container, const struct section *section,
                                const char *folder, struct checkpoint *checkpoint)
 {
@@ -134,6 +151,7 @@ snn_status snni_checkpoint_read(const struct container *container, const char *p
     char found[MAX_PATH_BYTES + 1];
     const char *folder = snni_model_folder(path, found);
     TRY(read_records(container, &section, folder, member->checkpoint));
+    TRY(read_split(container, member->checkpoint));
     TRY(read_labels_path(container, folder, &member->checkpoint->labels_path));
 
     for (int role = TENSOR_LATEST; role < TENSOR_ROLES; role++) {
@@ -155,6 +173,7 @@ snn_status snni_checkpoint_copy(const struct checkpoint *checkpoint, struct chec
     *copy = (struct checkpoint){
         .state = checkpoint->state,
         .plan = checkpoint->plan,
+        .split = checkpoint->split,
         .last = checkpoint->last,
         .best = checkpoint->best,
         .history = snni_duplicate(checkpoint->history, history_count(checkpoint->state.epochs_done),

@@ -60,10 +60,23 @@ struct run_plan {
     uint32_t ranks; /* that share each batch; 1 for a process on its own */
 };
 
+/* What a row's key is: a hash of its inputs, its position or its group, or its time with the sign changed. */
+enum row_key { KEY_NONE, KEY_INPUTS, KEY_POSITION, KEY_GROUP, KEY_TIME, ROW_KEYS };
+
+/* A run holds out the rows whose key is from `low` to below `high`. With KEY_NONE it holds out the share
+ * `high`, as 1.0 drew it. Files hold this as it lies in memory. */
+struct split_rule {
+    uint16_t key;       /* an enum row_key */
+    uint16_t folds;     /* of which the range is one; 0 for a holdout */
+    uint32_t held_rows; /* that it came to */
+    double low, high;
+};
+
 /* The records of a run. Its tensors are the member's. */
 struct checkpoint {
     struct run_state state;
     struct run_plan plan;
+    struct split_rule split;
     snn_progress last, best;      /* each has an epoch of 0 where there is none */
     snn_progress *history;        /* [history_count(state.epochs_done)] */
     char *data_path, *valid_path; /* absolute, or NULL */
@@ -92,7 +105,7 @@ static inline uint32_t history_count(uint32_t epochs_done)
     return epochs_done / history_stride(epochs_done);
 }
 
-#define CHECKPOINT_SECTIONS "CKPT LABL LAST MOM1 MOM2 AVRG"
+#define CHECKPOINT_SECTIONS "CKPT SPLT LABL LAST MOM1 MOM2 AVRG"
 
 static inline const char *checkpoint_tensor_section(int role)
 {

@@ -58,6 +58,8 @@ snn_status snni_checkpoint_write(const struct member *member, const char *path,
         put_path(&labels, checkpoint->labels_path, folder);
     const snn_status status = fields.failed || labels.failed ? SNN_ERROR_MEMORY : SNN_OK;
     snni_container_add_fields(writer, "CKPT", SECTION_OPTIONAL, &fields);
+    if (checkpoint->split.key != KEY_NONE)
+        snni_container_add(writer, "SPLT", SECTION_OPTIONAL, &checkpoint->split, sizeof checkpoint->split);
     if (checkpoint->labels_path)
         snni_container_add_fields(writer, "LABL", SECTION_OPTIONAL, &labels);
 

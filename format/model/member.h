@@ -18,6 +18,7 @@ enum tensor_role {
 struct member {
     struct graph graph;
     struct recipe recipe;
+    uint32_t fold, folds;            /* it is validated on this one of so many; 0 folds for a holdout */
     float *tensors[TENSOR_ROLES];    /* NULL where there is none, as all are while a width is open */
     struct checkpoint *checkpoint;   /* NULL before training, and once stripped */
     struct error_table *errors;      /* of a model's first member: [target] for the whole model; or NULL */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "format/base/memory.h"
-#include "format/model/checkpoint.h"
+#include "format/model/runs.h"
 #include "format/model/setting_table.h"
 
 const char *snn_version(void)
@@ -43,15 +43,55 @@ snn_status snni_model_need_one_network(const snn_model *model, const char *what)
         return SNN_OK;
     return snni_fail(SNN_ERROR_UNSUPPORTED,
                      "%s needs one network, and the model averages %u; training with --hidden, or with "
-                     "--members 1, makes a plain one",
+                     "--members 1 --bins 0, makes a plain one",
                      what, member_count(model));
 }
 
+/* Where no device is ahead this writes nothing, so threads may share a model. */
 snn_status snni_model_fetch(const snn_model *model, bool whole)
 {
+    snn_status status = SNN_OK;
+    bool changed = false;
+    for (size_t i = 0; status == SNN_OK && i < member_count(model); i++) {
+        const struct member *member = &member_at(model, i)->member;
+        changed |= member->device_copy && member->device_copy->newest == NEWEST_ON_DEVICE;
+        status = snni_member_fetch(member, whole);
+    }
+    if (changed)
+        TRY(snni_model_summarise((snn_model *)model));
+    return status;
+}
+
+snn_status snni_model_recall(snn_model *model)
+{
     for (size_t i = 0; i < member_count(model); i++)
-        TRY(snni_member_fetch(&member_at(model, i)->member, whole));
+        TRY(snni_member_recall(&member_at(model, i)->member));
     return SNN_OK;
+}
+
+snn_status snni_model_spread_columns(snn_model *model)
+{
+    const struct schema columns = {.column_count = model->schema.column_count,
+                                   .columns = model->schema.columns};
+    for (size_t i = 0; i < model->other_count; i++) {
+        struct schema *schema = &model->others[i].schema, copy;
+        if (schema->column_count != columns.column_count) /* it is yet to be fitted */
+            continue;
+        const snn_status status = snni_schema_copy(&columns, &copy);
+        schema->columns = copy.columns;
+        TRY(status);
+    }
+    return SNN_OK;
+}
+
+void snni_model_drop_spread_columns(snn_model *model)
+{
+    for (size_t i = 0; i < model->other_count; i++) {
+        struct schema *schema = &model->others[i].schema;
+        snni_schema_free(&(struct schema){.column_count = schema->column_count, .columns = schema->columns});
+        schema->columns = NULL;
+        schema->source_width = 0; /* their positions went with them */
+    }
 }
 
 snn_status snni_model_deliver(snn_status status, snn_model **model)
@@ -72,6 +112,7 @@ void snn_model_free(snn_model *model)
         snni_schema_free(&member_at(model, i)->schema);
     }
     free(model->others);
+    free(model->summary.history);
     free(model);
 }
 
@@ -85,12 +126,12 @@ snn_status snn_model_strip(snn_model *model)
         member_at(model, i)->weights_given = trained;
         snni_member_strip(&member_at(model, i)->member);
     }
-    return SNN_OK;
+    return snni_model_summarise(model);
 }
 
 bool snn_model_trained(const snn_model *model)
 {
-    snni_member_fetch(&model->member, true);
+    snni_model_fetch(model, true);
     return model->imported || model->weights_given || model->member.stepped ||
            (model->member.checkpoint && model->member.checkpoint->state.step > 0);
 }
@@ -109,7 +150,7 @@ snn_status snni_model_view(const snn_model *model, struct model_view *view)
         return snni_fail(SNN_ERROR_ARGUMENT, "the model is NULL");
     if (!model->member.tensors[TENSOR_WEIGHTS])
         return snni_fail(SNN_ERROR_MISMATCH, NO_WEIGHTS_YET);
-    TRY(snni_member_fetch(&model->member, false));
+    TRY(snni_model_fetch(model, false));
     *view = snni_view_of(&model->member.graph, model->member.tensors[TENSOR_WEIGHTS], &model->schema);
     return SNN_OK;
 }

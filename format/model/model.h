@@ -11,6 +11,12 @@ struct layer_name {
     char text[48];
 };
 
+/* The records of a model's members as those of one run, for the calls that hand out pointers to them. */
+struct summary {
+    snn_progress best, *history;
+    uint32_t count;
+};
+
 /* A model may average several networks, its members. The first is its own, and each of the others is a model
  * of one network, so that what serves a plain model serves a member. All take the same columns and answer the
  * same question. Their input stages, target scales, graphs, recipes, tensors and checkpoints differ. */
@@ -19,6 +25,7 @@ struct snn_model {
     struct member member; /* its network */
     snn_model *others;    /* [other_count]: their `schema.columns` is NULL, as the first has the names */
     uint32_t other_count;
+    struct summary summary; /* only with members */
 
     /* By node; empty where none was given. They stay out of the graph, which a predictor keeps on its stack.
      */
@@ -58,8 +65,13 @@ snn_status snni_model_add_members(snn_model *model, uint32_t count);
 /* Fails for a model with members. `what` needs one network: "the export to safetensors". */
 snn_status snni_model_need_one_network(const snn_model *model, const char *what);
 
-/* snni_member_fetch() for every member. */
+/* snni_member_fetch() and snni_member_recall() for every member. */
 snn_status snni_model_fetch(const snn_model *model, bool whole);
+snn_status snni_model_recall(snn_model *model);
+
+/* Gives the other members copies of the first one's columns, and frees whatever columns they have. */
+snn_status snni_model_spread_columns(snn_model *model);
+void snni_model_drop_spread_columns(snn_model *model);
 
 /* Ends a call that makes a model: after a failure, frees it and leaves NULL. Returns `status`. */
 snn_status snni_model_deliver(snn_status status, snn_model **model);
@@ -95,8 +107,19 @@ struct model_view snni_view_of(const struct graph *graph, const float *weights, 
 /* Fails while a width is open. */
 snn_status snni_model_view(const snn_model *model, struct model_view *view);
 
-/* Checks the bytes of a .snn file and points into them, without the heap. The graph goes into `graph`. */
-snn_status snni_model_view_bytes(const void *bytes, size_t size, struct graph *graph,
-                                 struct model_view *view);
+/* The members of a model, or of the bytes of a file, one after the other and without the heap. */
+struct member_views {
+    const snn_model *model;
+    struct container file, part;
+    size_t next;
+    struct graph graph; /* of the latest view of a file */
+};
+
+/* The second checks the bytes, which views then point into. */
+void snni_views_of_model(const snn_model *model, struct member_views *views);
+snn_status snni_views_of_bytes(const void *bytes, size_t size, struct member_views *views);
+
+/* After the last, the view has no graph, and the next call starts again. */
+snn_status snni_next_view(struct member_views *views, struct model_view *view);
 
 #endif

@@ -60,6 +60,7 @@ static snn_status require_layer(const snn_model *model, size_t layer, struct lay
 {
     struct model_view view;
     TRY(snni_model_view(model, &view));
+    TRY(snni_model_need_one_network(model, "copying a layer"));
     *place = find_layer(model, layer);
     if (!place->node)
         return snni_fail(SNN_ERROR_ARGUMENT, "there is no layer %zu: the model has %zu, counted from 0",

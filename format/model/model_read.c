@@ -5,15 +5,14 @@
 #include "format/base/half.h"
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
-#include "format/model/checkpoint.h"
 #include "format/model/error_table.h"
-#include "format/model/model.h"
+#include "format/model/runs.h"
 #include "format/model/sections.h"
 #include "format/model/setting_table.h"
 
-static const char known_sections[] =
-    ORIGIN_SECTION " " GRAPH_SECTION " " LAYER_NAMES_SECTION " " WEIGHTS_SECTION " " HALF_WEIGHTS_SECTION
-                   " " RECIPE_SECTION " " ERRORS_SECTION " " SCHEMA_SECTIONS " " CHECKPOINT_SECTIONS;
+static const char known_sections[] = ORIGIN_SECTION
+    " " GRAPH_SECTION " " LAYER_NAMES_SECTION " " WEIGHTS_SECTION " " HALF_WEIGHTS_SECTION " " RECIPE_SECTION
+    " " ERRORS_SECTION " " SCHEMA_SECTIONS " " CHECKPOINT_SECTIONS " " MEMBER_SECTION;
 
 static snn_status read_graph(const struct container *container, struct graph *graph)
 {
@@ -134,22 +133,72 @@ static snn_status read_weights(const struct container *container, snn_model *mod
     return model->member.tensors[TENSOR_WEIGHTS] ? SNN_OK : SNN_ERROR_MEMORY;
 }
 
-static snn_status read_model(const void *bytes, size_t size, const char *path, snn_model *model)
+static snn_status read_network(const struct container *container, const char *path, snn_model *model)
 {
-    struct container container;
-    TRY(snni_container_open(&container, bytes, size, path ? path : "the model", CONTAINER_MODEL,
-                            known_sections));
-    TRY(read_graph(&container, &model->member.graph));
-    TRY(snni_layer_names_read(&container, model));
-    TRY(read_recipe(&container, &model->member.recipe));
-    TRY(read_origin(&container, model));
-    TRY(snni_schema_read(&container, &model->schema));
-    TRY(check_schema(&container, &model->member.graph, &model->schema));
+    TRY(read_graph(container, &model->member.graph));
+    TRY(snni_layer_names_read(container, model));
+    TRY(read_recipe(container, &model->member.recipe));
+    TRY(read_origin(container, model));
+    TRY(snni_schema_read(container, &model->schema));
+    TRY(check_schema(container, &model->member.graph, &model->schema));
     if (snni_graph_is_open(&model->member.graph))
         return SNN_OK;
-    TRY(read_weights(&container, model));
-    TRY(snni_error_tables_read(&container, model->schema.target_count, &model->member.errors));
-    return snni_checkpoint_read(&container, path, &model->member);
+    TRY(read_weights(container, model));
+    TRY(snni_error_tables_read(container, model->schema.target_count, &model->member.errors));
+    return snni_checkpoint_read(container, path, &model->member);
+}
+
+/* ---- Members ---- */
+
+static snn_status count_members(const struct container *file, uint32_t *count)
+{
+    struct container part = {0};
+    struct section marker;
+    for (*count = 0; snni_container_next_part(file, MEMBER_SECTION, &part, &marker);)
+        if (++*count > MAX_MEMBERS)
+            return snni_fail(SNN_ERROR_LIMIT, "%s is past the limit of %d members", file->name, MAX_MEMBERS);
+    return SNN_OK;
+}
+
+/* Only the first member names the columns. */
+static bool is_like_first(const snn_model *model, const snn_model *other)
+{
+    const struct schema *a = &model->schema, *b = &other->schema;
+    return a->task == b->task && a->column_count == b->column_count && a->class_count == b->class_count &&
+           !b->columns && !model->imported && !other->imported &&
+           snn_model_inputs(model) == snn_model_inputs(other) &&
+           snn_model_outputs(model) == snn_model_outputs(other) &&
+           snni_node_link(graph_output(&model->member.graph)) ==
+               snni_node_link(graph_output(&other->member.graph));
+}
+
+static snn_status join_member(const struct container *file, const struct section *marker, uint32_t index,
+                              snn_model *model)
+{
+    struct byte_reader fields = snni_section_reader(marker);
+    const uint32_t folds = snni_get_u32(&fields);
+    snn_model *other = member_at(model, index);
+    if (!read_in_full(&fields) || (folds && folds != member_count(model)) || !is_like_first(model, other))
+        return snni_fail(SNN_ERROR_FORMAT, "%s is damaged: its members do not fit each other", file->name);
+    model->member.folds = other->member.folds = folds;
+    other->member.fold = index;
+    return SNN_OK;
+}
+
+static snn_status read_model(const void *bytes, size_t size, const char *path, snn_model *model)
+{
+    struct container file, part = {0};
+    struct section marker;
+    uint32_t count;
+    TRY(snni_container_open(&file, bytes, size, path ? path : "the model", CONTAINER_MODEL, known_sections));
+    TRY(count_members(&file, &count));
+    TRY(snni_model_add_members(model, count));
+    for (uint32_t i = 0; snni_container_next_part(&file, MEMBER_SECTION, &part, &marker); i++) {
+        TRY(read_network(&part, path, member_at(model, i)));
+        if (i)
+            TRY(join_member(&file, &marker, i, model));
+    }
+    return snni_model_summarise(model);
 }
 
 snn_status snni_model_read(const void *bytes, size_t size, const char *path, snn_model **model)
@@ -158,21 +207,20 @@ snn_status snni_model_read(const void *bytes, size_t size, const char *path, snn
     return snni_model_deliver(read_model(bytes, size, path, *model), model);
 }
 
-snn_status snni_model_view_bytes(const void *bytes, size_t size, struct graph *graph, struct model_view *view)
+/* ---- In place ---- */
+
+static snn_status view_network(const struct container *container, struct graph *graph,
+                               struct model_view *view)
 {
-    if (!bytes || (uintptr_t)bytes % sizeof(double) != 0)
-        return snni_fail(SNN_ERROR_ARGUMENT, "a model that is used in place must be aligned to 8 bytes");
-    struct container container;
-    TRY(snni_container_open(&container, bytes, size, "the model", CONTAINER_MODEL, known_sections));
-    TRY(read_graph(&container, graph));
+    TRY(read_graph(container, graph));
     if (snni_graph_is_open(graph))
         return snni_fail(SNN_ERROR_MISMATCH, NO_WEIGHTS_YET);
     struct schema schema = {0};
-    TRY(snni_schema_view(&container, &schema));
-    TRY(check_schema(&container, graph, &schema));
+    TRY(snni_schema_view(container, &schema));
+    TRY(check_schema(container, graph, &schema));
     struct section weights;
     bool halves = false;
-    TRY(find_weights(&container, graph, &weights, &halves));
+    TRY(find_weights(container, graph, &weights, &halves));
     if (halves || weights.flags & SECTION_DEFLATED)
         return snni_fail(SNN_ERROR_UNSUPPORTED,
                          "the model's weights are %s, and only plain fp32 is used in place",
@@ -180,6 +228,38 @@ snn_status snni_model_view_bytes(const void *bytes, size_t size, struct graph *g
     *view = snni_view_of(graph, (const float *)(const void *)weights.bytes, &schema);
     return SNN_OK;
 }
+
+void snni_views_of_model(const snn_model *model, struct member_views *views)
+{
+    views->model = model;
+    views->next = 0;
+}
+
+snn_status snni_views_of_bytes(const void *bytes, size_t size, struct member_views *views)
+{
+    uint32_t count;
+    views->model = NULL;
+    views->part = (struct container){0};
+    if (!bytes || (uintptr_t)bytes % sizeof(double) != 0)
+        return snni_fail(SNN_ERROR_ARGUMENT, "a model that is used in place must be aligned to 8 bytes");
+    TRY(snni_container_open(&views->file, bytes, size, "the model", CONTAINER_MODEL, known_sections));
+    return count_members(&views->file, &count);
+}
+
+snn_status snni_next_view(struct member_views *views, struct model_view *view)
+{
+    struct section marker;
+    if (views->model && views->next < member_count(views->model))
+        return snni_model_view(member_at(views->model, views->next++), view);
+    if (!views->model && snni_container_next_part(&views->file, MEMBER_SECTION, &views->part, &marker))
+        return view_network(&views->part, &views->graph, view);
+    views->next = 0;
+    views->part = (struct container){0};
+    *view = (struct model_view){0};
+    return SNN_OK;
+}
+
+/* ---- Loading ---- */
 
 snn_status snn_model_load(const char *path, snn_model **model)
 {

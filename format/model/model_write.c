@@ -56,7 +56,8 @@ static snn_status write_half_weights(const snn_model *model, struct container_wr
 {
     snni_section_begin(writer, HALF_WEIGHTS_SECTION, 0);
     uint16_t halves[1024];
-    for (size_t done = 0, count = snn_model_parameters(model); done < count; done += COUNT_OF(halves)) {
+    for (size_t done = 0, count = snni_graph_parameters(&model->member.graph); done < count;
+         done += COUNT_OF(halves)) {
         const size_t piece = smaller(count - done, COUNT_OF(halves));
         for (size_t i = 0; i < piece; i++) {
             halves[i] = float_to_half(model->member.tensors[TENSOR_WEIGHTS][done + i]);
@@ -88,7 +89,7 @@ static snn_status write_sections(const snn_model *model, const char *path, bool 
     if (halves)
         return write_half_weights(model, writer);
     snni_container_add(writer, WEIGHTS_SECTION, 0, model->member.tensors[TENSOR_WEIGHTS],
-                       snn_model_parameters(model) * sizeof(float));
+                       snni_graph_parameters(&model->member.graph) * sizeof(float));
     return has_checkpoint ? snni_checkpoint_write(&model->member, path, writer) : SNN_OK;
 }
 
@@ -96,9 +97,12 @@ static snn_status write_sections(const snn_model *model, const char *path, bool 
 static snn_status write_container(const snn_model *model, const char *path, bool halves,
                                   struct container_writer *writer)
 {
-    snn_status status = snni_member_fetch(&model->member, true);
-    if (status == SNN_OK)
-        status = write_sections(model, path, halves, writer);
+    snn_status status = snni_model_fetch(model, true);
+    for (size_t i = 0; status == SNN_OK && i < member_count(model); i++) {
+        if (i)
+            snni_container_add(writer, MEMBER_SECTION, 0, &model->member.folds, sizeof model->member.folds);
+        status = write_sections(member_at(model, i), path, halves, writer);
+    }
     if (status == SNN_OK)
         return snni_container_commit(writer);
     snni_container_abandon(writer);

@@ -5,12 +5,20 @@
 
 #include "format/base/memory.h"
 
+static char *copy_text(const char *text, bool *whole)
+{
+    char *copy = text ? snni_duplicate_text(text) : NULL;
+    *whole &= copy || !text;
+    return copy;
+}
+
 snn_status snni_reading_copy(struct reading reading, struct reading *copy)
 {
+    bool whole = true;
+    const struct reading made = {copy_text(reading.missing, &whole), copy_text(reading.encoding, &whole),
+                                 copy_text(reading.group, &whole), copy_text(reading.time, &whole)};
     snni_reading_free(copy);
-    copy->missing = reading.missing ? snni_duplicate_text(reading.missing) : NULL;
-    copy->encoding = reading.encoding ? snni_duplicate_text(reading.encoding) : NULL;
-    const bool whole = (copy->missing || !reading.missing) && (copy->encoding || !reading.encoding);
+    *copy = made;
     return whole ? SNN_OK : SNN_ERROR_MEMORY;
 }
 
@@ -18,6 +26,8 @@ void snni_reading_free(struct reading *reading)
 {
     free(reading->missing);
     free(reading->encoding);
+    free(reading->group);
+    free(reading->time);
     *reading = (struct reading){0};
 }
 
@@ -34,6 +44,10 @@ snn_status snni_reading_read(const struct container *container, struct reading *
             stored.missing = (char *)value;
         else if (!strcmp(name, "encoding"))
             stored.encoding = (char *)value;
+        else if (!strcmp(name, "group"))
+            stored.group = (char *)value;
+        else if (!strcmp(name, "time"))
+            stored.time = (char *)value;
         else
             return snni_section_newer(container, READING_SECTION, "a setting");
     }

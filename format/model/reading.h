@@ -9,6 +9,7 @@
 /* Each is the text of the setting of its name, or NULL if that was not given. */
 struct reading {
     char *missing, *encoding;
+    char *group, *time; /* the column's name, or without a header its number */
 };
 
 /* Replaces what `copy` held. */

@@ -45,7 +45,7 @@ snn_status snni_schema_copy(const struct schema *schema, struct schema *copy)
     copy->ignored = copy_names(schema->ignored, schema->ignored_count, &whole);
     copy->weight_name = copy_name(schema->weight_name, &whole);
     copy->target_dates = copy_array(schema->target_dates, schema->target_count, 1, &whole);
-    copy->reading.missing = copy_name(schema->reading.missing, &whole);
-    copy->reading.encoding = copy_name(schema->reading.encoding, &whole);
+    copy->reading = (struct reading){0};
+    whole &= snni_reading_copy(schema->reading, &copy->reading) == SNN_OK;
     return whole ? SNN_OK : SNN_ERROR_MEMORY;
 }

@@ -62,11 +62,13 @@ static void put_setting(struct byte_writer *fields, const char *name, const char
 
 void snni_reading_write(struct reading reading, struct container_writer *writer)
 {
-    if (!reading.missing && !reading.encoding)
+    if (!reading.missing && !reading.encoding && !reading.group && !reading.time)
         return;
     struct byte_writer fields = {0};
     put_setting(&fields, "missing", reading.missing);
     put_setting(&fields, "encoding", reading.encoding);
+    put_setting(&fields, "group", reading.group);
+    put_setting(&fields, "time", reading.time);
     snni_container_add_fields(writer, READING_SECTION, 0, &fields);
 }
 

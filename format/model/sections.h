@@ -10,6 +10,7 @@
 #define RECIPE_SECTION "RCPE"
 #define WEIGHTS_SECTION "WGHT"
 #define HALF_WEIGHTS_SECTION "WF16"
+#define MEMBER_SECTION "MEMB" /* opens the sections of each member after the first */
 
 enum origin_flag { AUTO_INPUTS = 1, AUTO_OUTPUTS = 2, IMPORTED = 4, WEIGHTS_GIVEN = 8 };
 

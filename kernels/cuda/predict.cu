@@ -31,5 +31,6 @@ KERNEL(answer_rows, answer_launch, BLOCK_THREADS)
     if (row >= (int)to.examples.rows)
         return;
     const float output = *element(launch.outputs, row, column);
-    to.outputs[item] = to.output_rules ? answer_by(to.output_rules[column], output) : output;
+    put_answer(&to.outputs[item], to.averaged,
+               to.output_rules ? answer_by(to.output_rules[column], output) : output);
 }

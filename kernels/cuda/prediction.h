@@ -20,6 +20,7 @@ struct prediction {
     float *outputs;                         /* [rows][the graph's width] */
     const struct input_rule *input_rules;   /* by input, for a stage that only scales; else NULL */
     const struct output_rule *output_rules; /* by output; NULL where all pass as they are */
+    uint32_t averaged; /* the outputs hold the mean of so many members' answers, which these join */
 };
 
 FORMULA float input_by(struct input_rule rule, float raw)
@@ -30,6 +31,11 @@ FORMULA float input_by(struct input_rule rule, float raw)
 FORMULA float answer_by(struct output_rule rule, float output)
 {
     return fmaf(output, rule.scale, rule.offset);
+}
+
+FORMULA void put_answer(float *mean, uint32_t averaged, float answer)
+{
+    *mean = averaged ? *mean + (answer - *mean) / (float)(averaged + 1) : answer;
 }
 
 #endif

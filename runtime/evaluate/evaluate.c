@@ -1,10 +1,10 @@
-/* Scores a model on a dataset. It runs on a back end, which takes the loss from the logits as training does.
- * The rows always stream, as each is needed once. */
+/* Scores a model on a dataset. One network runs on a back end, which takes the loss from the logits as
+ * training does. The rows always stream, as each is needed once. */
 #include <stdlib.h>
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
-#include "runtime/evaluate/scorer.h"
+#include "runtime/evaluate/averaged.h"
 #include "runtime/train/input/pairing.h"
 
 /* Enough to keep a GPU busy. */
@@ -13,6 +13,7 @@ enum { MOST_SHARD_BYTES = 8 << 20 };
 struct evaluation {
     const snn_settings *settings;
     struct row_set rows;
+    struct held_out *answerer; /* of those rows, for a model with members */
     struct pairing pairing;
     struct feed feed;
     struct engine engine;
@@ -49,6 +50,15 @@ static snn_status start_loader(struct evaluation *evaluation, size_t room)
     return snni_loader_open(&config, &evaluation->engine, evaluation->settings, &evaluation->loader);
 }
 
+static snn_status score_network(struct evaluation *evaluation, struct model_view view, size_t room,
+                                struct score *score)
+{
+    TRY(start_engine(evaluation, view));
+    TRY(start_loader(evaluation, room));
+    return snni_loader_infer(evaluation->loader, evaluation->outputs, snni_scorer_add, evaluation->scorer,
+                             score);
+}
+
 /* The shards have half the room, and the rows that the scores list the other. */
 static snn_status run(struct evaluation *evaluation, const snn_model *model, const snn_dataset *data,
                       snn_scores *scores)
@@ -61,12 +71,10 @@ static snn_status run(struct evaluation *evaluation, const snn_model *model, con
     TRY(snni_feed_open(&evaluation->feed, data, &pairing->schema, &pairing->objective, evaluation->settings));
     TRY(snni_scorer_open(graph_output(view.graph), &evaluation->feed, evaluation->rows, room, scores,
                          &evaluation->scorer));
-    TRY(start_engine(evaluation, view));
-    TRY(start_loader(evaluation, room));
-
     struct score score;
-    TRY(snni_loader_infer(evaluation->loader, evaluation->outputs, snni_scorer_add, evaluation->scorer,
-                          &score));
+    TRY(evaluation->answerer ? snni_score_averaged(evaluation->answerer, &evaluation->feed,
+                                                   graph_output(view.graph), evaluation->scorer, &score.loss)
+                             : score_network(evaluation, view, room, &score));
     TRY(snni_scorer_finish(evaluation->scorer));
     /* A row of an unknown class has no cross-entropy. */
     const size_t unscored = snni_loss_type(pairing->objective.loss)->takes_class ? scores->unknown_rows : 0;
@@ -74,10 +82,12 @@ static snn_status run(struct evaluation *evaluation, const snn_model *model, con
     return SNN_OK;
 }
 
-static snn_status evaluate(const snn_model *model, const snn_dataset *data, struct row_set rows,
-                           const snn_settings *settings, snn_scores **scores)
+static snn_status score_answers(const snn_model *model, const snn_dataset *data, struct held_out *answerer,
+                                const snn_settings *settings, snn_scores **scores)
 {
-    struct evaluation evaluation = {.settings = snni_settings_or_defaults(settings), .rows = rows};
+    struct evaluation evaluation = {.settings = snni_settings_or_defaults(settings),
+                                    .rows = answerer->rows,
+                                    .answerer = model->other_count ? answerer : NULL};
     snn_scores *made = snni_allocate(1, sizeof *made);
     const snn_status status = made ? run(&evaluation, model, data, made) : SNN_ERROR_MEMORY;
     snni_loader_free(evaluation.loader);
@@ -90,6 +100,17 @@ static snn_status evaluate(const snn_model *model, const snn_dataset *data, stru
         *scores = made;
     else
         snn_scores_free(made);
+    return status;
+}
+
+static snn_status evaluate(const snn_model *model, const snn_dataset *data, struct row_set rows,
+                           const snn_settings *settings, snn_scores **scores)
+{
+    struct held_out whole = {.rows = rows};
+    if (model->other_count)
+        TRY(snn_predictor_create(model, settings, &whole.predictor));
+    const snn_status status = score_answers(model, data, &whole, settings, scores);
+    snn_predictor_free(whole.predictor);
     return status;
 }
 
@@ -128,10 +149,10 @@ snn_status snn_evaluate_held_out(const snn_model *model, const snn_dataset *data
                                  const snn_settings *settings, snn_scores **scores)
 {
     TRY(check_call(model, data, scores));
-    struct split split;
-    snn_status status = snni_split_as_trained(model, data, &split);
-    if (status == SNN_OK && split.held.count)
-        status = evaluate(model, data, split.held, settings, scores);
-    snni_split_free(&split);
+    struct held_out held;
+    snn_status status = snni_held_out_open(&held, model, data);
+    if (status == SNN_OK && held.rows.count)
+        status = score_answers(model, data, &held, settings, scores);
+    snni_held_out_free(&held);
     return status;
 }

@@ -36,7 +36,8 @@ static snn_status read_rows(struct sample *sample, const struct links *links, st
     }
     struct scan scan;
     snni_scan_open(&scan, links->data, (struct row_set){.count = (uint32_t)count, .list = list}, SCAN_ALL);
-    while (scan_next(&scan)) {
+    for (size_t i = 0; scan_next(&scan); i++) {
+        sample->numbers[sample->rows] = (uint32_t)list[i];
         double *truths = sample->truths + sample->rows * sample->targets;
         snni_links_read(links, &scan.record, 0, links->inputs,
                         sample->inputs + sample->rows * sample->columns);
@@ -47,26 +48,18 @@ static snn_status read_rows(struct sample *sample, const struct links *links, st
     return snni_scan_close(&scan);
 }
 
-static snn_status add_part(struct sample *sample, const snn_model *model, const struct links *links,
-                           struct row_set set, size_t count)
-{
-    TRY(count ? read_rows(sample, links, set, count) : SNN_OK);
-    sample->ends[sample->parts] = sample->rows;
-    return snn_predictor_create(model, NULL, &sample->predictors[sample->parts++]);
-}
-
-static snn_status add_parts(struct sample *sample, const snn_model *model, const struct links *links,
+static snn_status take_rows(struct sample *sample, const snn_model *model, const struct links *links,
                             size_t most)
 {
-    struct split split;
-    snn_status status = snni_split_as_trained(model, links->data, &split);
-    sample->held_out = split.held.count > 0;
-    const struct row_set rows =
-        sample->held_out || sample->only_held_out ? split.held : all_rows(links->data);
-    if (status == SNN_OK && rows.count)
-        status = add_part(sample, model, links, rows, smaller(most, rows.count));
-    snni_split_free(&split);
-    return status;
+    struct held_out *answerer = &sample->answerer;
+    TRY(snni_held_out_open(answerer, model, links->data));
+    sample->held_out = answerer->rows.count > 0;
+    if (sample->held_out)
+        return read_rows(sample, links, answerer->rows, smaller(most, answerer->rows.count));
+    if (sample->only_held_out)
+        return SNN_OK;
+    TRY(snn_predictor_create(model, NULL, &answerer->predictor));
+    return read_rows(sample, links, all_rows(links->data), most);
 }
 
 static snn_status fill(struct sample *sample, const snn_model *model, const struct links *links, size_t most)
@@ -79,9 +72,10 @@ static snn_status fill(struct sample *sample, const snn_model *model, const stru
     sample->inputs = snni_allocate(most, sample->columns * sizeof(double));
     sample->truths = snni_allocate(most, sample->targets * sizeof(double));
     sample->outputs = snni_allocate(most, sample->width * sizeof(double));
-    if (!sample->inputs || !sample->truths || !sample->outputs)
+    sample->numbers = snni_allocate(most, sizeof *sample->numbers);
+    if (!sample->numbers || !sample->inputs || !sample->truths || !sample->outputs)
         return SNN_ERROR_MEMORY;
-    return add_parts(sample, model, links, most);
+    return take_rows(sample, model, links, most);
 }
 
 snn_status snni_sample_open(struct sample *sample, const snn_model *model, const snn_dataset *data,
@@ -99,8 +93,8 @@ snn_status snni_sample_open(struct sample *sample, const snn_model *model, const
 
 void snni_sample_free(struct sample *sample)
 {
-    for (uint32_t part = 0; part < sample->parts; part++)
-        snn_predictor_free(sample->predictors[part]);
+    snni_held_out_free(&sample->answerer);
+    free(sample->numbers);
     free(sample->inputs);
     free(sample->truths);
     free(sample->outputs);
@@ -108,8 +102,6 @@ void snni_sample_free(struct sample *sample)
 
 snn_status snni_sample_predict(const struct sample *sample)
 {
-    for (size_t part = 0, first = 0; part < sample->parts; first = sample->ends[part++])
-        TRY(snn_predict_f64(sample->predictors[part], sample->inputs + first * sample->columns,
-                            sample->ends[part] - first, sample->outputs + first * sample->width));
-    return SNN_OK;
+    return snni_held_out_predict(&sample->answerer, sample->numbers, sample->inputs, sample->rows,
+                                 sample->outputs);
 }

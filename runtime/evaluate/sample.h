@@ -5,6 +5,7 @@
 #define SNN_RUNTIME_EVALUATE_SAMPLE_H
 
 #include "format/model/model.h"
+#include "runtime/evaluate/held_out.h"
 
 /* Starts with its first field, and zeros. */
 struct sample {
@@ -16,10 +17,8 @@ struct sample {
     double *outputs;                      /* [rows][width] */
     bool held_out;
 
-    /* The rows lie in parts, each with a predictor: one part, or one for each member's fold. */
-    uint32_t parts;
-    size_t ends[MAX_MEMBERS];
-    snn_predictor *predictors[MAX_MEMBERS];
+    uint32_t *numbers; /* [rows], in the data */
+    struct held_out answerer;
 };
 
 /* Takes up to `most` rows, and fewer if they are wide. Leaves out those of weight 0 or of a class that the

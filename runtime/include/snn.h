@@ -197,7 +197,7 @@ SNN_API snn_date_kind snn_model_target_date(const snn_model *model, size_t targe
 SNN_API double snn_model_threshold(const snn_model *model);
 
 /* The layers that have parameters, from 0. Past the last, the kind is NULL and the widths are 0. With
- * members these describe the first, and the calls that copy a layer or take a step are refused. */
+ * members these list those of all in turn, and the calls that copy a layer or take a step are refused. */
 SNN_API size_t snn_model_layers(const snn_model *model);
 SNN_API const char *snn_model_layer_kind(const snn_model *model, size_t layer); /* as in a .net file */
 SNN_API size_t snn_model_layer_inputs(const snn_model *model, size_t layer);
@@ -394,7 +394,7 @@ SNN_API bool snn_dataset_image(const snn_dataset *dataset, size_t *width, size_t
 typedef struct snn_column_info {
     const char *name;   /* NULL where the table has no header */
     const char *kind;   /* "number", "category", "date", ... */
-    const char *role;   /* "input", "target", "weight", "split" or "dropped" */
+    const char *role;   /* "input", "target", "weight" or "dropped" */
     const char *reason; /* why it was dropped; NULL otherwise */
     size_t categories;
     size_t missing; /* rows without a value */

@@ -19,5 +19,7 @@ snn_status snn_predict_cuda(snn_predictor *predictor, const float *inputs, size_
     if (!offload || !offload->calls->enqueue)
         return snni_fail(SNN_ERROR_ARGUMENT,
                          "this predictor runs on the CPU: make one with snn_predictor_create_cuda()");
-    return rows ? offload->calls->enqueue(offload, inputs, rows, outputs, stream) : SNN_OK;
+    for (uint32_t averaged = 0; rows && offload; offload = offload->next)
+        TRY(offload->calls->enqueue(offload, inputs, rows, outputs, averaged++, stream));
+    return SNN_OK;
 }

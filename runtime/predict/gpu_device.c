@@ -29,7 +29,8 @@ static snn_status queue_rounds(struct gpu_predictor *predictor, const struct dev
     struct prediction prediction = {
         .examples = {.stage = scaler->stage, .pitch = rows->raw ? scaler->columns : scaler->inputs},
         .input_rules = encodes && scaler->only_scales ? block->input_rules : NULL,
-        .output_rules = rows->raw && scaler->scales_targets ? block->output_rules : NULL};
+        .output_rules = rows->raw && scaler->scales_targets ? block->output_rules : NULL,
+        .averaged = rows->averaged};
     struct examples *examples = &prediction.examples;
     examples->stage.ops = encodes && !scaler->only_scales ? block->ops : NULL;
     const size_t round = predictor->direct ? MOST_DIRECT_ROWS : predictor->base.plan.infer.rows;
@@ -83,7 +84,7 @@ static snn_status check_and_queue(struct gpu_predictor *predictor, const struct 
 }
 
 snn_status snni_cuda_enqueue(struct offload *offload, const float *inputs, size_t rows, float *outputs,
-                             CUstream stream)
+                             uint32_t averaged, CUstream stream)
 {
     struct gpu_predictor *predictor = (struct gpu_predictor *)offload;
     struct gpu *gpu = &predictor->cuda->gpu;
@@ -94,7 +95,9 @@ snn_status snni_cuda_enqueue(struct offload *offload, const float *inputs, size_
                                              "make a predictor for it with snn_predictor_create_cuda()");
     TRY(snni_gpu_enter(gpu));
     return snni_gpu_leave_running(
-        gpu, check_and_queue(predictor, &(struct device_rows){inputs, outputs, rows, .raw = true}, stream));
+        gpu, check_and_queue(predictor,
+                             &(struct device_rows){inputs, outputs, rows, .raw = true, .averaged = averaged},
+                             stream));
 }
 
 /* ---- Timing those calls as an application would make them: on its own arrays, one behind the other. */
@@ -109,9 +112,12 @@ struct timing {
 static snn_status repeat(void *user, size_t times)
 {
     const struct timing *timing = user;
-    while (times-- > 0)
-        TRY(snni_cuda_enqueue(timing->offload, device_pointer(timing->inputs), timing->rows,
-                              device_pointer(timing->outputs), timing->gpu->stream));
+    while (times-- > 0) {
+        uint32_t averaged = 0;
+        for (struct offload *member = timing->offload; member; member = member->next)
+            TRY(snni_cuda_enqueue(member, device_pointer(timing->inputs), timing->rows,
+                                  device_pointer(timing->outputs), averaged++, timing->gpu->stream));
+    }
     return snni_gpu_wait(timing->gpu);
 }
 

@@ -70,10 +70,13 @@ static void empty_channel(void *context, size_t index)
     const struct piece part = part_of(move, index);
     const size_t first = move->piece.first + part.first, width = scaler->outputs;
     const float *buffer = move->call->predictor->pinned.outputs[part.channel] + part.first * width;
-    if (outputs.floats)
+    if (!outputs.floats)
+        snni_scale_outputs(scaler, buffer, width, first, part.rows, outputs);
+    else if (!outputs.averaged)
         memcpy(outputs.floats + first * width, buffer, part.rows * width * sizeof *buffer);
     else
-        snni_scale_outputs(scaler, buffer, width, first, part.rows, outputs);
+        for (size_t i = 0; i < part.rows * width; i++)
+            put_answer(&outputs.floats[first * width + i], outputs.averaged, buffer[i]);
 }
 
 /* One core moves memory far more slowly than the bus does. */
@@ -140,7 +143,7 @@ static snn_status locate_arrays(struct call *call)
                          "the %s are in a GPU's memory: snn_predict_cuda() takes arrays there",
                          inputs == MEMORY_DEVICE ? "inputs" : "outputs");
     call->pinned_inputs = floats && inputs == MEMORY_PINNED;
-    call->pinned_outputs = floats && outputs == MEMORY_PINNED;
+    call->pinned_outputs = floats && outputs == MEMORY_PINNED && !call->outputs.averaged;
     return SNN_OK;
 }
 

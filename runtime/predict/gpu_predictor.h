@@ -39,6 +39,7 @@ struct device_rows {
     float *outputs;
     size_t count;
     bool raw;
+    uint32_t averaged; /* members whose mean the outputs hold already */
 };
 
 /* gpu_device.c. This queues launches and does nothing else. The GPU is entered. */
@@ -47,7 +48,7 @@ snn_status snni_cuda_queue_rows(struct gpu_predictor *predictor, const struct de
 
 /* The calls of struct offload_calls, from gpu_device.c and gpu_host.c. */
 snn_status snni_cuda_enqueue(struct offload *offload, const float *inputs, size_t rows, float *outputs,
-                             CUstream stream);
+                             uint32_t averaged, CUstream stream);
 snn_status snni_cuda_time_enqueue(struct offload *offload, const float *inputs, size_t rows, timer_fn *timer,
                                   double *microseconds);
 snn_status snni_cuda_predict(struct offload *offload, struct raw_inputs inputs, size_t rows,

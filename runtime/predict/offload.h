@@ -10,7 +10,8 @@ struct offload {
     const struct offload_calls *calls;
     const struct scaler *scaler; /* the predictor's */
     struct backend *backend;
-    size_t few_rows; /* a call of no more is not worth sending */
+    struct offload *next; /* on a GPU, the next member's; or NULL */
+    size_t few_rows;      /* a call of no more is not worth sending */
     struct plan plan;
 };
 
@@ -22,9 +23,9 @@ struct offload_calls {
     snn_status (*load)(struct offload *offload, const float *weights);
     snn_status (*predict)(struct offload *offload, struct raw_inputs inputs, size_t rows,
                           struct raw_outputs outputs);
-    /* As snn_predict_cuda(); NULL on a CPU. */
+    /* As snn_predict_cuda(), with `averaged` as in raw outputs; NULL on a CPU. */
     snn_status (*enqueue)(struct offload *offload, const float *inputs, size_t rows, float *outputs,
-                          struct CUstream_st *stream);
+                          uint32_t averaged, struct CUstream_st *stream);
     /* Times that call on a copy of `inputs` in the GPU's memory; NULL on a CPU. */
     snn_status (*time_enqueue)(struct offload *offload, const float *inputs, size_t rows, timer_fn *timer,
                                double *microseconds);

@@ -24,19 +24,59 @@ static snn_predictor *build(const struct model_view *view, const struct cpu_kern
     return predictor;
 }
 
-static size_t bytes_needed(const struct model_view *view)
+/* Builds each member's predictor behind the one before. */
+static snn_status build_all(struct member_views *views, const struct cpu_kernels *kernels,
+                            struct workspace *workspace, snn_predictor **link)
 {
-    struct workspace counter = {0};
-    build(view, NULL, &counter);
-    return counter.used;
+    struct model_view view;
+    TRY(snni_next_view(views, &view));
+    const uint32_t columns = view.stage.columns, outputs = graph_output(view.graph)->width;
+    while (view.graph) {
+        if (view.stage.columns != columns || graph_output(view.graph)->width != outputs)
+            return snni_fail(SNN_ERROR_FORMAT, "the model is damaged: its members do not fit each other");
+        *link = build(&view, kernels, workspace);
+        if (*link)
+            link = &(*link)->next;
+        TRY(snni_next_view(views, &view));
+    }
+    return SNN_OK;
 }
 
-static snn_status load(snn_predictor *predictor, const struct model_view *view)
+static snn_status count_bytes(struct member_views *views, size_t *bytes)
 {
-    snni_scaler_load(&predictor->scaler, view);
-    snni_network_load(&predictor->network, view->weights);
-    struct offload *offload = predictor->offload;
-    return offload ? offload->calls->load(offload, view->weights) : SNN_OK;
+    struct workspace counter = {0};
+    snn_predictor *none;
+    TRY(build_all(views, NULL, &counter, &none));
+    *bytes = counter.used;
+    return SNN_OK;
+}
+
+static snn_status load_all(snn_predictor *predictor, struct member_views *views)
+{
+    for (snn_predictor *one = predictor; one; one = one->next) {
+        struct model_view view;
+        TRY(snni_next_view(views, &view));
+        snni_scaler_load(&one->scaler, &view);
+        snni_network_load(&one->network, view.weights);
+        if (one->offload)
+            TRY(one->offload->calls->load(one->offload, view.weights));
+    }
+    return SNN_OK;
+}
+
+static snn_status open_offloads(snn_predictor *predictor, const snn_model *model, offload_fn *offload,
+                                struct offload_request request)
+{
+    struct offload *before = NULL;
+    for (size_t i = 0; offload && predictor; i++, predictor = predictor->next) {
+        request.graph = &member_at(model, i)->member.graph;
+        request.scaler = &predictor->scaler;
+        TRY(offload(&request, &predictor->offload));
+        if (before)
+            before->next = predictor->offload;
+        before = predictor->offload;
+    }
+    return SNN_OK;
 }
 
 snn_status snni_predictor_create(const snn_model *model, offload_fn *offload, struct offload_request request,
@@ -48,21 +88,22 @@ snn_status snni_predictor_create(const snn_model *model, offload_fn *offload, st
     if (!model || !result)
         return snni_fail(SNN_ERROR_ARGUMENT,
                          "making a predictor needs a model and a place for the predictor");
-    struct model_view view;
+    struct member_views views;
     enum instructions instructions;
-    TRY(snni_model_view(model, &view));
+    size_t bytes;
+    snni_views_of_model(model, &views);
+    TRY(count_bytes(&views, &bytes));
     TRY(snni_host_instructions(settings ? settings->plan.instructions : "", &instructions));
-    struct workspace workspace = {snni_allocate_aligned(bytes_needed(&view), 1), 0};
-    snn_predictor *predictor = build(&view, snni_cpu_kernels(instructions), &workspace);
+    snn_predictor *predictor = snni_allocate_aligned(bytes, 1);
     if (!predictor)
         return SNN_ERROR_MEMORY;
+    struct workspace workspace = {(char *)predictor, 0};
+    snn_status status = build_all(&views, snni_cpu_kernels(instructions), &workspace, &predictor);
     predictor->owns_memory = true;
-
-    request.graph = view.graph;
-    request.scaler = &predictor->scaler;
-    snn_status status = offload ? offload(&request, &predictor->offload) : SNN_OK;
     if (status == SNN_OK)
-        status = load(predictor, &view);
+        status = open_offloads(predictor, model, offload, request);
+    if (status == SNN_OK)
+        status = load_all(predictor, &views);
     if (status == SNN_OK)
         *result = predictor;
     else
@@ -80,8 +121,9 @@ void snn_predictor_free(snn_predictor *predictor)
 {
     if (!predictor || !predictor->owns_memory)
         return;
-    if (predictor->offload)
-        predictor->offload->calls->close(predictor->offload);
+    for (const snn_predictor *one = predictor; one; one = one->next)
+        if (one->offload)
+            one->offload->calls->close(one->offload);
     free(predictor);
 }
 
@@ -90,10 +132,10 @@ snn_status snn_predictor_size(const void *file, size_t file_size, size_t *memory
     if (!file || !memory_size)
         return snni_fail(SNN_ERROR_ARGUMENT,
                          "snn_predictor_size() needs a model's bytes and a place for the size");
-    struct graph graph;
-    struct model_view view;
-    TRY(snni_model_view_bytes(file, file_size, &graph, &view));
-    *memory_size = bytes_needed(&view) + CACHE_LINE - 1;
+    struct member_views views;
+    TRY(snni_views_of_bytes(file, file_size, &views));
+    TRY(count_bytes(&views, memory_size));
+    *memory_size += CACHE_LINE - 1;
     return SNN_OK;
 }
 
@@ -105,36 +147,46 @@ snn_status snn_predictor_init(const void *file, size_t file_size, void *memory, 
     if (!file || !memory || !predictor)
         return snni_fail(SNN_ERROR_ARGUMENT,
                          "snn_predictor_init() needs a model's bytes, memory and a place for the predictor");
-    struct graph graph;
-    struct model_view view;
+    struct member_views views;
     enum instructions instructions;
-    TRY(snni_model_view_bytes(file, file_size, &graph, &view));
+    size_t bytes;
+    TRY(snni_views_of_bytes(file, file_size, &views));
+    TRY(count_bytes(&views, &bytes));
     TRY(snni_host_instructions("", &instructions));
-    const size_t bytes = bytes_needed(&view);
     if (memory_size < bytes + CACHE_LINE - 1)
         return snni_fail(SNN_ERROR_MEMORY,
                          "a predictor for this model needs %zu bytes of memory, and was given %zu",
                          bytes + CACHE_LINE - 1, memory_size);
 
     struct workspace workspace = {memset((char *)memory + -(uintptr_t)memory % CACHE_LINE, 0, bytes), 0};
-    *predictor = build(&view, snni_cpu_kernels(instructions), &workspace);
-    return load(*predictor, &view);
+    TRY(build_all(&views, snni_cpu_kernels(instructions), &workspace, predictor));
+    return load_all(*predictor, &views);
+}
+
+static bool was_made_for(const snn_predictor *predictor, const snn_model *model)
+{
+    const struct graph *graph = &model->member.graph;
+    bool same = graph->count == predictor->node_count && snn_model_inputs(model) == predictor->scaler.columns;
+    for (size_t at = 0; same && at < predictor->node_count; at++)
+        same = snni_nodes_equal(&graph->nodes[at], &predictor->nodes[at]);
+    return same;
 }
 
 snn_status snn_predictor_refresh(snn_predictor *predictor, const snn_model *model)
 {
     if (!predictor || !model)
         return snni_fail(SNN_ERROR_ARGUMENT, "snn_predictor_refresh() needs a predictor and a model");
-    struct model_view view;
-    TRY(snni_model_view(model, &view));
-    bool same =
-        view.graph->count == predictor->node_count && snn_model_inputs(model) == predictor->scaler.columns;
-    for (size_t at = 0; same && at < predictor->node_count; at++)
-        same = snni_nodes_equal(&view.graph->nodes[at], &predictor->nodes[at]);
-    if (!same)
+    size_t matched = 0;
+    const snn_predictor *one = predictor;
+    for (; one && matched < member_count(model) && was_made_for(one, member_at(model, matched));
+         one = one->next)
+        matched++;
+    if (one || matched < member_count(model))
         return snni_fail(SNN_ERROR_MISMATCH,
                          "the model has other layers or columns than the predictor was made for");
-    return load(predictor, &view);
+    struct member_views views;
+    snni_views_of_model(model, &views);
+    return load_all(predictor, &views);
 }
 
 size_t snn_predictor_inputs(const snn_predictor *predictor)
@@ -159,6 +211,29 @@ static void predict_here(snn_predictor *predictor, struct raw_inputs inputs, siz
     }
 }
 
+static snn_status predict_one(snn_predictor *predictor, struct raw_inputs inputs, size_t rows,
+                              struct raw_outputs outputs)
+{
+    struct offload *offload = predictor->offload;
+    const float_mode callers_mode = enter_kernel_mode();
+    snn_status status = SNN_OK;
+    if (offload && rows > offload->few_rows)
+        status = offload->calls->predict(offload, inputs, rows, outputs);
+    else
+        predict_here(predictor, inputs, rows, outputs);
+    restore_mode(callers_mode);
+    return status;
+}
+
+snn_status snni_predict_member(snn_predictor *predictor, size_t member, const double *inputs, size_t rows,
+                               double *outputs)
+{
+    while (member-- > 0)
+        predictor = predictor->next;
+    return predict_one(predictor, (struct raw_inputs){.doubles = inputs}, rows,
+                       (struct raw_outputs){.doubles = outputs});
+}
+
 /* The loops have no exit, so that they vectorise. */
 static bool are_finite(struct raw_outputs outputs, size_t count)
 {
@@ -176,19 +251,13 @@ static snn_status predict(snn_predictor *predictor, struct raw_inputs inputs, si
     if (!predictor || (rows && (!(inputs.floats || inputs.doubles) || !(outputs.floats || outputs.doubles))))
         return snni_fail(SNN_ERROR_ARGUMENT,
                          "predicting needs a predictor, inputs and a place for the outputs");
-    struct offload *offload = predictor->offload;
-    const float_mode callers_mode = enter_kernel_mode();
-    snn_status status = SNN_OK;
-    if (offload && rows > offload->few_rows)
-        status = offload->calls->predict(offload, inputs, rows, outputs);
-    else
-        predict_here(predictor, inputs, rows, outputs);
-    restore_mode(callers_mode);
-    if (status == SNN_OK && !are_finite(outputs, rows * snn_predictor_outputs(predictor)))
+    for (snn_predictor *one = predictor; one; one = one->next, outputs.averaged++)
+        TRY(predict_one(one, inputs, rows, outputs));
+    if (!are_finite(outputs, rows * snn_predictor_outputs(predictor)))
         return snni_fail(SNN_ERROR_DATA,
                          "the network overflows on a row, or cannot take a value that is missing "
                          "from it; that row's outputs are NaN or infinite");
-    return status;
+    return SNN_OK;
 }
 
 snn_status snn_predict(snn_predictor *predictor, const float *inputs, size_t rows, float *outputs)

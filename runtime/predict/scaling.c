@@ -63,7 +63,11 @@ void snni_scale_outputs(const struct scaler *scaler, const float *outputs, size_
     for (size_t r = 0, at = first * width; r < rows; r++)
         for (size_t i = 0; i < width; i++, at++) {
             const double output = outputs[r * pitch + i];
-            const double answer = scales ? output * scales[i].scale + scales[i].offset : output;
+            double answer = scales ? output * scales[i].scale + scales[i].offset : output;
+            if (raw.averaged) {
+                const double mean = raw.floats ? raw.floats[at] : raw.doubles[at];
+                answer = mean + (answer - mean) / (raw.averaged + 1);
+            }
             if (raw.floats)
                 raw.floats[at] = (float)answer;
             else

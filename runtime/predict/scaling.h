@@ -24,6 +24,7 @@ struct raw_inputs {
 struct raw_outputs {
     float *floats;
     double *doubles;
+    uint32_t averaged; /* they hold the mean of so many members' answers, which the next are to join */
 };
 
 /* Leaves room for a schema even if the model has none yet, as training may give it one. */

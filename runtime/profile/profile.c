@@ -45,7 +45,7 @@ snn_status snn_plan(const snn_model *model, const snn_settings *settings, snn_pl
 {
     TRY(snni_check_profile_call(model, 1, plan));
     settings = snni_settings_or_defaults(settings);
-    TRY(snni_check_shape(&model->member.graph, settings));
+    TRY(snni_check_shape(model, settings));
     struct request request;
     struct recipe recipe = model->member.recipe;
     snni_recipe_apply(&recipe, settings);

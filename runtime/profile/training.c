@@ -187,8 +187,8 @@ static snn_status join(struct timed_sweep *sweep, const snn_model *model, size_t
                                         .first = first ? first->replica->engine.backend : NULL,
                                         .models = (uint32_t)models};
     TRY(snni_trainer_begin_fit(trainer, sweep->trials->data, NULL, options));
-    group_add(&sweep->group, &trainer->fit);
-    if (trainer->fit.pipeline.streams)
+    snni_ensemble_join(&trainer->ensemble, &sweep->group);
+    if (trainer->ensemble.fits->pipeline.streams)
         return snni_fail(SNN_ERROR_MEMORY,
                          "models train at once only on rows that fit in memory; lower --rows");
     if (!trainer->replica.engine.backend->calls->train_together)

@@ -15,8 +15,8 @@ struct trial_run {
 struct trial_group {
     struct queue *queue;
     struct group group;
-    struct trial_run *runs; /* one for each of its fits */
-    size_t training;
+    struct trial_run *runs;
+    size_t count, training;
     bool replanned; /* a run goes on with another device, plan or order of rows than it began with */
 };
 

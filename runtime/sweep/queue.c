@@ -8,7 +8,7 @@ static bool same_needs(const struct needs *a, const struct needs *b)
 {
     return a->holdout == b->holdout && a->scale == b->scale && a->class_weights == b->class_weights &&
            a->loss == b->loss && a->last_kind == b->last_kind && a->last_activation == b->last_activation &&
-           a->auto_ends == b->auto_ends;
+           a->auto_ends == b->auto_ends && a->bins == b->bins && a->members == b->members;
 }
 
 static struct data_share *share_of(struct queue *queue, const struct trial *trial)

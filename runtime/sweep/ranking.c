@@ -4,14 +4,15 @@
 
 #include "runtime/sweep/sweep.h"
 
-struct standing snni_standing(const struct recipe *recipe, const struct checkpoint *run)
+struct standing snni_standing(const struct runs *runs)
 {
-    struct standing standing = {.epochs_done = run->state.epochs_done,
-                                .share_done = (double)run->state.epochs_done / recipe->epochs,
-                                .best = run->best.epoch ? run->best : run->last};
+    const uint32_t done = snni_runs_epochs_done(runs);
+    struct standing standing = {.epochs_done = done,
+                                .share_done = (double)done / runs->recipes[0]->epochs,
+                                .best = snni_runs_best(runs)};
     standing.best.seconds = NAN;
-    if (run_has_ended(recipe, &run->state)) {
-        standing.state = run->state.stopped_early ? SNN_TRIAL_STOPPED_EARLY : SNN_TRIAL_FINISHED;
+    if (snni_runs_have_ended(runs)) {
+        standing.state = snni_runs_stopped_early(runs) ? SNN_TRIAL_STOPPED_EARLY : SNN_TRIAL_FINISHED;
         standing.share_done = 1;
     }
     return standing;

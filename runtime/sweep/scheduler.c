@@ -2,21 +2,17 @@
  * has one worker, and a CPU one for each core. The calling thread is the first, and alone reports. */
 #include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "format/base/memory.h"
 #include "format/base/numeric.h"
 #include "format/os/clock.h"
 #include "format/os/thread.h"
+#include "runtime/cpu/workers.h"
 #include "runtime/sweep/group.h"
 
 static const double REPORT_SECONDS = 0.1;
 
 /* Long beside a chunk, since a rank that synchronises waits for the others' chunks to end. */
 static const double SYNC_SECONDS = 0.5;
-
-/* How long the calling thread sleeps at a time, once it has no trial left and others have. */
-static const double POLL_SECONDS = 0.005;
 
 struct scheduler {
     snn_sweep *sweep;
@@ -27,42 +23,26 @@ struct scheduler {
 
     double reported, synced;
     atomic_bool stopping, changed, replanned;
-    atomic_size_t running; /* threads that are still at work */
-
-    struct mutex mutex; /* for the trials' standings, and the first failure */
-    snn_status status;
-    char failure[1024];
+    struct mutex mutex; /* for the trials' standings */
 };
 
-/* The other workers save their trials and stop. */
-static void record_failure(struct scheduler *scheduler, snn_status status)
-{
-    snni_mutex_lock(&scheduler->mutex);
-    if (scheduler->status == SNN_OK) {
-        scheduler->status = status;
-        snprintf(scheduler->failure, sizeof scheduler->failure, "%s", snn_last_error());
-    }
-    snni_mutex_unlock(&scheduler->mutex);
-    scheduler->stopping = true;
-}
-
-static void synchronise(struct scheduler *scheduler)
+static snn_status synchronise(struct scheduler *scheduler)
 {
     struct sync_flags flags = {.working = true};
     const snn_status status = snni_sweep_sync(scheduler->sweep, &flags);
-    if (status != SNN_OK)
-        record_failure(scheduler, status);
-    if (flags.stopping)
+    if (flags.stopping || status != SNN_OK)
         scheduler->stopping = true;
     scheduler->synced = snni_os_seconds();
+    return status;
 }
 
 /* The calling thread passes here between chunks, and while it waits. */
-static void report(struct scheduler *scheduler)
+static snn_status report(void *user)
 {
+    struct scheduler *scheduler = user;
     const double now = snni_os_seconds();
     if (!atomic_exchange(&scheduler->changed, false) && now - scheduler->reported < REPORT_SECONDS)
-        return;
+        return SNN_OK;
     scheduler->reported = now;
     snni_mutex_lock(&scheduler->mutex);
     snni_sweep_rank(scheduler->sweep);
@@ -71,13 +51,14 @@ static void report(struct scheduler *scheduler)
         scheduler->stopping = true;
     /* A rank that is stopping saves first. */
     if (!is_alone(&scheduler->sweep->comm) && !scheduler->stopping && now - scheduler->synced >= SYNC_SECONDS)
-        synchronise(scheduler);
+        return synchronise(scheduler);
+    return SNN_OK;
 }
 
 static void publish_standings(struct scheduler *scheduler, const struct trial_group *trials)
 {
     snni_mutex_lock(&scheduler->mutex);
-    for (const struct trial_run *run = trials->runs; run < trials->runs + trials->group.count; run++) {
+    for (const struct trial_run *run = trials->runs; run < trials->runs + trials->count; run++) {
         struct standing *published = &run->task.trial->standing;
         if (published->state != run->standing.state)
             scheduler->changed = true;
@@ -86,69 +67,54 @@ static void publish_standings(struct scheduler *scheduler, const struct trial_gr
     snni_mutex_unlock(&scheduler->mutex);
 }
 
-/* False if there was none left. */
-static bool train_group(struct scheduler *scheduler, bool reports)
+/* Clears *found if there was none left. If reporting fails, the trials are still saved. */
+static snn_status train_group(struct scheduler *scheduler, bool reports, bool *found)
 {
     struct trial_group trials;
-    snn_status status = snni_trial_group_open(&trials, &scheduler->queue, &scheduler->settings);
-    const bool found = trials.group.count;
+    snn_status status = snni_trial_group_open(&trials, &scheduler->queue, &scheduler->settings),
+               told = SNN_OK;
+    *found = trials.count;
     if (trials.replanned)
         scheduler->replanned = true;
     while (status == SNN_OK && trials.training) {
         status = snni_trial_group_advance(&trials, scheduler->stopping);
         publish_standings(scheduler, &trials);
-        if (status == SNN_OK && reports)
-            report(scheduler);
+        if (status == SNN_OK && told == SNN_OK && reports)
+            told = report(scheduler);
     }
-    if (status != SNN_OK)
-        record_failure(scheduler, status);
+    if (status != SNN_OK) /* the other workers save their trials and stop */
+        scheduler->stopping = true;
     snni_trial_group_close(&trials);
-    return found;
+    return status == SNN_OK ? told : status;
 }
 
-static void *run_worker(void *argument)
+static snn_status run_worker(void *user, size_t index)
 {
-    struct scheduler *scheduler = argument;
-    while (!scheduler->stopping && train_group(scheduler, false))
-        continue;
-    scheduler->running--;
-    return NULL;
+    struct scheduler *scheduler = user;
+    for (bool found = true; found && !scheduler->stopping;)
+        TRY(train_group(scheduler, index == 0, &found));
+    return SNN_OK;
 }
 
-/* A thread that cannot be started leaves its trials to the others. */
 static snn_status work(struct scheduler *scheduler, size_t workers)
 {
-    struct thread *threads = snni_allocate(workers, sizeof *threads);
-    if (!threads)
-        return SNN_ERROR_MEMORY;
-    size_t started = 0;
-    scheduler->running = workers - 1;
-    while (started < workers - 1 && snni_thread_start(&threads[started], run_worker, scheduler) == 0)
-        started++;
-    scheduler->running -= workers - 1 - started;
-
-    while (!scheduler->stopping && train_group(scheduler, true))
-        continue;
-    while (scheduler->running) {
-        snni_os_sleep(POLL_SECONDS);
-        report(scheduler);
-    }
-    while (started)
-        snni_thread_join(&threads[--started]);
-    free(threads);
-    report(scheduler);
-    return scheduler->status == SNN_OK ? SNN_OK : snni_fail(scheduler->status, "%s", scheduler->failure);
+    TRY(report(scheduler));
+    TRY(snni_run_tasks((struct tasks){workers, run_worker, report, scheduler}, workers));
+    return report(scheduler);
 }
 
 /* A trial whose rows stream takes all the memory allowed. Each of the others may need a copy of the rows, if
- * they differ in how those are encoded. */
+ * they differ in how those are encoded, and each member does. */
 static size_t trials_with_room(const struct queue *queue)
 {
     if (queue->count == 0 || queue->tasks->share->pipeline.streams)
         return 1;
-    const size_t copies =
-        snni_memory_allowed(queue->sweep->settings) / snni_held_bytes(&queue->tasks->share->pipeline);
-    return copies >= queue->share_count ? queue->count : smaller(copies, queue->count);
+    size_t members = 1;
+    for (size_t i = 0; i < queue->share_count; i++)
+        members = larger(members, queue->shares[i].first->needs.members);
+    const size_t copies = snni_memory_allowed(queue->sweep->settings) / members /
+                          snni_held_bytes(&queue->tasks->share->pipeline);
+    return members == 1 && copies >= queue->share_count ? queue->count : smaller(copies, queue->count);
 }
 
 static bool asks_for_fewer_bits(const snn_sweep *sweep)
@@ -190,7 +156,6 @@ static snn_status train_on(const struct device *device, snn_sweep *sweep, snn_sw
         scheduler.settings.run.device = device->id;
         scheduler.settings.run.threads = (uint32_t)(threads / workers);
         tell_beginning(&scheduler, device, workers);
-        report(&scheduler);
         status = work(&scheduler, workers);
         sweep->stopped = scheduler.stopping;
     }

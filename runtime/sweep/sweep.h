@@ -11,8 +11,7 @@
 #define SNN_RUNTIME_SWEEP_SWEEP_H
 
 #include "format/base/file.h"
-#include "format/model/checkpoint.h"
-#include "format/model/model.h"
+#include "format/model/runs.h"
 #include "runtime/train/ranks/comm.h"
 
 enum {
@@ -45,6 +44,8 @@ struct needs {
     enum node_kind last_kind;
     snn_activation last_activation;
     bool auto_ends;
+    uint32_t bins;
+    uint32_t members; /* several have pipelines of their own */
 };
 
 struct trial {
@@ -150,7 +151,7 @@ uint32_t snni_training_crc32(const snn_model *model);
 /* ---- ranking.c ---- */
 
 /* Of a run that is not being trained. */
-struct standing snni_standing(const struct recipe *recipe, const struct checkpoint *run);
+struct standing snni_standing(const struct runs *runs);
 
 /* Ranks the trials by their latest standings. */
 void snni_sweep_rank(snn_sweep *sweep);

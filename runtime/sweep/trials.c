@@ -26,7 +26,7 @@ snn_status snni_trial_model(const snn_sweep *sweep, const struct trial *trial, s
     snn_status status = snni_apply_recipe(start, &settings);
     if (status == SNN_OK && sweep->keeps_weights) {
         *model = start;
-        return snni_model_deliver(snni_check_shape(&start->member.graph, &settings), model);
+        return snni_model_deliver(snni_check_shape(start, &settings), model);
     }
     if (status == SNN_OK)
         status = snni_model_from_scratch(start, sweep->data, &settings, model);
@@ -44,7 +44,9 @@ static struct needs needs_of(const snn_model *model)
                           recipe->loss,
                           last->kind,
                           last->activation,
-                          model->auto_inputs && model->auto_outputs};
+                          model->auto_inputs && model->auto_outputs,
+                          recipe->bins,
+                          member_count(model)};
 }
 
 /* Works out the cost, and finds what is wrong with a trial now rather than hours from now. The data is not
@@ -58,7 +60,7 @@ static snn_status estimate_cost(const snn_dataset *data, const snn_model *model,
                           (uint32_t)larger(2, larger(snn_dataset_classes(data), snn_dataset_targets(data))));
     TRY(snni_graph_check(&graph));
     trial->cost = 6 * (double)snni_graph_parameters(&graph) * (double)snn_dataset_rows(data) *
-                  model->member.recipe.epochs;
+                  model->member.recipe.epochs * member_count(model);
     return snni_objective(graph_output(&graph), model->member.recipe.loss, snn_dataset_task(data),
                           &objective);
 }
@@ -67,7 +69,8 @@ static snn_status estimate_cost(const snn_dataset *data, const snn_model *model,
 static snn_status name_files(const snn_sweep *sweep, const snn_model *model, struct trial *trial)
 {
     struct byte_writer start = {0};
-    snni_net_print(model, &start);
+    for (size_t i = 0; i < member_count(model); i++)
+        snni_net_print(member_at(model, i), &start);
     snni_put_u32(&start, sweep->keeps_weights ? snn_model_weights_crc32(model) : 0);
     snni_put_u64(&start, snn_dataset_checksum(sweep->data));
     snni_put_u64(&start, sweep->valid ? snn_dataset_checksum(sweep->valid) : 0);
@@ -164,10 +167,11 @@ static snn_status read_marker(struct trial *trial)
 static snn_status read_run(snn_sweep *sweep, struct trial *trial, const snn_model *model)
 {
     const struct checkpoint *run = model->member.checkpoint;
-    if (!run || run->state.data_checksum != snn_dataset_checksum(sweep->data) ||
+    const struct runs runs = snni_model_runs(model);
+    if (!runs.count || run->state.data_checksum != snn_dataset_checksum(sweep->data) ||
         snni_recipe_difference(&model->member.recipe, &trial->recipe))
         return snni_fail(SNN_ERROR_MISMATCH, "%s was changed outside the sweep", trial->path);
-    trial->standing = snni_standing(&trial->recipe, run);
+    trial->standing = snni_standing(&runs);
     sweep->device = (enum device_kind)run->plan.device;
     return SNN_OK;
 }

@@ -7,7 +7,7 @@
 #include "format/model/setting_table.h"
 #include "runtime/train/defaults.h"
 
-snn_status snni_check_shape(const struct graph *graph, const snn_settings *settings)
+static snn_status check_layers(const struct graph *graph, const snn_settings *settings)
 {
     const char *name = snni_shape_difference(graph, settings);
     if (!name)
@@ -20,6 +20,18 @@ snn_status snni_check_shape(const struct graph *graph, const snn_settings *setti
     return snni_fail(SNN_ERROR_MISMATCH,
                      "the model has %s %s, but %s %s was asked for; a fit with --from-scratch replaces it",
                      name, strcmp(has, asked) != 0 ? has : "that differs from layer to layer", name, asked);
+}
+
+snn_status snni_check_shape(const snn_model *model, const snn_settings *settings)
+{
+    if (settings->shape.members && settings->shape.members != member_count(model))
+        return snni_fail(SNN_ERROR_MISMATCH,
+                         "the model has members %u, but members %u was asked for; a fit with --from-scratch "
+                         "replaces it",
+                         member_count(model), settings->shape.members);
+    for (size_t i = 0; i < member_count(model); i++)
+        TRY(check_layers(&member_at(model, i)->member.graph, settings));
+    return SNN_OK;
 }
 
 snn_status snni_check_scale(const snn_model *model, const snn_settings *settings)
@@ -70,7 +82,7 @@ snn_status snni_check_step_settings(const snn_model *model, const snn_settings *
         if (for_fits[i].given)
             return snni_fail(SNN_ERROR_UNSUPPORTED, "only snn_trainer_fit() can honour %s; for steps, %s",
                              for_fits[i].what, for_fits[i].instead);
-    TRY(snni_check_shape(&model->member.graph, settings));
+    TRY(snni_check_shape(model, settings));
     TRY(snni_check_scale(model, settings));
     return snni_check_recipe(model->member.recipe.optimizer, model->schema.task, settings);
 }

@@ -5,7 +5,7 @@
 #include "format/model/model.h"
 
 /* The shape settings, against layers that are to stay. */
-snn_status snni_check_shape(const struct graph *graph, const snn_settings *settings);
+snn_status snni_check_shape(const snn_model *model, const snn_settings *settings);
 
 /* The `scale` setting, against a model whose columns will not be fitted anew. */
 snn_status snni_check_scale(const snn_model *model, const snn_settings *settings);

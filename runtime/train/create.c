@@ -5,9 +5,11 @@
 
 static snn_status suit_to(const snn_dataset *data, snn_model *model)
 {
+    struct split_rule rule;
     struct split split;
     struct pairing pairing = {0};
-    snn_status status = snni_split(data, model->member.recipe.holdout, &split);
+    TRY(snni_choose_split(data, &model->member, &rule));
+    snn_status status = snni_split(data, &rule, &split);
     if (status == SNN_OK)
         status = snni_pair(model, data, split.train, PAIR_RESHAPED, &pairing);
     if (status == SNN_OK)
@@ -26,7 +28,10 @@ snn_status snn_model_create(const snn_dataset *data, const snn_settings *setting
     TRY(snni_check_rows(data));
     settings = snni_settings_or_defaults(settings);
     TRY(snni_default_model(data, settings, model));
-    const snn_status status =
+    snn_status status =
         snni_check_recipe((*model)->member.recipe.optimizer, snn_dataset_task(data), settings);
-    return snni_model_deliver(status == SNN_OK ? suit_to(data, *model) : status, model);
+    for (size_t i = 0; status == SNN_OK && i < member_count(*model); i++)
+        status = suit_to(data, member_at(*model, i));
+    snni_model_drop_spread_columns(*model);
+    return snni_model_deliver(status, model);
 }

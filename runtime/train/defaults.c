@@ -1,137 +1,181 @@
-/* One rule from a dataset's size to a network and a recipe. docs/training.md has its scores. */
+/* One rule from a dataset's size and kind to networks and their recipes. docs/training.md has its scores. */
 #include "runtime/train/defaults.h"
 
-#include <string.h>
-
 #include "format/base/numeric.h"
+#include "format/dataset/dataset.h"
+#include "runtime/train/fit.h"
 #include "runtime/train/input/targets.h"
 
-/* A run is about this many steps: enough to anneal on 60,000 images, and seconds on a CPU. */
-enum { RUN_STEPS = 12000, MIN_EPOCHS = 10 };
+/* A network, and how it is trained. */
+struct style {
+    struct shape_settings shape;
+    uint32_t bins;
+    double rate; /* of Adam and AdamW; 0 for the optimizer's own */
+};
 
-/* A small table is only learnt by heart after this many epochs, unless they are too few steps to learn at
- * all. */
-enum { MAX_EPOCHS = 100, MIN_RUN_STEPS = 400 };
+/* How long and in what steps. */
+struct pace {
+    uint32_t steps; /* that a run takes, as far as these limits allow: */
+    uint32_t least_epochs, most_epochs;
+    uint32_t most_epoch_steps; /* beyond which batches grow */
+    double beta2, average;     /* 0 leaves them as they are */
+};
+
+/* A table's members take these styles in turn. They were chosen on the tables of docs/training.md, where
+ * unlike networks averaged better than the best one did with itself. */
+enum { TABLE_MEMBERS = 8 };
+static const struct style table_styles[] = {
+    {{.hidden = {2, {128, 128}}, .activation = SNN_RELU, .dropout = 0.02}, .bins = 48, .rate = 0.008},
+    {{.hidden = {3, {128, 128, 128}}, .activation = SNN_GELU, .dropout = 0.05}, .bins = 16, .rate = 0.006},
+};
+static const struct pace table_pace = {.steps = 3000,
+                                       .least_epochs = 8,
+                                       .most_epochs = 60,
+                                       .most_epoch_steps = 512,
+                                       .beta2 = 0.95,
+                                       .average = 0.98};
+
+/* For pictures, a program's arrays and a shape that is given. The steps are enough to anneal on 60,000
+ * images, and take seconds on a CPU. */
+static const struct style plain_style = {{.hidden = {2, {256, 128}}, .activation = SNN_RELU, .dropout = 0.1},
+                                         .bins = 0};
+static const struct pace plain_pace = {
+    .steps = 12000, .least_epochs = 10, .most_epochs = 100, .most_epoch_steps = 4096};
+
+/* A run on very few rows takes as many epochs as give this many steps, or it would learn nothing. */
+enum { MIN_RUN_STEPS = 400 };
 
 /* Weight decay is a prior, which counts for more the fewer the rows: this many, divided by them. */
 static const double DECAY_ROWS = 500, MIN_DECAY = 0.01, MAX_DECAY = 0.5;
 
 /* Small tables get small batches, so that an epoch still has some steps; large ones keep the run short. */
-enum { MIN_BATCH = 32, USUAL_BATCH = 128, MAX_BATCH = 1024, MIN_EPOCH_STEPS = 32, MAX_EPOCH_STEPS = 4096 };
+enum { MIN_BATCH = 32, USUAL_BATCH = 128, MAX_BATCH = 1024, MIN_EPOCH_STEPS = 32 };
 
-/* With fewer rows, a holdout costs more than its verdict is worth. */
-enum { MIN_ROWS_TO_HOLD_OUT = 50 };
+/* With fewer rows, validation costs more than its verdict is worth. */
+enum { MIN_ROWS_TO_HOLD_OUT = 50, MIN_PATIENCE = 10 };
+static const double HOLDOUT = 0.1;
 
-static uint32_t default_batch(size_t rows)
+/* ---- Members ---- */
+
+static bool is_shape_given(const snn_settings *settings)
+{
+    return snni_setting_given(settings, "hidden") || snni_setting_given(settings, "activation") ||
+           snni_setting_given(settings, "dropout");
+}
+
+uint32_t snni_members_asked(const snn_settings *settings, uint32_t usual)
+{
+    return settings->shape.members ? settings->shape.members : is_shape_given(settings) ? 1 : usual;
+}
+
+snn_settings snni_member_settings(const snn_settings *settings, uint32_t member)
+{
+    snn_settings own = *settings;
+    own.recipe.seed = snni_member_seed(own.recipe.seed, member);
+    if (member)
+        own.notify = NULL;
+    return own;
+}
+
+void snni_deal_folds(snn_model *model, const snn_dataset *data, const snn_settings *settings)
+{
+    const bool validates = data->rows >= MIN_ROWS_TO_HOLD_OUT,
+               given = snni_setting_given(settings, "holdout");
+    const uint32_t folds = model->other_count && validates && !given && !data->time ? member_count(model) : 0;
+    for (uint32_t i = 0; i < member_count(model); i++) {
+        struct member *member = &member_at(model, i)->member;
+        member->fold = folds ? i : 0;
+        member->folds = folds;
+        member->recipe.holdout = given       ? settings->recipe.holdout
+                                 : folds     ? 1.0 / folds
+                                 : validates ? HOLDOUT
+                                             : 0;
+    }
+}
+
+/* ---- Recipes ---- */
+
+bool snni_has_default_rate(const struct recipe *recipe)
+{
+    for (size_t i = 0; i < COUNT_OF(table_styles); i++)
+        if (recipe->bins && recipe->lr == table_styles[i].rate)
+            return true;
+    return recipe->lr == snni_optimizer_type(recipe->optimizer)->rate;
+}
+
+static uint32_t default_batch(size_t rows, const struct pace *pace)
 {
     size_t batch = USUAL_BATCH;
     while (batch > MIN_BATCH && rows / batch < MIN_EPOCH_STEPS)
         batch /= 2;
-    while (batch < MAX_BATCH && rows / batch > MAX_EPOCH_STEPS)
+    while (batch < MAX_BATCH && rows / batch > pace->most_epoch_steps)
         batch *= 2;
     return (uint32_t)batch;
 }
 
-/* Each default that depends on another setting follows what the user gave for that. */
-static void default_recipe(size_t rows, const snn_settings *settings, struct recipe *recipe)
+static uint32_t default_epochs(size_t rows, const struct recipe *recipe, const struct pace *pace)
 {
+    const size_t epoch_steps = divide_up(rows - (size_t)(recipe->holdout * (double)rows), recipe->batch);
+    const size_t most = larger(pace->most_epochs, MIN_RUN_STEPS / epoch_steps);
+    return (uint32_t)larger(pace->least_epochs, smaller(most, divide_up(pace->steps, epoch_steps)));
+}
+
+/* On pictures the loss turns up long before the accuracy stops rising, so it must not choose the epoch. */
+static uint32_t default_patience(const snn_dataset *data, const struct recipe *recipe)
+{
+    const bool loss_misleads = data->image && data->task == SNN_TASK_CLASSIFY &&
+                               recipe->holdout * (double)data->rows < MIN_ROWS_TO_JUDGE_ACCURACY;
+    return recipe->holdout > 0 && !loss_misleads ? (uint32_t)larger(MIN_PATIENCE, recipe->epochs / 2) : 0;
+}
+
+/* Each default that depends on another setting follows what the user gave for that. */
+static void default_recipe(const snn_dataset *data, const struct style *style, const struct pace *pace,
+                           const snn_settings *settings, struct recipe *recipe)
+{
+    const size_t rows = data->rows;
     recipe->optimizer = SNN_ADAMW;
     recipe->schedule = SCHEDULE_COSINE;
-    recipe->batch = default_batch(rows);
-    recipe->holdout = rows >= MIN_ROWS_TO_HOLD_OUT ? 0.1 : 0;
+    recipe->batch = default_batch(rows, pace);
+    recipe->bins = style->bins;
+    recipe->average = pace->average;
     snni_recipe_apply(recipe, settings);
 
-    recipe->lr = snni_optimizer_type(recipe->optimizer)->rate;
+    const struct optimizer_type *optimizer = snni_optimizer_type(recipe->optimizer);
+    const bool adapts = optimizer->moments != MOMENTS_VELOCITY;
     const double decay = fmin(fmax(round(100 * DECAY_ROWS / (double)rows) / 100, MIN_DECAY), MAX_DECAY);
-    recipe->weight_decay = snni_optimizer_type(recipe->optimizer)->decouples_decay ? decay : 0;
-    const size_t epoch_steps = divide_up(rows - (size_t)(recipe->holdout * (double)rows), recipe->batch);
-    const size_t most = larger(MAX_EPOCHS, MIN_RUN_STEPS / epoch_steps);
-    recipe->epochs = (uint32_t)larger(MIN_EPOCHS, smaller(most, divide_up(RUN_STEPS, epoch_steps)));
-    recipe->patience = recipe->holdout > 0 ? (uint32_t)larger(10, recipe->epochs / 2) : 0;
+    recipe->lr = adapts && style->rate ? style->rate : optimizer->rate;
+    recipe->beta2 = adapts && pace->beta2 ? pace->beta2 : recipe->beta2;
+    recipe->weight_decay = optimizer->decouples_decay ? decay : 0;
+    recipe->epochs = default_epochs(rows, recipe, pace);
+    recipe->patience = default_patience(data, recipe);
     snni_recipe_apply(recipe, settings);
 }
 
-void snni_shape_apply(struct shape_settings *shape, const snn_settings *settings)
+static snn_status make_members(const snn_dataset *data, const snn_settings *settings, snn_model *model)
 {
-    if (snni_setting_given(settings, "hidden"))
-        shape->hidden = settings->shape.hidden;
-    if (snni_setting_given(settings, "activation"))
-        shape->activation = settings->shape.activation;
-    if (snni_setting_given(settings, "dropout"))
-        shape->dropout = settings->shape.dropout;
-}
+    const bool table = !data->image && !data->columns.arrays && !is_shape_given(settings);
+    struct recipe first = model->member.recipe;
+    TRY(snni_default_loss(data, settings, &first.loss));
+    TRY(snni_model_add_members(model, snni_members_asked(settings, table ? TABLE_MEMBERS : 1)));
+    for (uint32_t i = 0; i < member_count(model); i++)
+        member_at(model, i)->member.recipe = first;
+    snni_deal_folds(model, data, settings);
 
-void snni_shape_graph(const struct shape_settings *shape, snn_task task, snn_loss loss, struct graph *graph)
-{
-    snni_graph_begin(graph, 0);
-    uint32_t at = 0;
-    for (uint32_t i = 0; i < shape->hidden.count; i++) {
-        at =
-            snni_graph_activation(graph, snni_graph_dense(graph, at, shape->hidden.at[i]), shape->activation);
-        if (shape->dropout > 0)
-            at = snni_graph_dropout(graph, at, (float)shape->dropout);
+    for (uint32_t i = 0; i < member_count(model); i++) {
+        snn_model *one = member_at(model, i);
+        struct recipe *recipe = &one->member.recipe;
+        struct style style = table ? table_styles[i % COUNT_OF(table_styles)] : plain_style;
+        default_recipe(data, &style, table ? &table_pace : &plain_pace, settings, recipe);
+        recipe->seed = snni_member_seed(recipe->seed, i);
+        snni_shape_apply(&style.shape, settings);
+        snni_shape_graph(&style.shape, data->task, recipe->loss, &one->member.graph);
+        one->auto_inputs = one->auto_outputs = true;
     }
-    at = snni_graph_dense(graph, at, 0);
-    const enum link_function link = snni_loss_type(loss)->link;
-    if (link == LINK_SIGMOID)
-        snni_graph_activation(graph, at, SNN_SIGMOID);
-    else if (link == LINK_SOFTMAX || task == SNN_TASK_CLASSIFY)
-        snni_graph_softmax(graph, at);
-}
-
-struct shape_settings snni_graph_shape(const struct graph *graph)
-{
-    struct shape_settings shape = {.activation = SNN_IDENTITY};
-    const struct node *end = &graph->nodes[snni_graph_last_dense(graph)];
-    for (const struct node *node = graph->nodes; node < end; node++) {
-        if (node_is_dense(node) && shape.hidden.count < MAX_HIDDEN_LAYERS)
-            shape.hidden.at[shape.hidden.count++] = node->width;
-        else if (node->activation != SNN_IDENTITY)
-            shape.activation = node->activation;
-        else if (node_type(node)->training_only)
-            shape.dropout = node->constant;
-    }
-    return shape;
-}
-
-bool snni_graph_is_plain(const struct graph *graph)
-{
-    const struct node *end = &graph->nodes[snni_graph_last_dense(graph)];
-    for (const struct node *node = graph->nodes + 1; node < end; node++)
-        if (!node_is_dense(node) && node_type(node)->forward.kind != OP_POINTWISE)
-            return false;
-    return snni_graph_shape(graph).hidden.count > 0;
-}
-
-const char *snni_shape_difference(const struct graph *graph, const snn_settings *settings)
-{
-    const struct shape_settings own = snni_graph_shape(graph), *asked = &settings->shape;
-    if (snni_setting_given(settings, "hidden")) {
-        if (memcmp(&own.hidden, &asked->hidden, sizeof own.hidden) != 0)
-            return "hidden";
-        if (own.hidden.count == 0) /* which leaves the others nothing to say */
-            return NULL;
-    }
-    bool activation_differs = own.hidden.count && own.activation != asked->activation;
-    bool dropout_differs = own.dropout != (float)asked->dropout;
-    const struct node *end = &graph->nodes[snni_graph_last_dense(graph)];
-    for (const struct node *node = graph->nodes; node < end; node++) {
-        activation_differs |= node->activation != SNN_IDENTITY && node->activation != asked->activation;
-        dropout_differs |= node_type(node)->training_only && node->constant != (float)asked->dropout;
-    }
-    if (activation_differs && snni_setting_given(settings, "activation"))
-        return "activation";
-    return dropout_differs && snni_setting_given(settings, "dropout") ? "dropout" : NULL;
+    return SNN_OK;
 }
 
 snn_status snni_default_model(const snn_dataset *data, const snn_settings *settings, snn_model **model)
 {
     TRY(snni_model_new(model));
-    TRY(snni_default_loss(data, settings, &(*model)->member.recipe.loss));
-    default_recipe(snn_dataset_rows(data), settings, &(*model)->member.recipe);
-    struct shape_settings shape = {.hidden = {2, {256, 128}}, .activation = SNN_RELU, .dropout = 0.1};
-    snni_shape_apply(&shape, settings);
-    snni_shape_graph(&shape, snn_dataset_task(data), (*model)->member.recipe.loss, &(*model)->member.graph);
-    (*model)->auto_inputs = (*model)->auto_outputs = true;
-    return SNN_OK;
+    return snni_model_deliver(make_members(data, settings, *model), model);
 }

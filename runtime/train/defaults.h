@@ -1,25 +1,29 @@
-/* The network and the recipe that a dataset gets unattended. */
+/* The networks and the recipes that a dataset gets unattended. */
 #ifndef SNN_RUNTIME_TRAIN_DEFAULTS_H
 #define SNN_RUNTIME_TRAIN_DEFAULTS_H
 
 #include "format/model/model.h"
+#include "runtime/settings/shape.h"
 
 /* A model whose input and output widths are still open. */
 snn_status snni_default_model(const snn_dataset *data, const snn_settings *settings, snn_model **model);
 
-/* Layers of this shape with open ends, and the last node that the task and the loss call for. */
-void snni_shape_graph(const struct shape_settings *shape, snn_task task, snn_loss loss, struct graph *graph);
+/* What `members` says; else 1 if a shape is given, and otherwise `usual`. */
+uint32_t snni_members_asked(const snn_settings *settings, uint32_t usual);
 
-/* The shape of a graph's hidden layers, as far as the shape settings can say it. */
-struct shape_settings snni_graph_shape(const struct graph *graph);
+/* Has each member validated on a fold of its own, unless the settings or the data rule that out. */
+void snni_deal_folds(snn_model *model, const snn_dataset *data, const snn_settings *settings);
 
-/* Whether its hidden layers, of which it has some, are only what the shape settings can make. */
-bool snni_graph_is_plain(const struct graph *graph);
+/* Members of models whose seeds are neighbours share none. */
+static inline uint64_t snni_member_seed(uint64_t seed, uint32_t member)
+{
+    return seed + ((uint64_t)member << 32);
+}
 
-/* The first of the shape settings that was given and that some hidden layer does not obey, or NULL. */
-const char *snni_shape_difference(const struct graph *graph, const snn_settings *settings);
+/* `settings` with a member's seed. It borrows their text, and only the first member's gives notices. */
+snn_settings snni_member_settings(const snn_settings *settings, uint32_t member);
 
-/* Overwrites those fields of `shape` that `settings` was given. */
-void snni_shape_apply(struct shape_settings *shape, const snn_settings *settings);
+/* Whether the rule could have chosen the recipe's learning rate. */
+bool snni_has_default_rate(const struct recipe *recipe);
 
 #endif

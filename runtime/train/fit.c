@@ -1,4 +1,4 @@
-/* What the host does around a chunk: it writes the steps, sums their losses, judges epochs and reports. How
+/* What the host does around a chunk: it writes the steps, sums their losses and judges epochs. How
  * long a chunk is depends on the clock; nothing that is stored does. */
 #include "runtime/train/fit.h"
 
@@ -13,17 +13,16 @@
  * many times the loss of an untrained network has diverged. */
 static const double DIVERGED_FACTOR = 1e4;
 
-/* With fewer validation rows, accuracy moves in steps too coarse to choose the best epoch by. */
-enum { MIN_ROWS_TO_JUDGE_ACCURACY = 1000 };
-
 /* ---- Before a chunk ---- */
 
-/* A chunk ends with its epoch, unless it is on a GPU and the host has nothing to score or decide there. */
+/* A chunk ends with its epoch, unless it is on a GPU and the host has nothing to score, decide or average
+ * there. */
 static uint64_t most_chunk_steps(const struct fit *fit)
 {
     const struct run_state *state = &fit->replica->run.state;
     const bool runs_on = fit->replica->engine.backend->device.id.kind == DEVICE_CUDA &&
-                         !fit->pipeline.valid.count && !recipe_watches_scores(&fit->schedule.recipe);
+                         !fit->options.members && !fit->pipeline.valid.count &&
+                         !recipe_watches_scores(&fit->schedule.recipe);
     return runs_on ? steps_left_in_run(&fit->schedule, state) : steps_left_in_epoch(&fit->schedule, state);
 }
 
@@ -46,17 +45,6 @@ snn_status snni_fit_next_chunk(struct fit *fit, size_t most, struct chunk *chunk
 
 /* ---- After it ---- */
 
-static snn_progress unscored(uint32_t epoch, uint64_t step, double loss)
-{
-    return (snn_progress){.epoch = epoch,
-                          .step = step,
-                          .seconds = NAN,
-                          .loss = loss,
-                          .valid_loss = NAN,
-                          .valid_accuracy = NAN,
-                          .valid_r2 = NAN};
-}
-
 static snn_status end_epoch(struct fit *fit, double seconds)
 {
     struct checkpoint *run = &fit->replica->run;
@@ -70,9 +58,7 @@ static snn_status end_epoch(struct fit *fit, double seconds)
         TRY(snni_pipeline_score(pipeline, backend, &record));
         seconds = snni_os_seconds() - fit->started;
     }
-    const bool by_accuracy = pipeline->objective.classes && !valid_feed(pipeline)->weighted &&
-                             pipeline->valid.count >= MIN_ROWS_TO_JUDGE_ACCURACY;
-    if (snni_judge_epoch(run, &fit->schedule.recipe, &record, by_accuracy))
+    if (snni_judge_epoch(run, &fit->schedule.recipe, &record, fit->by_accuracy))
         TRY(backend->calls->copy(backend, SLOT_BEST, answering_slot(&fit->replica->engine.plan->request)));
     record.seconds = seconds;
     fit->ends[fit->end_count++] = record;
@@ -113,35 +99,9 @@ static snn_status pass_steps(struct fit *fit)
     return SNN_OK;
 }
 
-static void report(struct fit *fit, snn_progress progress, uint64_t steps)
-{
-    progress.epochs = fit->schedule.recipe.epochs;
-    progress.steps = steps;
-    if (fit->options.progress && !fit->options.progress(fit->options.user, &progress))
-        fit->interrupted = true;
-}
-
 snn_status snni_fit_settle(struct fit *fit)
 {
-    const struct run_state *state = &fit->replica->run.state;
-    const uint64_t steps = state->step + steps_left_in_run(&fit->schedule, state);
     fit->step_seconds = (fit->ended - fit->began) / (double)fit->step_count;
     fit->end_count = 0;
-    fit->running = false;
-    const snn_status status = pass_steps(fit);
-    /* The epochs before a failure are still reported, but a callback that reads the model gets none of it. */
-    if (status != SNN_OK)
-        fit->replica->copy.newest = NEWEST_ON_HOST;
-    for (size_t i = 0; i < fit->end_count; i++)
-        report(fit, fit->ends[i], steps);
-    TRY(status);
-
-    if (fit->end_count == 0) {
-        snn_progress now = unscored(state->epochs_done + 1, state->step, state->epoch_loss / state->position);
-        now.seconds = fit->ended - fit->started;
-        report(fit, now, steps);
-    }
-    TRY(snni_comm_any(fit->comm, &fit->interrupted));
-    fit->running = !fit->interrupted && !run_has_ended(&fit->schedule.recipe, state);
-    return SNN_OK;
+    return pass_steps(fit);
 }

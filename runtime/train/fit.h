@@ -1,6 +1,6 @@
 /* One network's run over a dataset, a chunk of steps at a time. It knows no file and no other fit:
  *
- *     snni_fit_start(), then while it is running: snni_group_train(), snni_fit_settle(). */
+ *     snni_fit_open(), snni_fit_start(), then while it is running: snni_group_train(), snni_fit_settle(). */
 #ifndef SNN_RUNTIME_TRAIN_FIT_H
 #define SNN_RUNTIME_TRAIN_FIT_H
 
@@ -9,6 +9,9 @@
 #include "runtime/train/replica.h"
 #include "runtime/train/schedule.h"
 
+/* With fewer validation rows, accuracy moves in steps too coarse to choose the best epoch by. */
+enum { MIN_ROWS_TO_JUDGE_ACCURACY = 1000 };
+
 /* Any of these may be 0. */
 struct fit_options {
     snn_progress_fn *progress;
@@ -16,6 +19,7 @@ struct fit_options {
     const struct pipeline *owner; /* whose rows to use, in place of encoding the data again */
     struct backend *first;        /* of which the back end is to be a sibling */
     uint32_t models;              /* that train on the device at once; 0 for a fit on its own */
+    uint32_t members;             /* of the model, whose work together decides on the device */
 };
 
 /* Starts with the first group of fields, and zeros. */
@@ -29,8 +33,8 @@ struct fit {
     struct pipeline pipeline;
     struct step_schedule schedule;
     struct parallel parallel;
-    bool running;     /* started, and neither ended, failed nor interrupted */
-    bool interrupted; /* it is to stop after the present chunk */
+    bool by_accuracy; /* that, and not the loss, decides which epoch is the best */
+    bool running;     /* it takes part in the next chunk */
 
     /* The present chunk. */
     struct step *steps; /* [MAX_CHUNK_STEPS] */
@@ -47,8 +51,10 @@ struct fit {
 
 /* ---- fit_start.c ---- */
 
-/* Binds the data to the model, and puts both on a device. A fit is to be freed even after a failure. */
-snn_status snni_fit_start(struct fit *fit, const snn_dataset *data, const snn_dataset *valid);
+/* The first binds the data to the model, and the second puts both on a device. A fit is to be freed even
+ * after a failure. */
+snn_status snni_fit_open(struct fit *fit, const snn_dataset *data, const snn_dataset *valid);
+snn_status snni_fit_start(struct fit *fit);
 void snni_fit_free(struct fit *fit);
 
 void snni_notice_holdout(const struct pipeline *pipeline, const snn_settings *settings);
@@ -58,7 +64,18 @@ void snni_notice_holdout(const struct pipeline *pipeline, const snn_settings *se
 /* Gives the next chunk: from 1 to `most` steps, which are written as have_steps() asks for them. */
 snn_status snni_fit_next_chunk(struct fit *fit, size_t most, struct chunk *chunk);
 
-/* Takes the losses of the chunk that was trained: judges the epochs that ended in it, and reports. */
+/* Takes the losses of the chunk that was trained, and judges the epochs that ended in it. */
 snn_status snni_fit_settle(struct fit *fit);
+
+static inline snn_progress unscored(uint32_t epoch, uint64_t step, double loss)
+{
+    return (snn_progress){.epoch = epoch,
+                          .step = step,
+                          .seconds = NAN,
+                          .loss = loss,
+                          .valid_loss = NAN,
+                          .valid_accuracy = NAN,
+                          .valid_r2 = NAN};
+}
 
 #endif

@@ -4,17 +4,30 @@
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
-#include "format/os/clock.h"
 #include "runtime/train/fit.h"
+#include "runtime/train/input/targets.h"
 
 /* ---- Notices ---- */
 
 void snni_notice_holdout(const struct pipeline *pipeline, const snn_settings *settings)
 {
     const struct split *split = &pipeline->split;
-    if (split->held.count)
-        snni_notice(settings, "holding out %u of %u rows to score each epoch; --holdout changes the share",
-                    split->held.count, split->held.count + split->train.count);
+    const struct split_rule *rule = &pipeline->rule;
+    if (rule->folds)
+        snni_notice(settings,
+                    "each of the %u members is scored on its own fold of the rows, and trained on the rest",
+                    rule->folds);
+    else if (split->held.count)
+        snni_notice(settings, "holding out %s%u of %u rows to score each epoch; --holdout changes the share",
+                    rule->key == KEY_TIME ? "the latest " : "", split->held.count,
+                    split->held.count + split->train.count);
+}
+
+/* Whether no row that is held out now can have been trained on in the run before. */
+static bool holds_out_no_more(const struct checkpoint *before, const struct checkpoint *now)
+{
+    const struct split_rule *was = &before->split, *is = &now->split;
+    return was->key == is->key && was->low <= is->low && was->high >= is->high;
 }
 
 static void notice_run(const struct fit *fit)
@@ -31,9 +44,10 @@ static void notice_run(const struct fit *fit)
                     "%sa new run starts from the present weights; --from-scratch starts from new ones",
                     other_data ? "this is other data than before, so " : "");
     snni_notice_holdout(&fit->pipeline, settings);
-    if (!fit->pipeline.valid.count && member->recipe.patience)
+    if (!fit->pipeline.valid.count && member->recipe.patience && !fit->pipeline.rule.folds)
         snni_notice(settings, "no rows are held out, so early stopping watches the training loss");
-    if (fit->pipeline.split.held.count && (other_data || before->holdout != state->holdout))
+    if (fit->pipeline.split.held.count && member->checkpoint &&
+        !holds_out_no_more(member->checkpoint, &fit->replica->run))
         snni_notice(settings, "the weights may have been trained on rows that are now held out, which would "
                               "flatter the scores; --from-scratch or --valid gives fair ones");
     /* Targets that a sigmoid or a tanh can reach need no scaling. */
@@ -84,7 +98,8 @@ static snn_status start_engine(struct fit *fit)
     const double rows = (double)steps_left_in_run(&fit->schedule, &run->state) * fit->schedule.batch;
     struct job job = {
         .sample = &fit->pipeline.train,
-        .operations = 6 * rows * (double)snni_graph_parameters(&member->graph),
+        .operations =
+            6 * rows * (double)(snni_graph_parameters(&member->graph) * larger(fit->options.members, 1)),
         .least_data_bytes = snni_least_streamed_bytes(&fit->pipeline, fit->schedule.batch),
         .recorded = run->plan.device != DEVICE_AUTO ? &run->plan : NULL,
         .first = fit->options.first,
@@ -118,8 +133,9 @@ static snn_status bind_rows(struct fit *fit)
 {
     const struct engine *engine = &fit->replica->engine;
     struct run_state *state = &fit->replica->run.state;
-    struct sharding sharding = fit->options.first ? (struct sharding){0} : state->sharding;
-    if (!fit->options.first) /* a sibling shares rows that the device holds already */
+    const bool on_device = fit->options.first && fit->pipeline.borrowed; /* the rows are there already */
+    struct sharding sharding = on_device ? (struct sharding){0} : state->sharding;
+    if (!on_device)
         TRY(snni_pipeline_choose_sharding(&fit->pipeline, engine->backend, fit->schedule.batch, fit->settings,
                                           &sharding));
     TRY(snni_parallel_sharding(fit->comm, &sharding));
@@ -135,11 +151,37 @@ static snn_status bind_rows(struct fit *fit)
     return snni_pipeline_bind(&fit->pipeline, engine, sharding, fit->settings);
 }
 
-snn_status snni_fit_start(struct fit *fit, const snn_dataset *data, const snn_dataset *valid)
+/* Accuracy suits a network that is there to be right, if there are rows enough to tell by. Probabilities that
+ * are averaged, or that are all there is to say of a rare class, need the loss. */
+static snn_status choose_judge(struct fit *fit)
 {
-    TRY(fit->options.owner ? snni_pipeline_borrow(&fit->pipeline, fit->options.owner, fit->model)
-                           : snni_pipeline_open(&fit->pipeline, fit->model, data, valid, fit->settings));
-    TRY(make_schedule(fit));
+    const struct pipeline *pipeline = &fit->pipeline;
+    bool imbalanced = false;
+    fit->by_accuracy = pipeline->objective.classes && !valid_feed(pipeline)->weighted &&
+                       pipeline->valid.count >= MIN_ROWS_TO_JUDGE_ACCURACY && !fit->options.members &&
+                       !fit->model->member.recipe.bins;
+    if (fit->by_accuracy)
+        TRY(snni_find_imbalance(valid_feed(pipeline)->data, &imbalanced));
+    fit->by_accuracy &= !imbalanced;
+    return SNN_OK;
+}
+
+/* A run that has begun keeps the rows that it held out, even if the owner's are others. */
+snn_status snni_fit_open(struct fit *fit, const snn_dataset *data, const snn_dataset *valid)
+{
+    const struct pipeline *owner = fit->options.owner;
+    const struct checkpoint *begun = fit->model->member.checkpoint;
+    if (owner && (!begun || begun->split.key == owner->rule.key))
+        TRY(snni_pipeline_borrow(&fit->pipeline, owner, fit->model));
+    else
+        TRY(snni_pipeline_open(&fit->pipeline, fit->model, data, valid, fit->settings));
+    fit->replica->run.split = fit->pipeline.rule;
+    TRY(choose_judge(fit));
+    return make_schedule(fit);
+}
+
+snn_status snni_fit_start(struct fit *fit)
+{
     notice_run(fit);
     TRY(start_engine(fit));
     const struct plan *plan = fit->replica->engine.plan;
@@ -149,8 +191,6 @@ snn_status snni_fit_start(struct fit *fit, const snn_dataset *data, const snn_da
 
     /* The planner's estimate may be far off, so it is taken four times, and the first chunk is short. */
     fit->step_seconds = 4e-6 * fmax(plan->chosen.microseconds, 1);
-    fit->started = snni_os_seconds();
-    fit->running = true;
     return SNN_OK;
 }
 

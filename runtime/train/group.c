@@ -2,17 +2,29 @@
 
 #include "format/base/numeric.h"
 #include "format/os/clock.h"
+#include "runtime/cpu/workers.h"
 
 /* Long beside the 20 microseconds of a call to a GPU, and short enough for an interrupt to feel instant. */
 static const double CHUNK_SECONDS = 0.03;
 
-static snn_status train_chunks(struct fit *first, const struct chunk *chunks, size_t count)
+static snn_status train_chunk(void *chunks, size_t index)
 {
-    struct backend *backend = first->replica->engine.backend;
-    if (first->options.models && backend->calls->train_together && !first->pipeline.streams)
-        return backend->calls->train_together(chunks, count);
-    have_steps(chunks, first->step_count);
-    return snni_pipeline_train(&first->pipeline, backend, first->steps, first->step_count, first->losses);
+    const struct chunk *chunk = (const struct chunk *)chunks + index;
+    struct fit *fit = chunk->user;
+    have_steps(chunk, chunk->count);
+    return snni_pipeline_train(&fit->pipeline, chunk->backend, fit->steps, chunk->count, fit->losses);
+}
+
+static snn_status train_chunks(struct chunk *chunks, size_t count, size_t threads)
+{
+    bool together = chunks->backend->calls->train_together;
+    for (size_t i = 0; i < count; i++) {
+        const struct fit *fit = chunks[i].user;
+        together &= fit->options.models && !fit->pipeline.streams && (i == 0 || fit->options.first);
+    }
+    if (together)
+        return chunks->backend->calls->train_together(chunks, count);
+    return snni_run_tasks((struct tasks){count, train_chunk, .user = chunks}, threads);
 }
 
 snn_status snni_group_train(struct group *group)
@@ -29,7 +41,7 @@ snn_status snni_group_train(struct group *group)
             longest = larger(longest, group->fits[i]->step_count);
         }
     if (count)
-        TRY(train_chunks(group->fits[0], chunks, count));
+        TRY(train_chunks(chunks, count, group->threads));
 
     const double ended = snni_os_seconds();
     group->step_seconds = (ended - began) / (double)longest;

@@ -1,4 +1,5 @@
-/* Fits that train at once, on a back end and its siblings. A fit on its own is a group of one. */
+/* Fits that train at once, on threads or on a back end and its siblings. A fit on its own is a group of one.
+ */
 #ifndef SNN_RUNTIME_TRAIN_GROUP_H
 #define SNN_RUNTIME_TRAIN_GROUP_H
 
@@ -9,7 +10,7 @@ enum { MAX_GROUP = 128 };
 
 /* Starts as {0}. */
 struct group {
-    size_t count; /* 1 on a CPU, and where the data streams */
+    size_t count, threads;
     struct fit *fits[MAX_GROUP];
     double step_seconds; /* for a step of all: an estimate at first, and then as last measured */
 };

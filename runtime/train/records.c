@@ -1,7 +1,6 @@
 /* What a model's checkpoint tells the caller. */
 #include "format/base/numeric.h"
-#include "format/model/checkpoint.h"
-#include "format/model/model.h"
+#include "format/model/runs.h"
 #include "runtime/train/input/holdout.h"
 
 /* In a progress callback the device is ahead. If its state cannot be fetched, the older record stands. */
@@ -9,33 +8,48 @@ static const struct checkpoint *checkpoint_of(const snn_model *model)
 {
     static const struct checkpoint none;
     if (model)
-        (void)snni_member_fetch(&model->member, false);
+        (void)snni_model_fetch(model, false);
     return model && model->member.checkpoint ? model->member.checkpoint : &none;
+}
+
+static struct runs runs_of(const snn_model *model)
+{
+    return checkpoint_of(model)->state.epochs_done ? snni_model_runs(model) : (struct runs){0};
 }
 
 size_t snn_model_epochs_done(const snn_model *model)
 {
-    return checkpoint_of(model)->state.epochs_done;
+    const struct runs runs = runs_of(model);
+    return snni_runs_epochs_done(&runs);
 }
 
 bool snn_model_finished(const snn_model *model)
 {
-    const struct run_state *state = &checkpoint_of(model)->state;
-    return state->epochs_done && run_has_ended(&model->member.recipe, state);
+    const struct runs runs = runs_of(model);
+    return snni_runs_have_ended(&runs);
+}
+
+static struct summary summary_of(const snn_model *model)
+{
+    const struct checkpoint *run = checkpoint_of(model);
+    if (model && model->other_count)
+        return model->summary;
+    return (struct summary){.history = run->history, .count = history_count(run->state.epochs_done)};
 }
 
 const snn_progress *snn_model_history(const snn_model *model, size_t index)
 {
-    const struct checkpoint *checkpoint = checkpoint_of(model);
-    return index < history_count(checkpoint->state.epochs_done) ? &checkpoint->history[index] : NULL;
+    const struct summary summary = summary_of(model);
+    return index < summary.count ? &summary.history[index] : NULL;
 }
 
 const snn_progress *snn_model_best(const snn_model *model)
 {
-    const struct checkpoint *checkpoint = checkpoint_of(model);
-    if (checkpoint->best.epoch)
-        return &checkpoint->best;
-    return checkpoint->last.epoch ? &checkpoint->last : NULL;
+    const struct checkpoint *run = checkpoint_of(model);
+    const snn_progress *best = model && model->other_count ? &model->summary.best
+                               : run->best.epoch           ? &run->best
+                                                           : &run->last;
+    return best->epoch ? best : NULL;
 }
 
 const char *snn_model_data_path(const snn_model *model)
@@ -58,12 +72,6 @@ const char *snn_model_valid_path(const snn_model *model)
     return checkpoint_of(model)->valid_path;
 }
 
-snn_status snni_split_as_trained(const snn_model *model, const snn_dataset *data, struct split *split)
-{
-    const struct run_state *state = &checkpoint_of(model)->state;
-    return snni_split(data, state->data_checksum == snn_dataset_checksum(data) ? state->holdout : 0, split);
-}
-
 snn_status snn_model_held_out(const snn_model *model, const snn_dataset *data, size_t *rows, size_t capacity,
                               size_t *count)
 {
@@ -71,7 +79,8 @@ snn_status snn_model_held_out(const snn_model *model, const snn_dataset *data, s
         return snni_fail(SNN_ERROR_ARGUMENT,
                          "snn_model_held_out() needs a model, data and room for the rows");
     struct split split;
-    const snn_status status = snni_split_as_trained(model, data, &split);
+    bool by_folds;
+    const snn_status status = snni_split_as_trained(model, data, &split, &by_folds);
     *count = status == SNN_OK ? smaller(capacity, split.held.count) : 0;
     for (size_t i = 0; i < *count; i++)
         rows[i] = row_at(&split.held, (uint64_t)i * split.held.count / *count);

@@ -1,5 +1,6 @@
 #include "runtime/train/resume.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -67,7 +68,7 @@ static void follow_optimizer(const snn_model *model, const snn_settings *setting
     const bool decay_given = snni_setting_given(settings, "weight-decay");
     if (now->optimizer == was->optimizer || (rate_given && decay_given))
         return;
-    if (is_made_by_default(model) && !rate_given && was->lr == snni_optimizer_type(was->optimizer)->rate)
+    if (is_made_by_default(model) && !rate_given && snni_has_default_rate(was))
         now->lr = snni_optimizer_type(now->optimizer)->rate;
     if (is_made_by_default(model) && !decay_given && snni_optimizer_type(was->optimizer)->decouples_decay)
         now->weight_decay = 0;
@@ -76,7 +77,7 @@ static void follow_optimizer(const snn_model *model, const snn_settings *setting
                 snni_number_text(now->lr, 6).text, snni_number_text(now->weight_decay, 6).text);
 }
 
-snn_status snni_apply_recipe(snn_model *model, const snn_settings *settings)
+static snn_status apply_to_member(snn_model *model, const snn_settings *settings)
 {
     struct member *member = &model->member;
     const struct recipe was = member->recipe;
@@ -88,6 +89,8 @@ snn_status snni_apply_recipe(snn_model *model, const snn_settings *settings)
         TRY(snni_freeze(model, settings));
     if (model->schema.feature_count)
         now.scale = was.scale;
+    if (snni_setting_given(settings, "holdout"))
+        member->fold = member->folds = 0;
     if (!snni_recipe_difference(&was, &now))
         return SNN_OK;
     follow_optimizer(model, settings, &now);
@@ -95,6 +98,15 @@ snn_status snni_apply_recipe(snn_model *model, const snn_settings *settings)
     if (member->checkpoint)
         follow_recipe(member, &was);
     return now.seed != was.seed && is_untrained(model) ? snni_model_initialise(model, 0, 0) : SNN_OK;
+}
+
+snn_status snni_apply_recipe(snn_model *model, const snn_settings *settings)
+{
+    for (uint32_t i = 0; i < member_count(model); i++) {
+        const snn_settings own = snni_member_settings(settings, i);
+        TRY(apply_to_member(member_at(model, i), &own));
+    }
+    return SNN_OK;
 }
 
 /* ---- From scratch ---- */
@@ -105,14 +117,20 @@ static snn_status make_by_default(const snn_dataset *data, const snn_settings *s
     const struct recipe *recipe = &(*model)->member.recipe;
     const snn_settings own = {.shape = snni_graph_shape(&(*model)->member.graph)};
     struct value_room room;
+    char members[48] = ":";
+    if ((*model)->other_count)
+        snprintf(members, sizeof members, " of %u members, the first with", member_count(*model));
     snni_notice(settings,
-                "made a new model: hidden %s, activation %s, dropout %s; optimizer %s, lr %s, batch %u, "
+                "made a new model%s hidden %s, activation %s, dropout %s; optimizer %s, lr %s, batch %u, "
                 "epochs %u, patience %u",
-                snni_value_print(snni_setting_find("hidden"), &own, &room),
+                members, snni_value_print(snni_setting_find("hidden"), &own, &room),
                 snni_activation_name(own.shape.activation), snni_number_text(own.shape.dropout, 6).text,
                 snni_optimizer_type(recipe->optimizer)->name, snni_number_text(recipe->lr, 6).text,
                 recipe->batch, recipe->epochs, recipe->patience);
-    return snni_model_deliver(snni_freeze(*model, settings), model);
+    snn_status status = SNN_OK;
+    for (size_t i = 0; status == SNN_OK && i < member_count(*model); i++)
+        status = snni_freeze(member_at(*model, i), settings);
+    return snni_model_deliver(status, model);
 }
 
 /* The recipe and the layers stay, but for what the settings say. */
@@ -139,27 +157,60 @@ static snn_status ready_for_data(snn_model *model, const snn_dataset *data, cons
     return SNN_OK;
 }
 
+/* Makes one network like that of `old`. */
+static snn_status remake(const snn_model *old, const snn_dataset *data, const snn_settings *settings,
+                         snn_model *model)
+{
+    model->member = (struct member){old->member.graph, old->member.recipe, .fold = old->member.fold,
+                                    .folds = old->member.folds};
+    model->auto_inputs = old->auto_inputs;
+    model->auto_outputs = old->auto_outputs;
+    model->declared_inputs = old->declared_inputs;
+    model->imported = old->imported && !data;
+    model->source_crc32 = old->source_crc32;
+    memcpy(model->layer_names, old->layer_names, sizeof old->layer_names);
+    TRY(data ? ready_for_data(model, data, settings) : snni_schema_copy(&old->schema, &model->schema));
+    TRY(snni_freeze(model, settings));
+    return snni_model_initialise(model, 0, 0);
+}
+
+/* Another number of members is made of the first network, with other seeds. */
+static snn_status remake_members(const snn_model *old, const snn_dataset *data, const snn_settings *settings,
+                                 snn_model *model)
+{
+    const bool as_many = member_count(model) == member_count(old);
+    for (uint32_t i = 0; i < member_count(model); i++) {
+        const snn_settings own = snni_member_settings(settings, i);
+        snn_model *one = member_at(model, i);
+        TRY(remake(member_at(old, as_many ? i : 0), data, &own, one));
+        if (as_many)
+            continue;
+        one->member.recipe.seed = snni_member_seed(model->member.recipe.seed, i);
+        TRY(snni_model_initialise(one, 0, 0));
+    }
+    const bool holdout_is_users =
+        !is_made_by_default(old) && old->member.recipe.holdout && !old->member.folds;
+    if (!as_many && data && !holdout_is_users)
+        snni_deal_folds(model, data, settings);
+    return SNN_OK;
+}
+
 snn_status snni_model_from_scratch(const snn_model *old, const snn_dataset *data,
                                    const snn_settings *settings, snn_model **model)
 {
-    /* If the default rule made it for other data, neither its layers nor its recipe were the user's word. */
-    if (!old || (data && is_made_by_default(old) && old->member.checkpoint &&
-                 old->member.checkpoint->state.data_checksum != snn_dataset_checksum(data)))
+    if (!old)
+        return make_by_default(data, settings, model);
+    const uint32_t count = snni_members_asked(settings, member_count(old));
+    const struct checkpoint *run = old->member.checkpoint;
+    /* What the default rule made for other data, or for other members, was not the user's word. */
+    if (data && is_made_by_default(old) &&
+        ((run && run->state.data_checksum != data->checksum) ||
+         (old->other_count && count != member_count(old))))
         return make_by_default(data, settings, model);
     TRY(snni_model_new(model));
-    **model = (snn_model){.member = {.graph = old->member.graph, .recipe = old->member.recipe},
-                          .auto_inputs = old->auto_inputs,
-                          .auto_outputs = old->auto_outputs,
-                          .declared_inputs = old->declared_inputs,
-                          .imported = old->imported && !data,
-                          .source_crc32 = old->source_crc32};
-    memcpy((*model)->layer_names, old->layer_names, sizeof old->layer_names);
-    snn_status status =
-        data ? ready_for_data(*model, data, settings) : snni_schema_copy(&old->schema, &(*model)->schema);
+    snn_status status = snni_model_add_members(*model, count);
     if (status == SNN_OK)
-        status = snni_model_initialise(*model, 0, 0);
-    if (status == SNN_OK)
-        status = snni_freeze(*model, settings);
+        status = remake_members(old, data, settings, *model);
     return snni_model_deliver(status, model);
 }
 
@@ -193,10 +244,11 @@ snn_status snni_resume_run(const struct member *member, const snn_dataset *data,
     snni_checkpoint_clear(run);
     if (member->checkpoint && member->checkpoint->state.data_checksum == start.data_checksum)
         TRY(snni_checkpoint_copy(member->checkpoint, run));
-    if (state->holdout != start.holdout || state->valid_checksum != start.valid_checksum) {
+    const bool other_rows = state->holdout != start.holdout || (run->split.folds && !member->folds);
+    if (other_rows || state->valid_checksum != start.valid_checksum) {
         restart_early_stopping(state);
         TRY(set_path(&run->valid_path, NULL));
-        if (state->holdout != start.holdout)
+        if (other_rows)
             restart_epoch(state);
         state->holdout = start.holdout;
         state->valid_checksum = start.valid_checksum;

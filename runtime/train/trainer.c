@@ -48,9 +48,9 @@ static snn_status take_model(snn_trainer *trainer, snn_model *model)
     /* A recipe may say "all rows" with a huge batch. That is for a fit, which knows how many there are. */
     enum { MAX_ROWS_UNASKED = 1 << 14 };
     snni_trainer_adopt(trainer, model);
-    TRY(snni_member_recall(&model->member));
+    TRY(snni_model_recall(model));
     TRY(snni_apply_recipe(model, trainer->settings));
-    if (trainer->from_scratch || trainer->settings->run.autotune ||
+    if (trainer->from_scratch || trainer->settings->run.autotune || model->other_count ||
         model->member.recipe.batch > MAX_ROWS_UNASKED)
         return SNN_OK;
     /* So that the first step need not. What rules out only steps is left for a step to report. */
@@ -103,7 +103,7 @@ void snn_trainer_free(snn_trainer *trainer)
 {
     if (!trainer)
         return;
-    snni_fit_free(&trainer->fit);
+    snni_ensemble_free(&trainer->ensemble);
     /* If this fails, the model keeps the last weights that were good. */
     if (!trainer->path && replica_is_attached(&trainer->replica))
         (void)snni_member_recall(&trainer->model->member);
@@ -130,7 +130,7 @@ snn_outcome snn_trainer_outcome(const snn_trainer *trainer)
 
 static snn_status check_not_fitting(const snn_trainer *trainer)
 {
-    if (trainer->fit.model)
+    if (trainer->ensemble.model)
         return snni_fail(SNN_ERROR_ARGUMENT, "the model cannot be trained from within its progress callback");
     return SNN_OK;
 }
@@ -151,7 +151,7 @@ static snn_status start_from_scratch(snn_trainer *trainer, const snn_dataset *da
 {
     snn_model *made = NULL;
     if (trainer->model)
-        TRY(snni_member_recall(&trainer->model->member));
+        TRY(snni_model_recall(trainer->model));
     TRY(snni_model_from_scratch(trainer->model, data, trainer->settings, &made));
     trainer->from_scratch = false;
     if (trainer->model) {
@@ -180,7 +180,7 @@ static snn_status conclude_from_scratch(snn_trainer *trainer, snn_status status)
 
 static snn_status save(snn_trainer *trainer)
 {
-    TRY(snni_member_fetch(&trainer->model->member, true));
+    TRY(snni_model_fetch(trainer->model, true));
     conclude_from_scratch(trainer, SNN_OK);
     if (trainer->path && is_root(&trainer->comm))
         TRY(snn_model_save(trainer->model, snni_file_locked_path(trainer->lock, trainer->path)));
@@ -195,26 +195,30 @@ static snn_status prepare_model(snn_trainer *trainer, const snn_dataset *data)
     const snn_settings *settings = trainer->settings;
     if (!model || trainer->from_scratch)
         return start_from_scratch(trainer, data);
-    TRY(snni_member_recall(&model->member));
-    TRY(snni_check_shape(&model->member.graph, settings));
+    TRY(snni_model_recall(model));
+    if (is_untrained(model) && settings->shape.members && settings->shape.members != member_count(model))
+        return start_from_scratch(trainer, data);
+    TRY(snni_check_shape(model, settings));
     if (!is_untrained(model))
         return snni_check_scale(model, settings);
-    if (snni_setting_given(settings, "scale")) /* its columns are about to be fitted anew */
-        model->member.recipe.scale = settings->recipe.scale;
+    /* Its columns are about to be fitted anew. */
+    for (size_t i = 0; snni_setting_given(settings, "scale") && i < member_count(model); i++)
+        member_at(model, i)->member.recipe.scale = settings->recipe.scale;
     return SNN_OK;
 }
 
 static snn_status leave_finished(snn_trainer *trainer)
 {
-    const struct run_state *state = &trainer->replica.run.state;
+    const struct runs runs = snni_ensemble_runs(&trainer->ensemble);
+    const uint32_t done = snni_runs_epochs_done(&runs);
     if (trainer->unsaved)
         TRY(save(trainer));
     snni_notice(trainer->settings,
                 "%s has finished training%s after %u epoch%s; --epochs with more than %zu goes on, and "
                 "--from-scratch starts again",
-                trainer->path ? trainer->path : "the model", state->stopped_early ? ", stopping early" : "",
-                state->epochs_done, state->epochs_done == 1 ? "" : "s",
-                larger(trainer->model->member.recipe.epochs, state->epochs_done));
+                trainer->path ? trainer->path : "the model",
+                snni_runs_stopped_early(&runs) ? ", stopping early" : "", done, done == 1 ? "" : "s",
+                larger(trainer->model->member.recipe.epochs, done));
     trainer->outcome = SNN_OUTCOME_NOTHING_TO_DO;
     return SNN_OK;
 }
@@ -222,7 +226,7 @@ static snn_status leave_finished(snn_trainer *trainer)
 snn_status snni_trainer_begin_fit(snn_trainer *trainer, const snn_dataset *data, const snn_dataset *valid,
                                   struct fit_options options)
 {
-    struct checkpoint *run = &trainer->replica.run;
+    struct ensemble *ensemble = &trainer->ensemble;
     trainer->outcome = SNN_OUTCOME_NONE;
     TRY(snni_check_rows(data));
     if (valid)
@@ -231,47 +235,46 @@ snn_status snni_trainer_begin_fit(snn_trainer *trainer, const snn_dataset *data,
     const struct member *member = &trainer->model->member;
     if (!options.models) /* a sweep checks its trials together, as a setting may be meant for some */
         TRY(snni_check_recipe(member->recipe.optimizer, snn_dataset_task(data), trainer->settings));
-    TRY(snni_resume_run(member, data, valid, run));
-    TRY(snni_parallel_check_run(&trainer->comm, &member->recipe, &run->state));
-    if (run_has_ended(&member->recipe, &run->state))
+    *ensemble = (struct ensemble){trainer->model, &trainer->replica, trainer->settings, &trainer->comm, data,
+                                  valid,          .options = options};
+    TRY(snni_ensemble_resume(ensemble));
+    const struct runs runs = snni_ensemble_runs(ensemble);
+    if (snni_runs_have_ended(&runs))
         return leave_finished(trainer);
 
     if (trainer->lock)
         TRY(snni_file_check_writable(snni_file_locked_path(trainer->lock, trainer->path)));
-    trainer->fit = (struct fit){trainer->model, &trainer->replica, trainer->settings, &trainer->comm,
-                                .options = options};
-    TRY(snni_fit_start(&trainer->fit, data, valid));
-    trainer->saved = trainer->fit.started;
+    TRY(snni_ensemble_start(ensemble));
+    trainer->saved = ensemble->started;
     return SNN_OK;
 }
 
 static snn_status conclude_fit(snn_trainer *trainer)
 {
     const struct run_state *state = &trainer->replica.run.state;
-    const struct recipe *recipe = &trainer->fit.schedule.recipe;
-    const struct feed *feeds = trainer->fit.pipeline.feeds;
-    if (run_has_ended(recipe, state))
-        TRY(snni_measure_errors(trainer->model, feeds[SOURCE_TRAIN].data, feeds[SOURCE_INFER].data));
+    const struct runs runs = snni_ensemble_runs(&trainer->ensemble);
+    if (snni_runs_have_ended(&runs))
+        TRY(snni_measure_errors(trainer->model, trainer->ensemble.data, trainer->ensemble.valid));
     TRY(save(trainer));
-    trainer->outcome = state->stopped_early           ? SNN_OUTCOME_STOPPED_EARLY
-                       : run_has_ended(recipe, state) ? SNN_OUTCOME_FINISHED
+    trainer->outcome = snni_runs_stopped_early(&runs) ? SNN_OUTCOME_STOPPED_EARLY
+                       : snni_runs_have_ended(&runs)  ? SNN_OUTCOME_FINISHED
                                                       : SNN_OUTCOME_INTERRUPTED;
     if (state->skipped_steps)
         snni_notice(trainer->settings,
                     "%u of %" PRIu64 " steps were skipped, as their gradients overflowed fp16",
                     state->skipped_steps, state->step);
-    if (state->stopped_early)
+    if (trainer->outcome == SNN_OUTCOME_STOPPED_EARLY)
         snni_notice(trainer->settings,
                     "stopped early, as none of the last %u epochs was better; --patience 0 goes on",
-                    recipe->patience);
+                    trainer->model->member.recipe.patience);
     return SNN_OK;
 }
 
 snn_status snni_trainer_settle(snn_trainer *trainer)
 {
     const snn_settings *settings = trainer->settings;
-    TRY(snni_fit_settle(&trainer->fit));
-    if (!trainer->fit.running)
+    TRY(snni_ensemble_settle(&trainer->ensemble));
+    if (!trainer->ensemble.running)
         return conclude_fit(trainer);
     const bool due = snni_os_seconds() - trainer->saved >= settings->run.checkpoint_every;
     return due && (trainer->path || snni_setting_given(settings, "checkpoint-every")) ? save(trainer)
@@ -283,8 +286,8 @@ static snn_status fit_alone(snn_trainer *trainer, const snn_dataset *data, const
 {
     struct group group = {0};
     TRY(snni_trainer_begin_fit(trainer, data, valid, options));
-    group_add(&group, &trainer->fit);
-    while (trainer->fit.running) {
+    snni_ensemble_join(&trainer->ensemble, &group);
+    while (trainer->ensemble.running) {
         TRY(snni_group_train(&group));
         TRY(snni_trainer_settle(trainer));
     }
@@ -299,7 +302,7 @@ snn_status snn_trainer_fit(snn_trainer *trainer, const snn_dataset *data, const 
     TRY(check_not_fitting(trainer));
     snn_status status =
         fit_alone(trainer, data, valid, (struct fit_options){.progress = progress, .user = user});
-    snni_fit_free(&trainer->fit);
+    snni_ensemble_free(&trainer->ensemble);
     status = snni_comm_finish(&trainer->comm, conclude_from_scratch(trainer, status));
     if (status == SNN_OK)
         trainer->honoured = true;
@@ -315,6 +318,7 @@ static snn_status begin_step(snn_trainer *trainer)
     if (!trainer->model)
         return snni_fail(SNN_ERROR_ARGUMENT, "there is no model yet: snn_trainer_fit() makes it from data");
     TRY(check_not_fitting(trainer));
+    TRY(snni_model_need_one_network(trainer->model, "a step"));
     if (!trainer->honoured)
         TRY(snni_check_step_settings(trainer->model, trainer->settings));
     trainer->honoured = trainer->unsaved = true;

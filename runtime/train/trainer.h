@@ -1,12 +1,12 @@
 /* A trainer holds a model, and perhaps its file. It decides what is trained and when that is saved, and
- * leaves the training itself to a fit or a stepper. Calls go one way:
+ * leaves the training itself to an ensemble of fits, or to a stepper. Calls go one way:
  *
- *     trainer ─▶ group ─▶ fit ─▶ input pipeline ─▶ back end
- *          └───▶ stepper ─┴────▶ replica ─▶ engine ─▶ back end */
+ *     trainer ─▶ ensemble, group ─▶ fit ─▶ input pipeline ─▶ back end
+ *          └───▶ stepper ───────────┴────▶ replica ─▶ engine ─▶ back end */
 #ifndef SNN_RUNTIME_TRAIN_TRAINER_H
 #define SNN_RUNTIME_TRAIN_TRAINER_H
 
-#include "runtime/train/group.h"
+#include "runtime/train/ensemble.h"
 #include "runtime/train/step.h"
 
 struct snn_trainer {
@@ -24,7 +24,7 @@ struct snn_trainer {
     snn_outcome outcome;
 
     struct replica replica; /* which these two use in turn */
-    struct fit fit;
+    struct ensemble ensemble;
     struct stepper stepper;
 };
 
@@ -32,11 +32,11 @@ struct snn_trainer {
 void snni_trainer_adopt(snn_trainer *trainer, snn_model *model);
 
 /* snn_trainer_fit() in pieces, so that the fits of several trainers can form a group. A run that has ended
- * gets its outcome at once; any other leaves `trainer->fit` running. */
+ * gets its outcome at once; any other leaves `trainer->ensemble` running. */
 snn_status snni_trainer_begin_fit(snn_trainer *trainer, const snn_dataset *data, const snn_dataset *valid,
                                   struct fit_options options);
 
-/* Follows snni_group_train(): settles the fit, saves it if that is due, and gives it its outcome. */
+/* Follows snni_group_train(): settles the fits, saves them if that is due, and gives the outcome. */
 snn_status snni_trainer_settle(snn_trainer *trainer);
 
 #endif

@@ -71,11 +71,10 @@ static const struct {
 static void assert_refused(const uint8_t *bytes, size_t size, const char *words)
 {
     snn_model *model;
-    struct graph graph;
-    struct model_view view;
+    size_t bytes_needed;
     const bool loaded = snn_model_load_memory(bytes, size, &model) != SNN_ERROR_FORMAT || model;
     const bool told = strstr(snn_last_error(), words);
-    if (loaded || !told || snni_model_view_bytes(bytes, size, &graph, &view) != SNN_ERROR_FORMAT)
+    if (loaded || !told || snn_predictor_size(bytes, size, &bytes_needed) != SNN_ERROR_FORMAT)
         ck_abort_msg("damage to %zu bytes is not refused with \"%s\": %s", size, words, snn_last_error());
 }
 

@@ -57,9 +57,10 @@ TEST(bytes_are_viewed_in_place)
     snn_model *model = saved(net, "a.snn");
     struct mapping file;
     ASSERT_OK(snni_file_map("a.snn", &file));
-    struct graph graph;
+    struct member_views views;
     struct model_view view;
-    ASSERT_OK(snni_model_view_bytes(file.bytes, file.size, &graph, &view));
+    ASSERT_OK(snni_views_of_bytes(file.bytes, file.size, &views));
+    ASSERT_OK(snni_next_view(&views, &view));
     ck_assert(view.stage.columns == 3 && !view.stage.op_count && (uintptr_t)view.weights % 64 == 0);
     ck_assert_mem_eq(view.weights, model->member.tensors[TENSOR_WEIGHTS],
                      snn_model_parameters(model) * sizeof(float));

@@ -78,7 +78,7 @@ TEST(rates_and_corrections_follow_their_closed_forms_however_the_run_is_cut)
 }
 END_TEST
 
-TEST(a_file_sorted_by_class_gets_a_shuffled_stratified_holdout)
+TEST(the_holdout_of_an_old_checkpoint_is_shuffled_and_stratified)
 {
     enum { ROWS = 1001 };
     static float inputs[ROWS];
@@ -90,7 +90,7 @@ TEST(a_file_sorted_by_class_gets_a_shuffled_stratified_holdout)
     snn_dataset *data = NULL;
     ASSERT_OK(snn_dataset_from_classes(inputs, ROWS, 1, classes, &data));
     struct split split;
-    ASSERT_OK(snni_split(data, 0.2, &split));
+    ASSERT_OK(snni_split(data, &(struct split_rule){.high = 0.2}, &split));
 
     int held[4] = {0}, seen[ROWS] = {0}, early = 0;
     for (uint32_t i = 0; i < ROWS; i++) {
@@ -111,10 +111,16 @@ TEST(a_holdout_takes_at_least_one_row_and_leaves_one_of_each_class)
 {
     snn_dataset *data = blobs(6, 3, 0.1F, 1);
     struct split tiny, huge;
-    ASSERT_OK(snni_split(data, 0.001, &tiny));
-    ASSERT_OK(snni_split(data, 0.99, &huge));
+    struct split_rule rule;
+    ASSERT_OK(snni_choose_split(data, &(struct member){.recipe.holdout = 0.001}, &rule));
+    ASSERT_OK(snni_split(data, &rule, &tiny));
+    ASSERT_OK(snni_choose_split(data, &(struct member){.recipe.holdout = 0.99}, &rule));
+    ASSERT_OK(snni_split(data, &rule, &huge));
     ck_assert_uint_eq(tiny.held.count, 1);
-    ck_assert_uint_eq(huge.train.count, 3);
+    bool trained[3] = {0};
+    for (uint32_t i = 0; i < huge.train.count; i++)
+        trained[row_at(&huge.train, i) % 3] = true;
+    ck_assert(huge.held.count && trained[0] && trained[1] && trained[2]);
     snni_split_free(&tiny);
     snni_split_free(&huge);
     snn_dataset_free(data);

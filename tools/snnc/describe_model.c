@@ -38,6 +38,7 @@ static void print_json(const char *path, const snn_model *model, const char *net
     jsonl_count(&json, "inputs", snn_model_inputs(model));
     jsonl_count(&json, "targets", snn_model_targets(model));
     jsonl_count(&json, "outputs", snn_model_outputs(model));
+    jsonl_count(&json, "members", snn_model_members(model));
     jsonl_count(&json, "parameters", snn_model_parameters(model));
     jsonl_count(&json, "epochs_done", snn_model_epochs_done(model));
     jsonl_bool(&json, "finished", snn_model_finished(model));
@@ -89,6 +90,10 @@ static void print_text(const char *path, const snn_model *model, const char *net
     add_names(&grid, "inputs", input_name, model, snn_model_inputs(model));
     add_names(&grid, "targets", target_name, model, snn_model_targets(model));
     add_names(&grid, "classes", class_name, model, snn_model_classes(model));
+    if (snn_model_members(model) > 1)
+        add_line(
+            &grid, "members",
+            phrase("%zu, whose answers are averaged; the first is below", snn_model_members(model)).text);
     if (snn_model_parameters(model))
         add_line(&grid, "parameters",
                  phrase("%s (CRC-32 %08" PRIx32 ")", format_count(snn_model_parameters(model)).text,

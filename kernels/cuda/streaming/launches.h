@@ -81,6 +81,7 @@ struct streaming_launch {
     struct matrix outputs;
     struct divisor output_width;
     const struct output_rule *output_rules;
+    uint32_t averaged; /* as in a prediction */
 
     struct streamed_layer layers[MAX_STREAMED_LAYERS];
 };

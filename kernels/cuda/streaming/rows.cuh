@@ -334,8 +334,8 @@ DEVICE void store_outputs(const block_place &at)
     for (int item = lane_index(); item < max(rows, 0) * width; item += WARP) {
         const int down = quotient(item, launch.output_width), column = item - down * width;
         const float output = *element(last_layer(launch).out, first + down, column);
-        *element(launch.outputs, at.first_row + first + down, column) =
-            launch.output_rules ? answer_by(launch.output_rules[column], output) : output;
+        put_answer(element(launch.outputs, at.first_row + first + down, column), launch.averaged,
+                   launch.output_rules ? answer_by(launch.output_rules[column], output) : output);
     }
 }
 

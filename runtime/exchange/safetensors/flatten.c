@@ -157,6 +157,7 @@ snn_status snni_flatten(struct flattening *job)
     struct model_view view;
     struct tensor *values = NULL;
     TRY(snni_model_view(job->model, &view));
+    TRY(snni_model_need_one_network(job->model, "the export to safetensors"));
     snni_region_earn(&job->region, snni_graph_parameters(view.graph) * sizeof *view.weights);
     TRY(snni_draft_create(&job->region, &job->draft));
     TRY(lower(job, view.graph));

@@ -1,64 +1,12 @@
-/* A shuffled, stratified holdout that depends on the data and the fraction alone. */
+/* Holds out the rows whose keys lie in a range: a member's fold, or the lowest share of them. */
 #include "runtime/train/input/holdout.h"
 
 #include <stdlib.h>
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
-#include "format/dataset/scan.h"
-#include "kernels/random.h"
-
-/* The rows of one class, or all rows of a regression. Both fields count down as rows are dealt. */
-struct stratum {
-    uint32_t rows, wanted;
-};
-
-static uint32_t stratum_of(const struct scan *scan, size_t strata)
-{
-    return strata > 1 ? (uint32_t)stored_value(&scan->record, scan->data->target) : 0;
-}
-
-static snn_status count_rows(const snn_dataset *data, struct stratum *strata, size_t count)
-{
-    struct scan scan;
-    snni_scan_open(&scan, data, all_rows(data), SCAN_ANSWERS);
-    while (scan_next(&scan))
-        strata[stratum_of(&scan, count)].rows++;
-    return snni_scan_close(&scan);
-}
-
-/* Rounds the running total and not each share, so that many small classes still add up to the fraction. */
-static uint32_t share_out(struct stratum *strata, size_t count, double fraction)
-{
-    uint32_t seen = 0, held = 0;
-    for (struct stratum *stratum = strata; stratum < strata + count; stratum++) {
-        if (stratum->rows == 0)
-            continue;
-        seen += stratum->rows;
-        const uint32_t due = (uint32_t)lround(fraction * seen);
-        stratum->wanted = (uint32_t)smaller(due - held, stratum->rows - 1);
-        held += stratum->wanted;
-    }
-    return held;
-}
-
-/* Selection sampling: a row is taken with the chance wanted / rows, which makes every subset as likely. */
-static snn_status mark_rows(const snn_dataset *data, struct stratum *strata, size_t count,
-                            struct marks *marks)
-{
-    const uint32_t key = random_key(0, RANDOM_HOLDOUT, 0);
-    TRY(snni_marks_create(data->rows, marks));
-    struct scan scan;
-    snni_scan_open(&scan, data, all_rows(data), SCAN_ANSWERS);
-    for (uint32_t row = 0; scan_next(&scan); row++) {
-        struct stratum *stratum = &strata[stratum_of(&scan, count)];
-        const bool taken = (uint64_t)random_at(key, row) * stratum->rows >> 32 < stratum->wanted;
-        snni_marks_put(marks, row, taken);
-        stratum->wanted -= taken;
-        stratum->rows--;
-    }
-    return snni_scan_close(&scan);
-}
+#include "format/model/model.h"
+#include "runtime/train/input/row_keys.h"
 
 snn_status snni_check_rows(const snn_dataset *data)
 {
@@ -70,23 +18,151 @@ snn_status snni_check_rows(const snn_dataset *data)
     return SNN_OK;
 }
 
-snn_status snni_split(const snn_dataset *data, double fraction, struct split *split)
-{
-    const uint32_t rows = (uint32_t)snn_dataset_rows(data);
-    *split = (struct split){.train = all_rows(data)};
-    if (fraction == 0)
-        return SNN_OK;
+/* ---- Choosing the rule ---- */
 
-    const size_t count = snn_dataset_task(data) == SNN_TASK_CLASSIFY ? snn_dataset_classes(data) : 1;
-    struct stratum *strata = snni_allocate(count, sizeof *strata);
-    if (!strata)
+enum { SAMPLED_KEYS = 1 << 14 };
+
+struct key_sample {
+    double *keys;
+    size_t count, stride;
+};
+
+static void sample_key(void *user, uint32_t row, const struct record *record, double key)
+{
+    (void)record;
+    struct key_sample *sample = user;
+    if (row % sample->stride == 0 && !isnan(key))
+        sample->keys[sample->count++] = key;
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+/* Equal keys cannot be parted, so this is the key that comes nearest to having `share` of them below it. */
+static double nearest_cut(const double *sorted, size_t count, double share)
+{
+    const double wanted = share * (double)count;
+    size_t cut = 0;
+    for (size_t i = 1; i < count; i++)
+        if (sorted[i] > sorted[i - 1] && (!cut || fabs((double)i - wanted) <= fabs((double)cut - wanted)))
+            cut = i;
+    return cut ? sorted[cut] : -INFINITY;
+}
+
+static snn_status find_cut(const snn_dataset *data, enum row_key kind, double share, double *cut)
+{
+    *cut = share; /* which is near enough for many hashes that are independent */
+    if (data->rows > SAMPLED_KEYS && kind != KEY_GROUP && kind != KEY_TIME)
+        return SNN_OK;
+    struct key_sample sample = {snni_allocate(smaller(data->rows, SAMPLED_KEYS), sizeof(double)),
+                                .stride = divide_up(data->rows, SAMPLED_KEYS)};
+    if (!sample.keys)
         return SNN_ERROR_MEMORY;
+    const snn_status status = snni_visit_keys(data, kind, sample_key, &sample);
+    qsort(sample.keys, sample.count, sizeof *sample.keys, compare_keys);
+    *cut = nearest_cut(sample.keys, sample.count, share);
+    free(sample.keys);
+    return status;
+}
+
+/* A hash gives a row the same key in any table. The latest rows, and those drawn by lot, are this table's. */
+static bool still_serves(const struct checkpoint *run, const snn_dataset *data)
+{
+    const enum row_key kind = run->split.key;
+    if (run->state.data_checksum == data->checksum)
+        return true;
+    if (data->time || kind == KEY_TIME || kind == KEY_NONE)
+        return false;
+    return (kind == KEY_GROUP) == (data->group != NULL);
+}
+
+snn_status snni_choose_split(const snn_dataset *data, const struct member *member, struct split_rule *rule)
+{
+    const struct checkpoint *run = member->checkpoint;
+    const double share = member->recipe.holdout;
+    const uint16_t folds = data->time ? 0 : (uint16_t)member->folds;
+    *rule = (struct split_rule){0};
+    if (share == 0)
+        return SNN_OK;
+    if (run && run->state.holdout == share && run->split.folds == folds && still_serves(run, data)) {
+        *rule = run->split;
+        return SNN_OK;
+    }
+    enum row_key kind;
+    TRY(snni_choose_key(data, &kind));
+    *rule = (struct split_rule){.key = kind, .folds = folds, .low = -INFINITY};
+    if (!folds)
+        return find_cut(data, kind, share, &rule->high);
+    rule->low = (double)member->fold / folds;
+    rule->high = (double)(member->fold + 1) / folds;
+    return SNN_OK;
+}
+
+/* ---- Applying it ---- */
+
+/* Of a class, or of all the rows where classes do not count. */
+struct stratum {
+    bool held, trained, spared;
+};
+
+struct marking {
+    const struct split_rule *rule;
+    const struct column *classes; /* or NULL */
+    struct stratum *strata;
+    struct marks *marks;
+};
+
+static void mark_row(void *user, uint32_t row, const struct record *record, double key)
+{
+    const struct marking *job = user;
+    struct stratum *stratum = &job->strata[job->classes ? (size_t)stored_value(record, job->classes) : 0];
+    const bool held = key >= job->rule->low && key < job->rule->high && !stratum->spared;
+    stratum->held |= held;
+    stratum->trained |= !held;
+    snni_marks_put(job->marks, row, held);
+}
+
+static snn_status mark_rows(const snn_dataset *data, struct marking *job)
+{
+    free(job->marks->groups);
+    TRY(snni_marks_create(data->rows, job->marks));
+    return snni_visit_keys(data, job->rule->key, mark_row, job);
+}
+
+/* A fold may take a whole class, since the other members learn it. */
+static snn_status mark_by_keys(const snn_dataset *data, const struct split_rule *rule, struct marks *marks)
+{
+    const size_t classes = rule->folds ? 0 : snn_dataset_classes(data), count = larger(classes, 1);
+    struct marking job = {rule, classes ? data->target : NULL, snni_allocate(count, sizeof *job.strata),
+                          marks};
+    snn_status status = job.strata ? mark_rows(data, &job) : SNN_ERROR_MEMORY;
+    bool again = false;
+    for (size_t i = 0; status == SNN_OK && i < count; i++) {
+        job.strata[i].spared = job.strata[i].held && !job.strata[i].trained;
+        again |= job.strata[i].spared;
+    }
+    if (again)
+        status = mark_rows(data, &job);
+    free(job.strata);
+    return status;
+}
+
+snn_status snni_split(const snn_dataset *data, const struct split_rule *rule, struct split *split)
+{
     struct marks marks = {0};
-    snn_status status = count_rows(data, strata, count);
-    if (status == SNN_OK && share_out(strata, count, fmax(fraction, 1.0 / rows)))
-        status = mark_rows(data, strata, count, &marks);
-    free(strata);
-    *split = (struct split){{.count = rows - marks.marked, .marks = marks},
+    snn_status status = SNN_OK;
+    if (rule->key != KEY_NONE)
+        status = mark_by_keys(data, rule, &marks);
+    else if (rule->high > 0)
+        status = snni_draw_holdout(data, rule->high, &marks);
+    if (!marks.marked) {
+        free(marks.groups);
+        marks = (struct marks){0};
+    }
+    *split = (struct split){{.count = (uint32_t)data->rows - marks.marked, .marks = marks},
                             {.count = marks.marked, .marks = marks, .marked = true}};
     return status;
 }
@@ -95,4 +171,26 @@ void snni_split_free(struct split *split)
 {
     free(split->held.marks.groups);
     *split = (struct split){0};
+}
+
+snn_status snni_split_as_trained(const snn_model *model, const snn_dataset *data, struct split *split,
+                                 bool *by_folds)
+{
+    *split = (struct split){.train = all_rows(data)};
+    *by_folds = false;
+    (void)snni_model_fetch(model, false); /* if it fails, the older checkpoints stand */
+    uint64_t held = 0;
+    for (size_t i = 0; i < member_count(model); i++) {
+        const struct checkpoint *run = member_at(model, i)->member.checkpoint;
+        if (!run || run->state.data_checksum != data->checksum)
+            return SNN_OK;
+        held += run->split.held_rows;
+    }
+    const struct split_rule *rule = &model->member.checkpoint->split;
+    if (!rule->folds)
+        return snni_split(data, rule, split);
+    *by_folds = rule->folds == member_count(model) && held == data->rows; /* not if one fold was all rows */
+    if (*by_folds)
+        split->held = all_rows(data);
+    return SNN_OK;
 }

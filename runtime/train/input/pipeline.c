@@ -86,6 +86,17 @@ static void add_squares(void *user, const float *targets, float weight)
         pipeline->zero_loss += (double)targets[i] * targets[i];
 }
 
+/* A fold is measured against the spread of all rows, so that the mean of the folds' R² is that of all. */
+static snn_status find_spreads(struct pipeline *pipeline)
+{
+    const struct feed *feed = valid_feed(pipeline);
+    const struct row_set rows = pipeline->rule.folds ? all_rows(feed->data) : valid_rows(pipeline);
+    TRY(snni_find_spreads(feed, rows, &pipeline->spreads));
+    for (uint32_t i = 0; i < pipeline->objective.outputs; i++)
+        pipeline->spreads[i].squares *= (double)pipeline->valid.count / rows.count;
+    return SNN_OK;
+}
+
 /* Finds what has to be known of all the rows before any is used. */
 static snn_status survey(struct pipeline *pipeline, enum class_weights class_weights)
 {
@@ -98,20 +109,33 @@ static snn_status survey(struct pipeline *pipeline, enum class_weights class_wei
         return SNN_OK;
     TRY(snni_feed_visit(train, all_rows(train->data), add_squares, pipeline));
     pipeline->zero_loss /= (double)train->data->rows * pipeline->objective.outputs;
-    return pipeline->valid.count
-               ? snni_find_spreads(valid_feed(pipeline), valid_rows(pipeline), &pipeline->spreads)
-               : SNN_OK;
+    return pipeline->valid.count ? find_spreads(pipeline) : SNN_OK;
+}
+
+/* The model remembers the --group and --time of the data that it was last trained on. */
+static snn_status remember_split(struct reading *own, const snn_dataset *data, const snn_settings *settings)
+{
+    const struct reading now = {own->missing, own->encoding, data->reading.group, data->reading.time};
+    if ((own->group || own->time) && !now.group && !now.time)
+        snni_notice(settings, "the rows for validation are no longer chosen by the column \"%s\"",
+                    own->group ? own->group : own->time);
+    return snni_reading_copy(now, own);
 }
 
 snn_status snni_pipeline_open(struct pipeline *pipeline, snn_model *model, const snn_dataset *data,
                               const snn_dataset *valid, const snn_settings *settings)
 {
     *pipeline = (struct pipeline){.schema = &model->schema};
-    TRY(snni_split(data, valid ? 0 : model->member.recipe.holdout, &pipeline->split));
+    if (!valid)
+        TRY(snni_choose_split(data, &model->member, &pipeline->rule));
+    TRY(snni_split(data, &pipeline->rule, &pipeline->split));
+    if (pipeline->rule.key != KEY_NONE)
+        pipeline->rule.held_rows = pipeline->split.held.count;
     struct pairing pairing;
     const snn_status status = open_feeds(pipeline, model, data, valid, settings, &pairing);
     snni_pairing_free(&pairing);
     TRY(status);
+    TRY(remember_split(&model->schema.reading, data, settings));
     TRY(survey(pipeline, model->member.recipe.class_weights));
     return snni_pipeline_hold(pipeline, model->member.recipe.batch, settings);
 }

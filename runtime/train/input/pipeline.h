@@ -9,6 +9,7 @@
 struct pipeline {
     struct objective objective;
     const struct schema *schema; /* that the rows are encoded by: the model's */
+    struct split_rule rule;
     struct split split;
     struct feed feeds[SOURCES]; /* the second only for validation data of its own */
     double zero_loss;           /* of a regression that answers 0 */

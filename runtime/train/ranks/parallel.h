@@ -21,6 +21,7 @@ struct parallel {
 };
 
 /* These fail on all ranks unless all have the same data and run, or the same model on one kind of device. */
+snn_status snni_parallel_check_members(struct comm *comm, uint32_t count);
 snn_status snni_parallel_check_run(struct comm *comm, const struct recipe *recipe,
                                    const struct run_state *state);
 snn_status snni_parallel_check_engine(struct comm *comm, const struct member *member,

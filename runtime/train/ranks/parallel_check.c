@@ -4,6 +4,14 @@
 #include "format/base/bytes.h"
 #include "runtime/train/ranks/parallel.h"
 
+snn_status snni_parallel_check_members(struct comm *comm, uint32_t count)
+{
+    uint32_t first = count;
+    TRY(snni_comm_take_root(comm, &first, sizeof first));
+    return snni_comm_agree(
+        comm, count == first ? SNN_OK : snni_fail(SNN_ERROR_MISMATCH, "its --members is not that of rank 0"));
+}
+
 struct run_facts {
     struct run_state state;
     struct recipe recipe;
