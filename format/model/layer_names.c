@@ -1,12 +1,10 @@
-/* The names of a model's layers, and the section that stores them with which layers are frozen. */
+/* The names of a model's layers, and reading the section that stores them with which layers are frozen. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "format/model/model.h"
 #include "format/model/sections.h"
-
-enum { FROZEN = 1 };
 
 static bool is_taken(const snn_model *model, const char *name)
 {
@@ -37,22 +35,6 @@ snn_status snni_layer_find(const snn_model *model, const char *name, uint32_t *n
                      name);
 }
 
-void snni_layer_names_write(const snn_model *model, struct container_writer *writer)
-{
-    const struct graph *graph = &model->member.graph;
-    bool needed = false;
-    for (uint32_t at = 1; at < graph->count; at++)
-        needed |= graph->nodes[at].frozen || *model->layer_names[at].text;
-    if (!needed)
-        return;
-    struct byte_writer fields = {0};
-    for (uint32_t at = 1; at < graph->count; at++) {
-        snni_put_u32(&fields, graph->nodes[at].frozen ? FROZEN : 0);
-        snni_put_text(&fields, model->layer_names[at].text);
-    }
-    snni_container_add_fields(writer, LAYER_NAMES_SECTION, SECTION_OPTIONAL, &fields);
-}
-
 /* Whether a .net file could have given it. */
 static bool is_one_word(const char *name)
 {
@@ -70,7 +52,7 @@ snn_status snni_layer_names_read(const struct container *container, snn_model *m
     struct byte_reader reader = snni_section_reader(&section);
     for (uint32_t at = 1; at < model->member.graph.count; at++) {
         struct node *node = &model->member.graph.nodes[at];
-        node->frozen = snni_get_u32(&reader) & FROZEN;
+        node->frozen = snni_get_u32(&reader) & LAYER_FROZEN;
         const char *name = snni_get_text(&reader);
         if (!name || !is_one_word(name) || (*name && is_taken(model, name)) ||
             (node->frozen && !node_has_parameters(node)))

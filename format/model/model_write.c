@@ -25,6 +25,22 @@ static void write_graph(const struct graph *graph, struct container_writer *writ
     snni_container_add_fields(writer, GRAPH_SECTION, 0, &fields);
 }
 
+static void write_layer_names(const snn_model *model, struct container_writer *writer)
+{
+    const struct graph *graph = &model->member.graph;
+    bool needed = false;
+    for (uint32_t at = 1; at < graph->count; at++)
+        needed |= graph->nodes[at].frozen || *model->layer_names[at].text;
+    if (!needed)
+        return;
+    struct byte_writer fields = {0};
+    for (uint32_t at = 1; at < graph->count; at++) {
+        snni_put_u32(&fields, graph->nodes[at].frozen ? LAYER_FROZEN : 0);
+        snni_put_text(&fields, model->layer_names[at].text);
+    }
+    snni_container_add_fields(writer, LAYER_NAMES_SECTION, SECTION_OPTIONAL, &fields);
+}
+
 /* Names and values as text, so that settings can be added. */
 static void write_recipe(const struct recipe *recipe, struct container_writer *writer)
 {
@@ -76,7 +92,7 @@ static snn_status write_sections(const snn_model *model, const char *path, bool 
                                  struct container_writer *writer)
 {
     write_graph(&model->member.graph, writer);
-    snni_layer_names_write(model, writer);
+    write_layer_names(model, writer);
     write_recipe(&model->member.recipe, writer);
     const bool has_checkpoint = model->member.checkpoint && !halves;
     write_origin(model, has_checkpoint ? model->weights_given : snn_model_trained(model), writer);

@@ -15,7 +15,8 @@
 enum origin_flag { AUTO_INPUTS = 1, AUTO_OUTPUTS = 2, IMPORTED = 4, WEIGHTS_GIVEN = 8 };
 
 /* Reading comes after the graph's. */
-void snni_layer_names_write(const snn_model *model, struct container_writer *writer);
+enum { LAYER_FROZEN = 1 };
+
 snn_status snni_layer_names_read(const struct container *container, snn_model *model);
 
 #endif
