@@ -17,6 +17,7 @@
     X(staged, matmul_32x32)               \
     X(staged, update_16x16)               \
     X(staged, update_32x32)               \
+    X(staged, sum_squares)                \
     X(predict, encode_rows)               \
     X(predict, answer_rows)               \
     X(wide, gather_packed)                \

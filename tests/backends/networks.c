@@ -223,8 +223,10 @@ static const struct {
 
 static struct problem *make_tiled(uint32_t seed)
 {
-    struct shape shape = {
-        .loss = tiled[seed].loss, .optimizer = seed % 2 ? SNN_SGD : SNN_ADAM, .batch = tiled[seed].batch};
+    struct shape shape = {.loss = tiled[seed].loss,
+                          .optimizer = seed % 2 ? SNN_SGD : SNN_ADAM,
+                          .averages = seed % 2 == 0,
+                          .batch = tiled[seed].batch};
     graph_chain(&shape.graph, tiled[seed].widths, tiled[seed].activation);
     return problem_of(seed, &shape, options.small ? 2 : full_limits.steps);
 }
@@ -367,6 +369,7 @@ static struct problem *make_streamed(uint32_t seed)
     const uint32_t tile = LARGEST_STREAMED_TILE >> seed % STREAMED_TILES;
     struct shape shape = {.loss = (snn_loss)(SNN_LOSS_MSE + seed / 2 % 4),
                           .optimizer = (snn_optimizer)(seed % 3),
+                          .averages = seed % 5 < 2,
                           .batch = (device_under_test()->gpu.multiprocessors + 1) * tile +
                                    dice_between(&dice, 1, 31)};
     graph_append(&shape.graph, NODE_INPUT, dice_between(&dice, 1, 32));

@@ -44,3 +44,8 @@ KERNEL(update_32x32, update_launch, BLOCK_THREADS)
 {
     update_layers<32>(launch);
 }
+
+KERNEL(sum_squares, squares_launch, BLOCK_THREADS)
+{
+    sum_gradient_squares(launch);
+}

@@ -9,6 +9,7 @@
 #include <math.h>
 
 #include "runtime/plan/gpu/cost.h"
+#include "runtime/plan/passes.h"
 
 /* A window's batches should still be in the L2 cache when their steps come. */
 enum { WINDOW_BYTES = 16 << 20 };
@@ -30,6 +31,8 @@ bool snni_staged_launch(const struct site *site, const struct stage *stage, stru
 {
     if (takes_rows(stage))
         return snni_rows_launch(site, stage, launch);
+    if (stage->kernel == KERNEL_sum_squares)
+        return snni_squares_launch(site, launch);
     if (site->program->ops[stage->first_op].kind >= OP_GRADIENT)
         return snni_update_launch(site, stage, launch);
     return snni_matmul_launch(site, stage, launch);
@@ -167,6 +170,17 @@ double snni_stage_program(const struct plan *plan, struct program *program)
     return cut_into_stages(plan, program, &distortions[0]);
 }
 
+/* Returns the estimate of the launch that it adds. */
+static double add_clipping(struct plan *plan)
+{
+    const struct site site = imagined_site(plan, &plan->train);
+    struct launch launch;
+    snni_squares_launch(&site, &launch);
+    snni_insert_clipping(&plan->train, with_grid((struct stage){.kernel = KERNEL_sum_squares}, &launch));
+    plan->scratch[STAGED_SQUARE_SUMS].bytes = CLIP_BLOCKS * sizeof(float);
+    return launch.microseconds;
+}
+
 static uint32_t count_variants(const struct plan *plan)
 {
     (void)plan;
@@ -188,6 +202,8 @@ static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdic
                                     ? "that --tile does not fit this GPU's shared memory"
                                     : "no tile suits a layer and a batch this large");
     verdict->precision = precision_of(plan, main);
+    if (plan->request.clip_norm > 0)
+        verdict->microseconds += add_clipping(plan);
     return true;
 }
 
@@ -196,6 +212,8 @@ void snni_describe_launch(const struct plan *plan, const struct stage *stage, ch
     const unsigned kib = (unsigned)divide_up(stage->shared_bytes, 1024);
     if (stage->kernel == KERNEL_gather_batches)
         snprintf(text, size, "one launch for %u steps", plan->gpu.window);
+    else if (stage->chore)
+        snprintf(text, size, "%u blocks of %u threads", stage->blocks, stage->threads);
     else if (takes_rows(stage))
         snprintf(text, size, "%u blocks of %u threads and %u KiB, %u rows each", stage->blocks,
                  stage->threads, kib, stage->tile_rows);
@@ -206,7 +224,7 @@ void snni_describe_launch(const struct plan *plan, const struct stage *stage, ch
 
 const struct gpu_strategy snni_staged_strategy = {
     .planner = {"staged", count_variants, schedule, snni_describe_launch, .shares_steps = true,
-                .averages = true, .freezes = true},
+                .averages = true, .clips = true, .freezes = true},
     .stage_launch = snni_staged_launch,
     .prepare = snni_prepare_graphs,
     .train = snni_train_graphs,

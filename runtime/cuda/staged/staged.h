@@ -5,6 +5,8 @@
 
 #include "runtime/cuda/common/strategy.h"
 
+enum { STAGED_SQUARE_SUMS = GPU_OWN_SCRATCH }; /* of a gradient that is to be clipped */
+
 /* Cuts a program that is laid out into its cheapest stages. Returns their estimate. */
 double snni_stage_program(const struct plan *plan, struct program *program);
 
@@ -29,6 +31,7 @@ static inline bool takes_rows(const struct stage *stage)
 bool snni_staged_launch(const struct site *site, const struct stage *stage, struct launch *launch);
 bool snni_matmul_launch(const struct site *site, const struct stage *stage, struct launch *launch);
 bool snni_update_launch(const struct site *site, const struct stage *stage, struct launch *launch);
+bool snni_squares_launch(const struct site *site, struct launch *launch);
 bool snni_rows_launch(const struct site *site, const struct stage *stage, struct launch *launch);
 
 /* The same as the last, for blocks of another kernel. All operands are in shared memory, and that kernel

@@ -174,7 +174,10 @@ bool snni_update_launch(const struct site *site, const struct stage *stage, stru
     struct update_launch *arguments = ARGUMENTS_OF(launch, struct update_launch);
     *arguments = (struct update_launch){.step = snni_site_step(site),
                                         .optimizer = site->plan->request.optimizer,
-                                        .slots = snni_site_slots(site)};
+                                        .slots = snni_site_slots(site),
+                                        .clip_norm = site->plan->request.clip_norm};
+    if (arguments->clip_norm > 0 && site->program->ops[stage->first_op].kind == OP_UPDATE)
+        arguments->square_sums = site_scratch(site, STAGED_SQUARE_SUMS, 0);
     int count = 0;
     for (uint32_t i = 0; i < stage->op_count; i++)
         count += list_jobs(site, &site->program->ops[stage->first_op + i], arguments->jobs + count);
@@ -196,7 +199,7 @@ bool snni_update_launch(const struct site *site, const struct stage *stage, stru
     for (int i = count; i < MAX_JOBS; i++)
         arguments->ends[i] = INT_MAX;
 
-    const double touches = 2 + 2 * optimizer_moments(&arguments->optimizer);
+    const double touches = 2 + 2 * (optimizer_moments(&arguments->optimizer) + site->plan->request.averages);
     double slowest = SLICE_US;
     for (int i = 0; i < count; i++) {
         tiling.matmul = &arguments->jobs[i].matmul;
@@ -206,5 +209,18 @@ bool snni_update_launch(const struct site *site, const struct stage *stage, stru
     set_grid(launch, stage->kernel, BLOCKS_FOLLOW, blocks, bytes);
     launch->microseconds = LAUNCH_US + FIRST_LOAD_US +
                            overlapping_waves(tiling.gpu, tiles ? tiles : blocks, bytes, false) * slowest;
+    return true;
+}
+
+bool snni_squares_launch(const struct site *site, struct launch *launch)
+{
+    const size_t floats = site->plan->slot_floats;
+    const size_t blocks = smaller(floats / 4 / BLOCK_THREADS + 1, CLIP_BLOCKS);
+    *ARGUMENTS_OF(launch, struct squares_launch) =
+        (struct squares_launch){snni_site_slots(site).gradient, site_scratch(site, STAGED_SQUARE_SUMS, 0),
+                                (int)(floats / 4), (int)blocks};
+    set_grid(launch, KERNEL_sum_squares, BLOCKS_FOLLOW, blocks, WARPS * sizeof(float));
+    launch->microseconds = LAUNCH_US + FIRST_LOAD_US +
+                           intake_us(&site->plan->device.gpu, (double)floats / (double)blocks, blocks);
     return true;
 }

@@ -353,8 +353,6 @@ static void describe(const struct plan *plan, const struct stage *stage, char *t
 {
     if (stage->kernel == KERNEL_gather_packed) {
         snni_describe_launch(plan, &(struct stage){.kernel = KERNEL_gather_batches}, text, size);
-    } else if (stage->chore) {
-        snprintf(text, size, "%u blocks of %u threads", stage->blocks, stage->threads);
     } else if (stage->kernel != KERNEL_gradient_by_warps && stage->kernel != KERNEL_gradient_by_warpgroups) {
         snni_describe_launch(plan, stage, text, size);
     } else {
