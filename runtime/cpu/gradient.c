@@ -3,6 +3,8 @@
  * A thread owns the same panels of a layer here as in a forward pass that is divided by units, so those
  * weights never leave its core. A gradient that is applied at once goes no further than the registers under
  * plain SGD, and than a block on the stack under the other optimizers. */
+#include <string.h>
+
 #include "runtime/cpu/machine.h"
 
 enum {
@@ -66,6 +68,15 @@ static void apply(const struct machine *machine, const struct block *block, stru
     };
     for (size_t i = 0; i < COUNT_OF(updates); i++)
         machine->kernels->update(&updates[i], &machine->request->optimizer, machine->step);
+}
+
+static void store(const struct machine *machine, const struct block *block, struct place gradient)
+{
+    const struct place to = in_slot(machine, SLOT_GRADIENT, block);
+    for (size_t panel = 0; panel < block->panels.count; panel++)
+        memcpy(matrix_from(to.weights, 0, panel).at, matrix_from(gradient.weights, 0, panel).at,
+               block->rows.count * PANEL * sizeof(float));
+    memcpy(to.biases.at, gradient.biases.at, block->biases.count * PANEL * sizeof(float));
 }
 
 /* The gradient of a norm's gains, which are one row. */
@@ -151,8 +162,8 @@ static void sum_square(const struct machine *machine, const struct op *op, struc
     machine->kernels->transpose(matmul.c, units.count, inputs.count, to);
 }
 
-static void sum_sparse_and_apply(const struct machine *machine, const struct op *op,
-                                 const struct block *strip)
+static void sum_sparse(const struct machine *machine, const struct op *op, const struct block *strip,
+                       bool applies)
 {
     _Alignas(64) float weights[STRIP_UNITS * STRIP_UNITS], biases[STRIP_UNITS];
     const struct matrix square = {weights, PANEL, (size_t)STRIP_UNITS * PANEL};
@@ -165,7 +176,7 @@ static void sum_sparse_and_apply(const struct machine *machine, const struct op 
         sum_square(machine, op, (struct span){row / PANEL, panels_in(foreign + count)}, strip->panels,
                    square);
         sum(machine, op, &(struct block){block.layer, .biases = block.biases}, gradient, EPILOGUE_STORE, 1);
-        apply(machine, &block, gradient);
+        (applies ? apply : store)(machine, &block, gradient);
     }
 }
 
@@ -180,23 +191,24 @@ void snni_cpu_gradient(const struct machine *machine, const struct op *op, const
         return;
     }
     const bool at_once = op->updates && work.applies;
+    const bool to_clip = machine->request->clip_norm > 0 && work.sum == GRADIENT_STORE;
     const struct optimizer *optimizer = &machine->request->optimizer;
     const struct block share = share_of(&machine->layers[op->layer], part);
     const bool plain = optimizer->kind == SNN_SGD && optimizer->momentum == 0 &&
                        optimizer->weight_decay == 0 && !machine->request->averages && share.layer->dense;
     /* The two ways round apart, so the choice looks at nothing that depends on the thread. */
     const size_t batch = machine->step->rows;
-    const bool sparse = at_once && batch >= MARKED_K &&
+    const bool sparse = (at_once || to_clip) && batch >= MARKED_K &&
                         is_sparse(machine, share.layer, value_matrix(machine, op->in, 0), batch);
     for (size_t left = share.panels.count, panels; left; left -= panels) {
         panels = next_piece(left, STRIP_PANELS);
         const struct block strip =
             block_of(share.layer, share.rows, (struct span){share.panels.first + left - panels, panels});
-        if (!at_once)
+        if (sparse)
+            sum_sparse(machine, op, &strip, at_once);
+        else if (!at_once)
             sum(machine, op, &strip, in_slot(machine, SLOT_GRADIENT, &strip),
                 work.sum == GRADIENT_ADD ? EPILOGUE_ADD : EPILOGUE_STORE, 1);
-        else if (sparse)
-            sum_sparse_and_apply(machine, op, &strip);
         else if (plain)
             sum(machine, op, &strip, in_slot(machine, SLOT_WEIGHTS, &strip), EPILOGUE_ADD,
                 -machine->step->rate);

@@ -264,6 +264,7 @@ static struct problem *make_sparse(uint32_t seed)
     struct dice dice = {seed};
     struct shape shape = {.loss = SNN_LOSS_MSE,
                           .optimizer = seed % 2 ? SNN_ADAM : SNN_SGD,
+                          .clips = seed % 3 == 0,
                           .batch = dice_between(&dice, 64, 150)};
     graph_append(&shape.graph, NODE_INPUT, dice_between(&dice, 64, 80));
     for (int layer = 0; layer < 2; layer++) {
