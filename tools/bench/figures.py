@@ -29,6 +29,7 @@ import ladder
 import large_data
 import scaling
 import speed_chart
+import tables
 import tiny
 import whole_runs
 from lab import Lab, Passages
@@ -60,6 +61,7 @@ ON_A_CPU: Groups = {
     "cpu-size": cpu.size,
     "convert": convert.passages,
     "accuracy": accuracy.passages,
+    "tables": tables.passages,
     "huge": large_data.huge,
 }
 GROUPS = ON_A_GPU | ON_A_CPU
@@ -136,7 +138,7 @@ def parse_options() -> argparse.Namespace:
     add("groups", nargs="+", choices=[*MACHINES, *GROUPS], metavar="GROUP", help="%(choices)s")
     add("--file", type=path, default=KEPT, help="keeps the figures, beside those of other groups")
     add("--build", type=path, default=BUILD, help="has snn's bin/ and lib/")
-    add("--data", type=path, default=os.environ.get("SNN_TEST_DATA", "data"), help="has mnist/ and tabular/")
+    add("--data", type=path, default=os.environ.get("SNN_TEST_DATA", "data"), help="has mnist/, suite/, ...")
     add("--fashion", type=path, default="/usr/share/datasets/fashion-mnist", help="has its IDX files")
     add("--onnx-runtime", type=path, default=ROOT / "build-ort", help="has its include/ and lib/")
     add("--mpirun", default=tiny.sized("mpirun --bind-to core", "mpirun"))

@@ -4,6 +4,7 @@ That shows in seconds whether they work. They then need no data, and leave out a
 """
 
 import gzip
+import json
 import os
 import struct
 from importlib.util import find_spec
@@ -30,7 +31,7 @@ def leaves_out(module: str) -> bool:
 
 
 def write_data(sample: Path, folder: Path) -> Path:
-    """Makes stand-ins for MNIST and for iris out of the first digits of `sample`, a gzipped CSV."""
+    """Makes stand-ins for MNIST, iris and the suite out of the first digits of `sample`, a gzipped CSV."""
     with gzip.open(sample, "rt") as lines:
         rows = [bytes(map(int, line.split(","))) for line in islice(lines, SAMPLE_ROWS)]
     images = struct.pack(">4I", 0x803, len(rows), 28, 28) + b"".join(row[1:] for row in rows)
@@ -43,4 +44,9 @@ def write_data(sample: Path, folder: Path) -> Path:
     with (folder / "tabular/iris.data").open("w") as table:
         for row in rows:
             print(*row[405:409], "odd" if row[0] % 2 else "even", sep=",", file=table)
+    (folder / "suite").mkdir()
+    index = {"pixels": {"task": "binary", "categorical": [], "dates": []}}
+    (folder / "suite/index.json").write_text(json.dumps(index))
+    pixels = b"a,b,c,d,target\n" + (folder / "tabular/iris.data").read_bytes()
+    (folder / "suite/pixels.csv.gz").write_bytes(gzip.compress(pixels))
     return folder
