@@ -19,7 +19,7 @@ static const struct {
     [SNN_SILU] = {.name = "silu"},
     [SNN_SIN] = {.name = "sin", .constant = 1, .positive = "frequency"},
     [SNN_SOFTPLUS] = {.name = "softplus"},
-    [SNN_EXP] = {.name = "exp"},
+    [SNN_EXP] = {.name = "exp", .link = LINK_EXP},
     [SNN_CLAMP] = {.name = "clamp", .constant = 1, .positive = "limit"},
 };
 _Static_assert(COUNT_OF(activations) == ACTIVATIONS, "every activation has an entry");

@@ -26,6 +26,8 @@ void snni_shape_graph(const struct shape_settings *shape, snn_task task, snn_los
     const enum link_function link = snni_loss_type(loss)->link;
     if (link == LINK_SIGMOID)
         snni_graph_activation(graph, at, SNN_SIGMOID);
+    else if (link == LINK_EXP)
+        snni_graph_activation(graph, at, SNN_EXP);
     else if (link == LINK_SOFTMAX || task == SNN_TASK_CLASSIFY)
         snni_graph_softmax(graph, at);
 }

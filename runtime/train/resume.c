@@ -12,6 +12,7 @@
 #include "runtime/train/checks.h"
 #include "runtime/train/defaults.h"
 #include "runtime/train/freeze.h"
+#include "runtime/train/input/targets.h"
 
 /* ---- Another recipe ---- */
 
@@ -133,11 +134,26 @@ static snn_status make_by_default(const snn_dataset *data, const snn_settings *s
     return snni_model_deliver(status, model);
 }
 
+/* The default rule chose the last node for the loss, and for labels the loss too. */
+static snn_status follow_loss(struct member *member, const snn_dataset *data, const snn_settings *settings)
+{
+    const enum link_function old_link = snni_node_link(graph_output(&member->graph));
+    const bool labels = old_link == LINK_SIGMOID && data->targets > 1;
+    if (labels && snni_setting_given(settings, "task") && !snni_setting_given(settings, "loss"))
+        TRY(snni_default_loss(data, settings, &member->recipe.loss));
+    const struct shape_settings shape = snni_graph_shape(&member->graph);
+    if (data->task == SNN_TASK_REGRESS && snni_loss_type(member->recipe.loss)->link != old_link)
+        snni_shape_graph(&shape, data->task, member->recipe.loss, &member->graph);
+    return SNN_OK;
+}
+
 /* The recipe and the layers stay, but for what the settings say. */
 static snn_status ready_for_data(snn_model *model, const snn_dataset *data, const snn_settings *settings)
 {
     struct member *member = &model->member;
     snni_recipe_apply(&member->recipe, settings);
+    if (is_made_by_default(model))
+        TRY(follow_loss(member, data, settings));
     if (!model->auto_inputs && !model->declared_inputs)
         model->declared_inputs = member->graph.nodes[0].width;
     const char *name = snni_shape_difference(&member->graph, settings);

@@ -77,6 +77,8 @@ static uint32_t scored_node(const struct reference *reference)
         return node->kind == NODE_SOFTMAX || node->kind == NODE_LOG_SOFTMAX ? node->inputs[0] : last;
     if (reference->loss == SNN_LOSS_BINARY_CROSS_ENTROPY)
         return node->kind == NODE_ACTIVATION && node->activation == SNN_SIGMOID ? node->inputs[0] : last;
+    if (reference->loss == SNN_LOSS_POISSON)
+        return node->kind == NODE_ACTIVATION && node->activation == SNN_EXP ? node->inputs[0] : last;
     return last;
 }
 

@@ -29,7 +29,7 @@ static void train_on_y(const char *flags)
     run("snnrun train model.snn --data t.csv --target y --drop up,right " QUICK " --epochs 8 %s", flags);
 }
 
-static const char *const validations[] = {"--holdout 0.5"};
+static const char *const validations[] = {"--holdout 0.5", "--members 3"};
 
 /* Shuffling a column of variance 1/3 and slope s adds 2 s² / 3 to the squared error. y's variance is 6.85. */
 TEST_EACH(importance_is_the_r2_that_a_shuffled_column_costs, COUNT_OF(validations))

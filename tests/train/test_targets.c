@@ -193,3 +193,37 @@ TEST_EACH(a_student_learns_its_teachers_probabilities_in_a_fit_or_in_steps, 2)
     snn_model_free(model);
 }
 END_TEST
+
+/* Counts whose rate is exp(1 + a): each is the rate, rounded up or down at random. */
+TEST(counts_are_answered_with_rates_and_a_negative_one_is_refused)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    fputs("a,count\n", out);
+    for (uint32_t row = 0; row < ROWS; row++)
+        fprintf(out, "%.4f,%.0f\n", noise(row), floor(exp(1.0 + noise(row)) + uniform(~row)));
+    fflush(out);
+    snn_dataset *data = table("t.csv", text, "loss=poisson");
+    fputs("0.5,-1\n", out);
+    fclose(out);
+    snn_dataset *negative = table("u.csv", text, "loss=poisson");
+    free(text);
+    ASSERT_FAILS(fit_file("m.snn", negative, "loss=poisson", NULL), SNN_ERROR_DATA, "line 602");
+
+    ASSERT_OK(fit_file("m.snn", data, SMALL "hidden=none epochs=1", NULL));
+    ASSERT_FAILS(fit_file("m.snn", data, "loss=poisson epochs=2", NULL), SNN_ERROR_MISMATCH, "exp");
+    ASSERT_OK(fit_file("m.snn", data, "loss=poisson epochs=40 weight-decay=0 from-scratch=on", NULL));
+    snn_model *model = load("m.snn");
+    snn_predictor *predictor = NULL;
+    float inputs[] = {-1, 0, 1}, rates[3];
+    ASSERT_OK(snn_predictor_create(model, NULL, &predictor));
+    ASSERT_OK(snn_predict(predictor, inputs, 3, rates));
+    for (int i = 0; i < 3; i++)
+        ck_assert_float_eq_tol(rates[i] / expf(1 + inputs[i]), 1, 0.05F);
+    snn_predictor_free(predictor);
+    snn_model_free(model);
+    snn_dataset_free(data);
+    snn_dataset_free(negative);
+}
+END_TEST

@@ -4,30 +4,40 @@
 
 enum { SAMPLE_ROWS = 10 };
 
+/* Held-out rows if there are any, and else rows that are spread evenly over the data. */
+static snn_status score_sample(const struct call *call, const snn_model *model, const snn_dataset *data,
+                               snn_scores **scores, bool *held_out)
+{
+    const snn_status status = snn_evaluate_held_out(model, data, call->settings, scores);
+    *held_out = *scores;
+    if (status != SNN_OK || *scores)
+        return status;
+    const size_t total = snn_dataset_rows(data), count = total < SAMPLE_ROWS ? total : SAMPLE_ROWS;
+    size_t rows[SAMPLE_ROWS];
+    for (size_t i = 0; i < count; i++)
+        rows[i] = i * total / count;
+    return snn_evaluate_rows(model, data, rows, count, call->settings, scores);
+}
+
 static snn_status print_sample(const struct call *call, const snn_model *model, const snn_dataset *data,
                                const char *path)
 {
-    size_t rows[SAMPLE_ROWS], count = 0;
-    snn_status status = snn_model_held_out(model, data, rows, SAMPLE_ROWS, &count);
-    const bool unseen = count > 0 || path == snn_model_valid_path(model);
-    if (count == 0) {
-        const size_t total = snn_dataset_rows(data);
-        count = total < SAMPLE_ROWS ? total : SAMPLE_ROWS;
-        for (size_t i = 0; i < count; i++)
-            rows[i] = i * total / count;
-    }
-
     snn_scores *scores = NULL;
-    if (status == SNN_OK)
-        status = snn_evaluate_rows(model, data, rows, count, call->settings, &scores);
+    bool held_out = false;
+    const snn_status status = score_sample(call, model, data, &scores, &held_out);
     if (status != SNN_OK)
         return status;
 
-    say("%s of %s that the model %s trained on:", format_counted(count, "row").text, path,
-        unseen ? "was not" : "was");
+    const size_t count = scores->listed < SAMPLE_ROWS ? scores->listed : SAMPLE_ROWS;
+    const char *kind = held_out && scores->rows == snn_dataset_rows(data)
+                           ? ", each answered by a member that was not trained on it"
+                       : held_out || path == snn_model_valid_path(model)
+                           ? " that the model was not trained on"
+                           : " that the model was trained on";
+    say("%s of %s%s:", format_counted(count, "row").text, path, kind);
     struct grid grid = answer_grid(data, scores);
     for (size_t i = 0; i < count; i++)
-        add_answer(&grid, model, data, scores, i);
+        add_answer(&grid, model, data, scores, i * scores->listed / count);
     grid_print(&grid, stdout);
     snn_scores_free(scores);
     return SNN_OK;

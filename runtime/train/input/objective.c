@@ -19,8 +19,9 @@ static snn_status check_ending(const struct node *last, snn_loss loss, bool clas
         return snni_fail(SNN_ERROR_MISMATCH, "the poisson loss needs counts, but the target was read as "
                                              "classes; --task regress reads it as numbers");
     if (loss == SNN_LOSS_POISSON && snni_node_link(last) != LINK_EXP)
-        return snni_fail(SNN_ERROR_MISMATCH, "the poisson loss needs a network that answers with rates, so "
-                                             "its last layer must be `exp`");
+        return snni_fail(SNN_ERROR_MISMATCH,
+                         "the poisson loss needs a network that answers with rates, so "
+                         "its last layer must be `exp`; --from-scratch gives a default model one");
     return SNN_OK;
 }
 

@@ -144,7 +144,7 @@ snn_status report_run(const struct call *call, const snn_model *model, const snn
     snn_scores *scores = NULL;
     snn_status status = snn_evaluate_held_out(model, report.data, call->settings, &scores);
     if (scores)
-        report.row_kind = "held-out row";
+        report.row_kind = scores->rows == snn_dataset_rows(report.data) ? "out-of-fold row" : "held-out row";
     else if (status == SNN_OK)
         status = snn_evaluate(model, report.data, call->settings, &scores);
     report.scores = scores;

@@ -13,7 +13,7 @@ struct report {
     const snn_dataset *data;
     const char *data_path;
     const snn_scores *scores;
-    const char *row_kind;   /* "row", "held-out row" or "training row" */
+    const char *row_kind;   /* "row", "held-out row" and so on */
     const snn_sweep *sweep; /* of which the model is the best, or NULL */
 };
 
