@@ -10,6 +10,7 @@
 #include "runtime/sweep/sweep.h"
 #include "runtime/train/checks.h"
 #include "runtime/train/defaults.h"
+#include "runtime/train/freeze.h"
 #include "runtime/train/input/objective.h"
 #include "runtime/train/resume.h"
 
@@ -18,8 +19,10 @@
 snn_status snni_trial_model(const snn_sweep *sweep, const struct trial *trial, snn_model **model)
 {
     snn_settings settings = snni_trial_settings(sweep, trial, sweep->settings);
-    if (!sweep->start.bytes)
-        return snni_default_model(sweep->data, &settings, model);
+    if (!sweep->start.bytes) {
+        TRY(snni_default_model(sweep->data, &settings, model));
+        return snni_freeze_new_model(model, &settings);
+    }
     settings.run.from_scratch = !sweep->keeps_weights;
     snn_model *start = NULL;
     TRY(snn_model_load_memory(sweep->start.bytes, sweep->start.size, &start));
@@ -265,17 +268,18 @@ static snn_status make_as_before(snn_sweep *sweep)
     return status == SNN_ERROR_MEMORY || status == SNN_ERROR_IO ? status : SNN_OK;
 }
 
-/* Momentum may be meant for only those trials that take sgd. */
+/* Where some trials take sgd and others adam, an optimizer's settings are meant for those that take it. */
 static snn_status check_recipes(const snn_sweep *sweep)
 {
     const struct trial *const end = sweep->trials + sweep->count;
-    snn_optimizer optimizer = sweep->trials->recipe.optimizer;
+    const snn_optimizer first = sweep->trials->recipe.optimizer;
+    const snn_task task = snn_dataset_task(sweep->data);
+    bool mixed = false;
     for (const struct trial *trial = sweep->trials; trial < end; trial++)
-        if (snni_optimizer_type(trial->recipe.optimizer)->moments == MOMENTS_VELOCITY)
-            optimizer = trial->recipe.optimizer;
+        mixed |= snni_optimizer_type(trial->recipe.optimizer)->moments != snni_optimizer_type(first)->moments;
     for (const struct trial *trial = sweep->trials; trial < end; trial++) {
         const snn_settings settings = snni_trial_settings(sweep, trial, sweep->settings);
-        TRY(snni_check_recipe(optimizer, snn_dataset_task(sweep->data), &settings));
+        TRY(mixed ? snni_check_task(task, &settings) : snni_check_recipe(first, task, &settings));
     }
     return SNN_OK;
 }

@@ -51,17 +51,29 @@ snn_status snni_check_scale(const snn_model *model, const snn_settings *settings
     return SNN_OK;
 }
 
+snn_status snni_check_task(snn_task task, const snn_settings *settings)
+{
+    if (settings->recipe.class_weights != CLASS_WEIGHTS_NONE && task == SNN_TASK_REGRESS)
+        return snni_fail(SNN_ERROR_ARGUMENT,
+                         "--class-weights has no effect, as the target was read as a number to predict; "
+                         "leave it out, or add --task classify");
+    return SNN_OK;
+}
+
 snn_status snni_check_recipe(snn_optimizer optimizer, snn_task task, const snn_settings *settings)
 {
     if (settings->recipe.momentum > 0 && snni_optimizer_type(optimizer)->moments != MOMENTS_VELOCITY)
         return snni_fail(SNN_ERROR_ARGUMENT,
                          "--momentum has no effect on %s; leave it out, or add --optimizer sgd",
                          snni_optimizer_type(optimizer)->name);
-    if (settings->recipe.class_weights != CLASS_WEIGHTS_NONE && task == SNN_TASK_REGRESS)
+    const struct recipe *asked = &settings->recipe, *usual = &snni_settings_or_defaults(NULL)->recipe;
+    if ((asked->beta1 != usual->beta1 || asked->beta2 != usual->beta2 || asked->epsilon != usual->epsilon) &&
+        snni_optimizer_type(optimizer)->moments != MOMENTS_MEAN_AND_VARIANCE)
         return snni_fail(SNN_ERROR_ARGUMENT,
-                         "--class-weights has no effect, as the target was read as a number to predict; "
-                         "leave it out, or add --task classify");
-    return SNN_OK;
+                         "--beta1, --beta2 and --epsilon have no effect on %s; leave them out, or add "
+                         "--optimizer adam",
+                         snni_optimizer_type(optimizer)->name);
+    return snni_check_task(task, settings);
 }
 
 snn_status snni_check_step_settings(const snn_model *model, const snn_settings *settings)

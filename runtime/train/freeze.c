@@ -99,6 +99,14 @@ snn_status snni_freeze(snn_model *model, const snn_settings *settings)
     return SNN_OK;
 }
 
+snn_status snni_freeze_new_model(snn_model **model, const snn_settings *settings)
+{
+    snn_status status = SNN_OK;
+    for (size_t i = 0; status == SNN_OK && i < member_count(*model); i++)
+        status = snni_freeze(member_at(*model, i), settings);
+    return snni_model_deliver(status, model);
+}
+
 snn_status snni_check_frozen(const struct graph *graph, const snn_settings *settings, bool notice)
 {
     uint32_t layers = 0, frozen = 0;

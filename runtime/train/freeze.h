@@ -10,6 +10,9 @@
 snn_status snni_mark_frozen(snn_model *model, const snn_settings *settings);
 snn_status snni_freeze(snn_model *model, const snn_settings *settings);
 
+/* The second for each member of a model that was just made. After a failure, frees it and leaves NULL. */
+snn_status snni_freeze_new_model(snn_model **model, const snn_settings *settings);
+
 /* Fails if no layer would learn. With `notice`, mentions frozen layers that the settings do not. */
 snn_status snni_check_frozen(const struct graph *graph, const snn_settings *settings, bool notice);
 

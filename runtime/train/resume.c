@@ -128,10 +128,7 @@ static snn_status make_by_default(const snn_dataset *data, const snn_settings *s
                 snni_activation_name(own.shape.activation), snni_number_text(own.shape.dropout, 6).text,
                 snni_optimizer_type(recipe->optimizer)->name, snni_number_text(recipe->lr, 6).text,
                 recipe->batch, recipe->epochs, recipe->patience);
-    snn_status status = SNN_OK;
-    for (size_t i = 0; status == SNN_OK && i < member_count(*model); i++)
-        status = snni_freeze(member_at(*model, i), settings);
-    return snni_model_deliver(status, model);
+    return snni_freeze_new_model(model, settings);
 }
 
 /* The default rule chose the last node for the loss, and for labels the loss too. */

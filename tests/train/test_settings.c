@@ -139,9 +139,22 @@ static snn_status sweep_with(const char *flags, const char *name, const char *va
     return status;
 }
 
+TEST(a_sweep_freezes_the_layers_of_a_model_that_it_makes)
+{
+    ASSERT_OK(sweep_with("hidden=4 epochs=1 freeze=1", "average", "0,0.9"));
+    snn_model *model = load("m.snn");
+    char text[1024];
+    snn_model_describe(model, text, sizeof text);
+    ck_assert_ptr_nonnull(strstr(text, "frozen"));
+    snn_model_free(model);
+}
+END_TEST
+
 TEST(a_sweep_refuses_what_none_of_its_trials_can_honour)
 {
     ASSERT_FAILS(sweep_with("", "momentum", "0,0.9"), SNN_ERROR_ARGUMENT, "--optimizer sgd");
+    ASSERT_FAILS(sweep_with("optimizer=sgd", "beta2", "0.9,0.99"), SNN_ERROR_ARGUMENT, "--optimizer adam");
+    ASSERT_OK(sweep_with("beta2=0.9 hidden=4 epochs=1", "optimizer", "sgd,adam"));
     ASSERT_FAILS(sweep_with("", "class-weights", "none,balanced"), SNN_ERROR_ARGUMENT, "--class-weights");
     ASSERT_FAILS(sweep_with("autotune=on", "seed", "1-2"), SNN_ERROR_UNSUPPORTED, "--autotune");
     ASSERT_OK(sweep_with("momentum=0.5 hidden=4 epochs=1", "optimizer", "adam,sgd"));
