@@ -16,9 +16,11 @@ bool snni_all_finite(const float *values, size_t count)
     return !non_finite;
 }
 
+/* This and the next two run between steps, which never call the allocator, not even to free NULL. */
 static void replace_tensor(struct member *member, int role, float *values)
 {
-    free(member->tensors[role]);
+    if (member->tensors[role])
+        free(member->tensors[role]);
     member->tensors[role] = values;
 }
 
@@ -31,7 +33,8 @@ static void forget_latest(struct member *member)
 
 void snni_member_forget_errors(struct member *member)
 {
-    free(member->errors);
+    if (member->errors)
+        free(member->errors);
     member->errors = NULL;
 }
 

@@ -73,8 +73,10 @@ static void apply(const struct machine *machine, const struct block *block, stru
 static void store(const struct machine *machine, const struct block *block, struct place gradient)
 {
     const struct place to = in_slot(machine, SLOT_GRADIENT, block);
+    if (!to.weights.at)
+        return;
     for (size_t panel = 0; panel < block->panels.count; panel++)
-        memcpy(matrix_from(to.weights, 0, panel).at, matrix_from(gradient.weights, 0, panel).at,
+        memcpy(to.weights.at + panel * to.weights.panel, gradient.weights.at + panel * gradient.weights.panel,
                block->rows.count * PANEL * sizeof(float));
     memcpy(to.biases.at, gradient.biases.at, block->biases.count * PANEL * sizeof(float));
 }
