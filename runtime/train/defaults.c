@@ -144,7 +144,7 @@ static void default_recipe(const snn_dataset *data, const struct style *style, c
     const bool adapts = optimizer->moments != MOMENTS_VELOCITY;
     const double decay = fmin(fmax(round(100 * DECAY_ROWS / (double)rows) / 100, MIN_DECAY), MAX_DECAY);
     recipe->lr = adapts && style->rate ? style->rate : optimizer->rate;
-    recipe->beta2 = adapts && pace->beta2 ? pace->beta2 : recipe->beta2;
+    recipe->beta2 = pace->beta2 ? pace->beta2 : recipe->beta2;
     recipe->weight_decay = optimizer->decouples_decay ? decay : 0;
     recipe->epochs = default_epochs(rows, recipe, pace);
     recipe->patience = default_patience(data, recipe);

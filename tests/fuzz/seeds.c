@@ -140,6 +140,8 @@ void write_seeds(void)
     REQUIRE(snn_model_save_fp16(regressor, "half.snn") == SNN_OK);
     REQUIRE(snn_model_compile("chain.net", &untrained) == SNN_OK);
     REQUIRE(snn_model_save(untrained, "untrained.snn") == SNN_OK);
+    snn_model_free(write_checkpoint("members.snn", "chain.net",
+                                    (const char *[]){"members", "2", "group", "town", NULL}));
     write_deflated("deflated.snn", KNOWN_MODEL);
 #if SNN_HAS_EXCHANGE
     REQUIRE(snn_export_onnx(classifier, "houses.onnx", NULL) == SNN_OK);

@@ -95,6 +95,7 @@ TEST(a_trainer_outlives_its_path_its_settings_and_the_data_of_a_fit)
 {
     fetch_kept_files();
     snn_settings *settings = settings_with("epochs", "2");
+    ASSERT_OK(snn_settings_set(settings, "hidden", "8"));
     char *path = strdup("new.snn");
     snn_trainer *trainer = NULL;
     ASSERT_OK(snn_trainer_open(path, settings, &trainer));

@@ -34,6 +34,15 @@ TEST(a_compiled_network_learns_the_digits)
 }
 END_TEST
 
+TEST(the_default_model_of_the_sample_digits_is_not_stopped_by_its_loss)
+{
+    run("snnrun train digits.snn --quiet --data " SOURCE_DIR "/models/mnist_train.csv.gz");
+    const char *scores =
+        run("snnrun eval digits.snn --json --data " SOURCE_DIR "/models/mnist_test.csv.gz").out;
+    ck_assert_double_ge(json_value(scores, "accuracy"), 0.955);
+}
+END_TEST
+
 TEST(new_files_are_named_after_their_source_and_go_into_the_current_folder)
 {
     write_prices("prices.csv");

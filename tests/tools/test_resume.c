@@ -308,7 +308,8 @@ TEST(scores_that_may_flatter_are_pointed_out)
     run("snnrun train model.snn --data prices.csv " QUICK " && head -n 150 prices.csv > few.csv");
     ck_assert_ptr_null(strstr(run("snnrun train model.snn --epochs 41").err, "flatter"));
     ASSERT_HAS(run("snnrun train model.snn --epochs 42 --holdout 0.3").err, "flatter");
-    ASSERT_HAS(run("snnrun train model.snn --data few.csv").err, "flatter");
+    ck_assert_ptr_null(strstr(run("snnrun train model.snn --data few.csv").err, "flatter"));
+    ASSERT_HAS(run("snnrun train model.snn --data prices.csv --group a").err, "flatter");
     test_write_text("relu.net", "input auto\ndense auto relu\nepochs 1\n");
     ASSERT_HAS(run("snnc compile relu.net && snnrun train relu.snn --data prices.csv").err, "not scaled");
 }

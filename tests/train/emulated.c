@@ -37,6 +37,21 @@ TEST_EACH(a_resumed_run_takes_the_recorded_device_and_plan, 2)
 }
 END_TEST
 
+TEST(members_train_on_a_gpu_as_on_a_cpu_and_resume_to_the_same_file)
+{
+    snn_dataset *data = hillside(60, 1);
+    struct watch cpu = {0}, gpu = {0};
+    ASSERT_OK(fit_file("cpu.snn", data, SMALL "members=3", &cpu));
+    ASSERT_OK(fit_file("gpu.snn", data, SMALL "members=3 device=cuda", &gpu));
+    ASSERT_OK(fit_file("cut.snn", data, SMALL "members=3 device=cuda", &(struct watch){.stop_after = 2}));
+    ASSERT_OK(fit_file("cut.snn", data, "device=auto", NULL));
+    ck_assert(gpu.count == 4 && same_bytes("gpu.snn", "cut.snn"));
+    ck_assert_double_eq_tol(gpu.epochs[3].valid_loss, cpu.epochs[3].valid_loss, 1e-4);
+    snn_dataset_free(data);
+    ck_assert(emulator()->complaints == 0 && emulator()->objects == 0);
+}
+END_TEST
+
 static const char *const rounding_strategies[] = {"streaming", "wide"};
 
 /* Unscaled targets near 1000 overflow fp16 at first, so there the cut run needs its loss scale back. */
