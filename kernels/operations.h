@@ -20,6 +20,7 @@
     X(OP_DENSE, dense, "dense")         /* out = pointwise(in . weights^T + biases); saved = derivative */   \
     X(OP_POINTWISE, pointwise, "apply") /* out = pointwise(in); saved = derivative */                        \
     X(OP_ADD, add, "add")               /* out = in + other */                                               \
+    X(OP_CONCAT, concat, "concat")      /* out = the columns of `in`, then those of `other` */               \
     ROW(OP_NORM, norm, "layer_norm")    /* saved = `in` standardised, then 1 / its deviation */              \
     ROW(OP_RMS_NORM, rms_norm, "rms_norm") /* saved = in / its root mean square, then 1 / that */            \
     ROW(OP_SOFTMAX, softmax, "softmax") /* out = softmax(in), or its logarithm */
@@ -29,6 +30,7 @@
     X(OP_LOSS, loss, "loss")                     /* scores `in`; out = the gradient of the step's loss */    \
     X(OP_DENSE_BACK, dense_back, "back")         /* out = backward(in . weights) */                          \
     X(OP_POINTWISE_BACK, pointwise_back, "gate") /* out = backward(in) */                                    \
+    X(OP_CONCAT_BACK, concat_back, "split")      /* out = the first columns of `in`, or its last */          \
     ROW(OP_NORM_BACK, norm_back, "back layer_norm")                                                          \
     ROW(OP_RMS_NORM_BACK, rms_norm_back, "back rms_norm")                                                    \
     ROW(OP_SOFTMAX_BACK, softmax_back, "back softmax")                                                       \
@@ -77,6 +79,7 @@ struct op {
     uint16_t layer;                 /* whose parameters it uses */
     uint16_t node;                  /* of the graph, that a forward operation stands for */
     bool logarithm;                 /* of a softmax */
+    bool to_second;                 /* a backward operation that leads to the second input of its node */
     bool updates;                   /* a gradient that is applied at once, and never stored */
     enum activation_backward backward;
     float constant; /* forward, the node's, such as a norm's epsilon; backward, that of BACKWARD_RELU */

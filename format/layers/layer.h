@@ -18,7 +18,8 @@
     X(NODE_LAYER_NORM, snni_layer_norm_layer)   \
     X(NODE_ADD, snni_add_layer)                 \
     X(NODE_FOURIER, snni_fourier_layer)         \
-    X(NODE_RMS_NORM, snni_rms_norm_layer)
+    X(NODE_RMS_NORM, snni_rms_norm_layer)       \
+    X(NODE_CONCAT, snni_concat_layer)
 
 #define LAYER_KIND(kind, type) kind,
 enum node_kind { LAYER_TYPES(LAYER_KIND) NODE_KINDS };

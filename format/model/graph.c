@@ -128,17 +128,33 @@ uint32_t snni_graph_last_dense(const struct graph *graph)
     return last;
 }
 
+const struct node *snni_graph_head(const struct graph *graph, uint32_t output)
+{
+    const struct node *node = graph_output(graph);
+    while (node->kind == NODE_CONCAT) {
+        const bool second = output >= graph_fan_in(graph, node);
+        output -= second ? graph_fan_in(graph, node) : 0;
+        node = &graph->nodes[node->inputs[second]];
+    }
+    return node;
+}
+
+static void set_width(struct graph *graph, uint32_t at, uint32_t width)
+{
+    graph->nodes[at].width = width;
+    for (struct node *node = &graph->nodes[at + 1]; node < graph->nodes + graph->count; node++)
+        node->width = due_width(graph, node);
+}
+
 void snni_graph_resize(struct graph *graph, uint32_t inputs, uint32_t outputs)
 {
     if (graph->count > MAX_NODES)
         return;
     const uint32_t last = snni_graph_last_dense(graph);
     if (inputs)
-        graph->nodes[0].width = inputs;
-    if (outputs && last)
-        graph->nodes[last].width = outputs;
-    for (struct node *node = graph->nodes + 1; node < graph->nodes + graph->count; node++)
-        node->width = due_width(graph, node);
+        set_width(graph, 0, inputs);
+    if (outputs && last && (graph_output(graph)->width != outputs || graph->nodes[last].width == 0))
+        set_width(graph, last, outputs);
 }
 
 static bool is_well_formed(const struct graph *graph, uint32_t index)
@@ -169,6 +185,14 @@ static snn_status check_input_stage(const struct graph *graph, uint32_t index)
     return SNN_OK;
 }
 
+static bool follows_open_dense(const struct graph *graph, uint32_t index)
+{
+    bool open = false;
+    for (const struct node *node = graph->nodes; node < graph->nodes + index; node++)
+        open |= node_is_dense(node) && node->width == 0;
+    return open;
+}
+
 snn_status snni_node_check(const struct graph *graph, uint32_t index)
 {
     if (index >= MAX_NODES)
@@ -180,6 +204,10 @@ snn_status snni_node_check(const struct graph *graph, uint32_t index)
     if (node->width > MAX_WIDTH)
         return snni_fail(SNN_ERROR_LIMIT, "a width of %" PRIu32 " is past the limit of %d", node->width,
                          MAX_WIDTH);
+    if (node->kind == NODE_CONCAT && follows_open_dense(graph, index))
+        return snni_fail(SNN_ERROR_FORMAT,
+                         "the data cannot say how wide each head is, so the dense layer before "
+                         "concat needs a number in place of auto");
     if (index > 1)
         TRY(check_input_stage(graph, index));
     const uint32_t fan_ins[] = {graph_fan_in(graph, node), graph->nodes[node->inputs[1]].width};

@@ -65,7 +65,11 @@ bool snni_graph_is_open(const struct graph *graph);
 /* The number of the last dense node, which decides the output's width; 0 if there is none. */
 uint32_t snni_graph_last_dense(const struct graph *graph);
 
-/* Gives the input and the last dense node these widths, and the nodes that they feed too. 0 changes none. */
+/* The node that makes one of the outputs: the last, or the head that a concat takes it from. */
+const struct node *snni_graph_head(const struct graph *graph, uint32_t output);
+
+/* Gives the input this width, and the last dense node that of the outputs if they have another. The nodes
+ * that they feed follow. 0 changes none. */
 void snni_graph_resize(struct graph *graph, uint32_t inputs, uint32_t outputs);
 
 #endif

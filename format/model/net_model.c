@@ -11,6 +11,9 @@ snn_status snni_model_initialise(snn_model *model, uint32_t inputs, uint32_t out
     struct graph graph = model->member.graph;
     snni_graph_resize(&graph, inputs, outputs);
     TRY(snni_graph_check(&graph));
+    if (outputs && graph_output(&graph)->width != outputs)
+        return snni_fail(SNN_ERROR_MISMATCH, "with this data's %u inputs, the network cannot have %u outputs",
+                         graph.nodes[0].width, outputs);
     float *weights = NULL;
     if (!snni_graph_is_open(&graph)) {
         weights = snni_allocate_aligned(snni_graph_parameters(&graph), sizeof *weights);

@@ -75,7 +75,7 @@ static const struct setting table[] = {
     {{"bad-rows", SNN_SETTING_READER, "fail|blank", "fail", "blank leaves a row that cannot be read unanswered"},
      VALUE(CHOICE, table.bad_rows)},
 
-    {{"select", SNN_SETTING_IMPORT, "OUTPUT", NULL, "ONNX: the output to compute, by name or by number from 1"},
+    {{"select", SNN_SETTING_IMPORT, "OUTPUT", NULL, "ONNX: the outputs to compute, by name or number, as in 1,2"},
      VALUE(TEXT, import.select)},
     {{"layout", SNN_SETTING_IMPORT, "auto|out-in|in-out", "auto",
       "safetensors: how matrices are stored; PyTorch's is out-in"},

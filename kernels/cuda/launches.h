@@ -165,7 +165,7 @@ enum row_op_kind {
     ROW_DENSE_BACK,
     ROW_ELEMENTS,
     ROW_LOSS,
-    ROW_WHOLE, /* any ROW operation of kernels/operations.h */
+    ROW_WHOLE, /* any ROW operation of kernels/operations.h, or a concat forward or backward */
 };
 
 /* Where the block's rows are, and where the whole batch is. A result that has both places is copied out. An
@@ -177,11 +177,15 @@ struct operand {
 
 struct __attribute__((aligned(16))) row_op {
     enum row_op_kind kind;
-    int in_pitch, out_pitch;  /* the padded widths */
-    int splits_log2, split_k; /* warps that split K of a matmul, and how much each takes */
-    int partials;             /* where their sums go, in shared memory */
-    bool plain_relu;          /* with no dropout, and no derivative to save */
-    enum op_kind operation;   /* that it stands for */
+    int in_pitch, out_pitch; /* the padded widths */
+    int splits_log2;         /* warps that split K of a matmul */
+    union {
+        int split_k; /* how much each of them takes */
+        int column;  /* of a joined row, where a concat puts `other`, or its backward pass starts to read */
+    };
+    int partials;           /* where their sums go, in shared memory */
+    bool plain_relu;        /* with no dropout, and no derivative to save */
+    enum op_kind operation; /* that it stands for */
     struct operand in, weights, other, out, saved;
     struct epilogue epilogue;
     snn_loss loss;

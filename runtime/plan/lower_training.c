@@ -2,8 +2,9 @@
 #include "runtime/plan/lowering.h"
 
 /* Takes a node's gradient back to one of its inputs. A node that feeds several others gets their sum. */
-static void backward(struct lowering *l, uint32_t at, uint32_t input)
+static void backward(struct lowering *l, uint32_t at, bool to_second)
 {
+    const uint32_t input = l->graph->nodes[at].inputs[to_second];
     if (!l->wants_gradient[input])
         return;
     const struct layer_type *type = node_type(&l->graph->nodes[at]);
@@ -15,6 +16,7 @@ static void backward(struct lowering *l, uint32_t at, uint32_t input)
         op.other = type->kept == KEEPS_OUTPUT ? l->value[at] : l->saved[at];
         op.out = new_value(l, width);
         op.layer = l->layer[at];
+        op.to_second = to_second;
         gradient = emit(l, op);
     }
     if (l->gradient[input] != NONE)
@@ -70,7 +72,7 @@ static void lower_training(struct lowering *l)
     l->gradient[scored] = lower_loss(l, scored);
     for (uint32_t at = scored; at > gathered; at--)
         for (uint32_t i = 0; i < node_type(&nodes[at])->inputs; i++)
-            backward(l, at, nodes[at].inputs[i]);
+            backward(l, at, i == 1);
 
     for (uint32_t at = 1; at <= scored; at++) {
         const uint16_t input = node_is_dense(&nodes[at]) ? l->value[nodes[at].inputs[0]] : l->saved[at];

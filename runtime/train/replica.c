@@ -6,11 +6,27 @@
 #include "runtime/train/freeze.h"
 #include "runtime/train/input/objective.h"
 
+/* Such a loss takes all the outputs for logits, and would apply a head's sigmoid or softmax a second time. */
+static snn_status check_heads(const struct graph *graph, snn_loss loss)
+{
+    const struct loss_type *type = snni_loss_type(loss);
+    for (uint32_t i = 0; type->link != LINK_NONE && i < graph_output(graph)->width; i++) {
+        const struct node *head = snni_graph_head(graph, i);
+        if (head != graph_output(graph) && snni_node_link(head) != LINK_NONE)
+            return snni_fail(
+                SNN_ERROR_MISMATCH,
+                "%s scores the heads together, so put their %s after concat, or take the loss mse",
+                type->name, snni_node_name(head));
+    }
+    return SNN_OK;
+}
+
 snn_status snni_training_request(const snn_model *model, const struct recipe *recipe,
                                  const snn_settings *settings, struct request *request)
 {
     struct objective objective;
     TRY(snni_objective(graph_output(&model->member.graph), recipe->loss, model->schema.task, &objective));
+    TRY(check_heads(&model->member.graph, objective.loss));
     *request = (struct request){
         .batch = recipe->batch,
         .loss = objective.loss,

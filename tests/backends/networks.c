@@ -178,6 +178,7 @@ static struct problem *make_with_kind(uint32_t seed)
     struct node *node = graph_append(&shape.graph, kind == NODE_FOURIER ? NODE_DENSE : kind, 0);
     node->activation = kind == NODE_ACTIVATION ? SNN_ELU : SNN_IDENTITY;
     node->inputs[1] = kind == NODE_ADD;
+    node->width += kind == NODE_CONCAT ? shape.graph.nodes[0].width : 0;
     node->constant = 0.25F;
     graph_append(&shape.graph, NODE_DENSE, 3);
     return problem_of(seed, &shape, 2);

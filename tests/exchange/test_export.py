@@ -22,6 +22,7 @@ CHAINS = [
 ]
 BRANCHED = ["h2: dense 6 relu/layer_norm/dense 6 gelu/h6: add h2/dense 6 from input/add h6/dense 3"]
 BRANCHED += ["dense 6 sin 3/dense 6 sin/dense 4 exp/dense 3"]  # no Sequential either
+BRANCHED += ["h2: dense 6 relu/h4: dense 2 tanh/h5: dense 1 from h2/concat h4 h5"]
 NORMS_FIRST = ["layer_norm/dense 3", "dropout 0.5/dense 4/add input/tanh/dense 3"]
 
 

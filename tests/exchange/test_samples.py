@@ -43,6 +43,14 @@ def test_another_output_can_be_selected():
     assert "--select takes" in refusal(path, "--select", "nothing", status=2)
 
 
+def test_two_outputs_become_the_heads_of_one_network():
+    name = "sb3_ppo_tanh_two_outputs"
+    convert(DATA / "onnx" / f"{name}.onnx", "--select", "2,21")
+    assert layers()[-1].startswith("concat")
+    both = np.hstack([expected(name, "out1"), expected(name, "out0")])
+    assert_close(outputs(expected(name, "in")), both, 1e-4)
+
+
 @pytest.mark.parametrize(
     ("name", "widths"),
     [

@@ -116,6 +116,7 @@ TEST(errors_name_the_line_and_the_cause)
         {"input 3\nfourier 8 0", "a longest period above 0"},
         {"input 3\ndense 3\nfourier 8", "line 3: fourier can only come first"},
         {"input 3\nfourier 1\ndense 3\nadd input", "line 4: after fourier, no layer can take the input"},
+        {"input 3\ndense auto\nconcat input", "line 3: the data cannot say how wide each head is"},
         {"input 3\nsin 0", "line 2: sin takes a frequency above 0"},
         {"input 3\nrms_norm 0", "line 2: rms_norm takes"},
         {"input 3\nlayer_norm 0", "line 2: layer_norm takes"},
@@ -160,6 +161,19 @@ TEST(layers_beside_a_sine_start_as_sirens_do)
             largest = fmaxf(largest, fabsf(weights[i]));
         ck_assert_double_eq_tol(largest / bounds[layer], 0.98, 0.0201);
     }
+    snn_model_free(model);
+}
+END_TEST
+
+TEST(heads_keep_their_widths_when_the_data_sets_the_inputs)
+{
+    static const char text[] =
+        "input auto\npolicy: dense 3 softmax\nvalue: dense 1 from input\nconcat policy value\n";
+    assert_described(text, text);
+    snn_model *model = parse(text);
+    ASSERT_OK(snni_model_initialise(model, 5, 4));
+    ck_assert(snn_model_outputs(model) == 4 && snn_model_parameters(model) == 6 * 4);
+    ASSERT_FAILS(snni_model_initialise(model, 5, 2), SNN_ERROR_MISMATCH, "cannot have 2 outputs");
     snn_model_free(model);
 }
 END_TEST

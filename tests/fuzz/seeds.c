@@ -36,7 +36,8 @@ static const struct {
      "optimizer sgd\nmomentum 0.9\nlr 0.03\nbatch 4\nholdout 0.3\npatience 2\nschedule plateau\n"
      "average 0.9\nclip-norm 2\n"},
     {"branches.net", "input 5\nskip: dense 3 leaky_relu 0.2\nlayer_norm 1e-3 frozen\ndense 3 no_bias gelu\n"
-                     "deep: add skip\ndense 3 from input\nadd deep elu 0.5\ndense 1\nloss huber\nseed 7\n"},
+                     "deep: add skip\ndense 3 from input\nadd deep elu 0.5\nconcat skip\nrms_norm\ndense 2 "
+                     "sin 3\ndense 1\nloss huber\nseed 7\n"},
 };
 
 enum { ARRAY_ROWS = 6, MOST_VALUES = 9 * ARRAY_ROWS };

@@ -47,6 +47,10 @@ static bool widths_agree(const struct plan *plan, const struct program *program,
         return in == layer->fan_in && out == layer->fan_out;
     if (op->kind == OP_DENSE_BACK)
         return in == layer->fan_out && out == layer->fan_in;
+    if (op->kind == OP_CONCAT)
+        return out == in + program->values[op->other].width;
+    if (op->kind == OP_CONCAT_BACK)
+        return out < in;
     if (op->kind == OP_GRADIENT)
         return in == layer->fan_out;
     return op->in == NONE || op->out == NONE || in == out;

@@ -15,7 +15,8 @@ struct site {
 static struct site site_of(const struct reference *reference, uint32_t n)
 {
     const struct node *node = &reference->graph->nodes[n];
-    const uint32_t from = node->inputs[0], other = node->inputs[node->kind == NODE_ADD];
+    const uint32_t from = node->inputs[0],
+                   other = node->inputs[node->kind == NODE_ADD || node->kind == NODE_CONCAT];
     const size_t weights = reference->starts[n];
     const size_t biases = reference->starts[n + 1] - (node->biased ? node->width : 0);
     const bool learns = reference->starts[n + 1] > weights;
@@ -279,6 +280,18 @@ static void add_backward(const struct site *s)
     }
 }
 
+static void concat_forward(const struct site *s)
+{
+    for (uint32_t i = 0; i < s->width; i++)
+        s->y[i] = i < s->fan_in ? s->x[i] : s->other[i - s->fan_in];
+}
+
+static void concat_backward(const struct site *s)
+{
+    for (uint32_t i = 0; i < s->width; i++)
+        *(i < s->fan_in ? &s->dx[i] : &s->dother[i - s->fan_in]) += s->dy[i];
+}
+
 /* Radians for a unit of the input, in features `i` and `i + 1`. */
 static double angular_frequency(const struct site *s, uint32_t i)
 {
@@ -314,6 +327,7 @@ static const struct {
     [NODE_ADD] = {add_forward, add_backward},
     [NODE_FOURIER] = {fourier_forward, fourier_backward},
     [NODE_RMS_NORM] = {rms_norm_forward, rms_norm_backward},
+    [NODE_CONCAT] = {concat_forward, concat_backward},
 };
 
 static void read_inputs(const struct examples *examples, size_t example, uint32_t width, double *x)

@@ -84,7 +84,7 @@ static uint32_t draw_size(struct dice *dice, uint32_t most)
 
 static snn_activation draw_activation(struct dice *dice)
 {
-    return dice_chance(dice, 0.35) ? SNN_RELU : (snn_activation)dice_between(dice, SNN_RELU, SNN_SILU);
+    return dice_chance(dice, 0.35) ? SNN_RELU : (snn_activation)dice_between(dice, SNN_RELU, ACTIVATIONS - 1);
 }
 
 static void append_activation(struct dice *dice, struct graph *graph, snn_activation activation)
@@ -93,6 +93,8 @@ static void append_activation(struct dice *dice, struct graph *graph, snn_activa
     node->activation = activation;
     if (activation == SNN_LEAKY_RELU || activation == SNN_ELU)
         node->constant = dice_uniform(dice, 0.01, activation == SNN_ELU ? 1.5 : 0.3);
+    if (activation == SNN_SIN || activation == SNN_CLAMP)
+        node->constant = dice_uniform(dice, 0.5, 1.5);
 }
 
 static void maybe_append_dropout(struct dice *dice, struct graph *graph, double probability)
@@ -136,6 +138,18 @@ static void append_add(struct dice *dice, struct graph *graph)
     node->inputs[dice_between(dice, 0, 1)] = other;
 }
 
+/* Joins any earlier node to the last, on either side. */
+static void maybe_append_concat(struct dice *dice, struct graph *graph, double probability)
+{
+    if (!dice_chance(dice, probability))
+        return;
+    const uint32_t other = dice_between(dice, graph_gathered(graph), graph->count - 1);
+    struct node *node = graph_append(graph, NODE_CONCAT, 0);
+    node->width += graph->nodes[other].width;
+    node->inputs[1] = node->inputs[0];
+    node->inputs[dice_between(dice, 0, 1)] = other;
+}
+
 /* A hidden layer with any of the other kinds of node, in any of the places where they are met. */
 static void append_ornate_layer(struct dice *dice, struct graph *graph, uint32_t width)
 {
@@ -155,6 +169,7 @@ static void append_ornate_layer(struct dice *dice, struct graph *graph, uint32_t
     maybe_append_dropout(dice, graph, 0.3);
     if (residual)
         append_add(dice, graph);
+    maybe_append_concat(dice, graph, 0.15);
     maybe_append_norm(dice, graph, 0.1);
 }
 
@@ -166,6 +181,7 @@ static void append_head(struct dice *dice, const struct limits *limits, bool orn
     struct node *dense = graph_append(graph, NODE_DENSE, classes && width < 2 ? 2 : width);
     dense->biased = !ornate || dice_chance(dice, 0.7);
     maybe_append_norm(dice, graph, ornate ? 0.1 : 0);
+    maybe_append_concat(dice, graph, ornate ? 0.15 : 0);
     if (classes) {
         if (dice_chance(dice, 0.8))
             graph_append(graph, dice_chance(dice, 0.8) ? NODE_SOFTMAX : NODE_LOG_SOFTMAX, 0);
@@ -271,7 +287,8 @@ __attribute__((format(printf, 3, 4))) static void append(char *text, size_t size
 static void describe_node(const struct node *node, char *text, size_t size)
 {
     static const char *const activations[] = {"identity", "relu", "tanh",      "sigmoid", "leaky_relu",
-                                              "elu",      "gelu", "gelu_tanh", "silu"};
+                                              "elu",      "gelu", "gelu_tanh", "silu",    "sin",
+                                              "softplus", "exp",  "clamp"};
     static const char *const kinds[NODE_KINDS] = {[NODE_SOFTMAX] = "softmax",
                                                   [NODE_LOG_SOFTMAX] = "log_softmax",
                                                   [NODE_DROPOUT] = "dropout",
@@ -281,8 +298,9 @@ static void describe_node(const struct node *node, char *text, size_t size)
         append(text, size, " >%u", node->width);
     else if (node->kind == NODE_FOURIER)
         append(text, size, " fourier(%d)", node->octaves);
-    else if (node->kind == NODE_ADD)
-        append(text, size, " add(%u,%u)", node->inputs[0], node->inputs[1]);
+    else if (node->kind == NODE_ADD || node->kind == NODE_CONCAT)
+        append(text, size, " %s(%u,%u)", node->kind == NODE_ADD ? "add" : "concat", node->inputs[0],
+               node->inputs[1]);
     else
         append(text, size, " %s", kinds[node->kind] ? kinds[node->kind] : activations[node->activation]);
     if ((node->kind == NODE_DENSE || node->kind == NODE_LAYER_NORM) && !node->biased)

@@ -88,7 +88,7 @@ TEST(two_hundred_shapes_cover_every_kind_of_node_loss_and_optimizer)
         most = (uint32_t)larger(most, shape.batch);
     }
     ck_assert_uint_eq(kinds, (1U << NODE_KINDS) - 1);
-    ck_assert_uint_eq(activations, (2U << SNN_SILU) - 1);
+    ck_assert_uint_eq(activations, (1U << ACTIVATIONS) - 1);
     ck_assert_uint_eq(losses, (2U << SNN_LOSS_SOFT_CROSS_ENTROPY) - 2);
     ck_assert_uint_eq(optimizers, 0xf);
     ck_assert_uint_eq(depths, 0x7e);

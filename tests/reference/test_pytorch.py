@@ -14,7 +14,7 @@ functional = torch.nn.functional
 BUILD = Path(os.environ.get("SNN_BUILD", Path(__file__).parents[2] / "build"))
 
 # The numbers of snn.h and graph.h.
-INPUT, DENSE, ACTIVATION, SOFTMAX, LOG_SOFTMAX, DROPOUT, LAYER_NORM, ADD, FOURIER, RMS_NORM = range(10)
+INPUT, DENSE, ACTIVATION, SOFTMAX, LOG_SOFTMAX, DROPOUT, LAYER_NORM, ADD, FOURIER, RMS_NORM, CONCAT = range(11)
 MSE, CROSS_ENTROPY, BINARY_CROSS_ENTROPY, HUBER, MAE, POISSON, SOFT_CROSS_ENTROPY = range(1, 8)
 SGD, ADAM, ADAMW = range(3)
 SIGMOID = 3
@@ -28,6 +28,10 @@ ACTIVATIONS = [
     lambda x, _: functional.gelu(x),
     lambda x, _: functional.gelu(x, approximate="tanh"),
     lambda x, _: functional.silu(x),
+    lambda x, frequency: (frequency * x).sin(),
+    lambda x, _: functional.softplus(x, threshold=40),
+    lambda x, _: x.exp(),
+    lambda x, limit: functional.hardtanh(x, -limit, limit),
 ]
 
 
@@ -63,6 +67,8 @@ def forward(nodes, parameters, batch):
         elif kind == FOURIER:
             angles = 2 * torch.pi / node["constant"] * x[:, :, None] * 2 ** torch.arange(node["octaves"])
             y = torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
+        elif kind == CONCAT:
+            y = torch.cat([x, values[node["inputs"][1]]], 1)
         elif kind == ADD:
             y = x + values[node["inputs"][1]]
         else:

@@ -99,6 +99,8 @@ def node_value(node, values, parameters):
         y = [g * (v - mean) / spread for g, v in zip(parameters(width), x, strict=True)]
     elif kind == 7:
         y = [a + b for a, b in zip(x, values[second], strict=True)]
+    elif kind == 10:
+        y = [*x, *values[second]]
     elif kind == 9:
         root = math.sqrt(sum(v * v for v in x) / width + c)
         y = [g * v / root for g, v in zip(parameters(width), x, strict=True)]

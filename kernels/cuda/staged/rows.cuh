@@ -54,6 +54,10 @@ DEVICE void whole_row(const row_op &op, const row_span &rows, int row, const ste
             rows.scores[rows.first + row] = rows.first + row < (int)now.rows ? score : row_score{0, 0};
         return;
     }
+    if (op.operation == OP_CONCAT || op.operation == OP_CONCAT_BACK)
+        return fill_columns(out, {shape.width, op.out_pitch}, [&](int i) {
+            return !other ? in[op.column + i] : i < op.column ? in[i] : other[i - op.column];
+        });
 #define RUN(kind, name, label) \
     if (op.operation == kind)  \
         return name##_row(     \

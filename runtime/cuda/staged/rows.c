@@ -153,6 +153,8 @@ static enum row_op_kind row_kind_of(enum op_kind kind)
 #define CASE(kind, name, label) case kind:
         OPERATIONS(NO_ENTRY, CASE)
 #undef CASE
+    case OP_CONCAT:
+    case OP_CONCAT_BACK:
         return ROW_WHOLE;
     case OP_LOSS:
         return ROW_LOSS;
@@ -184,6 +186,10 @@ static struct row_op translate(struct packing *p)
                             .loss = p->site->plan->request.loss,
                             .constant = op->constant,
                             .logarithm = op->logarithm};
+    if (op->kind == OP_CONCAT)
+        row_op.column = (int)program->values[op->in].width;
+    else if (op->kind == OP_CONCAT_BACK && op->to_second)
+        row_op.column = (int)(program->values[op->in].width - program->values[op->out].width);
     row_op.in = reading_value(p, op->in);
     row_op.other = op->kind == OP_LOSS ? reading_targets(p) : reading_value(p, op->other);
     row_op.out = writing(p, op, op[with_loss].out);

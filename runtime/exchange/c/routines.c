@@ -75,6 +75,10 @@ static const struct c_routine routines_dense[] = {{
 static const struct c_routine routines_add[] = {
     {EACH("add", ", const float *other", "y[i] = x[i] + other[i]")}};
 
+static const struct c_routine routines_concat[] = {
+    {EACH("concat", ", const float *other, long fan_in", "y[i] = i < fan_in ? x[i] : other[i - fan_in]"),
+     .takes_fan_in = true}};
+
 static const struct c_routine routines_norm[] = {{
     "layer_norm",
     "static void layer_norm(const float *x, float *y, long n, float epsilon, const float *gains,\n"

@@ -41,6 +41,10 @@ static snn_status append(struct draft *draft, const struct draft_node *made, uin
 static snn_status append_over(struct draft *draft, struct node node, uint32_t *appended)
 {
     node.width = draft->nodes[node.inputs[0]].node.width;
+    if (node.kind == NODE_CONCAT)
+        node.width += draft->nodes[node.inputs[1]].node.width;
+    if (node.width > MAX_WIDTH)
+        return snni_fail(SNN_ERROR_LIMIT, "a width of %u is past the limit of %d", node.width, MAX_WIDTH);
     struct draft_node made = {.node = node};
     if (node_has_parameters(&node)) {
         TRY(with_parameters(draft, node, 1, &made));
@@ -50,11 +54,12 @@ static snn_status append_over(struct draft *draft, struct node node, uint32_t *a
     return append(draft, &made, appended);
 }
 
-static snn_status append_sum(struct draft *draft, uint32_t *sum, uint32_t term)
+/* Adds or joins a node to those so far, of which there may be none. */
+static snn_status accumulate(struct draft *draft, enum node_kind kind, uint32_t *so_far, uint32_t node)
 {
-    if (*sum != NO_NODE)
-        return append_over(draft, (struct node){.kind = NODE_ADD, .inputs = {*sum, term}}, sum);
-    *sum = term;
+    if (*so_far != NO_NODE)
+        return append_over(draft, (struct node){.kind = kind, .inputs = {*so_far, node}}, so_far);
+    *so_far = node;
     return SNN_OK;
 }
 
@@ -161,7 +166,7 @@ static snn_status combine(struct draft *draft, const struct tensor *x, const str
             TRY(fold(draft, x, from, *sum == NO_NODE, &term));
         else
             TRY(multiply(draft, x, matrix, from, *sum == NO_NODE, &term));
-        TRY(append_sum(draft, sum, term));
+        TRY(accumulate(draft, NODE_ADD, sum, term));
     }
     return SNN_OK;
 }
@@ -208,19 +213,50 @@ static snn_status settle_as_they_are(struct draft *draft, const struct tensor *x
     return SNN_OK;
 }
 
-/* The node whose units are exactly the cells of `x`, made if need be. */
+/* May change the cells. */
+static snn_status settle_run(struct draft *draft, const struct tensor *cells, uint32_t *node)
+{
+    struct survey found;
+    struct node then;
+    survey_cells(draft, cells, &found);
+    if (!step_back(draft, cells, &found, &then))
+        return settle_as_they_are(draft, cells, &found, node);
+    survey_cells(draft, cells, &found);
+    TRY(settle_as_they_are(draft, cells, &found, &then.inputs[0]));
+    return append_over(draft, then, node);
+}
+
+/* The number of cells from `first` on that read one node, and no cell after them does; or else of all. */
+static size_t run_length(const struct tensor *x, size_t first)
+{
+    uint32_t node = NO_NODE;
+    size_t end = first;
+    for (; end < x->count && (x->cells[end].scale == 0 || node == NO_NODE || x->cells[end].node == node);
+         end++)
+        node = x->cells[end].scale == 0 ? node : x->cells[end].node;
+    for (size_t i = end; i < x->count; i++)
+        if (x->cells[i].scale != 0 && x->cells[i].node == node)
+            return x->count - first;
+    return end - first;
+}
+
+/* The node whose units are exactly the cells of `x`, made if need be. Runs that each read a node of their own
+ * are joined, so that training keeps them apart. */
 static snn_status settle(struct draft *draft, const struct tensor *x, uint32_t *node)
 {
     struct tensor cells;
-    struct survey found;
     TRY(snni_draft_take_inputs(draft, x, &cells));
-    survey_cells(draft, &cells, &found);
-    struct node then;
-    if (!step_back(draft, &cells, &found, &then))
-        return settle_as_they_are(draft, &cells, &found, node);
-    survey_cells(draft, &cells, &found);
-    TRY(settle_as_they_are(draft, &cells, &found, &then.inputs[0]));
-    return append_over(draft, then, node);
+    *node = NO_NODE;
+    size_t first = 0;
+    do {
+        const size_t count = run_length(&cells, first);
+        uint32_t run = 0;
+        TRY(settle_run(draft, &(struct tensor){vector_shape(count), count, .cells = cells.cells + first},
+                       &run));
+        TRY(accumulate(draft, NODE_CONCAT, node, run));
+        first += count;
+    } while (first < cells.count);
+    return SNN_OK;
 }
 
 /* A graph that only scales its columns has that in its input stage, and still needs one layer. */
@@ -306,7 +342,7 @@ snn_status snni_draft_add(struct draft *draft, const struct tensor *a, const str
         uint32_t sum = 0, term = 0;
         TRY(settle(draft, a, &sum));
         TRY(settle(draft, b, &term));
-        TRY(append_sum(draft, &sum, term));
+        TRY(accumulate(draft, NODE_ADD, &sum, term));
         return units_of(draft, sum, a->shape, y);
     }
     struct tensor sum;

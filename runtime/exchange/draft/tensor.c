@@ -82,6 +82,17 @@ static struct shape with_rank(const struct shape *shape, int rank)
     return longer;
 }
 
+snn_status snni_tensor_join(struct region *region, const struct tensor *a, const struct tensor *b,
+                            struct tensor *y)
+{
+    struct tensor joined;
+    TRY(snni_tensor_create(region, vector_shape(a->count + b->count), true, &joined));
+    for (size_t i = 0; i < joined.count; i++)
+        joined.cells[i] = i < a->count ? tensor_cell(a, i) : tensor_cell(b, i - a->count);
+    *y = joined;
+    return SNN_OK;
+}
+
 snn_status snni_shape_broadcast(struct shape *shape, const struct shape *other)
 {
     const int rank = shape->rank > other->rank ? shape->rank : other->rank;

@@ -103,6 +103,10 @@ snn_status snni_tensor_transpose(struct region *region, const struct tensor *x, 
 snn_status snni_tensor_scale(struct region *region, const struct tensor *x, double scale, double shift,
                              struct tensor *y);
 
+/* All of `a` and then all of `b`, as a vector of cells. */
+snn_status snni_tensor_join(struct region *region, const struct tensor *a, const struct tensor *b,
+                            struct tensor *y);
+
 /* Widens `shape` so that `other` broadcasts to it too, by NumPy's rule. */
 snn_status snni_shape_broadcast(struct shape *shape, const struct shape *other);
 

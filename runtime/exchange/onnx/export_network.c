@@ -119,6 +119,11 @@ static struct operand export_add(struct builder *b, const struct operation *o)
     return binary(b, "Add", o->in, o->other);
 }
 
+static struct operand export_concat(struct builder *b, const struct operation *o)
+{
+    return along_row(b, "Concat", o->in, o->other);
+}
+
 static struct operand export_norm(struct builder *b, const struct operation *o)
 {
     return snni_build_step(b, (struct step){"LayerNormalization",

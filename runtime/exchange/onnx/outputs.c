@@ -1,4 +1,4 @@
-/* Chooses the output of an ONNX graph that the model will compute, and finds the names of its classes. */
+/* Chooses the outputs of an ONNX graph that the model will compute, and finds the names of its classes. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -173,19 +173,22 @@ static snn_status no_such_output(const onnx_graph *graph, const char *wanted)
     return SNN_ERROR_ARGUMENT;
 }
 
-static snn_status choose_output(const struct importer *importer, size_t *chosen)
+static bool is_answer(const struct importer *importer, size_t output)
+{
+    const struct value *value = snni_onnx_value(importer, importer->graph->output[output]->name);
+    return holds_floats(importer->graph->output[output]) &&
+           !(value && (value->stored || value->tensor.numbers));
+}
+
+/* By its name, or its number from 1. Without `wanted`, the first that is an answer. */
+static snn_status choose_output(const struct importer *importer, const char *wanted, size_t *chosen)
 {
     const onnx_graph *graph = importer->graph;
-    const char *wanted = importer->import->settings->import.select;
     if (graph->n_output == 0)
         return malformed("its graph has no output");
-    for (*chosen = 0; *chosen < graph->n_output; ++*chosen) {
-        const onnx_value_info *output = graph->output[*chosen];
-        const struct value *value = snni_onnx_value(importer, output->name);
-        const bool constant = value && (value->stored || value->tensor.numbers);
-        if (wanted ? !strcmp(wanted, output->name) : holds_floats(output) && !constant)
+    for (*chosen = 0; *chosen < graph->n_output; ++*chosen)
+        if (wanted ? !strcmp(wanted, graph->output[*chosen]->name) : is_answer(importer, *chosen))
             return SNN_OK;
-    }
     uint64_t number = 1;
     if (wanted &&
         (!snni_parse_count(wanted, strlen(wanted), &number) || number < 1 || number > graph->n_output))
@@ -194,11 +197,34 @@ static snn_status choose_output(const struct importer *importer, size_t *chosen)
     return SNN_OK;
 }
 
+/* For a list such as "policy,value", whose outputs become the heads of one network. */
+static snn_status join_outputs(struct importer *importer, const char *list)
+{
+    struct tensor heads = {0};
+    char *wanted = snni_region_format(importer->region, "%s,", list);
+    if (!wanted)
+        return region_failure(importer->region);
+    for (char *end; (end = strchr(wanted, ',')); wanted = end + 1) {
+        size_t chosen = 0;
+        *end = '\0';
+        TRY(choose_output(importer, wanted, &chosen));
+        struct value *value = snni_onnx_value(importer, importer->graph->output[chosen]->name);
+        if (!value)
+            return malformed("nothing gives its output \"%.80s\"", wanted);
+        TRY(snni_onnx_load(importer, value));
+        TRY(snni_tensor_join(importer->region, &heads, &value->tensor, &heads));
+    }
+    return snni_draft_finish(importer->draft, &heads, importer->import->model);
+}
+
 snn_status snni_onnx_conclude(struct importer *importer)
 {
     const struct import *import = importer->import;
     size_t chosen = 0;
-    TRY(choose_output(importer, &chosen));
+    const char *wanted = import->settings->import.select;
+    const snn_status found = choose_output(importer, wanted, &chosen);
+    if (found != SNN_OK)
+        return wanted && strchr(wanted, ',') ? join_outputs(importer, wanted) : found;
     const char *name = importer->graph->output[chosen]->name;
     const size_t outputs = importer->graph->n_output;
     struct value *value = snni_onnx_value(importer, name), *scores = trace_label(importer, value).scores;
@@ -214,9 +240,10 @@ snn_status snni_onnx_conclude(struct importer *importer)
         return unsupported("its output is its input, with no layer between");
     TRY(snni_draft_finish(importer->draft, &value->tensor, import->model));
 
-    if (outputs > 1 && !import->settings->import.select)
-        snni_notice(import->settings, "of %zu outputs, took \"%.80s\"; --select picks another", outputs,
-                    name);
+    if (outputs > 1 && !wanted)
+        snni_notice(import->settings,
+                    "of %zu outputs, took \"%.80s\"; --select picks another, or several, as in --select 1,2",
+                    outputs, name);
     if (scores)
         snni_notice(import->settings, "\"%.80s\" is a label: the model's outputs are the scores behind it",
                     name);

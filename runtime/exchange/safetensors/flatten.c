@@ -118,6 +118,11 @@ static snn_status replay_add(const struct replay *r)
     return snni_draft_add(r->draft, r->in, r->other, r->out);
 }
 
+static snn_status replay_concat(const struct replay *r)
+{
+    return snni_tensor_join(r->draft->region, r->in, r->other, r->out);
+}
+
 #define REPLAYER(kind, name, label) [kind] = replay_##name,
 #define ROW_REPLAYER(kind, name, label) [kind] = replay_pointwise,
 static snn_status (*const replayers[])(const struct replay *) = {FORWARD_OPERATIONS(REPLAYER, ROW_REPLAYER)};
