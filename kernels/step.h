@@ -37,6 +37,29 @@ FORMULA double raw_value(const struct examples *examples, size_t row, uint32_t c
                                            : ((const float *)examples->inputs)[at];
 }
 
+/* What column_op_value() takes of such a row. */
+FORMULA double column_op_operand(const struct examples *examples, size_t row, const struct column_op *op)
+{
+    if (op->kind != COLUMN_OP_LOOKUP)
+        return raw_value(examples, row, op->column);
+    const struct lookup *lookup = lookup_of(&examples->stage, op);
+    const struct lookup_axis *axes = lookup->axes;
+    const struct lookup_key key = {{axis_cell(&axes[0], raw_value(examples, row, axes[0].column)),
+                                    axis_cell(&axes[1], raw_value(examples, row, axes[1].column))}};
+    const uint32_t entry = lookup_slots(lookup)[lookup_probe(lookup, op->width, key)];
+    const uint32_t version =
+        lookup->versions > 1 ? (uint32_t)raw_value(examples, row, examples->stage.columns - 1) : 0;
+    return (uint32_t)entry_start(lookup, op->width, entry) + LOOKUP_KEY_WORDS + version * op->width;
+}
+
+/* The derivative of one of the network's inputs by the raw value of its operation's column. */
+FORMULA float input_derivative(const struct examples *examples, size_t row, const struct column_op *op,
+                               uint32_t input)
+{
+    return column_op_derivative(op, column_op_table(&examples->stage, op),
+                                raw_value(examples, row, op->column), input - op->first);
+}
+
 /* Runs the stage on such a row. Its counts are needed even if it has no operations. */
 FORMULA void encode_example(const struct examples *examples, size_t row, float *inputs)
 {
@@ -48,7 +71,7 @@ FORMULA void encode_example(const struct examples *examples, size_t row, float *
     }
     memset(inputs, 0, stage.width * sizeof *inputs);
     for (const struct column_op *op = stage.ops; op < stage.ops + stage.op_count; op++)
-        column_op_write(op, raw_value(examples, row, op->column), inputs);
+        column_op_write(op, column_op_table(&stage, op), column_op_operand(examples, row, op), inputs);
 }
 
 /* All that differs from one step to the next. The host writes these ahead, as the step schedule. So only the

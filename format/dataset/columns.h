@@ -7,10 +7,10 @@
 #include "format/read/limits.h"
 
 enum {
-    MAX_CATEGORIES = 1000, /* of one input column */
+    MAX_CATEGORIES = 1 << 20, /* of one input column */
     MAX_CLASSES = 10000,
-    MAX_LISTED = 1 << 19,        /* categories and classes, summed over the columns */
-    MAX_LISTED_BYTES = 16 << 20, /* of all those */
+    MAX_LISTED = 1 << 21,        /* categories and classes, summed over the columns */
+    MAX_LISTED_BYTES = 64 << 20, /* of all those */
     FEWEST_PIXELS = 64,          /* of what may be taken for an image */
     BRIGHT_PIXEL = 64,           /* bytes that all stay under this are counts or codes, not pixels */
 };
@@ -58,6 +58,24 @@ struct columns {
 static inline bool has_categories(const struct column *column)
 {
     return column->kind == COLUMN_CATEGORY || column->kind == COLUMN_BOOLEAN;
+}
+
+/* Counts inputs that are all bytes, by their greatest values. Starts as {0}. */
+struct brightness {
+    size_t inputs, bright, dim;
+};
+
+static inline void add_brightness(struct brightness *brightness, double most)
+{
+    brightness->inputs++;
+    brightness->bright += most >= BRIGHT_PIXEL;
+    brightness->dim += most > 0 && most < BRIGHT_PIXEL;
+}
+
+/* A survey has many small codes, and only an age or two that is bright. */
+static inline bool are_pixels(struct brightness brightness)
+{
+    return brightness.inputs >= FEWEST_PIXELS && 2 * brightness.bright > brightness.dim;
 }
 
 static inline void drop_column(struct column *column, enum drop_reason reason)

@@ -25,11 +25,23 @@ static snn_status create(size_t rows, size_t columns, size_t targets, bool given
     return SNN_OK;
 }
 
+static struct brightness brightness_of(const float *inputs, size_t rows, size_t columns)
+{
+    struct brightness brightness = {0};
+    for (size_t column = 0; column < columns; column++) {
+        float most = 0;
+        for (size_t row = 0; row < rows && most < BRIGHT_PIXEL; row++)
+            most = fmaxf(most, inputs[row * columns + column]);
+        add_brightness(&brightness, most);
+    }
+    return brightness;
+}
+
 /* Inputs that are all bytes are kept as bytes, as those of a file would be. */
 static snn_status copy_inputs(snn_dataset *data, const float *inputs, size_t columns)
 {
     const size_t count = data->rows * columns;
-    bool bytes = true, bright = false;
+    bool bytes = true;
     for (size_t i = 0; i < count; i++) {
         const float value = inputs[i];
         if (isinf(value))
@@ -38,11 +50,10 @@ static snn_status copy_inputs(snn_dataset *data, const float *inputs, size_t col
         if (isnan(value))
             data->columns.at[i % columns].missing++;
         bytes = bytes && value >= 0 && value <= UINT8_MAX && value == (float)(int)value;
-        bright |= value >= BRIGHT_PIXEL;
     }
     uint8_t *block = bytes ? snni_resize(NULL, count, 1) : snni_duplicate(inputs, count, sizeof *inputs);
     data->blocks[BLOCK_INPUTS] = block;
-    data->image = bytes && bright && columns >= FEWEST_PIXELS;
+    data->image = bytes && are_pixels(brightness_of(inputs, data->rows, columns));
     for (size_t i = 0; bytes && block && i < count; i++)
         block[i] = (uint8_t)inputs[i];
     for (size_t i = 0; bytes && i < columns; i++)

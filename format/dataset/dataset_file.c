@@ -99,7 +99,7 @@ static bool is_sound(const struct column *column)
     return (dropped && column->reason != DROP_SPLITS ? !column->size : stored) &&
            dropped == (column->reason != KEPT) &&
            (!column->category_count || (has_categories(column) && !dropped)) &&
-           column->category_count <= MAX_CLASSES;
+           column->category_count <= (column->role == ROLE_INPUT ? MAX_CATEGORIES : MAX_CLASSES);
 }
 
 /* What makes no sense fails only the reader. */

@@ -5,6 +5,7 @@
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
+#include "format/model/stage.h"
 
 /* A kernel's value * scale + shift is in float32, and a shift of this many deviations cancels four bits. */
 enum { LARGEST_SHIFT = 16 };
@@ -23,11 +24,26 @@ static bool may_pass_verbatim(const struct links *links, const struct input_stag
         const struct column *column = link->column;
         const struct column_op *op = &stage->ops[i];
         if (column->role != ROLE_INPUT || column->size != size || column->offset != i * size ||
-            column->missing || link->meanings || link->lexicon.exact.count || !isnormal((float)op->scale) ||
+            column->missing || link->meanings || link->lexicon.exact.count ||
+            (op->scale != 0 && !isnormal((float)op->scale)) ||
             (size > 1 && fabs(op->offset * op->scale) > LARGEST_SHIFT))
             return false;
     }
     return true;
+}
+
+/* Verbatim rows are scaled without a limit, so none may pass one. */
+static snn_status find_wild_value(const struct links *links, const struct input_stage *stage, bool *found)
+{
+    bool limited = false;
+    for (uint32_t i = 0; i < stage->op_count; i++)
+        limited |= stage->ops[i].limit > 0;
+    struct scan scan;
+    snni_scan_open(&scan, links->data, all_rows(links->data), SCAN_INPUTS);
+    while (limited && !*found && scan_next(&scan))
+        for (uint32_t i = 0; i < stage->op_count; i++)
+            *found |= column_is_wild(&stage->ops[i], stored_value(&scan.record, links->at[i].column));
+    return snni_scan_close(&scan);
 }
 
 /* The narrower type that holds every raw value exactly. */
@@ -46,9 +62,13 @@ static enum value_type raw_type(const struct links *links)
 static snn_status choose_form(struct encoder *encoder)
 {
     const struct input_stage *stage = &encoder->stage;
-    if (!may_pass_verbatim(&encoder->links, stage)) {
+    bool converted = !may_pass_verbatim(&encoder->links, stage);
+    if (!converted)
+        TRY(find_wild_value(&encoder->links, stage, &converted));
+    if (converted) {
         const enum value_type type = raw_type(&encoder->links);
-        const bool raw = stage->width * sizeof(float) >= value_size(type) * stage->columns * LARGEST_GROWTH;
+        const bool raw = stage_has(stage, COLUMN_OP_LOOKUP) ||
+                         stage->width * sizeof(float) >= value_size(type) * stage->columns * LARGEST_GROWTH;
         encoder->form = raw ? ROWS_RAW : ROWS_ENCODED;
         encoder->type = raw ? type : VALUES_FLOAT;
         encoder->pitch = raw ? stage->columns : stage->width;
@@ -74,13 +94,14 @@ static snn_status copy_schema(struct encoder *encoder, const struct schema *sche
     const uint32_t columns = encoder->links.inputs, targets = encoder->links.targets;
     struct input_stage *stage = &encoder->stage;
     *stage = schema->ops ? schema_stage(schema) : (struct input_stage){NULL, columns, columns, columns};
-    struct column_op *ops = snni_allocate(stage->op_count, sizeof *ops);
+    struct column_op *ops = schema->ops ? snni_duplicate(schema->ops, stage_bytes(stage), 1)
+                                        : snni_allocate(columns, sizeof *ops);
     stage->ops = ops;
     encoder->target_scales = snni_allocate(targets, sizeof *encoder->target_scales);
     if (!ops || !encoder->target_scales)
         return SNN_ERROR_MEMORY;
-    for (uint32_t i = 0; i < stage->op_count; i++)
-        ops[i] = schema->ops ? schema->ops[i] : (struct column_op){COLUMN_OP_SCALE, i, i, 1, .scale = 1};
+    for (uint32_t i = 0; !schema->ops && i < columns; i++)
+        ops[i] = (struct column_op){COLUMN_OP_SCALE, i, i, 1, .scale = 1};
     for (uint32_t i = 0; i < targets; i++)
         encoder->target_scales[i] = schema_target_scale(schema, i);
     return SNN_OK;
@@ -123,19 +144,31 @@ void snni_encoder_free(struct encoder *encoder)
     *encoder = (struct encoder){0};
 }
 
-void snni_encode_inputs(const struct encoder *encoder, const struct record *record, void *row)
+static void put_raw(const struct encoder *encoder, void *row, uint32_t column, double value)
+{
+    if (encoder->type == VALUES_DOUBLE)
+        ((double *)row)[column] = value;
+    else
+        ((float *)row)[column] = (float)value;
+}
+
+void snni_encode_inputs(const struct encoder *encoder, const struct scan *scan, void *row)
 {
     const struct input_stage *stage = &encoder->stage;
     const struct link *links = encoder->links.at;
     if (encoder->form == ROWS_ENCODED) {
         memset(row, 0, stage->width * sizeof(float));
         for (const struct column_op *op = stage->ops; op < stage->ops + stage->op_count; op++)
-            column_op_write(op, linked_value(&links[op->column], record), row);
-    } else if (encoder->type == VALUES_DOUBLE) {
-        snni_links_read(&encoder->links, record, 0, stage->columns, row);
-    } else {
-        for (uint32_t i = 0; i < stage->columns; i++)
-            ((float *)row)[i] = (float)linked_value(&links[i], record);
+            column_op_write(op, column_op_table(stage, op), linked_value(&links[op->column], &scan->record),
+                            row);
+        return;
+    }
+    for (uint32_t i = 0; i < encoder->links.inputs; i++)
+        put_raw(encoder, row, i, linked_value(&links[i], &scan->record));
+    if (stage->columns > encoder->links.inputs) {
+        const uint32_t number = scan_row(scan);
+        put_raw(encoder, row, stage->columns - 1,
+                snni_row_set_has(&encoder->folded, number) ? lookup_fold(number) : LOOKUP_FOLDS);
     }
 }
 

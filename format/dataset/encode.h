@@ -1,4 +1,4 @@
-/* Fits a schema to a dataset, and turns its rows into what a network trains on. */
+/* Turns the rows of a dataset into what a network trains on. */
 #ifndef SNN_FORMAT_DATASET_ENCODE_H
 #define SNN_FORMAT_DATASET_ENCODE_H
 
@@ -7,10 +7,6 @@
 #include "format/model/schema.h"
 #include "format/model/settings.h"
 #include "kernels/step.h"
-
-/* Fits scaling, categories and the filling of missing values on these rows alone. */
-snn_status snni_schema_fit(const snn_dataset *data, struct row_set rows, enum scaling scale,
-                           struct schema *schema);
 
 /* Records the table in a schema that has the positions of its inputs and targets: its width and conventions,
  * and the names of its columns. An input that has a name keeps it. */
@@ -30,6 +26,7 @@ enum row_form {
 struct encoder {
     struct links links;
     struct input_stage stage; /* always with operations, which are its own */
+    struct row_set folded;    /* borrowed; the rows that the stage's lookups have versions for, if any */
     enum row_form form;
     enum value_type type;
     uint32_t pitch;
@@ -45,8 +42,8 @@ snn_status snni_encoder_open(struct encoder *encoder, const snn_dataset *data, c
                              const snn_settings *settings);
 void snni_encoder_free(struct encoder *encoder);
 
-/* Writes one row in the encoder's form. Not for ROWS_VERBATIM, which are copied. */
-void snni_encode_inputs(const struct encoder *encoder, const struct record *record, void *row);
+/* Writes the scan's present row in the encoder's form. Not for ROWS_VERBATIM, which are copied. */
+void snni_encode_inputs(const struct encoder *encoder, const struct scan *scan, void *row);
 
 /* Writes the scaled targets; or the class, which is -1 if the model lacks it. */
 void snni_encode_targets(const struct encoder *encoder, const struct record *record, float *targets);

@@ -188,7 +188,10 @@ static bool by_count(uint32_t width, const struct schema *schema, struct match *
 static bool by_position(const struct columns *columns, const struct schema *schema, struct match *match)
 {
     const uint32_t filled = snni_columns_filled(columns);
-    const bool sparse = schema->op_count && schema->ops[schema->op_count - 1].kind == COLUMN_OP_MISSING;
+    bool sparse = false;
+    for (uint32_t i = 0; i < schema->op_count; i++)
+        sparse |=
+            schema->ops[i].kind == COLUMN_OP_MISSING && schema->ops[i].column + 1 == schema->column_count;
     const uint32_t widths[] = {sparse ? columns->width : filled, sparse ? filled : columns->width};
     if (columns->settled && by_roles(columns, schema, match))
         return true;

@@ -56,3 +56,15 @@ void snni_row_set_list(const struct row_set *set, size_t first, size_t count, ui
         for (size_t i = 0; i < count; i++)
             rows[i] = (uint32_t)(set->list ? set->list[first + i] : first + i);
 }
+
+bool snni_row_set_has(const struct row_set *set, uint32_t row)
+{
+    if (set->marks.groups) {
+        const uint32_t word = set->marks.groups[row / MARK_GROUP_ROWS].bits[row % MARK_GROUP_ROWS / 32];
+        return (word >> row % 32 & 1) == set->marked;
+    }
+    for (uint32_t i = 0; set->list && i < set->count; i++)
+        if (set->list[i] == row)
+            return true;
+    return !set->list && row < set->count;
+}

@@ -41,6 +41,8 @@ static inline uint32_t row_at(const struct row_set *set, size_t position)
     return row;
 }
 
+bool snni_row_set_has(const struct row_set *set, uint32_t row);
+
 static inline size_t mark_bytes(const struct row_set *set)
 {
     return set->marks.group_count * sizeof *set->marks.groups;

@@ -102,6 +102,7 @@ bool snni_scan_refill(struct scan *scan)
     if (scan->inputs)
         scan->inputs += count * scan->pitch[BLOCK_INPUTS];
     scan->position += count;
+    scan->read = count;
     scan->waiting = count - 1;
     return true;
 }

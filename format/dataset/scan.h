@@ -23,7 +23,7 @@ struct scan {
     struct row_set set;
     size_t pitch[BLOCKS];   /* 0 for a block that is not read */
     size_t position, end;   /* of the rows that are yet to be read */
-    size_t waiting;         /* rows that were read, and follow the present one */
+    size_t read, waiting;   /* rows that were read at once, and those that follow the present one */
     uint8_t *inputs;        /* the caller's place for the next inputs, or NULL */
     size_t capacity;        /* in rows, of the next two */
     uint32_t *rows;         /* their numbers */
@@ -50,6 +50,12 @@ void snni_scan_expect(const struct scan *scan, size_t first, size_t count);
 
 /* Reads more rows, and stands on the first. */
 bool snni_scan_refill(struct scan *scan);
+
+/* The number of the present row in the dataset. */
+static inline uint32_t scan_row(const struct scan *scan)
+{
+    return scan->rows[scan->read - 1 - scan->waiting];
+}
 
 /* Moves to the next row, if there is one. */
 static inline bool scan_next(struct scan *scan)

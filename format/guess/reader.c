@@ -21,6 +21,14 @@ struct input {
     bool told_loose, told_new;
 };
 
+/* The two ends of a picture's row, where a pipe could not be read ahead to see which has the label. */
+struct ends {
+    bool watched;   /* until the rows bear the model's place for the label out */
+    double label;   /* in the first row, at that place */
+    double other;   /* in the first row, at the other end */
+    size_t changes; /* rows that have something else there */
+};
+
 struct given_row {
     uint64_t line;
     bool bad;
@@ -36,6 +44,7 @@ struct snn_reader {
     struct table table;
     struct match match;
     struct input *inputs;
+    struct ends ends;
     unsigned shows;
     bool all_numbers, had_bytes;
     snn_dataset *data;
@@ -45,6 +54,7 @@ struct snn_reader {
 
     bool misread; /* rows that were given have turned out wrong, so no later one may hide that */
     bool ended;
+    bool *told_wild; /* [input] */
 
     struct byte_writer given; /* a struct given_row for each row of the latest call */
     size_t *kept, kept_count;
@@ -59,13 +69,15 @@ static snn_status find_target(snn_reader *reader)
     struct table *table = &reader->table;
     const uint32_t inputs = reader->schema.column_count;
     const bool unsure = inputs >= FEWEST_PIXELS && snni_columns_filled(&table->columns) == inputs + 1 &&
-                        !table->data.names && !table->columns.settled && table->data.stream.seekable;
+                        !table->data.names && !table->columns.settled;
+    const bool rereads = unsure && table->data.stream.seekable;
     struct survey survey = {0};
     const bool surveyed =
-        unsure && snni_survey_create(&survey, table) == SNN_OK && snni_survey_run(&survey, table) == SNN_OK;
+        rereads && snni_survey_create(&survey, table) == SNN_OK && snni_survey_run(&survey, table) == SNN_OK;
     snni_guess_for_model(surveyed ? &survey : NULL, &table->columns, &reader->schema);
     snni_survey_free(&survey);
-    return unsure ? snni_table_rewind(table) : SNN_OK;
+    reader->ends.watched = unsure && !rereads && reader->schema.task == SNN_TASK_CLASSIFY;
+    return rereads ? snni_table_rewind(table) : SNN_OK;
 }
 
 static snn_status bind_table(snn_reader *reader)
@@ -97,7 +109,8 @@ static snn_status open_reader(snn_reader *reader, const char *path, const snn_se
     snni_inherit_reading(&reader->schema, &inherited.table);
     TRY(snni_settings_copy(&inherited, &reader->settings));
     reader->path = snni_duplicate_text(path ? path : "-");
-    if (!reader->path)
+    reader->told_wild = snni_allocate(reader->schema.column_count, sizeof *reader->told_wild);
+    if (!reader->path || !reader->told_wild)
         return SNN_ERROR_MEMORY;
     TRY(snni_table_open(&reader->table, reader->path, reader->settings, &reader->schema, true,
                         &reader->data));
@@ -136,6 +149,7 @@ void snn_reader_free(snn_reader *reader)
     snni_table_close(&reader->table);
     snn_settings_free(reader->settings);
     free(reader->inputs);
+    free(reader->told_wild);
     free(reader->match.inputs);
     free(reader->given.bytes);
     free(reader->kept);
@@ -281,9 +295,33 @@ const char *snn_reader_column_name(const snn_reader *reader, size_t column)
 
 /* ---- Rows ---- */
 
+/* A label varies, and a corner of a picture hardly does. */
+static snn_status watch_ends(snn_reader *reader)
+{
+    enum { TELLING_CHANGES = 3 };
+    struct ends *ends = &reader->ends;
+    const bool leads = reader->match.inputs[0] > 0;
+    const uint32_t last = reader->schema.column_count;
+    struct cell label, other;
+    snni_table_cell(&reader->table, leads ? 0 : last, 0, &label);
+    snni_table_cell(&reader->table, leads ? last : 0, 0, &other);
+    if (!reader->row)
+        *ends = (struct ends){true, label.value, other.value, 0};
+    ends->changes += other.value != ends->other;
+    ends->watched = label.value == ends->label && other.value < 2 * reader->schema.class_count;
+    if (!ends->watched || ends->changes < TELLING_CHANGES || 2 * ends->changes < reader->row)
+        return SNN_OK;
+    reader->misread = true;
+    return snni_fail(SNN_ERROR_DATA,
+                     "the label of each picture in %s seems to come %s, and not %s as in training; --target "
+                     "first or last says where it is",
+                     reader->columns->file, leads ? "last" : "first", leads ? "first" : "last");
+}
+
 static snn_status read_values(snn_reader *reader, double *values)
 {
     const uint32_t count = reader->schema.column_count;
+    TRY(reader->ends.watched ? watch_ends(reader) : SNN_OK);
     const uint8_t *bytes = reader->all_numbers ? table_bytes(&reader->table) : NULL;
     reader->had_bytes |= bytes != NULL;
     for (uint32_t i = 0; bytes && i < count; i++)
@@ -353,18 +391,39 @@ size_t snn_reader_line(const snn_reader *reader, size_t row)
     return reader->data ? snn_dataset_line(reader->data, reader->row - count + row) : given[row].line;
 }
 
+static void notice_wild_values(snn_reader *reader, const double *values, size_t row)
+{
+    const struct schema *schema = &reader->schema;
+    for (uint32_t i = 0; i < schema->op_count; i++) {
+        const uint32_t input = schema->ops[i].column;
+        if (!column_is_wild(&schema->ops[i], values[input]) || reader->told_wild[input])
+            continue;
+        const uint32_t column = reader->data
+                                    ? (uint32_t)(reader->links.at[input].column - reader->columns->at)
+                                    : reader->match.inputs[input];
+        snni_notice(reader->settings,
+                    "%s, line %zu, %s: the value is far outside the range that the model learnt from, and "
+                    "counts as one at its edge",
+                    reader->columns->file, snn_reader_line(reader, row),
+                    snni_column_title(reader->columns, column).text);
+        reader->told_wild[input] = true;
+    }
+}
+
 snn_status snn_reader_next(snn_reader *reader, double *inputs, size_t capacity, size_t *rows)
 {
     *rows = reader->given.size = reader->kept_text.size = reader->kept_starts.size = 0;
     for (enum arrival arrival = ROW_READY;
          reader->failure == SNN_OK && arrival == ROW_READY && *rows < capacity;) {
-        reader->failure =
-            read_row(reader, *rows == 0, inputs + *rows * reader->schema.column_count, &arrival);
+        double *values = inputs + *rows * reader->schema.column_count;
+        reader->failure = read_row(reader, *rows == 0, values, &arrival);
         if (reader->failure != SNN_OK)
             snprintf(reader->failure_text, sizeof reader->failure_text, "%s", snn_last_error());
-        else
-            *rows += arrival == ROW_READY;
+        else if (arrival == ROW_READY)
+            notice_wild_values(reader, values, (*rows)++);
     }
+    if (reader->misread && reader->ends.watched)
+        *rows = 0; /* they are shifted by a pixel */
     return *rows || reader->failure == SNN_OK ? SNN_OK
                                               : snni_fail(reader->failure, "%s", reader->failure_text);
 }

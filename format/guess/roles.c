@@ -35,7 +35,8 @@ static snn_status complete_lists(const struct settling *job)
         again |= !request->listed || essential;
         request->listed = true;
         request->strict |= essential;
-        request->room = essential ? MAX_CLASSES : request->room;
+        if (essential)
+            request->room = column->role == ROLE_TARGET ? MAX_CLASSES : MAX_CATEGORIES;
     }
     return again ? snni_survey_run(job->survey, job->table) : SNN_OK;
 }

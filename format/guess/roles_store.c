@@ -98,7 +98,8 @@ static snn_status store_column(struct table *table, struct survey *survey, uint3
         return SNN_OK;
     const bool incomplete = column->missing && column->role == ROLE_INPUT;
     if (!has_categories(column)) {
-        column->size = size_of_numbers(tally, incomplete);
+        const bool timestamps = column->kind == COLUMN_DATE && column->role == ROLE_INPUT && tally->inexact;
+        column->size = timestamps ? sizeof(double) : size_of_numbers(tally, incomplete);
         TRY(check_numbers(table, survey, index));
         memcpy(column->unit, tally->unit, UNIT_SIZE);
         if (column->role == ROLE_TARGET && tally->zoned)
@@ -126,9 +127,9 @@ static void tell_conventions(const struct table *table, unsigned used)
 
 snn_status snni_roles_store(struct table *table, struct survey *survey, snn_dataset *data)
 {
-    uint32_t inputs = 0, pixels = 0;
+    uint32_t inputs = 0;
+    struct brightness bytes = {0};
     unsigned used = 0;
-    bool bright = false;
     for (uint32_t i = 0; i < survey->width; i++) {
         const struct column *column = &table->columns.at[i];
         const struct tally *tally = &survey->tallies[i];
@@ -136,8 +137,8 @@ snn_status snni_roles_store(struct table *table, struct survey *survey, snn_data
         if (column->role != ROLE_DROPPED && !has_categories(column))
             used |= tally->shows | (survey->requests[i].conventions & tally->needs);
         inputs += column->role == ROLE_INPUT;
-        pixels += column->role == ROLE_INPUT && column->kind == COLUMN_NUMBER && column->size == 1;
-        bright |= column->role == ROLE_INPUT && tally->most >= BRIGHT_PIXEL;
+        if (column->role == ROLE_INPUT && column->kind == COLUMN_NUMBER && column->size == 1)
+            add_brightness(&bytes, tally->most);
     }
     if (!inputs)
         return snni_fail(SNN_ERROR_DATA,
@@ -145,7 +146,7 @@ snn_status snni_roles_store(struct table *table, struct survey *survey, snn_data
                          table->columns.file);
     tell_conventions(table, used);
     data->conventions = used;
-    data->image = pixels == inputs && inputs >= FEWEST_PIXELS && bright;
+    data->image = bytes.inputs == inputs && are_pixels(bytes);
     data->picture_width = table->data.picture_width;
     return SNN_OK;
 }

@@ -5,7 +5,12 @@
 #include "format/base/memory.h"
 #include "format/read/text.h"
 
-enum { NARROW_TABLE = 64, END_COLUMNS = 2 };
+enum {
+    NARROW_TABLE = 64,
+    END_COLUMNS = 2,
+    SHORT_LIST = 1000,       /* of values; past it, only a column that may hold categories is listed on */
+    NEVER_REPEATS = 1 << 15, /* different words; even of a million categories, some would have come twice */
+};
 
 snn_status snni_survey_create(struct survey *survey, const struct table *table)
 {
@@ -121,6 +126,31 @@ static snn_status refuse_overflow(const struct table *table, uint32_t column, ui
         target ? "classes; --target or --task may be wrong" : "categories; --drop leaves it out");
 }
 
+/* Numbers and dates are no categories unless they were said to be, and nor are words that never repeat. */
+static bool is_worth_listing(const struct survey *survey, uint32_t column, bool target)
+{
+    const struct tally *tally = &survey->tallies[column];
+    const size_t count = tally->values.count;
+    if (survey->requests[column].strict || target || count < SHORT_LIST)
+        return true;
+    const size_t repeats = survey->rows + 1 - tally->counts[CELL_MISSING] - count;
+    return tally->counts[CELL_TEXT] > count / 50 && (count < NEVER_REPEATS || repeats > count / 1000);
+}
+
+/* Gives up the longest list that nobody asked for, if all of them together have no room for another name. */
+static void make_room(struct survey *survey, size_t length)
+{
+    if (survey->listed < MAX_LISTED && length <= MAX_LISTED_BYTES - survey->listed_bytes)
+        return;
+    struct tally *longest = NULL;
+    for (uint32_t i = 0; i < survey->width; i++)
+        if (!survey->requests[i].strict &&
+            survey->tallies[i].values.count > (longest ? longest->values.count : MAX_CLASSES))
+            longest = &survey->tallies[i];
+    if (longest)
+        stop_listing(survey, longest);
+}
+
 static snn_status list_value(struct survey *survey, const struct table *table, uint32_t column,
                              const struct cell *cell)
 {
@@ -132,8 +162,11 @@ static snn_status list_value(struct survey *survey, const struct table *table, u
         return SNN_OK;
     }
     const size_t length = cell->text ? strlen(cell->text) : 0;
-    if (tally->values.count < request->room && length <= MAX_NAME)
-        return add_value(survey, table, tally, cell, length);
+    if (tally->values.count < request->room && length <= MAX_NAME &&
+        is_worth_listing(survey, column, table->columns.at[column].role == ROLE_TARGET)) {
+        make_room(survey, length);
+        return tally->overflowed ? SNN_OK : add_value(survey, table, tally, cell, length);
+    }
     stop_listing(survey, tally);
     return request->strict ? refuse_overflow(table, column, request->room, length > MAX_NAME) : SNN_OK;
 }

@@ -1,4 +1,5 @@
-/* Reads a schema's sections: SCHM has what a prediction needs, and the others what reading a table needs. */
+/* Reads a schema's sections: SCHM and STAG have what a prediction needs, the others what reading a table
+ * does. */
 #include "format/model/schema.h"
 
 #include <stdlib.h>
@@ -7,6 +8,7 @@
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
 #include "format/model/graph.h"
+#include "format/model/stage.h"
 
 const struct schema_column *snni_schema_column(const struct schema *schema, size_t input)
 {
@@ -59,6 +61,7 @@ uint32_t snni_features_read(const struct feature *features, uint32_t count, stru
         const struct feature *feature = &features[first];
         struct column_op op = {feature->kind,  feature->column,      first, 1, feature->offset,
                                feature->scale, .fill = feature->fill};
+        op.whole = op.offset > 1800 && op.offset < 2200 && fabs(op.scale) < 10; /* years, it seems */
         while (first + op.width < count && continues(&op, feature + op.width))
             op.width++;
         if (ops)
@@ -81,6 +84,24 @@ static bool tables_are_sound(const struct schema *schema)
             return false;
     return schema->column_count <= MAX_WIDTH && schema->target_count <= MAX_WIDTH &&
            schema->class_count <= MAX_WIDTH;
+}
+
+static snn_status view_stage(const struct container *container, const struct section *section,
+                             struct schema *schema)
+{
+    struct byte_reader fields = snni_section_reader(section);
+    schema->op_count = snni_get_u32(&fields);
+    schema->feature_count = snni_get_u32(&fields);
+    const size_t size = fields.left;
+    schema->ops = (void *)snni_get_array(&fields, schema->op_count, sizeof *schema->ops);
+    schema->stored = NULL;
+    if (fields.failed || !schema->op_count)
+        return snni_section_invalid(container, "STAG");
+    for (uint32_t i = 0; i < schema->op_count; i++)
+        if ((uint32_t)schema->ops[i].kind >= COLUMN_OP_KINDS)
+            return snni_section_newer(container, "STAG", "a kind of input");
+    const struct input_stage stage = schema_stage(schema);
+    return snni_stage_is_sound(&stage, size) ? SNN_OK : snni_section_invalid(container, "STAG");
 }
 
 snn_status snni_schema_view(const struct container *container, struct schema *schema)
@@ -106,8 +127,10 @@ snn_status snni_schema_view(const struct container *container, struct schema *sc
     if (!read_in_full(&fields) || (scales && scales != schema->target_count) || !tables_are_sound(schema))
         return snni_section_invalid(container, "SCHM");
     for (uint32_t i = 0; i < schema->feature_count; i++)
-        if (schema->stored[i].kind >= COLUMN_OP_KINDS)
+        if (schema->stored[i].kind > COLUMN_OP_MISSING)
             return snni_section_newer(container, "SCHM", "a kind of input");
+    if (snni_container_find(container, "STAG", &section))
+        return view_stage(container, &section, schema);
     schema->op_count = snni_features_read(schema->stored, schema->feature_count, NULL);
     return SNN_OK;
 }
@@ -202,9 +225,11 @@ snn_status snni_schema_read(const struct container *container, struct schema *sc
     struct copier from = {.fields = snni_section_reader(&section)};
     *schema = view;
     schema->stored = NULL;
+    const struct input_stage stage = schema_stage(&view);
     if (view.op_count)
-        schema->ops = got(&from, snni_allocate(view.op_count, sizeof *schema->ops));
-    if (schema->ops)
+        schema->ops = got(&from, view.ops ? snni_duplicate(view.ops, stage_bytes(&stage), 1)
+                                          : snni_allocate(view.op_count, sizeof *schema->ops));
+    if (schema->ops && view.stored)
         snni_features_read(view.stored, view.feature_count, schema->ops);
     if (view.target_scales)
         schema->target_scales =

@@ -5,7 +5,8 @@
 #include "format/model/reading.h"
 #include "kernels/column_op.h"
 
-/* Files store the input stage as one of these for each input of the network, as they lie in memory. */
+/* SCHM has one of these for each input of the network, as they lie in memory, unless the stage has a later
+ * kind than COLUMN_OP_MISSING. STAG has the operations themselves, where they say more than this. */
 struct feature {
     uint32_t column, kind;
     double offset, scale, fill;
@@ -33,8 +34,8 @@ struct schema {
     uint32_t column_count, target_count, class_count;
     uint32_t op_count, feature_count; /* of the input stage: its operations, and the inputs that they write */
     struct schema_column *columns;
-    struct column_op *ops;
-    const struct feature *stored;       /* only in a view of a file, in place of `ops` */
+    struct column_op *ops;              /* with their tables, in one block */
+    const struct feature *stored;       /* only in a view of a file without STAG, for `ops` */
     char **target_names;                /* [target_count]; a classifier has one target */
     struct target_scale *target_scales; /* [target_count] for a regression, else NULL */
     uint8_t *target_dates;              /* [target_count]: an snn_date_kind; NULL if none is a date */
@@ -63,7 +64,7 @@ static inline struct target_scale schema_target_scale(const struct schema *schem
 /* Past 100 deviations from 0, a float's rounding of a raw value is more than 6e-6 of a deviation. */
 static inline bool column_is_far_from_zero(const struct column_op *op)
 {
-    return op->kind == COLUMN_OP_SCALE && fabs(op->offset * op->scale) > 100;
+    return op->kind != COLUMN_OP_ONE_HOT && fabs(op->offset * op->scale) > 100;
 }
 
 /* Never NULL: an input that the schema does not list has no name and no categories. */
@@ -76,7 +77,7 @@ void snni_names_free(char **names, size_t count);
 
 /* ---- In a .snn file: docs/dataset-format.md gives the fields ---- */
 
-#define SCHEMA_SECTIONS "SCHM NAME DATE " READING_SECTION
+#define SCHEMA_SECTIONS "SCHM STAG NAME DATE " READING_SECTION
 
 void snni_schema_write(const struct schema *schema, struct container_writer *writer);
 

@@ -35,7 +35,8 @@ snn_status snni_schema_copy(const struct schema *schema, struct schema *copy)
         column->name = copy_name(column->name, &whole);
         column->categories = copy_names(column->categories, column->category_count, &whole);
     }
-    copy->ops = copy_array(schema->ops, schema->op_count, sizeof *schema->ops, &whole);
+    const struct input_stage stage = schema_stage(schema);
+    copy->ops = copy_array(schema->ops, stage_bytes(&stage), 1, &whole);
     copy->target_names = copy_names(schema->target_names, schema->target_count, &whole);
     copy->target_scales =
         copy_array(schema->target_scales, schema->target_count, sizeof *schema->target_scales, &whole);

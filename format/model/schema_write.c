@@ -1,6 +1,30 @@
 /* Writes the schema's sections. A program that only predicts links none of this. */
 #include "format/model/schema.h"
 
+static bool fits_features(const struct schema *schema)
+{
+    for (uint32_t i = 0; i < schema->op_count; i++)
+        if (schema->ops[i].kind > COLUMN_OP_MISSING)
+            return false;
+    return true;
+}
+
+/* A reader that knows only the features loses no more than the limits, which no training row met. */
+static void write_stage(const struct schema *schema, struct container_writer *writer)
+{
+    bool needed = !fits_features(schema);
+    for (uint32_t i = 0; i < schema->op_count; i++)
+        needed |= schema->ops[i].limit > 0 || column_is_far_from_zero(&schema->ops[i]);
+    if (!needed)
+        return;
+    const struct input_stage stage = schema_stage(schema);
+    const uint32_t counts[] = {stage.op_count, stage.width};
+    snni_section_begin(writer, "STAG", fits_features(schema) ? SECTION_OPTIONAL : 0);
+    snni_section_write(writer, counts, sizeof counts);
+    snni_section_write(writer, stage.ops, stage_bytes(&stage));
+    snni_section_end(writer);
+}
+
 static void put_features(struct byte_writer *fields, const struct schema *schema)
 {
     for (uint32_t at = 0; at < schema->op_count; at++)
@@ -24,11 +48,12 @@ static void put_tables(struct byte_writer *fields, const struct schema *schema)
     const uint32_t scales = schema->target_scales ? schema->target_count : 0;
     snni_put_u32(fields, schema->task);
     snni_put_u32(fields, schema->column_count);
-    snni_put_u32(fields, schema->feature_count);
+    snni_put_u32(fields, fits_features(schema) ? schema->feature_count : 0);
     snni_put_u32(fields, schema->target_count);
     snni_put_u32(fields, schema->class_count);
     snni_put_u32(fields, scales);
-    put_features(fields, schema);
+    if (fits_features(schema))
+        put_features(fields, schema);
     snni_put_bytes(fields, schema->target_scales, scales * sizeof *schema->target_scales);
 }
 
@@ -79,6 +104,7 @@ void snni_schema_write(const struct schema *schema, struct container_writer *wri
     struct byte_writer fields = {0};
     put_tables(&fields, schema);
     snni_container_add_fields(writer, "SCHM", 0, &fields);
+    write_stage(schema, writer);
     put_source(&fields, schema);
     snni_container_add_fields(writer, "NAME", 0, &fields);
     if (schema->target_dates)

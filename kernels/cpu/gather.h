@@ -39,6 +39,47 @@ PRIMITIVE void prefetch_row(const char *row, size_t length)
         __builtin_prefetch(row + least(i, length - 1));
 }
 
+/* COLUMN_OP_BINS, for at least a vector of them. */
+PRIMITIVE void write_bins(const struct column_op *op, const float *table, float z, float *out)
+{
+    const size_t width = op->width;
+    for (size_t next = 0; next < width; next += LANES) {
+        const size_t i = least(next, width - LANES);
+        const vector place =
+            (z - load(table + BIN_STARTS * width + i)) * load(table + BIN_SLOPES * width + i);
+        const vector share = at_most(at_least(place, splat(0)), splat(1));
+        store(out + i, share * op->gain - load(table + BIN_MEANS * width + i));
+    }
+}
+
+/* Fewer of them, and COLUMN_OP_FREQUENT, over vectors of four. */
+enum { QUAD = 4 };
+typedef float quad __attribute__((vector_size(4 * QUAD), aligned(4)));
+typedef int32_t quad_mask __attribute__((vector_size(4 * QUAD)));
+
+PRIMITIVE void write_quads(const struct column_op *op, const float *table, double raw, float *out)
+{
+    const float x = (float)(op->kind == COLUMN_OP_BINS ? standard_score(op, raw) : raw);
+    const quad_mask one = (quad_mask)((quad){0} + 1.0F);
+    const size_t width = op->width;
+    if (op->kind == COLUMN_OP_BINS && width >= LANES) {
+        write_bins(op, table, x, out);
+        return;
+    }
+    for (size_t next = 0; next < width; next += QUAD) {
+        const size_t i = least(next, width - QUAD); /* the last vector overlaps the one before */
+        if (op->kind == COLUMN_OP_FREQUENT) {
+            *(quad *)(out + i) = (quad)((*(const quad *)(table + i) == x) & one);
+            continue;
+        }
+        const quad place = (x - *(const quad *)(table + BIN_STARTS * width + i)) *
+                           *(const quad *)(table + BIN_SLOPES * width + i);
+        const quad_mask past = place > 1.0F;
+        const quad share = (quad)((past & one) | (~(past | (place < 0.0F)) & (quad_mask)place));
+        *(quad *)(out + i) = share * op->gain - *(const quad *)(table + BIN_MEANS * width + i);
+    }
+}
+
 /* `kind` is a constant here, which leaves only its formula in the loop. */
 PRIMITIVE void run_column_op(enum column_op_kind kind, struct column_op op, const struct rows *rows,
                              const struct examples *examples, const uint32_t *order)
@@ -46,8 +87,15 @@ PRIMITIVE void run_column_op(enum column_op_kind kind, struct column_op op, cons
     op.kind = kind;
     const struct examples from = *examples;
     const struct matrix out = rows->out;
-    for (size_t r = 0, count = rows->count; r < count; r++)
-        column_op_write(&op, raw_value(&from, order[r], op.column), row_of(out, r));
+    const float *table = column_op_table(&from.stage, &op);
+    const bool by_quads = (kind == COLUMN_OP_BINS || kind == COLUMN_OP_FREQUENT) && op.width >= QUAD;
+    for (size_t r = 0, count = rows->count; r < count; r++) {
+        const double operand = column_op_operand(&from, order[r], &op);
+        if (by_quads)
+            write_quads(&op, table, operand, row_of(out, r) + op.first);
+        else
+            column_op_write(&op, table, operand, row_of(out, r));
+    }
 }
 
 /* Takes each operation down all the rows, which are fetched while the batch is cleared. */
@@ -92,6 +140,7 @@ static void gather_rows(const struct rows *rows, const struct examples *examples
 /* COLUMN_OP_SCALE over vectors, for a stage that only scales. */
 enum { DOUBLE_LANES = LANES / 2 };
 typedef float half_vector __attribute__((vector_size(2 * LANES), aligned(4)));
+typedef int32_t half_mask __attribute__((vector_size(2 * LANES)));
 typedef double doubles __attribute__((vector_size(4 * LANES), aligned(8)));
 typedef int64_t double_mask __attribute__((vector_size(4 * LANES)));
 
@@ -104,10 +153,14 @@ PRIMITIVE void standardize_row(const float *raw, struct standard s, size_t width
                           fill = (double_mask) * (const doubles *)(s.fill + i);
         const doubles filled = (doubles)((given & (double_mask)x) | (~given & fill));
         const doubles scaled = (filled - *(const doubles *)(s.offset + i)) * *(const doubles *)(s.scale + i);
-        *(half_vector *)(out + i) = __builtin_convertvector(scaled, half_vector);
+        const half_mask z = (half_mask) __builtin_convertvector(scaled, half_vector), sign = z & INT32_MIN;
+        const half_vector limit = *(const half_vector *)(s.limit + i);
+        const half_mask wild = (limit > 0.0F) & ((half_vector)(z ^ sign) > limit);
+        *(half_vector *)(out + i) = (half_vector)((wild & ((half_mask)limit | sign)) | (~wild & z));
     }
     for (; i < width; i++)
-        out[i] = (float)(((isnan(raw[i]) ? s.fill[i] : raw[i]) - s.offset[i]) * s.scale[i]);
+        out[i] = within_limit((float)(((isnan(raw[i]) ? s.fill[i] : raw[i]) - s.offset[i]) * s.scale[i]),
+                              s.limit[i]);
 }
 
 static void standardize_rows(const struct rows *rows, const float *raw, const struct standard *standard)

@@ -91,9 +91,10 @@ struct update {
     float factor;   /* of the gradient: below 1 where that is clipped */
 };
 
-/* input = (raw - offset) * scale, with `fill` for a raw NaN. Each array has a double for each column. */
+/* input = (raw - offset) * scale, within the limit, with `fill` for a raw NaN. The arrays go by column. */
 struct standard {
     const double *offset, *scale, *fill;
+    const float *limit;
 };
 
 /* A row of logits: the largest, and the sum of exp(logit - largest). */

@@ -19,7 +19,8 @@ DEVICE float encoded_input(const examples &from, size_t example, int input, cons
 {
     if ((uint32_t)input - op->first >= op->width)
         op = column_op_of(&from.stage, (uint32_t)input);
-    return column_op_value(op, raw_value(&from, example, op->column), (uint32_t)input - op->first);
+    return column_op_value(op, column_op_table(&from.stage, op), column_op_operand(&from, example, op),
+                           (uint32_t)input - op->first);
 }
 
 /* Four neighbouring columns of a gathered row: input(i) for each, or Fourier features of those. The padding

@@ -8,6 +8,7 @@
 struct __attribute__((aligned(16))) input_rule {
     float offset, offset_rest, scale;
     float missing; /* the input where the column is NaN */
+    float limit;
 };
 
 struct __attribute__((aligned(8))) output_rule {
@@ -25,7 +26,8 @@ struct prediction {
 
 FORMULA float input_by(struct input_rule rule, float raw)
 {
-    return isnan(raw) ? rule.missing : (raw - rule.offset - rule.offset_rest) * rule.scale;
+    return isnan(raw) ? rule.missing
+                      : within_limit((raw - rule.offset - rule.offset_rest) * rule.scale, rule.limit);
 }
 
 FORMULA float answer_by(struct output_rule rule, float output)

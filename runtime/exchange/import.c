@@ -103,7 +103,7 @@ static void drop_idle_stage(struct schema *schema)
     const struct input_stage stage = schema_stage(schema);
     bool idle = !schema->columns && stage_only_scales(&stage);
     for (const struct column_op *op = stage.ops; idle && op < stage.ops + stage.op_count; op++)
-        idle = op->offset == 0 && op->scale == 1 && isnan(op->fill);
+        idle = op->offset == 0 && op->scale == 1 && isnan(op->fill) && op->limit == 0;
     if (idle) {
         free(schema->ops);
         schema->ops = NULL;

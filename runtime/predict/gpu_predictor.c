@@ -22,7 +22,7 @@ static size_t lay_out(const struct gpu_predictor *predictor, struct predictor_bl
     struct workspace workspace = {start, 0};
     block->start = start;
     block->input_rules = take(&workspace, scaler->inputs, sizeof *block->input_rules);
-    block->ops = take(&workspace, scaler->inputs, sizeof *block->ops);
+    block->ops = take(&workspace, scaler->stage_room, 1);
     block->output_rules = take(&workspace, scaler->outputs, sizeof *block->output_rules);
     block->rule_bytes = workspace.used;
     for (size_t channel = 0; channel < PIECES_IN_FLIGHT; channel++) {
@@ -67,12 +67,12 @@ static snn_status reserve(struct gpu_predictor *predictor)
 
 static void write_rules(const struct scaler *scaler, const struct predictor_block *block)
 {
-    for (size_t i = 0; i < scaler->stage.op_count; i++) {
-        block->ops[i] = scaler->stage.ops[i];
+    memcpy(block->ops, scaler->ops, stage_bytes(&scaler->stage));
+    for (size_t i = 0; scaler->only_scales && i < scaler->stage.op_count; i++) {
         const struct column_op *op = &block->ops[i];
         const float offset = (float)op->offset;
         block->input_rules[i] = (struct input_rule){offset, (float)(op->offset - offset), (float)op->scale,
-                                                    column_op_value(op, NAN, 0)};
+                                                    column_op_value(op, NULL, NAN, 0), op->limit};
     }
     for (size_t i = 0; scaler->scales_targets && i < scaler->outputs; i++)
         block->output_rules[i] = (struct output_rule){(float)scaler->target_scales[i].scale,

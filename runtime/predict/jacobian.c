@@ -97,7 +97,8 @@ static void add_by_columns(const struct input_stage *stage, const float *raw, co
         const struct input_span span = column_op_span(op, raw[op->column]);
         for (uint32_t i = span.begin; i != span.end; i++)
             derivatives[op->column] +=
-                (float)(factor * gradient[op->first + i] * column_op_derivative(op, raw[op->column]));
+                (float)(factor * gradient[op->first + i] *
+                        column_op_derivative(op, column_op_table(stage, op), raw[op->column], i));
     }
 }
 

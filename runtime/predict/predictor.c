@@ -166,7 +166,10 @@ snn_status snn_predictor_init(const void *file, size_t file_size, void *memory, 
 static bool was_made_for(const snn_predictor *predictor, const snn_model *model)
 {
     const struct graph *graph = &model->member.graph;
-    bool same = graph->count == predictor->node_count && snn_model_inputs(model) == predictor->scaler.columns;
+    const struct input_stage stage = schema_stage(&model->schema);
+    bool same = graph->count == predictor->node_count &&
+                snn_model_inputs(model) == predictor->scaler.columns &&
+                stage_bytes(&stage) <= predictor->scaler.stage_room;
     for (size_t at = 0; same && at < predictor->node_count; at++)
         same = snni_nodes_equal(&graph->nodes[at], &predictor->nodes[at]);
     return same;

@@ -10,10 +10,12 @@ void snni_scaler_build(struct scaler *scaler, const struct model_view *view,
     const size_t columns = view->stage.columns, inputs = view->stage.width;
     const size_t outputs = graph_output(view->graph)->width, scaled = columns == inputs ? inputs : 0;
     *scaler = (struct scaler){.kernels = kernels, .columns = columns, .inputs = inputs, .outputs = outputs};
-    scaler->ops = take(workspace, inputs, sizeof *scaler->ops);
+    scaler->stage_room = inputs * sizeof *scaler->ops + stage_table_words(&view->stage) * sizeof(float);
+    scaler->ops = take(workspace, scaler->stage_room, 1);
     scaler->offset = take(workspace, scaled, sizeof(double));
     scaler->scale = take(workspace, scaled, sizeof(double));
     scaler->fill = take(workspace, scaled, sizeof(double));
+    scaler->limit = take(workspace, scaled, sizeof(float));
     scaler->target_scales = take(workspace, outputs, sizeof *scaler->target_scales);
 }
 
@@ -28,13 +30,14 @@ void snni_scaler_load(struct scaler *scaler, const struct model_view *view)
     if (view->stored)
         snni_features_read(view->stored, stage->width, scaler->ops);
     else if (stage->ops)
-        memcpy(scaler->ops, stage->ops, stage->op_count * sizeof *stage->ops);
+        memcpy(scaler->ops, stage->ops, stage_bytes(stage));
     stage->ops = stage->op_count ? scaler->ops : NULL;
     scaler->only_scales = stage_only_scales(stage);
     for (size_t i = 0; scaler->only_scales && i < stage->op_count; i++) {
         scaler->offset[i] = scaler->ops[i].offset;
         scaler->scale[i] = scaler->ops[i].scale;
         scaler->fill[i] = scaler->ops[i].fill;
+        scaler->limit[i] = scaler->ops[i].limit;
     }
 }
 
@@ -42,7 +45,7 @@ void snni_scale_inputs(const struct scaler *scaler, struct raw_inputs raw, size_
                        float *inputs, size_t pitch)
 {
     if (raw.floats && scaler->only_scales) {
-        const struct standard standard = {scaler->offset, scaler->scale, scaler->fill};
+        const struct standard standard = {scaler->offset, scaler->scale, scaler->fill, scaler->limit};
         const struct rows block = {.count = rows, .width = scaler->inputs, .out = {inputs, pitch, PANEL}};
         scaler->kernels->standardize(&block, raw.floats + first * scaler->columns,
                                      scaler->stage.ops ? &standard : NULL);

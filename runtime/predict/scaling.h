@@ -10,8 +10,10 @@ struct scaler {
     size_t columns, inputs, outputs;
     struct input_stage stage;
     bool only_scales, scales_targets;
-    struct column_op *ops;         /* room for those of the stage */
+    struct column_op *ops;         /* room for those of the stage, with their tables */
+    size_t stage_room;             /* in bytes */
     double *offset, *scale, *fill; /* their constants again, for a stage that only scales */
+    float *limit;
     struct target_scale *target_scales;
 };
 

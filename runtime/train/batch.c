@@ -70,8 +70,7 @@ snn_status snni_batch_encode_inputs(const struct batch *batch, const snn_model *
         encode_example(&examples, row, batch->inputs + row * width);
         for (uint32_t i = 0; batch->manual && i < width; i++) {
             const struct column_op *op = column_op_of(&stage, i);
-            batch->derivatives[row * width + i] =
-                column_op_derivative(op, raw_value(&examples, row, op->column));
+            batch->derivatives[row * width + i] = input_derivative(&examples, row, op, i);
         }
     }
     return check_finite(batch->inputs, rows, width, "an input");

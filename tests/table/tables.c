@@ -6,7 +6,7 @@
 
 #include "format/base/number.h"
 #include "format/dataset/dataset.h"
-#include "format/dataset/encode.h"
+#include "format/fit/fit.h"
 #include "format/model/model.h"
 
 static struct byte_writer said, shown;
@@ -117,7 +117,7 @@ snn_model *model_of(const snn_dataset *data)
     snn_model_free(model);
     ASSERT_OK(snn_model_parse("input auto\ndense auto\n", &model));
     const struct schema *schema = &model->schema;
-    ASSERT_OK(snni_schema_fit(data, all_rows(data), SCALE_AUTO, &model->schema));
+    ASSERT_OK(snni_schema_fit(data, all_rows(data), SCALE_AUTO, 0, &model->schema));
     ASSERT_OK(snni_model_initialise(model, schema->feature_count,
                                     schema->class_count ? schema->class_count : schema->target_count));
     return model;

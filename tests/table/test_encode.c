@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "format/dataset/dataset.h"
-#include "format/dataset/encode.h"
+#include "format/fit/fit.h"
 #include "format/model/model.h"
 #include "tests/table/tables.h"
 
@@ -16,14 +16,15 @@ struct encoded {
     float targets[8], weights[8];
 };
 
-static void add_row(const struct encoder *encoder, const struct record *record, size_t row,
+static void add_row(const struct encoder *encoder, const struct scan *scan, size_t row,
                     struct encoded *encoded)
 {
+    const struct record *record = &scan->record;
     double held[64];
     float inputs[64];
     const uint32_t width = encoder->stage.width;
     if (encoder->form != ROWS_VERBATIM)
-        snni_encode_inputs(encoder, record, encoder->form == ROWS_RAW ? (void *)held : inputs);
+        snni_encode_inputs(encoder, scan, encoder->form == ROWS_RAW ? (void *)held : inputs);
     if (encoder->form == ROWS_RAW)
         encode_example(&(struct examples){held, encoder->stage, .type = encoder->type}, 0, inputs);
     for (uint32_t i = 0; i < width; i++) {
@@ -45,7 +46,7 @@ static snn_status encode(const snn_dataset *data, const struct schema *schema, c
     struct scan scan;
     snni_scan_open(&scan, data, all_rows(data), SCAN_ALL);
     for (size_t row = 0; status == SNN_OK && scan_next(&scan); row++)
-        add_row(&encoder, &scan.record, row, encoded);
+        add_row(&encoder, &scan, row, encoded);
     ASSERT_OK(snni_scan_close(&scan));
     snni_encoder_free(&encoder);
     return status;
@@ -64,12 +65,12 @@ TEST(only_the_training_rows_shape_the_schema)
         table_of("x,town,y\n1,Oslo,10\n5,Rome,30\n,Oslo,20\n103,Bern,999\n", "task=regress");
     struct schema schema;
     struct encoded encoded;
-    ASSERT_OK(snni_schema_fit(data, (struct row_set){.count = 3}, SCALE_AUTO, &schema));
+    ASSERT_OK(snni_schema_fit(data, (struct row_set){.count = 3}, SCALE_STANDARD, 0, &schema));
     ASSERT_OK(encode(data, &schema, NULL, &encoded));
 
     /* x has mean 3 and deviation 2. Then come: x is missing, Oslo, Rome. */
     assert_inputs(&encoded, (double[]){-1, 0, 1, 0, 1, 0, 0, 1, 0, 1, 1, 0, 50, 0, 0, 0}, 16);
-    ck_assert_double_eq_tol(encoded.targets[1], 10 / sqrt(200.0 / 3), 1e-6);
+    ck_assert_double_eq_tol(encoded.targets[1], 30, 1e-6);
     ck_assert(!encoded.weighted);
     snni_schema_free(&schema);
 }
@@ -142,7 +143,7 @@ TEST(without_scaling_values_pass_as_they_are_and_weights_get_a_mean_of_one)
     const snn_dataset *data = table_of("x,w,y\n1024.25,30,7.5\n-3,10,2\n", "weight=w");
     struct schema schema;
     struct encoded encoded;
-    ASSERT_OK(snni_schema_fit(data, all_rows(data), SCALE_NONE, &schema));
+    ASSERT_OK(snni_schema_fit(data, all_rows(data), SCALE_NONE, 0, &schema));
     ASSERT_OK(encode(data, &schema, NULL, &encoded));
     assert_inputs(&encoded, (double[]){1024.25, -3}, 2);
     ck_assert(encoded.targets[0] == 7.5F && encoded.weights[0] == 1.5F && encoded.weights[1] == 0.5F);

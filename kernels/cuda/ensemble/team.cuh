@@ -150,11 +150,12 @@ DEVICE void encode_column(const examples &from, uint32_t example, int column, in
         double raw[IN_FLIGHT];
         UNROLL
         for (int i = 0; i < IN_FLIGHT; i++)
-            raw[i] = raw_value(&from, bits_of(shuffle(float_from(example), first + i)), op->column);
+            raw[i] = column_op_operand(&from, bits_of(shuffle(float_from(example), first + i)), op);
         UNROLL
         for (int i = 0; i < IN_FLIGHT; i++) {
             const bool live = first + i < live_rows && input == (uint32_t)column;
-            put(first + i, live ? column_op_value(op, raw[i], input - op->first) : 0);
+            put(first + i,
+                live ? column_op_value(op, column_op_table(&from.stage, op), raw[i], input - op->first) : 0);
         }
     }
 }

@@ -245,11 +245,12 @@ template <number_format FORMAT> DEVICE void gather_columns(const block_place &at
         store_quad<FORMAT>(cell<FORMAT>(to, 0, column), quad_of(0));
     NO_UNROLL
     for (const column_op *op = from.stage.ops; op < from.stage.ops + from.stage.op_count; op++) {
-        const double raw = raw_value(&from, example, op->column);
+        const double raw = column_op_operand(&from, example, op);
         const input_span span = column_op_span(op, raw);
         NO_UNROLL
         for (uint32_t i = span.begin; i < span.end; i++)
-            store_over_zero<FORMAT>(to, (int)(op->first + i), column_op_value(op, raw, i));
+            store_over_zero<FORMAT>(to, (int)(op->first + i),
+                                    column_op_value(op, column_op_table(&from.stage, op), raw, i));
     }
 }
 

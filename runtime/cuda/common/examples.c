@@ -51,7 +51,7 @@ static snn_status copy_examples(struct cuda_backend *cuda, enum source source, c
                      input_bytes(host, width) <= input_bytes(&training->host, width);
     TRY(upload_array(gpu, &bound->inputs, shares || bound->borrows ? NULL : host->inputs,
                      input_bytes(host, width)));
-    TRY(upload_array(gpu, &bound->ops, host->stage.ops, host->stage.op_count * sizeof *host->stage.ops));
+    TRY(upload_array(gpu, &bound->ops, host->stage.ops, stage_bytes(&host->stage)));
     TRY(upload_array(gpu, &bound->scale, host->scale, width * sizeof(float)));
     TRY(upload_array(gpu, &bound->shift, host->shift, width * sizeof(float)));
     TRY(upload_array(gpu, &bound->targets, shares_targets ? NULL : host->targets, targets * sizeof(float)));

@@ -3,27 +3,102 @@
  * The result must not change under -ffast-math, which drops tests for NaN and regroups sums. So a missing
  * value is told by its bits, and a raw value passes through a volatile between the two parts of its offset.
  */
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/base/number.h"
+#include "runtime/exchange/c/embeddings.h"
 #include "runtime/exchange/c/export.h"
 
 /* A routine gets `x`, the column's value less the offset, and writes the inputs from `y` on. */
 struct column_routine {
     const char *body;
     double unfilled; /* the `x` of a missing value that the operation does not fill */
+    bool exact;      /* it needs that in a double */
 };
 
+#define LIMIT_Z                                                                                            \
+    "    z = op->limit > 0 && z > op->limit ? op->limit : op->limit > 0 && z < -op->limit ? -op->limit : " \
+    "z;\n"
+
 static const struct column_routine routine_scale = {"    (void)missing;\n"
-                                                    "    *y = x * op->scale;\n",
-                                                    NAN};
+                                                    "    float z = (float)(x * op->scale);\n" LIMIT_Z
+                                                    "    *y = z;\n",
+                                                    NAN, false};
 
 static const struct column_routine routine_one_hot = {
     "    (void)missing;\n"
     "    for (long i = 0; i < op->width; i++)\n"
-    "        y[i] = x >= (float)i && x <= (float)i ? 1.0f : 0.0f;\n",
-    -1};
+    "        y[i] = x >= (column_value)i && x <= (column_value)i ? 1.0f : 0.0f;\n",
+    -1, false};
 
 static const struct column_routine routine_missing = {"    (void)op, (void)x;\n"
                                                       "    *y = missing ? 1.0f : 0.0f;\n",
-                                                      0};
+                                                      0, false};
+
+static const struct column_routine routine_clip = {
+    "    (void)missing;\n"
+    "    float z = (float)(x * op->scale);\n" LIMIT_Z
+    "    *y = z / sqrtf(1.0f + z * op->gain * z * op->gain);\n",
+    NAN, false};
+
+static const struct column_routine routine_log = {
+    "    (void)missing;\n"
+    "    float z = (float)(x * op->scale);\n"
+    "    z = (z < 0 ? -log1pf(-z) : log1pf(z)) * op->gain + op->shift;\n" LIMIT_Z "    *y = z;\n",
+    NAN, false};
+
+static const struct column_routine routine_bins = {
+    "    (void)missing;\n"
+    "    const float *starts = op->table, *slopes = starts + op->width, *means = slopes + op->width;\n"
+    "    const float z = (float)(x * op->scale);\n"
+    "    for (long i = 0; i < op->width; i++) {\n"
+    "        const float place = (z - starts[i]) * slopes[i];\n"
+    "        y[i] = (place < 0 ? 0.0f : place > 1 ? 1.0f : place) * op->gain - means[i];\n"
+    "    }\n",
+    NAN, true};
+
+static const struct column_routine routine_frequent = {
+    "    (void)missing;\n"
+    "    for (long i = 0; i < op->width; i++)\n"
+    "        y[i] = (float)x >= op->table[i] && (float)x <= op->table[i] ? 1.0f : 0.0f;\n",
+    -1, false};
+
+static const struct column_routine routine_cycle = {
+    "    const float width = (float)op->width, place = (float)(x * op->scale - floor(x * op->scale)) * "
+    "width;\n"
+    "    for (long i = 0; i < op->width; i++) {\n"
+    "        const float past = place - (float)i, distance = fabsf(past > width / 2 ? past - width : past);\n"
+    "        y[i] = !missing && distance < 1 ? 1 - distance : 0.0f;\n"
+    "    }\n",
+    0, true};
+
+static const struct column_routine routine_weekday = {
+    "    const long day = (long)fmod(floor(x * op->scale), (double)op->width);\n"
+    "    for (long i = 0; i < op->width; i++)\n"
+    "        y[i] = !missing && (day == i || day == i - op->width) ? 1.0f : 0.0f;\n",
+    0, true};
+
+/* A lookup is two operations. The first has no width, and leaves its cell where the second will write. */
+static const struct column_routine routine_lookup = {
+    "    const double place = x * op->scale, cells = (double)op->cells;\n"
+    "    const uint32_t cell = missing ? 0u : place < 0 ? 1u : 2u + (uint32_t)(place < cells ? place : "
+    "cells);\n"
+    "    if (!op->width) {\n"
+    "        memcpy(y, &cell, sizeof cell);\n"
+    "        return;\n"
+    "    }\n"
+    "    uint32_t other;\n"
+    "    memcpy(&other, y, sizeof other);\n"
+    "    const uint64_t key = ((uint64_t)cell << 31) + other + 1;\n"
+    "    long low = 0;\n"
+    "    for (long high = op->entries; high - low > 1;) {\n"
+    "        const long middle = (low + high) / 2;\n"
+    "        *(op->keys[middle] <= key ? &low : &high) = middle;\n"
+    "    }\n"
+    "    memcpy(y, op->table + (op->keys[low] == key ? low : 0) * op->width, (size_t)op->width * sizeof "
+    "*y);\n",
+    0, true};
 
 #define ROUTINE(kind, name) [kind] = {"encode_" #name, &routine_##name},
 static const struct {
@@ -31,18 +106,33 @@ static const struct {
     const struct column_routine *routine;
 } kinds[] = {COLUMN_OPS(ROUTINE)};
 
-#define PARAMETERS "(const struct column_op *op, float x, int missing, float *y)"
+#define PARAMETERS "(const struct column_op *op, column_value x, int missing, float *y)"
 
-static void put_table(struct byte_writer *out, const struct input_stage *stage)
+static bool is_exact(const struct input_stage *stage)
+{
+    bool exact = false;
+    for (uint32_t i = 0; i < stage->op_count; i++)
+        exact |= kinds[stage->ops[i].kind].routine->exact;
+    return exact;
+}
+
+static void put_routines(struct byte_writer *out, const struct input_stage *stage)
 {
     snni_put_format(
-        out, "/* How a column becomes inputs. The offset is the sum of two floats, which keeps its digits.\n"
-             " * `fill` stands for a missing value, less the offset. */\n"
-             "struct column_op {\n"
-             "    void (*encode)" PARAMETERS ";\n"
-             "    long column, width;\n"
-             "    float offset, offset_rest, scale, fill;\n"
-             "};\n\n");
+        out,
+        "typedef %s column_value;\n\n"
+        "/* How a column becomes inputs. The offset is the sum of two numbers, which keeps its digits.\n"
+        " * `fill` stands for a missing value, less the offset. */\n"
+        "struct column_op {\n"
+        "    void (*encode)" PARAMETERS ";\n"
+        "    long column, width;\n"
+        "    column_value offset, offset_rest, scale, fill;\n"
+        "    float limit, gain, shift;\n"
+        "    const float *table;\n"
+        "    const uint64_t *keys;\n"
+        "    long entries, cells;\n"
+        "};\n\n",
+        is_exact(stage) ? "double" : "float");
     bool defined[COLUMN_OP_KINDS] = {0};
     for (const struct column_op *op = stage->ops; op < stage->ops + stage->op_count; op++) {
         if (!defined[op->kind])
@@ -50,14 +140,98 @@ static void put_table(struct byte_writer *out, const struct input_stage *stage)
                             kinds[op->kind].routine->body);
         defined[op->kind] = true;
     }
+}
+
+/* ---- Tables, which are named for their operation's first input ---- */
+
+enum { ITEMS_IN_LINE = 6 };
+
+static void put_floats(struct byte_writer *out, const struct column_op *op, const float *values, size_t count)
+{
+    snni_put_format(out, "static const float column_table_%u[] = {", op->first);
+    for (size_t i = 0; i < count; i++) {
+        snni_put_format(out, i % ITEMS_IN_LINE ? " " : "\n    ");
+        snni_c_float(out, values[i], ",");
+    }
+    snni_put_format(out, "\n};\n\n");
+}
+
+static void put_lookup_tables(struct byte_writer *out, const struct input_stage *stage,
+                              const struct column_op *op)
+{
+    struct byte_writer keys = {0}, embeddings = {0};
+    snni_put_embeddings(stage, op, &keys, &embeddings);
+    out->failed |= keys.failed || embeddings.failed;
+    put_floats(out, op, (const float *)(const void *)embeddings.bytes, embeddings.size / sizeof(float));
+    snni_put_format(out, "static const uint64_t column_keys_%u[] = {", op->first);
+    struct byte_reader listed = read_bytes(keys.bytes, keys.size);
+    for (size_t i = 0; listed.left; i++)
+        snni_put_format(out, "%s%lluu,", i % ITEMS_IN_LINE ? " " : "\n    ",
+                        (unsigned long long)snni_get_u64(&listed));
+    snni_put_format(out, "\n};\n\n");
+    free(keys.bytes);
+    free(embeddings.bytes);
+}
+
+/* ---- Operations ---- */
+
+static void put_value(struct byte_writer *out, double value, bool exact)
+{
+    const struct number_text number = snni_number_text(value, 17);
+    if (exact && isfinite(value))
+        snni_put_format(out, "%s%s, ", number.text, strpbrk(number.text, ".e") ? "" : ".0");
+    else
+        snni_c_float(out, value, ", ");
+}
+
+/* Up to its table. */
+static void put_constants(struct byte_writer *out, const struct column_op *op, bool exact)
+{
+    snni_put_format(out, "    {%s, %u, %u, ", kinds[op->kind].name, op->column, op->width);
+    put_value(out, op->offset, exact);
+    put_value(out, exact ? 0 : op->offset - (float)op->offset, exact);
+    put_value(out, op->scale, exact);
+    put_value(out, isnan(op->fill) ? kinds[op->kind].routine->unfilled : op->fill - op->offset, exact);
+    snni_c_float(out, op->limit, ", ");
+    snni_c_float(out, op->gain, ", ");
+    snni_c_float(out, op->shift, ", ");
+}
+
+static void put_lookup(struct byte_writer *out, const struct column_op *op, const struct lookup *lookup)
+{
+    for (int i = 1; i >= 0; i--) {
+        const struct lookup_axis *axis = &lookup->axes[i];
+        const struct column_op part = {op->kind,
+                                       axis->column,
+                                       .width = i ? 0 : op->width,
+                                       .offset = axis->offset,
+                                       .scale = axis->scale,
+                                       .fill = NAN};
+        put_constants(out, &part, true);
+        snni_put_format(out, "column_table_%u, column_keys_%u, %u, %u},\n", op->first, op->first,
+                        lookup->entries, axis->cells);
+    }
+}
+
+static void put_operations(struct byte_writer *out, const struct input_stage *stage)
+{
+    const bool exact = is_exact(stage);
+    for (const struct column_op *op = stage->ops; op < stage->ops + stage->op_count; op++)
+        if (op->kind == COLUMN_OP_LOOKUP)
+            put_lookup_tables(out, stage, op);
+        else if (op->table_size)
+            put_floats(out, op, column_op_table(stage, op), op->table_size);
     snni_put_format(out, "static const struct column_op column_ops[] = {\n");
     for (const struct column_op *op = stage->ops; op < stage->ops + stage->op_count; op++) {
-        snni_put_format(out, "    {%s, %u, %u, ", kinds[op->kind].name, op->column, op->width);
-        snni_c_float(out, op->offset, ", ");
-        snni_c_float(out, op->offset - (float)op->offset, ", ");
-        snni_c_float(out, op->scale, ", ");
-        snni_c_float(out, isnan(op->fill) ? kinds[op->kind].routine->unfilled : op->fill - op->offset,
-                     "},\n");
+        if (op->kind == COLUMN_OP_LOOKUP) {
+            put_lookup(out, op, lookup_of(stage, op));
+            continue;
+        }
+        put_constants(out, op, exact);
+        if (op->table_size)
+            snni_put_format(out, "column_table_%u, 0, 0, 0},\n", op->first);
+        else
+            snni_put_format(out, "0, 0, 0, 0},\n");
     }
     snni_put_format(out, "};\n\n");
 }
@@ -65,31 +239,34 @@ static void put_table(struct byte_writer *out, const struct input_stage *stage)
 static void put_function(struct byte_writer *out, const struct input_stage *stage, size_t columns,
                          bool doubles)
 {
-    const char *type = doubles ? "double" : "float";
+    const char *type = doubles ? "double" : "float", *wider = is_exact(stage) ? "double" : type;
     snni_put_format(out, "static void encode_%s(const %s *in, float *x)\n{\n", type, type);
     if (!stage->ops) {
         snni_put_format(out, "    memcpy(x, in, %zu * sizeof *x);\n}\n\n", columns);
         return;
     }
-    snni_put_format(
-        out,
-        "    for (const struct column_op *op = column_ops; op < column_ops + %u; x += op->width, op++) {\n"
-        "        /* The bits and the volatile keep this right under -ffast-math. */\n"
-        "        uint%d_t bits;\n"
-        "        memcpy(&bits, &in[op->column], sizeof bits);\n"
-        "        const int missing = bits << 1 > %s;\n"
-        "        const volatile float near_zero = (float)(in[op->column] - (%s)op->offset);\n"
-        "        op->encode(op, missing ? op->fill : near_zero - op->offset_rest, missing, x);\n"
-        "    }\n"
-        "}\n\n",
-        stage->op_count, doubles ? 64 : 32, doubles ? "0xffe0000000000000u" : "0xff000000u", type);
+    snni_put_format(out,
+                    "    const struct column_op *end = column_ops + sizeof column_ops / sizeof *column_ops;\n"
+                    "    for (const struct column_op *op = column_ops; op < end; x += op->width, op++) {\n"
+                    "        /* The bits and the volatile keep this right under -ffast-math. */\n"
+                    "        uint%d_t bits;\n"
+                    "        memcpy(&bits, &in[op->column], sizeof bits);\n"
+                    "        const int missing = bits << 1 > %s;\n"
+                    "        const volatile column_value near_zero = (column_value)((%s)in[op->column] - "
+                    "(%s)op->offset);\n"
+                    "        op->encode(op, missing ? op->fill : near_zero - op->offset_rest, missing, x);\n"
+                    "    }\n"
+                    "}\n\n",
+                    doubles ? 64 : 32, doubles ? "0xffe0000000000000u" : "0xff000000u", wider, wider);
 }
 
 void snni_c_input_stage(struct byte_writer *out, const struct input_stage *stage, size_t columns,
                         bool doubles)
 {
-    if (stage->ops)
-        put_table(out, stage);
+    if (stage->ops) {
+        put_routines(out, stage);
+        put_operations(out, stage);
+    }
     put_function(out, stage, columns, false);
     if (doubles)
         put_function(out, stage, columns, true);

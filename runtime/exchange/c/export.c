@@ -1,5 +1,6 @@
 /* Exports a model as C: the names of its files and symbols, its header, and the user's names as strings. */
 #include "runtime/exchange/c/export.h"
+#include "runtime/exchange/common/precision.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -247,6 +248,7 @@ snn_status snn_export_c(const snn_model *model, const char *path, const snn_sett
     TRY(snni_model_view(model, &job.view));
     for (uint32_t i = 0; i < job.view.stage.op_count; i++)
         job.needs_doubles |= column_is_far_from_zero(&job.view.stage.ops[i]);
+    job.needs_doubles |= stage_needs_doubles(&job.view.stage);
     void *program = snni_allocate(1, snni_program_size(job.view.graph));
     if (!program)
         return SNN_ERROR_MEMORY;

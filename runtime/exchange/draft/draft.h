@@ -44,6 +44,12 @@ snn_status snni_draft_columns(struct draft *draft, struct shape shape, struct te
 /* A cell that reads a column as `op` does, before any scaling. */
 snn_status snni_draft_source(struct draft *draft, struct column_op op, struct cell *cell);
 
+/* Whether `x` has only constants and scaled columns that no layer has taken. Clipping those to within `limit`
+ * of 0 is work for the input stage. */
+bool snni_draft_has_only_columns(const struct draft *draft, const struct tensor *x);
+snn_status snni_draft_limit_columns(struct draft *draft, const struct tensor *x, double limit,
+                                    struct tensor *y);
+
 /* The weight from input i to output o is at[o * output_stride + i * input_stride]. */
 struct matrix {
     const double *at; /* NULL for the identity */

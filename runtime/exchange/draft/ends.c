@@ -43,17 +43,54 @@ snn_status snni_draft_columns(struct draft *draft, struct shape shape, struct te
     return SNN_OK;
 }
 
+bool snni_draft_has_only_columns(const struct draft *draft, const struct tensor *x)
+{
+    bool only = x->cells && draft->nodes[0].node.width == 0;
+    for (size_t i = 0; only && i < x->count; i++) {
+        const struct cell cell = x->cells[i];
+        only = cell.scale == 0 || (cell.node == RAW && isfinite(cell.scale) && isfinite(cell.shift) &&
+                                   draft->sources[cell.unit].op.kind == COLUMN_OP_SCALE &&
+                                   draft->sources[cell.unit].op.limit == 0);
+    }
+    return only;
+}
+
+static void scale_as(struct source *source, struct cell cell)
+{
+    source->op.scale = cell.scale;
+    source->op.offset = 0 - cell.shift / cell.scale;
+    source->shift = cell.shift;
+}
+
+snn_status snni_draft_limit_columns(struct draft *draft, const struct tensor *x, double limit,
+                                    struct tensor *y)
+{
+    struct tensor limited;
+    TRY(snni_tensor_create(draft->region, x->shape, true, &limited));
+    for (size_t i = 0; i < x->count; i++) {
+        struct cell cell = x->cells[i], fresh;
+        if (cell.scale == 0) {
+            cell.shift = fmin(fmax(cell.shift, -limit), limit);
+        } else {
+            TRY(snni_draft_source(draft, draft->sources[cell.unit].op, &fresh));
+            cell.unit = fresh.unit;
+            scale_as(&draft->sources[cell.unit], cell);
+            draft->sources[cell.unit].op.limit = (float)limit;
+        }
+        limited.cells[i] = cell;
+    }
+    *y = limited;
+    return SNN_OK;
+}
+
 static snn_status take_source(struct draft *draft, struct source *source, struct cell cell)
 {
     if (draft->sealed)
         return unsupported("it reads the input in a new way, after another layer has taken all of it");
     source->taken = true;
     source->unit = source->op.first = draft->nodes[0].node.width++;
-    if (source->op.kind == COLUMN_OP_SCALE) {
-        source->op.scale = cell.scale;
-        source->op.offset = 0 - cell.shift / cell.scale;
-        source->shift = cell.shift;
-    }
+    if (source->op.kind == COLUMN_OP_SCALE && source->op.limit == 0)
+        scale_as(source, cell);
     return SNN_OK;
 }
 

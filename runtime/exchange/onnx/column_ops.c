@@ -27,6 +27,13 @@ static snn_status fill_missing(struct draft *draft, struct cell *cell, double va
         op.fill = unscaled == 1 ? op.offset : NAN;
     struct cell filled;
     TRY(snni_draft_source(draft, op, &filled));
+    if (draft->sources[cell->unit].op.limit > 0) {
+        const struct source *limited = &draft->sources[cell->unit];
+        draft->sources[filled.unit] = (struct source){limited->op, .shift = limited->shift};
+        draft->sources[filled.unit].op.fill = op.fill;
+        if (column_is_wild(&limited->op, op.fill))
+            return unsupported("it fills missing values with one that it clips elsewhere");
+    }
     cell->unit = filled.unit;
     return SNN_OK;
 }
@@ -122,7 +129,8 @@ static snn_status compare(struct draft *draft, struct cell a, struct cell b, str
     struct column_op op;
     TRY(raw_column(draft, column, &op));
     if (value.scale != 0 || !isfinite(value.shift) || column.scale != 1 || column.shift != 0 ||
-        op.kind != COLUMN_OP_SCALE || value.shift != floor(value.shift))
+        op.kind != COLUMN_OP_SCALE || draft->sources[column.unit].op.limit > 0 ||
+        value.shift != floor(value.shift))
         return unsupported("snn compares only a column of the input with a whole number");
     op.kind = COLUMN_OP_ONE_HOT;
     op.offset = value.shift;

@@ -124,7 +124,11 @@ static snn_status clip_to(struct call *call, const struct tensor *low, const str
     struct tensor *y = call->outputs;
     low = low ? low : &defaults[0];
     high = high ? high : &defaults[1];
-    if (y->cells && low->numbers && high->numbers && low->count == 1 && high->count == 1)
+    const bool scalars = y->cells && low->numbers && high->numbers && low->count == 1 && high->count == 1;
+    if (scalars && *high->numbers > 0 && *high->numbers < FLT_MAX && *low->numbers == -*high->numbers &&
+        snni_draft_has_only_columns(call->importer->draft, y))
+        return snni_draft_limit_columns(call->importer->draft, y, *high->numbers, y);
+    if (scalars)
         return snni_draft_clip(call->importer->draft, y, low, high, y);
     TRY(snni_onnx_arithmetic(call->importer, MAXIMUM, y, low, y));
     return snni_onnx_arithmetic(call->importer, MINIMUM, y, high, y);

@@ -51,9 +51,31 @@ static snn_status flatten_missing(struct flattening *job, const struct column_op
     return SNN_OK;
 }
 
-#define FLATTENER(kind, name) [kind] = flatten_##name,
-static snn_status (*const flatteners[])(struct flattening *, const struct column_op *,
-                                        struct cell *) = {COLUMN_OPS(FLATTENER)};
+static snn_status flatten_op(struct flattening *job, const struct column_op *op, struct cell *cells)
+{
+    switch (op->kind) {
+    case COLUMN_OP_SCALE:
+        return flatten_scale(job, op, cells);
+    case COLUMN_OP_ONE_HOT:
+        return flatten_one_hot(job, op, cells);
+    case COLUMN_OP_MISSING:
+        return flatten_missing(job, op, cells);
+    case COLUMN_OP_CLIP:
+    case COLUMN_OP_LOG:
+    case COLUMN_OP_BINS:
+    case COLUMN_OP_FREQUENT:
+    case COLUMN_OP_CYCLE:
+    case COLUMN_OP_WEEKDAY:
+    case COLUMN_OP_LOOKUP:
+        break;
+    }
+    const char *name = snn_model_input_name(job->model, op->column);
+    return snni_fail(
+        SNN_ERROR_UNSUPPORTED,
+        "safetensors hold only layers, and the model does more to its input %u%s%s%s than a layer "
+        "can; export it to ONNX or C, or train it with --members 1 --scale standard",
+        op->column + 1, name ? " (\"" : "", name ? name : "", name ? "\")" : "");
+}
 
 static snn_status flatten_stage(struct flattening *job, const struct input_stage *stage, uint32_t width,
                                 struct tensor *x)
@@ -64,7 +86,7 @@ static snn_status flatten_stage(struct flattening *job, const struct input_stage
     if (!stage->ops)
         TRY(add_inputs(job, width, x->cells));
     for (const struct column_op *op = stage->ops; op && op < stage->ops + stage->op_count; op++)
-        TRY(flatteners[op->kind](job, op, x->cells + op->first));
+        TRY(flatten_op(job, op, x->cells + op->first));
     job->names.column_count = job->draft->column_count;
     if (!stage_needs_doubles(stage))
         return SNN_OK;

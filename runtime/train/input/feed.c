@@ -5,6 +5,7 @@
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
+#include "format/fit/fit.h"
 #include "kernels/loss.h"
 
 snn_status snni_feed_open(struct feed *feed, const snn_dataset *data, const struct schema *schema,
@@ -102,7 +103,7 @@ snn_status snni_feed_weigh(struct feed *train, struct row_set rows, struct feed 
     if (!(train->mean_weight > 0 && isfinite(train->mean_weight)))
         return snni_fail(SNN_ERROR_DATA, "the weights of the training rows do not add up to a positive "
                                          "number; --weight names their column");
-    return SNN_OK;
+    return snni_encoder_fold(&train->encoder, rows);
 }
 
 /* ---- Shards ---- */
@@ -161,7 +162,7 @@ void snni_shard_fill(const struct feed *feed, struct scan *scan, size_t first, s
         float *targets = shard->targets + row * width,
               *answers = classes_apart ? shard->classes + row : targets;
         if (encoder->form != ROWS_VERBATIM)
-            snni_encode_inputs(encoder, &scan->record, (char *)shard->inputs + row * input_bytes(feed));
+            snni_encode_inputs(encoder, scan, (char *)shard->inputs + row * input_bytes(feed));
         snni_encode_targets(encoder, &scan->record, answers);
         if (classes_apart)
             snni_class_target(&feed->objective, *answers, targets);

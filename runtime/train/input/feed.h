@@ -22,7 +22,8 @@ snn_status snni_feed_open(struct feed *feed, const snn_dataset *data, const stru
 void snni_feed_free(struct feed *feed);
 
 /* Folds the data's row weights and the recipe's class weights into one weight a row, with a mean of 1 over
- * `rows` of `train`. `valid`, which may be NULL, gets the same class weights. */
+ * `rows` of `train`. `valid`, which may be NULL, gets the same class weights. Gives `train` its embeddings
+ * for training on `rows`, which it borrows. */
 snn_status snni_feed_weigh(struct feed *train, struct row_set rows, struct feed *valid,
                            enum class_weights class_weights);
 

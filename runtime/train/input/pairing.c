@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "format/base/memory.h"
-#include "format/dataset/encode.h"
+#include "format/fit/fit.h"
 #include "runtime/train/input/targets.h"
 
 static const char *task_words(snn_task task)
@@ -79,7 +79,7 @@ static snn_status fit(const snn_model *model, const snn_dataset *data, struct ro
 {
     struct recipe recipe = model->member.recipe;
     recipe.scale = mode == PAIR_AS_IS ? SCALE_NONE : recipe.scale;
-    TRY(snni_schema_fit(data, rows, recipe.scale, schema));
+    TRY(snni_schema_fit(data, rows, recipe.scale, recipe.bins, schema));
 
     const struct node *last = graph_output(&model->member.graph);
     if (schema->task == SNN_TASK_REGRESS)

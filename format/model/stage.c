@@ -1,0 +1,107 @@
+#include "format/model/stage.h"
+
+#include "format/base/memory.h"
+#include "format/base/numeric.h"
+
+snn_status snni_stage_append(struct schema *schema, struct column_op op, const void *table, size_t words)
+{
+    const struct input_stage stage = schema_stage(schema);
+    const size_t before = stage_table_words(&stage), padded = round_up(words, 2);
+    if (before + padded > UINT32_MAX)
+        return snni_fail(SNN_ERROR_LIMIT, "the tables of the input stage pass the limit of 16 GB; --bins 0 "
+                                          "makes a stage without them");
+    struct column_op *ops =
+        snni_resize(schema->ops, stage_bytes(&stage) + sizeof op + padded * sizeof(float), 1);
+    if (!ops)
+        return SNN_ERROR_MEMORY;
+    float *tables = memmove(ops + stage.op_count + 1, ops + stage.op_count, before * sizeof(float));
+    if (words) {
+        tables[before + padded - 1] = 0;
+        memcpy(tables + before, table, words * sizeof(float));
+    }
+    op.first = schema->feature_count;
+    op.table = (uint32_t)before;
+    op.table_size = (uint32_t)padded;
+    ops[schema->op_count++] = op;
+    schema->ops = ops;
+    schema->feature_count += op.width;
+    return SNN_OK;
+}
+
+static bool are_finite(const float *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!isfinite(values[i]))
+            return false;
+    return true;
+}
+
+/* A search ends only at a free slot. */
+static bool lookup_is_sound(const struct input_stage *stage, const struct column_op *op)
+{
+    const struct lookup *lookup = lookup_of(stage, op);
+    if (op->table_size < LOOKUP_HEADER_WORDS || lookup->versions != 1 || !lookup->entries ||
+        !lookup->smoothing || round_up(entry_start(lookup, op->width, lookup->entries), 2) != op->table_size)
+        return false;
+    for (const struct lookup_axis *axis = lookup->axes; axis < lookup->axes + 2; axis++)
+        if (axis->column >= stage->columns || axis->cells > MOST_AXIS_CELLS || !isfinite(axis->offset) ||
+            !isfinite(axis->scale))
+            return false;
+    for (uint32_t i = 0; i < lookup->entries; i++)
+        if (!are_finite(column_op_table(stage, op) + entry_start(lookup, op->width, i) + LOOKUP_KEY_WORDS,
+                        op->width))
+            return false;
+    bool any_free = false;
+    for (uint32_t i = 0; i < lookup->slots; i++) {
+        if (lookup_slots(lookup)[i] >= lookup->entries)
+            return false;
+        any_free |= !lookup_slots(lookup)[i];
+    }
+    return any_free;
+}
+
+static bool holds_arrays(const struct input_stage *stage, const struct column_op *op, size_t arrays)
+{
+    return op->table_size == round_up(arrays * op->width, 2) &&
+           are_finite(column_op_table(stage, op), op->table_size);
+}
+
+static bool op_is_sound(const struct input_stage *stage, const struct column_op *op)
+{
+    if (op->column >= stage->columns || !isfinite(op->offset) || !isfinite(op->scale) ||
+        !isfinite(op->limit) || !isfinite(op->gain) || !isfinite(op->shift))
+        return false;
+    switch (op->kind) {
+    case COLUMN_OP_SCALE:
+    case COLUMN_OP_MISSING:
+    case COLUMN_OP_CLIP:
+    case COLUMN_OP_LOG:
+        return op->width == 1 && !op->table_size;
+    case COLUMN_OP_ONE_HOT:
+    case COLUMN_OP_CYCLE:
+    case COLUMN_OP_WEEKDAY:
+        return !op->table_size;
+    case COLUMN_OP_BINS:
+        return holds_arrays(stage, op, BIN_ARRAYS);
+    case COLUMN_OP_FREQUENT:
+        return holds_arrays(stage, op, 1);
+    case COLUMN_OP_LOOKUP:
+        return lookup_is_sound(stage, op);
+    }
+    return false;
+}
+
+bool snni_stage_is_sound(const struct input_stage *stage, size_t size)
+{
+    if (stage_bytes(stage) != size)
+        return false;
+    size_t inputs = 0, words = 0;
+    for (const struct column_op *op = stage->ops; op < stage->ops + stage->op_count; op++) {
+        if (op->first != inputs || !op->width || op->width > stage->width - inputs || op->table != words ||
+            op->table_size > stage_table_words(stage) - words || !op_is_sound(stage, op))
+            return false;
+        inputs += op->width;
+        words += op->table_size;
+    }
+    return inputs == stage->width;
+}
