@@ -219,14 +219,24 @@ snn_status snni_tabulate(struct schema *schema, const struct training_rows *rows
 
 /* ---- For training ---- */
 
+/* With `columns`, it is the model's own, and has a cell for each of their categories. Else it is to train. */
+static struct lookup header_like(struct lookup header, const struct schema_column *columns)
+{
+    header.versions = columns ? 1 : LOOKUP_FOLDS + 1;
+    for (struct lookup_axis *axis = header.axes; columns && axis < header.axes + 2; axis++)
+        if (axis->cells && columns[axis->column].category_count)
+            axis->cells = columns[axis->column].category_count;
+    return header;
+}
+
 /* Neighbouring lookups of one width are filled in one pass over the rows. */
-static snn_status fold_stage(const struct input_stage *stage, const struct training_rows *rows,
-                             struct lookup *headers, struct schema *folded)
+static snn_status copy_stage(const struct input_stage *stage, const struct training_rows *rows,
+                             const struct schema_column *columns, struct lookup *headers, struct schema *copy)
 {
     const struct column_op *end = stage->ops + stage->op_count;
     for (const struct column_op *op = stage->ops; op < end;) {
         if (op->kind != COLUMN_OP_LOOKUP) {
-            TRY(snni_stage_append(folded, *op, column_op_table(stage, op), op->table_size));
+            TRY(snni_stage_append(copy, *op, column_op_table(stage, op), op->table_size));
             op++;
             continue;
         }
@@ -234,12 +244,33 @@ static snn_status fold_stage(const struct input_stage *stage, const struct train
         if (width > MOST_SIGNALS + 1)
             return snni_fail(SNN_ERROR_MISMATCH, "the model has an embedding that this snn cannot fit");
         size_t count = 0;
-        for (; op < end && op->kind == COLUMN_OP_LOOKUP && op->width == width; op++) {
-            headers[count] = *lookup_of(stage, op);
-            headers[count++].versions = LOOKUP_FOLDS + 1;
-        }
-        TRY(snni_tabulate(folded, rows, headers, count, width));
+        for (; op < end && op->kind == COLUMN_OP_LOOKUP && op->width == width; op++)
+            headers[count++] = header_like(*lookup_of(stage, op), columns);
+        TRY(snni_tabulate(copy, rows, headers, count, width));
     }
+    return SNN_OK;
+}
+
+/* Gives `copy` the encoder's stage, with lookups that are filled from the rows. */
+static snn_status refill(const struct encoder *encoder, struct row_set rows,
+                         const struct schema_column *columns, struct schema *copy)
+{
+    const struct training_rows training = {&encoder->links, rows, encoder->weight};
+    struct lookup *headers = snni_allocate(encoder->stage.op_count, sizeof *headers);
+    const snn_status status =
+        headers ? copy_stage(&encoder->stage, &training, columns, headers, copy) : SNN_ERROR_MEMORY;
+    free(headers);
+    if (status != SNN_OK)
+        free(copy->ops);
+    return status;
+}
+
+snn_status snni_refit_lookups(struct schema *schema, const struct encoder *encoder, struct row_set rows)
+{
+    struct schema refitted = {0};
+    TRY(refill(encoder, rows, schema->columns, &refitted));
+    free(schema->ops);
+    schema->ops = refitted.ops;
     return SNN_OK;
 }
 
@@ -247,16 +278,8 @@ snn_status snni_encoder_fold(struct encoder *encoder, struct row_set rows)
 {
     if (!stage_has(&encoder->stage, COLUMN_OP_LOOKUP))
         return SNN_OK;
-    const struct training_rows training = {&encoder->links, rows, encoder->weight};
     struct schema folded = {.column_count = encoder->stage.columns + 1};
-    struct lookup *headers = snni_allocate(encoder->stage.op_count, sizeof *headers);
-    const snn_status status =
-        headers ? fold_stage(&encoder->stage, &training, headers, &folded) : SNN_ERROR_MEMORY;
-    free(headers);
-    if (status != SNN_OK) {
-        free(folded.ops);
-        return status;
-    }
+    TRY(refill(encoder, rows, NULL, &folded));
     free((void *)encoder->stage.ops);
     encoder->stage = schema_stage(&folded);
     encoder->pitch = encoder->stage.columns;

@@ -11,6 +11,7 @@
 #include "runtime/train/checks.h"
 #include "runtime/train/defaults.h"
 #include "runtime/train/freeze.h"
+#include "runtime/train/input/new_categories.h"
 #include "runtime/train/input/objective.h"
 #include "runtime/train/resume.h"
 
@@ -29,7 +30,8 @@ snn_status snni_trial_model(const snn_sweep *sweep, const struct trial *trial, s
     snn_status status = snni_apply_recipe(start, &settings);
     if (status == SNN_OK && sweep->keeps_weights) {
         *model = start;
-        return snni_model_deliver(snni_check_shape(start, &settings), model);
+        TRY(snni_model_deliver(snni_check_shape(start, &settings), model));
+        return snni_model_deliver(snni_add_new_categories(start, sweep->data, &settings), model);
     }
     if (status == SNN_OK)
         status = snni_model_from_scratch(start, sweep->data, &settings, model);

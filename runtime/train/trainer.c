@@ -10,6 +10,7 @@
 #include "format/os/clock.h"
 #include "runtime/evaluate/errors.h"
 #include "runtime/train/checks.h"
+#include "runtime/train/input/new_categories.h"
 #include "runtime/train/resume.h"
 
 /* ---- Its life ---- */
@@ -199,8 +200,10 @@ static snn_status prepare_model(snn_trainer *trainer, const snn_dataset *data)
     if (is_untrained(model) && settings->shape.members && settings->shape.members != member_count(model))
         return start_from_scratch(trainer, data);
     TRY(snni_check_shape(model, settings));
-    if (!is_untrained(model))
-        return snni_check_scale(model, settings);
+    if (!is_untrained(model)) {
+        TRY(snni_check_scale(model, settings));
+        return snni_add_new_categories(model, data, settings);
+    }
     /* Its columns are about to be fitted anew. */
     for (size_t i = 0; snni_setting_given(settings, "scale") && i < member_count(model); i++)
         member_at(model, i)->member.recipe.scale = settings->recipe.scale;

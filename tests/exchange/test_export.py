@@ -1,8 +1,10 @@
 """Trained models, out to other runtimes and back."""
 
 import csv
+import ctypes
 import io
 import json
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -169,3 +171,39 @@ def test_safetensors_keep_the_digits_of_a_column_far_from_zero(name):
     assert_close(linear(3, np.maximum(linear(1, np.float32(linear(0, rows))), 0)), want)
     convert("m.safetensors")
     assert_close(outputs(rows), want)
+
+
+@pytest.mark.parametrize("task", ["regress", "classify"])
+def test_the_exports_of_a_default_model_average_its_members(task):
+    generator = np.random.default_rng(1)
+    shops, hours, x = (
+        generator.integers(50, size=600),
+        generator.integers(24 * 60, size=600),
+        random(600).round(3),
+    )
+    y = 1000 + 30 * np.sin(shops) + 20 * (hours % 24 > 8) + 10 * x
+    times = np.datetime64("2024-01-01T00:00") + hours.astype("timedelta64[h]")
+    targets = (
+        y.round(2) if task == "regress" else np.where(y > 1020, "high", np.where(y > 1000, "mid", "low"))
+    )
+    lines = [
+        f"s{shop:02},{time},{v:.3f},{t}" for shop, time, v, t in zip(shops, times, x, targets, strict=True)
+    ]
+    Path("table.csv").write_text("\n".join(["shop,time,x,y", *lines]) + "\n")
+    run("snnrun", "train", "model.snn", "--data", "table.csv", "--epochs", 3)
+    answers = run("snnrun", "predict", "model.snn", "--data", "table.csv", "--raw").stdout
+    want = np.loadtxt(io.StringIO(answers), delimiter=",", skiprows=1, ndmin=2)
+    rows = np.column_stack([shops, 45292 + hours / 24, [float(f"{v:.3f}") for v in x]])
+
+    run("snnc", "export", "model.snn", "-o", "model.onnx")
+    assert np.abs(onnx_outputs("model.onnx", rows)[0] - want).max() <= 1e-5 * np.abs(want).max()
+
+    run("snnc", "export", "model.snn", "-o", "model.c")
+    strict = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror"]
+    subprocess.run(["cc", *strict, "-shared", "-fPIC", "model.c", "-lm", "-o", "model.so"], check=True)
+    answer, got = ctypes.CDLL(str(Path("model.so").resolve())).model_predict_f64, np.zeros_like(want)
+    for row, out in zip(rows, got, strict=True):
+        answer(row.ctypes, out.ctypes)
+    assert np.abs(got - want).max() <= 1e-5 * np.abs(want).max()
+
+    assert "--hidden" in run("snnc", "export", "model.snn", "-o", "model.safetensors", status=1).stderr

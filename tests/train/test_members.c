@@ -403,3 +403,39 @@ TEST_EACH(rare_positives_get_honest_probabilities, 2)
     snn_dataset_free(later);
 }
 END_TEST
+
+TEST_EACH(training_again_learns_new_categories, 2)
+{
+    snn_dataset *january = sales(0, 400), *february = sales(0, 900), *march = sales(900, 300);
+    ASSERT_OK(fit_file("m.snn", january, _i ? "hidden=32" : "members=2 epochs=20", NULL));
+    ck_assert_double_lt(scores_of("m.snn", march, false).r2, 0.5);
+    struct watch watch = {0};
+    ASSERT_OK(fit_file("m.snn", february, "", &watch));
+    ASSERT_TOLD(watch, "2 new categories");
+    ck_assert_double_gt(scores_of("m.snn", march, false).r2, 0.97);
+    snn_dataset_free(january);
+    snn_dataset_free(february);
+    snn_dataset_free(march);
+}
+END_TEST
+
+/* Of 60 products, and after the first 900 sales of 400. */
+static void product_sale(struct byte_writer *text, uint32_t i, uint32_t at)
+{
+    const uint32_t product = i < 900 ? i % 60 : i % 400;
+    snni_put_format(text, "P%u,%.3f,%.3f", product, noise(at), 5 * noise(7 * product) + noise(at));
+}
+
+TEST(training_again_refits_the_embeddings_of_many_categories)
+{
+    snn_dataset *before = rows_of("product,x,y", product_sale, 0, 900, "");
+    snn_dataset *after = rows_of("product,x,y", product_sale, 0, 5000, "");
+    snn_dataset *later = rows_of("product,x,y", product_sale, 5000, 800, "");
+    ASSERT_OK(fit_file("m.snn", before, "members=3 epochs=5", NULL));
+    ASSERT_OK(fit_file("m.snn", after, "", NULL));
+    ck_assert_double_gt(scores_of("m.snn", later, false).r2, 0.9);
+    snn_dataset_free(before);
+    snn_dataset_free(after);
+    snn_dataset_free(later);
+}
+END_TEST

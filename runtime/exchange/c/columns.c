@@ -108,15 +108,7 @@ static const struct {
 
 #define PARAMETERS "(const struct column_op *op, column_value x, int missing, float *y)"
 
-static bool is_exact(const struct input_stage *stage)
-{
-    bool exact = false;
-    for (uint32_t i = 0; i < stage->op_count; i++)
-        exact |= kinds[stage->ops[i].kind].routine->exact;
-    return exact;
-}
-
-static void put_routines(struct byte_writer *out, const struct input_stage *stage)
+static void put_types(struct byte_writer *out, bool exact)
 {
     snni_put_format(
         out,
@@ -132,23 +124,35 @@ static void put_routines(struct byte_writer *out, const struct input_stage *stag
         "    const uint64_t *keys;\n"
         "    long entries, cells;\n"
         "};\n\n",
-        is_exact(stage) ? "double" : "float");
-    bool defined[COLUMN_OP_KINDS] = {0};
-    for (const struct column_op *op = stage->ops; op < stage->ops + stage->op_count; op++) {
-        if (!defined[op->kind])
-            snni_put_format(out, "static void %s" PARAMETERS "\n{\n%s}\n\n", kinds[op->kind].name,
-                            kinds[op->kind].routine->body);
-        defined[op->kind] = true;
-    }
+        exact ? "double" : "float");
+}
+
+bool snni_c_column_routines(struct byte_writer *out, const struct c_member *members, size_t count)
+{
+    bool used[COLUMN_OP_KINDS] = {0}, any = false, exact = false;
+    for (const struct c_member *member = members; member < members + count; member++)
+        for (uint32_t i = 0; i < member->view.stage.op_count; i++) {
+            const enum column_op_kind kind = member->view.stage.ops[i].kind;
+            any = used[kind] = true;
+            exact |= kinds[kind].routine->exact;
+        }
+    if (any)
+        put_types(out, exact);
+    for (size_t kind = 0; kind < COLUMN_OP_KINDS; kind++)
+        if (used[kind])
+            snni_put_format(out, "static void %s" PARAMETERS "\n{\n%s}\n\n", kinds[kind].name,
+                            kinds[kind].routine->body);
+    return exact;
 }
 
 /* ---- Tables, which are named for their operation's first input ---- */
 
 enum { ITEMS_IN_LINE = 6 };
 
-static void put_floats(struct byte_writer *out, const struct column_op *op, const float *values, size_t count)
+static void put_floats(struct byte_writer *out, const char *prefix, const struct column_op *op,
+                       const float *values, size_t count)
 {
-    snni_put_format(out, "static const float column_table_%u[] = {", op->first);
+    snni_put_format(out, "static const float %scolumn_table_%u[] = {", prefix, op->first);
     for (size_t i = 0; i < count; i++) {
         snni_put_format(out, i % ITEMS_IN_LINE ? " " : "\n    ");
         snni_c_float(out, values[i], ",");
@@ -156,14 +160,15 @@ static void put_floats(struct byte_writer *out, const struct column_op *op, cons
     snni_put_format(out, "\n};\n\n");
 }
 
-static void put_lookup_tables(struct byte_writer *out, const struct input_stage *stage,
+static void put_lookup_tables(struct byte_writer *out, const char *prefix, const struct input_stage *stage,
                               const struct column_op *op)
 {
     struct byte_writer keys = {0}, embeddings = {0};
     snni_put_embeddings(stage, op, &keys, &embeddings);
     out->failed |= keys.failed || embeddings.failed;
-    put_floats(out, op, (const float *)(const void *)embeddings.bytes, embeddings.size / sizeof(float));
-    snni_put_format(out, "static const uint64_t column_keys_%u[] = {", op->first);
+    put_floats(out, prefix, op, (const float *)(const void *)embeddings.bytes,
+               embeddings.size / sizeof(float));
+    snni_put_format(out, "static const uint64_t %scolumn_keys_%u[] = {", prefix, op->first);
     struct byte_reader listed = read_bytes(keys.bytes, keys.size);
     for (size_t i = 0; listed.left; i++)
         snni_put_format(out, "%s%lluu,", i % ITEMS_IN_LINE ? " " : "\n    ",
@@ -197,7 +202,8 @@ static void put_constants(struct byte_writer *out, const struct column_op *op, b
     snni_c_float(out, op->shift, ", ");
 }
 
-static void put_lookup(struct byte_writer *out, const struct column_op *op, const struct lookup *lookup)
+static void put_lookup(struct byte_writer *out, const char *prefix, const struct column_op *op,
+                       const struct lookup *lookup)
 {
     for (int i = 1; i >= 0; i--) {
         const struct lookup_axis *axis = &lookup->axes[i];
@@ -208,66 +214,65 @@ static void put_lookup(struct byte_writer *out, const struct column_op *op, cons
                                        .scale = axis->scale,
                                        .fill = NAN};
         put_constants(out, &part, true);
-        snni_put_format(out, "column_table_%u, column_keys_%u, %u, %u},\n", op->first, op->first,
-                        lookup->entries, axis->cells);
+        snni_put_format(out, "%scolumn_table_%u, %scolumn_keys_%u, %u, %u},\n", prefix, op->first, prefix,
+                        op->first, lookup->entries, axis->cells);
     }
 }
 
-static void put_operations(struct byte_writer *out, const struct input_stage *stage)
+static void put_operations(struct byte_writer *out, const char *prefix, const struct input_stage *stage,
+                           bool exact)
 {
-    const bool exact = is_exact(stage);
     for (const struct column_op *op = stage->ops; op < stage->ops + stage->op_count; op++)
         if (op->kind == COLUMN_OP_LOOKUP)
-            put_lookup_tables(out, stage, op);
+            put_lookup_tables(out, prefix, stage, op);
         else if (op->table_size)
-            put_floats(out, op, column_op_table(stage, op), op->table_size);
-    snni_put_format(out, "static const struct column_op column_ops[] = {\n");
+            put_floats(out, prefix, op, column_op_table(stage, op), op->table_size);
+    snni_put_format(out, "static const struct column_op %scolumn_ops[] = {\n", prefix);
     for (const struct column_op *op = stage->ops; op < stage->ops + stage->op_count; op++) {
         if (op->kind == COLUMN_OP_LOOKUP) {
-            put_lookup(out, op, lookup_of(stage, op));
+            put_lookup(out, prefix, op, lookup_of(stage, op));
             continue;
         }
         put_constants(out, op, exact);
         if (op->table_size)
-            snni_put_format(out, "column_table_%u, 0, 0, 0},\n", op->first);
+            snni_put_format(out, "%scolumn_table_%u, 0, 0, 0},\n", prefix, op->first);
         else
             snni_put_format(out, "0, 0, 0, 0},\n");
     }
     snni_put_format(out, "};\n\n");
 }
 
-static void put_function(struct byte_writer *out, const struct input_stage *stage, size_t columns,
-                         bool doubles)
+static void put_function(struct byte_writer *out, const struct c_member *member, bool exact, bool doubles)
 {
-    const char *type = doubles ? "double" : "float", *wider = is_exact(stage) ? "double" : type;
-    snni_put_format(out, "static void encode_%s(const %s *in, float *x)\n{\n", type, type);
+    const struct input_stage *stage = &member->view.stage;
+    const char *type = doubles ? "double" : "float", *wider = exact ? "double" : type,
+               *prefix = member->prefix;
+    snni_put_format(out, "static void %sencode_%s(const %s *in, float *x)\n{\n", prefix, type, type);
     if (!stage->ops) {
-        snni_put_format(out, "    memcpy(x, in, %zu * sizeof *x);\n}\n\n", columns);
+        snni_put_format(out, "    memcpy(x, in, %u * sizeof *x);\n}\n\n", stage->columns);
         return;
     }
-    snni_put_format(out,
-                    "    const struct column_op *end = column_ops + sizeof column_ops / sizeof *column_ops;\n"
-                    "    for (const struct column_op *op = column_ops; op < end; x += op->width, op++) {\n"
-                    "        /* The bits and the volatile keep this right under -ffast-math. */\n"
-                    "        uint%d_t bits;\n"
-                    "        memcpy(&bits, &in[op->column], sizeof bits);\n"
-                    "        const int missing = bits << 1 > %s;\n"
-                    "        const volatile column_value near_zero = (column_value)((%s)in[op->column] - "
-                    "(%s)op->offset);\n"
-                    "        op->encode(op, missing ? op->fill : near_zero - op->offset_rest, missing, x);\n"
-                    "    }\n"
-                    "}\n\n",
-                    doubles ? 64 : 32, doubles ? "0xffe0000000000000u" : "0xff000000u", wider, wider);
+    snni_put_format(
+        out,
+        "    const struct column_op *op = %scolumn_ops, *end = op + sizeof %scolumn_ops / sizeof *op;\n"
+        "    for (; op < end; x += op->width, op++) {\n"
+        "        /* The bits and the volatile keep this right under -ffast-math. */\n"
+        "        uint%d_t bits;\n"
+        "        memcpy(&bits, &in[op->column], sizeof bits);\n"
+        "        const int missing = bits << 1 > %s;\n"
+        "        const volatile column_value near_zero = (column_value)((%s)in[op->column] - "
+        "(%s)op->offset);\n"
+        "        op->encode(op, missing ? op->fill : near_zero - op->offset_rest, missing, x);\n"
+        "    }\n"
+        "}\n\n",
+        prefix, prefix, doubles ? 64 : 32, doubles ? "0xffe0000000000000u" : "0xff000000u", wider, wider);
 }
 
-void snni_c_input_stage(struct byte_writer *out, const struct input_stage *stage, size_t columns,
-                        bool doubles)
+void snni_c_input_stage(struct byte_writer *out, const struct c_member *member, bool exact, bool doubles)
 {
-    if (stage->ops) {
-        put_routines(out, stage);
-        put_operations(out, stage);
-    }
-    put_function(out, stage, columns, false);
+    if (member->view.stage.ops)
+        put_operations(out, member->prefix, &member->view.stage, exact);
+    put_function(out, member, exact, false);
     if (doubles)
-        put_function(out, stage, columns, true);
+        put_function(out, member, exact, true);
 }

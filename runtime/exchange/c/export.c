@@ -9,12 +9,14 @@
 #include "format/base/ascii.h"
 #include "format/base/file.h"
 #include "format/base/memory.h"
+#include "format/base/numeric.h"
 
 enum { C_NAME_SIZE = 64 };
 
 struct c_export {
     const snn_model *model;
-    struct model_view view;
+    struct c_member *members;
+    size_t count;
     const char *stem; /* of both files' names */
     size_t stem_length;
     char name[C_NAME_SIZE], capitals[C_NAME_SIZE]; /* that the public names start with */
@@ -96,13 +98,12 @@ static void put_categories(struct c_export *job)
 
 /* ---- Predicting ------------------------------------------------------------------------------------ */
 
-static void put_target_scales(struct c_export *job)
+static void put_target_scales(struct byte_writer *out, const struct c_member *member, size_t count)
 {
-    struct byte_writer *out = &job->source;
-    snni_put_format(out,
-                    "static const struct target {\n    float scale, offset, offset_rest;\n} targets[] = {\n");
-    for (size_t i = 0; i < snn_model_outputs(job->model); i++) {
-        const struct target_scale *target = &job->view.target_scales[i];
+    snni_put_format(out, "static const struct {\n    float scale, offset, offset_rest;\n} %stargets[] = {\n",
+                    member->prefix);
+    for (size_t i = 0; i < count; i++) {
+        const struct target_scale *target = &member->view.target_scales[i];
         snni_put_format(out, "    {");
         snni_c_float(out, target->scale, ", ");
         snni_c_float(out, target->offset, ", ");
@@ -111,42 +112,84 @@ static void put_target_scales(struct c_export *job)
     snni_put_format(out, "};\n\n");
 }
 
-static void put_predict(struct c_export *job, const struct program *program, const char *suffix,
+/* The model's own function if it has one member, else that member's. */
+static void put_predict(struct c_export *job, const struct c_member *member, const char *suffix,
                         const char *type)
+{
+    struct byte_writer *out = &job->source;
+    const char *prefix = member->prefix;
+    if (job->count == 1)
+        put_template(job, out, "\nvoid $_");
+    else
+        snni_put_format(out, "\nstatic void %s", prefix);
+    snni_put_format(out,
+                    "predict%s(const %s *in, %s *out)\n"
+                    "{\n"
+                    "    float x[%u], y[%s_OUTPUTS];\n"
+                    "    %sencode_%s(in, x);\n"
+                    "    %snetwork(x, y);\n"
+                    "    for (long i = 0; i < %s_OUTPUTS; i++)\n"
+                    "        out[i] = (%s)",
+                    suffix, type, type, member->program->inputs, job->capitals, prefix, type, prefix,
+                    job->capitals, type);
+    if (member->view.target_scales)
+        snni_put_format(
+            out, "(y[i] * %stargets[i].scale + %stargets[i].offset_rest) + (%s)%stargets[i].offset;\n}\n",
+            prefix, prefix, type, prefix);
+    else
+        snni_put_format(out, "y[i];\n}\n");
+}
+
+static void put_average(struct c_export *job, const char *suffix, const char *type)
 {
     struct byte_writer *out = &job->source;
     snni_put_format(out,
                     "\nvoid %s_predict%s(const %s *in, %s *out)\n"
                     "{\n"
-                    "    float x[%u], y[%s_OUTPUTS];\n"
-                    "    encode_%s(in, x);\n"
-                    "    network(x, y);\n"
-                    "    for (long i = 0; i < %s_OUTPUTS; i++)\n"
-                    "        out[i] = (%s)",
-                    job->name, suffix, type, type, program->inputs, job->capitals, type, job->capitals, type);
-    if (job->view.target_scales)
-        snni_put_format(
-            out, "(y[i] * targets[i].scale + targets[i].offset_rest) + (%s)targets[i].offset;\n}\n", type);
-    else
-        snni_put_format(out, "y[i];\n}\n");
+                    "    static void (*const members[])(const %s *, %s *) = {\n",
+                    job->name, suffix, type, type, type, type);
+    for (size_t i = 0; i < job->count; i++)
+        snni_put_format(out, "        %spredict%s,\n", job->members[i].prefix, suffix);
+    snni_put_format(out,
+                    "    };\n"
+                    "    members[0](in, out);\n"
+                    "    for (long member = 1; member < %zu; member++) {\n"
+                    "        %s answer[%s_OUTPUTS];\n"
+                    "        members[member](in, answer);\n"
+                    "        for (long i = 0; i < %s_OUTPUTS; i++)\n"
+                    "            out[i] += (answer[i] - out[i]) / (%s)(member + 1);\n"
+                    "    }\n"
+                    "}\n",
+                    job->count, type, job->capitals, job->capitals, type);
 }
 
 /* Returns the bytes of stack that a call takes. */
-static size_t put_arithmetic(struct c_export *job, const struct program *program)
+static size_t put_arithmetic(struct c_export *job)
 {
-    snni_c_input_stage(&job->source, &job->view.stage, program->inputs, job->needs_doubles);
-    if (job->view.target_scales)
-        put_target_scales(job);
-    const size_t floats = snni_c_network(&job->source, program, job->view.weights);
-    put_predict(job, program, "", "float");
-    if (job->needs_doubles)
-        put_predict(job, program, "_f64", "double");
-    return (floats + program->inputs + snn_model_outputs(job->model)) * sizeof(float);
+    struct byte_writer *out = &job->source;
+    const size_t outputs = snn_model_outputs(job->model);
+    const bool exact = snni_c_column_routines(out, job->members, job->count), averages = job->count > 1;
+    snni_c_network_routines(out, job->members, job->count);
+    size_t floats = 0;
+    for (const struct c_member *member = job->members; member < job->members + job->count; member++) {
+        snni_c_input_stage(out, member, exact, job->needs_doubles);
+        if (member->view.target_scales)
+            put_target_scales(out, member, outputs);
+        floats = larger(floats, snni_c_network(out, member) + member->program->inputs);
+        put_predict(job, member, "", "float");
+        if (job->needs_doubles)
+            put_predict(job, member, "_f64", "double");
+    }
+    if (averages)
+        put_average(job, "", "float");
+    if (averages && job->needs_doubles)
+        put_average(job, "_f64", "double");
+    return (floats + outputs) * sizeof(float) + (averages ? outputs * sizeof(double) : 0);
 }
 
 /* ---- The files ------------------------------------------------------------------------------------- */
 
-static void put_files(struct c_export *job, const struct program *program)
+static void put_files(struct c_export *job)
 {
     const snn_model *model = job->model;
     struct byte_writer *header = &job->header;
@@ -178,7 +221,7 @@ static void put_files(struct c_export *job, const struct program *program)
         "\n/* Answers one row. `in` holds @_INPUTS raw values: a category as its place in its list (-1 if\n"
         " * unseen), NAN for a missing value. `out` gets @_OUTPUTS probabilities, or targets in their own\n");
     snni_put_format(header, " * units. It keeps no state, and takes about %zu bytes of stack. */\n",
-                    put_arithmetic(job, program));
+                    put_arithmetic(job));
     put_template(job, header, "void $_predict(const float *in, float *out);\n");
     if (job->needs_doubles)
         put_template(
@@ -239,22 +282,43 @@ static snn_status save_files(const struct c_export *job, const char *path)
     return status;
 }
 
+static snn_status lower_members(struct c_export *job)
+{
+    job->members = snni_allocate(member_count(job->model), sizeof *job->members);
+    if (!job->members)
+        return SNN_ERROR_MEMORY;
+    while (job->count < member_count(job->model)) {
+        struct c_member *member = &job->members[job->count];
+        TRY(snni_model_view(member_at(job->model, job->count), &member->view));
+        void *memory = snni_allocate(1, snni_program_size(member->view.graph));
+        if (!memory)
+            return SNN_ERROR_MEMORY;
+        member->program = snni_lower_inference(member->view.graph, false, memory);
+        job->count++;
+        if (job->model->other_count)
+            snprintf(member->prefix, sizeof member->prefix, "member%u_", (uint8_t)job->count);
+        const struct input_stage *stage = &member->view.stage;
+        for (uint32_t i = 0; i < stage->op_count; i++)
+            job->needs_doubles |= column_is_far_from_zero(&stage->ops[i]);
+        job->needs_doubles |= stage_needs_doubles(stage);
+    }
+    return SNN_OK;
+}
+
 snn_status snn_export_c(const snn_model *model, const char *path, const snn_settings *settings)
 {
     if (!model || !path)
         return snni_fail(SNN_ERROR_ARGUMENT, "snn_export_c() needs a model and a path");
     struct c_export job = {.model = model};
     TRY(choose_names(&job, path));
-    TRY(snni_model_view(model, &job.view));
-    for (uint32_t i = 0; i < job.view.stage.op_count; i++)
-        job.needs_doubles |= column_is_far_from_zero(&job.view.stage.ops[i]);
-    job.needs_doubles |= stage_needs_doubles(&job.view.stage);
-    void *program = snni_allocate(1, snni_program_size(job.view.graph));
-    if (!program)
-        return SNN_ERROR_MEMORY;
-    put_files(&job, snni_lower_inference(job.view.graph, false, program));
-    free(program);
-    const snn_status status = save_files(&job, path);
+    snn_status status = lower_members(&job);
+    if (status == SNN_OK) {
+        put_files(&job);
+        status = save_files(&job, path);
+    }
+    for (size_t i = 0; i < job.count; i++)
+        free(job.members[i].program);
+    free(job.members);
     if (status == SNN_OK && job.needs_doubles)
         snni_notice(snni_settings_or_defaults(settings),
                     "a column's values differ too little for a float to tell apart: call %s_predict_f64()",

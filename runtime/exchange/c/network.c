@@ -21,10 +21,10 @@ void snni_c_float(struct byte_writer *out, double value, const char *after)
     snni_put_format(out, "%s%sf%s", number.text, strpbrk(number.text, ".e") ? "" : ".0", after);
 }
 
-static void put_array(struct byte_writer *out, const char *name, uint32_t layer, const float *values,
-                      size_t count)
+static void put_array(struct byte_writer *out, const char *prefix, const char *name, uint32_t layer,
+                      const float *values, size_t count)
 {
-    snni_put_format(out, "static const float %s_%u[%zu] = {", name, layer, count);
+    snni_put_format(out, "static const float %s%s_%u[%zu] = {", prefix, name, layer, count);
     for (size_t i = 0; i < count; i++) {
         snni_put_format(out, i % NUMBERS_IN_A_LINE ? " " : "\n    ");
         snni_c_float(out, values[i], ",");
@@ -32,24 +32,36 @@ static void put_array(struct byte_writer *out, const char *name, uint32_t layer,
     snni_put_format(out, "\n};\n\n");
 }
 
-/* Each routine comes once, before its first use. */
-static void put_definitions(struct byte_writer *out, const struct program *program, const float *weights)
+static void put_weights(struct byte_writer *out, const char *prefix, const struct program *program,
+                        const float *weights)
 {
     for (uint32_t at = 1; at <= program->layer_count; at++) {
         const struct layer *layer = &program->layers[at];
         const size_t count = (size_t)layer->fan_out * layer->fan_in;
-        put_array(out, "weights", at, weights + layer->source, count);
+        put_array(out, prefix, "weights", at, weights + layer->source, count);
         if (layer->biased)
-            put_array(out, "biases", at, weights + layer->source + count, layer->fan_out);
+            put_array(out, prefix, "biases", at, weights + layer->source + count, layer->fan_out);
     }
-    for (const struct op *op = program->ops; op < program->ops + program->op_count; op++) {
-        const struct c_routine *routine = snni_c_routine(program, op);
-        const struct op *first = program->ops;
-        while (snni_c_routine(program, first) != routine)
-            first++;
-        if (routine && first == op)
-            snni_put_format(out, "%s\n", routine->text);
-    }
+}
+
+/* Some member calls the routine. */
+static const struct op *first_caller(const struct c_member *member, const struct c_routine *routine)
+{
+    for (;; member++)
+        for (uint32_t at = 0; at < member->program->op_count; at++)
+            if (snni_c_routine(member->program, &member->program->ops[at]) == routine)
+                return &member->program->ops[at];
+}
+
+void snni_c_network_routines(struct byte_writer *out, const struct c_member *members, size_t count)
+{
+    for (const struct c_member *member = members; member < members + count; member++)
+        for (uint32_t at = 0; at < member->program->op_count; at++) {
+            const struct op *op = &member->program->ops[at];
+            const struct c_routine *routine = snni_c_routine(member->program, op);
+            if (routine && first_caller(members, routine) == op)
+                snni_put_format(out, "%s\n", routine->text);
+        }
 }
 
 /* The arrays that values lie in: the caller's x and y, or v0, v1 and so on. */
@@ -82,8 +94,8 @@ static void assign_arrays(const struct program *program, struct arrays *arrays)
     }
 }
 
-static void put_call(struct byte_writer *out, const struct program *program, const struct arrays *arrays,
-                     const struct op *op, const struct c_routine *routine)
+static void put_call(struct byte_writer *out, const char *prefix, const struct program *program,
+                     const struct arrays *arrays, const struct op *op, const struct c_routine *routine)
 {
     snni_put_format(out, "    %s(%s, %s, %u", routine->name, arrays->of_value[op->in],
                     arrays->of_value[op->out], program->values[op->out].width);
@@ -96,18 +108,20 @@ static void put_call(struct byte_writer *out, const struct program *program, con
         snni_c_float(out, op->constant, "");
     }
     if (op->layer != NONE && program->layers[op->layer].biased)
-        snni_put_format(out, ", weights_%u, biases_%u", op->layer, op->layer);
+        snni_put_format(out, ", %sweights_%u, %sbiases_%u", prefix, op->layer, prefix, op->layer);
     else if (op->layer != NONE)
-        snni_put_format(out, ", weights_%u, NULL", op->layer);
+        snni_put_format(out, ", %sweights_%u, NULL", prefix, op->layer);
     snni_put_format(out, ");\n");
 }
 
-size_t snni_c_network(struct byte_writer *out, const struct program *program, const float *weights)
+size_t snni_c_network(struct byte_writer *out, const struct c_member *member)
 {
+    const struct program *program = member->program;
+    const char *prefix = member->prefix;
     struct arrays arrays;
     assign_arrays(program, &arrays);
-    put_definitions(out, program, weights);
-    snni_put_format(out, "static void network(const float *x, float *y)\n{\n");
+    put_weights(out, prefix, program, member->view.weights);
+    snni_put_format(out, "static void %snetwork(const float *x, float *y)\n{\n", prefix);
     size_t floats = 0;
     for (uint32_t array = 0; array < arrays.count; array++) {
         snni_put_format(out, "    float v%u[%u];\n", array, arrays.floats[array]);
@@ -115,7 +129,7 @@ size_t snni_c_network(struct byte_writer *out, const struct program *program, co
     }
     for (const struct op *op = program->ops; op < program->ops + program->op_count; op++)
         if (snni_c_routine(program, op))
-            put_call(out, program, &arrays, op, snni_c_routine(program, op));
+            put_call(out, prefix, program, &arrays, op, snni_c_routine(program, op));
     snni_put_format(out, "}\n");
     return floats;
 }

@@ -1,4 +1,4 @@
-/* Writes a model in standard ONNX operators: encode the columns, run the network, scale or name the answer.
+/* Writes a model in standard ONNX operators: encode the columns, run each network, scale or name the answer.
  */
 #include "runtime/exchange/onnx/export.h"
 
@@ -45,15 +45,26 @@ static void add_label(struct builder *b, const snn_model *model, struct operand 
     snni_build_port(b, false, snni_build_step(b, label), ONNX_STRING, 0);
 }
 
-static void build_graph(struct builder *b, const snn_model *model, const struct model_view *view, int type)
+/* Of one member, whose weights were fetched. */
+static struct operand answer(struct builder *b, const snn_model *member, struct operand raw, int type)
+{
+    const struct model_view view =
+        snni_view_of(&member->member.graph, member->member.tensors[TENSOR_WEIGHTS], &member->schema);
+    const struct operand inputs = snni_onnx_input_stage(b, &view.stage, raw, type);
+    const struct operand y = snni_onnx_network(b, view.graph, view.weights, inputs);
+    return view.target_scales ? unscale(b, view.target_scales, snn_model_outputs(member), y) : y;
+}
+
+static void build_graph(struct builder *b, const snn_model *model, int type)
 {
     const size_t outputs = snn_model_outputs(model);
     const struct operand raw = {"input"};
     snni_build_port(b, true, raw, type, snn_model_inputs(model));
-    const struct operand inputs = snni_onnx_input_stage(b, &view->stage, raw, type);
-    struct operand y = snni_onnx_network(b, view->graph, view->weights, inputs);
-    if (view->target_scales)
-        y = unscale(b, view->target_scales, outputs, y);
+    struct operand y = answer(b, model, raw, type);
+    for (size_t i = 1; i < member_count(model); i++)
+        y = binary(b, "Add", y, answer(b, member_at(model, i), raw, type));
+    if (model->other_count)
+        y = binary(b, "Div", y, scalar(b, member_count(model)));
     y = snni_build_step(b, (struct step){"Identity", {y}, .output = {"output"}});
     snni_build_port(b, false, y, ONNX_FLOAT, outputs);
     if (model->schema.classes && model->schema.class_count == (outputs == 1 ? 2 : outputs))
@@ -64,9 +75,13 @@ snn_status snn_export_onnx(const snn_model *model, const char *path, const snn_s
 {
     struct model_view view;
     TRY(snni_model_view(model, &view));
-    const bool doubles = stage_needs_doubles(&view.stage);
+    bool doubles = stage_needs_doubles(&view.stage);
+    for (size_t i = 1; i < member_count(model); i++) {
+        TRY(snni_model_view(member_at(model, i), &view));
+        doubles |= stage_needs_doubles(&view.stage);
+    }
     struct builder builder = {0};
-    build_graph(&builder, model, &view, doubles ? ONNX_DOUBLE : ONNX_FLOAT);
+    build_graph(&builder, model, doubles ? ONNX_DOUBLE : ONNX_FLOAT);
 
     snni_json_begin();
     json_t *metadata = json_object();

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "format/base/memory.h"
+#include "format/fit/fit.h"
+#include "format/model/stage.h"
 #include "runtime/train/input/targets.h"
 
 /* A model has no output for a class that it has not met, so it can be scored on one but not trained. */
@@ -112,6 +114,24 @@ static snn_status survey(struct pipeline *pipeline, enum class_weights class_wei
     return pipeline->valid.count ? find_spreads(pipeline) : SNN_OK;
 }
 
+/* Training takes its embeddings from the present rows, so a model that has those of other rows must follow.
+ */
+static snn_status refit_lookups(const struct pipeline *pipeline, snn_model *model, const snn_dataset *data)
+{
+    const struct checkpoint *run = model->member.checkpoint;
+    const struct input_stage stage = schema_stage(&model->schema);
+    const bool same_rows = run && run->state.data_checksum == data->checksum &&
+                           run->split.low == pipeline->rule.low && run->split.high == pipeline->rule.high;
+    if (is_untrained(model) || same_rows || !model->schema.columns || !stage_has(&stage, COLUMN_OP_LOOKUP))
+        return SNN_OK;
+    struct encoder encoder;
+    snn_status status = snni_encoder_open(&encoder, data, &model->schema, snni_settings_or_defaults(NULL));
+    if (status == SNN_OK)
+        status = snni_refit_lookups(&model->schema, &encoder, pipeline->split.train);
+    snni_encoder_free(&encoder);
+    return status == SNN_ERROR_MISMATCH ? SNN_OK : status; /* opening the feeds reports that */
+}
+
 /* The model remembers the --group and --time of the data that it was last trained on. */
 static snn_status remember_split(struct reading *own, const snn_dataset *data, const snn_settings *settings)
 {
@@ -131,6 +151,7 @@ snn_status snni_pipeline_open(struct pipeline *pipeline, snn_model *model, const
     TRY(snni_split(data, &pipeline->rule, &pipeline->split));
     if (pipeline->rule.key != KEY_NONE)
         pipeline->rule.held_rows = pipeline->split.held.count;
+    TRY(refit_lookups(pipeline, model, data));
     struct pairing pairing;
     const snn_status status = open_feeds(pipeline, model, data, valid, settings, &pairing);
     snni_pairing_free(&pairing);
