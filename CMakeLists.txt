@@ -74,9 +74,10 @@ snn_add_folders(runtime/device runtime/settings runtime/train runtime/train/inpu
 
 # Every program that predicts links these. They run once for a model or wait for the system, so size counts more than speed.
 set_source_files_properties(
-  format/base/file_map.c format/container/read.c format/os/file.c format/os/resources.c
-  format/model/checkpoint.c format/model/graph.c format/model/schema.c format/model/settings.c
-  format/model/setting_values.c runtime/plan/fuse.c runtime/plan/lower.c PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+  format/base/file_map.c format/container/read.c format/os/file.c format/os/resources.c format/layers/dense.c
+  format/model/checkpoint.c format/model/graph.c format/model/layer_names.c format/model/model.c format/model/model_read.c
+  format/model/schema.c format/model/settings.c format/model/setting_values.c format/model/stage.c
+  runtime/plan/fuse.c runtime/plan/lower.c PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 
 add_library(snn STATIC $<TARGET_OBJECTS:snn_objects>)
 add_library(snn_shared SHARED $<TARGET_OBJECTS:snn_objects>)

@@ -19,10 +19,11 @@ elseif(avx2 IN_LIST sets AND CMAKE_C_COMPILER_ID STREQUAL Clang)
   set(align_jumps -mbranches-within-32B-boundaries)
 endif()
 
-target_sources(snn_objects PRIVATE select.c)
+target_sources(snn_objects PRIVATE select.c training/select.c)
 foreach(set ${sets})
-  target_sources(snn_objects PRIVATE ${set}.c)
+  target_sources(snn_objects PRIVATE ${set}.c training/${set}.c)
   # Only the source may fuse a multiplication with an addition, or tiles of different shapes could round apart.
   set(flags -O2 -ffp-contract=off ${align_jumps} ${${set}_flags})
-  set_source_files_properties(${set}.c TARGET_DIRECTORY snn_objects PROPERTIES COMPILE_OPTIONS "${flags}")
+  set_source_files_properties(${set}.c training/${set}.c TARGET_DIRECTORY snn_objects
+                              PROPERTIES COMPILE_OPTIONS "${flags}")
 endforeach()

@@ -4,8 +4,8 @@
 
 #include "kernels/cpu/random.h"
 
-static void order_rows(const struct examples *examples, const struct step *step, uint32_t first, size_t count,
-                       uint32_t *order)
+static inline void order_rows(const struct examples *examples, const struct step *step, uint32_t first,
+                              size_t count, uint32_t *order)
 {
     for (size_t r = 0; r < count; r++)
         order[r] = step->first + first + (uint32_t)r;
@@ -121,7 +121,8 @@ static void encode_rows(const struct rows *rows, const struct examples *examples
 /* Shuffled rows come from all over memory, so each is asked for this many bytes before its turn. */
 enum { GATHER_AHEAD = 2048 };
 
-static void gather_rows(const struct rows *rows, const struct examples *examples, const uint32_t *order)
+static inline void gather_rows(const struct rows *rows, const struct examples *examples,
+                               const uint32_t *order)
 {
     if (examples->stage.ops) {
         encode_rows(rows, examples, order);
@@ -163,7 +164,8 @@ PRIMITIVE void standardize_row(const float *raw, struct standard s, size_t width
                               s.limit[i]);
 }
 
-static void standardize_rows(const struct rows *rows, const float *raw, const struct standard *standard)
+static inline void standardize_rows(const struct rows *rows, const float *raw,
+                                    const struct standard *standard)
 {
     static const struct examples unscaled = {0};
     for (size_t r = 0; r < rows->count; r++)

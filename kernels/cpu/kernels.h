@@ -106,25 +106,10 @@ enum { SOFTMAX_ROWS = 32 }; /* a good number to take at once */
 
 struct cpu_kernels {
     void (*matmul)(const struct matmul *matmul);
-    /* The share of a matrix that is not zero, going by its first few rows. */
-    float (*density)(struct matrix matrix, size_t rows, size_t width);
-    /* Matmuls without biases that skip the zeros of `a`. Both b and c lie row after row.
-     * This one takes an `a_step` of 1, a b of STRIP_UNITS floats a row, and EPILOGUE_RELU_BACK. While b is
-     * finite, it gives the bits that matmul() does. */
-    void (*sparse_backward)(const struct matmul *matmul);
-    /* This one takes an `a_row` of 1, rows in whole panels, at most MARKED_K, and EPILOGUE_STORE or
-     * EPILOGUE_ADD. */
-    void (*sparse_gradient)(const struct matmul *matmul);
     /* out[r][j] = biases[j] + in[r] . b[j] for j below `width`, over `k` columns. `biases` may be NULL.
      */
     void (*dots)(const struct rows *rows, struct matrix b, size_t k, const float *biases);
-    /* Reads whole squares of 16 x 16: `down` of them by `across`. */
-    void (*transpose)(struct matrix from, size_t down, size_t across, struct matrix to);
 
-    /* Which examples stand in `count` rows of a step's batch, from row `first`. */
-    void (*order)(const struct examples *examples, const struct step *step, uint32_t first, size_t count,
-                  uint32_t *order);
-    void (*gather)(const struct rows *rows, const struct examples *examples, const uint32_t *order);
     /* `raw` holds the rows end to end. Without a `standard`, they are copied. */
     void (*standardize)(const struct rows *rows, const float *raw, const struct standard *standard);
     /* Each row of `out` starts with `width` inputs, which become their features. */
@@ -144,6 +129,26 @@ struct cpu_kernels {
     void (*norm_gradient)(const struct rows *rows); /* the one row of `out` = the sum of in * other */
     /* `out`, unless it is at NULL, gets each row's softmax times its scale. NULL `scales` are 1. */
     void (*softmax_stats)(const struct rows *rows, struct softmax_stats *stats, const float *scales);
+};
+
+/* What only the back end needs. These have objects of their own, which a program that only predicts omits. */
+struct training_kernels {
+    /* The share of a matrix that is not zero, going by its first few rows. */
+    float (*density)(struct matrix matrix, size_t rows, size_t width);
+    /* Matmuls without biases that skip the zeros of `a`. Both b and c lie row after row.
+     * This one takes an `a_step` of 1, a b of STRIP_UNITS floats a row, and EPILOGUE_RELU_BACK. While b is
+     * finite, it gives the bits that matmul() does. */
+    void (*sparse_backward)(const struct matmul *matmul);
+    /* This one takes an `a_row` of 1, rows in whole panels, at most MARKED_K, and EPILOGUE_STORE or
+     * EPILOGUE_ADD. */
+    void (*sparse_gradient)(const struct matmul *matmul);
+    /* Reads whole squares of 16 x 16: `down` of them by `across`. */
+    void (*transpose)(struct matrix from, size_t down, size_t across, struct matrix to);
+
+    /* Which examples stand in `count` rows of a step's batch, from row `first`. */
+    void (*order)(const struct examples *examples, const struct step *step, uint32_t first, size_t count,
+                  uint32_t *order);
+    void (*gather)(const struct rows *rows, const struct examples *examples, const uint32_t *order);
 
     void (*update)(const struct update *update, const struct optimizer *optimizer, const struct step *step);
     /* Of the first `width` columns of a panel of `rows` rows. */
@@ -169,6 +174,11 @@ extern const struct instruction_set snni_instruction_sets[INSTRUCTION_SETS];
 /* NULL if this processor lacks the instructions. */
 const struct cpu_kernels *snni_cpu_kernels(enum instructions instructions);
 
+/* For instructions that it has. */
+const struct training_kernels *snni_training_kernels(enum instructions instructions);
+
 extern const struct cpu_kernels snni_plain_kernels, snni_neon_kernels, snni_avx2_kernels, snni_avx512_kernels;
+extern const struct training_kernels snni_plain_training_kernels, snni_neon_training_kernels,
+    snni_avx2_training_kernels, snni_avx512_training_kernels;
 
 #endif

@@ -112,7 +112,7 @@ TILE_SHAPES(DEFINE_TILES)
 #define LIST_TILES(rows, panels) [rows][panels] = tiles_##rows##x##panels,
 static tiles_fn *const tiles[MOST_ROWS + 1][ONE_ROW_PANELS + 1] = {TILE_SHAPES(LIST_TILES)};
 
-static void matmul(const struct matmul *p)
+static inline void matmul(const struct matmul *p)
 {
     const size_t whole = p->rows / MOST_ROWS - (p->rows > MOST_ROWS && p->rows % MOST_ROWS);
     for (size_t left = p->panels, panels; left; left -= panels) {

@@ -78,7 +78,7 @@ PRIMITIVE void dot_strip(size_t count, const struct rows *rows, size_t j, struct
 }
 
 /* Two or three rows of b are taken as four: what lies after them goes to the padding. */
-static void dots(const struct rows *rows, struct matrix b, size_t k, const float *biases)
+static inline void dots(const struct rows *rows, struct matrix b, size_t k, const float *biases)
 {
     for (size_t j = 0; j < rows->width; j += MOST_DOTS) {
         const struct matrix strip = {row_of(b, j), PANEL, b.panel};
@@ -110,7 +110,7 @@ PRIMITIVE void transpose_square(const float *from, size_t from_row, float *to, s
         store(to + i * to_row, square[i]);
 }
 
-static void transpose(struct matrix from, size_t down, size_t across, struct matrix to)
+static inline void transpose(struct matrix from, size_t down, size_t across, struct matrix to)
 {
     for (size_t x = 0; x < across * PANEL_VECTORS; x++)
         for (size_t y = 0; y < down * PANEL_VECTORS; y++)

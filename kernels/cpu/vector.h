@@ -1,6 +1,5 @@
-/* The vector layer. An instruction set's file defines LANES, includes this, defines the primitives declared
- * here, and includes table.h. Vectors take C's arithmetic operators, and a scalar operand fills every lane.
- */
+/* The vector layer. An instruction set's header defines LANES, includes this, and defines the primitives
+ * declared here. Vectors take C's arithmetic operators, and a scalar operand fills every lane. */
 #ifndef SNN_KERNELS_CPU_VECTOR_H
 #define SNN_KERNELS_CPU_VECTOR_H
 

@@ -46,11 +46,11 @@ static bool dense_back(const struct machine *machine, const struct op *op, const
         };
         if (!is_narrow(layer)) {
             matmul.b = (struct matrix){part->scratch, STRIP_UNITS, PANEL};
-            kernels->transpose(matrix_from(weights, (first + panel) * PANEL, 0), matmul.panels,
-                               weight_panels(layer), matmul.b);
+            machine->training->transpose(matrix_from(weights, (first + panel) * PANEL, 0), matmul.panels,
+                                         weight_panels(layer), matmul.b);
         }
         if (sparse && matmul.panels == STRIP_PANELS)
-            kernels->sparse_backward(&matmul);
+            machine->training->sparse_backward(&matmul);
         else
             kernels->matmul(&matmul);
     }

@@ -6,10 +6,10 @@ static double squares_of(const struct machine *machine, const struct layer *laye
 {
     const float *gradient = machine->slots[SLOT_GRADIENT];
     const size_t first = panel * PANEL, columns = is_narrow(layer) ? layer->fan_in : layer->fan_out;
-    double sum = machine->kernels->sum_of_squares(gradient + layer->weights + panel * layer->pitch,
-                                                  weight_rows(layer), columns - first);
+    double sum = machine->training->sum_of_squares(gradient + layer->weights + panel * layer->pitch,
+                                                   weight_rows(layer), columns - first);
     if (layer->biased && first < layer->fan_out)
-        sum += machine->kernels->sum_of_squares(gradient + layer->biases + first, 1, layer->fan_out - first);
+        sum += machine->training->sum_of_squares(gradient + layer->biases + first, 1, layer->fan_out - first);
     return sum;
 }
 

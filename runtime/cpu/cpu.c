@@ -49,8 +49,8 @@ static void run_rows(const struct cpu *cpu, struct span rows, struct part part)
     const struct machine *machine = &cpu->machine;
     const struct op *ops = cpu->machine.program->ops + cpu->stage->first_op;
     if (ops->kind == OP_GATHER)
-        machine->kernels->order(machine->examples, machine->step, (uint32_t)rows.first, rows.count,
-                                machine->order + rows.first);
+        machine->training->order(machine->examples, machine->step, (uint32_t)rows.first, rows.count,
+                                 machine->order + rows.first);
     for (size_t done = 0; done < rows.count; done += part.rows.count) {
         part.rows = (struct span){rows.first + done, smaller(cpu->stage->tile_rows, rows.count - done)};
         for (const struct op *op = ops; op < ops + cpu->stage->op_count; op++)
@@ -169,7 +169,7 @@ static void copy_input_gradient(const struct cpu *cpu, size_t count, float *targ
     }
     const struct rows rows = {count, program->inputs, .in = value_matrix(machine, program->input_gradient, 0),
                               .out = {target, program->inputs, PANEL}};
-    machine->kernels->gather(&rows, machine->examples, machine->order);
+    machine->training->gather(&rows, machine->examples, machine->order);
     machine->kernels->fourier_back(&rows, program->fourier);
 }
 
@@ -316,6 +316,7 @@ static snn_status reserve(struct backend *backend, const struct plan *plan)
     cpu->plan = plan;
     cpu->machine = (struct machine){
         .kernels = snni_cpu_kernels(backend->device.cpu.instructions),
+        .training = snni_training_kernels(backend->device.cpu.instructions),
         .layers = plan->layers,
         .arena = arena,
         .request = &plan->request,

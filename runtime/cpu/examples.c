@@ -11,7 +11,7 @@ void snni_cpu_gather(const struct machine *machine, const struct op *op, const s
     struct rows rows;
     operands_of(machine, op, part, &rows);
     rows.width = machine->program->inputs;
-    machine->kernels->gather(&rows, machine->examples, order);
+    machine->training->gather(&rows, machine->examples, order);
     if (machine->program->fourier.octaves)
         machine->kernels->fourier(&rows, machine->program->fourier);
     for (size_t r = 0; machine->scores && r < rows.count; r++)

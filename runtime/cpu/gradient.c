@@ -67,7 +67,7 @@ static void apply(const struct machine *machine, const struct block *block, stru
          average.biases.at, factor},
     };
     for (size_t i = 0; i < COUNT_OF(updates); i++)
-        machine->kernels->update(&updates[i], &machine->request->optimizer, machine->step);
+        machine->training->update(&updates[i], &machine->request->optimizer, machine->step);
 }
 
 static void store(const struct machine *machine, const struct block *block, struct place gradient)
@@ -159,9 +159,9 @@ static void sum_square(const struct machine *machine, const struct op *op, struc
         matmul.epilogue = row ? EPILOGUE_ADD : EPILOGUE_STORE;
         matmul.a = row_of(derivatives, row);
         matmul.b = matrix_from(value_matrix(machine, op->other, row), 0, inputs.first);
-        machine->kernels->sparse_gradient(&matmul);
+        machine->training->sparse_gradient(&matmul);
     }
-    machine->kernels->transpose(matmul.c, units.count, inputs.count, to);
+    machine->training->transpose(matmul.c, units.count, inputs.count, to);
 }
 
 static void sum_sparse(const struct machine *machine, const struct op *op, const struct block *strip,

@@ -25,6 +25,7 @@ struct machine {
     char *arena; /* that the values' offsets count from */
     float *slots[SLOTS];
 
+    const struct training_kernels *training;
     const struct request *request;
     const struct examples *examples;
     size_t target_pitch;
@@ -99,7 +100,7 @@ static inline bool is_sparse(const struct machine *machine, const struct layer *
                              struct matrix derivatives, size_t rows)
 {
     return layer->fan_in >= STRIP_UNITS && layer->fan_out >= MARKED_K &&
-           machine->kernels->density(derivatives, rows, layer->fan_out) < SPARSE_DENSITY;
+           machine->training->density(derivatives, rows, layer->fan_out) < SPARSE_DENSITY;
 }
 
 typedef void operation_fn(const struct machine *machine, const struct op *op, const struct part *part);

@@ -28,6 +28,12 @@ static const struct cpu_kernels *kernels_or_skip(int set)
     return kernels;
 }
 
+static const struct training_kernels *training_or_skip(int set)
+{
+    kernels_or_skip(set);
+    return snni_training_kernels(sets[set]);
+}
+
 static void fill(float *values, size_t count, struct dice *dice)
 {
     for (size_t i = 0; i < count; i++)
@@ -115,19 +121,19 @@ TEST_EACH(skipping_zeros_changes_no_bit_of_a_matmul, SETS)
     for (size_t k = 1; k <= SIDE; k++) {
         struct matmul p = {1 + k % 7,     STRIP_PANELS, k,
                            .a_row = SIDE, .a_step = 1,  .epilogue = EPILOGUE_RELU_BACK};
-        compare_with_dense(kernels, kernels->sparse_backward, p, &dice);
+        compare_with_dense(kernels, training_or_skip(_i)->sparse_backward, p, &dice);
         p = (struct matmul){(1 + k % 3) * PANEL, 1 + k % STRIP_PANELS,
                             1 + k % MARKED_K,    .a_row = 1,
                             .a_step = SIDE,      .epilogue = k % 5 < 2 ? EPILOGUE_ADD : EPILOGUE_STORE};
-        compare_with_dense(kernels, kernels->sparse_gradient, p, &dice);
+        compare_with_dense(kernels, training_or_skip(_i)->sparse_gradient, p, &dice);
     }
 }
 
 TEST_EACH(density_leaves_out_the_padding, SETS)
 {
-    const struct cpu_kernels *kernels = kernels_or_skip(_i);
     float rows[2 * PANEL] = {0, -1, 0, 0, 0, NAN, 1, [PANEL + 4] = 2, 3};
-    ck_assert_float_eq_tol(kernels->density((struct matrix){rows, PANEL, PANEL}, 2, 5), 0.2F, 1e-6F);
+    ck_assert_float_eq_tol(training_or_skip(_i)->density((struct matrix){rows, PANEL, PANEL}, 2, 5), 0.2F,
+                           1e-6F);
 }
 
 static double activation_in_double(snn_activation activation, double x)
@@ -198,13 +204,13 @@ TEST_EACH(tanh_never_passes_one_and_ends_there, SETS)
 
 TEST_EACH(the_vector_shuffle_is_the_reference_s_for_any_number_of_examples, SETS)
 {
-    const struct cpu_kernels *kernels = kernels_or_skip(_i);
     static const uint32_t counts[] = {1, 2, 5, 17, 300, 1025, 60000, 3000000000U};
     for (size_t c = 0; c < COUNT_OF(counts); c++) {
         uint32_t order[300];
         const uint32_t rows = (uint32_t)smaller(counts[c], COUNT_OF(order)), first = counts[c] - rows;
         const struct step step = {.first = first / 2, .order_key = 0xfeedU + (uint32_t)c};
-        kernels->order(&(struct examples){.count = counts[c]}, &step, first - step.first, rows, order);
+        training_or_skip(_i)->order(&(struct examples){.count = counts[c]}, &step, first - step.first, rows,
+                                    order);
         for (uint32_t r = 0; r < rows; r++)
             ck_assert_uint_eq(order[r], reference_shuffle(step.order_key, first + r, counts[c]));
     }
@@ -222,11 +228,11 @@ TEST_EACH(rows_of_any_width_are_gathered_and_standardized, SETS)
             doubles[i] = floats[i] = bytes[i] = (uint8_t)(255 - i);
         const struct examples examples = {
             .inputs = bytes, .scale = floats, .shift = floats, .type = VALUES_BYTE};
-        kernels->gather(&(struct rows){1, width, .out.at = gathered}, &examples, &(uint32_t){0});
+        training_or_skip(_i)->gather(&(struct rows){1, width, .out.at = gathered}, &examples, &(uint32_t){0});
         for (size_t i = 0; i < width; i++)
             floats[i] = i % 3 ? 1 : NAN;
         kernels->standardize(&(struct rows){1, width, .out.at = standardized}, floats,
-                             &(struct standard){doubles, doubles, doubles});
+                             &(struct standard){doubles, doubles, doubles, (const float[48]){0}});
         for (size_t i = 0; i < width; i++) {
             ck_assert_float_eq(gathered[i], (float)(bytes[i] * bytes[i] + bytes[i]));
             ck_assert_float_eq(standardized[i], (float)(i % 3 ? (1 - bytes[i]) * bytes[i] : 0));

@@ -1,0 +1,16 @@
+/* Compiles the training kernels for the instruction set whose file includes this, into the table KERNELS. */
+#include "kernels/cpu/gather.h"
+#include "kernels/cpu/sparse.h"
+#include "kernels/cpu/transposed.h"
+#include "kernels/cpu/update.h"
+
+const struct training_kernels KERNELS = {
+    .density = density,
+    .sparse_backward = sparse_backward,
+    .sparse_gradient = sparse_gradient,
+    .transpose = transpose,
+    .order = order_rows,
+    .gather = gather_rows,
+    .update = update_block,
+    .sum_of_squares = sum_of_squares,
+};
