@@ -20,7 +20,7 @@ enum {
 };
 enum { EPISODE_STEPS = 500, TRIAL_EPISODES = 100, SOLVED = 475 };
 
-static const float discount = 0.99F, target_share = 0.02F;
+static const float discount = 0.99F, penalty = -10, target_share = 0.1F;
 
 static const char network[] = "input 4\n"
                               "trunk: dense 64 relu\n"
@@ -30,7 +30,7 @@ static const char network[] = "input 4\n"
                               "advantages: dense 2\n"
                               "concat value advantages\n"
                               "optimizer adam\n"
-                              "lr 0.002\n"
+                              "lr 0.001\n"
                               "clip-norm 1\n";
 
 /* A row of the network's inputs, and one of its outputs. */
@@ -104,7 +104,7 @@ static int best_action(snn_predictor *policy, struct state state)
     return q_of(heads, 1) > q_of(heads, 0);
 }
 
-/* Lowers Huber's loss between each action's Q and a reward of 1 plus what the next state is worth. */
+/* Lowers Huber's loss between each action's Q and what came of it: a penalty, or the next state's worth. */
 static void learn(const struct agent *agent, const struct transition *memory, int remembered)
 {
     struct state before[BATCH], after[BATCH];
@@ -119,8 +119,8 @@ static void learn(const struct agent *agent, const struct transition *memory, in
     check(snn_predict(agent->target, (const float *)after, BATCH, (float *)next));
     check(snn_trainer_forward(agent->trainer, (const float *)before, BATCH, (float *)now));
     for (int i = 0; i < BATCH; i++) {
-        const float future = has_failed(after[i]) ? 0 : fmaxf(q_of(next[i], 0), q_of(next[i], 1));
-        const float error = q_of(now[i], actions[i]) - (1 + discount * future);
+        const float future = discount * fmaxf(q_of(next[i], 0), q_of(next[i], 1));
+        const float error = q_of(now[i], actions[i]) - (has_failed(after[i]) ? penalty : future);
         gradient[i].value = fmaxf(-1, fminf(error, 1)) / BATCH;
         gradient[i].advantages[actions[i]] = gradient[i].value / 2;
         gradient[i].advantages[!actions[i]] = -gradient[i].value / 2;

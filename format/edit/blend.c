@@ -19,8 +19,8 @@ static snn_status check_alike(const snn_model *into, const snn_model *from)
         same = snni_nodes_equal(&a.graph->nodes[at], &b.graph->nodes[at]);
     if (!same)
         return snni_fail(SNN_ERROR_MISMATCH, "models with different layers cannot be blended");
-    if (a.stage.op_count != b.stage.op_count ||
-        !same_bytes(a.stage.ops, b.stage.ops, a.stage.op_count * sizeof *a.stage.ops) ||
+    if (stage_bytes(&a.stage) != stage_bytes(&b.stage) ||
+        !same_bytes(a.stage.ops, b.stage.ops, stage_bytes(&a.stage)) ||
         !same_bytes(a.target_scales, b.target_scales, snn_model_outputs(into) * sizeof *a.target_scales))
         return snni_fail(SNN_ERROR_MISMATCH, "models that scale their columns differently cannot be blended; "
                                              "clone the model once it has its columns");

@@ -15,7 +15,9 @@ static operation_fn *const operations[] = {OPERATIONS(ENTRY, CPU_ROW_ENTRY)};
 struct query {
     const float *inputs;
     size_t rows;
-    float *outputs, *jacobian;
+    struct raw_outputs outputs;
+    float *jacobian;
+    double share; /* of each member in the mean */
 };
 
 /* Without dropout, and frozen, so that no parameter gets a gradient. */
@@ -102,7 +104,7 @@ static void add_by_columns(const struct input_stage *stage, const float *raw, co
     }
 }
 
-/* Returns whether all its answers are finite. */
+/* Adds one member's share of the answers and their derivatives. Returns whether its outputs are finite. */
 static bool differentiate(const snn_predictor *predictor, const struct query *query)
 {
     const struct scaler *scaler = &predictor->scaler;
@@ -124,15 +126,13 @@ static bool differentiate(const snn_predictor *predictor, const struct query *qu
         const struct matrix gradients = run(&machine, scaler, query->inputs, pairs);
         for (size_t i = 0, pair = pairs.first; i < pairs.count; i++, pair++) {
             const size_t row = pair / scaler->outputs, output = pair % scaler->outputs;
-            const struct target_scale scale =
-                scaler->scales_targets ? scaler->target_scales[output] : (struct target_scale){.scale = 1};
-            const float answer =
-                (float)(value_matrix(&machine, program->output, i).at[output] * scale.scale + scale.offset);
-            finite = finite && isfinite(answer);
-            if (query->outputs)
-                query->outputs[pair] = answer;
+            const float *outputs = value_matrix(&machine, program->output, i).at;
+            finite = finite && isfinite(outputs[output]);
+            if (output == 0 && query->outputs.floats)
+                snni_scale_outputs(scaler, outputs, 0, row, 1, query->outputs);
+            const double scale = scaler->scales_targets ? scaler->target_scales[output].scale : 1;
             add_by_columns(&scaler->stage, query->inputs + row * scaler->columns, row_of(gradients, i),
-                           scale.scale, query->jacobian + pair * scaler->columns);
+                           query->share * scale, query->jacobian + pair * scaler->columns);
         }
     }
     return finite;
@@ -146,12 +146,20 @@ snn_status snn_predict_jacobian(snn_predictor *predictor, const float *inputs, s
                          "snn_predict_jacobian() needs a predictor, inputs and a place for the derivatives");
     if (!rows)
         return SNN_OK;
-    const size_t count = rows * snn_predictor_outputs(predictor) * snn_predictor_inputs(predictor);
+    const size_t answers = rows * snn_predictor_outputs(predictor),
+                 count = answers * snn_predictor_inputs(predictor);
     memset(jacobian, 0, count * sizeof *jacobian);
+    uint32_t members = 0;
+    for (const snn_predictor *one = predictor; one; one = one->next)
+        members++;
+
+    struct query query = {inputs, rows, {.floats = outputs}, jacobian, 1.0 / members};
+    bool finite = true;
     const float_mode callers_mode = enter_kernel_mode();
-    const bool finite = differentiate(predictor, &(struct query){inputs, rows, outputs, jacobian});
+    for (const snn_predictor *one = predictor; one; one = one->next, query.outputs.averaged++)
+        finite &= differentiate(one, &query);
     restore_mode(callers_mode);
-    if (!finite || !snni_all_finite(jacobian, count))
+    if (!finite || (outputs && !snni_all_finite(outputs, answers)) || !snni_all_finite(jacobian, count))
         return snni_fail(SNN_ERROR_DATA,
                          "the network overflows on a row, or cannot take a value that is missing "
                          "from it; that row's outputs or derivatives are NaN or infinite");

@@ -104,6 +104,26 @@ TEST(steps_under_the_callers_own_loss_never_call_the_allocator)
     guest_close(&guest);
 }
 
+TEST(jacobians_and_blends_never_call_the_allocator)
+{
+    struct guest guest;
+    snn_model *target;
+    float jacobian[GUEST_ROWS * GUEST_OUTPUTS * GUEST_INPUTS];
+    guest_open(&guest, NULL);
+    ASSERT_OK(snn_model_clone(guest.model, &target));
+    ck_assert(step_by_hand(&guest));
+    const size_t before = calls;
+    const bool worked =
+        snn_model_blend(target, guest.model, 0.1) == SNN_OK && step_by_hand(&guest) &&
+        snn_model_blend(guest.model, target, 0.1) == SNN_OK && step_by_hand(&guest) &&
+        snn_predict_jacobian(guest.predictor, guest.inputs, GUEST_ROWS, guest.outputs, jacobian) == SNN_OK;
+    const size_t after = calls;
+    ck_assert_msg(worked, "%s", snn_last_error());
+    ck_assert_uint_eq(after, before);
+    snn_model_free(target);
+    guest_close(&guest);
+}
+
 TEST(a_predictor_in_the_callers_memory_never_calls_the_allocator_at_all)
 {
     struct guest guest;

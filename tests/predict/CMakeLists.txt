@@ -21,6 +21,14 @@ foreach(name train predict)
 endforeach()
 snn_add_example(no_heap "probability (1\\.00|0\\.9)" FIXTURES_REQUIRED circle)
 snn_add_example(controller "tick 6000: the speed is off by 0\\.0[0-4]")
+snn_add_example(dqn "solved on 5 seeds of 5")
+if(TARGET snn_exchange)
+  add_test(NAME example_circle_to_onnx COMMAND snnc export circle.snn -o circle.onnx)
+  set_tests_properties(example_circle_to_onnx PROPERTIES FIXTURES_REQUIRED circle FIXTURES_SETUP circle_onnx)
+  snn_add_example(fine_tune "from 0\\.[5-8]. to 0\\.9[4-9], and the frozen layers are as imported"
+                  FIXTURES_REQUIRED circle_onnx)
+  target_link_libraries(example_fine_tune PRIVATE snn_exchange)
+endif()
 # Without its Fourier features, the network reaches 17 dB in these epochs.
 set(fit_image_arguments epochs=3 device=cpu)
 snn_add_example(fit_image "PSNR of 2[0-9]\\.")
@@ -29,7 +37,7 @@ target_link_libraries(example_fit_image PRIVATE ZLIB::ZLIB)
 # It stays small only while it links nothing that saves a file, plans or trains.
 add_test(NAME example_predict_links_little COMMAND ${CMAKE_NM} $<TARGET_FILE:example_predict>)
 set_tests_properties(example_predict_links_little PROPERTIES PASS_REGULAR_EXPRESSION "snn_predict"
-                     FAIL_REGULAR_EXPRESSION "snni_(file_create|net_print|plan|cpu_gradient)")
+                     FAIL_REGULAR_EXPRESSION "snni_(file_create|net_print|plan|cpu_gradient|cpu_dense_back|training_kernels)")
 
 if(SNN_HAS_CUDA)
   # The emulator stands in for the CUDA runtime as well as the driver.

@@ -142,3 +142,32 @@ TEST(a_row_that_overflows_fails_the_call_and_spares_the_others)
     snn_predictor_free(predictor);
     snn_model_free(model);
 }
+
+/* The columns are even, skewed, and a category, and the members scale them each in their own way. */
+TEST_EACH(a_table_is_differentiated_through_each_members_input_stage, 2)
+{
+    struct dice dice = {3};
+    struct byte_writer text = {0};
+    snni_put_format(&text, "even,skewed,town,price\n");
+    for (int row = 0; row < 400; row++) {
+        const double even = dice_uniform(&dice, 0, 20), skewed = exp(dice_uniform(&dice, 0, 12));
+        snni_put_format(&text, "%.3f,%.3f,%c,%.3f\n", even, skewed, 'a' + row % 3,
+                        even * log(skewed) + row % 3);
+    }
+    test_write_text("table.csv", (const char *)text.bytes);
+    snn_settings *settings = SETTINGS("device", "cpu", "hidden", "16", "activation", "tanh", "members", "3",
+                                      "epochs", "3", "bins", _i ? "6" : "0");
+    snn_dataset *data;
+    snn_model *model;
+    snn_trainer *trainer;
+    ASSERT_OK(snn_dataset_load("table.csv", NULL, &data));
+    ASSERT_OK(snn_model_create(data, settings, &model));
+    ASSERT_OK(snn_trainer_create(model, settings, &trainer));
+    ASSERT_OK(snn_trainer_fit(trainer, data, NULL, NULL, NULL));
+    check_jacobian(model, NULL, (const float[]){3.3F, 7.7F, 0, 12.1F, 41.5F, 2, 18.6F, 19.25F, -1}, 3);
+    snn_trainer_free(trainer);
+    snn_model_free(model);
+    snn_dataset_free(data);
+    snn_settings_free(settings);
+    free(text.bytes);
+}
