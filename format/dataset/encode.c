@@ -91,7 +91,7 @@ static snn_status choose_form(struct encoder *encoder)
 /* What the schema lacks passes as it is. */
 static snn_status copy_schema(struct encoder *encoder, const struct schema *schema)
 {
-    const uint32_t columns = encoder->links.inputs, targets = encoder->links.targets;
+    const uint32_t columns = encoder->links.inputs, targets = encoder->targets;
     struct input_stage *stage = &encoder->stage;
     *stage = schema->ops ? schema_stage(schema) : (struct input_stage){NULL, columns, columns, columns};
     struct column_op *ops = schema->ops ? snni_duplicate(schema->ops, stage_bytes(stage), 1)
@@ -127,7 +127,10 @@ snn_status snni_encoder_open(struct encoder *encoder, const snn_dataset *data, c
     *encoder = (struct encoder){0};
     struct schema wanted = *schema;
     wanted.column_count = schema->column_count ? schema->column_count : data->inputs;
-    wanted.target_count = schema->target_count ? schema->target_count : (uint32_t)larger(data->targets, 1);
+    encoder->reconstructs = schema->task == SNN_TASK_RECONSTRUCT;
+    if (!schema->target_count && !encoder->reconstructs)
+        wanted.target_count = (uint32_t)larger(data->targets, 1);
+    encoder->targets = schema_scaled_outputs(&wanted);
     TRY(snni_links_create(data, &wanted, true, settings, &encoder->links));
     TRY(copy_schema(encoder, &wanted));
     TRY(choose_form(encoder));
@@ -152,15 +155,21 @@ static void put_raw(const struct encoder *encoder, void *row, uint32_t column, d
         ((float *)row)[column] = (float)value;
 }
 
+static void apply_stage(const struct encoder *encoder, const struct record *record, float *row)
+{
+    const struct input_stage *stage = &encoder->stage;
+    memset(row, 0, stage->width * sizeof(float));
+    for (const struct column_op *op = stage->ops; op < stage->ops + stage->op_count; op++)
+        column_op_write(op, column_op_table(stage, op), linked_value(&encoder->links.at[op->column], record),
+                        row);
+}
+
 void snni_encode_inputs(const struct encoder *encoder, const struct scan *scan, void *row)
 {
     const struct input_stage *stage = &encoder->stage;
     const struct link *links = encoder->links.at;
     if (encoder->form == ROWS_ENCODED) {
-        memset(row, 0, stage->width * sizeof(float));
-        for (const struct column_op *op = stage->ops; op < stage->ops + stage->op_count; op++)
-            column_op_write(op, column_op_table(stage, op), linked_value(&links[op->column], &scan->record),
-                            row);
+        apply_stage(encoder, &scan->record, row);
         return;
     }
     for (uint32_t i = 0; i < encoder->links.inputs; i++)
@@ -175,6 +184,8 @@ void snni_encode_inputs(const struct encoder *encoder, const struct scan *scan, 
 void snni_encode_targets(const struct encoder *encoder, const struct record *record, float *targets)
 {
     const struct links *links = &encoder->links;
+    if (encoder->reconstructs)
+        apply_stage(encoder, record, targets);
     for (uint32_t i = 0; i < links->targets; i++) {
         const struct target_scale unit = encoder->target_scales[i];
         targets[i] =
@@ -197,5 +208,5 @@ enum scanned snni_answer_blocks(const struct encoder *encoder)
     for (uint32_t i = 0; i < links->targets; i++)
         if (block_of(links->at[links->inputs + i].column) == BLOCK_INPUTS)
             return SCAN_ALL;
-    return SCAN_ANSWERS;
+    return encoder->reconstructs ? SCAN_ALL : SCAN_ANSWERS;
 }

@@ -31,6 +31,8 @@ struct encoder {
     enum value_type type;
     uint32_t pitch;
     float *scale, *shift; /* [pitch] for ROWS_VERBATIM, else NULL */
+    bool reconstructs;    /* the targets are the network's inputs */
+    uint32_t targets;     /* that snni_encode_targets() writes */
     struct target_scale *target_scales;
     const struct column *weight; /* or NULL */
     double mean_weight;

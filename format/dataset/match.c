@@ -15,6 +15,8 @@ struct schema snni_schema_of(const snn_model *model)
     schema.column_count = (uint32_t)snn_model_inputs(model);
     if (schema.column_count != model->schema.column_count)
         schema.columns = NULL, schema.source_width = 0;
+    if (schema.task == SNN_TASK_RECONSTRUCT)
+        return schema;
     if (!schema.target_count)
         schema.target_count = schema.task == SNN_TASK_REGRESS ? outputs : 1;
     if (!schema.classes && schema.task != SNN_TASK_REGRESS)
@@ -174,8 +176,9 @@ static bool by_count(uint32_t width, const struct schema *schema, struct match *
     const uint32_t inputs = schema->column_count, targets = width - inputs;
     if (width != inputs && width != inputs + schema->target_count)
         return false;
-    const bool leading = schema->source_width ? schema->target_positions[0] < schema->columns[0].position
-                                              : inputs >= FEWEST_PIXELS && schema->task != SNN_TASK_REGRESS;
+    const bool leading = targets && schema->source_width
+                             ? schema->target_positions[0] < schema->columns[0].position
+                             : inputs >= FEWEST_PIXELS && schema->task != SNN_TASK_REGRESS;
     match->target_count = targets;
     for (uint32_t i = 0; i < inputs; i++)
         match->inputs[i] = leading ? targets + i : i;

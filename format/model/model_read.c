@@ -90,6 +90,9 @@ static bool answers_fit(const struct schema *schema, uint32_t outputs)
     if (schema->task == SNN_TASK_CLASSIFY)
         return schema->target_count == 1 && schema->class_count == larger(outputs, 2) &&
                !schema->target_scales;
+    if (schema->task == SNN_TASK_RECONSTRUCT)
+        return schema->feature_count == outputs && schema->target_scales && !schema->target_count &&
+               !schema->class_count;
     return schema->target_count == (schema->task == SNN_TASK_REGRESS ? outputs : 0) && !schema->class_count;
 }
 

@@ -79,7 +79,7 @@ static bool tables_are_sound(const struct schema *schema)
             !isfinite(feature->scale))
             return false;
     }
-    for (uint32_t i = 0; schema->target_scales && i < schema->target_count; i++)
+    for (uint32_t i = 0; schema->target_scales && i < schema_scaled_outputs(schema); i++)
         if (!isfinite(schema->target_scales[i].offset) || !isfinite(schema->target_scales[i].scale))
             return false;
     return schema->column_count <= MAX_WIDTH && schema->target_count <= MAX_WIDTH &&
@@ -122,9 +122,10 @@ snn_status snni_schema_view(const struct container *container, struct schema *sc
         schema->stored = snni_get_array(&fields, schema->feature_count, sizeof *schema->stored);
     if (scales)
         schema->target_scales = (void *)snni_get_array(&fields, scales, sizeof *schema->target_scales);
-    if (task > SNN_TASK_REGRESS)
+    if (task > SNN_TASK_RECONSTRUCT)
         return snni_section_newer(container, "SCHM", "a task");
-    if (!read_in_full(&fields) || (scales && scales != schema->target_count) || !tables_are_sound(schema))
+    if (!read_in_full(&fields) || (scales && scales != schema_scaled_outputs(schema)) ||
+        !tables_are_sound(schema))
         return snni_section_invalid(container, "SCHM");
     for (uint32_t i = 0; i < schema->feature_count; i++)
         if (schema->stored[i].kind > COLUMN_OP_MISSING)
@@ -193,8 +194,8 @@ static bool copy_positions(struct copier *from, struct schema *schema)
     if (!width)
         return true;
     schema->target_positions = got(from, snni_allocate(schema->target_count, sizeof(uint32_t)));
-    bool sound = schema->columns && schema->target_count && schema->target_positions && width <= MAX_WIDTH &&
-                 schema->column_count + schema->target_count <= width;
+    bool sound = schema->columns && schema_scaled_outputs(schema) && schema->target_positions &&
+                 width <= MAX_WIDTH && schema->column_count + schema->target_count <= width;
     for (uint32_t i = 0; sound && i < schema->target_count; i++) {
         schema->target_positions[i] = snni_get_u32(&from->fields);
         sound = schema->target_positions[i] < width;
@@ -232,8 +233,8 @@ snn_status snni_schema_read(const struct container *container, struct schema *sc
     if (schema->ops && view.stored)
         snni_features_read(view.stored, view.feature_count, schema->ops);
     if (view.target_scales)
-        schema->target_scales =
-            got(&from, snni_duplicate(view.target_scales, view.target_count, sizeof *view.target_scales));
+        schema->target_scales = got(&from, snni_duplicate(view.target_scales, schema_scaled_outputs(&view),
+                                                          sizeof *view.target_scales));
     if (!named)
         return from.exhausted ? SNN_ERROR_MEMORY : SNN_OK;
 

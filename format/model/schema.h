@@ -37,7 +37,7 @@ struct schema {
     struct column_op *ops;              /* with their tables, in one block */
     const struct feature *stored;       /* only in a view of a file without STAG, for `ops` */
     char **target_names;                /* [target_count]; a classifier has one target */
-    struct target_scale *target_scales; /* [target_count] for a regression, else NULL */
+    struct target_scale *target_scales; /* [schema_scaled_outputs()]; NULL for a classifier */
     uint8_t *target_dates;              /* [target_count]: an snn_date_kind; NULL if none is a date */
     char **classes;
 
@@ -54,6 +54,12 @@ struct schema {
 static inline struct input_stage schema_stage(const struct schema *schema)
 {
     return (struct input_stage){schema->ops, schema->op_count, schema->column_count, schema->feature_count};
+}
+
+/* An autoencoder has no targets, but an output for each of the network's inputs. */
+static inline uint32_t schema_scaled_outputs(const struct schema *schema)
+{
+    return schema->task == SNN_TASK_RECONSTRUCT ? schema->feature_count : schema->target_count;
 }
 
 static inline struct target_scale schema_target_scale(const struct schema *schema, size_t target)

@@ -38,8 +38,8 @@ snn_status snni_schema_copy(const struct schema *schema, struct schema *copy)
     const struct input_stage stage = schema_stage(schema);
     copy->ops = copy_array(schema->ops, stage_bytes(&stage), 1, &whole);
     copy->target_names = copy_names(schema->target_names, schema->target_count, &whole);
-    copy->target_scales =
-        copy_array(schema->target_scales, schema->target_count, sizeof *schema->target_scales, &whole);
+    copy->target_scales = copy_array(schema->target_scales, schema_scaled_outputs(schema),
+                                     sizeof *schema->target_scales, &whole);
     copy->classes = copy_names(schema->classes, schema->class_count, &whole);
     copy->target_positions =
         copy_array(schema->target_positions, schema->target_count, sizeof *schema->target_positions, &whole);

@@ -45,7 +45,7 @@ static void put_names(struct byte_writer *fields, char *const *names, uint32_t c
 
 static void put_tables(struct byte_writer *fields, const struct schema *schema)
 {
-    const uint32_t scales = schema->target_scales ? schema->target_count : 0;
+    const uint32_t scales = schema->target_scales ? schema_scaled_outputs(schema) : 0;
     snni_put_u32(fields, schema->task);
     snni_put_u32(fields, schema->column_count);
     snni_put_u32(fields, fits_features(schema) ? schema->feature_count : 0);

@@ -35,6 +35,9 @@ static void guess_means(struct scan *scan, const struct link *targets, double *s
 
 snn_status snni_find_baselines(const struct links *links, struct row_set rows, snn_scores *scores)
 {
+    scores->baseline_accuracy = scores->baseline_rmse = scores->baseline_mae = NAN;
+    if (!links->targets)
+        return SNN_OK;
     const struct link *targets = links->at + links->inputs;
     double *tallies = snni_allocate(scores->width + targets->column->category_count, sizeof *tallies);
     if (!tallies)
@@ -44,7 +47,6 @@ snn_status snni_find_baselines(const struct links *links, struct row_set rows, s
         blocks |= 1 << block_of(targets[i].column);
     struct scan scan;
     snni_scan_open(&scan, links->data, rows, blocks);
-    scores->baseline_accuracy = scores->baseline_rmse = scores->baseline_mae = NAN;
     if (scores->classes)
         guess_commonest(&scan, targets->column, tallies, scores);
     else

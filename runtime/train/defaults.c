@@ -151,9 +151,19 @@ static void default_recipe(const snn_dataset *data, const struct style *style, c
     snni_recipe_apply(recipe, settings);
 }
 
+/* The code in the middle has a third as many units as there are columns. ELUs there cannot die. */
+static struct style autoencoder_style(size_t columns)
+{
+    enum { LEAST_WIDTH = 64, MOST_WIDTH = 256, MOST_CODE = 32 };
+    const uint32_t width = (uint32_t)smaller(larger(4 * columns, LEAST_WIDTH), MOST_WIDTH);
+    const uint32_t code = (uint32_t)smaller(divide_up(columns, 3), MOST_CODE);
+    return (struct style){.shape = {.hidden = {3, {width, code, width}}, .activation = SNN_ELU}};
+}
+
 static snn_status make_members(const snn_dataset *data, const snn_settings *settings, snn_model *model)
 {
-    const bool table = !data->image && !data->columns.arrays && !is_shape_given(settings);
+    const bool reconstructs = data->task == SNN_TASK_RECONSTRUCT;
+    const bool table = !reconstructs && !data->image && !data->columns.arrays && !is_shape_given(settings);
     struct recipe first = model->member.recipe;
     TRY(snni_default_loss(data, settings, &first.loss));
     TRY(snni_model_add_members(model, snni_members_asked(settings, table ? TABLE_MEMBERS : 1)));
@@ -165,6 +175,8 @@ static snn_status make_members(const snn_dataset *data, const snn_settings *sett
         snn_model *one = member_at(model, i);
         struct recipe *recipe = &one->member.recipe;
         struct style style = table ? table_styles[i % COUNT_OF(table_styles)] : plain_style;
+        if (reconstructs)
+            style = autoencoder_style(data->inputs);
         default_recipe(data, &style, table ? &table_pace : &plain_pace, settings, recipe);
         recipe->seed = snni_member_seed(recipe->seed, i);
         snni_shape_apply(&style.shape, settings);

@@ -152,3 +152,33 @@ TEST(a_sweep_on_rare_positives_ranks_by_loss)
     ck_assert(accuracy_rose);
 }
 END_TEST
+
+/* The three numbers and the category all follow from one hidden value. */
+TEST(an_autoencoder_finds_the_rows_that_break_the_pattern)
+{
+    FILE *out = fopen("t.csv", "w");
+    fputs("a,b,side,c\n", out);
+    for (uint32_t row = 0; row < 600; row++) {
+        const double x = uniform(1, row);
+        fprintf(out, "%.3f,%.3f,%s,%.3f\n", 1000 + 100 * x, x * x, x < 0 ? "left" : "right", -3 * x);
+    }
+    fclose(out);
+    run("snnc convert t.csv --task reconstruct && snnrun train model.snn --hidden 16x1x16 --epochs 60 --lr "
+        "0.01 --report r.html");
+    test_write_text("new.csv",
+                    "c,a,b,side\n-1.5,1050,0.25,right\n1.5,1050,0.25,right\n-1.5,1050,0.25,left\n");
+    char *end = NULL;
+    const char *errors = run("snnrun predict < new.csv").out;
+    ck_assert_ptr_eq(strstr(errors, "error\n"), errors);
+    const double usual = strtod(errors + strlen("error"), &end);
+    ck_assert(usual < 0.02 && strtod(end, &end) > 0.2 && strtod(end, &end) > 0.2);
+    ck_assert_double_eq_tol(json_value(run("snnrun predict --raw --json < new.csv").out, "output1"), 1050,
+                            10);
+    ck_assert_double_gt(json_value(run("snnrun eval --data t.csv --json").out, "r2"), 0.9);
+
+    run("snnrun train model.snn --data t.csv --valid t.csv --from-scratch --epochs 1");
+    ASSERT_HAS(run("snnc inspect model.snn --json").out, "reconstruct");
+    assert_refused("snnrun explain -q", 1, "autoencoder");
+    assert_refused("snnrun train other.snn --data t.csv --task reconstruct --target a -q", 2, "--drop");
+}
+END_TEST

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "tools/snnrun/dates.h"
+#include "tools/snnrun/scores.h"
 
 /* A classifier with one output chooses between two classes. */
 static size_t count_classes(const snn_model *model)
@@ -43,7 +44,7 @@ static void add_answer_columns(struct answers *answers)
             add_column(&answers->sheet, "p_", snn_model_class_name(model, class_index),
                        phrase("%zu", class_index));
         else
-            add_column(&answers->sheet, "", snn_model_target_name(model, i), phrase("output%zu", i + 1));
+            add_column(&answers->sheet, "", name_of_output(model, i), phrase("output%zu", i + 1));
     }
     if (!isnan(answers->interval))
         add_interval_columns(answers);

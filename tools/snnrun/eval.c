@@ -34,7 +34,7 @@ static void jsonl_targets(struct jsonl *json, const snn_model *model, const snn_
     for (size_t i = 0; i < scores->width; i++) {
         const snn_target_scores *target = scores->targets[i];
         jsonl_object(json, NULL);
-        jsonl_text(json, "name", snn_model_target_name(model, i));
+        jsonl_text(json, "name", name_of_output(model, i));
         jsonl_figure(json, "accuracy", target->accuracy);
         jsonl_figure(json, "auc", target->auc);
         jsonl_figure(json, "average_precision", target->average_precision);

@@ -12,9 +12,16 @@ struct phrase class_label(const snn_model *model, double index)
     return name ? phrase("%s", name) : phrase("%.0f", index);
 }
 
+const char *name_of_output(const snn_model *model, size_t output)
+{
+    const bool mirrors =
+        snn_model_task(model) == SNN_TASK_RECONSTRUCT && snn_model_outputs(model) == snn_model_inputs(model);
+    return (mirrors ? snn_model_input_name : snn_model_target_name)(model, output);
+}
+
 struct phrase target_label(const snn_model *model, size_t target)
 {
-    const char *name = snn_model_target_name(model, target);
+    const char *name = name_of_output(model, target);
     return name ? phrase("%s", name) : phrase("target %zu", target + 1);
 }
 

@@ -7,6 +7,9 @@
 /* The model's name for a class, its number where it has none, or a stand-in for -1, a class that it lacks. */
 struct phrase class_label(const snn_model *model, double index);
 
+/* The name of a target, or of the column that an autoencoder's output stands for; or NULL. */
+const char *name_of_output(const snn_model *model, size_t output);
+
 /* The model's name for a target, or its number where it has none. */
 struct phrase target_label(const snn_model *model, size_t target);
 

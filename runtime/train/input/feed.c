@@ -34,7 +34,7 @@ static float weight_of(const struct feed *feed, const struct record *record, con
 
 snn_status snni_feed_visit(const struct feed *feed, struct row_set rows, answer_fn *visit, void *user)
 {
-    float *targets = snni_allocate(feed->encoder.links.targets, sizeof *targets);
+    float *targets = snni_allocate(feed->encoder.targets, sizeof *targets);
     if (!targets)
         return SNN_ERROR_MEMORY;
     struct scan scan;

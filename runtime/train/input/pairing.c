@@ -11,7 +11,7 @@
 
 static const char *task_words(snn_task task)
 {
-    return task == SNN_TASK_CLASSIFY ? "classes" : "numbers";
+    return task == SNN_TASK_CLASSIFY ? "classes" : task == SNN_TASK_RECONSTRUCT ? "the inputs" : "numbers";
 }
 
 /* Exchanges the parts that the model keeps. */
@@ -74,14 +74,33 @@ static snn_status number_classes(struct schema *schema, uint32_t outputs)
     return whole ? SNN_OK : SNN_ERROR_MEMORY;
 }
 
+/* Gives an autoencoder's outputs the units of the columns. */
+static snn_status invert_stage(struct schema *schema)
+{
+    schema->target_scales = snni_allocate(schema->feature_count, sizeof *schema->target_scales);
+    if (!schema->target_scales)
+        return SNN_ERROR_MEMORY;
+    for (const struct column_op *op = schema->ops; op < schema->ops + schema->op_count; op++)
+        for (uint32_t i = 0; i < op->width; i++)
+            schema->target_scales[op->first + i] = op->kind == COLUMN_OP_SCALE && op->scale != 0
+                                                       ? (struct target_scale){op->offset, 1 / op->scale}
+                                                       : (struct target_scale){.scale = 1};
+    return SNN_OK;
+}
+
 static snn_status fit(const snn_model *model, const snn_dataset *data, struct row_set rows,
                       enum pair_mode mode, struct schema *schema)
 {
     struct recipe recipe = model->member.recipe;
     recipe.scale = mode == PAIR_AS_IS ? SCALE_NONE : recipe.scale;
+    /* An autoencoder's error must show the wild values that `auto` would hide. */
+    if (data->task == SNN_TASK_RECONSTRUCT && recipe.scale == SCALE_AUTO && !data->image)
+        recipe.scale = SCALE_STANDARD;
     TRY(snni_schema_fit(data, rows, recipe.scale, recipe.bins, schema));
 
     const struct node *last = graph_output(&model->member.graph);
+    if (schema->task == SNN_TASK_RECONSTRUCT)
+        return invert_stage(schema);
     if (schema->task == SNN_TASK_REGRESS)
         return snni_fit_target_scales(data, rows, last, &recipe, schema->target_scales);
 
@@ -115,7 +134,7 @@ static snn_status choose_outputs(const snn_model *model, const struct schema *sc
 {
     const struct node *last = graph_output(&model->member.graph);
     const bool classifies = schema->task == SNN_TASK_CLASSIFY;
-    const uint32_t answers = classifies ? schema->class_count : schema->target_count;
+    const uint32_t answers = classifies ? schema->class_count : schema_scaled_outputs(schema);
     const bool may_share = classifies && answers == 2;
     if (classifies && answers < 2)
         return snni_fail(SNN_ERROR_DATA,
@@ -150,9 +169,11 @@ snn_status snni_pair(const snn_model *model, const snn_dataset *data, struct row
         .keeps_answers = !reshape && (own.class_count || own.target_scales),
     };
     const snn_task task = snn_dataset_task(data);
-    if (task == SNN_TASK_NONE)
+    if (task == SNN_TASK_NONE && !(pairing->keeps_answers && own.task == SNN_TASK_RECONSTRUCT))
         return snni_fail(SNN_ERROR_DATA,
                          "the data has no target; --target names its column, or --labels its file");
+    if (task == SNN_TASK_RECONSTRUCT && pairing->keeps_inputs && own.task != task)
+        return snni_fail(SNN_ERROR_MISMATCH, "the data has no target, but the model is no autoencoder");
     if (!pairing->keeps_inputs || !pairing->keeps_answers) {
         if (!reshape && own.task != SNN_TASK_NONE && own.task != task)
             return snni_fail(SNN_ERROR_MISMATCH,

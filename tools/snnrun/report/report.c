@@ -52,7 +52,10 @@ static void write_network(FILE *out, const snn_model *model)
 {
     char *net = net_text(model);
     html_begin_section(out, "Network and recipe", true);
-    fprintf(out, "<p>%s</p>", format_counted(snn_model_parameters(model), "parameter").text);
+    fprintf(out, "<p>%s", format_counted(snn_model_parameters(model), "parameter").text);
+    if (snn_model_members(model) > 1)
+        fprintf(out, " in %zu members, of which this is the first", snn_model_members(model));
+    fputs("</p>", out);
     html_element(out, "pre", net);
     html_end_section(out);
     free(net);
@@ -88,12 +91,12 @@ static void write_page(FILE *out, const struct call *call, const struct report *
     fputs("<main>\n", out);
     report_trials(out, report->sweep);
     report_curves(out, report->model);
-    report_importance(out, report);
+    report_probabilities(out, report);
     report_confusion(out, report);
     write_classes(out, report);
     write_targets(out, report);
-    report_probabilities(out, report);
     report_scatter(out, report);
+    report_importance(out, report);
     report_worst_rows(out, report);
     write_network(out, report->model);
     write_plan(out, call, report->model);
