@@ -129,6 +129,9 @@ static const struct {
     {{7, 1, 37, 7}, 37, SNN_TANH, SNN_LOSS_CROSS_ENTROPY, SNN_SGD},
     {{37, 7, 1}, 7, SNN_RELU, SNN_LOSS_BINARY_CROSS_ENTROPY, SNN_ADAM},
     {{1000, 7, 3}, 7, SNN_TANH, SNN_LOSS_HUBER, SNN_SGD},
+    {{5, 64, 1}, 32, SNN_RELU, SNN_LOSS_POISSON, SNN_SGD},
+    {{5, 64, 2}, 32, SNN_RELU, SNN_LOSS_MAE, SNN_ADAM},
+    {{5, 16, 3}, 9, SNN_TANH, SNN_LOSS_SOFT_CROSS_ENTROPY, SNN_SGD},
     {{7, 1000, 7}, 1, SNN_RELU, SNN_LOSS_CROSS_ENTROPY, SNN_ADAMW},
     {{7, 7, 1}, 1000, SNN_TANH, SNN_LOSS_MSE, SNN_SGD},
     /* Those that are timed. */
@@ -144,7 +147,7 @@ static const struct {
     {{8, 16, 16, 3}, 9000, SNN_TANH, SNN_LOSS_MSE, SNN_ADAM},
 };
 
-enum { SMALL_CHOSEN = 4 };
+enum { SMALL_CHOSEN = 7 };
 
 static struct problem *make_chosen(uint32_t seed)
 {
@@ -153,8 +156,10 @@ static struct problem *make_chosen(uint32_t seed)
                           .decay = chosen[seed].optimizer == SNN_ADAMW,
                           .batch = chosen[seed].batch};
     graph_chain(&shape.graph, chosen[seed].widths, chosen[seed].activation);
-    if (shape.loss == SNN_LOSS_CROSS_ENTROPY)
+    if (is_softmax(snni_loss_type(shape.loss)->link))
         graph_append(&shape.graph, NODE_SOFTMAX, 0);
+    if (shape.loss == SNN_LOSS_POISSON)
+        graph_append(&shape.graph, NODE_ACTIVATION, 0)->activation = SNN_EXP;
     return problem_of(seed, &shape, options.small ? 2 : full_limits.steps);
 }
 

@@ -6,6 +6,8 @@
 
 #include "format/base/numeric.h"
 #include "format/container/container.h"
+#include "format/model/error_table.h"
+#include "format/model/model.h"
 #include "tests/fuzz/targets.h"
 
 static const char houses[] = "id,area,town,built,price,garden,label\n"
@@ -114,6 +116,15 @@ static snn_model *write_checkpoint(const char *path, const char *net, const char
     return model;
 }
 
+/* The table has too few rows for a fit to measure them. */
+static void give_errors(snn_model *model)
+{
+    struct error_table *table = model->member.errors = calloc(1, sizeof *table);
+    REQUIRE(table);
+    for (int i = 0; i < ERROR_KNOTS; i++)
+        table->answers[i] = table->spreads[i] = i + 1;
+}
+
 static void write_deflated(const char *path, const char *from)
 {
     struct container container = {.name = from};
@@ -138,6 +149,7 @@ void write_seeds(void)
     snn_model *classifier = write_checkpoint(KNOWN_MODEL, "chain.net", NULL);
     snn_model *regressor =
         write_checkpoint("prices.snn", "branches.net", (const char *[]){"target", "price", NULL});
+    give_errors(regressor);
     REQUIRE(snn_model_save_fp16(regressor, "half.snn") == SNN_OK);
     REQUIRE(snn_model_compile("chain.net", &untrained) == SNN_OK);
     REQUIRE(snn_model_save(untrained, "untrained.snn") == SNN_OK);

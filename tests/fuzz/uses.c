@@ -81,6 +81,7 @@ static void predict(const snn_model *model)
     if (succeeded(snn_predictor_create(model, NULL, &predictor)) &&
         succeeded(snn_predict_f64(predictor, inputs, ROWS, outputs)) && snn_model_classes(model))
         REQUIRE(snn_model_classify(model, outputs, probabilities) < snn_model_classes(model));
+    succeeded(snn_model_interval(model, 0.9, outputs, 1, probabilities, probabilities));
     snn_predictor_free(predictor);
     free(inputs);
     free(outputs);

@@ -188,6 +188,8 @@ static void append_head(struct dice *dice, const struct limits *limits, bool orn
     } else if (shape->loss == SNN_LOSS_BINARY_CROSS_ENTROPY) {
         if (dice_chance(dice, 0.8))
             append_activation(dice, graph, SNN_SIGMOID);
+    } else if (shape->loss == SNN_LOSS_POISSON) {
+        append_activation(dice, graph, SNN_EXP);
     } else if (ornate && width > 1 && dice_chance(dice, 0.2)) {
         graph_append(graph, NODE_SOFTMAX, 0);
     } else if (dice_chance(dice, 0.2)) {
