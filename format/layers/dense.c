@@ -48,13 +48,13 @@ static void initialise(const struct node *node, uint32_t fan_in, uint32_t key, f
     draw(key, 0, fan_in * node->width, sqrt(6.0 / (fan_in + node->width)), weights);
 }
 
-/* After Sitzmann and others. The first layer spreads its waves up to the frequency, and the later ones undo
- * it, so that angles keep a variance of 1 at any depth. Without biases every wave would start in phase. */
+/* After Sitzmann and others. The weights undo the frequency, so that angles keep their variance at any depth,
+ * but the first layer's spread its waves up to it. Without biases every wave would start in phase. */
 void snni_draw_sine_weights(const struct node *node, uint32_t fan_in, float frequency, bool first,
                             uint32_t key, float *weights)
 {
     const uint32_t count = fan_in * node->width;
-    draw(key, 0, count, first ? 1.0 / fan_in : sqrt(6.0 / fan_in) / frequency, weights);
+    draw(key, 0, count, fmax(first ? 1.0 / fan_in : 0, sqrt(6.0 / fan_in) / frequency), weights);
     if (node->biased)
         draw(key, count, count + node->width, 1 / sqrt(fan_in), weights);
 }

@@ -13,3 +13,10 @@ struct node snni_usual_node(const struct layer_type *type)
         node.kind++;
     return node;
 }
+
+void snni_initialise_gains(const struct node *node, uint32_t fan_in, uint32_t key, float *gains)
+{
+    (void)fan_in, (void)key;
+    for (uint32_t unit = 0; unit < node->width; unit++)
+        gains[unit] = 1;
+}

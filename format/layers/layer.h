@@ -115,6 +115,9 @@ static inline float usual_constant(snn_activation activation)
     return snni_activation_node(activation).constant;
 }
 
+/* An `initialise` that sets the weight of each unit to 1. */
+void snni_initialise_gains(const struct node *node, uint32_t fan_in, uint32_t key, float *gains);
+
 /* SIREN's first weights, for a dense node beside a sine of that frequency. `first` if it takes the input. */
 void snni_draw_sine_weights(const struct node *node, uint32_t fan_in, float frequency, bool first,
                             uint32_t key, float *weights);

@@ -7,13 +7,6 @@ static snn_status check(const struct node *node, const uint32_t fan_ins[2])
     return node->constant > 0 ? SNN_OK : snni_fail(SNN_ERROR_FORMAT, "layer_norm takes an epsilon above 0");
 }
 
-static void initialise(const struct node *node, uint32_t fan_in, uint32_t key, float *gains)
-{
-    (void)fan_in, (void)key;
-    for (uint32_t unit = 0; unit < node->width; unit++)
-        gains[unit] = 1;
-}
-
 const struct layer_type snni_layer_norm_layer = {
     .name = "layer_norm",
     .synonym = "layernorm",
@@ -22,7 +15,7 @@ const struct layer_type snni_layer_norm_layer = {
     .check = check,
     .weights = WEIGHT_PER_UNIT,
     .biases = true,
-    .initialise = initialise,
+    .initialise = snni_initialise_gains,
     .forward = {.kind = OP_NORM},
     .backward = {.kind = OP_NORM_BACK},
     .kept = SAVES_ROW_AND_SCALAR,

@@ -9,13 +9,6 @@ static snn_status check(const struct node *node, const uint32_t fan_ins[2])
     return node->constant > 0 ? SNN_OK : snni_fail(SNN_ERROR_FORMAT, "rms_norm takes an epsilon above 0");
 }
 
-static void initialise(const struct node *node, uint32_t fan_in, uint32_t key, float *gains)
-{
-    (void)fan_in, (void)key;
-    for (uint32_t unit = 0; unit < node->width; unit++)
-        gains[unit] = 1;
-}
-
 const struct layer_type snni_rms_norm_layer = {
     .name = "rms_norm",
     .synonym = "rmsnorm",
@@ -23,7 +16,7 @@ const struct layer_type snni_rms_norm_layer = {
     .constant = FLT_EPSILON, /* as PyTorch's */
     .check = check,
     .weights = WEIGHT_PER_UNIT,
-    .initialise = initialise,
+    .initialise = snni_initialise_gains,
     .forward = {.kind = OP_RMS_NORM},
     .backward = {.kind = OP_RMS_NORM_BACK},
     .kept = SAVES_ROW_AND_SCALAR,

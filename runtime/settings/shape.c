@@ -49,10 +49,13 @@ struct shape_settings snni_graph_shape(const struct graph *graph)
 
 bool snni_graph_is_plain(const struct graph *graph)
 {
-    const struct node *end = &graph->nodes[snni_graph_last_dense(graph)];
-    for (const struct node *node = graph->nodes + 1; node < end; node++)
-        if (!node_is_dense(node) && node_type(node)->forward.kind != OP_POINTWISE)
+    const uint32_t end = snni_graph_last_dense(graph);
+    for (uint32_t at = 1; at < graph->count; at++) {
+        const struct node *node = &graph->nodes[at];
+        if (node->inputs[0] != at - 1 || node_type(node)->inputs == 2 ||
+            (at < end && !node_is_dense(node) && node_type(node)->forward.kind != OP_POINTWISE))
             return false;
+    }
     return snni_graph_shape(graph).hidden.count > 0;
 }
 

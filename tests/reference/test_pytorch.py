@@ -14,7 +14,8 @@ functional = torch.nn.functional
 BUILD = Path(os.environ.get("SNN_BUILD", Path(__file__).parents[2] / "build"))
 
 # The numbers of snn.h and graph.h.
-INPUT, DENSE, ACTIVATION, SOFTMAX, LOG_SOFTMAX, DROPOUT, LAYER_NORM, ADD, FOURIER, RMS_NORM, CONCAT = range(11)
+INPUT, DENSE, ACTIVATION, SOFTMAX, LOG_SOFTMAX, DROPOUT, LAYER_NORM, ADD, FOURIER = range(9)
+RMS_NORM, CONCAT = range(9, 11)
 MSE, CROSS_ENTROPY, BINARY_CROSS_ENTROPY, HUBER, MAE, POISSON, SOFT_CROSS_ENTROPY = range(1, 8)
 SGD, ADAM, ADAMW = range(3)
 SIGMOID = 3
