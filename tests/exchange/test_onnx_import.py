@@ -214,6 +214,7 @@ def test_inputs_of_other_shapes(shape, body):
         (H + "m = ReduceMean(h, #0); y = Sub(h, m)", "mixes the rows"),
         (H + "y = Add(h, W7x6)", "treats the rows of a batch differently"),
         (H + "s = Shape<end=1>(h); f = Cast<to=1>(s); y = Div(h, f)", "not a finite number"),
+        (H + "s = Softplus(h); g = Greater(h, $2); y = Where(g, h, s)", "(Greater)"),
         (H + "y = Mul(h, h)", "(Mul): it is not part of an activation"),
         (H + "k = Mul(h, $1.001); s = Sigmoid(k); t = Mul(s, h); y = Mul(t, s)", "(Mul)"),
         (H + GELU_TANH.replace("0.044715", "0.0449") + "t = Tanh(v); a = Add(t, $1); y = Mul(h, a)", "(Mul)"),

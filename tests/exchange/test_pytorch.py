@@ -26,6 +26,17 @@ class Residual(nn.Module):
         return self.last(x + self.block(x)).chunk(2, dim=-1)[1].clamp(-0.5, 0.5)
 
 
+class TwoHeads(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.trunk, self.mean, self.spread = nn.Linear(12, 8), nn.Linear(8, 2), nn.Linear(8, 1)
+        self.norm, self.softplus = nn.RMSNorm(8), nn.Softplus(2)
+
+    def forward(self, x):
+        h = self.norm((3 * self.trunk(x.flatten(1))).sin())
+        return torch.cat([self.mean(h).tanh(), self.softplus(self.spread(h))], 1)
+
+
 def chain(*between):
     return nn.Sequential(nn.Flatten(), nn.Linear(12, 8), *between, nn.Linear(8, 3))
 
@@ -40,10 +51,11 @@ def unsettled(network):
 
 NETWORKS = {
     "batch norm": lambda: chain(nn.BatchNorm1d(8), nn.ReLU(), nn.BatchNorm1d(8)),
-    "gates": lambda: chain(nn.GELU(), nn.LayerNorm(8), nn.GELU("tanh"), nn.SiLU()),
+    "gates": lambda: chain(nn.GELU(), nn.LayerNorm(8), nn.GELU("tanh"), nn.SiLU(), nn.Softplus()),
     "kinks": lambda: chain(nn.LeakyReLU(0.1), nn.ELU(), nn.SELU(), nn.ReLU6(), nn.Hardtanh(), nn.PReLU()),
     "softmax": lambda: nn.Sequential(chain(nn.Tanh(), nn.Softmax(1), nn.Sigmoid()), nn.LogSoftmax(-1)),
     "residual": Residual,
+    "two heads": TwoHeads,
 }
 
 
@@ -61,6 +73,8 @@ NETWORKS = {
     ],
 )
 def test_what_torch_exports_is_imported(name, dynamo, opset, dynamic):
+    if name == "two heads" and not dynamo:
+        pytest.skip("the older exporter has no RMSNorm")
     torch.manual_seed(1)
     network, rows = unsettled(NETWORKS[name]()), torch.tensor(random(6, 3, 4))
     axes = {"dynamic_shapes": ({0: "rows"},)} if dynamo else {"dynamic_axes": {"x": {0: "rows"}}}

@@ -3,6 +3,7 @@
 #ifndef SNN_RUNTIME_EXCHANGE_ONNX_IMPORTER_H
 #define SNN_RUNTIME_EXCHANGE_ONNX_IMPORTER_H
 
+#include "format/base/words.h"
 #include "runtime/exchange/common/import.h"
 #include "runtime/exchange/draft/draft.h"
 #include "runtime/exchange/onnx/onnx.h"
@@ -35,6 +36,17 @@ struct importer {
 
 /* NULL for the empty name, which stands for an input or output that is left out. */
 struct value *snni_onnx_value(const struct importer *importer, const char *name);
+
+static inline bool is_made_by(const struct value *value, const char *operators)
+{
+    return value && value->producer && value->producer->n_input > 0 &&
+           snni_word_place(value->producer->op_type, operators) >= 0;
+}
+
+static inline struct value *input_of(const struct importer *importer, const struct value *value, size_t input)
+{
+    return input < value->producer->n_input ? snni_onnx_value(importer, value->producer->input[input]) : NULL;
+}
 
 /* Gives each input of the graph its columns. */
 snn_status snni_onnx_declare_inputs(struct importer *importer);

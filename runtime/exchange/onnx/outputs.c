@@ -10,17 +10,6 @@
 #include "runtime/exchange/common/names.h"
 #include "runtime/exchange/onnx/importer.h"
 
-static bool is_made_by(const struct value *value, const char *operators)
-{
-    return value && value->producer && value->producer->n_input > 0 &&
-           snni_word_place(value->producer->op_type, operators) >= 0;
-}
-
-static struct value *input_of(const struct importer *importer, const struct value *value, size_t input)
-{
-    return input < value->producer->n_input ? snni_onnx_value(importer, value->producer->input[input]) : NULL;
-}
-
 static int64_t setting_of(const struct value *value, const char *name)
 {
     const onnx_attribute *attribute = snni_onnx_attribute(value->producer, name);

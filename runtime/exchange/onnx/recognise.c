@@ -229,9 +229,46 @@ static snn_status walk_back(struct importer *importer, const onnx_node *node, co
     return SNN_OK;
 }
 
+/* From here on, a float cannot tell softplus(x) from x. */
+#define SOFTPLUS_IS_LINEAR 15
+
+/* PyTorch writes Where(Greater(s, threshold), x, Softplus(s) / beta), with s = beta x. The choice has a step,
+ * so it is matched by its pattern, and left out. */
+static bool is_guarded_softplus(struct importer *importer, const struct value *result)
+{
+    if (!is_made_by(result, "Where"))
+        return false;
+    const struct value *test = input_of(importer, result, 0), *x = input_of(importer, result, 1),
+                       *y = input_of(importer, result, 2);
+    const struct value *softplus = is_made_by(y, "Div") ? input_of(importer, y, 0) : y;
+    if (!is_made_by(test, "Greater") || !is_made_by(softplus, "Softplus"))
+        return false;
+    const struct value *s = input_of(importer, test, 0);
+    struct value *threshold = input_of(importer, test, 1);
+    if (!x || !s || s != input_of(importer, softplus, 0) || !x->known || !y->known || !x->tensor.cells ||
+        !s->tensor.cells || x->tensor.count != s->tensor.count || y->tensor.count != s->tensor.count)
+        return false;
+    bool same = threshold && snni_onnx_load(importer, threshold) == SNN_OK && threshold->tensor.numbers &&
+                threshold->tensor.count == 1 && threshold->tensor.numbers[0] >= SOFTPLUS_IS_LINEAR;
+    for (size_t i = 0; same && i < x->tensor.count; i++) {
+        const struct cell own = x->tensor.cells[i],
+                          due = cell_scaled(s->tensor.cells[i], y->tensor.cells[i].scale, 0);
+        same = own.node == due.node && own.unit == due.unit && (float)own.scale == (float)due.scale &&
+               (float)own.shift == (float)due.shift;
+    }
+    return same;
+}
+
 /* A layer norm ends in the RMS norm of its centred row, so it is looked for first. */
 snn_status snni_onnx_recognise(struct importer *importer, const onnx_node *node)
 {
+    struct value *result = node->n_output == 1 ? snni_onnx_value(importer, node->output[0]) : NULL;
+    if (is_guarded_softplus(importer, result)) {
+        result->tensor = input_of(importer, result, 2)->tensor;
+        result->known = true;
+        result->refusal = NULL;
+        return SNN_OK;
+    }
     TRY(walk_back(importer, node, &snni_layer_norm_layer));
     return walk_back(importer, node, &snni_rms_norm_layer);
 }
