@@ -152,7 +152,7 @@ snn_status snni_pipeline_open(struct pipeline *pipeline, snn_model *model, const
     if (pipeline->rule.key != KEY_NONE)
         pipeline->rule.held_rows = pipeline->split.held.count;
     TRY(refit_lookups(pipeline, model, data));
-    struct pairing pairing;
+    struct pairing pairing = {0};
     const snn_status status = open_feeds(pipeline, model, data, valid, settings, &pairing);
     snni_pairing_free(&pairing);
     TRY(status);
