@@ -9,8 +9,10 @@
 enum {
     MAX_CATEGORIES = 1 << 20, /* of one input column */
     MAX_CLASSES = 10000,
-    MAX_LISTED = 1 << 21,        /* categories and classes, summed over the columns */
-    MAX_LISTED_BYTES = 64 << 20, /* of all those */
+    SHORT_LIST = 1000,           /* of a column's categories or classes */
+    MAX_LISTED = 1 << 19,        /* those within a short list, summed over the columns */
+    MAX_LISTED_BYTES = 16 << 20, /* of all those */
+    LONG_LISTS_FACTOR = 4,       /* the rest may be so many times as many, and as large */
     FEWEST_PIXELS = 64,          /* of what may be taken for an image */
     BRIGHT_PIXEL = 64,           /* bytes that all stay under this are counts or codes, not pixels */
 };

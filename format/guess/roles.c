@@ -28,7 +28,9 @@ static snn_status complete_lists(const struct settling *job)
     for (uint32_t i = 0; i < job->columns->width; i++) {
         const struct column *column = &job->columns->at[i];
         struct request *request = &job->survey->requests[i];
-        if (column->role == ROLE_DROPPED || is_listed(job->survey, i) ||
+        const bool too_many =
+            column->role == ROLE_TARGET && job->survey->tallies[i].values.count > MAX_CLASSES;
+        if (column->role == ROLE_DROPPED || (is_listed(job->survey, i) && !too_many) ||
             !(has_categories(column) || column->role == ROLE_TARGET))
             continue;
         const bool essential = has_categories(column) && (column->role == ROLE_TARGET || job->table->schema);

@@ -8,7 +8,6 @@
 enum {
     NARROW_TABLE = 64,
     END_COLUMNS = 2,
-    SHORT_LIST = 1000,       /* of values; past it, only a column that may hold categories is listed on */
     NEVER_REPEATS = 1 << 15, /* different words; even of a million categories, some would have come twice */
 };
 
@@ -46,7 +45,7 @@ static void clear_tallies(struct survey *survey)
     }
     survey->rows = 0;
     survey->shows = 0;
-    survey->listed = survey->listed_bytes = 0;
+    survey->listed[false] = survey->listed[true] = (struct listing){0};
 }
 
 void snni_survey_free(struct survey *survey)
@@ -90,26 +89,29 @@ static snn_status add_value(struct survey *survey, const struct table *table, st
                             const struct cell *cell, size_t length)
 {
     const char *file = table->columns.file;
-    if (survey->listed == MAX_LISTED)
+    const bool tail = tally->values.count >= SHORT_LIST;
+    struct listing *all = &survey->listed[tail], *own = &tally->listed[tail];
+    if (!tail && all->count == MAX_LISTED)
         return snni_fail(
             SNN_ERROR_LIMIT,
             "%s has more than the limit of %d categories in all its columns; --drop leaves some out", file,
             MAX_LISTED);
-    if (length > MAX_LISTED_BYTES - survey->listed_bytes)
+    if (!tail && length > MAX_LISTED_BYTES - all->bytes)
         return snni_fail(
             SNN_ERROR_LIMIT,
             "the categories of %s take more than the limit of %d bytes; --drop leaves columns out", file,
             MAX_LISTED_BYTES);
-    survey->listed++;
-    survey->listed_bytes += length;
-    tally->value_bytes += length;
+    *all = (struct listing){all->count + 1, all->bytes + length};
+    *own = (struct listing){own->count + 1, own->bytes + length};
     return snni_dictionary_add(&tally->values, cell, 0);
 }
 
 static void stop_listing(struct survey *survey, struct tally *tally)
 {
-    survey->listed -= tally->values.count;
-    survey->listed_bytes -= tally->value_bytes;
+    for (int tail = 0; tail < 2; tail++) {
+        survey->listed[tail].count -= tally->listed[tail].count;
+        survey->listed[tail].bytes -= tally->listed[tail].bytes;
+    }
     tally->overflowed = true;
     snni_dictionary_free(&tally->values);
 }
@@ -137,18 +139,13 @@ static bool is_worth_listing(const struct survey *survey, uint32_t column, bool 
     return tally->counts[CELL_TEXT] > count / 50 && (count < NEVER_REPEATS || repeats > count / 1000);
 }
 
-/* Gives up the longest list that nobody asked for, if all of them together have no room for another name. */
-static void make_room(struct survey *survey, size_t length)
+static bool has_room(const struct survey *survey, uint32_t column, size_t length)
 {
-    if (survey->listed < MAX_LISTED && length <= MAX_LISTED_BYTES - survey->listed_bytes)
-        return;
-    struct tally *longest = NULL;
-    for (uint32_t i = 0; i < survey->width; i++)
-        if (!survey->requests[i].strict &&
-            survey->tallies[i].values.count > (longest ? longest->values.count : MAX_CLASSES))
-            longest = &survey->tallies[i];
-    if (longest)
-        stop_listing(survey, longest);
+    const uint32_t count = survey->tallies[column].values.count;
+    const struct listing *tails = &survey->listed[true];
+    return count < survey->requests[column].room && length <= MAX_NAME &&
+           (count < SHORT_LIST || (tails->count < (size_t)LONG_LISTS_FACTOR * MAX_LISTED &&
+                                   tails->bytes < (size_t)LONG_LISTS_FACTOR * MAX_LISTED_BYTES));
 }
 
 static snn_status list_value(struct survey *survey, const struct table *table, uint32_t column,
@@ -162,13 +159,12 @@ static snn_status list_value(struct survey *survey, const struct table *table, u
         return SNN_OK;
     }
     const size_t length = cell->text ? strlen(cell->text) : 0;
-    if (tally->values.count < request->room && length <= MAX_NAME &&
-        is_worth_listing(survey, column, table->columns.at[column].role == ROLE_TARGET)) {
-        make_room(survey, length);
-        return tally->overflowed ? SNN_OK : add_value(survey, table, tally, cell, length);
-    }
+    if (has_room(survey, column, length) &&
+        is_worth_listing(survey, column, table->columns.at[column].role == ROLE_TARGET))
+        return add_value(survey, table, tally, cell, length);
+    const uint32_t count = tally->values.count;
     stop_listing(survey, tally);
-    return request->strict ? refuse_overflow(table, column, request->room, length > MAX_NAME) : SNN_OK;
+    return request->strict ? refuse_overflow(table, column, count, length > MAX_NAME) : SNN_OK;
 }
 
 static snn_status tally_cell(struct survey *survey, const struct table *table, uint32_t column)

@@ -17,6 +17,11 @@ struct request {
     bool numbered; /* it holds numbered classes, among which "-" and its like are missing */
 };
 
+/* Of the values in dictionaries. An array of two has those within a SHORT_LIST, and then those past it. */
+struct listing {
+    size_t count, bytes;
+};
+
 struct tally {
     uint64_t counts[CELL_KINDS];
     uint64_t infinities; /* among the texts */
@@ -30,7 +35,7 @@ struct tally {
     char unit[UNIT_SIZE];
     unsigned shows, needs;
     struct dictionary values;
-    size_t value_bytes; /* of their names */
+    struct listing listed[2];
     struct located_cell word, quantity, date,
         ambiguous; /* the first of each; of quantities, the first in a second unit */
 };
@@ -39,7 +44,7 @@ struct survey {
     uint32_t width;
     uint64_t rows;
     unsigned shows;
-    size_t listed, listed_bytes; /* in the dictionaries of all columns */
+    struct listing listed[2]; /* in the dictionaries of all columns */
     struct request *requests;
     struct tally *tallies;
 };

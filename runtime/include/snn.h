@@ -177,6 +177,9 @@ SNN_API snn_status snn_model_setting(const snn_model *model, const char *name, c
 SNN_API const char *snn_model_input_name(const snn_model *model, size_t input);
 SNN_API size_t snn_model_categories(const snn_model *model, size_t input); /* 0 for a number */
 SNN_API const char *snn_model_category_name(const snn_model *model, size_t input, size_t category);
+/* Writes what the input stage makes of an input, such as "scaled, 16 bins", cut to fit. It is for people to
+ * read. Of several members, it is the first one's. */
+SNN_API snn_status snn_model_input_encoding(const snn_model *model, size_t input, char *text, size_t size);
 SNN_API size_t snn_model_targets(const snn_model *model);
 SNN_API const char *snn_model_target_name(const snn_model *model, size_t target);
 SNN_API size_t snn_model_classes(const snn_model *model);

@@ -28,7 +28,6 @@ static const struct {
     {"a,", "n", 1024, "\n1,0\n", NULL, "name of column 2 is longer than the limit of 1024"},
     {"a,y\n1,", "n", 1024, "\n2,b\n", NULL, "a class that is longer than the limit of 1024"},
     {"a,y\n", "n", 1024, ",1\nb,0\n", "categorical=a", "a category that is longer than the limit of 1024"},
-    {"a,y\n", "k@,1\n", 1000, "", "categorical=a", "limit of 1000 categories"},
     {"a,label\n", "1,k@\n", 10000, "", NULL, "limit of 10000 classes"},
     {"", "#,,,,,,,,,,,,,,\n", 1 << 16, "1,0\n2,1\n", NULL,
      "limit of 1048576 bytes of blank lines and comments"},
@@ -80,14 +79,25 @@ TEST(the_reader_of_predictions_has_the_same_limits)
 }
 END_TEST
 
-TEST(an_input_of_too_many_categories_is_left_out)
+TEST(a_column_may_have_a_million_categories)
+{
+    struct byte_writer text = {0};
+    put_repeated(&text, "a,y\n", 1);
+    put_repeated(&text, "k@,1\n", 1 << 20);
+    snni_put_format(&text, "last,0\n");
+    snn_dataset *data = NULL;
+    ASSERT_FAILS(snn_dataset_load(written_to("t.csv", &text), settings_of("categorical=a"), &data),
+                 SNN_ERROR_LIMIT, "limit of 1048576 categories");
+}
+END_TEST
+
+TEST(words_that_never_repeat_are_left_out_within_the_cap)
 {
     struct byte_writer text = {0};
     put_repeated(&text, "a,b,y\n", 1);
-    for (int i = 0; i < 3; i++)
-        put_repeated(&text, "k@,5,0\n", 1001);
-    ck_assert_str_eq(letters_of(table_in(written_to("t.csv", &text), "target=y")), "-nT");
-    ASSERT_HOLDS(notices(), "limit of 1000 categories");
+    put_repeated(&text, "some words k@,5,0\n", 100000);
+    ASSERT_OK(CAPPED(load(written_to("t.csv", &text), "target=y")));
+    ASSERT_HOLDS(notices(), "leaving out column 1");
 }
 END_TEST
 

@@ -1,5 +1,6 @@
 /* Rows for a model, from files and as they come through a pipe. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "tests/table/tables.h"
@@ -77,6 +78,29 @@ TEST(the_label_of_an_image_may_change_ends)
     ASSERT_OK(try_reading(model_of(table_in("first.csv", NULL)), "last.csv", NULL, &rows));
     ck_assert_mem_eq(rows, "0,3,6,", 6);
     ASSERT_OK(try_reading(model_of(table_in("last.csv", NULL)), "first.csv", NULL, &rows));
+    ck_assert_mem_eq(rows, "0,3,6,", 6);
+}
+END_TEST
+
+TEST_EACH(a_label_at_the_other_end_is_named_in_a_pipe, 4)
+{
+    const bool trained_first = _i % 2, piped_first = _i / 2;
+    write_pictures("trained.csv", trained_first);
+    write_pictures("piped.csv", piped_first);
+    const snn_model *model = model_of(table_in("trained.csv", NULL));
+    size_t size = 0;
+    char *text = test_read_file("piped.csv", &size);
+    int ends[2];
+    ck_assert(pipe(ends) == 0 && write(ends[1], text, size) == (ssize_t)size);
+    close(ends[1]);
+    free(text);
+    dup2(ends[0], STDIN_FILENO);
+    const char *rows;
+    if (trained_first != piped_first) {
+        ASSERT_FAILS(try_reading(model, "-", NULL, &rows), SNN_ERROR_DATA, "--target first or last");
+        return;
+    }
+    ASSERT_OK(try_reading(model, "-", NULL, &rows));
     ck_assert_mem_eq(rows, "0,3,6,", 6);
 }
 END_TEST

@@ -1,6 +1,7 @@
 /* Prints a model's columns, layers, recipe and best score. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tools/cli/grid.h"
 #include "tools/cli/jsonl.h"
@@ -83,6 +84,35 @@ static struct phrase format_training(const snn_model *model)
                   snn_model_finished(model) ? "finished" : "unfinished");
 }
 
+static struct phrase encoding_of(const snn_model *model, size_t input)
+{
+    struct phrase text = {""};
+    snn_model_input_encoding(model, input, text.text, sizeof text.text);
+    return text;
+}
+
+/* Neighbours that are encoded alike, as pixels are, share a line. */
+static void print_encodings(const snn_model *model)
+{
+    enum { MOST_INPUTS = 5000 };
+    const size_t inputs = snn_model_inputs(model);
+    if (snn_model_task(model) == SNN_TASK_NONE || inputs > MOST_INPUTS)
+        return;
+    struct grid grid = grid_with_titles("l", "|");
+    for (size_t first = 0, end = 1; first < inputs; first = end++) {
+        const struct phrase text = encoding_of(model, first);
+        while (end < inputs && !strcmp(encoding_of(model, end).text, text.text))
+            end++;
+        const struct phrase name = input_name(model, first) ? phrase("%s", input_name(model, first))
+                                                            : phrase("input %zu", first + 1);
+        add_line(&grid,
+                 end - first > 1 ? phrase("%s and %zu more", name.text, end - first - 1).text : name.text,
+                 text.text);
+    }
+    putchar('\n');
+    grid_print(&grid, stdout);
+}
+
 static void print_text(const char *path, const snn_model *model, const char *net)
 {
     struct grid grid = grid_with_titles("l", "|");
@@ -106,6 +136,7 @@ static void print_text(const char *path, const snn_model *model, const char *net
     if (best)
         add_line(&grid, "score", phrase("%s, at epoch %" PRIu32, format_epoch(best).text, best->epoch).text);
     grid_print(&grid, stdout);
+    print_encodings(model);
     printf("\n%s", net);
 }
 
