@@ -30,6 +30,14 @@ static bool holds_out_no_more(const struct checkpoint *before, const struct chec
     return was->key == is->key && was->low <= is->low && was->high >= is->high;
 }
 
+static bool ends_in_dense_layers(const struct graph *graph)
+{
+    bool dense = true;
+    for (uint32_t i = 0; i < graph_output(graph)->width; i++)
+        dense &= node_is_dense(snni_graph_head(graph, i));
+    return dense;
+}
+
 static void notice_run(const struct fit *fit)
 {
     const snn_settings *settings = fit->settings;
@@ -51,7 +59,7 @@ static void notice_run(const struct fit *fit)
         snni_notice(settings, "the weights may have been trained on rows that are now held out, which would "
                               "flatter the scores; --from-scratch or --valid gives fair ones");
     /* Targets that a sigmoid or a tanh can reach need no scaling. */
-    if (!node_is_dense(graph_output(&member->graph)) && member->recipe.scale != SCALE_NONE &&
+    if (!ends_in_dense_layers(&member->graph) && member->recipe.scale != SCALE_NONE &&
         !fit->model->imported && fit->pipeline.zero_loss > 1)
         snni_notice(settings,
                     "the targets are not scaled, as the network does not end in a plain dense layer; "

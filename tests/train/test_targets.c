@@ -227,3 +227,50 @@ TEST(counts_are_answered_with_rates_and_a_negative_one_is_refused)
     snn_dataset_free(negative);
 }
 END_TEST
+
+TEST(each_head_gets_targets_in_the_scale_that_it_can_reach)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    fputs("a,b,action,value\n", out);
+    for (int row = 0; row < ROWS; row++) {
+        const double a = noise(2 * row), b = noise(2 * row + 1);
+        fprintf(out, "%.4f,%.4f,%.4f,%.1f\n", a, b, 0.5 + 0.4 * a, 5000 + 900 * b);
+    }
+    fclose(out);
+    snn_dataset *data = table("t.csv", text, "target=action,value");
+    snn_model *model = parse("input auto\ntrunk: dense 16 softplus\naction: dense 1 sigmoid\n"
+                             "value: dense 1 from trunk\nconcat action value");
+    ASSERT_OK(fit_model(model, data, "epochs=40 lr=0.02", NULL));
+    snn_scores *scores = NULL;
+    ASSERT_OK(snn_evaluate(model, data, NULL, &scores));
+    ck_assert_double_gt(scores->r2, 0.97);
+    snn_scores_free(scores);
+    snn_model_free(model);
+    snn_dataset_free(data);
+    free(text);
+}
+END_TEST
+
+TEST(cross_entropy_trains_heads_of_logits_and_refuses_a_second_softmax)
+{
+    snn_dataset *data = blobs(300, 3, 0.1F, 1);
+    const char *const nets[] = {"input auto\ndense 3 softmax",
+                                "input auto\na: dense 2\nb: dense 1 from input\nconcat a b softmax"};
+    double losses[2];
+    snn_model *model = NULL;
+    for (size_t i = 0; i < 2; i++) {
+        struct watch watch = {0};
+        model = parse(nets[i]);
+        ASSERT_OK(fit_model(model, data, "epochs=40 lr=0.05", &watch));
+        losses[i] = watch.epochs[watch.count - 1].loss;
+        snn_model_free(model);
+    }
+    ck_assert_double_eq_tol(losses[1], losses[0], 0.02);
+    model = parse("input auto\na: dense 2 softmax\nb: dense 1 from input\nconcat a b");
+    ASSERT_FAILS(fit_model(model, data, "", NULL), SNN_ERROR_MISMATCH, "put their softmax after concat");
+    snn_model_free(model);
+    snn_dataset_free(data);
+}
+END_TEST

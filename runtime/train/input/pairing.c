@@ -102,7 +102,7 @@ static snn_status fit(const snn_model *model, const snn_dataset *data, struct ro
     if (schema->task == SNN_TASK_RECONSTRUCT)
         return invert_stage(schema);
     if (schema->task == SNN_TASK_REGRESS)
-        return snni_fit_target_scales(data, rows, last, &recipe, schema->target_scales);
+        return snni_fit_target_scales(data, rows, &model->member.graph, &recipe, schema->target_scales);
 
     const bool fixed = !(mode == PAIR_RESHAPED && model->auto_outputs);
     const uint32_t classes = last->width == 1 ? 2 : last->width;

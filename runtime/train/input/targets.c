@@ -147,15 +147,22 @@ static snn_status find_scale(const snn_dataset *data, const struct summary *summ
     return SNN_OK;
 }
 
-snn_status snni_fit_target_scales(const snn_dataset *data, struct row_set rows, const struct node *last,
+/* Standardised targets lie on both sides of 0, out of reach of a last activation or a probability. */
+static bool takes_scaled_target(const struct node *head, snn_loss loss)
+{
+    return snni_node_link(head) == LINK_EXP ||
+           (node_is_dense(head) && snni_loss_type(loss)->link == LINK_NONE);
+}
+
+snn_status snni_fit_target_scales(const snn_dataset *data, struct row_set rows, const struct graph *graph,
                                   const struct recipe *recipe, struct target_scale *scales)
 {
-    for (uint32_t i = 0; i < data->targets; i++)
+    bool any = false;
+    for (uint32_t i = 0; i < data->targets; i++) {
         scales[i] = (struct target_scale){.scale = 1};
-    /* Standardised targets lie on both sides of 0, out of reach of a last activation or a probability. */
-    const bool rate = snni_node_link(last) == LINK_EXP;
-    const bool unbounded = node_is_dense(last) && snni_loss_type(recipe->loss)->link == LINK_NONE;
-    if (recipe->scale == SCALE_NONE || !(rate || unbounded))
+        any |= takes_scaled_target(snni_graph_head(graph, i), recipe->loss);
+    }
+    if (recipe->scale == SCALE_NONE || !any)
         return SNN_OK;
 
     struct survey survey;
@@ -163,8 +170,11 @@ snn_status snni_fit_target_scales(const snn_dataset *data, struct row_set rows, 
     snn_status status = take_survey(data, rows, robust, &survey);
     if (status == SNN_OK && robust)
         status = measure(&survey, rows);
-    for (uint32_t i = 0; status == SNN_OK && i < data->targets; i++)
-        status = find_scale(data, &survey.targets[i], rate, &scales[i]);
+    for (uint32_t i = 0; status == SNN_OK && i < data->targets; i++) {
+        const struct node *head = snni_graph_head(graph, i);
+        if (takes_scaled_target(head, recipe->loss))
+            status = find_scale(data, &survey.targets[i], snni_node_link(head) == LINK_EXP, &scales[i]);
+    }
     free(survey.targets);
     return status;
 }

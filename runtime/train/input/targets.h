@@ -12,8 +12,8 @@
  * SNN_LOSS_AUTO. */
 snn_status snni_default_loss(const snn_dataset *data, const snn_settings *settings, snn_loss *loss);
 
-/* Writes the scale of each of a regression's targets, for a network that ends in `last`. */
-snn_status snni_fit_target_scales(const snn_dataset *data, struct row_set rows, const struct node *last,
+/* Writes the scale of each of a regression's targets, to suit the head that answers for it. */
+snn_status snni_fit_target_scales(const snn_dataset *data, struct row_set rows, const struct graph *graph,
                                   const struct recipe *recipe, struct target_scale *scales);
 
 /* Refuses a regression's target that `loss` cannot take. */
