@@ -73,11 +73,11 @@ snn_add_folders(runtime/plan runtime/cpu runtime/predict runtime/evaluate runtim
 snn_add_folders(runtime/device runtime/settings runtime/train runtime/train/input runtime/train/ranks runtime/sweep runtime/exchange/c)
 
 # Every program that predicts links these. They run once for a model or wait for the system, so size counts more than speed.
+file(GLOB small_sources CONFIGURE_DEPENDS format/layers/*.c format/model/*.c)
+list(FILTER small_sources EXCLUDE REGEX "/member\\.c$") # steps use its loops
 set_source_files_properties(
-  format/base/file_map.c format/container/read.c format/os/file.c format/os/resources.c format/layers/dense.c
-  format/model/checkpoint.c format/model/graph.c format/model/layer_names.c format/model/model.c format/model/model_read.c
-  format/model/schema.c format/model/settings.c format/model/setting_values.c format/model/stage.c
-  runtime/plan/fuse.c runtime/plan/lower.c PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+  ${small_sources} format/base/file_map.c format/base/memory.c format/container/read.c format/os/file.c format/os/resources.c
+  runtime/plan/fuse.c runtime/plan/lower.c runtime/plan/place.c PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 
 add_library(snn STATIC $<TARGET_OBJECTS:snn_objects>)
 add_library(snn_shared SHARED $<TARGET_OBJECTS:snn_objects>)
