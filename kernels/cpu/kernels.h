@@ -105,7 +105,7 @@ struct softmax_stats {
 enum { SOFTMAX_ROWS = 32 }; /* a good number to take at once */
 
 struct cpu_kernels {
-    void (*matmul)(const struct matmul *matmul);
+    void (*matmul)(const struct matmul *matmul); /* with EPILOGUE_STORE or EPILOGUE_RELU */
     /* out[r][j] = biases[j] + in[r] . b[j] for j below `width`, over `k` columns. `biases` may be NULL.
      */
     void (*dots)(const struct rows *rows, struct matrix b, size_t k, const float *biases);
@@ -133,6 +133,7 @@ struct cpu_kernels {
 
 /* What only the back end needs. These have objects of their own, which a program that only predicts omits. */
 struct training_kernels {
+    void (*matmul)(const struct matmul *matmul); /* with the other epilogues */
     /* The share of a matrix that is not zero, going by its first few rows. */
     float (*density)(struct matrix matrix, size_t rows, size_t width);
     /* Matmuls without biases that skip the zeros of `a`. Both b and c lie row after row.
@@ -154,6 +155,13 @@ struct training_kernels {
     /* Of the first `width` columns of a panel of `rows` rows. */
     float (*sum_of_squares)(const float *panel, size_t rows, size_t width);
 };
+
+static inline void run_matmul(const struct cpu_kernels *kernels, const struct training_kernels *training,
+                              const struct matmul *matmul)
+{
+    const bool forward = matmul->epilogue == EPILOGUE_STORE || matmul->epilogue == EPILOGUE_RELU;
+    (forward ? kernels->matmul : training->matmul)(matmul);
+}
 
 /* Checkpoints store these numbers. Later ones are faster. */
 enum instructions {

@@ -2,7 +2,7 @@
  *
  * A tile of c, a few rows by a few panels, stays in registers for all of K. Each step loads one row of
  * b's panels and multiplies it by one float of a for each row. The tiles of a strip, one under the other,
- * share their panels of b. */
+ * share their panels of b. The table that includes this names the two epilogues that it is compiled for. */
 #ifndef SNN_KERNELS_CPU_MATMUL_H
 #define SNN_KERNELS_CPU_MATMUL_H
 
@@ -89,14 +89,10 @@ PRIMITIVE void run_tiles(size_t rows, size_t panels, const struct matmul *p, siz
         struct tile tile;
         start_tile(&tile, rows, vectors, biases);
         sum_tile(&tile, rows, vectors, p, a, b);
-        if (p->epilogue == EPILOGUE_RELU)
-            store_tile(&tile, rows, vectors, p, corner, EPILOGUE_RELU);
-        else if (p->epilogue == EPILOGUE_RELU_BACK)
-            store_tile(&tile, rows, vectors, p, corner, EPILOGUE_RELU_BACK);
-        else if (p->epilogue == EPILOGUE_ADD)
-            store_tile(&tile, rows, vectors, p, corner, EPILOGUE_ADD);
+        if (p->epilogue == FIRST_EPILOGUE)
+            store_tile(&tile, rows, vectors, p, corner, FIRST_EPILOGUE);
         else
-            store_tile(&tile, rows, vectors, p, corner, EPILOGUE_STORE);
+            store_tile(&tile, rows, vectors, p, corner, SECOND_EPILOGUE);
     }
 }
 

@@ -1,5 +1,8 @@
 /* Compiles the kernels for the instruction set whose file includes this, into the table KERNELS. Those that
  * share a header with a training kernel are inline, so that each table gets only its own. */
+#define FIRST_EPILOGUE EPILOGUE_RELU
+#define SECOND_EPILOGUE EPILOGUE_STORE
+
 #include "kernels/cpu/activation.h"
 #include "kernels/cpu/fourier.h"
 #include "kernels/cpu/gather.h"

@@ -2,7 +2,7 @@
 #include "runtime/cpu/machine.h"
 
 /* Up to this many rows in a batch, dot products are cheaper than turning the weights over. They also serve
- * a caller that has no scratch memory. */
+ * a predictor, which has no training kernels. */
 enum { FEW_ROWS = 4 };
 
 static void activation_backward(const struct cpu_kernels *kernels, const struct op *op,
@@ -22,12 +22,12 @@ static bool dense_back(const struct machine *machine, const struct op *op, const
     const struct cpu_kernels *kernels = machine->kernels;
     const struct layer *layer = &machine->layers[op->layer];
     const struct matrix weights = weight_matrix(machine, layer);
-    if (!is_narrow(layer) && (!part->scratch || machine->step->rows <= FEW_ROWS)) {
+    if (!is_narrow(layer) && (!machine->training || machine->step->rows <= FEW_ROWS)) {
         kernels->dots(rows, matrix_from(weights, first * PANEL, 0), layer->fan_out, NULL);
         return true;
     }
 
-    const bool relu = op->backward == BACKWARD_RELU;
+    const bool relu = op->backward == BACKWARD_RELU && machine->training;
     const bool sparse = relu && is_sparse(machine, layer, rows->in, rows->count);
     const size_t panels = panels_in(rows->width), strip = is_narrow(layer) ? panels : STRIP_PANELS;
     for (size_t panel = 0; panel < panels; panel += strip) {
@@ -52,7 +52,7 @@ static bool dense_back(const struct machine *machine, const struct op *op, const
         if (sparse && matmul.panels == STRIP_PANELS)
             machine->training->sparse_backward(&matmul);
         else
-            kernels->matmul(&matmul);
+            run_matmul(kernels, machine->training, &matmul);
     }
     return !relu;
 }

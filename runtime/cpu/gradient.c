@@ -124,8 +124,8 @@ static void sum(const struct machine *machine, const struct op *op, const struct
         weights.a = row_of(down, row) + block->rows.first;
         weights.b = matrix_from(across, row, 0);
         biases.b = matrix_from(derivatives, row, block->biases.first);
-        machine->kernels->matmul(&weights);
-        machine->kernels->matmul(&biases);
+        run_matmul(machine->kernels, machine->training, &weights);
+        run_matmul(machine->kernels, machine->training, &biases);
     }
 }
 

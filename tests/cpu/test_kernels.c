@@ -56,7 +56,6 @@ static double expected(const struct matmul *p, size_t i, size_t j, float before)
 
 TEST_EACH(a_matmul_of_any_shape_is_right_and_stays_within_its_rows_and_panels, SETS)
 {
-    const struct cpu_kernels *kernels = kernels_or_skip(_i);
     static float a[ROWS * DEPTH], b[DEPTH * PITCH], biases[PITCH], before[ROWS * PITCH], c[ROWS * PITCH];
     struct dice dice = {1};
     fill(a, COUNT_OF(a), &dice);
@@ -78,7 +77,7 @@ TEST_EACH(a_matmul_of_any_shape_is_right_and_stays_within_its_rows_and_panels, S
                                  .relu_output = before,
                                  .reversed = trial % 5 < 2};
         memcpy(c, before, sizeof c);
-        kernels->matmul(&p);
+        run_matmul(kernels_or_skip(_i), training_or_skip(_i), &p);
         size_t wrong = 0;
         for (size_t at = 0; at < COUNT_OF(c); at++) {
             const bool inside = at / PITCH < p.rows && at % PITCH < p.panels * PANEL;
@@ -92,8 +91,8 @@ TEST_EACH(a_matmul_of_any_shape_is_right_and_stays_within_its_rows_and_panels, S
 enum { SIDE = 2 * STRIP_UNITS + PANEL };
 
 /* Both kernels must leave the same bits, inside `c` and around it. */
-static void compare_with_dense(const struct cpu_kernels *kernels, void (*sparse)(const struct matmul *),
-                               struct matmul p, struct dice *dice)
+static void compare_with_dense(int set, void (*sparse)(const struct matmul *), struct matmul p,
+                               struct dice *dice)
 {
     static float a[SIDE * SIDE], b[SIDE * STRIP_UNITS], relu_output[SIDE * STRIP_UNITS],
         c[2][SIDE * STRIP_UNITS];
@@ -109,23 +108,25 @@ static void compare_with_dense(const struct cpu_kernels *kernels, void (*sparse)
     p.scale = 0.75F;
     for (size_t i = 0; i < 2; i++) {
         p.c = (struct matrix){memcpy(c[i], relu_output, sizeof relu_output), STRIP_UNITS, PANEL};
-        (i ? sparse : kernels->matmul)(&p);
+        if (i)
+            sparse(&p);
+        else
+            run_matmul(kernels_or_skip(set), training_or_skip(set), &p);
     }
     ck_assert_mem_eq(c[0], c[1], sizeof relu_output);
 }
 
 TEST_EACH(skipping_zeros_changes_no_bit_of_a_matmul, SETS)
 {
-    const struct cpu_kernels *kernels = kernels_or_skip(_i);
     struct dice dice = {2};
     for (size_t k = 1; k <= SIDE; k++) {
         struct matmul p = {1 + k % 7,     STRIP_PANELS, k,
                            .a_row = SIDE, .a_step = 1,  .epilogue = EPILOGUE_RELU_BACK};
-        compare_with_dense(kernels, training_or_skip(_i)->sparse_backward, p, &dice);
+        compare_with_dense(_i, training_or_skip(_i)->sparse_backward, p, &dice);
         p = (struct matmul){(1 + k % 3) * PANEL, 1 + k % STRIP_PANELS,
                             1 + k % MARKED_K,    .a_row = 1,
                             .a_step = SIDE,      .epilogue = k % 5 < 2 ? EPILOGUE_ADD : EPILOGUE_STORE};
-        compare_with_dense(kernels, training_or_skip(_i)->sparse_gradient, p, &dice);
+        compare_with_dense(_i, training_or_skip(_i)->sparse_gradient, p, &dice);
     }
 }
 
