@@ -68,7 +68,7 @@ file(GLOB os_sources CONFIGURE_DEPENDS format/os/*.c)
 set_source_files_properties(${os_sources} PROPERTIES COMPILE_DEFINITIONS "${system_features}")
 
 snn_add_folders(format/os format/base format/container format/layers format/model format/read format/guess format/dataset)
-snn_add_folders(format/edit format/fit)
+snn_add_folders(format/net format/edit format/fit)
 snn_add_folders(runtime/plan runtime/cpu runtime/predict runtime/evaluate runtime/profile)
 snn_add_folders(runtime/device runtime/settings runtime/train runtime/train/input runtime/train/ranks runtime/sweep runtime/exchange/c)
 

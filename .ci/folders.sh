@@ -10,7 +10,7 @@ levels='
 format/os
 format/base
 format/container
-format/layers format/model format/edit
+format/layers format/model format/net format/edit
 format/read format/guess format/dataset format/fit
 kernels
 runtime/plan runtime/backend

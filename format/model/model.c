@@ -26,6 +26,28 @@ snn_status snni_model_new(snn_model **model)
     return SNN_OK;
 }
 
+snn_status snni_model_initialise(snn_model *model, uint32_t inputs, uint32_t outputs)
+{
+    struct graph graph = model->member.graph;
+    snni_graph_resize(&graph, inputs, outputs);
+    TRY(snni_graph_check(&graph));
+    if (outputs && graph_output(&graph)->width != outputs)
+        return snni_fail(SNN_ERROR_MISMATCH, "with this data's %u inputs, the network cannot have %u outputs",
+                         graph.nodes[0].width, outputs);
+    float *weights = NULL;
+    if (!snni_graph_is_open(&graph)) {
+        weights = snni_allocate_aligned(snni_graph_parameters(&graph), sizeof *weights);
+        if (!weights)
+            return SNN_ERROR_MEMORY;
+        snni_graph_draw_weights(&graph, model->member.recipe.seed, weights);
+    }
+    free(model->member.tensors[TENSOR_WEIGHTS]);
+    model->member.graph = graph;
+    model->member.tensors[TENSOR_WEIGHTS] = weights;
+    model->weights_given = false;
+    return SNN_OK;
+}
+
 snn_status snni_model_add_members(snn_model *model, uint32_t count)
 {
     if (count == 1)

@@ -6,7 +6,7 @@
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
-#include "format/model/net.h"
+#include "format/net/net.h"
 #include "runtime/exchange/common/names.h"
 #include "runtime/exchange/draft/tensor.h"
 

@@ -86,6 +86,10 @@ static snn_status apply_to_member(snn_model *model, const snn_settings *settings
     snni_recipe_apply(&now, settings);
     if (!settings->run.from_scratch && !is_untrained(model))
         TRY(snni_check_scale(model, settings));
+    if (!settings->run.from_scratch && !is_untrained(model) && now.bins != was.bins)
+        return snni_fail(SNN_ERROR_MISMATCH,
+                         "the model has learnt from other inputs, so --bins cannot change; "
+                         "a fit with --from-scratch starts again");
     if (!settings->run.from_scratch)
         TRY(snni_freeze(model, settings));
     if (model->schema.feature_count)

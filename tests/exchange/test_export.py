@@ -107,7 +107,7 @@ def test_onnx_carries_categories_gaps_names_and_values_far_from_zero():
         writer.writerow(["size", "colour", "far", "label"])
         for i in range(300):
             writer.writerow(["" if np.isnan(size[i]) else size[i], colours[i % 3], near[i], "ab"[i % 5 < 2]])
-    run("snnrun", "train", "trained.snn", "--data", "table.csv", "--epochs", "3", "--device", "cpu")
+    run("snnrun", "train", "trained.snn", "--data", "table.csv", "--epochs", "3", "--hidden", "16")
     assert "category" in run("snnc", "export", "trained.snn", "-o", "m.onnx").stderr
     onnx.checker.check_model("m.onnx", full_check=True)
 

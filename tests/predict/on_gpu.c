@@ -177,6 +177,39 @@ TEST_EACH(the_wide_strategy_predicts_in_each_precision, COUNT_OF(precisions))
     close_application(app);
 }
 
+TEST_EACH(members_are_averaged_as_on_a_cpu, 2)
+{
+    enum { ROWS = 37, MEMBERS = 3, OUTPUTS = 3 };
+    const struct application app = open_application(0);
+    snn_model *model = parsed("input 5\ndense 9 relu\ndense 3 softmax\n");
+    ASSERT_OK(snni_model_add_members(model, MEMBERS));
+    for (size_t i = 1; i < MEMBERS; i++) {
+        member_at(model, i)->member = (struct member){model->member.graph, .recipe = {.seed = 10 + i}};
+        ASSERT_OK(snni_model_initialise(member_at(model, i), 0, 0));
+    }
+    snn_predictor *on_cpu = NULL,
+                  *on_gpu = predictor_in(app, model,
+                                         SETTINGS("strategy", _i ? "staged" : "streaming", "batch", "16"));
+    float *inputs = random_floats(ROWS * snn_model_inputs(model), &(struct dice){1}), want[ROWS * OUTPUTS];
+    float *from = device_array(app, inputs, ROWS * snn_model_inputs(model));
+    float *to = device_array(app, NULL, COUNT_OF(want)), from_device[ROWS * OUTPUTS],
+          from_host[ROWS * OUTPUTS];
+    ASSERT_OK(snn_predict_cuda(on_gpu, from, ROWS, to, app.stream));
+    take_back(app, to, COUNT_OF(want), from_device);
+    take_back(app, from, ROWS * snn_model_inputs(model), NULL);
+    ASSERT_OK(snn_predict(on_gpu, inputs, ROWS, from_host));
+    ASSERT_OK(snn_predictor_create(model, NULL, &on_cpu));
+    ASSERT_OK(snn_predict(on_cpu, inputs, ROWS, want));
+    for (size_t i = 0; i < COUNT_OF(want); i++)
+        ck_assert(fabsf(from_device[i] - want[i]) < 1e-5F && fabsf(from_host[i] - want[i]) < 1e-5F);
+    free(inputs);
+    snn_predictor_free(on_cpu);
+    snn_predictor_free(on_gpu);
+    snn_model_free(model);
+    close_application(app);
+}
+END_TEST
+
 /* The table's model, and one whose inputs are just its columns. */
 static snn_model *model_with_a_schema(bool categories)
 {

@@ -172,3 +172,21 @@ TEST(a_trial_that_cannot_run_is_named_before_any_trains)
     snn_dataset_free(data);
 }
 END_TEST
+
+TEST(a_trial_with_members_has_the_weights_and_scores_of_a_lone_run)
+{
+    snn_dataset *data = hillside(80, 1);
+    struct invocation invocation = {0};
+    ASSERT_OK(sweep_file("m.snn", data, "hidden=8 epochs=3 threads=2", "members=1,2,3", &invocation));
+    ck_assert_uint_eq(invocation.count, 3);
+    for (const struct trial_result *trial = invocation.ranking; trial < invocation.ranking + 3; trial++) {
+        remove("lone.snn");
+        ASSERT_OK(fit_file("lone.snn", data, lone_flags("hidden=8 epochs=3", trial), NULL));
+        snn_model *lone = load("lone.snn");
+        ck_assert_uint_eq(snn_model_weights_crc32(lone), file_crc32(trial->path));
+        ck_assert(snn_model_best(lone)->valid_r2 == trial->best.valid_r2);
+        snn_model_free(lone);
+    }
+    snn_dataset_free(data);
+}
+END_TEST

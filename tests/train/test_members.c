@@ -104,6 +104,7 @@ TEST(another_number_of_members_takes_a_start_from_scratch)
     ck_assert_uint_eq(members_of("m.snn"), 3);
     ck_assert_uint_eq(scores_of("m.snn", data, true).rows, 60);
     ASSERT_FAILS(fit_file("m.snn", data, "members=2", NULL), SNN_ERROR_MISMATCH, "--from-scratch");
+    ASSERT_FAILS(fit_file("m.snn", data, "bins=4", NULL), SNN_ERROR_MISMATCH, "--from-scratch");
     ASSERT_OK(fit_file("m.snn", data, "members=2 from-scratch=on", NULL));
     ck_assert_uint_eq(members_of("m.snn"), 2);
     snn_model_free(model);

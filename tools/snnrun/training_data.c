@@ -113,10 +113,14 @@ static snn_status load_valid(const struct call *call, struct training_data *foun
 {
     const char *path = found->valid_path.text;
     snn_model *columns = NULL;
-    snn_settings *settings = NULL;
+    snn_settings *settings = NULL, *cheapest = NULL;
     snn_status status = call_settings_without(call, "labels", &settings);
     if (status == SNN_OK)
-        status = snn_model_create(found->data, NULL, &columns);
+        status = snn_settings_create(&cheapest);
+    if (status == SNN_OK)
+        status = snn_settings_set(cheapest, "hidden", "none");
+    if (status == SNN_OK)
+        status = snn_model_create(found->data, cheapest, &columns);
     if (status == SNN_OK)
         status = snn_dataset_load_for(columns, path, settings, &found->valid);
     if (status == SNN_OK && snn_dataset_task(found->valid) == SNN_TASK_NONE)
@@ -126,6 +130,7 @@ static snn_status load_valid(const struct call *call, struct training_data *foun
                         path, path);
     snn_model_free(columns);
     snn_settings_free(settings);
+    snn_settings_free(cheapest);
     return status;
 }
 

@@ -5,7 +5,7 @@
 
 #include "format/base/number.h"
 #include "format/base/numeric.h"
-#include "format/model/net.h"
+#include "format/net/net.h"
 #include "runtime/exchange/common/names.h"
 #include "runtime/exchange/safetensors/flatten.h"
 #include "runtime/exchange/safetensors/reader.h"

@@ -4,7 +4,7 @@
 
 #include "format/base/memory.h"
 #include "format/base/number.h"
-#include "format/model/net.h"
+#include "format/net/net.h"
 #include "runtime/exchange/common/import.h"
 #include "runtime/exchange/common/names.h"
 #include "runtime/exchange/draft/draft.h"

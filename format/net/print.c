@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "format/base/number.h"
-#include "format/model/net.h"
 #include "format/model/setting_table.h"
+#include "format/net/net.h"
 
 /* A node shows its name if it was given one, or if anything but the next node takes it. */
 static void find_named(const snn_model *model, bool named[MAX_NODES])

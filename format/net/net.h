@@ -1,6 +1,6 @@
 /* The text of .net files, which docs/net-files.md describes. */
-#ifndef SNN_FORMAT_MODEL_NET_H
-#define SNN_FORMAT_MODEL_NET_H
+#ifndef SNN_FORMAT_NET_NET_H
+#define SNN_FORMAT_NET_NET_H
 
 #include "format/base/bytes.h"
 #include "format/model/model.h"

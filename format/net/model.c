@@ -1,32 +1,8 @@
-/* New models: their first weights, and the calls that make one from .net text. */
-#include <stdlib.h>
+/* The calls that make a model from .net text. */
 #include <string.h>
 
 #include "format/base/file.h"
-#include "format/base/memory.h"
-#include "format/model/net.h"
-
-snn_status snni_model_initialise(snn_model *model, uint32_t inputs, uint32_t outputs)
-{
-    struct graph graph = model->member.graph;
-    snni_graph_resize(&graph, inputs, outputs);
-    TRY(snni_graph_check(&graph));
-    if (outputs && graph_output(&graph)->width != outputs)
-        return snni_fail(SNN_ERROR_MISMATCH, "with this data's %u inputs, the network cannot have %u outputs",
-                         graph.nodes[0].width, outputs);
-    float *weights = NULL;
-    if (!snni_graph_is_open(&graph)) {
-        weights = snni_allocate_aligned(snni_graph_parameters(&graph), sizeof *weights);
-        if (!weights)
-            return SNN_ERROR_MEMORY;
-        snni_graph_draw_weights(&graph, model->member.recipe.seed, weights);
-    }
-    free(model->member.tensors[TENSOR_WEIGHTS]);
-    model->member.graph = graph;
-    model->member.tensors[TENSOR_WEIGHTS] = weights;
-    model->weights_given = false;
-    return SNN_OK;
-}
+#include "format/net/net.h"
 
 static snn_status parse(const char *text, size_t size, const char *path, snn_model **model)
 {

@@ -11,8 +11,8 @@
 #include "format/base/number.h"
 #include "format/base/numeric.h"
 #include "format/base/words.h"
-#include "format/model/net.h"
 #include "format/model/setting_table.h"
+#include "format/net/net.h"
 
 #define bad_line(...) snni_fail(SNN_ERROR_FORMAT, __VA_ARGS__)
 
