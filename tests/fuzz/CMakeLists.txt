@@ -1,6 +1,7 @@
 add_library(fuzz_targets STATIC seeds.c targets.c uses.c)
 target_include_directories(fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(fuzz_targets PUBLIC SNN_HAS_EXCHANGE=$<TARGET_EXISTS:snn_exchange>)
+target_compile_definitions(fuzz_targets PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(fuzz_targets PUBLIC $<TARGET_NAME_IF_EXISTS:snn_exchange> snn ZLIB::ZLIB)
 
 # With zlib linked statically, its allocations can be made to fail too.

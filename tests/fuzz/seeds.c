@@ -155,6 +155,10 @@ void write_seeds(void)
     REQUIRE(snn_model_save(untrained, "untrained.snn") == SNN_OK);
     snn_model_free(write_checkpoint("members.snn", "chain.net",
                                     (const char *[]){"members", "2", "group", "town", NULL}));
+    size_t size = 0;
+    uint8_t *rich = read_whole(SOURCE_DIR "/tests/release/stage/rich.snn", &size);
+    write_whole("rich.snn", rich, size);
+    free(rich);
     write_deflated("deflated.snn", KNOWN_MODEL);
 #if SNN_HAS_EXCHANGE
     REQUIRE(snn_export_onnx(classifier, "houses.onnx", NULL) == SNN_OK);

@@ -4,6 +4,7 @@ import csv
 import math
 import struct
 import zlib
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -115,6 +116,49 @@ def feature(raw, kind, offset, scale, fill):
     return [(value - offset) * scale, value == offset, math.isnan(raw)][kind]
 
 
+def embedding(table, width, row):
+    axes = [table.take("ddII") for _ in range(2)]
+    slots, entries, _, _ = table.take("4I")
+    table.take(f"{slots}I")
+    listed = [(table.take("II"), table.take(f"{width}f")) for _ in range(entries)]
+    places = [((row[column] - offset) * scale, cells) for offset, scale, column, cells in axes]
+    key = tuple(0 if math.isnan(p) else 1 if p < 0 else 2 + min(math.floor(p), cells) for p, cells in places)
+    return dict(listed[1:]).get(key, listed[0][1])
+
+
+def operation_inputs(operation, words, row):
+    kind, column, _, width, offset, scale, fill, start, _, limit, gain, shift, _ = operation
+    table, raw = Fields(words[4 * start :]), row[column]
+    z = ((fill if math.isnan(raw) else raw) - offset) * scale
+
+    def limited(x):
+        return max(min(x, limit), -limit) if limit else x
+
+    def bins():
+        arrays = [table.take(f"{width}f") for _ in range(3)]
+        return [
+            min(max((z - low) * slope, 0), 1) * gain - mean for low, slope, mean in zip(*arrays, strict=True)
+        ]
+
+    return [
+        lambda: [limited(z)],
+        lambda: [feature(raw, 1, offset + i, scale, fill) for i in range(width)],
+        lambda: [math.isnan(raw)],
+        lambda: [limited(z) / math.hypot(1, limited(z) * gain)],
+        lambda: [limited(math.copysign(math.log1p(abs(z)), z) * gain + shift)],
+        bins,
+        lambda: [raw == value for value in table.take(f"{width}f")],
+        lambda: [max(0, 1 - abs(math.remainder(z * width - i, width))) for i in range(width)],
+        lambda: [z // 1 % width == i for i in range(width)],
+        lambda: embedding(table, width, row),
+    ][kind]()
+
+
+def stage_inputs(stage, row):
+    operations = [stage.take("4I3d2I3fI") for _ in range(stage.take("II")[0])]
+    return [x for operation in operations for x in operation_inputs(operation, stage.data[stage.at :], row)]
+
+
 def predict(name, row):
     file = sections(name)
     scales = []
@@ -126,7 +170,10 @@ def predict(name, row):
         for i in range(names.u32()):
             *_, categories = names.text(), names.text(), names.u32(), names.list()
             row[i] = categories.index(row[i]) if categories else row[i]
-        row = [feature(row[column], *rest) for column, *rest in features]
+        if "STAG" in file:
+            row = stage_inputs(file["STAG"], row)
+        else:
+            row = [feature(row[column], *rest) for column, *rest in features]
 
     weights, layout = (file["WF16"], "e") if "WF16" in file else (file["WGHT"], "f")
     nodes = [file["GRPH"].take("BBBBIIIf") for _ in range(file["GRPH"].u32())]
@@ -159,3 +206,13 @@ def test_the_documented_format_gives_the_kept_answers(model, data, answers):
     for row, line in zip(rows, lines, strict=True):
         outputs = predict(model, row)
         assert outputs == pytest.approx([float(cell) for cell in line[-len(outputs) :]], rel=1e-5, abs=1e-5)
+
+
+def test_the_documented_input_stage_gives_the_kept_answers():
+    folder = KEPT.parent / "stage"
+    rows = list(csv.reader((folder / "rich.csv").read_text().splitlines()))[1:]
+    answers = (folder / "rich.answers").read_text().splitlines()[-len(rows) :]
+    for (time, shop, item, size, x, _), answer in zip(rows, answers, strict=True):
+        days = (datetime.fromisoformat(time) - datetime(1899, 12, 30)) / timedelta(days=1)
+        outputs = predict(folder / "rich.snn", [days, shop, item, float(size), float(x or "nan")])
+        assert outputs == pytest.approx([float(answer)], rel=1e-5, abs=1e-5)
