@@ -53,7 +53,8 @@ snn_status snni_check_scale(const snn_model *model, const snn_settings *settings
 
 snn_status snni_check_task(snn_task task, const snn_settings *settings)
 {
-    if (settings->recipe.class_weights != CLASS_WEIGHTS_NONE && task == SNN_TASK_REGRESS)
+    if (settings->recipe.class_weights != CLASS_WEIGHTS_NONE &&
+        (task == SNN_TASK_REGRESS || task == SNN_TASK_RECONSTRUCT))
         return snni_fail(SNN_ERROR_ARGUMENT,
                          "--class-weights has no effect, as the target was read as a number to predict; "
                          "leave it out, or add --task classify");
