@@ -13,7 +13,7 @@ static const uint8_t zeros[PAYLOAD_ALIGNMENT];
 
 static void patch(struct container_writer *writer, uint64_t offset, const void *bytes, size_t size)
 {
-    if (writer->file)
+    if (!writer->memory)
         snni_file_patch(writer->file, offset, bytes, size);
     else if (size && offset + size <= writer->memory->capacity)
         memcpy(writer->memory->bytes + offset, bytes, size);

@@ -42,7 +42,7 @@ static void place_values(struct program *program, size_t arena_bytes)
         value->buffer.offset = row_bytes;
         row_bytes += value->buffer.bytes;
     }
-    program->rows = (uint32_t)(arena_bytes / row_bytes);
+    program->rows = (uint32_t)(arena_bytes / larger(row_bytes, 1));
     for (struct value *value = first; value < end; value++)
         value->buffer.offset *= program->rows;
 }
@@ -94,7 +94,7 @@ static void add_by_columns(const struct input_stage *stage, const float *raw, co
 {
     for (uint32_t i = 0; !stage->ops && i < stage->width; i++)
         derivatives[i] += (float)(factor * gradient[i]);
-    for (uint32_t at = 0; at < stage->op_count; at++) {
+    for (uint32_t at = 0; stage->ops && at < stage->op_count; at++) {
         const struct column_op *op = &stage->ops[at];
         const struct input_span span = column_op_span(op, raw[op->column]);
         for (uint32_t i = span.begin; i != span.end; i++)
@@ -126,7 +126,7 @@ static bool differentiate(const snn_predictor *predictor, const struct query *qu
         const struct matrix gradients = run(&machine, scaler, query->inputs, pairs);
         for (size_t i = 0, pair = pairs.first; i < pairs.count; i++, pair++) {
             const size_t row = pair / scaler->outputs, output = pair % scaler->outputs;
-            const float *outputs = value_matrix(&machine, program->output, i).at;
+            const float *outputs = row_of(value_matrix(&machine, program->output, 0), i);
             finite = finite && isfinite(outputs[output]);
             if (output == 0 && query->outputs.floats)
                 snni_scale_outputs(scaler, outputs, 0, row, 1, query->outputs);

@@ -42,8 +42,8 @@ snn_status snni_check_scale(const snn_model *model, const snn_settings *settings
         return SNN_OK;
     if (is_untrained(model))
         return snni_fail(SNN_ERROR_UNSUPPORTED,
-                         "steps bring no dataset to fit --scale to; snn_model_create() and snn_trainer_fit() "
-                         "fit it, and a model without columns takes raw values under --scale none");
+                         "steps bring no dataset to fit --scale to; snn_model_fit_columns() and a fit "
+                         "do that, and a model without columns takes raw values under --scale none");
     if (given)
         return snni_fail(SNN_ERROR_MISMATCH,
                          "the model has learnt from inputs scaled another way, so --scale "

@@ -150,7 +150,7 @@ TEST_EACH(a_table_is_differentiated_through_each_members_input_stage, 2)
     struct byte_writer text = {0};
     snni_put_format(&text, "even,skewed,town,price\n");
     for (int row = 0; row < 400; row++) {
-        const double even = dice_uniform(&dice, 0, 20), skewed = exp(dice_uniform(&dice, 0, 12));
+        const double even = dice_uniform(&dice, 0, 20), skewed = expf(dice_uniform(&dice, 0, 12));
         snni_put_format(&text, "%.3f,%.3f,%c,%.3f\n", even, skewed, 'a' + row % 3,
                         even * log(skewed) + row % 3);
     }
