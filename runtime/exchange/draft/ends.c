@@ -89,8 +89,17 @@ static snn_status take_source(struct draft *draft, struct source *source, struct
         return unsupported("it reads the input in a new way, after another layer has taken all of it");
     source->taken = true;
     source->unit = source->op.first = draft->nodes[0].node.width++;
-    if (source->op.kind == COLUMN_OP_SCALE && source->op.limit == 0)
+    if (source->op.kind != COLUMN_OP_SCALE)
+        return SNN_OK;
+
+    /* A limit lies evenly around 0, so it can follow a later scale but not a later shift. */
+    const double factor = cell.scale / source->op.scale;
+    const float limit = (float)(source->op.limit * fabs(factor));
+    const bool only_scaled = fabs(cell.shift - factor * source->shift) <= 1e-12 * fabs(cell.shift);
+    if (source->op.limit == 0 || (only_scaled && isnormal(limit))) {
         scale_as(source, cell);
+        source->op.limit = source->op.limit == 0 ? 0 : limit;
+    }
     return SNN_OK;
 }
 
