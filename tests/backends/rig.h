@@ -1,5 +1,5 @@
-/* Runs problems on the device under test, through runtime/device/device.h alone. docs/testing.md lists the
- * environment variables that choose the device and the cases. */
+/* Runs problems on the device under test, through runtime/device/device.h alone. docs/internals/testing.md
+ * lists the environment variables that choose the device and the cases. */
 #ifndef SNN_TESTS_BACKENDS_RIG_H
 #define SNN_TESTS_BACKENDS_RIG_H
 

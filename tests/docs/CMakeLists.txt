@@ -1,5 +1,5 @@
 file(GLOB pages CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/*.md
-     ${PROJECT_SOURCE_DIR}/docs/*.md ${PROJECT_SOURCE_DIR}/models/*.md)
+     ${PROJECT_SOURCE_DIR}/docs/*.md ${PROJECT_SOURCE_DIR}/docs/internals/*.md ${PROJECT_SOURCE_DIR}/models/*.md)
 set(compiler ${CMAKE_C_COMPILER})
 if(SNN_SANITIZE)
   string(APPEND compiler " -fsanitize=${SNN_SANITIZE}")
@@ -12,7 +12,7 @@ function(snn_add_docs_test name script)
 endfunction()
 
 foreach(page ${pages})
-  string(REGEX REPLACE "^docs/|\\.md$" "" name ${page})
+  string(REGEX REPLACE "^docs/(internals/)?|\\.md$" "" name ${page})
   string(MAKE_C_IDENTIFIER ${name} name)
   snn_add_docs_test(${name} run_page.sh ${page})
 endforeach()

@@ -9,7 +9,8 @@ cd "$(dirname "$0")/../.."
 
 sources=(format kernels runtime tools tests docs models .ci)
 # Names that are the reader's or another program's.
-foreign=' --x --no-x --mca --bind-to --default-stream cudaMallocHost cudaMemcpy model_predict_f64 policy_predict model.h policy.c digits.c '
+foreign=' --x --no-x --mca --bind-to --default-stream cudaMallocHost cudaMemcpy '
+foreign+='model_predict_f64 policy_predict model.h policy.c digits.c '
 failures=0
 
 wrong() {
@@ -53,7 +54,7 @@ check_span() {
         if [[ ${help[$call]:-} ]]; then check_flags "$1" "${help[$call]}"; else wrong "there is no $call"; fi
     elif [[ $1 == --* ]]; then
         check_flags "$1" "$all_flags"
-    elif [[ $1 =~ ^([a-z][A-Za-z0-9_]*)\(\)$ ]]; then
+    elif [[ $1 =~ ^([a-z][A-Za-z0-9_]*)\(\)$ && $1 != *NAME* ]]; then # NAME is the reader's to choose
         [[ "$functions$foreign" == *" ${BASH_REMATCH[1]} "* ]] || wrong "there is no $1"
     elif [[ $1 =~ ^(format|kernels|runtime|tools|tests|docs|models|\.ci)/[a-z0-9_./-]*( |$) ]]; then
         [[ -e ${1%% *} ]] || wrong "there is no ${1%% *}"
@@ -88,7 +89,7 @@ page=docs/architecture.md
 for folder in format/*/ kernels/*/ runtime/*/ tools/*/; do
     grep -qF "\`${folder%/}\`" $page || wrong "it does not list $folder"
 done
-page=docs/testing.md
+page=docs/internals/testing.md
 for folder in tests/*/; do
     grep -q "^| .*\`$(basename "$folder")\`.* | " $page || wrong "it does not list $folder"
 done

@@ -32,7 +32,7 @@ flats_model() {
 }
 
 case $page in
-docs/benchmarks.md)
+docs/internals/benchmarks.md)
     needs_python
     use_emulator
     export SNN_BENCH_TINY=1
@@ -53,7 +53,7 @@ docs/getting-started.md)
 docs/large-data.md)
     gzip -dc models/mnist_test.csv.gz | sed -n 1,40p | cut -d, -f 400-409,1 >huge.csv
     ;;
-docs/measuring.md)
+docs/internals/measuring.md)
     needs_python matplotlib pandas sklearn
     needs env time true
     use_emulator
@@ -69,7 +69,7 @@ docs/several-machines.md)
     use_mpi
     flats_model
     ;;
-docs/testing.md)
+docs/internals/testing.md)
     use_emulator
     flats_model
     # The whole suite is a test of its own.

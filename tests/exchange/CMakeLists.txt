@@ -1,4 +1,4 @@
-# The Python files here compare snn with other frameworks, and are run by pytest: see docs/testing.md.
+# The Python files here compare snn with other frameworks, under pytest: see docs/internals/testing.md.
 if(TARGET snn_exchange)
   snn_add_tests(snn_exchange)
 endif()

@@ -1,4 +1,4 @@
-/* How far a device may be from the reference, in each precision. docs/precision.md derives it. */
+/* How far a device may be from the reference, in each precision. docs/internals/testing.md derives it. */
 #ifndef SNN_TESTS_REFERENCE_BOUNDS_H
 #define SNN_TESTS_REFERENCE_BOUNDS_H
 

@@ -1,4 +1,4 @@
-"""The scores of docs/training.md: snn's default model on rows that it never saw, beside scikit-learn's MLP.
+"""The scores of docs/internals/benchmarks.md: snn's default model beside scikit-learn's MLP.
 
 snn runs on the CPU, with no other flag but the target. A table without a test file has a random fifth set
 aside for each seed, and both sides get the same rows. A score is accuracy or R², as the mean over the seeds.

@@ -1,4 +1,4 @@
-"""The speed of `snnc convert` in docs/tables.md: against Polars, and on a file ten times as large.
+"""The speed of `snnc convert` in docs/internals/benchmarks.md: against Polars, and on a larger file.
 
 Polars is given the columns' types, and only its read_csv call is timed. For snnc the whole process
 is timed, with writing and syncing the .snnd file. The two take turns, and the best run of each counts.

@@ -1,4 +1,4 @@
-"""The figures of docs/cpu.md: against JAX for training, and against ONNX Runtime's C API for predicting.
+"""The figures of docs/internals/cpu.md: training against JAX, and predicting against ONNX Runtime's C API.
 
 The two sides of a ratio take turns on the same core, and each is credited with its best round, as
 whatever else the machine does can only slow a round down.

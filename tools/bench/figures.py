@@ -103,7 +103,7 @@ def measure(options: argparse.Namespace, folder: Path) -> int:
 def put(mark: str, text: str) -> None:
     """Replaces what stands between `<!-- figures: MARK -->` and the next `<!-- end -->`."""
     passage = re.compile(f"(?<=<!-- figures: {mark} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    pages = [page for page in [ROOT / "README.md", *DOCS.glob("*.md")] if passage.search(page.read_text())]
+    pages = [page for page in [ROOT / "README.md", *DOCS.rglob("*.md")] if passage.search(page.read_text())]
     if len(pages) != 1:
         sys.exit(f"{len(pages)} pages have the mark {mark}, and one must")
     pages[0].write_text(passage.sub(lambda _: text + "\n", pages[0].read_text()))
@@ -119,8 +119,8 @@ def write(options: argparse.Namespace, folder: Path) -> int:
             if isinstance(passage, str):
                 put(mark, passage)
             else:
-                passage(DOCS / mark)
-    speed_chart.draw((DOCS / "benchmarks.md").read_text(), DOCS / "speed.svg")
+                passage(DOCS / "internals" / mark)
+    speed_chart.draw((DOCS / "internals/benchmarks.md").read_text(), DOCS / "speed.svg")
     return 0
 
 

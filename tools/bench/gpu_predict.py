@@ -1,4 +1,4 @@
-"""The tables of prediction in docs/benchmarks.md."""
+"""The tables of prediction in docs/internals/benchmarks.md."""
 
 from functools import partial
 from typing import NamedTuple

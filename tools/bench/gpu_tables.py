@@ -1,4 +1,4 @@
-"""The tables of a training step in docs/benchmarks.md: those of gpu.py's comparisons, and the profile."""
+"""The tables of a training step in docs/internals/benchmarks.md: gpu.py's comparisons, and the profile."""
 
 import sys
 from collections import Counter

@@ -1,4 +1,4 @@
-"""The figures of docs/ladder.md: the planner's optimisations, switched on one after another."""
+"""The figures of docs/internals/ladder.md: the planner's optimisations, switched on one after another."""
 
 from functools import partial
 from math import isnan

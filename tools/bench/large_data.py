@@ -1,4 +1,4 @@
-"""The figures of docs/large-data.md: MNIST sorted by class, with room for all of it or for a part."""
+"""The figures of docs/internals/scaling.md: MNIST sorted by class, with room for all of it or for a part."""
 
 from functools import partial
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The figures of docs/several-machines.md: a sweep on two ranks, and a model of a step that ranks share.
+"""The figures of docs/internals/scaling.md: a sweep on two ranks, and a model of a step that ranks share.
 
 A shared step is a rank's part of the batch, then the sum of the gradients; on a GPU, they go to the host and
 back. The constants come from two probes with one row a rank. The networks that check the model, and those

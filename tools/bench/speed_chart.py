@@ -1,4 +1,4 @@
-"""Draws the README's chart, from the tables of docs/benchmarks.md.
+"""Draws the README's chart, from the tables of docs/internals/benchmarks.md.
 
 The SVG has no background, and its colours can be read on white and on black.
 """

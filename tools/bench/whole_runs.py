@@ -1,4 +1,4 @@
-"""Runs of `snnrun train` on a GPU, for docs/benchmarks.md, docs/precision.md and the README."""
+"""Runs of `snnrun train` on a GPU, for docs/internals/benchmarks.md and the README."""
 
 import signal
 import statistics

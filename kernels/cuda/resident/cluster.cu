@@ -153,7 +153,7 @@ DEVICE void await(uint64_t *mbarrier, int round, uint32_t *fault)
 }
 
 /* A warp's places in shared memory. One of each will do, since what overwrites it is computed from what was
- * read there: docs/gpu.md has the argument. */
+ * read there: docs/internals/gpu.md has the argument. */
 struct warp_places {
     int first_row, reducer;
     float *rows, *parts, *deltas, *gradient;
