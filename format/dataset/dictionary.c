@@ -171,14 +171,28 @@ static const char *name_of(struct merging *job, const struct entry *entry)
     return job->number.text;
 }
 
-/* What the entries that share a name have in common. In "Co" and "CO", the case may be all the meaning. */
+/* Case may be all the meaning of a code: one of two characters, as "Co" and "CO", or one whose letters all
+ * come in runs, as in the rating "Aaa" and the genotype "AaBb". */
+static bool is_code(const char *folded, size_t length)
+{
+    bool runs = false;
+    for (size_t i = 0; length > 2 && i < length; i++) {
+        const bool repeated = folded[i] == folded[i + 1] || (i && folded[i] == folded[i - 1]);
+        if (is_letter(folded[i]) && !repeated)
+            return false;
+        runs |= is_letter(folded[i]);
+    }
+    return runs || (length <= 2 && strcmp(folded, "no") != 0);
+}
+
+/* What the entries that share a name have in common. */
 static struct cell key_of(struct merging *job, const struct entry *entry)
 {
     const struct cell cell = {.kind = entry->kind, .value = entry->value, .text = entry->name};
     if (entry->kind == CELL_NUMBER && job->by_value && !has_lost_digits(&cell))
         return number_cell(entry->value);
     const bool word = job->fold && (isnan(entry->value) || entry->kind == CELL_BOOLEAN);
-    if (word && (fold_loosely(job->fold, entry->name, job->key) > 2 || !strcmp(job->key, "no")))
+    if (word && !is_code(job->key, fold_loosely(job->fold, entry->name, job->key)))
         return (struct cell){.kind = CELL_TEXT, .text = job->key};
     return entry->kind == CELL_NUMBER ? snni_cell_of_name(name_of(job, entry))
                                       : (struct cell){.kind = CELL_TEXT, .text = entry->name};

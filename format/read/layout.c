@@ -343,6 +343,9 @@ snn_status snni_layout_find(const struct sample *sample, enum toggle header, con
     if (layout->header) {
         layout->titles = (uint32_t)(layout->header - sample->lines);
         layout->units = rows - layout->titles - 1;
+        if (every_row && rows < sample->line_count && sample->lines[rows].filled &&
+            is_units(&analysis, &sample->lines[rows]))
+            layout->like_units = &sample->lines[rows];
     } else {
         if (every_row && header != TOGGLE_ON)
             rows = rows && states_size(&analysis, sample->lines);

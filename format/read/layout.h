@@ -14,9 +14,10 @@ struct layout {
     uint32_t titles, units;    /* lines that are passed over above the header, and below it */
     uint32_t first_row;        /* the count of lines above the rows */
     const struct line *unsure; /* a line above that which may as well be a row, or NULL */
-    bool last_has_gaps;        /* some row has nothing in the last of the filled columns */
-    bool *valued;              /* [the sample's width], to be freed: the column has mostly numbers or dates */
-    unsigned conventions;      /* that the rows show */
+    const struct line *like_units; /* the first row, if it is one only because of `every_row`, or NULL */
+    bool last_has_gaps;            /* some row has nothing in the last of the filled columns */
+    bool *valued;         /* [the sample's width], to be freed: the column has mostly numbers or dates */
+    unsigned conventions; /* that the rows show */
 };
 
 /* `schema` is that of the model that the table is for, or NULL. With `every_row`, nothing that could be a row

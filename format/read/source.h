@@ -26,6 +26,7 @@ struct text_source {
     bool every_row; /* no line that may be a row is passed over */
     bool blank_bad_rows;
     bool told_empty;
+    bool spaced;  /* a space follows the delimiter in some of the first lines */
     bool *valued; /* [width]: the first rows have mostly numbers or dates in this column */
     struct text_place first, now;
     uint8_t *bytes;

@@ -46,7 +46,7 @@ static snn_status refuse(const struct source *source, enum split_result result)
 /* ---- Stray quotes ---- */
 
 /* Whether `pieces` would do for the columns from `first` to `end`. Prose may have as many commas by chance,
- * but a space follows them. */
+ * but a space follows them, unlike the table's own. */
 static bool fill_columns(const struct source *source, const struct cells *pieces, uint32_t first,
                          uint32_t end, bool prose)
 {
@@ -65,33 +65,36 @@ static bool fill_columns(const struct source *source, const struct cells *pieces
 static bool holds_rows(const struct source *source, const char *text, uint32_t column, uint32_t count)
 {
     const char spaced[] = {source->text.delimiter, ' ', '\0'};
-    const bool prose = *spaced == ' ' || strstr(text, spaced);
+    const bool prose = !source->text.spaced && strstr(text, spaced);
     struct cells pieces = {0};
     uint32_t lines = 0, rows = 0;
-    for (const char *at = text; *at; at += strspn(at, "\n"), lines++) {
+    for (const char *at = text; at; lines++) {
         struct cursor cursor = {at, at + strcspn(at, "\n"), .final = true, .delimiter = *spaced};
         const uint32_t first = lines ? 0 : column, end = *cursor.end ? count : column + 1;
         cut_cells(&pieces, 0);
         rows += snni_split_line(&cursor, &pieces) == SPLIT_WHOLE &&
                 fill_columns(source, &pieces, first, end, prose);
-        at = cursor.end;
+        at = *cursor.end ? cursor.end + strspn(cursor.end, "\n") : NULL;
     }
     snni_cells_free(&pieces);
     return rows >= 2 && 2 * rows > lines;
 }
 
-snn_status snni_text_check_quotes(const struct source *source, const struct cells *cells, uint32_t first,
-                                  uint32_t count, uint64_t line)
+/* The line is cut again, since a ditto mark leaves its line end at the edge of the cell. */
+snn_status snni_text_check_quotes(const struct source *source, const char *text, const char *end,
+                                  uint64_t line)
 {
-    for (uint32_t i = 0; i < count; i++)
-        if (strchr(cell_text(cells, first + i), '\n') &&
-            holds_rows(source, cell_text(cells, first + i), i, count))
-            return snni_fail(
-                SNN_ERROR_DATA,
-                "%s, line %zu, column %u: a quote opens here and takes in the rows below; remove it, "
-                "or quote the cell and double the quotes within",
-                source->stream.name, (size_t)line, i + 1);
-    return SNN_OK;
+    struct cells cells = {.keeps_breaks = source->width > 1};
+    struct cursor cursor = {text, end, .final = true, .delimiter = source->text.delimiter};
+    snn_status status = snni_split_line(&cursor, &cells) == SPLIT_NO_MEMORY ? SNN_ERROR_MEMORY : SNN_OK;
+    for (uint32_t i = 0; status == SNN_OK && i < cells.count; i++)
+        if (strchr(cell_text(&cells, i), '\n') && holds_rows(source, cell_text(&cells, i), i, cells.count))
+            status = snni_fail(SNN_ERROR_DATA,
+                               "%s, line %zu, column %u: a quote opens here and takes in the rows below; "
+                               "remove it, or if they are one cell, put that on one line",
+                               source->stream.name, (size_t)line, i + 1);
+    snni_cells_free(&cells);
+    return status;
 }
 
 /* ---- Lines ---- */
@@ -162,7 +165,7 @@ static snn_status cut_line(struct source *source, bool *cut)
         return SNN_OK;
     snn_status status = result == SPLIT_WHOLE ? SNN_OK : refuse(source, result);
     if (status == SNN_OK && cursor.breaks)
-        status = snni_text_check_quotes(source, &source->cells, 0, source->cells.count, source->line);
+        status = snni_text_check_quotes(source, line, cursor.at, source->line);
     pass_line(source, status == SNN_OK ? (size_t)(cursor.at - line) : length,
               status == SNN_OK ? cursor.breaks : 0);
     const bool invalid = source->cells.invalid || (result == SPLIT_OPEN_QUOTE && stream->undecodable);

@@ -108,6 +108,9 @@ static void tell_layout(const struct source *source, const struct sample *sample
     tell_passed(source, sample->lines, layout->titles, "a title");
     if (layout->units)
         tell_passed(source, layout->header + 1, layout->units, "units or notes");
+    if (layout->like_units)
+        snni_notice(source->notices, "line %zu of %s is taken for a row; if it gives units, remove it",
+                    (size_t)layout->like_units->number, file);
     if (!layout->width || (schema && (!layout->header || snni_schema_column(schema, 0)->name)))
         return;
     if (mark && !flags->delimiter && !schema)
@@ -133,14 +136,27 @@ static snn_status check_above(const struct source *source, const struct sample *
     if (sample->first_invalid &&
         (sample->first_invalid < first_row(sample, layout)->lead_number || !source->text.every_row))
         return snni_text_refuse_bytes(source, sample->first_invalid);
+    const char *text = stream_text(&source->stream);
     for (const struct line *line = sample->lines; line < sample->lines + layout->first_row; line++)
-        TRY(snni_text_check_quotes(source, &sample->cells, line->first, line->count, line->number));
+        TRY(snni_text_check_quotes(source, text + line->offset, text + line->end, line->number));
     if (!layout->unsure)
         return SNN_OK;
     return snni_fail(SNN_ERROR_DATA, "%s, line %zu may be a row or %s", source->stream.name,
                      (size_t)layout->unsure->number,
                      layout->header ? "a header; --no-header or --header says which"
                                     : "a comment; put its first cell in quotes, or remove it");
+}
+
+/* Whether some line has a space after its first delimiter, before any quote. */
+static bool is_spaced(const char *text, const struct sample *sample)
+{
+    const char stops[] = {sample->delimiter, '"', '\r', '\n', '\0'};
+    for (const struct line *line = sample->lines; line < sample->lines + sample->line_count; line++) {
+        const char *stop = strpbrk(text + line->offset, stops);
+        if (stop && *stop == sample->delimiter && stop[1] == ' ')
+            return true;
+    }
+    return false;
 }
 
 static snn_status adopt(struct source *source, const struct sample *sample, const struct layout *layout)
@@ -151,6 +167,7 @@ static snn_status adopt(struct source *source, const struct sample *sample, cons
     source->conventions = layout->conventions;
     source->start += rows->lead;
     source->text.delimiter = sample->delimiter;
+    source->text.spaced = is_spaced(stream_text(&source->stream), sample);
     source->text.first = source->text.now = (struct text_place){
         .line = rows->lead_number,
         .usual_count = layout->first_row + 1 < sample->line_count ? sample->width : 0,

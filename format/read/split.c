@@ -137,13 +137,18 @@ static char *copy_unquoted(const struct extent *extent, bool backslashes, char *
     return out;
 }
 
+static bool is_padding(const struct cells *cells, char c)
+{
+    return is_space(c) || (c == '\n' && !cells->keeps_breaks);
+}
+
 /* Spaces go, and so do the single quotes of ARFF. Returns the length that is left. */
-static size_t trim(char *text, size_t length)
+static size_t trim(const struct cells *cells, char *text, size_t length)
 {
     size_t first = 0;
-    while (length && (is_space(text[length - 1]) || text[length - 1] == '\n'))
+    while (length && is_padding(cells, text[length - 1]))
         length--;
-    while (first < length && (is_space(text[first]) || text[first] == '\n'))
+    while (first < length && is_padding(cells, text[first]))
         first++;
     if (length - first >= 2 && text[first] == '\'' && text[length - 1] == '\'')
         first++, length--;
@@ -179,7 +184,7 @@ __attribute__((always_inline)) static inline bool add_cell(struct cells *cells, 
     length = (size_t)(copy_unquoted(extent, backslashes, raw, &plain) - raw);
     if (!plain && !clean_last(cells, &length))
         return false;
-    length = trim(cells->text + cells->size, length);
+    length = trim(cells, cells->text + cells->size, length);
     cells->text[cells->size + length] = '\0';
     cells->quoted[cells->count] = extent->quoted != NULL;
     cells->starts[cells->count++] = (uint32_t)cells->size;

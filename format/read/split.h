@@ -13,7 +13,8 @@ struct cells {
     uint32_t *starts; /* [count + 1] */
     bool *quoted;     /* [count] */
     uint32_t count, capacity;
-    bool invalid; /* some cell was not UTF-8; whoever asks resets it */
+    bool invalid;      /* some cell was not UTF-8; whoever asks resets it */
+    bool keeps_breaks; /* line ends at either end of a quoted cell stay */
 };
 
 static inline const char *cell_text(const struct cells *cells, size_t index)

@@ -10,9 +10,9 @@ snn_status snni_text_open(struct source *source, const struct table_settings *fl
 /* Cuts the next line into source->bytes or source->cells. A comment has neither. */
 snn_status snni_text_next_line(struct source *source, bool wait, enum arrival *arrival);
 
-/* Fails if the quotes of a cell are stray ones that have caught rows between them. */
-snn_status snni_text_check_quotes(const struct source *source, const struct cells *cells, uint32_t first,
-                                  uint32_t count, uint64_t line);
+/* Fails if a cell of the whole line at `text` has stray quotes that have caught rows between them. */
+snn_status snni_text_check_quotes(const struct source *source, const char *text, const char *end,
+                                  uint64_t line);
 
 snn_status snni_text_refuse_bytes(const struct source *source, uint64_t line);
 

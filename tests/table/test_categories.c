@@ -25,6 +25,14 @@ TEST_EACH(only_plain_numbers_are_one_by_their_value, COUNT_OF(spellings))
 }
 END_TEST
 
+TEST(case_parts_ratings_and_genotypes_but_not_words)
+{
+    ck_assert_str_eq(
+        rows_of(table_of("x,y\nAaBb,AAA\nAABB,Aaa\naabb,AA+\nOff,Aa+\nOFF,AAA\nOff,AAA\n", "header=on")),
+        "AaBb,AAA;AABB,Aaa;aabb,AA+;Off,Aa+;Off,AAA;Off,AAA");
+}
+END_TEST
+
 TEST_EACH(a_model_finds_codes_by_their_spelling, 2)
 {
     const snn_model *model =

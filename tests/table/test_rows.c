@@ -56,6 +56,13 @@ TEST_EACH(every_row_is_answered, COUNT_OF(answered))
 }
 END_TEST
 
+TEST(a_row_that_may_be_units_is_answered_and_named)
+{
+    ck_assert_str_eq(read_for(known_model(), "name,a,b\n,-,-\nBirch,1,0\n", NULL), "?,?,?;0,1,0");
+    ASSERT_HOLDS(notices(), "if it gives units");
+}
+END_TEST
+
 TEST(a_blank_line_is_a_missing_value_in_a_table_of_one_column)
 {
     const snn_model *model = model_of(table_of("x,y\n1,a\n5,b\n", NULL));
@@ -86,6 +93,7 @@ static const struct {
     {"a,b\n\"Hello, world\nagain\",ok\nbye,ok\n", "Hello, world\nagain,ok;bye,ok"},
     {"a,b,c\n\"12 Main St,\nSpringfield, IL\",5,1\nOslo,7,2\nOslo,9,4\n",
      "12 Main St,\nSpringfield, IL,5,1;Oslo,7,2;Oslo,9,4"},
+    {"a,b\n\"one\n\",5\n\"\ntwo\",7\n", "one,5;two,7"},
     {KNOWN "Birch,4,4,\n", "Birch,1,0;Cedar,2,7;Birch,4,4"},
     {KNOWN "\xEF\xBB\xBF\"name\",a,b\nBirch,4,4\n", "Birch,1,0;Cedar,2,7;Birch,4,4"},
 };
@@ -103,6 +111,9 @@ static const struct {
      "line 3, column 2: a quote"},
     {"kind,y\nrod,a\n\"big,b\n6\",a\nrod,b\n", "line 3, column 1: a quote"},
     {"a,\"kind,y\n1,rod,2\n3,6\",4\n5,rod,6\n7,rod,8\n", "line 1, column 2: a quote"},
+    {"kind, y\nrod, a\n\"big, b\nrod, a\n6\", a\nrod, b\n", "line 3, column 1: a quote"},
+    {"kind,a,y\nrod,1,2\n\",3,4\n\",5,6\nrod,7,8\n", "line 3, column 1: a quote"},
+    {"a,b,kind\n1,2,rod\n3,4,\"\n5,6,bar\n7,8,\"\n9,1,rod\n", "line 3, column 3: a quote"},
     {"a,b,y,note\n1,2,3,\n4,,5,6,\n7,8,9,\n1,2,3,\n", "line 3 has 5 cells"},
     {"a,b,y\n1,2,3,\n4,6,\n7,8,9,\n1,2,3,\n", "line 3 has 3 cells"},
     {"1\t2\t0\n3\t\t4\t1\n5\t6\t0\n", "line 2 has 4 cells"},
