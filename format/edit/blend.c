@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "format/model/model.h"
+#include "format/model/runs.h"
 
 static bool same_bytes(const void *a, const void *b, size_t size)
 {
@@ -50,5 +51,5 @@ snn_status snn_model_blend(snn_model *into, const snn_model *from, double share)
         member_at(into, i)->weights_given = true;
         snni_member_weights_written(member);
     }
-    return SNN_OK;
+    return snni_model_summarise(into);
 }

@@ -1,4 +1,5 @@
 /* Cuts the front out of a model: its input stage, and the layers that lead to a given one. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "format/base/memory.h"
@@ -65,33 +66,67 @@ static void cut_graph(snn_model *model, uint32_t last)
         model->layer_names[at] = (struct layer_name){0};
 }
 
-/* The targets become columns that are left out, so the model's tables can still be read by their names. */
-static snn_status leave_out_targets(struct schema *schema)
+/* Where a node's values start among the outputs, counted from 1; 0 for a hidden layer. */
+static uint32_t place_in_outputs(const struct graph *graph, uint32_t wanted)
+{
+    uint32_t places[MAX_NODES] = {0};
+    places[graph->count - 1] = 1;
+    for (uint32_t at = graph->count - 1; at > wanted; at--) {
+        const struct node *node = &graph->nodes[at];
+        if (!places[at] || node->kind != NODE_CONCAT)
+            continue;
+        places[node->inputs[1]] = places[at] + graph_fan_in(graph, node);
+        places[node->inputs[0]] = places[at];
+    }
+    return places[wanted];
+}
+
+/* Moves `count` items to the front of an array, which is freed if that is none. */
+static void *keep_items(void *items, size_t size, size_t first, size_t count)
+{
+    if (items && count)
+        return memmove(items, (char *)items + first * size, count * size);
+    free(items);
+    return NULL;
+}
+
+/* The other targets become columns that are left out, so the model's tables can still be read by name. */
+static snn_status keep_targets(struct schema *schema, uint32_t first, uint32_t count)
 {
     char **ignored =
         snni_resize(schema->ignored, schema->ignored_count + schema->target_count, sizeof *ignored);
     if (!ignored)
         return SNN_ERROR_MEMORY;
     schema->ignored = ignored;
-    for (uint32_t i = 0; schema->target_names && i < schema->target_count; i++) {
-        if (schema->target_names[i])
+    for (uint32_t i = 0; schema->target_names && i < schema->target_count; i++)
+        if (schema->target_names[i] && (i < first || i >= first + count))
             ignored[schema->ignored_count++] = schema->target_names[i];
-        schema->target_names[i] = NULL;
-    }
-    snni_schema_free(&(struct schema){.target_count = schema->target_count,
-                                      .class_count = schema->class_count,
-                                      .target_names = schema->target_names,
-                                      .target_scales = schema->target_scales,
-                                      .target_dates = schema->target_dates,
-                                      .classes = schema->classes,
-                                      .target_positions = schema->target_positions});
-    schema->task = SNN_TASK_NONE;
-    schema->target_count = schema->class_count = schema->source_width = 0;
-    schema->target_names = schema->classes = NULL;
-    schema->target_scales = NULL;
-    schema->target_dates = NULL;
+    schema->target_names = keep_items(schema->target_names, sizeof *schema->target_names, first, count);
+    schema->target_scales = keep_items(schema->target_scales, sizeof *schema->target_scales, first, count);
+    schema->target_dates = keep_items(schema->target_dates, sizeof *schema->target_dates, first, count);
+    schema->target_count = count;
+    schema->task = count ? SNN_TASK_REGRESS : SNN_TASK_NONE;
+
+    snni_names_free(schema->classes, schema->class_count);
+    free(schema->target_positions);
+    schema->classes = NULL;
     schema->target_positions = NULL;
+    schema->class_count = schema->source_width = 0;
     return SNN_OK;
+}
+
+/* A slice that ends in outputs of a regression answers as its model does, in the targets' own units. */
+static snn_status cut_targets(snn_model *model, uint32_t last)
+{
+    const struct graph *graph = &model->member.graph;
+    if (last == graph->count - 1 && model->schema.target_scales)
+        return SNN_OK;
+    const uint32_t place = place_in_outputs(graph, last);
+    if (place && model->schema.task == SNN_TASK_REGRESS)
+        return keep_targets(&model->schema, place - 1, graph->nodes[last].width);
+    model->member.recipe.loss = SNN_LOSS_AUTO;
+    model->member.recipe.class_weights = CLASS_WEIGHTS_NONE;
+    return keep_targets(&model->schema, 0, 0);
 }
 
 snn_status snn_model_slice(const snn_model *model, const char *layer, snn_model **front)
@@ -111,11 +146,9 @@ snn_status snn_model_slice(const snn_model *model, const char *layer, snn_model 
     snn_model *cut = *front;
     snn_status status = snn_model_strip(cut);
     if (status == SNN_OK)
-        status = leave_out_targets(&cut->schema);
+        status = cut_targets(cut, last);
     snni_member_forget_errors(&cut->member);
     cut_graph(cut, last);
-    cut->member.recipe.loss = SNN_LOSS_AUTO;
-    cut->member.recipe.class_weights = CLASS_WEIGHTS_NONE;
     cut->auto_outputs = false;
     cut->source_crc32 = 0;
     return snni_model_deliver(status, front);

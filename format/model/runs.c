@@ -101,14 +101,15 @@ snn_status snni_model_summarise(snn_model *model)
         return SNN_OK;
     const struct runs runs = snni_model_runs(model);
     const uint32_t done = snni_runs_epochs_done(&runs), count = history_count(done);
-    free(model->summary.history);
-    model->summary = (struct summary){.best = snni_runs_best(&runs)};
-    if (count == 0)
-        return SNN_OK;
-    model->summary.history = snni_allocate(count, sizeof *model->summary.history);
-    if (!model->summary.history)
-        return SNN_ERROR_MEMORY;
+    /* A blend adds no epoch, and must not allocate. */
+    if (count > model->summary.count) {
+        snn_progress *history = snni_resize(model->summary.history, count, sizeof *history);
+        if (!history)
+            return SNN_ERROR_MEMORY;
+        model->summary.history = history;
+    }
     model->summary.count = count;
+    model->summary.best = snni_runs_best(&runs);
     for (uint32_t i = 0; i < count; i++)
         model->summary.history[i] = snni_runs_epoch(&runs, (i + 1) * history_stride(done));
     return SNN_OK;

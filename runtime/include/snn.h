@@ -149,7 +149,8 @@ SNN_API snn_status snn_model_clone(const snn_model *model, snn_model **copy);
 SNN_API snn_status snn_model_blend(snn_model *into, const snn_model *from, double share);
 
 /* A new model whose outputs are those of the layer that has this name in the .net text, or this number among
- * the layers with parameters, from 1. It takes the same raw inputs, and has no targets and no checkpoint. */
+ * the layers with parameters, from 1. It takes the same raw inputs, and has no checkpoint. A head of a
+ * regression keeps its targets, and answers in their units; a hidden layer has none. */
 SNN_API snn_status snn_model_slice(const snn_model *model, const char *layer, snn_model **front);
 
 /* Gives an untrained model the columns and the scaling that a fit on all of `data` would, so that steps can
@@ -200,7 +201,7 @@ SNN_API snn_date_kind snn_model_target_date(const snn_model *model, size_t targe
 SNN_API double snn_model_threshold(const snn_model *model);
 
 /* The layers that have parameters, from 0. Past the last, the kind is NULL and the widths are 0. With
- * members these list those of all in turn, and the calls that copy a layer or take a step are refused. */
+ * members these describe the first one, and the calls that copy a layer or take a step are refused. */
 SNN_API size_t snn_model_layers(const snn_model *model);
 SNN_API const char *snn_model_layer_kind(const snn_model *model, size_t layer); /* as in a .net file */
 SNN_API size_t snn_model_layer_inputs(const snn_model *model, size_t layer);

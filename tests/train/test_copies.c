@@ -200,6 +200,7 @@ TEST(a_blend_reaches_every_member_and_a_slice_refuses_them)
     ck_assert_float_ne(answers_of(copy).at[0], answers_of(model).at[0]);
     ASSERT_OK(snn_model_blend(copy, model, 1));
     assert_same_answers(copy, model);
+    ck_assert_msg(!snn_model_best(copy) && !snn_model_history(copy, 0), "the old weights' scores remain");
     snn_model_free(copy);
     ASSERT_FAILS(snn_model_slice(model, "1", &copy), SNN_ERROR_UNSUPPORTED, "--members 1");
     snn_model_free(model);
@@ -251,6 +252,34 @@ TEST_EACH(a_slice_gives_what_the_next_layer_takes_even_after_a_save, 3)
         const float logit = biases[i % 2] + unit[0] * code[0] + unit[1] * code[1] + unit[2] * code[2];
         ck_assert_float_eq_tol(logits.at[i], logit, 1e-5);
     }
+    snn_model_free(front);
+    snn_model_free(model);
+    snn_dataset_free(data);
+}
+END_TEST
+
+TEST_EACH(a_slice_of_a_regressions_heads_answers_in_their_targets_units, 4)
+{
+    static const struct {
+        const char *layer;
+        size_t first, count;
+    } heads[] = {{"low", 0, 1}, {"high", 2, 1}, {"pair", 1, 2}, {"all", 0, 3}};
+    const size_t first = heads[_i].first, count = heads[_i].count;
+    snn_dataset *data =
+        table("t.csv", "p,q,r,s,x,y,z\n1,2,3,4,0.1,20,3000\n2,1,5,3,0.3,50,1000\n4,3,2,1,0.2,90,8000\n",
+              "target=x,y,z");
+    snn_model *model = parse("input 4\ntrunk: dense 5 tanh\nlow: dense 1\nmid: dense 1 from trunk\n"
+                             "high: dense 1 from trunk\npair: concat mid high\nall: concat low pair\n");
+    ASSERT_OK(fit_model(model, data, "", NULL));
+    snn_model *front;
+    ASSERT_OK(snn_model_slice(model, heads[_i].layer, &front));
+    snn_model *copy = clone_of(front);
+    ck_assert_str_eq(snn_model_target_name(copy, 0), snn_model_target_name(model, first));
+
+    const struct answers part = answers_of(copy), whole = answers_of(model);
+    for (size_t i = 0; i < ROWS * count; i++)
+        ck_assert_float_eq(part.at[i], whole.at[i / count * 3 + first + i % count]);
+    snn_model_free(copy);
     snn_model_free(front);
     snn_model_free(model);
     snn_dataset_free(data);
