@@ -79,8 +79,8 @@ snn_status snni_stepper_prepare(struct stepper *stepper, bool manual, size_t row
         return snni_replica_catch_up(stepper->replica);
 
     if (snni_graph_is_open(&member->graph))
-        return snni_fail(SNN_ERROR_ARGUMENT, "the model has a width of `auto`, which only snn_trainer_fit() "
-                                             "can settle");
+        return snni_fail(SNN_ERROR_ARGUMENT, "the model has a width of `auto`, which needs data: "
+                                             "call snn_model_fit_columns() or snn_trainer_fit() first");
     const size_t usual = smaller(member->recipe.batch, MAX_STEP_ROWS);
     const uint32_t capacity = (uint32_t)larger(rows, larger(usual, batch->capacity));
     return has_sum(stepper) ? start_with_sum(stepper, capacity) : start(stepper, manual, capacity, NULL);

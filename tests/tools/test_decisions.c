@@ -182,3 +182,21 @@ TEST(an_autoencoder_finds_the_rows_that_break_the_pattern)
     assert_refused("snnrun train other.snn --data t.csv --task reconstruct --target a -q", 2, "--drop");
 }
 END_TEST
+
+TEST(inspect_shows_the_input_stage_of_a_model_and_of_its_slice)
+{
+    test_write_text("t.csv", "size,town,price\n30,a,1.5\n50,b,2.5\n70,c,4.5\n60,b,3.5\n");
+    test_write_text("m.net", "input auto\ncode: dense 2\ndense auto\n");
+    ck_assert_ptr_null(strstr(run("snnc compile m.net && snnc inspect m.snn").out, "as it is"));
+    run("snnrun train m.snn --data t.csv --target price");
+    ASSERT_HAS(run("snnc inspect m.snn").out, "town  3 one-hot");
+
+    snn_model *model, *front;
+    ASSERT_OK(snn_model_load("m.snn", &model));
+    ASSERT_OK(snn_model_slice(model, "code", &front));
+    ASSERT_OK(snn_model_save(front, "front.snn"));
+    ASSERT_HAS(run("snnc inspect front.snn").out, "town  3 one-hot");
+    snn_model_free(front);
+    snn_model_free(model);
+}
+END_TEST

@@ -79,7 +79,8 @@ static struct phrase format_training(const snn_model *model)
 {
     const size_t epochs = snn_model_epochs_done(model);
     if (!epochs && !snn_model_data_path(model))
-        return phrase(snn_model_trained(model) ? "no record: stripped or imported" : "none yet");
+        return phrase(snn_model_trained(model) ? "no record: stripped, imported, or trained in steps"
+                                               : "none yet");
     return phrase("%s, %s", format_counted(epochs, "epoch").text,
                   snn_model_finished(model) ? "finished" : "unfinished");
 }
@@ -91,12 +92,21 @@ static struct phrase encoding_of(const snn_model *model, size_t input)
     return text;
 }
 
+/* A slice has them without a task, and so has a model that was given the scaling of its inputs alone. */
+static bool has_columns(const snn_model *model)
+{
+    bool found = snn_model_task(model) != SNN_TASK_NONE;
+    for (size_t i = 0; !found && i < snn_model_inputs(model); i++)
+        found = strcmp(encoding_of(model, i).text, "as it is") != 0;
+    return found;
+}
+
 /* Neighbours that are encoded alike, as pixels are, share a line. */
 static void print_encodings(const snn_model *model)
 {
     enum { MOST_INPUTS = 5000 };
     const size_t inputs = snn_model_inputs(model);
-    if (snn_model_task(model) == SNN_TASK_NONE || inputs > MOST_INPUTS)
+    if (inputs > MOST_INPUTS || !has_columns(model))
         return;
     struct grid grid = grid_with_titles("l", "|");
     for (size_t first = 0, end = 1; first < inputs; first = end++) {
