@@ -214,18 +214,15 @@ static void predict_here(snn_predictor *predictor, struct raw_inputs inputs, siz
     }
 }
 
+/* This and are_finite() run in the kernels' floating-point mode, where a NaN does not trap. */
 static snn_status predict_one(snn_predictor *predictor, struct raw_inputs inputs, size_t rows,
                               struct raw_outputs outputs)
 {
     struct offload *offload = predictor->offload;
-    const float_mode callers_mode = enter_kernel_mode();
-    snn_status status = SNN_OK;
     if (offload && rows > offload->few_rows)
-        status = offload->calls->predict(offload, inputs, rows, outputs);
-    else
-        predict_here(predictor, inputs, rows, outputs);
-    restore_mode(callers_mode);
-    return status;
+        return offload->calls->predict(offload, inputs, rows, outputs);
+    predict_here(predictor, inputs, rows, outputs);
+    return SNN_OK;
 }
 
 snn_status snni_predict_member(snn_predictor *predictor, size_t member, const double *inputs, size_t rows,
@@ -233,8 +230,11 @@ snn_status snni_predict_member(snn_predictor *predictor, size_t member, const do
 {
     while (member-- > 0)
         predictor = predictor->next;
-    return predict_one(predictor, (struct raw_inputs){.doubles = inputs}, rows,
-                       (struct raw_outputs){.doubles = outputs});
+    const float_mode callers_mode = enter_kernel_mode();
+    const snn_status status = predict_one(predictor, (struct raw_inputs){.doubles = inputs}, rows,
+                                          (struct raw_outputs){.doubles = outputs});
+    restore_mode(callers_mode);
+    return status;
 }
 
 /* The loops have no exit, so that they vectorise. */
@@ -254,13 +254,16 @@ static snn_status predict(snn_predictor *predictor, struct raw_inputs inputs, si
     if (!predictor || (rows && (!(inputs.floats || inputs.doubles) || !(outputs.floats || outputs.doubles))))
         return snni_fail(SNN_ERROR_ARGUMENT,
                          "predicting needs a predictor, inputs and a place for the outputs");
-    for (snn_predictor *one = predictor; one; one = one->next, outputs.averaged++)
-        TRY(predict_one(one, inputs, rows, outputs));
-    if (!are_finite(outputs, rows * snn_predictor_outputs(predictor)))
-        return snni_fail(SNN_ERROR_DATA,
-                         "the network overflows on a row, or cannot take a value that is missing "
-                         "from it; that row's outputs are NaN or infinite");
-    return SNN_OK;
+    const float_mode callers_mode = enter_kernel_mode();
+    snn_status status = SNN_OK;
+    for (snn_predictor *one = predictor; one && status == SNN_OK; one = one->next, outputs.averaged++)
+        status = predict_one(one, inputs, rows, outputs);
+    if (status == SNN_OK && !are_finite(outputs, rows * snn_predictor_outputs(predictor)))
+        status = snni_fail(SNN_ERROR_DATA,
+                           "the network overflows on a row, or cannot take a value that is missing "
+                           "from it; that row's outputs are NaN or infinite");
+    restore_mode(callers_mode);
+    return status;
 }
 
 snn_status snn_predict(snn_predictor *predictor, const float *inputs, size_t rows, float *outputs)

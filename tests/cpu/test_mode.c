@@ -37,7 +37,7 @@ TEST(a_prediction_neither_follows_the_callers_mode_nor_raises_its_flags)
     const snn_status status = snn_predict(guest.predictor, guest.inputs, GUEST_ROWS, outputs);
     const int raised = fetestexcept(FE_ALL_EXCEPT);
     fesetenv(FE_DFL_ENV);
-    ASSERT_OK(status);
+    ASSERT_FAILS(status, SNN_ERROR_DATA, "overflows");
     ck_assert_int_eq(raised, 0);
     ck_assert(same_bits(outputs, guest.outputs, sizeof outputs - sizeof(float[GUEST_OUTPUTS])));
     guest_close(&guest);
