@@ -54,6 +54,13 @@ static struct needs needs_of(const snn_model *model)
                           member_count(model)};
 }
 
+static size_t outputs_for(const snn_dataset *data)
+{
+    if (snn_dataset_task(data) == SNN_TASK_RECONSTRUCT)
+        return snn_dataset_inputs(data);
+    return snn_dataset_classes(data) ? larger(2, snn_dataset_classes(data)) : snn_dataset_targets(data);
+}
+
 /* Works out the cost, and finds what is wrong with a trial now rather than hours from now. The data is not
  * encoded yet, so a category counts as one input. */
 static snn_status estimate_cost(const snn_dataset *data, const snn_model *model, struct trial *trial)
@@ -61,8 +68,7 @@ static snn_status estimate_cost(const snn_dataset *data, const snn_model *model,
     struct graph graph = model->member.graph;
     struct objective objective;
     if (snni_graph_is_open(&graph))
-        snni_graph_resize(&graph, (uint32_t)snn_dataset_inputs(data),
-                          (uint32_t)larger(2, larger(snn_dataset_classes(data), snn_dataset_targets(data))));
+        snni_graph_resize(&graph, (uint32_t)snn_dataset_inputs(data), (uint32_t)outputs_for(data));
     TRY(snni_graph_check(&graph));
     trial->cost = 6 * (double)snni_graph_parameters(&graph) * (double)snn_dataset_rows(data) *
                   model->member.recipe.epochs * member_count(model);
