@@ -45,6 +45,12 @@ struct examples snni_batch_examples(const struct batch *batch, const snn_model *
                              .count = (uint32_t)rows};
 }
 
+static snn_status refuse_row(size_t row, const char *what)
+{
+    return snni_fail(SNN_ERROR_DATA, "row %zu of the batch has %s that is not a finite number", row + 1,
+                     what);
+}
+
 static snn_status check_finite(const float *values, size_t rows, size_t width, const char *what)
 {
     if (snni_all_finite(values, rows * width))
@@ -52,8 +58,7 @@ static snn_status check_finite(const float *values, size_t rows, size_t width, c
     size_t first = 0;
     while (isfinite(values[first]))
         first++;
-    return snni_fail(SNN_ERROR_DATA, "row %zu of the batch has %s that is not a finite number",
-                     first / width + 1, what);
+    return refuse_row(first / width, what);
 }
 
 /* ---- Inputs ---- */
@@ -64,6 +69,9 @@ snn_status snni_batch_encode_inputs(const struct batch *batch, const snn_model *
     const struct input_stage stage = schema_stage(&model->schema);
     const struct examples examples = {raw, stage, .pitch = stage.columns};
     const size_t width = model->member.graph.nodes[0].width;
+    for (size_t i = 0; stage.ops && i < rows * stage.columns; i++)
+        if (isinf(raw[i])) /* which a column's limit would hide */
+            return refuse_row(i / stage.columns, "an input");
     if (!stage.ops)
         memcpy(batch->inputs, raw, rows * width * sizeof *raw);
     for (size_t row = 0; stage.ops && row < rows; row++) {
