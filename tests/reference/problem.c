@@ -223,6 +223,16 @@ void draw_whole_weights(struct dice *dice, struct reference *start, uint32_t n)
     }
 }
 
+/* An error in the input of `exp` is a relative error in its output, so the last dense layer before it stays
+ * small. */
+static double dense_reach(const struct graph *graph, uint32_t n)
+{
+    bool gives_exponents = graph_output(graph)->activation == SNN_EXP;
+    for (uint32_t later = n + 1; later < graph->count; later++)
+        gives_exponents &= graph->nodes[later].kind != NODE_DENSE;
+    return sqrt(4.5 / graph_fan_in(graph, &graph->nodes[n])) / (gives_exponents ? 4 : 1);
+}
+
 static void draw_weights(struct dice *dice, const struct shape *shape, struct reference *start)
 {
     for (uint32_t n = 1; n < start->graph->count; n++) {
@@ -232,7 +242,7 @@ static void draw_weights(struct dice *dice, const struct shape *shape, struct re
             draw_whole_weights(dice, start, n);
             continue;
         }
-        const double reach = dense ? sqrt(4.5 / graph_fan_in(start->graph, node)) : 0.5;
+        const double reach = dense ? dense_reach(start->graph, n) : 0.5;
         for (size_t i = start->starts[n]; i < start->starts[n + 1]; i++) {
             if (node->biased && i + node->width >= start->starts[n + 1])
                 start->weights[i] = dice_uniform(dice, -0.2, 0.2);

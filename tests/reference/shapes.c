@@ -103,9 +103,19 @@ static void maybe_append_dropout(struct dice *dice, struct graph *graph, double 
         graph_append(graph, NODE_DROPOUT, 0)->constant = dice_uniform(dice, 0.05, 0.5);
 }
 
+static bool has_lone_unit(const struct graph *graph)
+{
+    for (uint32_t n = graph_gathered(graph); n < graph->count; n++)
+        if (graph->nodes[n].width == 1)
+            return true;
+    return false;
+}
+
+/* A norm takes the scale out of its input. Of very few values, or of multiples of one unit's, that leaves
+ * little but a sign, and a gradient whose terms cancel down to their rounding errors. */
 static void maybe_append_norm(struct dice *dice, struct graph *graph, double probability)
 {
-    if (graph_output(graph)->width < 4 || !dice_chance(dice, probability))
+    if (graph_output(graph)->width < 4 || has_lone_unit(graph) || !dice_chance(dice, probability))
         return;
     struct node *node = graph_append(graph, dice_chance(dice, 0.6) ? NODE_LAYER_NORM : NODE_RMS_NORM, 0);
     node->biased = node->biased && dice_chance(dice, 0.7);
@@ -173,6 +183,7 @@ static void append_ornate_layer(struct dice *dice, struct graph *graph, uint32_t
     maybe_append_norm(dice, graph, 0.1);
 }
 
+/* A last `exp` never follows a concat, whose earlier values may be of any size. */
 static void append_head(struct dice *dice, const struct limits *limits, bool ornate, struct shape *shape)
 {
     struct graph *graph = &shape->graph;
@@ -181,7 +192,7 @@ static void append_head(struct dice *dice, const struct limits *limits, bool orn
     struct node *dense = graph_append(graph, NODE_DENSE, classes && width < 2 ? 2 : width);
     dense->biased = !ornate || dice_chance(dice, 0.7);
     maybe_append_norm(dice, graph, ornate ? 0.1 : 0);
-    maybe_append_concat(dice, graph, ornate ? 0.15 : 0);
+    maybe_append_concat(dice, graph, ornate && shape->loss != SNN_LOSS_POISSON ? 0.15 : 0);
     if (classes) {
         if (dice_chance(dice, 0.8))
             graph_append(graph, dice_chance(dice, 0.8) ? NODE_SOFTMAX : NODE_LOG_SOFTMAX, 0);
@@ -193,7 +204,9 @@ static void append_head(struct dice *dice, const struct limits *limits, bool orn
     } else if (ornate && width > 1 && dice_chance(dice, 0.2)) {
         graph_append(graph, NODE_SOFTMAX, 0);
     } else if (dice_chance(dice, 0.2)) {
-        append_activation(dice, graph, draw_activation(dice));
+        const snn_activation last = draw_activation(dice);
+        if (last != SNN_EXP || graph_output(graph)->kind != NODE_CONCAT)
+            append_activation(dice, graph, last);
     }
 }
 
