@@ -1,5 +1,6 @@
 """Runs snn's tools, from the build folder that SNN_BUILD names, and ONNX Runtime beside them."""
 
+import ctypes
 import io
 import os
 import subprocess
@@ -57,6 +58,18 @@ def onnx_outputs(path: object, rows: np.ndarray) -> list:
     options.log_severity_level = 3
     session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
     return session.run(None, {session.get_inputs()[0].name: rows})
+
+
+def c_outputs(rows: np.ndarray, width: int) -> np.ndarray:
+    """The answers of model.snn, exported as C and compiled."""
+    run("snnc", "export", "model.snn", "-o", "model.c")
+    strict = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror"]
+    subprocess.run(["cc", *strict, "-shared", "-fPIC", "model.c", "-lm", "-o", "model.so"], check=True)
+    answer = ctypes.CDLL(str(Path("model.so").resolve())).model_predict_f64
+    answers = np.zeros((len(rows), width))
+    for row, out in zip(rows.astype(np.float64), answers, strict=True):
+        answer(row.ctypes, out.ctypes)
+    return answers
 
 
 def random(*shape: int, seed: int = 0) -> np.ndarray:

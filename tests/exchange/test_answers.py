@@ -1,4 +1,4 @@
-"""Scores against scikit-learn's, rates and reproductions in ONNX, and intervals by the documented format."""
+"""Scores against scikit-learn's, exported rates and reproductions, and intervals by the documented format."""
 
 import json
 import struct
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import assert_close, onnx_outputs, outputs, predict, random, run
+from harness import assert_close, c_outputs, onnx_outputs, outputs, predict, random, run
 from sklearn import metrics
 
 ROWS = random(400, 3).round(1)  # so that some answers tie
@@ -38,7 +38,9 @@ def test_rates_and_reproductions_are_exported(counts):
     else:
         train([], "--task", "reconstruct")
     run("snnc", "export", "model.snn", "-o", "m.onnx")
-    assert_close(outputs(ROWS), onnx_outputs("m.onnx", ROWS)[0])
+    want = outputs(ROWS)
+    assert_close(want, onnx_outputs("m.onnx", ROWS)[0])
+    assert_close(want, c_outputs(ROWS, want.shape[1]))
 
 
 def test_the_documented_table_of_errors_gives_the_intervals():

@@ -1,16 +1,25 @@
 """Trained models, out to other runtimes and back."""
 
 import csv
-import ctypes
 import io
 import json
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from harness import assert_close, convert, layers, onnx_outputs, outputs, predict, random, refusal, run
+from harness import (
+    assert_close,
+    c_outputs,
+    convert,
+    layers,
+    onnx_outputs,
+    outputs,
+    predict,
+    random,
+    refusal,
+    run,
+)
 from safetensors.numpy import load_file
 
 ACTIVATIONS = ["relu", "tanh", "sigmoid", "leaky_relu 0.2", "elu 0.5", "gelu", "gelu_tanh", "silu"]
@@ -198,12 +207,6 @@ def test_the_exports_of_a_default_model_average_its_members(task):
     run("snnc", "export", "model.snn", "-o", "model.onnx")
     assert np.abs(onnx_outputs("model.onnx", rows)[0] - want).max() <= 1e-5 * np.abs(want).max()
 
-    run("snnc", "export", "model.snn", "-o", "model.c")
-    strict = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror"]
-    subprocess.run(["cc", *strict, "-shared", "-fPIC", "model.c", "-lm", "-o", "model.so"], check=True)
-    answer, got = ctypes.CDLL(str(Path("model.so").resolve())).model_predict_f64, np.zeros_like(want)
-    for row, out in zip(rows, got, strict=True):
-        answer(row.ctypes, out.ctypes)
-    assert np.abs(got - want).max() <= 1e-5 * np.abs(want).max()
+    assert np.abs(c_outputs(rows, want.shape[1]) - want).max() <= 1e-5 * np.abs(want).max()
 
     assert "--hidden" in run("snnc", "export", "model.snn", "-o", "model.safetensors", status=1).stderr
