@@ -113,6 +113,8 @@ TEST(a_file_that_snn_did_not_write_takes_force)
         "snnrun sweep model.snn -q --try seed=1-2 --epochs 1 --report index.html",
         "snnrun predict --data pets.csv -o other.csv",
         "snnrun predict --data pets.csv -o packed.gz",
+        "snnrun predict --data pets.csv -o notes.txt",
+        "snnrun predict --data pets.csv -o towns.csv",
     };
     train_pets();
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
@@ -120,6 +122,8 @@ TEST(a_file_that_snn_did_not_write_takes_force)
         test_write_text("mine.h", "void mine(void);\n");
         test_write_text("index.html", "<!DOCTYPE html>\n<p>Mine</p>\n");
         test_write_text("other.csv", "b,a\n1,2\n");
+        test_write_text("notes.txt", "Monday\n\nCall the vet about Rex\n");
+        test_write_text("towns.csv", "town;people\nOslo;700000\n");
         run("gzip < main.c > packed.gz && " REMEMBER_FILES " 2> /dev/null || true");
         assert_refused(commands[i], 2, "--force");
         run("cksum * 2> /dev/null | cmp - .before && %s --force && %s", commands[i], commands[i]);
@@ -148,6 +152,15 @@ TEST_EACH(answers_never_replace_the_table_behind_the_models_dataset, 2)
                    "a table of the model's inputs");
     run(COMPARE_FILES);
     run("for time in 1 2; do snnrun predict --data new.csv --keep 1-2 -o answers.csv || exit 1; done");
+}
+END_TEST
+
+TEST_EACH(answers_replace_earlier_ones_of_any_layout, 2)
+{
+    train_pets();
+    run("tail -n +%d pets.csv > new.csv", 1 + _i);
+    run("for flags in --probabilities --raw '--keep 1' --json '--row-number n' ''; do "
+        "snnrun predict --data new.csv -o answers.csv $flags || exit 1; done");
 }
 END_TEST
 

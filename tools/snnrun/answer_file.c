@@ -1,5 +1,6 @@
 #include "tools/snnrun/answer_file.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,6 +38,55 @@ static bool is_table_of_inputs(const struct call *call, const char *path, const 
     return by_names || is_training_data(model, path);
 }
 
+/* Whether `name` is in the line as a cell, or as the end of one such as p_cat. */
+static bool has_cell(const char *line, const char *name)
+{
+    for (const char *at = line; name && *name && (at = strstr(at, name)); at++)
+        if ((at == line || strchr(",\"'_", at[-1])) && strchr(",\"", at[strlen(name)]))
+            return true;
+    return false;
+}
+
+/* Whether the line names the model's answer or one of its classes. */
+static bool names_an_answer(const char *line, const struct call *call, const snn_model *model)
+{
+    const char *target = snn_model_target_name(model, 0);
+    const char *unnamed = snn_model_task(model) == SNN_TASK_CLASSIFY ? "label" : "output1";
+    bool named = has_cell(line, target ? target : unnamed) || has_cell(line, call_flag(call, "as", NULL));
+    if (snn_model_task(model) == SNN_TASK_RECONSTRUCT)
+        named |= has_cell(line, "error") || has_cell(line, snn_model_input_name(model, 0));
+    for (size_t i = 0; i < snn_model_classes(model); i++)
+        named |= has_cell(line, snn_model_class_name(model, i));
+    return named;
+}
+
+/* Any model's answer is a name of a word or two, or ends as a number, a date, a blank or JSON does. */
+static bool may_be_an_answer(const char *line)
+{
+    const bool name = !strpbrk(line, ",;\t") && strchr(line, ' ') == strrchr(line, ' ');
+    return name || strchr("0123456789Z,}", line[strlen(line) - 1]);
+}
+
+/* Answers have no signature, so a file is judged by its first lines. */
+static bool holds_answers(const struct call *call, const char *path, const snn_model *model)
+{
+    enum { TELLING_LINES = 8 };
+    FILE *file = fopen(path, "r");
+    char *line = NULL;
+    size_t room = 0;
+    bool answers = true;
+    for (int i = 0; file && answers && i < TELLING_LINES && getline(&line, &room, file) > 0; i++) {
+        line[strcspn(line, "\r\n")] = '\0';
+        if (names_an_answer(line, call, model))
+            break;
+        answers = may_be_an_answer(line);
+    }
+    free(line);
+    if (file)
+        fclose(file);
+    return answers;
+}
+
 snn_status check_answer_file(const struct call *call, const char *path, const snn_model *model)
 {
     const snn_status status = check_output(call, path, model);
@@ -44,7 +94,9 @@ snn_status check_answer_file(const struct call *call, const char *path, const sn
         return status;
     if (is_table_of_inputs(call, path, model))
         return refuse_without_force(path, "is a table of the model's inputs");
-    return is_binary(path) ? refuse_without_force(path, "holds no text") : SNN_OK;
+    if (is_binary(path) || !holds_answers(call, path, model))
+        return refuse_without_force(path, "holds no answers of this model");
+    return SNN_OK;
 }
 
 snn_status check_not_erased(const char *path, const snn_reader *reader, size_t rows)

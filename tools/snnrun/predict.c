@@ -87,7 +87,7 @@ static snn_status predict(const struct call *call)
 static const argparse_flag flags[] = {
     {.name = "data", .type = "FILE", .help = "a dataset or a table, if not standard input"},
     {.name = "output", .letter = 'o', .type = "FILE", .help = "where to write, if not to standard output"},
-    {.name = "force", .help = "let -o replace a binary file, or a table of the model's inputs"},
+    {.name = "force", .help = "let -o replace a file that holds no answers"},
     {.name = "probabilities", .help = "append a column for each class"},
     {.name = "threshold",
      .type = "X",
