@@ -188,6 +188,11 @@ static snn_status remake(const snn_model *old, const snn_dataset *data, const sn
     memcpy(model->layer_names, old->layer_names, sizeof old->layer_names);
     TRY(data ? ready_for_data(model, data, settings) : snni_schema_copy(&old->schema, &model->schema));
     TRY(snni_freeze(model, settings));
+    for (uint32_t i = 0; i < model->member.graph.count; i++)
+        if (model->member.graph.nodes[i].frozen && snn_model_trained(old))
+            return snni_fail(SNN_ERROR_MISMATCH,
+                             "a start from new weights would leave the frozen layers random; --freeze none "
+                             "lets them learn");
     return snni_model_initialise(model, 0, 0);
 }
 

@@ -164,6 +164,19 @@ TEST(layers_stay_frozen_through_a_file_despite_moments_and_an_average)
 }
 END_TEST
 
+TEST(a_start_from_scratch_does_not_leave_trained_layers_random_and_frozen)
+{
+    snn_model *model = parse(NAMED);
+    layers_moved_by(model, "", NULL);
+    layers_moved_by(model, "epochs=6 freeze=1", NULL);
+    snn_dataset *data = blobs(60, 3, 2, 1);
+    ASSERT_FAILS(fit_model(model, data, "from-scratch=on", NULL), SNN_ERROR_MISMATCH, "--freeze none");
+    ck_assert_uint_eq(layers_moved_by(model, "from-scratch=on freeze=none", NULL), 0xf);
+    snn_dataset_free(data);
+    snn_model_free(model);
+}
+END_TEST
+
 TEST(a_bad_list_of_layers_is_refused)
 {
     static const char *const refusals[][2] = {
