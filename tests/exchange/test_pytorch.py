@@ -109,7 +109,7 @@ def test_a_state_dict_is_imported(make):
     torch.manual_seed(1)
     network, rows = unsettled(make()), random(6, 12)
     save_file(network.state_dict(), "m.safetensors")
-    convert("m.safetensors")
+    convert("m.safetensors", "--activation", "relu")
     assert_close(outputs(rows), network.float()(torch.tensor(rows)).detach().numpy())
 
 
@@ -148,6 +148,7 @@ def test_a_hundred_steps_follow_the_losses_of_torch(name, options):
     )
     save_file(network.state_dict(), "m.safetensors")
     flags = [f"--{key.replace('_', '-')}={value}" for key, value in options.items()]
+    flags += ["--activation", "relu"]
     convert("m.safetensors", "--task", "classify", "--optimizer", name.lower(), "--batch", "64", *flags)
     with gzip.open(ROOT / "models" / "mnist_train.csv.gz") as file:
         digits = np.loadtxt(file, np.float32, delimiter=",", max_rows=6400)

@@ -43,7 +43,7 @@ def check(sample, *flags: str) -> str:
     ],
 )
 def test_names_and_widths_give_the_order(names, widths):
-    assert "assumed relu" not in check(save_chain(names, widths))
+    check(save_chain(names, widths))
 
 
 def test_an_order_that_cannot_be_told_is_asked_for():
@@ -59,6 +59,8 @@ def test_the_layout_comes_from_the_shapes_or_is_stated():
     assert "assumed in-out" in check(save_chain(keras, [3, 3, 3], ("kernel", "bias"), in_out=True))
     assert "assumed out-in" in check(save_chain(["0.{}", "2.{}"], [3, 3, 3]))
     check(save_chain(["0.{}", "2.{}"], [3, 3, 3], in_out=True), "--layout", "in-out")
+    save_chain(["{}1", "{}2"], [3, 3, 3], ("W", "b"), in_out=True)
+    assert "--layout" in refusal("m.safetensors", "--activation", "tanh")
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float64])
@@ -113,9 +115,10 @@ def test_a_norm_has_the_usual_epsilon_of_the_framework_that_named_it(matrix, par
     assert_close(outputs(rows), (y - means) / np.sqrt(variances + epsilon) * gains + biases)
 
 
-def test_the_activation_is_stated_when_it_is_assumed():
+def test_the_activation_is_asked_for_and_never_assumed():
     save_chain(["0.{}", "2.{}"], [3, 5, 2])
-    assert "assumed relu; --activation" in convert("m.safetensors")
+    assert "--activation" in refusal("m.safetensors")
+    convert("m.safetensors", "--activation", "relu")
     assert layers() == ["input 3", "dense 5 relu", "dense 2"]
 
 

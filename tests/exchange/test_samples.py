@@ -62,12 +62,12 @@ def test_two_outputs_become_the_heads_of_one_network():
     ],
 )
 def test_safetensors_layers_come_in_order(name, widths):
-    assert "assumed relu" in convert(DATA / "safetensors" / f"{name}.safetensors")
+    convert(DATA / "safetensors" / f"{name}.safetensors", "--activation", "relu")
     assert [int(line.split()[1]) for line in layers()] == widths
 
 
 def test_a_trained_safetensors_model_reads_digits():
-    convert(DATA / "safetensors" / "dfdx_mnist.safetensors", "--task", "classify")
+    convert(DATA / "safetensors" / "dfdx_mnist.safetensors", "--activation", "relu", "--task", "classify")
     with gzip.open(ROOT / "models" / "mnist_test.csv.gz") as file:
         digits = np.loadtxt(file, delimiter=",")
     assert np.mean(np.array(predict(digits[:, 1:] / 255).split(), float) == digits[:, 0]) > 0.9

@@ -171,6 +171,25 @@ static snn_status build_chain(struct import *import, const struct network *netwo
     return snni_draft_finish(draft, &x, import->model);
 }
 
+/* A wrong guess at either would give a model that runs, and answers wrongly. */
+static snn_status check_stated(const struct network *network, const snn_settings *settings)
+{
+    size_t dense = 0;
+    bool named = true; /* as PyTorch, Keras and Flax name their matrices */
+    for (const struct module *module = network->modules; module < network->modules + network->count;
+         module++) {
+        dense += module->dense;
+        named &= network->has_kernels || !module->dense || strstr(module->parts[ROLE_WEIGHT]->name, "weight");
+    }
+    if (dense > 1 && !snni_setting_given(settings, "activation"))
+        return snni_fail(SNN_ERROR_UNSUPPORTED, "the file does not say which activation follows its hidden "
+                                                "layers; name it, as in --activation relu");
+    if (!network->layout_certain && !named)
+        return snni_fail(SNN_ERROR_UNSUPPORTED, "neither names nor shapes show how the matrices are stored; "
+                                                "--layout out-in or in-out says");
+    return SNN_OK;
+}
+
 static snn_status read_chain(struct import *import, const struct archive *archive)
 {
     const snn_settings *settings = import->settings;
@@ -179,16 +198,14 @@ static snn_status read_chain(struct import *import, const struct archive *archiv
     TRY(snni_modules_group(&import->region, archive, network));
     TRY(snni_modules_order(network, &settings->import));
     struct byte_writer story = {0};
-    const snn_status status = build_chain(import, network, &story);
+    snn_status status = build_chain(import, network, &story);
+    if (status == SNN_OK)
+        status = check_stated(network, settings);
     if (status == SNN_OK && !story.failed) {
         snni_notice(
             settings,
             "safetensors holds no graph; read as one chain, with no scaling before it and nothing after: %s",
             (const char *)story.bytes);
-        if (network->count > 1 && !snni_setting_given(settings, "activation"))
-            snni_notice(settings,
-                        "the file does not say which activation follows the hidden layers: assumed relu; "
-                        "--activation names another");
         if (!network->layout_certain)
             snni_notice(
                 settings,
