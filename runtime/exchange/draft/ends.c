@@ -79,6 +79,7 @@ snn_status snni_draft_limit_columns(struct draft *draft, const struct tensor *x,
         }
         limited.cells[i] = cell;
     }
+    limited.integer = x->integer;
     *y = limited;
     return SNN_OK;
 }
