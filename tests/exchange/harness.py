@@ -3,6 +3,7 @@
 import ctypes
 import io
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -47,7 +48,7 @@ def outputs(rows: np.ndarray, model: str = "model.snn") -> np.ndarray:
 def layers(model: str = "model.snn") -> list[str]:
     """The lines of the model's .net text, from its input to its last layer."""
     lines = [line.strip() for line in run("snnc", "inspect", model).stdout.splitlines()]
-    first = next(i for i, line in enumerate(lines) if line.split()[:1] == ["input"])
+    first = next(i for i, line in enumerate(lines) if re.fullmatch(r"input \w+", line))
     end = next(i for i in range(first, len(lines)) if lines[i].startswith("loss"))
     return [line for line in lines[first:end] if line]
 
@@ -65,9 +66,10 @@ def c_outputs(rows: np.ndarray, width: int) -> np.ndarray:
     run("snnc", "export", "model.snn", "-o", "model.c")
     strict = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror"]
     subprocess.run(["cc", *strict, "-shared", "-fPIC", "model.c", "-lm", "-o", "model.so"], check=True)
-    answer = ctypes.CDLL(str(Path("model.so").resolve())).model_predict_f64
-    answers = np.zeros((len(rows), width))
-    for row, out in zip(rows.astype(np.float64), answers, strict=True):
+    library = ctypes.CDLL(str(Path("model.so").resolve()))
+    answer = library.model_predict_f64 if rows.dtype == np.float64 else library.model_predict
+    answers = np.zeros((len(rows), width), rows.dtype)
+    for row, out in zip(rows, answers, strict=True):
         answer(row.ctypes, out.ctypes)
     return answers
 
