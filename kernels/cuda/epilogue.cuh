@@ -9,19 +9,30 @@ struct quad_and_derivative {
     float4 value, derivative;
 };
 
-/* One copy for a whole kernel: inlined at each use, it would be most of the code, and a launch starts with a
- * cold instruction cache. */
-DEVICE_OUTLINED quad_and_derivative activate_quad(snn_activation activation, float alpha, float4 x, int live)
+DEVICE quad_and_derivative activate_each(snn_activation activation, float alpha, float4 x)
 {
-    struct value_and_derivative y[4];
-    UNROLL
-    for (int i = 0; i < 4; i++) {
-        const float input = i == 0 ? x.x : i == 1 ? x.y : i == 2 ? x.z : x.w;
-        y[i] = activate(activation, alpha, input);
-        y[i].value = i < live ? y[i].value : 0;
-    }
+    const value_and_derivative y[] = {activate(activation, alpha, x.x), activate(activation, alpha, x.y),
+                                      activate(activation, alpha, x.z), activate(activation, alpha, x.w)};
     return {make_float4(y[0].value, y[1].value, y[2].value, y[3].value),
             make_float4(y[0].derivative, y[1].derivative, y[2].derivative, y[3].derivative)};
+}
+
+/* Zero from element `live` on, whatever was there. */
+DEVICE float4 live_part(float4 x, int live)
+{
+    return make_float4(live > 0 ? x.x : 0, live > 1 ? x.y : 0, live > 2 ? x.z : 0, live > 3 ? x.w : 0);
+}
+
+/* One copy for a whole kernel: inlined at each use, it would be most of the code, and a launch starts with a
+ * cold instruction cache. The usual activations branch once for all four, whose arithmetic then overlaps. */
+DEVICE_OUTLINED quad_and_derivative activate_quad(snn_activation activation, float alpha, float4 x, int live)
+{
+    const quad_and_derivative y = activation == SNN_SILU        ? activate_each(SNN_SILU, alpha, x)
+                                  : activation == SNN_GELU_TANH ? activate_each(SNN_GELU_TANH, alpha, x)
+                                  : activation == SNN_TANH      ? activate_each(SNN_TANH, alpha, x)
+                                  : activation == SNN_GELU      ? activate_each(SNN_GELU, alpha, x)
+                                                                : activate_each(activation, alpha, x);
+    return {live_part(y.value, live), y.derivative};
 }
 
 /* Selects rather than branches: a branch costs as much as twenty instructions that overlap. Nested, the
@@ -43,25 +54,31 @@ DEVICE float4 combine_quad(const epilogue &how, float4 x, float4 other)
     return how.combine == COMBINE_ADD ? x + other : activate_backward(how, x, other);
 }
 
-/* `row` and `unit` place the quad in the batch. Its second pair is GAP units after its first. */
+/* `unit` places the quad in its row. Its second pair is GAP units after its first. */
+template <int GAP = 2> DEVICE quad_and_derivative apply_activation(const epilogue &how, int unit, float4 x)
+{
+    if (how.pointwise.activation == SNN_RELU)
+        return activate_each(SNN_RELU, 0, x);
+    if (how.pointwise.activation == SNN_IDENTITY)
+        return {x, quad_of(1)};
+    const int left = how.width - unit;
+    return activate_quad(how.pointwise.activation, how.pointwise.alpha, x,
+                         left > GAP ? left - GAP + 2 : min(left, 2));
+}
+
+template <int GAP = 2> DEVICE float4 dropout_factors(const pointwise &how, const step &now, int row, int unit)
+{
+    const uint32_t key = dropout_row_key(&how, &now, (uint32_t)row);
+    const auto factor = [&](int i) { return dropout_factor(how.dropout, key, (uint32_t)(unit + i)); };
+    return make_float4(factor(0), factor(1), factor(GAP), factor(GAP + 1));
+}
+
 template <int GAP = 2>
 DEVICE quad_and_derivative apply_pointwise(const epilogue &how, const step &now, int row, int unit, float4 x)
 {
-    quad_and_derivative y = {x, quad_of(1)};
-    if (how.pointwise.activation == SNN_RELU) {
-        y.value = zip(x, x, [](float value, float) { return activate(SNN_RELU, 0, value).value; });
-        y.derivative = zip(x, x, [](float value, float) { return activate(SNN_RELU, 0, value).derivative; });
-    } else if (how.pointwise.activation != SNN_IDENTITY) {
-        const int left = how.width - unit;
-        y = activate_quad(how.pointwise.activation, how.pointwise.alpha, x,
-                          left > GAP ? left - GAP + 2 : min(left, 2));
-    }
+    quad_and_derivative y = apply_activation<GAP>(how, unit, x);
     if (how.pointwise.dropout > 0) {
-        const uint32_t key = dropout_row_key(&how.pointwise, &now, (uint32_t)row);
-        const auto factor = [&](int i) {
-            return dropout_factor(how.pointwise.dropout, key, (uint32_t)(unit + i));
-        };
-        const float4 factors = make_float4(factor(0), factor(1), factor(GAP), factor(GAP + 1));
+        const float4 factors = dropout_factors<GAP>(how.pointwise, now, row, unit);
         y = {y.value * factors, y.derivative * factors};
     }
     return y;

@@ -454,8 +454,9 @@ DEVICE const float *in_block(int rank, const float *shared)
 DEVICE void cluster_arrive()
 {
 #if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
-    asm volatile("fence.release.sync_restrict::shared::cta.cluster; barrier.cluster.arrive.relaxed;" ::
-                     : "memory");
+    asm volatile(
+        "fence.release.sync_restrict::shared::cta.cluster; barrier.cluster.arrive.relaxed.aligned;" ::
+            : "memory");
 #else
     asm volatile("barrier.cluster.arrive;" ::: "memory");
 #endif
@@ -463,7 +464,7 @@ DEVICE void cluster_arrive()
 
 DEVICE void cluster_wait()
 {
-    asm volatile("barrier.cluster.wait;" ::: "memory");
+    asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
 }
 
 /* An mbarrier is 8 aligned bytes of shared memory that count arriving bytes. Its rounds, which
