@@ -35,7 +35,7 @@ static bool extend(struct chain *chain, const struct op *op)
         *(block = &chain->blocks[++chain->block_count]) = (struct chain_block){.first = op};
     } else if (op->kind == OP_POINTWISE) {
         note(chain, CHAIN_POINTWISE, &block->pointwise, op);
-    } else if (op->kind == OP_NORM) {
+    } else if (op->kind == OP_NORM || op->kind == OP_RMS_NORM) {
         note(chain, CHAIN_NORM, &block->norm, op);
     } else if (op->kind == OP_ADD) {
         note(chain, CHAIN_SUM, &block->sum, op);

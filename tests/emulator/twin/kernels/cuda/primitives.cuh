@@ -228,6 +228,11 @@ DEVICE void store_square(float *corner, int pitch, const uint32_t (&words)[4])
         memcpy(&corner[(g + i % 2 * 8) * pitch + t + i / 2 * 4], &words[i], sizeof words[i]);
 }
 
+DEVICE void store_anywhere(float *place, float4 quad)
+{
+    *(float4 *)place = quad;
+}
+
 template <class T> DEVICE void store_shared(float *shared, T values)
 {
     *(T *)shared = values;
