@@ -333,7 +333,9 @@ DEVICE void store_shared(float *shared, float4 quad)
 /* The same for a place in either shared or device memory. */
 DEVICE void store_anywhere(float *place, float4 quad)
 {
-    asm volatile("st.v4.f32 [%0], {%1,%2,%3,%4};" ::"l"(place), "f"(quad.x), "f"(quad.y), "f"(quad.z), "f"(quad.w) : "memory");
+    asm volatile("st.v4.f32 [%0], {%1,%2,%3,%4};" ::"l"(place), "f"(quad.x), "f"(quad.y), "f"(quad.z),
+                 "f"(quad.w)
+                 : "memory");
 }
 
 /* A hint that the 32 bytes around `global` will soon be read. */
