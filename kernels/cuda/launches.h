@@ -113,7 +113,8 @@ struct matmul_launch {
     bool backward;
     struct epilogue epilogue;
     struct matrix other, out, saved;
-    const struct step *step;
+    struct step *step;
+    bool releases_weights;
 };
 
 enum job_kind {
@@ -138,6 +139,16 @@ struct parameter_slots {
 struct stored_layer {
     int weights, biases, pitch;
     bool biased;
+};
+
+enum { CLIPPING_BLOCKS = 256, CLIPPING_BYTES = CLIPPING_BLOCKS * sizeof(float[2]) };
+
+/* For a launch of many steps, whose blocks clip the gradient between them. */
+struct clipping {
+    float norm; /* 0 for none */
+    int blocks;
+    float *sent;   /* CLIPPING_BYTES, zeroed before the launch: a pair for each block */
+    int warp_sums; /* in shared memory: one for each warp, and one more */
 };
 
 /* Each block sums the squares of its part of a stored gradient. */
@@ -200,11 +211,18 @@ struct import {
     struct divisor quads;
 };
 
+/* When a launch that overlaps the one before may import the parameters. */
+enum parameters_ready {
+    READY_AFTER_WAIT,
+    READY_ALWAYS,        /* no launch changes them */
+    READY_WHEN_RELEASED, /* by the step's first launch, which has waited for the last update */
+};
+
 struct rows_launch {
     const struct step *step;
     struct row_score *scores;
-    int rows;              /* of a block: 1, 2, 4 or 8 */
-    bool fixed_parameters; /* no launch changes them, so they can be imported while the last one runs */
+    int rows; /* of a block: 1, 2, 4 or 8 */
+    enum parameters_ready parameters_ready;
     int op_count, import_count;
     int ops_at; /* a place for them in shared memory */
     struct import imports[MAX_IMPORTS];

@@ -394,6 +394,19 @@ DEVICE void follow_last_launch()
 #endif
 }
 
+/* Whoever sees the flag set by flag_is_set() also sees all that this thread has written or waited for. */
+DEVICE void set_flag(uint32_t *flag)
+{
+    asm volatile("st.release.gpu.global.u32 [%0], 1;" ::"l"(flag) : "memory");
+}
+
+DEVICE bool flag_is_set(const uint32_t *flag)
+{
+    uint32_t value;
+    asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(flag) : "memory");
+    return value;
+}
+
 /* ---- Between the blocks of a cooperative launch, through the L2 cache. Each 32-bit word arrives whole, but
  * nothing orders one word with another. */
 

@@ -139,6 +139,8 @@ template <int SIDE> DEVICE void dense_layer(const matmul_launch &launch)
     const int unit = mine.first.n;
     follow_last_launch();
     const step now = *launch.step;
+    if (launch.releases_weights && block_index() + 1 == block_count() && thread_index() + 1 == BLOCK_THREADS)
+        set_flag(&launch.step->weights_released);
     const auto load_other = [&](int row) {
         return row < mine.end && launch.other.at ? quad_at(element(launch.other, row, unit)) : quad_of(0);
     };

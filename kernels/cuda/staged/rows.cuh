@@ -136,11 +136,17 @@ template <int GROUPS> DEVICE void take_rows_through(const rows_launch &launch)
 {
     const row_span rows = {block_index() * launch.rows, launch.rows, uniform_warp_index(), launch.scores};
     keep_ops(launch);
-    if (launch.fixed_parameters)
+    if (launch.parameters_ready == READY_WHEN_RELEASED) {
+        while (thread_index() == 0 && !flag_is_set(&launch.step->weights_released)) {
+        }
+        sync_block();
+    }
+    const bool early = launch.parameters_ready != READY_AFTER_WAIT;
+    if (early)
         start_imports(launch, rows.first, IMPORT_PARAMETERS);
     follow_last_launch();
     const step now = *launch.step;
-    start_imports(launch, rows.first, IMPORT_ROWS | (launch.fixed_parameters ? 0 : IMPORT_PARAMETERS));
+    start_imports(launch, rows.first, IMPORT_ROWS | (early ? 0 : IMPORT_PARAMETERS));
     copies_wait<0>();
     run_row_ops<GROUPS>(launch, rows, now,
                         [](float *to, auto floats) { *reinterpret_cast<decltype(floats) *>(to) = floats; });

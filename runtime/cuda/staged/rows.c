@@ -252,6 +252,17 @@ double snni_row_ops_us(const struct rows_launch *list)
     return sum;
 }
 
+static enum parameters_ready parameters_ready(const struct site *site, const struct stage *stage)
+{
+    if (!is_training(site))
+        return READY_ALWAYS;
+    const struct program *program = site->program;
+    const enum cuda_kernel first = program->stage_count > 1 ? program->stages[1].kernel : stage->kernel;
+    const bool released =
+        stage->first_op > 1 && (first == KERNEL_matmul_16x16 || first == KERNEL_matmul_32x32);
+    return released ? READY_WHEN_RELEASED : READY_AFTER_WAIT;
+}
+
 static bool pack(const struct site *site, const struct stage *stage, enum placing placing,
                  struct launch *launch)
 {
@@ -261,7 +272,7 @@ static bool pack(const struct site *site, const struct stage *stage, enum placin
     *list = (struct rows_launch){.step = snni_site_step(site),
                                  .scores = snni_site_scores(site),
                                  .rows = (int)stage->tile_rows,
-                                 .fixed_parameters = !is_training(site)};
+                                 .parameters_ready = parameters_ready(site, stage)};
     struct packing p = {site, list, .end = (uint32_t)stage->first_op + stage->op_count,
                         .next = stage->first_op, .placing = placing};
     for (; p.next < p.end; list->op_count++)

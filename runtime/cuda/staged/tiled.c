@@ -113,7 +113,8 @@ bool snni_matmul_launch(const struct site *site, const struct stage *stage, stru
                                                           : snni_site_biases(site, layer),
                                         .out = snni_site_value(site, op->out),
                                         .saved = snni_site_value(site, op->saved),
-                                        .step = snni_site_step(site)};
+                                        .step = snni_site_step(site),
+                                        .releases_weights = is_training(site) && stage->first_op == 1};
 
     struct tiling tiling = tiling_for(site, stage->kernel);
     tiling.b_across = backward;

@@ -274,6 +274,19 @@ DEVICE void follow_last_launch()
 {
 }
 
+DEVICE void set_flag(uint32_t *flag)
+{
+    *flag = 1;
+}
+
+/* Launches never overlap here, so a flag that is not set yet will never be. */
+DEVICE bool flag_is_set(const uint32_t *flag, CALLER)
+{
+    if (!*flag)
+        device_give_up(caller);
+    return true;
+}
+
 /* ---- Between the blocks of a cooperative launch. */
 
 DEVICE void publish(float *global, float4 value)
