@@ -8,7 +8,6 @@ enum {
     MOST_PARTS = 8,          /* that one block sums as they arrive */
     MOST_IN_FLIGHT = 16,     /* quads that a thread polls at once */
     HEAD_SEGMENT = 4 * WARP, /* inputs of an output layer that one warp takes */
-    MOST_POLLS = 1 << 22     /* about a second; a wait that takes longer has failed */
 };
 
 /* Where each block's time goes, in cycles. */
@@ -20,8 +19,9 @@ struct resident_common {
     int steps, batch; /* the batch is padded */
     struct optimizer optimizer;
     struct parameter_slots slots;
-    uint32_t *fault;    /* set by a wait that gives up */
-    uint32_t *counters; /* [block][COUNTERS], or NULL */
+    struct clipping clipping; /* among the owners of a dataflow */
+    uint32_t *fault;          /* set by a wait that gives up */
+    uint32_t *counters;       /* [block][COUNTERS], or NULL */
 };
 
 /* ---- train_dataflow: blocks that own weights, and blocks that own rows. */
@@ -46,10 +46,12 @@ struct local_matmul {
     int k, jobs, splits_log2, split_k;
     bool doubled; /* tiles are 16 x 32 rather than 16 x 16 */
     struct divisor tiles_n;
+    bool stores; /* a gradient, rather than applying it at once */
 };
 
 /* One owner's tile of one layer's weights, with all that it needs to know. Offsets are in shared memory. */
 struct owned_tile {
+    int owner; /* its number among all */
     int inputs, units, first_input;
     int64_t weights_at, biases_at; /* in a slot */
     int slot_pitch;

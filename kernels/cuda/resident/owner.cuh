@@ -50,7 +50,7 @@ DEVICE void multiply_here(const local_matmul &p, int warp, patch a, patch b, Tak
 /* For a matmul whose K is not split, which the compiler then knows. */
 DEVICE local_matmul unsplit(const local_matmul &p)
 {
-    return {p.k, p.jobs, 0, p.k, false, p.tiles_n};
+    return {p.k, p.jobs, 0, p.k, false, p.tiles_n, false};
 }
 
 DEVICE patch weights_of(const owned_tile &mine)
@@ -212,15 +212,26 @@ DEVICE void update_quads(const owned_tile &mine, const update_context &update, i
         update_quads_with(sgd_with(0, with.weight_decay), mine, update, unit, column, gradients);
 }
 
-/* A warp with all of K updates the weights from its registers. Splits are left in the weights' layout,
- * and summed. */
-DEVICE void update_weights(const owned_tile &mine, int warp, patch input, const walk &quads,
-                           const update_context &update)
+DEVICE float clip_partials(const resident_common &common, int owner, partials pieces, walk quads,
+                           uint32_t tag)
+{
+    float squares = 0;
+    NO_UNROLL
+    for (int i = 0, unit = quads.row; i < quads.count; i++, unit += quads.stride)
+        squares += sum_of_squares(sum_partials(pieces, unit, quads.column));
+    return clipping_factor(common.clipping, owner, WARPS, squares, tag, common.fault);
+}
+
+/* A warp with all of K updates the weights from its registers. Splits, and a gradient that is to be clipped,
+ * are left in the weights' layout first. */
+DEVICE void update_weights(const owned_tile &mine, const resident_common &common, int warp, patch input,
+                           const walk &quads, const update_context &update)
 {
     const partials pieces = {
         {mine.partials, mine.inputs + SKEW}, mine.parameter_floats, 1 << mine.update.splits_log2};
+    const bool stores = mine.update.stores;
     const auto epilogue = [&](const float4(&gradients)[2], int unit, int column, int split) {
-        if (pieces.splits == 1) {
+        if (!stores) {
             update_quads(mine, update, unit, column, gradients);
         } else if (column <= mine.inputs) {
             float *to = element(pieces.first, unit, column) + split * pieces.split_floats;
@@ -236,11 +247,16 @@ DEVICE void update_weights(const owned_tile &mine, int warp, patch input, const 
                                           doubled_epilogue);
     else
         multiply_here<16, ACROSS, ACROSS>(mine.update, warp, mine.gradient.to, input, epilogue);
-    if (pieces.splits > 1 || update.as != SPREAD_FIRST) /* whose next step starts with a barrier */
+    if (stores || update.as != SPREAD_FIRST) /* whose next step starts with a barrier */
         sync_block();
+    if (!stores)
+        return;
+    const float factor =
+        common.clipping.norm > 0 ? clip_partials(common, mine.owner, pieces, quads, update.next_tag ^ 1) : 1;
     NO_UNROLL
-    for (int i = 0, unit = quads.row; pieces.splits > 1 && i < quads.count; i++, unit += quads.stride)
-        update_quads<1>(mine, update, unit, quads.column, {sum_partials(pieces, unit, quads.column)});
+    for (int i = 0, unit = quads.row; i < quads.count; i++, unit += quads.stride)
+        update_quads<1>(mine, update, unit, quads.column,
+                        {sum_partials(pieces, unit, quads.column) * quad_of(factor)});
 }
 
 /* Each role has a loop of its own, without the others' branches and registers: 3% of a step. */
@@ -290,7 +306,8 @@ template <role ROLE> DEVICE void own_weights(const owned_tile &mine, const resid
             sync_block();
         }
         count_cycles(watch, COUNTER_BACK);
-        update_weights(mine, warp, input, parameter_quads, {common.optimizer, now, ROLE, tag_of(index + 1)});
+        update_weights(mine, common, warp, input, parameter_quads,
+                       {common.optimizer, now, ROLE, tag_of(index + 1)});
         count_cycles(watch, COUNTER_UPDATE);
     }
     report_counters(watch, common);

@@ -1,72 +1,11 @@
-/* How blocks hand each other data within a launch, with no barrier and no flag.
- *
- * The lowest bit of every float that is sent is the parity of the step, so each word says for itself whether
- * it has arrived, and a hand-over is one trip through the L2 cache. The bit is cleared on receipt: what a
- * step computes does not depend on its place in a launch. One buffer is enough for each hand-over, because
- * whatever a block sends next depends on something from each block that read what it sent last. */
+/* How a dataflow's blocks receive what others have sent with tags: rectangles that are sums of parts, and
+ * long runs of weights. */
 #ifndef SNN_KERNELS_CUDA_RESIDENT_SEND_CUH
 #define SNN_KERNELS_CUDA_RESIDENT_SEND_CUH
 
 #include "kernels/cuda/resident/launches.h"
+#include "kernels/cuda/tags.cuh"
 #include "kernels/cuda/tile.cuh"
-
-/* Buffers are zeroed before a launch, so step 0 has tag 1. */
-DEVICE uint32_t tag_of(int step_index)
-{
-    return ~(uint32_t)step_index & 1;
-}
-
-DEVICE float with_tag(float x, uint32_t tag)
-{
-    return float_from((bits_of(x) & ~1U) | tag);
-}
-
-DEVICE void send(float *to, float2 pair, uint32_t tag)
-{
-    publish(to, make_float2(with_tag(pair.x, tag), with_tag(pair.y, tag)));
-}
-
-DEVICE void send(float *to, float4 quad, uint32_t tag)
-{
-    publish(to, zip(quad, quad, [=](float x, float) { return with_tag(x, tag); }));
-}
-
-/* Clears the tags of a quad that has arrived. Any other is left with a lowest bit set. */
-DEVICE float4 xor_tag(float4 quad, uint32_t tag)
-{
-    return zip(quad, quad, [=](float x, float) { return float_from(bits_of(x) ^ tag); });
-}
-
-DEVICE float4 untagged(float4 quad)
-{
-    return zip(quad, quad, [](float x, float) { return with_tag(x, 0); });
-}
-
-DEVICE float4 operator|(float4 a, float4 b)
-{
-    return zip(a, b, [](float x, float y) { return float_from(bits_of(x) | bits_of(y)); });
-}
-
-/* Takes a result of xor_tag(), or several ORed together. Left to itself, the compiler would test the lowest
- * bit of each word on its own, one after another. */
-DEVICE bool is_stale(float4 quad)
-{
-    return opaque(opaque(bits_of(quad.x)) | opaque(bits_of(quad.y)) | opaque(bits_of(quad.z)) |
-                  opaque(bits_of(quad.w))) &
-           1;
-}
-
-/* Counts a poll that found nothing. Once one wait has given up, the others soon follow, and the launch runs
- * to its end on whatever it has. The host then throws the result away. */
-DEVICE bool keep_waiting(uint32_t &polls, uint32_t *fault)
-{
-    poll_again();
-    if (++polls % 1024 != 0)
-        return true;
-    if (polls >= MOST_POLLS)
-        publish(reinterpret_cast<float *>(fault), quad_of(1));
-    return polls < MOST_POLLS && bits_of(peek(reinterpret_cast<float *>(fault)).x) == 0;
-}
 
 /* One thread's quads of a delivery, worked out once for the whole launch. */
 struct inbox {

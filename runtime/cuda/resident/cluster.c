@@ -19,7 +19,7 @@ static uint32_t shared_bytes(const struct plan *plan)
 
 bool snni_cluster_suits(const struct plan *plan)
 {
-    return snni_has_one_hidden_layer(plan) && plan->train.rows <= CLUSTER_ROWS &&
+    return !clips(plan) && snni_has_one_hidden_layer(plan) && plan->train.rows <= CLUSTER_ROWS &&
            plan->layers[1].fan_in <= input_class(plan) && plan->layers[2].fan_out <= 2 &&
            block_count(plan) > 1 /* one block is no cluster, and may not send */ &&
            block_count(plan) <= smaller(plan->device.gpu.cluster_blocks, CLUSTER_BLOCKS) &&

@@ -3,22 +3,26 @@
 #include "runtime/cuda/resident/cost.h"
 #include "runtime/cuda/resident/resident.h"
 
+/* For clipping, at the very end of each owner's shared memory. */
+enum { WARP_SUMS_BYTES = 64 };
+
 static struct local_matmul plain_matmul(int m, int n, int k)
 {
-    return (struct local_matmul){k, m / 16 * (n / 16), 0, k, false, divisor_of(n / 16)};
+    return (struct local_matmul){k, m / 16 * (n / 16), 0, k, false, divisor_of(n / 16), false};
 }
 
 /* Warps split K if the result has too few tiles for all of them. If it has too many, a warp takes two
  * at once rather than one after the other. */
-static struct local_matmul balanced_matmul(int m, int n, int k)
+static struct local_matmul balanced_matmul(int m, int n, int k, bool clips)
 {
     struct local_matmul p = plain_matmul(m, n, k);
     const int pairs = (n + 16) / 32, doubled_jobs = m / 16 * pairs;
-    if (DOUBLED_COST * rounds_of(doubled_jobs) < rounds_of(p.jobs))
-        return (struct local_matmul){k, doubled_jobs, 0, k, true, divisor_of(pairs)};
+    if (!clips && DOUBLED_COST * rounds_of(doubled_jobs) < rounds_of(p.jobs))
+        return (struct local_matmul){k, doubled_jobs, 0, k, true, divisor_of(pairs), false};
     for (; 2 * p.jobs <= WARPS && 32 << p.splits_log2 <= k; p.splits_log2++)
         p.jobs *= 2;
     p.split_k = padded(divide_up((size_t)k, (size_t)1 << p.splits_log2));
+    p.stores = clips || p.splits_log2 > 0;
     return p;
 }
 
@@ -29,18 +33,19 @@ size_t snni_shape_owned_tile(const struct plan *plan, uint32_t layer, struct own
     tile->spread = layer <= state_of(plan)->spread;
     tile->forward = plain_matmul(rows, units, inputs);
     tile->back = plain_matmul(rows, inputs, units);
-    tile->update = balanced_matmul(units, inputs + (tile->has_biases ? 16 : 0), rows);
+    tile->update = balanced_matmul(units, inputs + (tile->has_biases ? 16 : 0), rows, clips(plan));
 
     /* The last tile reads past the end of a row of inputs, so each such matrix has some room after it. */
     enum { OVERHANG = 2 * GRAIN };
     size_t used = 0;
+    const size_t split_floats = (size_t)WARPS * 16 * (16 + SKEW); /* splits are at most a tile a warp */
     const bool has_derivatives =
         tile->spread && layer > 1 && back_op(plan, layer)->backward == BACKWARD_DERIVATIVE;
     tile->parameter_floats = units * (inputs + SKEW);
     tile->parameters = take_floats(&used, (size_t)tile->parameter_floats *
                                               (1 + optimizer_moments(&plan->request.optimizer)));
     tile->partials =
-        take_floats(&used, (size_t)WARPS * 16 * (16 + SKEW)); /* splits are at most a tile a warp */
+        take_floats(&used, larger(split_floats, clips(plan) ? (size_t)tile->parameter_floats : 0));
     tile->input =
         (struct delivery){.rows = rows, .to = {take_floats(&used, batch_floats + OVERHANG), inputs + SKEW}};
     tile->second_input =
@@ -49,13 +54,13 @@ size_t snni_shape_owned_tile(const struct plan *plan, uint32_t layer, struct own
     tile->gradient = (struct delivery){
         .rows = rows, .to = {take_floats(&used, (size_t)rows * (size_t)(units + SKEW)), units + SKEW}};
     tile->shared_floats = (int)used;
-    return used * sizeof(float);
+    return used * sizeof(float) + (clips(plan) ? WARP_SUMS_BYTES : 0);
 }
 
 /* In floats. A spread layer has a part of its output for each owner along its inputs, and the other way
  * round. */
 struct mail_map {
-    size_t outputs[MAX_OWNED_LAYERS + 1], gradients[MAX_OWNED_LAYERS + 1], parameters, end;
+    size_t outputs[MAX_OWNED_LAYERS + 1], gradients[MAX_OWNED_LAYERS + 1], parameters, squares, end;
 };
 
 static struct mail_map map_mail(const struct plan *plan)
@@ -73,6 +78,7 @@ static struct mail_map map_mail(const struct plan *plan)
     map.parameters = map.end;
     for (uint32_t layer = state_of(plan)->spread + 1; layer <= plan->layer_count; layer++)
         map.end += (size_t)padded(plan->layers[layer].fan_out) * (plan->layers[layer].pitch + SKEW);
+    map.squares = (size_t)take_floats(&map.end, clips(plan) ? CLIPPING_BYTES / sizeof(float) : 0);
     return map;
 }
 
@@ -251,7 +257,12 @@ void snni_dataflow_launch(const struct site *site, struct launch *launch, struct
             for (int input_part = 0; input_part < owners_along_inputs(plan, layer); input_part++)
                 bytes =
                     larger(bytes, write_owned_tile(&builder, layer, input_part, unit_part, &tiles[owners++]));
+    for (size_t owner = 0; owner < owners; owner++)
+        tiles[owner].owner = (int)owner;
     /* More than half, so that no two blocks share a multiprocessor. */
     bytes = larger(bytes, round_up(plan->device.gpu.shared_bytes / 2 + 1024, 16));
+    arguments->common.clipping =
+        (struct clipping){plan->request.clip_norm, (int)owners, in_mail(&builder, builder.mail.squares, 0).at,
+                          (int)((bytes - WARP_SUMS_BYTES) / sizeof(float))};
     set_grid(launch, KERNEL_train_dataflow, BLOCKS_COOPERATE, workers.blocks + owners, bytes);
 }

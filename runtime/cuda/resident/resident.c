@@ -11,6 +11,8 @@
  * own, and the window gives up as much as those take for a small network. */
 enum { WINDOW_STEPS = 1024, WINDOW_BYTES = 56 << 20, VALIDATION_BYTES = 16 << 20 };
 
+#define CLIPPING_US 1.5 /* one more hand-over, and no update overlaps the others' work */
+
 enum { WORKER_SIZES = 4 }; /* 8, 4, 2 or 1 rows */
 
 static const char *objection(const struct plan *plan)
@@ -97,7 +99,7 @@ static double schedule_dataflow(struct plan *plan, uint32_t variant)
     struct launch workers;
     if (!snni_embedded_rows(&site, &stage, &workers) || !workers_can_receive(plan))
         return INFINITY;
-    const double microseconds = snni_choose_cuts(plan, &workers);
+    const double microseconds = snni_choose_cuts(plan, &workers) + (clips(plan) ? CLIPPING_US : 0);
     if (isfinite(microseconds)) {
         snni_dataflow_lay_out(plan);
         list_stages(plan);
@@ -132,12 +134,12 @@ void snni_resident_launch(const struct site *site, struct launch *launch, struct
         snni_cluster_launch(site, launch);
     else
         snni_dataflow_launch(site, launch, tiles);
-    *ARGUMENTS_OF(launch, struct resident_common) =
-        (struct resident_common){.window = snni_site_step(site),
-                                 .batch = padded(site->program->rows),
-                                 .optimizer = site->plan->request.optimizer,
-                                 .slots = snni_site_slots(site),
-                                 .fault = site_scratch(site, FAULT, 0)};
+    struct resident_common *common = ARGUMENTS_OF(launch, struct resident_common);
+    common->window = snni_site_step(site);
+    common->batch = padded(site->program->rows);
+    common->optimizer = site->plan->request.optimizer;
+    common->slots = snni_site_slots(site);
+    common->fault = site_scratch(site, FAULT, 0);
 }
 
 /* Whether the next step waits for the stage. The updates of later layers overlap with other stages. */
@@ -194,7 +196,7 @@ static void describe(const struct plan *plan, const struct stage *stage, char *t
 }
 
 const struct gpu_strategy snni_resident_strategy = {
-    .planner = {"resident", count_variants, schedule, describe, .shares_steps = false},
+    .planner = {"resident", count_variants, schedule, describe, .clips = true},
     .stage_launch = snni_staged_launch,
     .launcher_bytes = sizeof(struct resident_launcher),
     .prepare = snni_prepare_resident,

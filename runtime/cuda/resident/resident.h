@@ -14,6 +14,11 @@ enum resident_scratch {
     CYCLE_COUNTERS,         /* [block][COUNTERS] */
 };
 
+static inline bool clips(const struct plan *plan)
+{
+    return plan->request.clip_norm > 0;
+}
+
 /* The tiles that a layer's weights are cut into, one for each owner. */
 struct cut {
     uint16_t inputs, units;
@@ -40,7 +45,8 @@ enum { WIDEST_DELIVERY = 4 * BLOCK_THREADS, WIDEST_CUT = WIDEST_DELIVERY - GRAIN
  */
 static inline const struct op *gradient_op(const struct plan *plan, uint32_t layer)
 {
-    return &plan->train.ops[plan->train.op_count - plan->layer_count + layer - 1];
+    const uint32_t updates = clips(plan) ? plan->layer_count : 0; /* that follow as operations of their own */
+    return &plan->train.ops[plan->train.op_count - updates - plan->layer_count + layer - 1];
 }
 
 static inline const struct op *back_op(const struct plan *plan, uint32_t layer)
