@@ -69,23 +69,21 @@ DEVICE bool keep_waiting(uint32_t &polls, uint32_t *fault)
     return polls < MOST_POLLS && bits_of(peek(reinterpret_cast<float *>(fault)).x) == 0;
 }
 
-/* Waits for the first `count` of some quads that lie `stride` apart. The others are zero. */
+/* Waits for the first `count` of some quads that lie `stride` apart. The others are zero. Their addresses are
+ * worked out anew for each poll, which keeps a kernel of 128 registers from spilling. */
 template <int MOST>
 DEVICE void poll_quads(float4 (&quads)[MOST], const float *from, int stride, int count, uint32_t tag,
                        uint32_t *fault)
 {
-    const float *places[MOST];
     UNROLL
-    for (int i = 0; i < MOST; i++) {
+    for (int i = 0; i < MOST; i++)
         quads[i] = quad_of(float_from(tag));
-        places[i] = opaque(from + i * stride);
-    }
     uint32_t polls = 0;
     float4 stale;
     do {
         UNROLL
         for (int i = 0; i < MOST; i++)
-            peek_if(i < count, quads[i], places[i]);
+            peek_if(i < count, quads[i], from + i * (int)opaque((uint32_t)stride));
         stale = quad_of(0);
         UNROLL
         for (int i = 0; i < MOST; i++)

@@ -3,7 +3,7 @@
 
 #include "runtime/cuda/backend.h"
 
-#define STRATEGIES(X) X(staged) X(resident) X(streaming) X(wide) X(ensemble)
+#define STRATEGIES(X) X(staged) X(resident) X(streaming) X(wide) X(ensemble) X(mesh)
 
 #define X(name) extern const struct gpu_strategy snni_##name##_strategy;
 STRATEGIES(X)

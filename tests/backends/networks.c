@@ -432,3 +432,83 @@ TEST(slim_members_agree_with_the_reference)
     try_all((struct family){"slim", make_one_hidden, try_in_team, NULL}, options.first_seed, last);
 }
 END_TEST
+
+/* Chains of blocks as people build them, with the norm and the sum in each of their usual places. */
+enum { BLOCK_NETWORKS = 120, SMALL_BLOCK_NETWORKS = 12 };
+
+static void append_block(struct dice *dice, struct graph *graph, uint32_t width, const char *order,
+                         uint32_t *skip)
+{
+    const uint32_t before = graph->count - 1;
+    graph_append(graph, NODE_DENSE, width)->biased = dice_chance(dice, 0.8);
+    const uint32_t source = *skip ? *skip : before;
+    *skip = 0;
+    for (; *order; order++) {
+        if (*order == 'n')
+            graph_append(graph, dice_chance(dice, 0.6) ? NODE_LAYER_NORM : NODE_RMS_NORM, 0)->constant =
+                1e-2F;
+        if (*order == 'a')
+            graph_append(graph, NODE_ACTIVATION, 0)->activation =
+                dice_chance(dice, 0.5) ? SNN_SILU : SNN_TANH;
+        if (*order == 'a' && dice_chance(dice, 0.4))
+            graph_append(graph, NODE_DROPOUT, 0)->constant = 0.25F;
+        if (*order == '+' && source > 0 && graph->nodes[source].width == width)
+            graph_append(graph, NODE_ADD, 0)->inputs[1] = source;
+        if (*order == '>')
+            *skip = graph->count - 1;
+    }
+}
+
+static struct problem *make_blocks(uint32_t seed)
+{
+    /* Norm, activation and sum. The next block adds what comes before a `>`, or else this one's result. */
+    static const char *const orders[] = {"na+", "a+n", "+>na", "n+a", "+>a", "an+", "a"};
+    struct dice dice = {seed};
+    struct shape shape = {.loss = (snn_loss)(SNN_LOSS_MSE + seed % 4),
+                          .optimizer = (snn_optimizer)(seed % 3),
+                          .clips = seed % 5 == 1,
+                          .averages = seed % 4 == 2,
+                          .batch = dice_between(&dice, 1,
+                                                options.small ? 40
+                                                : seed % 8    ? 300
+                                                              : 1100)};
+    const uint32_t widest = options.small ? 50 : seed % 3 ? 140 : 300;
+    uint32_t width = dice_between(&dice, 4, widest), skip = 0;
+    graph_append(&shape.graph, NODE_INPUT, dice_between(&dice, 1, widest / 2));
+    for (uint32_t block = dice_between(&dice, 2, options.small ? 3 : 4); block > 0; block--) {
+        width = dice_chance(&dice, 0.8) ? width : dice_between(&dice, 4, widest);
+        append_block(&dice, &shape.graph, width, orders[seed % COUNT_OF(orders)], &skip);
+    }
+    graph_append(&shape.graph, NODE_DENSE, dice_between(&dice, 2, seed % 6 ? 20 : 128))->biased = true;
+    return problem_of(seed, &shape, 3);
+}
+
+TEST(blocks_with_norms_and_sums_agree_with_the_reference)
+{
+    const struct family family = {"blocks", make_blocks, try_problem, NULL};
+    const uint32_t count = options.small ? SMALL_BLOCK_NETWORKS : BLOCK_NETWORKS;
+    ck_assert_uint_gt(try_all(family, 0, (uint32_t)smaller(count, options.last_seed) - 1).trials, 0);
+}
+END_TEST
+
+/* Plain chains, which a resident launch clips between its blocks. */
+static struct problem *make_clipped(uint32_t seed)
+{
+    struct dice dice = {seed};
+    const uint32_t widest = options.small ? 40 : 300;
+    struct shape shape = {.loss = SNN_LOSS_MSE,
+                          .optimizer = (snn_optimizer)(seed % 3),
+                          .clips = true,
+                          .batch = dice_between(&dice, 1, widest / 2)};
+    const uint32_t widths[] = {dice_between(&dice, 1, widest), dice_between(&dice, 1, widest),
+                               dice_between(&dice, 1, widest), seed % 2 ? dice_between(&dice, 1, 20) : 0, 0};
+    graph_chain(&shape.graph, widths, SNN_TANH);
+    return problem_of(seed, &shape, 3);
+}
+
+TEST(clipped_chains_agree_with_the_reference)
+{
+    const struct family family = {"clipped", make_clipped, try_problem, NULL};
+    ck_assert_uint_gt(try_all(family, 0, options.small ? 3 : 39).trials, 0);
+}
+END_TEST

@@ -11,6 +11,7 @@ static const struct {
     snn_activation activation;
     snn_loss loss;
     snn_optimizer optimizer;
+    uint32_t mesh;         /* its variant, in place of a team */
     bool shares, diverges; /* the first one's problem, and so its data */
 } cast[] = {
     {.widths = {9, 40, 1}, 20, 2, SNN_RELU, SNN_LOSS_MSE, SNN_SGD},
@@ -20,6 +21,10 @@ static const struct {
     {.widths = {5, 50, 7, 18, 1}, 7, 3, SNN_SILU, SNN_LOSS_HUBER, SNN_ADAMW},
     {.widths = {40, 50, 4}, 40, 3, SNN_GELU, SNN_LOSS_CROSS_ENTROPY, SNN_ADAM},
     {.widths = {6, 8, 2}, 5, 0, SNN_TANH, SNN_LOSS_MSE, SNN_SGD}, /* without a team: staged */
+    /* Two clusters of two blocks for the first two, which share a launch; one block for the third. */
+    {.widths = {7, 30, 20, 3}, 20, 0, SNN_SILU, SNN_LOSS_CROSS_ENTROPY, SNN_ADAM, .mesh = 17},
+    {.widths = {20, 40, 2}, 30, 0, SNN_TANH, SNN_LOSS_MSE, SNN_SGD, .mesh = 17},
+    {.widths = {3, 10, 10, 1}, 9, 0, SNN_TANH, SNN_LOSS_HUBER, SNN_ADAMW, .mesh = 1},
 };
 
 enum { MODELS = COUNT_OF(cast) };
@@ -61,6 +66,10 @@ static void set_up(struct model *models, size_t i, struct backend *first)
     request.settings = default_setup().settings;
     request.settings.variant = (uint32_t)smaller(cast[i].team, larger(first->device.gpu.cluster_blocks, 1));
     snprintf(request.settings.strategy, STRATEGY_NAME_SIZE, "%s", cast[i].team ? "ensemble" : "staged");
+    if (cast[i].mesh && first->device.gpu.capability == 90) {
+        request.settings.variant = cast[i].mesh;
+        memcpy(request.settings.strategy, "mesh", sizeof "mesh");
+    }
     ASSERT_OK(snni_plan(&problem->shape.graph, &request, &first->device, &model->plan));
 
     model->rig = (struct rig){first, first->calls, &model->plan};

@@ -206,24 +206,20 @@ template <int INPUTS> DEVICE float *batch_of(const warp_places &mine, int index)
     return mine.rows + (index & 1) * CLUSTER_ROWS * (INPUTS + ROWS_SKEW);
 }
 
-template <int INPUTS> DEVICE ready_rows<INPUTS> load_rows(const warp_places &mine, int index)
-{
-    copies_wait<0>();
-    sync_warp();
-    return load_along<INPUTS>(batch_of<INPUTS>(mine, index));
-}
-
-/* Starts loading a step, and the batch of the one after. Never just before await(), whose fence would wait for
- * these loads too: 9% of a step. */
+/* Also starts fetching the batch after, in place of the one before. */
 template <int INPUTS>
-DEVICE void load_ahead(const cluster_launch &launch, const warp_places &mine, row_feed<INPUTS> &feed, int index, step_start<INPUTS> &start)
+DEVICE step_start<INPUTS> load_start(const cluster_launch &launch, const warp_places &mine,
+                                     row_feed<INPUTS> &feed, int index)
 {
     const resident_common &common = launch.common;
     const int row = reduced_row(mine, common), last = min(index, common.steps - 1);
+    copies_wait<0>();
+    sync_warp();
     if (index + 1 < common.steps)
         fetch_rows(feed, batch_of<INPUTS>(mine, index + 1));
-    start.now = common.window[last];
-    start.targets = row != NOWHERE ? quad_at(element(launch.targets, last * common.batch + row, 0)) : quad_of(0);
+    return {common.window[last],
+            row != NOWHERE ? quad_at(element(launch.targets, last * common.batch + row, 0)) : quad_of(0),
+            load_along<INPUTS>(batch_of<INPUTS>(mine, index))};
 }
 
 template <int INPUTS, int OUTPUTS>
@@ -254,20 +250,21 @@ DEVICE void take_step(const cluster_launch &launch, const warp_places &mine, row
         mbarrier_expect(mine.mbarriers + lane_index(),
                         lane_index() ? DELTA_BYTES : block_count() * DELTA_BYTES);
     const ready_rows<INPUTS> x = load_across<INPUTS>(batch_of<INPUTS>(mine, index));
+    /* As early as can be, since the fence in await() waits for these loads too. */
+    const float4 targets = start.targets;
+    start = load_start(launch, mine, feed, index + 1);
     if (reduces) {
         await(mine.mbarriers, index, common.fault);
         const float loss =
-            reduce_outputs<OUTPUTS>(mine, launch.loss, start.targets, shared_memory() + GRAIN * map::PITCH);
+            reduce_outputs<OUTPUTS>(mine, launch.loss, targets, shared_memory() + GRAIN * map::PITCH);
         if (const int row = reduced_row(mine, common); row != NOWHERE)
             launch.scores[index * common.batch + row].loss = loss;
     }
-    start.rows = load_rows<INPUTS>(mine, index + 1);
     await(mine.mbarriers + 1, index, common.fault);
     count_cycles(watch, COUNTER_GRADIENT);
 
     find_gradient<INPUTS, OUTPUTS>(launch, hidden, x, tails, mine.deltas, mine.gradient);
     count_cycles(watch, COUNTER_BACK);
-    load_ahead(launch, mine, feed, index + 1, start);
     sync_block();
     apply_gradient<INPUTS, OUTPUTS>(common.optimizer, now);
     count_cycles(watch, COUNTER_UPDATE);
@@ -295,8 +292,7 @@ template <int INPUTS, int OUTPUTS> DEVICE void train_in_cluster(const cluster_la
     step_start<INPUTS> start = {};
     if (launch.common.steps) {
         fetch_rows(feed, mine.rows);
-        start.rows = load_rows<INPUTS>(mine, 0);
-        load_ahead(launch, mine, feed, 0, start);
+        start = load_start(launch, mine, feed, 0);
     }
     sync_cluster();
 

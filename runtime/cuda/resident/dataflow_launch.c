@@ -206,7 +206,7 @@ static void adapt_workers(struct builder *b, struct dataflow_launch *launch)
     const uint32_t spread = state_of(plan)->spread;
     const struct op *below = &plan->train.ops[spread];
     launch->parameters = in_mail(b, b->mail.parameters, 0).at;
-    launch->parameter_quads = (int)(b->mail.end - b->mail.parameters) / 4;
+    launch->parameter_quads = (int)(b->mail.squares - b->mail.parameters) / 4;
     launch->arrival = (struct arrival){snni_gpu_epilogue(&plan->train, below), is_plain_relu(below), NOWHERE};
 
     struct rows_launch *list = &launch->rows;

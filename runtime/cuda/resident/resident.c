@@ -3,6 +3,7 @@
  * will do. Inference stays staged. */
 #include <math.h>
 
+#include "runtime/cuda/resident/cost.h"
 #include "runtime/cuda/resident/resident.h"
 #include "runtime/plan/passes.h"
 
@@ -10,8 +11,6 @@
  * Its batches are fetched a step ahead, so they need not stay in the L2 cache. Validation has buffers of its
  * own, and the window gives up as much as those take for a small network. */
 enum { WINDOW_STEPS = 1024, WINDOW_BYTES = 56 << 20, VALIDATION_BYTES = 16 << 20 };
-
-#define CLIPPING_US 1.5 /* one more hand-over, and no update overlaps the others' work */
 
 enum { WORKER_SIZES = 4 }; /* 8, 4, 2 or 1 rows */
 
@@ -89,6 +88,22 @@ static bool workers_can_receive(const struct plan *plan)
     return state_of(plan)->spread == 0 || plan->layers[state_of(plan)->spread].fan_out <= WIDEST_DELIVERY;
 }
 
+/* Whoever receives a spread layer's output activates all that it takes of it, a quad after another. */
+static double activations_us(const struct plan *plan)
+{
+    const struct resident_plan *state = state_of(plan);
+    double sum = 0;
+    for (uint32_t layer = 1; layer <= state->spread; layer++) {
+        const struct pointwise *how = &plan->train.ops[layer].pointwise;
+        const size_t floats = layer < state->spread
+                                  ? (size_t)padded(plan->train.rows) * state->cuts[layer + 1].inputs
+                                  : (size_t)state->worker_rows * plan->layers[layer].fan_out;
+        sum += (double)divide_up(floats, 4 * (size_t)BLOCK_THREADS) *
+               ((how->dropout > 0 ? DROPOUT_US : 0) + (how->activation > SNN_RELU ? SMOOTH_US : 0));
+    }
+    return sum;
+}
+
 /* Returns the estimate for a step, which is infinite if the variant does not fit. */
 static double schedule_dataflow(struct plan *plan, uint32_t variant)
 {
@@ -99,12 +114,12 @@ static double schedule_dataflow(struct plan *plan, uint32_t variant)
     struct launch workers;
     if (!snni_embedded_rows(&site, &stage, &workers) || !workers_can_receive(plan))
         return INFINITY;
-    const double microseconds = snni_choose_cuts(plan, &workers) + (clips(plan) ? CLIPPING_US : 0);
-    if (isfinite(microseconds)) {
-        snni_dataflow_lay_out(plan);
-        list_stages(plan);
-    }
-    return microseconds;
+    const double microseconds = snni_choose_cuts(plan, &workers);
+    if (isinf(microseconds))
+        return microseconds;
+    snni_dataflow_lay_out(plan);
+    list_stages(plan);
+    return microseconds + activations_us(plan) + (clips(plan) ? CLIPPING_US : 0);
 }
 
 static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdict)

@@ -25,7 +25,7 @@ TEST(many_models_share_the_multiprocessors_and_one_has_them_all)
         chain_shape((const uint32_t[]){100, 256, 128, 10, 0}, 128, SNN_LOSS_MSE, SNN_ADAM);
     ASSERT_OK(plan_member(&shape, H100, 1, 0));
     ck_assert_str_ne(plan.chosen.strategy, "ensemble");
-    for (uint32_t models = 16; models <= 128; models *= 2) {
+    for (uint32_t models = 64; models <= 128; models *= 2) {
         ASSERT_OK(plan_member(&shape, H100, models, 0));
         ck_assert_str_eq(plan.chosen.strategy, "ensemble");
         ck_assert_uint_le((size_t)models * team_of(&plan)->blocks, plan.device.gpu.multiprocessors);
