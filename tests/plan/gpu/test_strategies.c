@@ -202,8 +202,8 @@ TEST_EACH(small_batches_stay_on_an_h100, 3)
 }
 END_TEST
 
-/* An update two launches back is visible only after the wait. */
-TEST(only_inference_imports_weights_before_the_last_launch_has_ended)
+/* An update two launches back is visible only after the wait, or through a release. */
+TEST(training_imports_weights_early_only_where_its_first_launch_releases_them)
 {
     const struct device device = chip_called(H100);
     const struct shape shape = workload(0);
@@ -214,10 +214,13 @@ TEST(only_inference_imports_weights_before_the_last_launch_has_ended)
     for (size_t i = 0; i < COUNT_OF(programs); i++) {
         const struct site site = imagined_site(&plan, programs[i]);
         const struct stage *loss = &programs[i]->stages[stage_opening_with(programs[i], OP_LOSS)];
+        const bool trains = programs[i] == &plan.train;
         struct launch launch;
         ck_assert(snni_rows_launch(&site, loss, &launch));
-        ck_assert(ARGUMENTS_OF(&launch, struct rows_launch)->fixed_parameters ==
-                  (programs[i] == &plan.infer));
+        ck_assert_int_eq(ARGUMENTS_OF(&launch, struct rows_launch)->parameters_ready,
+                         trains ? READY_WHEN_RELEASED : READY_ALWAYS);
+        ck_assert(snni_matmul_launch(&site, &programs[i]->stages[1], &launch));
+        ck_assert(ARGUMENTS_OF(&launch, struct matmul_launch)->releases_weights == trains);
     }
 }
 END_TEST
