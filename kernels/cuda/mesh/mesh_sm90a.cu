@@ -174,8 +174,8 @@ DEVICE void run_pass(mesh_block &block, pass_place place, bool fetches, phase_cl
             multiply_tiles<ALONG, ACROSS>(
                 layer.backward, block.warp, block.warps, 0, 0, wait,
                 [](int, int out, const tile_result &result) { store_result(out, result); });
-            end_phase(clock, PHASES_OF_LAYER * at + PHASE_BACKWARD);
             backward_epilogue(block, model.layers[at - 1], at == 1);
+            end_phase(clock, PHASES_OF_LAYER * at + PHASE_BACKWARD);
         }
         /* while the delta of the layer below travels */
         take_gradient(block, layer, at ? 0 : place.shift, sink, [&] { at ? void() : sync_block(); });

@@ -100,48 +100,41 @@ static bool fit(struct plan *plan, const struct mesh_network *network, struct me
     return false;
 }
 
-/* The stages are there to be shown: one for each block forward and back, and one for the update. */
-static void list_stages(struct plan *plan, const struct mesh_network *network)
+/* The stages are there to be shown. One opens with each dense layer, forward and back, and the last has all
+ * that changes the parameters. */
+static void list_stages(struct plan *plan)
 {
     struct program *program = &plan->train;
     const struct mesh_plan *mesh = mesh_of(plan);
-    struct stage stage = {.kernel = mesh_kernel(plan),
-                          .op_count = 1,
-                          .blocks = (uint32_t)(mesh->shape.ranks * mesh->shape.replicas),
-                          .threads = (uint32_t)(WARP * mesh->shape.warps),
-                          .shared_bytes = mesh->shared_bytes};
-    program->stages[program->stage_count++] = (struct stage){.op_count = 1, .kernel = KERNEL_gather_batches};
-    for (int at = 0; at < network->count; at++) {
-        stage.first_op = (uint16_t)(network->blocks[at].dense - program->ops);
-        stage.op_count =
-            (uint16_t)(at + 1 < network->count ? network->blocks[at + 1].dense - network->blocks[at].dense
-                                               : 2);
-        program->stages[program->stage_count++] = stage;
+    struct stage *stage = program->stages;
+    *stage = (struct stage){.op_count = 1, .kernel = KERNEL_gather_batches};
+    for (const struct op *op = program->ops + 1; op < program->ops + program->op_count; op++) {
+        const bool opens_update = op->kind == OP_GRADIENT && op[-1].kind < OP_GRADIENT;
+        if (op->kind == OP_DENSE || op->kind == OP_DENSE_BACK || opens_update)
+            *++stage = (struct stage){.first_op = (uint16_t)(op - program->ops),
+                                      .kernel = mesh_kernel(plan),
+                                      .blocks = (uint32_t)(mesh->shape.ranks * mesh->shape.replicas),
+                                      .threads = (uint32_t)(WARP * mesh->shape.warps),
+                                      .shared_bytes = mesh->shared_bytes};
+        stage->op_count++;
     }
-    stage.op_count = 1;
-    for (int at = network->count - 1; at >= 0; at--) {
-        const struct op *op = program->ops;
-        while (op->kind != OP_GRADIENT || op->layer != network->blocks[at].dense->layer)
-            op++;
-        stage.first_op = (uint16_t)(op - program->ops);
-        program->stages[program->stage_count++] = stage;
-    }
-    stage.op_count = stage.first_op = 0;
-    program->stages[program->stage_count++] = stage;
+    program->stage_count = (uint32_t)(stage + 1 - program->stages);
 }
 
 void snni_mesh_stage_times(const struct plan *plan, const uint32_t *cycles, double step, double *stages)
 {
-    const uint32_t layers = (plan->train.stage_count - 2) / 2;
-    double all = 1;
+    const size_t layers = plan->train.stage_count / 2;
+    double all = 1, *update = &stages[2 * layers];
     for (int phase = 0; phase < MESH_PHASES; phase++)
         all += cycles[phase];
+    *update = step * cycles[MESH_PHASES - 1] / all;
     for (size_t at = 0; at < layers; at++) {
         const uint32_t *own = cycles + PHASES_OF_LAYER * at;
         stages[1 + at] = step * (own[PHASE_FORWARD] + own[PHASE_EPILOGUE]) / all;
-        stages[2 * layers - at] = step * (own[PHASE_BACKWARD] + own[PHASE_GRADIENT]) / all;
+        if (at > 0)
+            stages[2 * layers - at] = step * own[PHASE_BACKWARD] / all;
+        *update += step * own[PHASE_GRADIENT] / all;
     }
-    stages[2 * layers + 1] = step * cycles[MESH_PHASES - 1] / all;
 }
 
 static void size_scratch(struct plan *plan, const struct mesh_model *model)
@@ -176,7 +169,7 @@ static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdic
         !fit(plan, &network, shape, &model) || isinf(snni_stage_program(plan, &plan->infer)))
         return decline(verdict, "the weights and the batch do not fit this GPU's clusters");
     size_scratch(plan, &model);
-    list_stages(plan, &network);
+    list_stages(plan);
 
     const size_t at_once = smaller(snni_meshes_at_once(&plan->device.gpu, shape), models);
     const double step = snni_mesh_step_us(&model, shape.ranks);
@@ -190,8 +183,6 @@ static void describe(const struct plan *plan, const struct stage *stage, char *t
     const struct mesh_shape *shape = &mesh_of(plan)->shape;
     if (stage->kernel != mesh_kernel(plan))
         snni_describe_launch(plan, stage, text, size);
-    else if (stage->op_count == 0)
-        snprintf(text, size, "the update%s", shape->replicas > 1 ? ", summed over the clusters" : "");
     else
         snprintf(text, size, "%d clusters of %d blocks, %dx%d rows each", shape->replicas, shape->ranks,
                  shape->passes, GRAIN * shape->row_tiles);
