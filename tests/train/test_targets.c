@@ -126,6 +126,28 @@ TEST(wild_values_are_found_on_both_sides_and_behind_each_other)
 }
 END_TEST
 
+TEST(twenty_far_values_are_wild_in_a_large_table_and_a_cluster_in_a_small_one)
+{
+    struct tails tails = {0};
+    for (uint32_t row = 0; row < 2000; row++) {
+        snni_tails_add(&tails, row < 20 ? 1e5 + 9e5 * uniform(row) : normal(row), row);
+        if (row == 200)
+            ck_assert(!snni_find_outliers(&tails).found);
+    }
+    ck_assert_double_lt(snni_find_outliers(&tails).most, 5);
+}
+END_TEST
+
+TEST(a_wild_rating_is_found_among_five_values)
+{
+    struct tails tails = {0};
+    for (uint32_t row = 0; row < ROWS; row++)
+        snni_tails_add(&tails, row == 7 ? 4444 : 1 + row % 5, row);
+    const struct outliers found = snni_find_outliers(&tails);
+    ck_assert(found.found && found.first.row == 7 && found.most == 5);
+}
+END_TEST
+
 TEST(several_targets_of_0_and_1_become_labels_with_scores_of_their_own)
 {
     static float inputs[ROWS][2], labels[ROWS][2];

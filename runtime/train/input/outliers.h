@@ -8,10 +8,10 @@ enum { TAIL_LENGTH = 48 };
 
 /* The largest distinct values, in falling order, each with the first row that has it. */
 struct tail {
-    uint32_t count;
+    uint32_t count, rows; /* the latter of the whole column */
     struct extreme {
         double value;
-        uint32_t row;
+        uint32_t row, repeats;
     } at[TAIL_LENGTH];
 };
 

@@ -65,7 +65,7 @@ static snn_status measure(const struct survey *survey, struct row_set rows)
         for (uint32_t i = 0; i < targets; i++) {
             const double value = stored_value(&scan.record, survey->targets[i].column);
             if (!is_wild(&survey->targets[i].outliers, value))
-                add_value(&survey->targets[i], (struct extreme){value, row});
+                add_value(&survey->targets[i], (struct extreme){value, .row = row});
             if (survey->tails)
                 snni_tails_add(&survey->tails[i], value, row);
         }
