@@ -7,6 +7,7 @@
 
 enum {
     WIDEST_GAP = 3,     /* between ordinary values, in their ranges: for normal ones, some 20 deviations */
+    FEW_VALUES = 8,     /* below which a range says less of the next value, and the gap may be wider */
     FARTHEST_TAIL = 30, /* in lengths of the shortest half: 40 deviations */
     DECADE_RATIO = 8,   /* between the 5%, 50% and 95% magnitudes, from which logarithms serve better */
     LIMIT_FACTOR = 2,   /* an input may lie so many times as far out as any ordinary one in training */
@@ -20,12 +21,18 @@ enum { TUNED_BINS = 16 };
 
 /* ---- Shapes ---- */
 
+/* Between some different values and a next one that is ordinary too. */
+static double widest_gap(double range, size_t values)
+{
+    return WIDEST_GAP * range * fmax((double)FEW_VALUES / (double)values, 1);
+}
+
 /* Starts from the shortest half of the different values, which a code for "missing" cannot join however often
  * it occurs, and grows that until a wide gap or a long tail. */
 static struct sorted ordinary_values(struct sorted distinct)
 {
     const double *at = distinct.at;
-    const size_t half = distinct.count / 2;
+    const size_t half = larger((distinct.count - 1) / 2, 1);
     size_t first = 0;
     for (size_t i = 1; i + half < distinct.count; i++)
         first = at[i + half] - at[i] < at[first + half] - at[first] ? i : first;
@@ -33,7 +40,7 @@ static struct sorted ordinary_values(struct sorted distinct)
     const double tail = FARTHEST_TAIL * (at[last] - at[first]), low = at[first] - tail,
                  high = at[last] + tail;
     for (;;) {
-        const double gap = WIDEST_GAP * (at[last] - at[first]);
+        const double gap = widest_gap(at[last] - at[first], last + 1 - first);
         if (first > 0 && at[first - 1] >= fmax(low, at[first] - gap))
             first--;
         else if (last + 1 < distinct.count && at[last + 1] <= fmin(high, at[last] + gap))
@@ -92,9 +99,9 @@ struct shape snni_shape_of(const struct subsample *sample, uint32_t column)
         shape.center = quantile(ordinary, 0.5);
         shape.unit = 2 * (quantile(ordinary, 0.9) - quantile(ordinary, 0.1));
     }
-    const double range = quantile(ordinary, 1) - quantile(ordinary, 0);
-    shape.low = quantile(ordinary, 0) - WIDEST_GAP * range;
-    shape.high = quantile(ordinary, 1) + WIDEST_GAP * range;
+    const double gap = widest_gap(quantile(ordinary, 1) - quantile(ordinary, 0), ordinary.count);
+    shape.low = quantile(ordinary, 0) - gap;
+    shape.high = quantile(ordinary, 1) + gap;
     return shape;
 }
 

@@ -102,6 +102,22 @@ static void powers_of_ten(FILE *out, uint32_t row)
     put_plane(out, row, pow(10, 5 * drawn(row, 0)), drawn(row, 2));
 }
 
+static void put_level(FILE *out, uint32_t row, int shown_a, int a)
+{
+    fprintf(out, "%d,%.4f,0,%.4f", shown_a, drawn(row, 1), a - drawn(row, 1));
+}
+
+static void flag_with_two_typos(FILE *out, uint32_t row)
+{
+    put_level(out, row, row == 7 ? 999999 : row == 8 ? 5555 : (int)row % 2, (int)row % 2);
+}
+
+static void uneven_levels(FILE *out, uint32_t row)
+{
+    const int levels[] = {0, 1, 5};
+    put_level(out, row, levels[row % 3], levels[row % 3]);
+}
+
 static const struct {
     row_fn *write;
     size_t input;
@@ -109,6 +125,7 @@ static const struct {
 } planes[] = {
     {clean, 0, "scaled"},
     {one_typo, 0, "clipped"},
+    {flag_with_two_typos, 0, "clipped"},
     {coded_gaps, 0, "clipped"},
     {constant, 2, "constant"},
     {constant_but_for_rounding, 2, "constant"},
@@ -120,6 +137,15 @@ TEST_EACH(a_plane_is_learnt_whatever_its_columns_look_like, 2 * COUNT_OF(planes)
     const double r2 = r2_of("a,b,c,y", planes[_i / 2].write, 600, _i % 2 ? RICH : PLAIN "epochs=100");
     ck_assert_double_gt(r2, 0.98);
     assert_encoding(planes[_i / 2].input, planes[_i / 2].encoding);
+}
+END_TEST
+
+TEST(a_level_a_little_apart_from_two_others_is_not_wild)
+{
+    ck_assert_double_gt(r2_of("a,b,c,y", uneven_levels, 600, PLAIN), 0.99);
+    snn_model *model = load("m.snn");
+    ck_assert(!column_is_wild(&model->schema.ops[0], 5));
+    snn_model_free(model);
 }
 END_TEST
 
@@ -253,11 +279,11 @@ static void noise_by_customer(FILE *out, uint32_t row)
 }
 
 /* A row that saw its own target among three would have a third of it explained. */
-TEST(no_row_sees_its_own_target_in_an_embedding)
+TEST_EACH(no_row_sees_its_own_target_in_an_embedding, 2)
 {
     snn_dataset *data = rows_from("customer,y", noise_by_customer, 0, 2000);
     struct watch watch = {0};
-    ASSERT_OK(fit_file("m.snn", data, RICH "epochs=3 holdout=0.2", &watch));
+    ASSERT_OK(fit_file("m.snn", data, _i ? RICH "epochs=3 members=3" : RICH "epochs=3 holdout=0.2", &watch));
     assert_encoding(0, "embedding");
     ck_assert_double_gt(watch.epochs[watch.count - 1].loss, 0.9);
     ck_assert_double_lt(watch.epochs[watch.count - 1].valid_r2, 0.03);
