@@ -2,6 +2,7 @@
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
+#include "format/layers/layer.h"
 
 snn_status snni_stage_append(struct schema *schema, struct column_op op, const void *table, size_t words)
 {
@@ -93,7 +94,7 @@ static bool op_is_sound(const struct input_stage *stage, const struct column_op 
 
 bool snni_stage_is_sound(const struct input_stage *stage, size_t size)
 {
-    if (stage_bytes(stage) != size)
+    if (stage->width > MAX_WIDTH || stage_bytes(stage) != size) /* so that no size of a table overflows */
         return false;
     size_t inputs = 0, words = 0;
     for (const struct column_op *op = stage->ops; op < stage->ops + stage->op_count; op++) {

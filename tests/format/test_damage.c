@@ -8,6 +8,7 @@
 #include "format/container/container.h"
 #include "format/model/checkpoint.h"
 #include "format/model/model.h"
+#include "format/model/stage.h"
 #include "tests/support/test.h"
 
 static const char table[] = "size,town,label\n1.5,Oslo,a\n2,Rome,b\n,Oslo,a\n4,Rome,b\n3,Rome,b\n0,Oslo,a\n";
@@ -153,6 +154,18 @@ TEST(a_source_table_without_a_target_is_refused)
     model->schema = (struct schema){0};
     snn_model_free(model);
     ASSERT_FAILS(snn_model_load("a.snn", &model), SNN_ERROR_FORMAT, "NAME");
+}
+END_TEST
+
+/* Its entries take 2^64 - 1 words, which with the header and a slot wrap round to the header's size. */
+TEST(an_embedding_whose_size_overflows_is_refused)
+{
+    const struct {
+        struct column_op op;
+        struct lookup lookup;
+    } block = {{COLUMN_OP_LOOKUP, .width = UINT32_MAX, .table_size = LOOKUP_HEADER_WORDS},
+               {.slots = 1, .entries = UINT32_MAX, .versions = 1, .smoothing = 1}};
+    ck_assert(!snni_stage_is_sound(&(struct input_stage){&block.op, 1, 1, UINT32_MAX}, sizeof block));
 }
 END_TEST
 
