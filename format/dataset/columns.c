@@ -51,7 +51,7 @@ const char *snni_drop_reason(enum drop_reason reason)
         [DROP_COUNTER] = "it counts the rows",
         [DROP_IDENTIFIER] = "it is an identifier",
         [DROP_FREE_TEXT] = "it is free text, which seldom repeats",
-        [DROP_TOO_VARIED] = "it is past the limit of 1000 categories, of 1024 bytes each",
+        [DROP_TOO_VARIED] = "its values never repeat, or are too many or too long for categories",
         [DROP_IGNORED] = "the model was trained without it",
         [DROP_UNKNOWN] = "the model does not know it",
         [DROP_SPLITS] = "it only chooses the rows for validation",

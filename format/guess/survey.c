@@ -128,15 +128,22 @@ static snn_status refuse_overflow(const struct table *table, uint32_t column, ui
         target ? "classes; --target or --task may be wrong" : "categories; --drop leaves it out");
 }
 
-/* Numbers and dates are no categories unless they were said to be, and nor are words that never repeat. */
+/* Numbers and dates are no categories unless they were said to be. */
 static bool is_worth_listing(const struct survey *survey, uint32_t column, bool target)
 {
     const struct tally *tally = &survey->tallies[column];
     const size_t count = tally->values.count;
-    if (survey->requests[column].strict || target || count < SHORT_LIST)
-        return true;
-    const size_t repeats = survey->rows + 1 - tally->counts[CELL_MISSING] - count;
-    return tally->counts[CELL_TEXT] > count / 50 && (count < NEVER_REPEATS || repeats > count / 1000);
+    return survey->requests[column].strict || target || count < SHORT_LIST ||
+           tally->counts[CELL_TEXT] > count / 50;
+}
+
+static bool seems_never_to_repeat(const struct survey *survey, uint32_t column)
+{
+    const struct tally *tally = &survey->tallies[column];
+    const struct request *request = &survey->requests[column];
+    const size_t count = tally->values.count,
+                 repeats = survey->rows + 1 - tally->counts[CELL_MISSING] - count;
+    return !request->strict && !request->recurs && count >= NEVER_REPEATS && repeats <= count / 1000;
 }
 
 static bool has_room(const struct survey *survey, uint32_t column, size_t length)
@@ -156,8 +163,12 @@ static snn_status list_value(struct survey *survey, const struct table *table, u
     struct entry *known = snni_dictionary_find(&tally->values, cell);
     if (known) {
         known->uses++;
+        tally->late_repeats += tally->paused;
         return SNN_OK;
     }
+    tally->paused |= seems_never_to_repeat(survey, column);
+    if (tally->paused)
+        return SNN_OK;
     const size_t length = cell->text ? strlen(cell->text) : 0;
     if (has_room(survey, column, length) &&
         is_worth_listing(survey, column, table->columns.at[column].role == ROLE_TARGET))
@@ -249,6 +260,8 @@ static snn_status survey_once(struct survey *survey, struct table *table)
             tally_value(tally, bytes.most[i], 0);
             tally->breaks_count = true;
         }
+        if (tally->paused)
+            stop_listing(survey, tally);
         survey->shows |= tally->counts[CELL_TEXT] ? 0 : tally->shows;
     }
     free(bytes.least);
@@ -264,6 +277,8 @@ snn_status snni_survey_run(struct survey *survey, struct table *table)
         const unsigned conventions = snni_table_conventions(table, survey->tallies[i].shows, survey->shows);
         again |= ((conventions ^ survey->requests[i].conventions) & survey->tallies[i].needs) != 0;
         survey->requests[i].conventions = conventions;
+        if (survey->tallies[i].late_repeats >= NEVER_REPEATS)
+            again = survey->requests[i].recurs = true;
     }
     return again ? survey_once(survey, table) : SNN_OK;
 }

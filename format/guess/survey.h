@@ -14,6 +14,7 @@ struct request {
     bool listed;   /* its numbers and dates go into the dictionary too, as its words always do */
     bool strict;   /* running out of room is an error at once */
     bool literal;  /* every spelling is a category of its own */
+    bool recurs;   /* its words do repeat, though only after very many, as in a table sorted by day */
     bool numbered; /* it holds numbered classes, among which "-" and its like are missing */
 };
 
@@ -30,6 +31,8 @@ struct tally {
     bool fractional, inexact; /* some value is not whole; is not a float */
     bool breaks_count;        /* the values are not 0, 1, 2, ... or 1, 2, 3, ... */
     bool overflowed;          /* the dictionary lacks some values */
+    bool paused;              /* no word had repeated, so the dictionary takes no new ones */
+    uint64_t late_repeats;    /* of its words, since then */
     bool mixed_units;
     bool zoned; /* some timestamp names its zone */
     char unit[UNIT_SIZE];
@@ -53,7 +56,8 @@ struct survey {
 snn_status snni_survey_create(struct survey *survey, const struct table *table);
 void snni_survey_free(struct survey *survey);
 
-/* Reads all the rows, and reads them again if they show other conventions than were assumed. */
+/* Reads all the rows, and reads them again if they show other conventions than were assumed, or words that
+ * recur. */
 snn_status snni_survey_run(struct survey *survey, struct table *table);
 
 /* A cell of the table's present row, as the requests have it read. */

@@ -33,6 +33,19 @@ TEST(case_parts_ratings_and_genotypes_but_not_words)
 }
 END_TEST
 
+TEST_EACH(items_that_come_again_only_on_the_next_day_are_categories, 2)
+{
+    enum { ITEMS = 40000 };
+    const int days = _i ? 3 : 1;
+    FILE *out = fopen("days.csv", "w");
+    fputs("item,x,y\n", out);
+    for (int row = 0; row < days * ITEMS; row++)
+        fprintf(out, "k%d,%d,%d\n", row % ITEMS, row % 7, row % 2);
+    fclose(out);
+    ck_assert_str_eq(letters_of(table_in("days.csv", NULL)), _i ? "cnT" : "-nT");
+}
+END_TEST
+
 TEST_EACH(a_model_finds_codes_by_their_spelling, 2)
 {
     const snn_model *model =
