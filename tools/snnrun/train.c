@@ -22,7 +22,11 @@ static void say_outcome(const struct call *call, const snn_trainer *trainer, con
     if (outcome != SNN_OUTCOME_NOTHING_TO_DO)
         say("trained %s in %s to predict %s", call->operand, format_seconds(last->seconds).text,
             format_targets(data).text);
-    if (best)
+    const size_t members = snn_model_members(snn_trainer_model(trainer));
+    if (best && members > 1)
+        say("it averages %zu networks, each at its best epoch; their mean scores are %s", members,
+            format_epoch(best).text);
+    else if (best)
         say("it answers with the weights of epoch %" PRIu32 ": %s", best->epoch, format_epoch(best).text);
 }
 
