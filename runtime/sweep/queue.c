@@ -50,6 +50,8 @@ static snn_status open_pipeline(const snn_sweep *sweep, struct data_share *share
     snn_status status = snni_trial_model(sweep, share->first, &share->model);
     if (status == SNN_OK)
         status = snni_pipeline_open(&share->pipeline, share->model, sweep->data, sweep->valid, &settings);
+    if (status == SNN_OK)
+        status = snni_pipeline_hold(&share->pipeline, NULL, share->model->member.recipe.batch, &settings);
     if (status != SNN_OK)
         close_pipeline(share);
     return status;

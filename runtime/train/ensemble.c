@@ -64,8 +64,10 @@ snn_status snni_ensemble_resume(struct ensemble *ensemble)
     share_resources(ensemble);
 
     struct fit_options options = ensemble->options;
-    if (count > 1) /* each has rows of its own, as their input stages differ */
-        options = (struct fit_options){.models = is_alone(ensemble->comm) ? count : 0, .members = count};
+    ensemble->pool.members = count;
+    if (count > 1) /* each has a pipeline of its own, as their input stages differ */
+        options = (struct fit_options){
+            .pool = &ensemble->pool, .models = is_alone(ensemble->comm) ? count : 0, .members = count};
     TRY(snni_parallel_check_members(ensemble->comm, count));
     for (size_t i = 0; i < count; i++) {
         struct fit *fit = &ensemble->fits[i];

@@ -21,11 +21,12 @@ struct ensemble {
     size_t count;
     struct fit *fits;         /* [count] */
     struct replica *replicas; /* [count - 1], for the other members */
-    snn_settings shares[2];   /* the first member's part of the threads and the memory, and the others' */
-    size_t threads;           /* that train members side by side */
-    bool running;             /* started, and neither ended, failed nor interrupted */
-    bool interrupted;         /* it is to stop after the present chunk */
-    uint32_t epochs_done;     /* by every member that has more to do */
+    struct row_pool pool;
+    snn_settings shares[2]; /* the first member's part of the threads and the memory, and the others' */
+    size_t threads;         /* that train members side by side */
+    bool running;           /* started, and neither ended, failed nor interrupted */
+    bool interrupted;       /* it is to stop after the present chunk */
+    uint32_t epochs_done;   /* by every member that has more to do */
     double started;
 };
 

@@ -17,6 +17,7 @@ struct fit_options {
     snn_progress_fn *progress;
     void *user;
     const struct pipeline *owner; /* whose rows to use, in place of encoding the data again */
+    struct row_pool *pool;        /* that the model's members share */
     struct backend *first;        /* of which the back end is to be a sibling */
     uint32_t models;              /* that train on the device at once; 0 for a fit on its own */
     uint32_t members;             /* of the model, whose work together decides on the device */

@@ -190,6 +190,9 @@ snn_status snni_fit_open(struct fit *fit, const snn_dataset *data, const snn_dat
 
 snn_status snni_fit_start(struct fit *fit)
 {
+    if (!fit->pipeline.borrowed)
+        TRY(snni_pipeline_hold(&fit->pipeline, fit->options.pool, fit->model->member.recipe.batch,
+                               fit->settings));
     notice_run(fit);
     TRY(start_engine(fit));
     const struct plan *plan = fit->replica->engine.plan;

@@ -60,6 +60,30 @@ TEST(more_rows_take_no_more_memory)
 }
 END_TEST
 
+TEST(members_hold_the_rows_once)
+{
+    setenv("ASAN_OPTIONS", "quarantine_size_mb=0", 1);
+    /* 8 MiB of floats, of which seven more copies would be far past the slack. */
+    run("awk 'BEGIN { for (r = 0; r < 32768; r++) { for (c = 0; c < 64; c++) printf \"%%d.5,\", rand() * 3; "
+        "print r %% 2 } }' > t.csv && snnc convert t.csv --target last");
+#define ONE_EPOCH "--data t.snnd --hidden none --bins 2 --epochs 1 --threads 1 --device cpu"
+    run("snnrun train one.snn " ONE_EPOCH);
+    const long one = peak_mib();
+    run("snnrun train eight.snn --members 8 " ONE_EPOCH);
+    ck_assert_int_le(peak_mib(), one + 3L * SLACK_MIB);
+}
+END_TEST
+
+TEST(the_memory_that_members_are_said_to_need_is_enough)
+{
+    write_classes("pets.csv", "ant", "bee", "cat");
+    const char *told = run("! snnrun train m.snn --data pets.csv --epochs 1 --memory 1K --device cpu").err;
+    ASSERT_HAS(told, "at least ");
+    const long needed = strtol(strstr(told, "at least ") + strlen("at least "), NULL, 10);
+    run("snnrun train m.snn --data pets.csv --epochs 1 --memory %ldK --device cpu", needed);
+}
+END_TEST
+
 TEST(the_trials_of_a_sweep_stream_as_lone_runs_do)
 {
     write_classes("pets.csv", "ant", "bee", "cat");

@@ -161,7 +161,7 @@ void snni_shard_fill(const struct feed *feed, struct scan *scan, size_t first, s
     for (size_t row = at; scan_next(scan); row++) {
         float *targets = shard->targets + row * width,
               *answers = classes_apart ? shard->classes + row : targets;
-        if (encoder->form != ROWS_VERBATIM)
+        if (encoder->form != ROWS_VERBATIM && shard->inputs)
             snni_encode_inputs(encoder, scan, (char *)shard->inputs + row * input_bytes(feed));
         snni_encode_targets(encoder, &scan->record, answers);
         if (classes_apart)

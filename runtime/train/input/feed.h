@@ -40,7 +40,7 @@ struct shard {
     float *targets; /* as the loss takes them */
     float *classes; /* a class a row, or -1; the same array where that is what the loss takes */
     float *weights; /* or NULL */
-    void *inputs;   /* NULL where the rows are used in place, in the dataset's own memory */
+    void *inputs;   /* NULL where the rows are used in place, in the dataset's memory or a pool */
 };
 
 size_t snni_feed_row_bytes(const struct feed *feed);

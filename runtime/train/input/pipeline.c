@@ -157,8 +157,7 @@ snn_status snni_pipeline_open(struct pipeline *pipeline, snn_model *model, const
     snni_pairing_free(&pairing);
     TRY(status);
     TRY(remember_split(&model->schema.reading, data, settings));
-    TRY(survey(pipeline, model->member.recipe.class_weights));
-    return snni_pipeline_hold(pipeline, model->member.recipe.batch, settings);
+    return survey(pipeline, model->member.recipe.class_weights);
 }
 
 snn_status snni_pipeline_borrow(struct pipeline *pipeline, const struct pipeline *owner, snn_model *model)
@@ -217,10 +216,9 @@ static snn_status infer(const struct pipeline *pipeline, struct backend *backend
         return snni_loader_infer(pipeline->loaders[SOURCE_INFER], pipeline->outputs, add_to_tally, tally,
                                  score);
     TRY(backend->calls->infer(backend, pipeline->outputs, score));
+    const struct shard *held = &pipeline->held[pipeline->valid.subset ? SOURCE_TRAIN : SOURCE_INFER];
     if (pipeline->outputs)
-        add_to_tally(tally,
-                     &(struct answered){&pipeline->valid, pipeline->held[valid_source(pipeline)].classes,
-                                        pipeline->outputs});
+        add_to_tally(tally, &(struct answered){&pipeline->valid, held->classes, pipeline->outputs});
     return SNN_OK;
 }
 

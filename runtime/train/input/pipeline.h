@@ -6,6 +6,15 @@
 #include "runtime/train/input/metrics.h"
 #include "runtime/train/input/pairing.h"
 
+/* The raw columns of the training data, which a model's members hold once, whatever their input stages. */
+struct row_pool {
+    uint32_t members;
+    struct pooled_rows {
+        void *inputs;
+        size_t users;
+    } layouts[2]; /* without and with the column of the lookups' versions */
+};
+
 struct pipeline {
     struct objective objective;
     const struct schema *schema; /* that the rows are encoded by: the model's */
@@ -21,7 +30,9 @@ struct pipeline {
     struct examples train, valid;
     bool streams;
     struct shard held[SOURCES];
-    uint32_t *subsets; /* the numbers of the rows: | trained on | held out | */
+    uint32_t *subsets;          /* the numbers of the rows: | trained on | held out | */
+    struct row_pool *pool;      /* NULL unless it is a member's */
+    struct pooled_rows *pooled; /* that it uses, if any */
 
     bool borrowed; /* all of the above belongs to another pipeline */
     struct loader *loaders[SOURCES];
@@ -34,7 +45,7 @@ struct pipeline {
 snn_status snni_pipeline_open(struct pipeline *pipeline, snn_model *model, const snn_dataset *data,
                               const snn_dataset *valid, const snn_settings *settings);
 
-/* Gives what snni_pipeline_open() would, without encoding anything, to a model that differs from the owner's
+/* Gives what opening and holding would, without encoding anything, to a model that differs from the owner's
  * neither in its ends nor in its loss, holdout, scale or class weights. The owner and its model outlive it.
  */
 snn_status snni_pipeline_borrow(struct pipeline *pipeline, const struct pipeline *owner, snn_model *model);
@@ -44,20 +55,15 @@ void snni_pipeline_free(struct pipeline *pipeline);
 snn_status snni_pipeline_score(const struct pipeline *pipeline, struct backend *backend,
                                snn_progress *record);
 
-static inline enum source valid_source(const struct pipeline *pipeline)
-{
-    return pipeline->feeds[SOURCE_INFER].data ? SOURCE_INFER : SOURCE_TRAIN;
-}
-
 static inline const struct feed *valid_feed(const struct pipeline *pipeline)
 {
-    return &pipeline->feeds[valid_source(pipeline)];
+    return &pipeline->feeds[pipeline->feeds[SOURCE_INFER].data ? SOURCE_INFER : SOURCE_TRAIN];
 }
 
 static inline struct row_set valid_rows(const struct pipeline *pipeline)
 {
-    return valid_source(pipeline) == SOURCE_INFER ? all_rows(valid_feed(pipeline)->data)
-                                                  : pipeline->split.held;
+    const snn_dataset *own = pipeline->feeds[SOURCE_INFER].data;
+    return own ? all_rows(own) : pipeline->split.held;
 }
 
 /* ---- pipeline_memory.c: whether the rows are held or stream ---- */
@@ -65,8 +71,10 @@ static inline struct row_set valid_rows(const struct pipeline *pipeline)
 size_t snni_held_bytes(const struct pipeline *pipeline);
 size_t snni_least_streamed_bytes(const struct pipeline *pipeline, uint32_t batch);
 
-/* Takes the rows into memory if the host has room for them, and lets go of them. */
-snn_status snni_pipeline_hold(struct pipeline *pipeline, uint32_t batch, const snn_settings *settings);
+/* Takes the rows into memory if the host has room for them, and lets go of them. `pool` may be NULL. It
+ * outlives the pipeline, and only one thread uses it at a time. */
+snn_status snni_pipeline_hold(struct pipeline *pipeline, struct row_pool *pool, uint32_t batch,
+                              const snn_settings *settings);
 void snni_pipeline_release(struct pipeline *pipeline);
 
 /* Leaves `sharding` as the run had it, if that fits the host and the device; else finds one that does. */

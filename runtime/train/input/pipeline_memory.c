@@ -42,21 +42,45 @@ size_t snni_held_bytes(const struct pipeline *pipeline)
     return bytes + listed * sizeof *pipeline->subsets;
 }
 
-/* Takes in the first rows of a feed. Those of a mapped file are copied, since another process may change it.
- */
+/* Every row names the version of the lookups that it is trained with, as some member does train on it. */
+static snn_status use_pool(struct pipeline *pipeline)
+{
+    struct encoder encoder = pipeline->feeds->encoder;
+    struct pooled_rows *pooled = &pipeline->pool->layouts[encoder.pitch > encoder.links.inputs];
+    pipeline->pooled = pooled;
+    if (pooled->users++)
+        return SNN_OK;
+    const snn_dataset *data = pipeline->feeds->data;
+    const size_t row_bytes = encoder.pitch * value_size(encoder.type);
+    pooled->inputs = snni_resize(NULL, data->rows, row_bytes);
+    if (!pooled->inputs)
+        return SNN_ERROR_MEMORY;
+    encoder.folded = all_rows(data);
+    struct scan scan;
+    snni_scan_open(&scan, data, all_rows(data), SCAN_ALL);
+    for (char *row = pooled->inputs; scan_next(&scan); row += row_bytes)
+        snni_encode_inputs(&encoder, &scan, row);
+    return snni_scan_close(&scan);
+}
+
+/* Takes in the first rows of the data, or of the validation. Those of a mapped file are copied, since another
+ * process may change it. */
 static snn_status hold(struct pipeline *pipeline, enum source source, uint32_t rows,
                        struct examples *examples)
 {
-    const struct feed *feed = &pipeline->feeds[source];
+    const bool trains = source == SOURCE_TRAIN, pooled = trains && pipeline->pooled;
+    const struct feed *feed = trains ? pipeline->feeds : valid_feed(pipeline);
     const bool mapped = feed->data->mapping.bytes && !feed->data->mapping.on_heap;
-    const bool in_place = feed->encoder.form == ROWS_VERBATIM && !mapped && !pipeline->streams;
+    const bool in_place = pooled || (feed->encoder.form == ROWS_VERBATIM && !mapped && !pipeline->streams);
     void *block = snni_resize(NULL, snni_shard_bytes(feed, rows, in_place), 1);
     if (!block)
         return SNN_ERROR_MEMORY;
     pipeline->held[source] = snni_shard_in(feed, rows, in_place, block);
     *examples = snni_shard_examples(feed, &pipeline->held[source], rows);
+    if (pooled)
+        examples->inputs = pipeline->pooled->inputs;
     struct scan scan;
-    snni_scan_open(&scan, feed->data, all_rows(feed->data),
+    snni_scan_open(&scan, feed->data, trains ? all_rows(feed->data) : valid_rows(pipeline),
                    in_place ? snni_answer_blocks(&feed->encoder) : SCAN_ALL);
     snni_shard_fill(feed, &scan, 0, rows, &pipeline->held[source], 0);
     return snni_scan_close(&scan);
@@ -66,6 +90,9 @@ static snn_status hold_all(struct pipeline *pipeline)
 {
     const struct split *split = &pipeline->split;
     const uint32_t rows = split->train.count + split->held.count;
+    const struct encoder *encoder = &pipeline->feeds->encoder;
+    if (pipeline->pool && encoder->form == ROWS_RAW)
+        TRY(use_pool(pipeline));
     TRY(hold(pipeline, SOURCE_TRAIN, rows, &pipeline->train));
     if (pipeline->feeds[SOURCE_INFER].data)
         return hold(pipeline, SOURCE_INFER, pipeline->valid.count, &pipeline->valid);
@@ -82,11 +109,16 @@ static snn_status hold_all(struct pipeline *pipeline)
     pipeline->train.count = split->train.count;
     pipeline->valid.subset = pipeline->subsets + split->train.count;
     pipeline->valid.count = split->held.count;
-    return SNN_OK;
+
+    /* Held-out rows take the lookups' last version, so those of the pool do not serve. */
+    const bool apart = pipeline->pooled && encoder->pitch > encoder->links.inputs;
+    return apart ? hold(pipeline, SOURCE_INFER, split->held.count, &pipeline->valid) : SNN_OK;
 }
 
-snn_status snni_pipeline_hold(struct pipeline *pipeline, uint32_t batch, const snn_settings *settings)
+snn_status snni_pipeline_hold(struct pipeline *pipeline, struct row_pool *pool, uint32_t batch,
+                              const snn_settings *settings)
 {
+    pipeline->pool = pool;
     const size_t room = host_room(pipeline, settings);
     pipeline->streams = snni_held_bytes(pipeline) > room;
     if (!pipeline->streams)
@@ -110,6 +142,9 @@ void snni_pipeline_release(struct pipeline *pipeline)
     }
     if (!pipeline->borrowed)
         free(pipeline->subsets);
+    if (pipeline->pooled && --pipeline->pooled->users == 0)
+        free(pipeline->pooled->inputs);
+    pipeline->pooled = NULL;
     pipeline->subsets = NULL;
     pipeline->train = (struct examples){.count = pipeline->train.count};
     pipeline->valid = (struct examples){.count = pipeline->valid.count};
@@ -154,6 +189,12 @@ static struct sharding sharding_within(const struct pipeline *pipeline, uint32_t
     return (struct sharding){(uint32_t)rows, (uint32_t)smaller(larger(stripes, FEWEST_STRIPES), rows)};
 }
 
+/* Each member gets an equal share of the memory, but messages speak of the whole. */
+static size_t for_all_members(const struct pipeline *pipeline, size_t bytes)
+{
+    return pipeline->pool ? pipeline->pool->members * bytes : bytes;
+}
+
 static snn_status too_little(size_t needed, const char *where)
 {
     return snni_fail(
@@ -184,7 +225,7 @@ snn_status snni_pipeline_choose_sharding(struct pipeline *pipeline, struct backe
         return SNN_OK;
     if (room == device_room)
         return too_little(needed, "the GPU's free memory");
-    return too_little(needed + mark_bytes(&pipeline->split.held),
+    return too_little(for_all_members(pipeline, needed + mark_bytes(&pipeline->split.held)),
                       settings->run.memory ? "--memory" : "the free memory");
 }
 
@@ -197,9 +238,10 @@ static snn_status stream(struct pipeline *pipeline, const struct engine *engine,
     const size_t room = host_room(pipeline, settings), bytes = shard_bytes(pipeline, sharding.shard_rows);
     const struct shard_order order = {pipeline->train.count, sharding.shard_rows, sharding.stripes};
     const struct loader_config training = {pipeline->feeds, pipeline->split.train, order, SOURCE_TRAIN, 2};
+    const size_t whole = for_all_members(pipeline, snni_held_bytes(pipeline));
     snni_notice(settings, "streaming the data in %u shards of %s MB, as all of it would take %s MB of memory",
                 snni_shard_count(&order), snni_number_text(round((double)bytes / 1e3) / 1e3, 6).text,
-                snni_number_text(round((double)snni_held_bytes(pipeline) / 1e3) / 1e3, 9).text);
+                snni_number_text(round((double)whole / 1e3) / 1e3, 9).text);
     TRY(snni_loader_open(&training, engine, settings, &pipeline->loaders[SOURCE_TRAIN]));
     if (!pipeline->valid.count)
         return SNN_OK;
