@@ -5,11 +5,8 @@
 #include "format/base/number.h"
 #include "format/dataset/dataset.h"
 
-static snn_status create(size_t rows, size_t columns, size_t targets, bool given, snn_dataset **dataset)
+static snn_status allocate(size_t rows, size_t columns, size_t targets, snn_dataset **dataset)
 {
-    *dataset = NULL;
-    if (!given || !rows || !columns)
-        return snni_fail(SNN_ERROR_ARGUMENT, "a dataset needs at least one row of inputs and of answers");
     if (rows > MAX_ROWS || columns > MAX_COLUMNS || targets > MAX_COLUMNS)
         return snni_fail(SNN_ERROR_LIMIT, "a dataset may have at most %d rows and %d columns", MAX_ROWS,
                          MAX_COLUMNS);
@@ -23,6 +20,14 @@ static snn_status create(size_t rows, size_t columns, size_t targets, bool given
     data->rows = rows;
     data->columns.labels_apart = data->columns.settled = data->columns.arrays = true;
     return SNN_OK;
+}
+
+static snn_status create(size_t rows, size_t columns, size_t targets, bool given, snn_dataset **dataset)
+{
+    *dataset = NULL;
+    if (!given || !rows || !columns)
+        return snni_fail(SNN_ERROR_ARGUMENT, "a dataset needs at least one row of inputs and of answers");
+    return allocate(rows, columns, targets, dataset);
 }
 
 static struct brightness brightness_of(const float *inputs, size_t rows, size_t columns)

@@ -9,8 +9,8 @@ static void copy_columns(const struct machine *machine, const struct op *op, con
                          uint16_t value, size_t first, size_t count, size_t to)
 {
     for (size_t row = part->rows.first; row < part->rows.first + part->rows.count; row++) {
-        float *out = value_matrix(machine, op->out, row).at + to;
-        memcpy(out, value_matrix(machine, value, row).at + first, count * sizeof *out);
+        float *out = value_row(machine, op->out, row) + to;
+        memcpy(out, value_row(machine, value, row) + first, count * sizeof *out);
         memset(out + count, 0, (machine->values[op->out].pitch - to - count) * sizeof *out);
     }
 }

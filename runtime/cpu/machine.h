@@ -56,14 +56,18 @@ static inline struct span span_of(size_t total, size_t index, size_t parts)
     return (struct span){first, total * (index + 1) / parts - first};
 }
 
+static inline float *value_row(const struct machine *machine, uint16_t value, size_t row)
+{
+    const struct value *place = &machine->values[value];
+    return (float *)(machine->arena + place->buffer.offset) + row * place->pitch;
+}
+
 /* A value from one of its rows on. NONE gives a matrix at NULL. */
 static inline struct matrix value_matrix(const struct machine *machine, uint16_t value, size_t row)
 {
     if (value == NONE)
         return (struct matrix){0};
-    const struct value *place = &machine->values[value];
-    return (struct matrix){(float *)(machine->arena + place->buffer.offset) + row * place->pitch,
-                           place->pitch, PANEL};
+    return (struct matrix){value_row(machine, value, row), machine->values[value].pitch, PANEL};
 }
 
 static inline struct matrix weight_matrix(const struct machine *machine, const struct layer *layer)
