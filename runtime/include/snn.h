@@ -11,9 +11,12 @@
  *           call keeps none of its arguments: settings may be freed as soon as it returns.
  * Threads   Any number may pass the same object as `const`, while no call changes it. A model that a trainer
  *           has counts as being changed. Callbacks run in the thread that called the library.
- * Growth    A program built with this header works with every later library. Enumerations gain values, and
+ * Growth    A program built with this header links with every later library. Enumerations gain values, and
  *           structs that the library hands out gain fields at their end, so rely on the size of none.
- *           No number, field or signature changes. The wording of errors and notices may. */
+ *           No number, field or signature changes. The wording of errors and notices may, and the
+ *           changelog has an upgrade step for each change of behaviour.
+ * Words     A model's "recipe" is its settings for training, such as the optimizer and the epochs. A "fit"
+ *           is a call of snn_trainer_fit(). "Members" are the networks that a model averages. */
 #ifndef SNN_H
 #define SNN_H
 
@@ -94,8 +97,8 @@ typedef enum snn_loss {
 
 typedef enum snn_optimizer { SNN_SGD = 0, SNN_ADAM = 1, SNN_ADAMW = 2 } snn_optimizer;
 
-typedef struct snn_model snn_model;         /* a network, its weights, its columns and its recipe */
-typedef struct snn_predictor snn_predictor; /* one thread's means of running a model */
+typedef struct snn_model snn_model;         /* networks, with their weights, columns and recipe */
+typedef struct snn_predictor snn_predictor; /* runs a model, in one thread at a time */
 typedef struct snn_settings snn_settings;   /* the tools' flags, by name */
 typedef struct snn_dataset snn_dataset;     /* rows of raw values, with named columns */
 typedef struct snn_trainer snn_trainer;     /* a model being trained on a device */
@@ -153,8 +156,8 @@ SNN_API snn_status snn_model_blend(snn_model *into, const snn_model *from, doubl
  * regression keeps its targets, and answers in their units; a hidden layer has none. */
 SNN_API snn_status snn_model_slice(const snn_model *model, const char *layer, snn_model **front);
 
-/* Gives an untrained model the columns and the scaling that a fit on all of `data` would, so that steps can
- * take raw values. Widths of `auto` are settled. */
+/* Fits an untrained model's columns and scaling to all of `data`, as snn_trainer_fit() would, so that steps
+ * can take raw values. Widths of `auto` become those of the data. */
 SNN_API snn_status snn_model_fit_columns(snn_model *model, const snn_dataset *data);
 
 SNN_API size_t snn_model_inputs(const snn_model *model);     /* raw values in a row; 0 while `auto` */
@@ -197,7 +200,7 @@ typedef enum snn_date_kind {
 } snn_date_kind;
 SNN_API snn_date_kind snn_model_target_date(const snn_model *model, size_t target);
 
-/* A classifier with one output means its second class by a value above this: 0.5, or 0 for a logit. */
+/* If a classifier has one output, a value above this means its second class: 0.5, or 0 for a logit. */
 SNN_API double snn_model_threshold(const snn_model *model);
 
 /* The layers that have parameters, from 0. Past the last, the kind is NULL and the widths are 0. With
@@ -236,9 +239,9 @@ SNN_API snn_status snn_predict(snn_predictor *predictor, const float *inputs, si
 SNN_API snn_status snn_predict_f64(snn_predictor *predictor, const double *inputs, size_t rows,
                                    double *outputs);
 
-/* snn_predict(), and the derivative of each output by each raw input, in their own units. `jacobian` is rows
- * x outputs x inputs, with 0 for a category or a missing value. `outputs` may be NULL. It runs in the calling
- * thread, whatever the predictor's device, and allocates nothing. */
+/* snn_predict(), and the derivative of each output with respect to each raw input, in their own units.
+ * `jacobian` is rows x outputs x inputs, with 0 for a category or a missing value. `outputs` may be NULL. It
+ * runs in the calling thread, whatever the predictor's device, and allocates nothing. */
 SNN_API snn_status snn_predict_jacobian(snn_predictor *predictor, const float *inputs, size_t rows,
                                         float *outputs, float *jacobian);
 
@@ -298,7 +301,8 @@ snn_status snn_import(const char *path, const snn_settings *settings, snn_model 
 snn_status snn_export_onnx(const snn_model *model, const char *path, const snn_settings *settings);
 
 /* The state of a torch.nn.Sequential, with the scaling folded into its first and last layers. If a column
- * needs doubles, one more layer comes first and centres the columns. */
+ * needs doubles, one more layer comes first and centres the columns. A model with members is refused, and so
+ * is one whose input stage no layer can compute. */
 snn_status snn_export_safetensors(const snn_model *model, const char *path, const snn_settings *settings);
 
 /* ---- Settings -------------------------------------------------------------------------------------- */
@@ -316,7 +320,7 @@ SNN_API snn_status snn_settings_set(snn_settings *settings, const char *name, co
 /* Writes the value as text that snn_settings_set() takes; empty for columns or a file that were not given. */
 SNN_API snn_status snn_settings_get(const snn_settings *settings, const char *name, char *value, size_t size);
 
-/* Has calls that take these settings tell `notify` what they guessed or chose, a sentence at a time.
+/* Calls that take these settings will tell `notify` what they guessed or chose, a sentence at a time.
  * Trainers, sweeps and readers that are made with them go on doing so. A NULL `notify` tells nobody. */
 typedef void snn_notice_fn(void *user, const char *sentence);
 SNN_API void snn_settings_on_notice(snn_settings *settings, snn_notice_fn *notify, void *user);
@@ -359,13 +363,13 @@ SNN_API snn_status snn_dataset_load_like(const snn_model *model, const char *pat
                                          const snn_settings *settings, snn_dataset **dataset);
 
 /* Writes a table as a .snnd file, in memory that does not grow with the table. `summary` may be NULL. It gets
- * a dataset that says all that the file's would, but holds no rows to train on, read or save. */
+ * a dataset that describes the file's columns and size, but holds no rows to train on, read or save. */
 SNN_API snn_status snn_table_convert(const char *table_path, const char *path, const snn_settings *settings,
                                      snn_dataset **summary);
 
-/* These copy the caller's arrays. `inputs` is rows x columns, and classes count from 0. To a model that is
- * scored or trained further they mean what they do to snn_trainer_step(): a category or a class is its place
- * in the model's list, whatever its name. A fit from new weights takes its columns from them, as numbers. */
+/* These copy the caller's arrays. `inputs` is rows x columns, and classes count from 0. For a model that is
+ * scored or trained further, a category or a class is its place in the model's list, as in
+ * snn_trainer_step(). A fit from new weights takes every column as a number. */
 SNN_API snn_status snn_dataset_from_classes(const float *inputs, size_t rows, size_t columns,
                                             const int32_t *classes, snn_dataset **dataset);
 SNN_API snn_status snn_dataset_from_targets(const float *inputs, size_t rows, size_t columns,
@@ -445,7 +449,7 @@ SNN_API const char *snn_reader_kept(const snn_reader *reader, size_t row, size_t
 
 /* ---- Training -------------------------------------------------------------------------------------- */
 
-/* Makes an untrained model that suits `data`: the default layers and recipe, but for what `settings` says. */
+/* Makes an untrained model that suits `data`. `settings` overrides its default members, layers and recipe. */
 SNN_API snn_status snn_model_create(const snn_dataset *data, const snn_settings *settings, snn_model **model);
 
 /* The trainer changes `model`, which must outlive it. Recipe settings replace the model's own. */
@@ -477,8 +481,8 @@ typedef bool snn_progress_fn(void *user, const snn_progress *progress);
 
 /* Trains until the recipe is done or `progress` stops it, going on where an earlier run on the same data
  * left off. `valid` takes the place of the holdout. It and `progress` may be NULL. After a failure the model
- * is as it was at the last checkpoint, of which a model without a file has none unless `checkpoint-every`
- * is set. */
+ * is as it was at the last checkpoint. A model without a file has checkpoints only if `checkpoint-every` is
+ * set. */
 SNN_API snn_status snn_trainer_fit(snn_trainer *trainer, const snn_dataset *data, const snn_dataset *valid,
                                    snn_progress_fn *progress, void *user);
 
@@ -507,8 +511,8 @@ SNN_API snn_outcome snn_trainer_outcome(const snn_trainer *trainer);
 SNN_API snn_status snn_trainer_step(snn_trainer *trainer, const float *inputs, const float *targets,
                                     size_t rows, float *loss);
 
-/* The halves of a step under a loss of the caller's own. `outputs` is as for snn_predict(), but with dropout
- * at work: each call draws new masks. */
+/* The first half of a step under the caller's own loss. It needs a CPU. `outputs` is as for snn_predict(),
+ * but with dropout on: each call draws new masks. */
 SNN_API snn_status snn_trainer_forward(snn_trainer *trainer, const float *inputs, size_t rows,
                                        float *outputs);
 
@@ -534,8 +538,8 @@ SNN_API snn_status snn_trainer_set_rate(snn_trainer *trainer, double rate);
 /* ---- Sweeps ---------------------------------------------------------------------------------------- */
 
 /* A sweep trains a model with every combination of some settings. Each of these trials is the run that
- * snn_trainer_fit() would make of it, from new weights unless the model is trained and has no checkpoint:
- * imported, stripped, or only ever given its weights. */
+ * snn_trainer_fit() would make. Trials start from new weights, but from the model's own if it was imported,
+ * stripped, or only ever given its weights. */
 typedef struct snn_sweep snn_sweep;
 
 /* Locks the model file at `path`, which need not exist. The trials are kept in the folder PATH.sweep. */
@@ -636,8 +640,8 @@ SNN_API const char *snn_model_valid_path(const snn_model *model);
 SNN_API uint64_t snn_model_data_checksum(const snn_model *model);
 
 /* Lists up to `capacity` rows of `data` that were held out of the model's training, spread evenly over all
- * that were. *count is 0 if there are none, or if the model was last trained on other data. Where
- * members were validated on folds, each row was held out of one member, which answers it in what follows. */
+ * that were. *count is 0 if there are none, or if the model was last trained on other data. Where members
+ * were validated on folds, every row counts, since it was held out of one member. */
 SNN_API snn_status snn_model_held_out(const snn_model *model, const snn_dataset *data, size_t *rows,
                                       size_t capacity, size_t *count);
 
@@ -684,8 +688,9 @@ SNN_API snn_status snn_evaluate(const snn_model *model, const snn_dataset *data,
 SNN_API snn_status snn_evaluate_rows(const snn_model *model, const snn_dataset *data, const size_t *rows,
                                      size_t count, const snn_settings *settings, snn_scores **scores);
 
-/* The same on all rows that were held out of the model's training. *scores is NULL if there are none, or if
- * the model was last trained on other data. */
+/* The same on all rows that were held out of the model's training; with folds, each is answered by the member
+ * that was not trained on it. *scores is NULL if there are none, or if the model was last trained on other
+ * data. */
 SNN_API snn_status snn_evaluate_held_out(const snn_model *model, const snn_dataset *data,
                                          const snn_settings *settings, snn_scores **scores);
 SNN_API void snn_scores_free(snn_scores *scores);
@@ -713,8 +718,8 @@ SNN_API double snn_model_reconstruction_error(const snn_model *model, const doub
 
 /* Writes the permutation importance of each of the snn_model_inputs() columns: how much the model's error
  * grows when that column is shuffled, as a share of the error of always guessing the mean or the classes'
- * frequencies. For a regression that is the R² lost. It takes a fixed sample of the rows; of the data that
- * the model was trained on, held-out rows if there are any. */
+ * frequencies. For a regression that is the R² lost. It takes a fixed sample of the rows. If `data` is the
+ * training data, those are held-out rows where there are any. */
 SNN_API snn_status snn_explain(const snn_model *model, const snn_dataset *data, const snn_settings *settings,
                                double *importances);
 
