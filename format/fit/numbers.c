@@ -14,6 +14,8 @@ enum {
     FEW_ROUNDINGS = 16, /* different values that rounding makes of one */
 };
 
+#define MISTAKES_LIMIT_FACTOR 1.05F
+
 /* These did best on 22 public tables. */
 #define SMOOTH_BOUND 3.0F /* in interquartile ranges */
 #define BIN_GAIN 0.3F     /* for up to TUNED_BINS; it falls to 0.25 for three times as many */
@@ -116,8 +118,8 @@ void snni_summary_add(struct summary *summary, double value)
     if (summary->uses)
         summary->uses[(uint32_t)value]++;
     summary->fractional |= !(fabs(value) <= 0x1p24) || value != (int32_t)value;
-    if (value < summary->shape.low || value > summary->shape.high) {
-        summary->wild = true;
+    if (is_outside(&summary->shape, value)) {
+        summary->wild++;
         return;
     }
     if (!summary->count++)
@@ -149,9 +151,13 @@ static bool is_constant(const struct summary *summary)
            (summary->shape.nearly_constant && differ_by_rounding((struct sorted){ends, 2}));
 }
 
-static void set_limit(struct column_op *op, double least, double most)
+/* A mistake far out would bend a network that takes the column as it is. A code for "missing", which is more
+ * frequent, must stand apart. */
+static void set_limit(struct column_op *op, const struct summary *summary, bool smooth)
 {
-    op->limit = LIMIT_FACTOR * fmaxf(fabsf(unlimited_value(op, least)), fabsf(unlimited_value(op, most)));
+    const bool mistakes = !smooth && summary->wild && summary->wild <= 1 + summary->count / 100;
+    op->limit = (mistakes ? MISTAKES_LIMIT_FACTOR : LIMIT_FACTOR) *
+                fmaxf(fabsf(unlimited_value(op, summary->least)), fabsf(unlimited_value(op, summary->most)));
 }
 
 static struct column_op logarithm(struct column_op op, const struct shape *shape, struct sorted values)
@@ -199,7 +205,7 @@ struct column_op snni_robust_op(const struct summary *summary, const struct subs
         op.scale = spread * op.scale > 1e-3 ? 1 / spread : op.scale;
     }
     op.gain = smooth ? 1 / SMOOTH_BOUND : 0;
-    set_limit(&op, summary->least, summary->most);
+    set_limit(&op, summary, smooth);
     return op;
 }
 

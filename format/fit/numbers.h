@@ -25,10 +25,15 @@ struct summary {
     double origin;         /* the first; sums are taken from there, so that large values do not cancel */
     double sum, squares;   /* of value - origin */
     double least, most;
-    bool wild;       /* some value is */
+    size_t wild;     /* how many values are, with those of the held-out rows */
     bool fractional; /* some value is no whole number that a float holds */
     uint32_t *uses;  /* [category], or NULL for a column of numbers */
 };
+
+static inline bool is_outside(const struct shape *shape, double value)
+{
+    return value < shape->low || value > shape->high;
+}
 
 void snni_summary_add(struct summary *summary, double value);
 

@@ -106,11 +106,18 @@ static snn_status summarise(struct fitting *job)
                 job->summaries[i].shape = snni_shape_of(&job->sample, i);
     }
     struct scan scan;
-    snni_scan_open(&scan, job->data, job->rows.set, SCAN_ALL);
+    snni_scan_open(&scan, job->data, all_rows(job->data), SCAN_ALL);
     while (scan_next(&scan)) {
         const uint32_t counted = row_weight(&job->rows, &scan.record) > 0 ? job->links.inputs : 0;
-        for (uint32_t i = 0; i < counted; i++)
-            snni_summary_add(&job->summaries[i], stored_value(&scan.record, job->links.at[i].column));
+        const bool trains = snni_row_set_has(&job->rows.set, scan_row(&scan));
+        for (uint32_t i = 0; i < counted; i++) {
+            struct summary *summary = &job->summaries[i];
+            const double value = stored_value(&scan.record, job->links.at[i].column);
+            if (trains)
+                snni_summary_add(summary, value);
+            else /* a wild cell there would choose the best epoch */
+                summary->wild += is_outside(&summary->shape, value);
+        }
     }
     return snni_scan_close(&scan);
 }
