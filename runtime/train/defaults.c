@@ -10,7 +10,8 @@
 struct style {
     struct shape_settings shape;
     uint32_t bins;
-    double rate; /* of Adam and AdamW; 0 for the optimizer's own */
+    double rate;  /* of Adam and AdamW; 0 for the optimizer's own */
+    double decay; /* of AdamW; 0 for one that suits the number of rows */
 };
 
 /* How long and in what steps. */
@@ -41,6 +42,10 @@ static const struct style plain_style = {{.hidden = {2, {256, 128}}, .activation
                                          .bins = 0};
 static const struct pace plain_pace = {
     .steps = 12000, .least_epochs = 10, .most_epochs = 100, .most_epoch_steps = 4096};
+
+/* With few units or none, each weight has far to go, and the usual rate and decay do not let it get there. */
+enum { FEW_UNITS = 8 };
+static const double NARROW_RATE = 0.03;
 
 /* A run on very few rows takes as many epochs as give this many steps, or it would learn nothing. */
 enum { MIN_RUN_STEPS = 400 };
@@ -100,7 +105,15 @@ bool snni_has_default_rate(const struct recipe *recipe)
     for (size_t i = 0; i < COUNT_OF(table_styles); i++)
         if (recipe->bins && recipe->lr == table_styles[i].rate)
             return true;
-    return recipe->lr == snni_optimizer_type(recipe->optimizer)->rate;
+    return recipe->lr == NARROW_RATE || recipe->lr == snni_optimizer_type(recipe->optimizer)->rate;
+}
+
+static bool is_narrow(const struct shape_settings *shape)
+{
+    bool narrow = true;
+    for (uint32_t i = 0; i < shape->hidden.count; i++)
+        narrow &= shape->hidden.at[i] < FEW_UNITS;
+    return narrow;
 }
 
 static uint32_t default_batch(size_t rows, const struct pace *pace)
@@ -142,7 +155,8 @@ static void default_recipe(const snn_dataset *data, const struct style *style, c
 
     const struct optimizer_type *optimizer = snni_optimizer_type(recipe->optimizer);
     const bool adapts = optimizer->moments != MOMENTS_VELOCITY;
-    const double decay = fmin(fmax(round(100 * DECAY_ROWS / (double)rows) / 100, MIN_DECAY), MAX_DECAY);
+    const double prior = fmin(fmax(round(100 * DECAY_ROWS / (double)rows) / 100, MIN_DECAY), MAX_DECAY);
+    const double decay = style->decay ? style->decay : prior;
     recipe->lr = adapts && style->rate ? style->rate : optimizer->rate;
     recipe->beta2 = pace->beta2 ? pace->beta2 : recipe->beta2;
     recipe->weight_decay = optimizer->decouples_decay ? decay : 0;
@@ -177,9 +191,11 @@ static snn_status make_members(const snn_dataset *data, const snn_settings *sett
         struct style style = table ? table_styles[i % COUNT_OF(table_styles)] : plain_style;
         if (reconstructs)
             style = autoencoder_style(data->inputs);
+        snni_shape_apply(&style.shape, settings);
+        if (is_narrow(&style.shape) && !data->image)
+            style = (struct style){style.shape, .rate = NARROW_RATE, .decay = MIN_DECAY};
         default_recipe(data, &style, table ? &table_pace : &plain_pace, settings, recipe);
         recipe->seed = snni_member_seed(recipe->seed, i);
-        snni_shape_apply(&style.shape, settings);
         snni_shape_graph(&style.shape, data->task, recipe->loss, &one->member.graph);
         one->auto_inputs = one->auto_outputs = true;
     }

@@ -140,6 +140,30 @@ TEST_EACH(a_plane_is_learnt_whatever_its_columns_look_like, 2 * COUNT_OF(planes)
 }
 END_TEST
 
+TEST_EACH(a_linear_model_fits_a_small_table_by_default, 3)
+{
+    const char *const flags[] = {"hidden=none seed=1", "hidden=none seed=2", "hidden=none seed=3"};
+    ck_assert_double_gt(r2_of("a,b,c,y", clean, 200, flags[_i]), 0.98);
+}
+END_TEST
+
+static uint32_t row_of_typo;
+
+static void moving_typo(FILE *out, uint32_t row)
+{
+    put_plane(out, row, row == row_of_typo ? 999999 : drawn(row, 0), drawn(row, 2));
+}
+
+TEST_EACH(a_typo_counts_as_the_edge_of_its_column_in_training_and_in_validation, 6)
+{
+    row_of_typo = (uint32_t)_i;
+    ck_assert_double_gt(r2_of("a,b,c,y", moving_typo, 600, PLAIN "holdout=0.5 patience=10"), 0.98);
+    snn_model *model = load("m.snn");
+    ck_assert_double_lt(model->schema.ops[0].limit, 1.2 * sqrt(3));
+    snn_model_free(model);
+}
+END_TEST
+
 TEST(a_level_a_little_apart_from_two_others_is_not_wild)
 {
     ck_assert_double_gt(r2_of("a,b,c,y", uneven_levels, 600, PLAIN), 0.99);
