@@ -371,6 +371,38 @@ TEST(a_time_is_no_word_and_does_not_go_with_a_group)
 }
 END_TEST
 
+/* Four in five are 0, and the others span three powers of ten. */
+static double claim_of(uint32_t at)
+{
+    return noise(at + 1) < 0.6 ? 0 : round(exp(6 + noise(at) + 3 * noise(at + 2)));
+}
+
+static void claim_row(struct byte_writer *text, uint32_t i, uint32_t at)
+{
+    (void)i;
+    snni_put_format(text, "%.3f,%.0f", noise(at), claim_of(at));
+}
+
+TEST(a_long_tail_of_claims_keeps_its_total)
+{
+    enum { CLAIMS = 4000 };
+    snn_dataset *data = rows_of("x,claim", claim_row, 0, CLAIMS, "");
+    ASSERT_OK(fit_file("m.snn", data, "hidden=16 bins=8 members=4 epochs=6", NULL));
+    snn_model *model = load("m.snn");
+    snn_scores *scores = NULL;
+    ASSERT_OK(snn_evaluate(model, data, NULL, &scores));
+    double predicted = 0, total = 0;
+    for (uint32_t i = 0; i < CLAIMS; i++) {
+        predicted += scores->predicted[i];
+        total += claim_of(32 * i);
+    }
+    ck_assert_double_eq_tol(predicted / total, 1, 0.15);
+    snn_scores_free(scores);
+    snn_model_free(model);
+    snn_dataset_free(data);
+}
+END_TEST
+
 TEST(a_tiny_table_is_learnt_whole)
 {
     snn_dataset *data = table("xor.csv", "a,b,y\n0,0,same\n0,1,other\n1,0,other\n1,1,same\n", "drop=none");
