@@ -91,8 +91,10 @@ static snn_status compile_net(struct work *w)
     return snn_model_save_fp16(w->model, OUTPUT);
 }
 
+/* Two members have both styles of a table's default, and the time of this test grows with their square. */
 static snn_status train_new_model(struct work *w)
 {
+    TRY(snn_settings_set(w->settings, "members", "2"));
     TRY(snn_settings_set(w->settings, "threads", "2"));
     TRY(snn_dataset_load("houses.snnd", w->settings, &w->dataset));
     TRY(snn_model_create(w->dataset, w->settings, &w->model));
