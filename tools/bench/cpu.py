@@ -171,7 +171,7 @@ def size(lab: Lab) -> Passages:
         for name, flags in (("whole", []), ("collected", ["-Wl,--gc-sections"]))
     )
     text = (
-        f"A static, stripped [predict.c](examples/predict.c) is {whole} KB larger than a program that only "
-        f"prints, or {collected} KB\nwith `-Wl,--gc-sections`."
+        f"A static, stripped [predict.c](../examples/predict.c) is {whole} KB larger than a program that "
+        f"only prints, or {collected} KB\nwith `-Wl,--gc-sections`."
     )
     return {"cpu-size": text}
