@@ -172,7 +172,7 @@ TEST(heads_keep_their_widths_when_the_data_sets_the_inputs)
     assert_described(text, text);
     snn_model *model = parse(text);
     ASSERT_OK(snni_model_initialise(model, 5, 4));
-    ck_assert(snn_model_outputs(model) == 4 && snn_model_parameters(model) == 6 * 4);
+    ck_assert(snn_model_outputs(model) == 4 && snn_model_parameters(model) == (size_t)6 * 4);
     ASSERT_FAILS(snni_model_initialise(model, 5, 2), SNN_ERROR_MISMATCH, "cannot have 2 outputs");
     snn_model_free(model);
 }

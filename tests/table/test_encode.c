@@ -20,7 +20,7 @@ static void add_row(const struct encoder *encoder, const struct scan *scan, size
                     struct encoded *encoded)
 {
     const struct record *record = &scan->record;
-    double held[64];
+    double held[64] = {0};
     float inputs[64];
     const uint32_t width = encoder->stage.width;
     if (encoder->form != ROWS_VERBATIM)
