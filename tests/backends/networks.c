@@ -459,28 +459,40 @@ static void append_block(struct dice *dice, struct graph *graph, uint32_t width,
     }
 }
 
-static struct problem *make_blocks(uint32_t seed)
+static struct shape draw_blocks(struct dice *dice, uint32_t seed)
 {
     /* Norm, activation and sum. The next block adds what comes before a `>`, or else this one's result. */
     static const char *const orders[] = {"na+", "a+n", "+>na", "n+a", "+>a", "an+", "a"};
-    struct dice dice = {seed};
     struct shape shape = {.loss = (snn_loss)(SNN_LOSS_MSE + seed % 4),
                           .optimizer = (snn_optimizer)(seed % 3),
                           .clips = seed % 5 == 1,
                           .averages = seed % 4 == 2,
-                          .batch = dice_between(&dice, 1,
+                          .batch = dice_between(dice, 1,
                                                 options.small ? 40
                                                 : seed % 8    ? 300
                                                               : 1100)};
     const uint32_t widest = options.small ? 50 : seed % 3 ? 140 : 300;
-    uint32_t width = dice_between(&dice, 4, widest), skip = 0;
-    graph_append(&shape.graph, NODE_INPUT, dice_between(&dice, 1, widest / 2));
-    for (uint32_t block = dice_between(&dice, 2, options.small ? 3 : 4); block > 0; block--) {
-        width = dice_chance(&dice, 0.8) ? width : dice_between(&dice, 4, widest);
-        append_block(&dice, &shape.graph, width, orders[seed % COUNT_OF(orders)], &skip);
+    uint32_t width = dice_between(dice, 4, widest), skip = 0;
+    graph_append(&shape.graph, NODE_INPUT, dice_between(dice, 1, widest / 2));
+    for (uint32_t block = dice_between(dice, 2, options.small ? 3 : 4); block > 0; block--) {
+        width = dice_chance(dice, 0.8) ? width : dice_between(dice, 4, widest);
+        append_block(dice, &shape.graph, width, orders[seed % COUNT_OF(orders)], &skip);
     }
-    graph_append(&shape.graph, NODE_DENSE, dice_between(&dice, 2, seed % 6 ? 20 : 128))->biased = true;
-    return problem_of(seed, &shape, 3);
+    graph_append(&shape.graph, NODE_DENSE, dice_between(dice, 2, seed % 6 ? 20 : 128))->biased = true;
+    return shape;
+}
+
+/* A wide network on a few rows takes steps so small that the rounding of its weights hides them, so it is
+ * drawn again. */
+static struct problem *make_blocks(uint32_t seed)
+{
+    struct dice dice = {seed};
+    struct problem *problem = NULL;
+    while (!problem) {
+        const struct shape shape = draw_blocks(&dice, seed);
+        problem = problem_of(seed, &shape, 3);
+    }
+    return problem;
 }
 
 TEST(blocks_with_norms_and_sums_agree_with_the_reference)

@@ -374,7 +374,7 @@ END_TEST
 /* Four in five are 0, and the others span three powers of ten. */
 static double claim_of(uint32_t at)
 {
-    return noise(at + 1) < 0.6 ? 0 : round(exp(6 + noise(at) + 3 * noise(at + 2)));
+    return noise(at + 1) < 0.6 ? 0 : round(exp(6.0 + noise(at) + 3 * noise(at + 2)));
 }
 
 static void claim_row(struct byte_writer *text, uint32_t i, uint32_t at)
