@@ -9,40 +9,47 @@
     X(predict) X(ensemble) X(slim) X(dataflow) X(cluster) X(streaming) X(wide) X(wide_sm90a) X(mesh_sm90a)
 
 /* X(module, kernel). Each takes one struct, which its folder's launches.h declares. */
-#define CUDA_KERNELS(X)                                                                                     \
-    X(staged, gather_batches)                                                                               \
-    X(staged, tally_scores)                                                                                 \
-    X(staged, run_4_rows)                                                                                   \
-    X(staged, run_8_rows)                                                                                   \
-    X(staged, matmul_16x16)                                                                                 \
-    X(staged, matmul_32x32)                                                                                 \
-    X(staged, update_16x16)                                                                                 \
-    X(staged, update_32x32)                                                                                 \
-    X(staged, sum_squares)                                                                                  \
-    X(predict, encode_rows)                                                                                 \
-    X(predict, answer_rows)                                                                                 \
-    X(wide, gather_packed)                                                                                  \
-    X(wide, pack_matrix)                                                                                    \
-    X(wide, update_from_partials)                                                                           \
-    X(wide, forward_by_warps)                                                                               \
-    X(wide, backward_by_warps)                                                                              \
-    X(wide, gradient_by_warps)                                                                              \
-    X(wide_sm90a, forward_by_warpgroups)                                                                    \
-    X(wide_sm90a, backward_by_warpgroups)                                                                   \
-    X(wide_sm90a, gradient_by_warpgroups)                                                                   \
-    X(ensemble, train_ensemble)                                                                             \
-    X(slim, train_slim_32x1)                                                                                \
-    X(slim, train_slim_32x4)                                                                                \
-    X(slim, train_slim_64x1)                                                                                \
-    X(slim, train_slim_64x4)                                                                                \
-    X(dataflow, train_dataflow)                                                                             \
-    X(mesh_sm90a, train_mesh_8)                                                                             \
-    X(mesh_sm90a, train_mesh_16) X(cluster, train_cluster_32x1) X(cluster, train_cluster_32x2)              \
-        X(cluster, train_cluster_64x1) X(cluster, train_cluster_64x2) X(streaming, write_step_inputs)       \
-            X(streaming, train_stream_fp32) X(streaming, train_stream_tf32) X(streaming, train_stream_bf16) \
-                X(streaming, train_stream_fp16) X(streaming, infer_stream_fp32)                             \
-                    X(streaming, infer_stream_tf32) X(streaming, infer_stream_bf16)                         \
-                        X(streaming, infer_stream_fp16) X(streaming, reduce_gradients)
+#define CUDA_KERNELS(X)                   \
+    X(staged, gather_batches)             \
+    X(staged, tally_scores)               \
+    X(staged, run_4_rows)                 \
+    X(staged, run_8_rows)                 \
+    X(staged, matmul_16x16)               \
+    X(staged, matmul_32x32)               \
+    X(staged, update_16x16)               \
+    X(staged, update_32x32)               \
+    X(staged, sum_squares)                \
+    X(predict, encode_rows)               \
+    X(predict, answer_rows)               \
+    X(wide, gather_packed)                \
+    X(wide, pack_matrix)                  \
+    X(wide, update_from_partials)         \
+    X(wide, forward_by_warps)             \
+    X(wide, backward_by_warps)            \
+    X(wide, gradient_by_warps)            \
+    X(wide_sm90a, forward_by_warpgroups)  \
+    X(wide_sm90a, backward_by_warpgroups) \
+    X(wide_sm90a, gradient_by_warpgroups) \
+    X(ensemble, train_ensemble)           \
+    X(slim, train_slim_32x1)              \
+    X(slim, train_slim_32x4)              \
+    X(slim, train_slim_64x1)              \
+    X(slim, train_slim_64x4)              \
+    X(dataflow, train_dataflow)           \
+    X(mesh_sm90a, train_mesh_8)           \
+    X(mesh_sm90a, train_mesh_16)          \
+    X(cluster, train_cluster_32x1)        \
+    X(cluster, train_cluster_32x2)        \
+    X(cluster, train_cluster_64x1)        \
+    X(cluster, train_cluster_64x2)        \
+    X(streaming, write_step_inputs)       \
+    X(streaming, train_stream_fp32)       \
+    X(streaming, train_stream_tf32)       \
+    X(streaming, train_stream_bf16)       \
+    X(streaming, train_stream_fp16)       \
+    X(streaming, infer_stream_fp32)       \
+    X(streaming, infer_stream_tf32)       \
+    X(streaming, infer_stream_bf16) X(streaming, infer_stream_fp16) X(streaming, reduce_gradients)
 
 enum cuda_module {
 #define X(module) MODULE_##module,
