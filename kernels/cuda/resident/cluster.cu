@@ -152,6 +152,13 @@ DEVICE void await(uint64_t *mbarrier, int round, uint32_t *fault)
     }
 }
 
+/* For what this block sent to itself. That needs no fence, which would wait for all loads under way. */
+DEVICE void await_own(uint64_t *mbarrier, int round, uint32_t *fault)
+{
+    for (uint32_t polls = 0; !mbarrier_passed(mbarrier, round) && keep_waiting(polls, fault);) {
+    }
+}
+
 /* A warp's places in shared memory. One of each will do, since what overwrites it is computed from what was
  * read there: docs/internals/gpu.md has the argument. */
 struct warp_places {
@@ -250,17 +257,18 @@ DEVICE void take_step(const cluster_launch &launch, const warp_places &mine, row
         mbarrier_expect(mine.mbarriers + lane_index(),
                         lane_index() ? DELTA_BYTES : block_count() * DELTA_BYTES);
     const ready_rows<INPUTS> x = load_across<INPUTS>(batch_of<INPUTS>(mine, index));
-    /* As early as can be, since the fence in await() waits for these loads too. */
-    const float4 targets = start.targets;
-    start = load_start(launch, mine, feed, index + 1);
     if (reduces) {
         await(mine.mbarriers, index, common.fault);
         const float loss =
-            reduce_outputs<OUTPUTS>(mine, launch.loss, targets, shared_memory() + GRAIN * map::PITCH);
+            reduce_outputs<OUTPUTS>(mine, launch.loss, start.targets, shared_memory() + GRAIN * map::PITCH);
         if (const int row = reduced_row(mine, common); row != NOWHERE)
             launch.scores[index * common.batch + row].loss = loss;
     }
-    await(mine.mbarriers + 1, index, common.fault);
+    start = load_start(launch, mine, feed, index + 1);
+    if (reduces)
+        await_own(mine.mbarriers + 1, index, common.fault);
+    else
+        await(mine.mbarriers + 1, index, common.fault);
     count_cycles(watch, COUNTER_GRADIENT);
 
     find_gradient<INPUTS, OUTPUTS>(launch, hidden, x, tails, mine.deltas, mine.gradient);
