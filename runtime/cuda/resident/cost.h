@@ -15,7 +15,7 @@
 #define HEAD_US 1.0          /* for an output layer in registers, with its loss and the way back */
 #define WEIGHTS_LEAD_US 0.45 /* by which the workers' owners can start before the spread layers */
 #define DROPOUT_US 0.12      /* for a thread to apply it to a quad */
-#define SMOOTH_US 0.3        /* likewise, an activation that is no ReLU */
+#define SMOOTH_US 0.55       /* likewise, an activation that is no ReLU */
 #define CLIPPING_US 1.5      /* for one more hand-over, with no update beside the others' work */
 #define STEP_US 0.7          /* that no stage accounts for */
 
