@@ -71,8 +71,9 @@ static void write_rules(const struct scaler *scaler, const struct predictor_bloc
     for (size_t i = 0; scaler->only_scales && i < scaler->stage.op_count; i++) {
         const struct column_op *op = &block->ops[i];
         const float offset = (float)op->offset;
-        block->input_rules[i] = (struct input_rule){offset, (float)(op->offset - offset), (float)op->scale,
-                                                    column_op_value(op, NULL, NAN, 0), op->limit};
+        block->input_rules[i] =
+            (struct input_rule){offset, (float)(op->offset - offset), (float)op->scale,
+                                column_op_value(op, column_op_table(&scaler->stage, op), NAN, 0), op->limit};
     }
     for (size_t i = 0; scaler->scales_targets && i < scaler->outputs; i++)
         block->output_rules[i] = (struct output_rule){(float)scaler->target_scales[i].scale,

@@ -180,7 +180,7 @@ static snn_status train_alike(const struct chunk *chunks, const struct chunk *en
     for (const struct chunk *chunk = chunks; chunk < end; chunk++) {
         if (share_a_launch(chunk, chunks))
             group.chunks[group.count++] = chunk;
-        if (group.count == most || (group.count && chunk + 1 == end)) {
+        if (group.count && (group.count == most || chunk + 1 == end)) {
             TRY(train_group(&group));
             group.count = 0;
         }

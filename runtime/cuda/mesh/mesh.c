@@ -165,13 +165,14 @@ static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdic
     const size_t models = larger(plan->request.models, 1);
     snni_gpu_lay_out(plan);
     snni_gpu_size_window(plan, WINDOW_STEPS, larger(WINDOW_BYTES / models, LEAST_WINDOW_BYTES));
-    if (!shape_of(plan, &network, variant, &shape) || !snni_meshes_at_once(&plan->device.gpu, shape) ||
-        !fit(plan, &network, shape, &model) || isinf(snni_stage_program(plan, &plan->infer)))
+    const size_t room =
+        shape_of(plan, &network, variant, &shape) ? snni_meshes_at_once(&plan->device.gpu, shape) : 0;
+    if (!room || !fit(plan, &network, shape, &model) || isinf(snni_stage_program(plan, &plan->infer)))
         return decline(verdict, "the weights and the batch do not fit this GPU's clusters");
     size_scratch(plan, &model);
     list_stages(plan);
 
-    const size_t at_once = smaller(snni_meshes_at_once(&plan->device.gpu, shape), models);
+    const size_t at_once = smaller(room, models);
     const double step = snni_mesh_step_us(&model, shape.ranks);
     verdict->microseconds =
         step * (double)divide_up(models, at_once) / (double)models + 2 * snni_window_us(plan, &plan->train);
