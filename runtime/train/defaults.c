@@ -1,4 +1,5 @@
-/* One rule from a dataset's size and kind to networks and their recipes. docs/training.md has its scores. */
+/* One rule from a dataset's size and kind to networks and their recipes. Its scores are in
+ * docs/internals/benchmarks.md. */
 #include "runtime/train/defaults.h"
 
 #include "format/base/numeric.h"
@@ -22,7 +23,7 @@ struct pace {
     double beta2, average;     /* 0 leaves them as they are */
 };
 
-/* A table's members take these styles in turn. They were chosen on the tables of docs/training.md, where
+/* A table's members take these styles in turn. They were chosen on the benchmarks' real tables, where
  * unlike networks averaged better than the best one did with itself. */
 enum { TABLE_MEMBERS = 8 };
 static const struct style table_styles[] = {
