@@ -41,7 +41,9 @@ Kept = dict[str, dict[str, Any]]  # figures, by group and key
 ON_A_GPU: Groups = {
     "small": gpu_tables.small,
     "large": gpu_tables.large,
+    "modern": gpu_tables.modern,
     "sweep": gpu_tables.sweep,
+    "members": gpu_tables.members,
     "profile": gpu_tables.profile,
     "predict": gpu_predict.passages,
     "precision": whole_runs.precisions,

@@ -10,7 +10,16 @@ from statistics import geometric_mean
 import batch_chart
 import gpu
 from lab import Lab, Passages, Record
-from snn_bench import Workload, figure, markdown_table, net_of, ratio_figure, read_workloads, shape_of
+from snn_bench import (
+    Workload,
+    figure,
+    layers_of,
+    markdown_table,
+    net_of,
+    ratio_figure,
+    read_workloads,
+    shape_of,
+)
 from tiny import few, sized
 
 JAX, PYTORCH = "jax-scan", "torch-compile-graph"
@@ -60,16 +69,27 @@ def small(lab: Lab) -> Passages:
     return {"small": markdown_table(rows, text_columns=3)}
 
 
+def modern(lab: Lab) -> Passages:
+    results = compare(lab, f"--file modern.json --peers {JAX}")
+    rows = [["Workload", "Network", "Layers", "Strategy", "Batch", "snn, µs", "JAX", "Ratio"]]
+    for result in results:
+        workload, strategy = result["workload"], result["snn"]["strategy"] if result["snn"] else "-"
+        network = [shape_of(workload, "-"), layers_of(workload), strategy, f"{workload['batch']:,}"]
+        rows.append([result["name"], *network, *times(result, JAX)])
+    return {"modern": f"{markdown_table(rows, text_columns=4)}\n\n{spread(results).capitalize()}."}
+
+
+def spread(results: list[Record]) -> str:
+    ratios = [result["ratio"] for result in results if result["ratio"]] or [nan]
+    mean, least = ratio_figure(geometric_mean(ratios)), ratio_figure(min(ratios))
+    return f"the geometric mean of the ratios is {mean} and the least is {least}"
+
+
 def networks(lab: Lab) -> Passages:
     results = compare(lab, f"--file networks.json --peers {JAX}")
-    ratios = [result["ratio"] for result in results if result["ratio"]] or [nan]
     strategies = Counter(result["snn"]["strategy"] for result in results if result["snn"])
     counts = " and ".join(f"{count} under `{strategy}`" for strategy, count in strategies.most_common())
-    summary = (
-        f"On {len(results)} random networks, the geometric mean of the ratios is "
-        f"{ratio_figure(geometric_mean(ratios))} and the least is {ratio_figure(min(ratios))}.\n"
-        f"snn runs {counts}."
-    )
+    summary = f"On {len(results)} random networks, {spread(results)}.\nsnn runs {counts}."
     rows = [["Network", "Optimizer", "Batch", "snn, µs", "JAX", "Ratio"]]
     rows += [[*setting(result), *times(result, JAX)] for result in results]
     return {"networks": f"{summary}\n\n{markdown_table(rows, text_columns=2)}"}
@@ -111,6 +131,14 @@ def sweep(lab: Lab) -> Passages:
     rows = [["Workload", "snn, µs", "`jax.vmap`", "Ratio"]]
     rows += [[result["name"], *times(result, "jax-sweep-64")] for result in results]
     return {"sweep": markdown_table(rows, text_columns=1)}
+
+
+def members(lab: Lab) -> Passages:
+    rows = [["Models", "snn, µs", "`jax.vmap`", "Ratio"]]
+    for count in few([8, 16]):
+        results = compare(lab, f"--file group.json --models {count}")
+        rows += [[str(count), *times(result, f"jax-sweep-{count}")] for result in results]
+    return {"members": markdown_table(rows, text_columns=1)}
 
 
 def arithmetic(workload: Workload) -> float:

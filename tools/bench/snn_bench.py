@@ -32,6 +32,12 @@ def shape_of(workload: Workload, joint: str = "x") -> str:
     return joint.join(map(str, workload["widths"]))
 
 
+def layers_of(workload: Workload) -> str:
+    """What its hidden layers have beside their weights."""
+    extras = [word for word in ("norm", "dropout", "residual") if workload.get(word)]
+    return ", ".join([workload.get("activation", "relu").removesuffix("_tanh"), *extras])
+
+
 def hidden_layers(workload: Workload) -> Iterator[str]:
     """The lines of the network that peers.py builds."""
     widths = workload["widths"][1:-1]
