@@ -139,7 +139,7 @@ static snn_status link_all(struct links *links, const struct schema *schema, con
                            const snn_settings *settings)
 {
     const struct columns *columns = &links->data->columns;
-    const char *name = schema->target_names ? schema->target_names[0] : NULL;
+    const char *name = schema->target_count && schema->target_names ? schema->target_names[0] : NULL;
     TRY(snni_dataset_need_rows(links->data));
     if (match->target_count < links->targets)
         return snni_fail(SNN_ERROR_MISMATCH,
