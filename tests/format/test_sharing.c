@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/xattr.h>
@@ -46,9 +47,16 @@ static void share_folder(mode_t mode)
     ck_assert(chmod(".", mode) == 0 && chmod("..", 0711) == 0);
 }
 
+/* The leak checker traces its own process, which a change of user forbids. */
+static void allow_tracing(void)
+{
+    if (seteuid(0) != 0 || setegid(0) != 0 || prctl(PR_SET_DUMPABLE, 1) != 0)
+        abort();
+}
+
 static void become(uid_t user)
 {
-    ck_assert(seteuid(0) == 0 && setegid(user) == 0 && seteuid(user) == 0);
+    ck_assert(atexit(allow_tracing) == 0 && seteuid(0) == 0 && setegid(user) == 0 && seteuid(user) == 0);
 }
 
 static void write_as_alice(const char *path, mode_t mode)
