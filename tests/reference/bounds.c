@@ -12,6 +12,10 @@ static const double roundoffs[PRECISIONS] = {
 static const double TAME_SHARE = 0.125; /* of each bound of fp32 */
 static const double CEILING = 0.25;
 
+/* At the first loss scale a larger delta overflows fp16. A device then skips the step, and the reference does
+ * not. */
+static const double STEEPEST_IN_FP16 = 250;
+
 /* Student's t of 8 degrees of freedom passes 10 once in 118,000 times. */
 enum { TWINS = 8, DEVIATIONS = 10 };
 
@@ -134,6 +138,8 @@ bool problem_bound(struct problem *problem, uint32_t precisions)
         for (enum measure m = 0; m < MEASURES; m++)
             problem->bounds[precision][m] = (is_forward(m) ? FORWARD_BOUND : TRAINED_BOUND) +
                                             DEVIATIONS * gains[m] * roundoffs[precision];
+    if (precisions & 1U << PRECISION_FP16 && problem->end->steepest > STEEPEST_IN_FP16)
+        return false;
     const double *coarsest = problem->bounds[PRECISION_BF16];
     return coarsest[MEASURE_UPDATE] < CEILING && coarsest[MEASURE_FIRST_MOMENT] < CEILING &&
            coarsest[MEASURE_SECOND_MOMENT] < CEILING;

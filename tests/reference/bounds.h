@@ -32,7 +32,7 @@ struct problem;
 bool problem_is_tame(struct dice *dice, const struct problem *problem);
 
 /* Sets the precisions to try the problem in, and its bounds. False if it magnifies their rounding so much
- * that errors are no longer in proportion to it, and the bounds mean nothing. */
+ * that errors are no longer in proportion to it, and the bounds mean nothing; or if it overflows fp16. */
 bool problem_bound(struct problem *problem, uint32_t precisions);
 
 /* The errors of a twin of the reference that rounds so. */

@@ -22,6 +22,7 @@ struct reference {
     double beta1, beta2, epsilon;
     double clip_norm, average_decay; /* 0 for none */
     uint32_t updates;                /* so far: Adam's t */
+    double steepest; /* so far: the largest of a row's own deltas, before the mean over a batch */
 
     /* In the layout of a model's array. Node n's parameters run from starts[n] to starts[n + 1]. */
     size_t count, starts[MAX_NODES + 1];

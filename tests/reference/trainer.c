@@ -164,6 +164,9 @@ double reference_gradient(struct reference *reference, const struct examples *ex
         const uint32_t example = reference_forward(reference, examples, step, row);
         loss += row_loss(reference, examples, example, step->share);
         reference_backward(reference);
+        for (uint32_t n = 1; n < reference->graph->count; n++)
+            for (uint32_t i = 0; i < reference->graph->nodes[n].width; i++)
+                reference->steepest = fmax(reference->steepest, fabs(reference->deltas[n][i]) / step->share);
     }
     return loss;
 }
