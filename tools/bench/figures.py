@@ -108,7 +108,7 @@ def put(mark: str, text: str) -> None:
     pages = [page for page in [ROOT / "README.md", *DOCS.rglob("*.md")] if passage.search(page.read_text())]
     if len(pages) != 1:
         sys.exit(f"{len(pages)} pages have the mark {mark}, and one must")
-    pages[0].write_text(passage.sub(lambda _: text + "\n", pages[0].read_text()))
+    pages[0].write_text(passage.sub(lambda _: text + "\n", pages[0].read_text(), count=1))
 
 
 def write(options: argparse.Namespace, folder: Path) -> int:
