@@ -142,7 +142,7 @@ TEST_EACH(rows_know_their_lines_after_some_are_left_out, 4)
     if (_i == 3)
         ASSERT_OK(snn_dataset_save(table_in("t.csv", NULL), "t.snnd"));
     const snn_dataset *data = table_in(_i < 2 ? "t.csv" : "t.snnd", _i == 1 ? "memory=1M" : NULL);
-    for (size_t row = 0; row < ROWS / 3 * 2; row += 997)
+    for (size_t row = 0; row < (size_t)ROWS / 3 * 2; row += 997)
         ck_assert_uint_eq(snn_dataset_line(data, row), 2 + row / 2 * 3 + row % 2 * 2);
     ck_assert_uint_eq(snn_dataset_line(data, ROWS), 0);
 }
