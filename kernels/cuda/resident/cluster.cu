@@ -152,8 +152,9 @@ DEVICE void await(uint64_t *mbarrier, int round, uint32_t *fault)
     }
 }
 
-/* For what this block sent to itself. That needs no fence, which would wait for all loads under way. */
-DEVICE void await_own(uint64_t *mbarrier, int round, uint32_t *fault)
+/* Acquires at the block's scope, since the fence would wait for all loads under way. See
+ * docs/internals/gpu.md. */
+DEVICE void await_unfenced(uint64_t *mbarrier, int round, uint32_t *fault)
 {
     for (uint32_t polls = 0; !mbarrier_passed(mbarrier, round) && keep_waiting(polls, fault);) {
     }
@@ -265,10 +266,7 @@ DEVICE void take_step(const cluster_launch &launch, const warp_places &mine, row
             launch.scores[index * common.batch + row].loss = loss;
     }
     start = load_start(launch, mine, feed, index + 1);
-    if (reduces)
-        await_own(mine.mbarriers + 1, index, common.fault);
-    else
-        await(mine.mbarriers + 1, index, common.fault);
+    await_unfenced(mine.mbarriers + 1, index, common.fault);
     count_cycles(watch, COUNTER_GRADIENT);
 
     find_gradient<INPUTS, OUTPUTS>(launch, hidden, x, tails, mine.deltas, mine.gradient);
