@@ -62,12 +62,16 @@ function(snn_add_folders)
   target_sources(snn_objects PRIVATE ${sources})
 endfunction()
 
+# format/os declares every call to the system, and has a folder of definitions for each family of systems.
+set(os posix)
+
 # Only format/os sees more of the C library than ISO C, so a call to the system elsewhere fails to compile.
 set(system_features _GNU_SOURCE _FILE_OFFSET_BITS=64)
-file(GLOB os_sources CONFIGURE_DEPENDS format/os/*.c)
+file(GLOB os_sources CONFIGURE_DEPENDS format/os/*.c format/os/${os}/*.c)
 set_source_files_properties(${os_sources} PROPERTIES COMPILE_DEFINITIONS "${system_features}")
 
-snn_add_folders(format/os format/base format/container format/layers format/model format/read format/guess format/dataset)
+snn_add_folders(format/os format/os/${os})
+snn_add_folders(format/base format/container format/layers format/model format/read format/guess format/dataset)
 snn_add_folders(format/net format/edit format/fit)
 snn_add_folders(runtime/plan runtime/cpu runtime/predict runtime/evaluate runtime/profile)
 snn_add_folders(runtime/device runtime/settings runtime/train runtime/train/input runtime/train/ranks runtime/sweep runtime/exchange/c)
@@ -76,7 +80,8 @@ snn_add_folders(runtime/device runtime/settings runtime/train runtime/train/inpu
 file(GLOB small_sources CONFIGURE_DEPENDS format/layers/*.c format/model/*.c)
 list(FILTER small_sources EXCLUDE REGEX "/member\\.c$") # steps use its loops
 set_source_files_properties(
-  ${small_sources} format/base/file_map.c format/base/memory.c format/container/read.c format/os/file.c format/os/resources.c
+  ${small_sources} format/base/file_map.c format/base/memory.c format/container/read.c
+  format/os/${os}/file.c format/os/${os}/resources.c
   runtime/plan/fuse.c runtime/plan/lower.c runtime/plan/place.c PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 
 add_library(snn STATIC $<TARGET_OBJECTS:snn_objects>)
