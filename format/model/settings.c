@@ -83,6 +83,9 @@ static const struct setting table[] = {
     {{"order", SNN_SETTING_IMPORT, "NAMES", NULL, "safetensors: the layers, from first to last"},
      VALUE(TEXT, import.order)},
 
+    {{"weights", SNN_SETTING_EXPORT, "fp32|fp16|int8", "fp32", "how the weights are stored"},
+     VALUE(CHOICE, export.weights)},
+
     {{"loss", SNN_SETTING_RECIPE, "auto|mse|cross_entropy|binary_cross_entropy|huber|mae|poisson|soft_cross_entropy",
       "auto", "what training lowers; auto is cross_entropy for classes, else mse"},
      VALUE(CHOICE, recipe.loss)},

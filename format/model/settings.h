@@ -14,6 +14,7 @@ enum class_weights { CLASS_WEIGHTS_NONE, CLASS_WEIGHTS_BALANCED };
 enum date_order { DATES_AUTO, DATES_DAY_FIRST, DATES_MONTH_FIRST };
 enum bad_rows { BAD_ROWS_FAIL, BAD_ROWS_BLANK };
 enum matrix_layout { MATRICES_AUTO, MATRICES_OUT_IN, MATRICES_IN_OUT };
+enum weight_type { WEIGHTS_FP32, WEIGHTS_FP16, WEIGHTS_INT8 };
 enum precision { PRECISION_FP32, PRECISION_TF32, PRECISION_BF16, PRECISION_FP16, PRECISIONS };
 
 static inline const char *precision_name(enum precision precision)
@@ -42,6 +43,10 @@ struct import_settings {
     char *select; /* the output of an ONNX graph */
     char *order;  /* the layers of a safetensors file */
     enum matrix_layout layout;
+};
+
+struct export_settings {
+    enum weight_type weights;
 };
 
 struct recipe {
@@ -110,6 +115,7 @@ struct offload_request;
 struct snn_settings {
     struct table_settings table;
     struct import_settings import;
+    struct export_settings export;
     struct recipe recipe;
     struct shape_settings shape;
     struct run_settings run;

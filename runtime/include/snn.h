@@ -332,7 +332,8 @@ typedef enum snn_setting_group {
     SNN_SETTING_RUN = 8,     /* where and how this run goes */
     SNN_SETTING_PLAN = 16,   /* switches of the planner, for studying it */
     SNN_SETTING_IMPORT = 32, /* how an ONNX or safetensors file is read */
-    SNN_SETTING_READER = 64  /* how an snn_reader gives rows */
+    SNN_SETTING_READER = 64, /* how an snn_reader gives rows */
+    SNN_SETTING_EXPORT = 128 /* how a model is exported */
 } snn_setting_group;
 
 typedef struct snn_setting_info {
