@@ -15,7 +15,7 @@ format/read format/guess format/dataset format/fit
 kernels
 runtime/plan runtime/backend
 runtime/cpu runtime/cuda
-runtime/device runtime/settings runtime/predict runtime/evaluate runtime/train runtime/profile runtime/sweep runtime/exchange
+runtime/device runtime/settings runtime/predict runtime/input runtime/evaluate runtime/train runtime/profile runtime/sweep runtime/exchange
 '
 most_files=30
 iso_headers='assert|ctype|errno|fenv|float|inttypes|limits|math|std(align|arg|atomic|bool|def|int|io|lib|noreturn)|string'
@@ -84,7 +84,7 @@ system_headers() {
 
 # A back end may not even include what stands above it.
 upward_includes() {
-    grep -rnE '^\s*#\s*include\s*"runtime/(train|predict|evaluate|profile|sweep)/' runtime/cpu runtime/cuda |
+    grep -rnE '^\s*#\s*include\s*"runtime/(input|train|predict|evaluate|profile|sweep)/' runtime/cpu runtime/cuda |
         sed 's/$/  <- stands above the back ends/' || true
 }
 
@@ -124,8 +124,8 @@ a_calls_b='int b(void); int a(void) { return b(); }'
 b_calls_a='int a(void); int b(void) { return a(); }'
 expect '' "format/os/a.c=$leaf" "runtime/train/b.c=$b_calls_a" 'format/os/a.h=#include <unistd.h>' format/base/{1..30}.h=
 expect 'format/os calls up into format/base' "format/base/a.c=$leaf" "format/os/b.c=$b_calls_a"
-expect 'calls up into runtime/train/input' "runtime/train/input/a.c=$leaf" "runtime/cuda/wide/b.c=$b_calls_a"
-expect 'is on a cycle' "runtime/train/a.c=$a_calls_b" "runtime/train/input/b.c=$b_calls_a"
+expect 'calls up into runtime/train/ranks' "runtime/train/ranks/a.c=$leaf" "runtime/cuda/wide/b.c=$b_calls_a"
+expect 'is on a cycle' "runtime/train/a.c=$a_calls_b" "runtime/train/ranks/b.c=$b_calls_a"
 expect 'is on a cycle' "runtime/train/a.c=$a_calls_b" 'runtime/sweep/b.c=int c(void); int b(void) { return c(); }' \
     'runtime/profile/c.c=int a(void); int c(void) { return a(); }'
 expect 'belongs in format/os' 'runtime/cpu/a.h=#include <pthread.h>'

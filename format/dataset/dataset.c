@@ -36,6 +36,8 @@ snn_status snni_dataset_lay_out(snn_dataset *data)
         data->pitch[block_of(column)] += column->size;
         if (column->role == ROLE_TARGET && !data->target)
             data->target = column;
+        if (column->role == ROLE_WEIGHT)
+            data->weight = column;
         const bool text = column->reason == DROP_FREE_TEXT || column->reason == DROP_TOO_VARIED;
         data->info[i] = (snn_column_info){.name = column->name,
                                           .kind = text ? "text" : kinds[column->kind],
@@ -44,6 +46,16 @@ snn_status snni_dataset_lay_out(snn_dataset *data)
                                           .categories = column->category_count,
                                           .missing = column->missing};
     }
+    return SNN_OK;
+}
+
+snn_status snni_check_rows(const snn_dataset *data)
+{
+    const size_t rows = snn_dataset_rows(data);
+    if (rows == 0)
+        return snni_fail(SNN_ERROR_DATA, "the data has no rows");
+    if (rows > INT32_MAX)
+        return snni_fail(SNN_ERROR_LIMIT, "the data has %zu rows, and snn takes at most %d", rows, INT32_MAX);
     return SNN_OK;
 }
 

@@ -27,6 +27,7 @@ struct snn_dataset {
     /* These follow from the columns. */
     uint32_t inputs, targets;
     const struct column *target;       /* the first */
+    const struct column *weight;       /* or NULL */
     const struct column *group, *time; /* that `reading` names, or NULL */
     size_t pitch[BLOCKS];
     snn_column_info *info;
@@ -37,6 +38,9 @@ struct snn_dataset {
     struct mapping mapping;   /* where the blocks lie; if it is empty, they are to be freed */
     char *path, *labels_path; /* absolute; NULL for what was no file */
 };
+
+/* Whether the data has rows, and no more than a back end can number. */
+snn_status snni_check_rows(const snn_dataset *data);
 
 static inline enum block block_of(const struct column *column)
 {
@@ -59,6 +63,11 @@ static inline double stored_value(const struct record *record, const struct colu
     if (column->size == sizeof narrow)
         return memcpy(&narrow, at, sizeof narrow), narrow;
     return memcpy(&wide, at, sizeof wide), wide;
+}
+
+static inline double row_weight(const snn_dataset *data, const struct record *record)
+{
+    return data->weight ? stored_value(record, data->weight) : 1;
 }
 
 /* Fails for the summary of a conversion, which has no blocks. */

@@ -1,4 +1,4 @@
-/* Turns a dataset's rows into what a back end holds: inputs in one of three forms, targets and weights. */
+/* Turns a dataset's rows into what a back end holds: inputs in one of three forms, and targets. */
 #include "format/dataset/encode.h"
 
 #include <stdlib.h>
@@ -107,20 +107,6 @@ static snn_status copy_schema(struct encoder *encoder, const struct schema *sche
     return SNN_OK;
 }
 
-static snn_status find_weights(struct encoder *encoder, const snn_dataset *data)
-{
-    for (uint32_t i = 0; i < data->columns.width && !encoder->weight; i++)
-        if (data->columns.at[i].role == ROLE_WEIGHT)
-            encoder->weight = &data->columns.at[i];
-    if (!encoder->weight)
-        return SNN_OK;
-    struct scan scan;
-    snni_scan_open(&scan, data, all_rows(data), SCAN_ANSWERS);
-    while (scan_next(&scan))
-        encoder->mean_weight += stored_value(&scan.record, encoder->weight) / (double)data->rows;
-    return snni_scan_close(&scan);
-}
-
 snn_status snni_encoder_open(struct encoder *encoder, const snn_dataset *data, const struct schema *schema,
                              const snn_settings *settings)
 {
@@ -133,8 +119,7 @@ snn_status snni_encoder_open(struct encoder *encoder, const snn_dataset *data, c
     encoder->targets = schema_scaled_outputs(&wanted);
     TRY(snni_links_create(data, &wanted, true, settings, &encoder->links));
     TRY(copy_schema(encoder, &wanted));
-    TRY(choose_form(encoder));
-    return find_weights(encoder, data);
+    return choose_form(encoder);
 }
 
 void snni_encoder_free(struct encoder *encoder)
@@ -191,14 +176,6 @@ void snni_encode_targets(const struct encoder *encoder, const struct record *rec
         targets[i] =
             (float)((linked_value(&links->at[links->inputs + i], record) - unit.offset) / unit.scale);
     }
-}
-
-float snni_encode_weight(const struct encoder *encoder, const struct record *record)
-{
-    if (!encoder->weight)
-        return 1;
-    return encoder->mean_weight > 0 ? (float)(stored_value(record, encoder->weight) / encoder->mean_weight)
-                                    : 0;
 }
 
 /* A model's target may be a column that the dataset took for an input. */

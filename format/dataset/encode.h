@@ -34,8 +34,6 @@ struct encoder {
     bool reconstructs;    /* the targets are the network's inputs */
     uint32_t targets;     /* that snni_encode_targets() writes */
     struct target_scale *target_scales;
-    const struct column *weight; /* or NULL */
-    double mean_weight;
 };
 
 /* Binds columns and classes by name. SNN_ERROR_MISMATCH names what does not bind. A new class is a notice.
@@ -49,9 +47,6 @@ void snni_encode_inputs(const struct encoder *encoder, const struct scan *scan, 
 
 /* Writes the scaled targets; or the class, which is -1 if the model lacks it. */
 void snni_encode_targets(const struct encoder *encoder, const struct record *record, float *targets);
-
-/* Weights have a mean of 1, so that their unit does not act as a learning rate. */
-float snni_encode_weight(const struct encoder *encoder, const struct record *record);
 
 /* The blocks that the targets and the weight lie in. */
 enum scanned snni_answer_blocks(const struct encoder *encoder);

@@ -5,7 +5,8 @@
 #include "format/dataset/encode.h"
 
 /* The stage is fitted on these rows alone, less those of weight 0. The categories are all of the dataset's.
- * Under SCALE_AUTO, `bins` from 1 on asks for the rich stage. */
+ * Under SCALE_AUTO, `bins` from 1 on asks for the rich stage. Targets are left unscaled, since only the
+ * network's last layer and its loss can tell whether they may be scaled. */
 snn_status snni_schema_fit(const snn_dataset *data, struct row_set rows, enum scaling scale, uint32_t bins,
                            struct schema *schema);
 

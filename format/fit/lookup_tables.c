@@ -114,7 +114,7 @@ static snn_status sum_rows(struct tabulation *job)
     struct scan scan;
     snni_scan_open(&scan, job->rows->links->data, job->rows->set, SCAN_ALL);
     while (scan_next(&scan)) {
-        const double weight = row_weight(job->rows, &scan.record);
+        const double weight = row_weight(job->rows->links->data, &scan.record);
         if (!(weight > 0))
             continue;
         double terms[MOST_SIGNALS + 1];
@@ -255,7 +255,7 @@ static snn_status copy_stage(const struct input_stage *stage, const struct train
 static snn_status refill(const struct encoder *encoder, struct row_set rows,
                          const struct schema_column *columns, struct schema *copy)
 {
-    const struct training_rows training = {&encoder->links, rows, encoder->weight};
+    const struct training_rows training = {&encoder->links, rows};
     struct lookup *headers = snni_allocate(encoder->stage.op_count, sizeof *headers);
     const snn_status status =
         headers ? copy_stage(&encoder->stage, &training, columns, headers, copy) : SNN_ERROR_MEMORY;

@@ -91,8 +91,6 @@ static snn_status list_columns(struct fitting *job)
             TRY(list_input(job, i));
         else if (column->role == ROLE_TARGET)
             TRY(list_target(job, i));
-        else if (column->role == ROLE_WEIGHT && !job->rows.weight)
-            job->rows.weight = column;
     }
     return snni_schema_describe_source(data, schema);
 }
@@ -108,7 +106,7 @@ static snn_status summarise(struct fitting *job)
     struct scan scan;
     snni_scan_open(&scan, job->data, all_rows(job->data), SCAN_ALL);
     while (scan_next(&scan)) {
-        const uint32_t counted = row_weight(&job->rows, &scan.record) > 0 ? job->links.inputs : 0;
+        const uint32_t counted = row_weight(job->data, &scan.record) > 0 ? job->links.inputs : 0;
         const bool trains = snni_row_set_has(&job->rows.set, scan_row(&scan));
         for (uint32_t i = 0; i < counted; i++) {
             struct summary *summary = &job->summaries[i];
@@ -243,7 +241,7 @@ snn_status snni_schema_fit(const snn_dataset *data, struct row_set rows, enum sc
     struct fitting job = {
         .data = data,
         .links = {data, .at = snni_allocate((size_t)data->inputs + data->targets, sizeof *job.links.at)},
-        .rows = {&job.links, rows, NULL},
+        .rows = {&job.links, rows},
         .scale = scale,
         .rich = scale == SCALE_AUTO && bins > 0,
         .summaries = snni_allocate(data->inputs, sizeof *job.summaries),

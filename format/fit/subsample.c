@@ -23,7 +23,7 @@ static snn_status read_rows(const struct training_rows *rows, struct row_set cho
     struct scan scan;
     snni_scan_open(&scan, links->data, chosen, SCAN_ALL);
     while (scan_next(&scan)) {
-        if (!(row_weight(rows, &scan.record) > 0))
+        if (!(row_weight(rows->links->data, &scan.record) > 0))
             continue;
         for (size_t i = 0; i < links->inputs + links->targets; i++)
             sample->values[i * sample->capacity + sample->rows] = linked_value(&links->at[i], &scan.record);

@@ -9,13 +9,7 @@
 struct training_rows {
     const struct links *links;
     struct row_set set;
-    const struct column *weight; /* or NULL */
 };
-
-static inline double row_weight(const struct training_rows *rows, const struct record *record)
-{
-    return rows->weight ? stored_value(record, rows->weight) : 1;
-}
 
 struct subsample {
     size_t rows, capacity;

@@ -44,6 +44,13 @@ static inline bool run_has_ended(const struct recipe *recipe, const struct run_s
     return state->stopped_early || state->epochs_done >= recipe->epochs;
 }
 
+/* The scores so far cannot be compared with those to come. The best epoch still answers, until the next. */
+static inline void restart_early_stopping(struct run_state *state)
+{
+    state->lowest_loss = INFINITY;
+    state->stale_epochs = state->stopped_early = 0;
+}
+
 static inline void restart_epoch(struct run_state *state)
 {
     state->position = 0;

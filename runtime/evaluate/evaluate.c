@@ -5,7 +5,7 @@
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
 #include "runtime/evaluate/averaged.h"
-#include "runtime/train/input/pairing.h"
+#include "runtime/input/pairing.h"
 
 /* Enough to keep a GPU busy. */
 enum { MOST_SHARD_BYTES = 8 << 20 };

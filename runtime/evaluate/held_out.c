@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
+#include "runtime/input/holdout.h"
+#include "runtime/input/row_keys.h"
 #include "runtime/predict/predictor.h"
-#include "runtime/train/input/holdout.h"
-#include "runtime/train/input/row_keys.h"
 
 enum { BLOCK_ROWS = 64 };
 

@@ -8,24 +8,15 @@
 #include "format/dataset/match.h"
 #include "format/dataset/scan.h"
 #include "kernels/random.h"
-#include "runtime/train/input/holdout.h"
+#include "runtime/input/holdout.h"
 
 /* A sample holds about this many values, whatever the `memory` setting: that must not change any result. */
 enum { MOST_VALUES = 1 << 19, FEWEST_ROWS = 200 };
-
-static const struct column *find_weight(const struct columns *columns)
-{
-    for (uint32_t i = 0; i < columns->width; i++)
-        if (columns->at[i].role == ROLE_WEIGHT)
-            return &columns->at[i];
-    return NULL;
-}
 
 /* Draws a row from each of `count` equal stretches of the set: even steps could fall in with a cycle. */
 static snn_status read_rows(struct sample *sample, const struct links *links, struct row_set set,
                             size_t count)
 {
-    const struct column *weight = find_weight(&links->data->columns);
     const bool classes = links->data->task == SNN_TASK_CLASSIFY;
     size_t *list = snni_allocate(count, sizeof *list);
     if (!list)
@@ -42,7 +33,7 @@ static snn_status read_rows(struct sample *sample, const struct links *links, st
         snni_links_read(links, &scan.record, 0, links->inputs,
                         sample->inputs + sample->rows * sample->columns);
         snni_links_read(links, &scan.record, links->inputs, links->targets, truths);
-        sample->rows += !(classes && *truths < 0) && !(weight && stored_value(&scan.record, weight) == 0);
+        sample->rows += !(classes && *truths < 0) && row_weight(links->data, &scan.record) > 0;
     }
     free(list);
     return snni_scan_close(&scan);

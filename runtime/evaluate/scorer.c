@@ -8,7 +8,7 @@
 #include "runtime/evaluate/auc.h"
 #include "runtime/evaluate/baseline.h"
 #include "runtime/evaluate/classify.h"
-#include "runtime/train/input/metrics.h"
+#include "runtime/input/metrics.h"
 
 enum { MAX_WORST = 100, FEWEST_LISTED = 100 };
 

@@ -2,7 +2,7 @@
 #ifndef SNN_RUNTIME_EVALUATE_SCORER_H
 #define SNN_RUNTIME_EVALUATE_SCORER_H
 
-#include "runtime/train/input/loader.h"
+#include "runtime/input/loader.h"
 
 struct scorer;
 

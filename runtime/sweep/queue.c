@@ -47,11 +47,15 @@ static snn_status open_pipeline(const snn_sweep *sweep, struct data_share *share
     snn_settings settings = snni_trial_settings(sweep, share->first, sweep->settings);
     if (tells)
         settings.notify = sweep->settings->notify;
+    struct run_data data = {.train = sweep->data, .valid = sweep->valid};
     snn_status status = snni_trial_model(sweep, share->first, &share->model);
     if (status == SNN_OK)
-        status = snni_pipeline_open(&share->pipeline, share->model, sweep->data, sweep->valid, &settings);
+        status = snni_examine_data(&data, &share->model->member.recipe);
     if (status == SNN_OK)
-        status = snni_pipeline_hold(&share->pipeline, NULL, share->model->member.recipe.batch, &settings);
+        status = snni_pipeline_open(&share->pipeline, share->model, &data, &settings);
+    if (status == SNN_OK)
+        status =
+            snni_pipeline_hold(&share->pipeline, NULL, share->model->member.recipe.batch, false, &settings);
     if (status != SNN_OK)
         close_pipeline(share);
     return status;

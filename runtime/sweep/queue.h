@@ -3,8 +3,8 @@
 #define SNN_RUNTIME_SWEEP_QUEUE_H
 
 #include "format/os/thread.h"
+#include "runtime/input/pipeline.h"
 #include "runtime/sweep/sweep.h"
-#include "runtime/train/input/pipeline.h"
 
 /* Trials with the same needs, which share one encoding of the data. Its pipeline is open from when the first
  * is taken until the last is done, and shares are taken in turn, so few copies of the data exist at a time.

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "format/base/memory.h"
-#include "runtime/train/input/holdout.h"
-#include "runtime/train/input/targets.h"
+#include "runtime/input/holdout.h"
+#include "runtime/input/targets.h"
 
 static snn_status take_file(snn_sweep *sweep, struct comm *comm, const char *path,
                             const snn_settings *settings)

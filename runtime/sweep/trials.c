@@ -7,12 +7,12 @@
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
 #include "format/net/net.h"
+#include "runtime/input/new_categories.h"
+#include "runtime/input/objective.h"
 #include "runtime/sweep/sweep.h"
 #include "runtime/train/checks.h"
 #include "runtime/train/defaults.h"
 #include "runtime/train/freeze.h"
-#include "runtime/train/input/new_categories.h"
-#include "runtime/train/input/objective.h"
 #include "runtime/train/resume.h"
 
 /* ---- Before the first step ---- */

@@ -4,7 +4,7 @@
 
 #include "format/model/model.h"
 #include "kernels/step.h"
-#include "runtime/train/input/objective.h"
+#include "runtime/input/objective.h"
 
 /* Starts as {0}. */
 struct batch {

@@ -1,8 +1,9 @@
 /* Fits columns to a dataset outside a fit: those of the default model, or of one that is to take steps. */
 #include "format/fit/fit.h"
+#include "runtime/input/pairing.h"
+#include "runtime/input/row_keys.h"
 #include "runtime/train/checks.h"
 #include "runtime/train/defaults.h"
-#include "runtime/train/input/pairing.h"
 
 static snn_status fit_all_columns(snn_model *model, const snn_dataset *data, struct row_set rows)
 {
@@ -14,11 +15,11 @@ static snn_status fit_all_columns(snn_model *model, const snn_dataset *data, str
     return status;
 }
 
-static snn_status suit_to(const snn_dataset *data, snn_model *model)
+static snn_status suit_to(const snn_dataset *data, enum row_key key, snn_model *model)
 {
     struct split_rule rule;
     struct split split;
-    TRY(snni_choose_split(data, &model->member, &rule));
+    TRY(snni_choose_split(data, key, &model->member, &rule));
     snn_status status = snni_split(data, &rule, &split);
     if (status == SNN_OK)
         status = fit_all_columns(model, data, split.train);
@@ -34,11 +35,13 @@ snn_status snn_model_create(const snn_dataset *data, const snn_settings *setting
         return snni_fail(SNN_ERROR_ARGUMENT, "snn_model_create() needs data and a place for the model");
     TRY(snni_check_rows(data));
     settings = snni_settings_or_defaults(settings);
+    enum row_key key;
+    TRY(snni_choose_key(data, &key));
     TRY(snni_default_model(data, settings, model));
     snn_status status =
         snni_check_recipe((*model)->member.recipe.optimizer, snn_dataset_task(data), settings);
     for (size_t i = 0; status == SNN_OK && i < member_count(*model); i++)
-        status = suit_to(data, member_at(*model, i));
+        status = suit_to(data, key, member_at(*model, i));
     snni_model_drop_spread_columns(*model);
     return snni_model_deliver(status, model);
 }

@@ -4,8 +4,8 @@
 
 #include "format/base/numeric.h"
 #include "format/dataset/dataset.h"
+#include "runtime/input/targets.h"
 #include "runtime/train/fit.h"
-#include "runtime/train/input/targets.h"
 
 /* A network, and how it is trained. */
 struct style {

@@ -7,7 +7,6 @@
 #include "format/os/clock.h"
 #include "format/os/resources.h"
 #include "runtime/cpu/workers.h"
-#include "runtime/train/resume.h"
 
 struct runs snni_ensemble_runs(const struct ensemble *ensemble)
 {
@@ -73,8 +72,7 @@ snn_status snni_ensemble_resume(struct ensemble *ensemble)
         struct fit *fit = &ensemble->fits[i];
         *fit = (struct fit){member_at(ensemble->model, i), i ? &ensemble->replicas[i - 1] : ensemble->replica,
                             &ensemble->shares[i > 0], ensemble->comm, .options = options};
-        TRY(snni_resume_run(&fit->model->member, ensemble->data, ensemble->valid, &fit->replica->run));
-        TRY(snni_parallel_check_run(fit->comm, &fit->model->member.recipe, &fit->replica->run.state));
+        TRY(snni_fit_resume(fit, ensemble->data.train, ensemble->data.valid));
     }
     return SNN_OK;
 }
@@ -83,7 +81,7 @@ static snn_status open_fit(void *user, size_t index)
 {
     const struct ensemble *ensemble = user;
     struct fit *fit = &ensemble->fits[index];
-    return has_ended(fit) ? SNN_OK : snni_fit_open(fit, ensemble->data, ensemble->valid);
+    return has_ended(fit) ? SNN_OK : snni_fit_open(fit, &ensemble->data);
 }
 
 /* Binding a dataset takes the names of the columns, which only the first member keeps. */
@@ -112,6 +110,10 @@ static void follow_device(struct ensemble *ensemble, const struct fit *leader)
 
 snn_status snni_ensemble_start(struct ensemble *ensemble)
 {
+    if (ensemble->options.owner)
+        ensemble->data.key = ensemble->options.owner->data.key;
+    else
+        TRY(snni_examine_data(&ensemble->data, &ensemble->model->member.recipe));
     TRY(open_fits(ensemble));
     const struct fit *leader = NULL;
     for (struct fit *fit = ensemble->fits; fit < ensemble->fits + ensemble->count; fit++) {

@@ -15,7 +15,7 @@ struct ensemble {
     struct replica *replica; /* for the first member */
     const snn_settings *settings;
     struct comm *comm;
-    const snn_dataset *data, *valid;
+    struct run_data data;
     struct fit_options options;
 
     size_t count;

@@ -1,10 +1,11 @@
 /* One network's run over a dataset, a chunk of steps at a time. It knows no file and no other fit:
  *
- *     snni_fit_open(), snni_fit_start(), then while it is running: snni_group_train(), snni_fit_settle(). */
+ *     snni_fit_resume(), snni_fit_open(), snni_fit_start(),
+ *     then while it is running: snni_group_train(), snni_fit_settle(). */
 #ifndef SNN_RUNTIME_TRAIN_FIT_H
 #define SNN_RUNTIME_TRAIN_FIT_H
 
-#include "runtime/train/input/pipeline.h"
+#include "runtime/input/pipeline.h"
 #include "runtime/train/ranks/parallel.h"
 #include "runtime/train/replica.h"
 #include "runtime/train/schedule.h"
@@ -52,9 +53,13 @@ struct fit {
 
 /* ---- fit_start.c ---- */
 
+/* Fills the replica's run from the member's checkpoint if that is of a run on `data`, or else starts a run.
+ */
+snn_status snni_fit_resume(struct fit *fit, const snn_dataset *data, const snn_dataset *valid);
+
 /* The first binds the data to the model, and the second puts both on a device. A fit is to be freed even
  * after a failure. */
-snn_status snni_fit_open(struct fit *fit, const snn_dataset *data, const snn_dataset *valid);
+snn_status snni_fit_open(struct fit *fit, const struct run_data *data);
 snn_status snni_fit_start(struct fit *fit);
 void snni_fit_free(struct fit *fit);
 

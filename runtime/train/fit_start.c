@@ -1,11 +1,63 @@
-/* Sets a fit up: its rows, its step schedule and its engine, with a notice of each choice. */
+/* Sets a fit up: where its run stands, its rows, its step schedule and its engine, with a notice of each
+ * choice. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
+#include "runtime/input/targets.h"
 #include "runtime/train/fit.h"
-#include "runtime/train/input/targets.h"
+
+/* ---- Where the run stands ---- */
+
+static snn_status set_path(char **path, const char *to)
+{
+    free(*path);
+    *path = to ? snni_duplicate_text(to) : NULL;
+    return to && !*path ? SNN_ERROR_MEMORY : SNN_OK;
+}
+
+/* Data from a pipe or from arrays has no path, and then one that is known already is still right. */
+static snn_status note_paths(struct checkpoint *run, const snn_dataset *data, const snn_dataset *valid)
+{
+    if (data->path) {
+        TRY(set_path(&run->data_path, data->path));
+        TRY(set_path(&run->labels_path, data->labels_path));
+    }
+    return !valid || valid->path ? set_path(&run->valid_path, valid ? valid->path : NULL) : SNN_OK;
+}
+
+snn_status snni_fit_resume(struct fit *fit, const snn_dataset *data, const snn_dataset *valid)
+{
+    const struct member *member = &fit->model->member;
+    struct checkpoint *run = &fit->replica->run;
+    struct run_state start = run_start(), *state = &run->state;
+    start.data_checksum = snn_dataset_checksum(data);
+    start.valid_checksum = valid ? snn_dataset_checksum(valid) : 0;
+    start.holdout = valid ? 0 : member->recipe.holdout;
+
+    snni_checkpoint_clear(run);
+    if (member->checkpoint && member->checkpoint->state.data_checksum == start.data_checksum)
+        TRY(snni_checkpoint_copy(member->checkpoint, run));
+    const bool other_rows = state->holdout != start.holdout || (run->split.folds && !member->folds);
+    if (other_rows || state->valid_checksum != start.valid_checksum) {
+        restart_early_stopping(state);
+        TRY(set_path(&run->valid_path, NULL));
+        if (other_rows)
+            restart_epoch(state);
+        state->holdout = start.holdout;
+        state->valid_checksum = start.valid_checksum;
+    }
+    /* A run that stands at its beginning is a new one, even if it was rewound to there. */
+    if (state->epochs_done == 0 && state->position == 0) {
+        *state = start;
+        run->plan = (struct run_plan){0};
+    }
+    if (member->recipe.patience == 0)
+        run->best = (snn_progress){0};
+    TRY(note_paths(run, data, valid));
+    return snni_parallel_check_run(fit->comm, &member->recipe, state);
+}
 
 /* ---- Notices ---- */
 
@@ -175,14 +227,14 @@ static snn_status choose_judge(struct fit *fit)
 }
 
 /* A run that has begun keeps the rows that it held out, even if the owner's are others. */
-snn_status snni_fit_open(struct fit *fit, const snn_dataset *data, const snn_dataset *valid)
+snn_status snni_fit_open(struct fit *fit, const struct run_data *data)
 {
     const struct pipeline *owner = fit->options.owner;
     const struct checkpoint *begun = fit->model->member.checkpoint;
     if (owner && (!begun || begun->split.key == owner->rule.key))
         TRY(snni_pipeline_borrow(&fit->pipeline, owner, fit->model));
     else
-        TRY(snni_pipeline_open(&fit->pipeline, fit->model, data, valid, fit->settings));
+        TRY(snni_pipeline_open(&fit->pipeline, fit->model, data, fit->settings));
     fit->replica->run.split = fit->pipeline.rule;
     TRY(choose_judge(fit));
     return make_schedule(fit);
@@ -192,7 +244,7 @@ snn_status snni_fit_start(struct fit *fit)
 {
     if (!fit->pipeline.borrowed)
         TRY(snni_pipeline_hold(&fit->pipeline, fit->options.pool, fit->model->member.recipe.batch,
-                               fit->settings));
+                               fit->replica->run.state.sharding.shard_rows > 0, fit->settings));
     notice_run(fit);
     TRY(start_engine(fit));
     const struct plan *plan = fit->replica->engine.plan;

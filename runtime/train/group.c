@@ -7,24 +7,33 @@
 /* Long beside the 20 microseconds of a call to a GPU, and short enough for an interrupt to feel instant. */
 static const double CHUNK_SECONDS = 0.03;
 
-static snn_status train_chunk(void *chunks, size_t index)
+/* The group's fits that are running, each with its next chunk. */
+struct turn {
+    size_t count;
+    struct fit *fits[MAX_GROUP];
+    struct chunk chunks[MAX_GROUP];
+};
+
+static snn_status train_chunk(void *user, size_t index)
 {
-    const struct chunk *chunk = (const struct chunk *)chunks + index;
-    struct fit *fit = chunk->user;
+    const struct turn *turn = user;
+    const struct chunk *chunk = &turn->chunks[index];
+    struct fit *fit = turn->fits[index];
     have_steps(chunk, chunk->count);
     return snni_pipeline_train(&fit->pipeline, chunk->backend, fit->steps, chunk->count, fit->losses);
 }
 
-static snn_status train_chunks(struct chunk *chunks, size_t count, size_t threads)
+static snn_status train_turn(struct turn *turn, size_t threads)
 {
-    bool together = chunks->backend->calls->train_together;
-    for (size_t i = 0; i < count; i++) {
-        const struct fit *fit = chunks[i].user;
+    const struct backend *first = turn->chunks->backend;
+    bool together = first->calls->train_together;
+    for (size_t i = 0; i < turn->count; i++) {
+        const struct fit *fit = turn->fits[i];
         together &= fit->options.models && !fit->pipeline.streams && (i == 0 || fit->options.first);
     }
     if (together)
-        return chunks->backend->calls->train_together(chunks, count);
-    return snni_run_tasks((struct tasks){count, train_chunk, .user = chunks}, threads);
+        return first->calls->train_together(turn->chunks, turn->count);
+    return snni_run_tasks((struct tasks){turn->count, train_chunk, .user = turn}, threads);
 }
 
 snn_status snni_group_train(struct group *group)
@@ -33,15 +42,16 @@ snn_status snni_group_train(struct group *group)
     TRY(snni_comm_take_root(group->fits[0]->comm, &group->step_seconds, sizeof group->step_seconds));
     const size_t most = (size_t)fmin(fmax(CHUNK_SECONDS / group->step_seconds, 1), MAX_CHUNK_STEPS);
     const double began = snni_os_seconds();
-    struct chunk chunks[MAX_GROUP];
-    size_t count = 0, longest = 1;
+    struct turn turn = {0};
+    size_t longest = 1;
     for (size_t i = 0; i < group->count; i++)
         if (group->fits[i]->running) {
-            TRY(snni_fit_next_chunk(group->fits[i], most, &chunks[count++]));
+            turn.fits[turn.count] = group->fits[i];
+            TRY(snni_fit_next_chunk(group->fits[i], most, &turn.chunks[turn.count++]));
             longest = larger(longest, group->fits[i]->step_count);
         }
-    if (count)
-        TRY(train_chunks(chunks, count, group->threads));
+    if (turn.count)
+        TRY(train_turn(&turn, group->threads));
 
     const double ended = snni_os_seconds();
     group->step_seconds = (ended - began) / (double)longest;

@@ -1,7 +1,7 @@
 /* What a model's checkpoint tells the caller. */
 #include "format/base/numeric.h"
 #include "format/model/runs.h"
-#include "runtime/train/input/holdout.h"
+#include "runtime/input/holdout.h"
 
 /* In a progress callback the device is ahead. If its state cannot be fetched, the older record stands. */
 static const struct checkpoint *checkpoint_of(const snn_model *model)

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "format/base/memory.h"
+#include "runtime/input/objective.h"
 #include "runtime/train/freeze.h"
-#include "runtime/train/input/objective.h"
 
 /* Such a loss takes all the outputs for logits, and would apply a head's sigmoid or softmax a second time. */
 static snn_status check_heads(const struct graph *graph, snn_loss loss)

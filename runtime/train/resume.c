@@ -9,10 +9,10 @@
 #include "format/dataset/dataset.h"
 #include "format/model/checkpoint.h"
 #include "format/model/setting_table.h"
+#include "runtime/input/targets.h"
 #include "runtime/train/checks.h"
 #include "runtime/train/defaults.h"
 #include "runtime/train/freeze.h"
-#include "runtime/train/input/targets.h"
 
 /* ---- Another recipe ---- */
 
@@ -23,13 +23,6 @@ static void forget_moments(struct member *member)
         member->tensors[TENSOR_FIRST_MOMENT + i] = NULL;
         member->checkpoint->state.beta_powers[i] = 1;
     }
-}
-
-/* The scores so far cannot be compared with those to come. The best epoch still answers, until the next. */
-static void restart_early_stopping(struct run_state *state)
-{
-    state->lowest_loss = INFINITY;
-    state->stale_epochs = state->stopped_early = 0;
 }
 
 static void follow_recipe(struct member *member, const struct recipe *was)
@@ -92,7 +85,7 @@ static snn_status apply_to_member(snn_model *model, const snn_settings *settings
                          "a fit with --from-scratch starts again");
     if (!settings->run.from_scratch)
         TRY(snni_freeze(model, settings));
-    if (model->schema.feature_count)
+    if (model->schema.feature_count) /* steps keep its columns; a fit takes --scale as it fits them anew */
         now.scale = was.scale;
     if (snni_setting_given(settings, "holdout"))
         member->fold = member->folds = 0;
@@ -234,53 +227,4 @@ snn_status snni_model_from_scratch(const snn_model *old, const snn_dataset *data
     if (status == SNN_OK)
         status = remake_members(old, data, settings, *model);
     return snni_model_deliver(status, model);
-}
-
-/* ---- Other data ---- */
-
-static snn_status set_path(char **path, const char *to)
-{
-    free(*path);
-    *path = to ? snni_duplicate_text(to) : NULL;
-    return to && !*path ? SNN_ERROR_MEMORY : SNN_OK;
-}
-
-/* Data from a pipe or from arrays has no path, and then one that is known already is still right. */
-static snn_status note_paths(struct checkpoint *run, const snn_dataset *data, const snn_dataset *valid)
-{
-    if (data->path) {
-        TRY(set_path(&run->data_path, data->path));
-        TRY(set_path(&run->labels_path, data->labels_path));
-    }
-    return !valid || valid->path ? set_path(&run->valid_path, valid ? valid->path : NULL) : SNN_OK;
-}
-
-snn_status snni_resume_run(const struct member *member, const snn_dataset *data, const snn_dataset *valid,
-                           struct checkpoint *run)
-{
-    struct run_state start = run_start(), *state = &run->state;
-    start.data_checksum = snn_dataset_checksum(data);
-    start.valid_checksum = valid ? snn_dataset_checksum(valid) : 0;
-    start.holdout = valid ? 0 : member->recipe.holdout;
-
-    snni_checkpoint_clear(run);
-    if (member->checkpoint && member->checkpoint->state.data_checksum == start.data_checksum)
-        TRY(snni_checkpoint_copy(member->checkpoint, run));
-    const bool other_rows = state->holdout != start.holdout || (run->split.folds && !member->folds);
-    if (other_rows || state->valid_checksum != start.valid_checksum) {
-        restart_early_stopping(state);
-        TRY(set_path(&run->valid_path, NULL));
-        if (other_rows)
-            restart_epoch(state);
-        state->holdout = start.holdout;
-        state->valid_checksum = start.valid_checksum;
-    }
-    /* A run that stands at its beginning is a new one, even if it was rewound to there. */
-    if (state->epochs_done == 0 && state->position == 0) {
-        *state = start;
-        run->plan = (struct run_plan){0};
-    }
-    if (member->recipe.patience == 0)
-        run->best = (snn_progress){0};
-    return note_paths(run, data, valid);
 }

@@ -1,4 +1,4 @@
-/* Training again: what new settings or new data make of a model and its checkpoint. */
+/* Training again: what new settings make of a model and its checkpoint. */
 #ifndef SNN_RUNTIME_TRAIN_RESUME_H
 #define SNN_RUNTIME_TRAIN_RESUME_H
 
@@ -12,9 +12,5 @@ snn_status snni_apply_recipe(snn_model *model, const snn_settings *settings);
  * columns yet. Without `data` it keeps them, as a caller who takes steps has laid out its batch by them. */
 snn_status snni_model_from_scratch(const snn_model *old, const snn_dataset *data,
                                    const snn_settings *settings, snn_model **model);
-
-/* Fills `run` from the member's checkpoint if that is of a run on `data`, or else starts a run. */
-snn_status snni_resume_run(const struct member *member, const snn_dataset *data, const snn_dataset *valid,
-                           struct checkpoint *run);
 
 #endif

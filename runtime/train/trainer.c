@@ -9,8 +9,8 @@
 #include "format/base/numeric.h"
 #include "format/os/clock.h"
 #include "runtime/evaluate/errors.h"
+#include "runtime/input/new_categories.h"
 #include "runtime/train/checks.h"
-#include "runtime/train/input/new_categories.h"
 #include "runtime/train/resume.h"
 
 /* ---- Its life ---- */
@@ -238,8 +238,12 @@ snn_status snni_trainer_begin_fit(snn_trainer *trainer, const snn_dataset *data,
     const struct member *member = &trainer->model->member;
     if (!options.models) /* a sweep checks its trials together, as a setting may be meant for some */
         TRY(snni_check_recipe(member->recipe.optimizer, snn_dataset_task(data), trainer->settings));
-    *ensemble = (struct ensemble){trainer->model, &trainer->replica, trainer->settings, &trainer->comm, data,
-                                  valid,          .options = options};
+    *ensemble = (struct ensemble){trainer->model,
+                                  &trainer->replica,
+                                  trainer->settings,
+                                  &trainer->comm,
+                                  {.train = data, .valid = valid},
+                                  .options = options};
     TRY(snni_ensemble_resume(ensemble));
     const struct runs runs = snni_ensemble_runs(ensemble);
     if (snni_runs_have_ended(&runs))
@@ -257,7 +261,7 @@ static snn_status conclude_fit(snn_trainer *trainer)
     const struct run_state *state = &trainer->replica.run.state;
     const struct runs runs = snni_ensemble_runs(&trainer->ensemble);
     if (snni_runs_have_ended(&runs))
-        TRY(snni_measure_errors(trainer->model, trainer->ensemble.data, trainer->ensemble.valid));
+        TRY(snni_measure_errors(trainer->model, trainer->ensemble.data.train, trainer->ensemble.data.valid));
     TRY(save(trainer));
     trainer->outcome = snni_runs_stopped_early(&runs) ? SNN_OUTCOME_STOPPED_EARLY
                        : snni_runs_have_ended(&runs)  ? SNN_OUTCOME_FINISHED

@@ -10,10 +10,9 @@
 struct encoded {
     enum row_form form;
     enum value_type type;
-    bool weighted;
     size_t count;
     double inputs[128];
-    float targets[8], weights[8];
+    float targets[8];
 };
 
 static void add_row(const struct encoder *encoder, const struct scan *scan, size_t row,
@@ -34,7 +33,6 @@ static void add_row(const struct encoder *encoder, const struct scan *scan, size
         encoded->inputs[encoded->count++] = inputs[i];
     }
     snni_encode_targets(encoder, record, &encoded->targets[row]);
-    encoded->weights[row] = snni_encode_weight(encoder, record);
 }
 
 static snn_status encode(const snn_dataset *data, const struct schema *schema, const snn_settings *settings,
@@ -42,7 +40,7 @@ static snn_status encode(const snn_dataset *data, const struct schema *schema, c
 {
     struct encoder encoder;
     const snn_status status = snni_encoder_open(&encoder, data, schema, settings);
-    *encoded = (struct encoded){encoder.form, encoder.type, .weighted = encoder.weight != NULL};
+    *encoded = (struct encoded){.form = encoder.form, .type = encoder.type};
     struct scan scan;
     snni_scan_open(&scan, data, all_rows(data), SCAN_ALL);
     for (size_t row = 0; status == SNN_OK && scan_next(&scan); row++)
@@ -71,7 +69,6 @@ TEST(only_the_training_rows_shape_the_schema)
     /* x has mean 3 and deviation 2. Then come: x is missing, Oslo, Rome. */
     assert_inputs(&encoded, (double[]){-1, 0, 1, 0, 1, 0, 0, 1, 0, 1, 1, 0, 50, 0, 0, 0}, 16);
     ck_assert_double_eq_tol(encoded.targets[1], 30, 1e-6);
-    ck_assert(!encoded.weighted);
     snni_schema_free(&schema);
 }
 END_TEST
@@ -138,7 +135,7 @@ TEST(an_image_is_divided_by_255_where_it_lies)
 }
 END_TEST
 
-TEST(without_scaling_values_pass_as_they_are_and_weights_get_a_mean_of_one)
+TEST(without_scaling_values_pass_as_they_are)
 {
     const snn_dataset *data = table_of("x,w,y\n1024.25,30,7.5\n-3,10,2\n", "weight=w");
     struct schema schema;
@@ -146,7 +143,7 @@ TEST(without_scaling_values_pass_as_they_are_and_weights_get_a_mean_of_one)
     ASSERT_OK(snni_schema_fit(data, all_rows(data), SCALE_NONE, 0, &schema));
     ASSERT_OK(encode(data, &schema, NULL, &encoded));
     assert_inputs(&encoded, (double[]){1024.25, -3}, 2);
-    ck_assert(encoded.targets[0] == 7.5F && encoded.weights[0] == 1.5F && encoded.weights[1] == 0.5F);
+    ck_assert(encoded.targets[0] == 7.5F);
     snni_schema_free(&schema);
 }
 END_TEST

@@ -1,5 +1,5 @@
 /* The step schedule, the holdout and the judging of epochs, without a device. */
-#include "runtime/train/input/holdout.h"
+#include "runtime/input/holdout.h"
 #include "runtime/train/monitor.h"
 #include "runtime/train/schedule.h"
 #include "tests/train/fixtures.h"
@@ -112,9 +112,9 @@ TEST(a_holdout_takes_at_least_one_row_and_leaves_one_of_each_class)
     snn_dataset *data = blobs(6, 3, 0.1F, 1);
     struct split tiny, huge;
     struct split_rule rule;
-    ASSERT_OK(snni_choose_split(data, &(struct member){.recipe.holdout = 0.001}, &rule));
+    ASSERT_OK(snni_choose_split(data, KEY_INPUTS, &(struct member){.recipe.holdout = 0.001}, &rule));
     ASSERT_OK(snni_split(data, &rule, &tiny));
-    ASSERT_OK(snni_choose_split(data, &(struct member){.recipe.holdout = 0.99}, &rule));
+    ASSERT_OK(snni_choose_split(data, KEY_INPUTS, &(struct member){.recipe.holdout = 0.99}, &rule));
     ASSERT_OK(snni_split(data, &rule, &huge));
     ck_assert_uint_eq(tiny.held.count, 1);
     bool trained[3] = {0};

@@ -1,5 +1,5 @@
 /* The order of rows that stream. */
-#include "runtime/train/input/shard_order.h"
+#include "runtime/input/shard_order.h"
 #include "tests/train/fixtures.h"
 
 /* Writes the rows of a shard. */

@@ -1,7 +1,7 @@
 /* What a fit makes of its targets: labels, probabilities, counts, mistakes and long tails. */
 #include "tests/train/fixtures.h"
 
-#include "runtime/train/input/outliers.h"
+#include "runtime/input/outliers.h"
 
 #define SMALL "hidden=16 dropout=0 epochs=40 lr=0.02 holdout=0 patience=0 "
 
@@ -84,6 +84,27 @@ TEST(targets_of_weight_0_have_no_effect_on_the_scale_or_the_validation)
     ASSERT_OK(fit_file("held.snn", data, SMALL "holdout=0.3", &watch));
     ck_assert_double_gt(watch.epochs[watch.count - 1].valid_r2, 0.97);
     assert_learns_plane(data, SMALL);
+}
+END_TEST
+
+static double last_valid_loss(int exponent, const char *path)
+{
+    char text[ROWS * 64] = "a,y,w\n";
+    for (int row = 0; row < ROWS; row++)
+        snprintf(text + strlen(text), sizeof text - strlen(text), "%.4f,%.4f,%de%d\n", noise(row),
+                 noise(row) + row % 2, 1 + row % 2 * 8, exponent);
+    snn_dataset *data = table("t.csv", text, "target=y weight=w");
+    struct watch watch = {0};
+    ASSERT_OK(fit_file(path, data, SMALL "optimizer=sgd holdout=0.3", &watch));
+    snn_dataset_free(data);
+    return watch.epochs[watch.count - 1].valid_loss;
+}
+
+TEST(the_unit_of_the_weights_does_not_act_as_a_learning_rate)
+{
+    const double plain = last_valid_loss(0, "plain.snn");
+    ck_assert_double_eq_tol(last_valid_loss(60, "huge.snn"), plain, 1e-4 * plain);
+    ck_assert_double_eq_tol(last_valid_loss(-60, "tiny.snn"), plain, 1e-4 * plain);
 }
 END_TEST
 

@@ -1,4 +1,4 @@
-#include "runtime/train/input/new_categories.h"
+#include "runtime/input/new_categories.h"
 
 #include <stdlib.h>
 

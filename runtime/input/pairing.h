@@ -1,12 +1,12 @@
 /* Completes a model's schema from a dataset. A trained model has all of it, an imported one may know its
  * inputs or its classes alone, and an untrained one takes everything from the data. */
-#ifndef SNN_RUNTIME_TRAIN_INPUT_PAIRING_H
-#define SNN_RUNTIME_TRAIN_INPUT_PAIRING_H
+#ifndef SNN_RUNTIME_INPUT_PAIRING_H
+#define SNN_RUNTIME_INPUT_PAIRING_H
 
 #include "format/dataset/link.h"
 #include "format/model/model.h"
-#include "runtime/train/input/holdout.h"
-#include "runtime/train/input/objective.h"
+#include "runtime/input/holdout.h"
+#include "runtime/input/objective.h"
 
 struct pairing {
     struct schema schema; /* complete; borrows from the model and from `fitted` */

@@ -1,6 +1,6 @@
 /* Lets a trained model learn the categories that new data has and it lacks. */
-#ifndef SNN_RUNTIME_TRAIN_INPUT_NEW_CATEGORIES_H
-#define SNN_RUNTIME_TRAIN_INPUT_NEW_CATEGORIES_H
+#ifndef SNN_RUNTIME_INPUT_NEW_CATEGORIES_H
+#define SNN_RUNTIME_INPUT_NEW_CATEGORIES_H
 
 #include "format/model/model.h"
 

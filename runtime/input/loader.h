@@ -1,12 +1,12 @@
 /* Takes a back end through rows that do not fit in memory. While the device works on one shard, the next is
  * read: by helpers if threads are to spare, and else by the caller, with the disk told what is coming.
  * Nothing runs between calls. */
-#ifndef SNN_RUNTIME_TRAIN_INPUT_LOADER_H
-#define SNN_RUNTIME_TRAIN_INPUT_LOADER_H
+#ifndef SNN_RUNTIME_INPUT_LOADER_H
+#define SNN_RUNTIME_INPUT_LOADER_H
 
 #include "runtime/device/engine.h"
-#include "runtime/train/input/feed.h"
-#include "runtime/train/input/shard_order.h"
+#include "runtime/input/feed.h"
+#include "runtime/input/shard_order.h"
 
 struct loader;
 

@@ -1,5 +1,5 @@
 /* Fits the parts of a schema that a model lacks, and checks that the graph suits the whole. */
-#include "runtime/train/input/pairing.h"
+#include "runtime/input/pairing.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 
 #include "format/base/memory.h"
 #include "format/fit/fit.h"
-#include "runtime/train/input/targets.h"
+#include "runtime/input/targets.h"
 
 static const char *task_words(snn_task task)
 {

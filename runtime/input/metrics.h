@@ -1,9 +1,9 @@
 /* A regression's errors beside those of guessing the mean, from answers that come a part at a time.
  * Rows of weight 0 are left out, and the others count alike. */
-#ifndef SNN_RUNTIME_TRAIN_INPUT_METRICS_H
-#define SNN_RUNTIME_TRAIN_INPUT_METRICS_H
+#ifndef SNN_RUNTIME_INPUT_METRICS_H
+#define SNN_RUNTIME_INPUT_METRICS_H
 
-#include "runtime/train/input/loader.h"
+#include "runtime/input/loader.h"
 
 /* Of one target: its mean, and the sum of its squared deviations from that. */
 struct spread {

@@ -1,5 +1,5 @@
 /* The holdout of a checkpoint that 1.0 wrote: a share of each class, drawn by lot. */
-#include "runtime/train/input/holdout.h"
+#include "runtime/input/holdout.h"
 
 #include <stdlib.h>
 

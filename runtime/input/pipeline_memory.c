@@ -5,7 +5,7 @@
 #include "format/base/memory.h"
 #include "format/base/number.h"
 #include "format/base/numeric.h"
-#include "runtime/train/input/pipeline.h"
+#include "runtime/input/pipeline.h"
 
 enum {
     MOST_SHARD_BYTES = 128 << 20, /* so that the order is the same under any generous limit */
@@ -104,23 +104,24 @@ static snn_status hold_all(struct pipeline *pipeline)
         return SNN_ERROR_MEMORY;
     snni_row_set_list(&split->train, 0, split->train.count, pipeline->subsets);
     snni_row_set_list(&split->held, 0, split->held.count, pipeline->subsets + split->train.count);
-    pipeline->valid = pipeline->train;
     pipeline->train.subset = pipeline->subsets;
     pipeline->train.count = split->train.count;
-    pipeline->valid.subset = pipeline->subsets + split->train.count;
-    pipeline->valid.count = split->held.count;
 
     /* Held-out rows take the lookups' last version, so those of the pool do not serve. */
-    const bool apart = pipeline->pooled && encoder->pitch > encoder->links.inputs;
-    return apart ? hold(pipeline, SOURCE_INFER, split->held.count, &pipeline->valid) : SNN_OK;
+    if (pipeline->pooled && encoder->pitch > encoder->links.inputs)
+        return hold(pipeline, SOURCE_INFER, split->held.count, &pipeline->valid);
+    pipeline->valid = pipeline->train;
+    pipeline->valid.subset = pipeline->subsets + split->train.count;
+    pipeline->valid.count = split->held.count;
+    return SNN_OK;
 }
 
 snn_status snni_pipeline_hold(struct pipeline *pipeline, struct row_pool *pool, uint32_t batch,
-                              const snn_settings *settings)
+                              bool has_streamed, const snn_settings *settings)
 {
     pipeline->pool = pool;
     const size_t room = host_room(pipeline, settings);
-    pipeline->streams = snni_held_bytes(pipeline) > room;
+    pipeline->streams = has_streamed || snni_held_bytes(pipeline) > room;
     if (!pipeline->streams)
         return hold_all(pipeline);
     if (!settings->run.autotune)

@@ -1,7 +1,7 @@
 /* What a dataset's targets are like: the loss that suits them, their scales, and values that are mistakes.
  * Rows of weight 0 have no say in any of it. */
-#ifndef SNN_RUNTIME_TRAIN_INPUT_TARGETS_H
-#define SNN_RUNTIME_TRAIN_INPUT_TARGETS_H
+#ifndef SNN_RUNTIME_INPUT_TARGETS_H
+#define SNN_RUNTIME_INPUT_TARGETS_H
 
 #include "format/dataset/row_set.h"
 #include "format/model/graph.h"

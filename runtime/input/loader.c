@@ -1,4 +1,4 @@
-#include "runtime/train/input/loader.h"
+#include "runtime/input/loader.h"
 
 #include <stdatomic.h>
 #include <stdio.h>

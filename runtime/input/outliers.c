@@ -1,7 +1,7 @@
 /* In a tail that falls as a power, the logarithm of the ratio of the i-th largest value to the next, times i,
  * is exponentially distributed with one mean: the tail's index, as in Hill's estimator. A value is wild if
  * the step up to it is many times what the steps below it lead one to expect. */
-#include "runtime/train/input/outliers.h"
+#include "runtime/input/outliers.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Which rows are trained on, and which are held out to score the run. */
-#ifndef SNN_RUNTIME_TRAIN_INPUT_HOLDOUT_H
-#define SNN_RUNTIME_TRAIN_INPUT_HOLDOUT_H
+#ifndef SNN_RUNTIME_INPUT_HOLDOUT_H
+#define SNN_RUNTIME_INPUT_HOLDOUT_H
 
 #include "format/dataset/row_set.h"
 #include "format/model/checkpoint.h"
@@ -10,12 +10,10 @@ struct split {
     struct row_set train, held;
 };
 
-/* Whether the data has rows, and no more than a back end can number. All that follows relies on it. */
-snn_status snni_check_rows(const snn_dataset *data);
-
 /* The rule for the member's fold, or for its recipe's holdout. It takes no seed. A member keeps the rule of
  * its last run where it can, so that it is not scored on rows that it was trained on. */
-snn_status snni_choose_split(const snn_dataset *data, const struct member *member, struct split_rule *rule);
+snn_status snni_choose_split(const snn_dataset *data, enum row_key key, const struct member *member,
+                             struct split_rule *rule);
 
 /* Some row is always trained on, and in a holdout some row of every class. A split is to be freed even after
  * a failure. */

@@ -1,5 +1,5 @@
 /* Chooses the loss, and translates between classes and a network's outputs. */
-#include "runtime/train/input/objective.h"
+#include "runtime/input/objective.h"
 
 #include "format/base/error.h"
 

@@ -1,6 +1,6 @@
 /* Tells mistakes among a column's values from a long tail, in fixed memory. */
-#ifndef SNN_RUNTIME_TRAIN_INPUT_OUTLIERS_H
-#define SNN_RUNTIME_TRAIN_INPUT_OUTLIERS_H
+#ifndef SNN_RUNTIME_INPUT_OUTLIERS_H
+#define SNN_RUNTIME_INPUT_OUTLIERS_H
 
 #include <snn.h>
 

@@ -1,11 +1,11 @@
 /* A dataset as a back end takes it: in the form that its encoder chose, with the targets and weights of the
  * loss. A feed holds no rows. It writes any of them into a shard, and threads may do so at once. */
-#ifndef SNN_RUNTIME_TRAIN_INPUT_FEED_H
-#define SNN_RUNTIME_TRAIN_INPUT_FEED_H
+#ifndef SNN_RUNTIME_INPUT_FEED_H
+#define SNN_RUNTIME_INPUT_FEED_H
 
 #include "format/dataset/encode.h"
 #include "kernels/step.h"
-#include "runtime/train/input/objective.h"
+#include "runtime/input/objective.h"
 
 struct feed {
     const snn_dataset *data;
@@ -22,13 +22,13 @@ snn_status snni_feed_open(struct feed *feed, const snn_dataset *data, const stru
 void snni_feed_free(struct feed *feed);
 
 /* Folds the data's row weights and the recipe's class weights into one weight a row, with a mean of 1 over
- * `rows` of `train`. `valid`, which may be NULL, gets the same class weights. Gives `train` its embeddings
- * for training on `rows`, which it borrows. */
+ * `rows` of `train`, so that their unit does not act as a learning rate. `valid`, which may be NULL, gets the
+ * same class weights. */
 snn_status snni_feed_weigh(struct feed *train, struct row_set rows, struct feed *valid,
                            enum class_weights class_weights);
 
 /* Calls `visit` with each row's scaled targets, or its class, and its weight. */
-typedef void answer_fn(void *user, const float *targets, float weight);
+typedef void answer_fn(void *user, const float *targets, double weight);
 snn_status snni_feed_visit(const struct feed *feed, struct row_set rows, answer_fn *visit, void *user);
 
 snn_status snni_total_weight(const struct feed *feed, struct row_set rows, double *total);

@@ -1,10 +1,19 @@
 /* The input pipeline of one fit: its training and validation rows, from their datasets to the back end. */
-#ifndef SNN_RUNTIME_TRAIN_INPUT_PIPELINE_H
-#define SNN_RUNTIME_TRAIN_INPUT_PIPELINE_H
+#ifndef SNN_RUNTIME_INPUT_PIPELINE_H
+#define SNN_RUNTIME_INPUT_PIPELINE_H
 
-#include "runtime/train/input/loader.h"
-#include "runtime/train/input/metrics.h"
-#include "runtime/train/input/pairing.h"
+#include "runtime/input/loader.h"
+#include "runtime/input/metrics.h"
+#include "runtime/input/pairing.h"
+
+/* The datasets of a run, and what holds for them whichever member is trained. */
+struct run_data {
+    const snn_dataset *train, *valid; /* `valid` may be NULL */
+    enum row_key key;                 /* by which rows of `train` are held out */
+};
+
+/* Refuses targets that would ruin a model with this recipe, and chooses the key. */
+snn_status snni_examine_data(struct run_data *data, const struct recipe *recipe);
 
 /* The raw columns of the training data, which a model's members hold once, whatever their input stages. */
 struct row_pool {
@@ -16,6 +25,7 @@ struct row_pool {
 };
 
 struct pipeline {
+    struct run_data data;
     struct objective objective;
     const struct schema *schema; /* that the rows are encoded by: the model's */
     struct split_rule rule;
@@ -40,10 +50,10 @@ struct pipeline {
     double *squared_errors; /* [target] */
 };
 
-/* Binds the data to the model, which gets what it lacked of a schema unless the data does not fit. `valid`
- * may be NULL. A pipeline is to be freed even after a failure, and before the engine that it is bound to. */
-snn_status snni_pipeline_open(struct pipeline *pipeline, snn_model *model, const snn_dataset *data,
-                              const snn_dataset *valid, const snn_settings *settings);
+/* Binds the data to the model, which gets what it lacked of a schema unless the data does not fit. A pipeline
+ * is to be freed even after a failure, and before the engine that it is bound to. */
+snn_status snni_pipeline_open(struct pipeline *pipeline, snn_model *model, const struct run_data *examined,
+                              const snn_settings *settings);
 
 /* Gives what opening and holding would, without encoding anything, to a model that differs from the owner's
  * neither in its ends nor in its loss, holdout, scale or class weights. The owner and its model outlive it.
@@ -71,10 +81,10 @@ static inline struct row_set valid_rows(const struct pipeline *pipeline)
 size_t snni_held_bytes(const struct pipeline *pipeline);
 size_t snni_least_streamed_bytes(const struct pipeline *pipeline, uint32_t batch);
 
-/* Takes the rows into memory if the host has room for them, and lets go of them. `pool` may be NULL. It
- * outlives the pipeline, and only one thread uses it at a time. */
+/* Takes the rows into memory, unless the run `has_streamed` them or the host has no room; and lets go of
+ * them. `pool` may be NULL. It outlives the pipeline, and only one thread uses it at a time. */
 snn_status snni_pipeline_hold(struct pipeline *pipeline, struct row_pool *pool, uint32_t batch,
-                              const snn_settings *settings);
+                              bool has_streamed, const snn_settings *settings);
 void snni_pipeline_release(struct pipeline *pipeline);
 
 /* Leaves `sharding` as the run had it, if that fits the host and the device; else finds one that does. */

@@ -1,12 +1,12 @@
-#include "runtime/train/input/targets.h"
+#include "runtime/input/targets.h"
 
 #include <stdlib.h>
 
 #include "format/base/memory.h"
 #include "format/base/number.h"
 #include "format/dataset/scan.h"
-#include "runtime/train/input/objective.h"
-#include "runtime/train/input/outliers.h"
+#include "runtime/input/objective.h"
+#include "runtime/input/outliers.h"
 
 /* More targets than this are a signal or a picture, and not columns that someone typed. */
 enum { MOST_TARGETS_WITH_TAILS = 256 };
@@ -28,7 +28,6 @@ struct summary {
 
 struct survey {
     const snn_dataset *data;
-    const struct column *weight; /* or NULL */
     struct summary *targets;
     struct tails *tails; /* [target], or NULL where outliers are not looked for */
 };
@@ -60,7 +59,7 @@ static snn_status measure(const struct survey *survey, struct row_set rows)
     struct scan scan;
     snni_scan_open(&scan, survey->data, rows, SCAN_ANSWERS);
     for (uint32_t row = 0; scan_next(&scan); row++) {
-        if (survey->weight && stored_value(&scan.record, survey->weight) == 0)
+        if (row_weight(survey->data, &scan.record) == 0)
             continue;
         for (uint32_t i = 0; i < targets; i++) {
             const double value = stored_value(&scan.record, survey->targets[i].column);
@@ -86,8 +85,6 @@ static snn_status take_survey(const snn_dataset *data, struct row_set rows, bool
         const struct column *column = &data->columns.at[i];
         if (column->role == ROLE_TARGET)
             survey->targets[targets++].column = column;
-        else if (column->role == ROLE_WEIGHT)
-            survey->weight = column;
     }
     if (finds_outliers && data->targets <= MOST_TARGETS_WITH_TAILS) {
         survey->tails = snni_allocate(data->targets, sizeof *survey->tails);
@@ -158,10 +155,8 @@ snn_status snni_fit_target_scales(const snn_dataset *data, struct row_set rows, 
                                   const struct recipe *recipe, struct target_scale *scales)
 {
     bool any = false;
-    for (uint32_t i = 0; i < data->targets; i++) {
-        scales[i] = (struct target_scale){.scale = 1};
+    for (uint32_t i = 0; i < data->targets; i++)
         any |= takes_scaled_target(snni_graph_head(graph, i), recipe->loss);
-    }
     if (recipe->scale == SCALE_NONE || !any)
         return SNN_OK;
 

@@ -1,7 +1,7 @@
 /* Gives each row of a dataset the number by which it is held out or not. A key that is a hash lies in [0, 1),
  * and depends neither on the other rows nor on the order of the columns. */
-#ifndef SNN_RUNTIME_TRAIN_INPUT_ROW_KEYS_H
-#define SNN_RUNTIME_TRAIN_INPUT_ROW_KEYS_H
+#ifndef SNN_RUNTIME_INPUT_ROW_KEYS_H
+#define SNN_RUNTIME_INPUT_ROW_KEYS_H
 
 #include "format/dataset/scan.h"
 #include "format/model/checkpoint.h"

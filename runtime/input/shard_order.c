@@ -1,4 +1,4 @@
-#include "runtime/train/input/shard_order.h"
+#include "runtime/input/shard_order.h"
 
 #include "format/base/numeric.h"
 

@@ -1,12 +1,21 @@
 /* From datasets to the examples of a fit, and their scores at the end of an epoch. */
-#include "runtime/train/input/pipeline.h"
+#include "runtime/input/pipeline.h"
 
 #include <stdlib.h>
 
 #include "format/base/memory.h"
 #include "format/fit/fit.h"
 #include "format/model/stage.h"
-#include "runtime/train/input/targets.h"
+#include "runtime/input/row_keys.h"
+#include "runtime/input/targets.h"
+
+snn_status snni_examine_data(struct run_data *data, const struct recipe *recipe)
+{
+    TRY(snni_check_wild_targets(data->train, recipe));
+    if (data->valid)
+        return snni_check_wild_targets(data->valid, recipe);
+    return recipe->holdout > 0 ? snni_choose_key(data->train, &data->key) : SNN_OK;
+}
 
 /* A model has no output for a class that it has not met, so it can be scored on one but not trained. */
 static snn_status check_classes(const struct encoder *encoder, const snn_dataset *data)
@@ -37,13 +46,16 @@ static snn_status open_training(struct pipeline *pipeline, const snn_model *mode
         snni_notice(settings, "the model's weights take raw values, so nothing is scaled; --from-scratch "
                               "scales the data and starts from new weights");
     snni_notice_lost_weights(&data->columns, &pairing->schema, settings);
-    const struct encoder *encoder = &pipeline->feeds[SOURCE_TRAIN].encoder;
+    struct encoder *encoder = &pipeline->feeds[SOURCE_TRAIN].encoder;
+    const bool has_classes = pairing->keeps_answers; /* from before; else they are the data's own */
     if (model->imported && !model->schema.source_width)
         TRY(snni_pairing_take_source(pairing, &encoder->links));
-    return pipeline->objective.classes ? check_classes(encoder, data) : SNN_OK;
+    if (pipeline->objective.classes && has_classes)
+        TRY(check_classes(encoder, data));
+    return snni_encoder_fold(encoder, pipeline->split.train);
 }
 
-static void note_known_class(void *known, const float *class, float weight)
+static void note_known_class(void *known, const float *class, double weight)
 {
     (void)weight;
     *(bool *)known |= *class >= 0;
@@ -64,9 +76,6 @@ static snn_status open_validation(struct pipeline *pipeline, const snn_dataset *
 static snn_status open_feeds(struct pipeline *pipeline, snn_model *model, const snn_dataset *data,
                              const snn_dataset *valid, const snn_settings *settings, struct pairing *pairing)
 {
-    TRY(snni_check_wild_targets(data, &model->member.recipe));
-    if (valid)
-        TRY(snni_check_wild_targets(valid, &model->member.recipe));
     snn_status status = open_training(pipeline, model, data, settings, pairing);
     if (status == SNN_ERROR_MISMATCH && !is_untrained(model))
         return snni_fail(status, "%s; --from-scratch discards the training so far and starts anew",
@@ -80,7 +89,7 @@ static snn_status open_feeds(struct pipeline *pipeline, snn_model *model, const 
     return snni_pairing_adopt(pairing, model);
 }
 
-static void add_squares(void *user, const float *targets, float weight)
+static void add_squares(void *user, const float *targets, double weight)
 {
     (void)weight;
     struct pipeline *pipeline = user;
@@ -142,12 +151,13 @@ static snn_status remember_split(struct reading *own, const snn_dataset *data, c
     return snni_reading_copy(now, own);
 }
 
-snn_status snni_pipeline_open(struct pipeline *pipeline, snn_model *model, const snn_dataset *data,
-                              const snn_dataset *valid, const snn_settings *settings)
+snn_status snni_pipeline_open(struct pipeline *pipeline, snn_model *model, const struct run_data *examined,
+                              const snn_settings *settings)
 {
-    *pipeline = (struct pipeline){.schema = &model->schema};
+    const snn_dataset *data = examined->train, *valid = examined->valid;
+    *pipeline = (struct pipeline){.data = *examined, .schema = &model->schema};
     if (!valid)
-        TRY(snni_choose_split(data, &model->member, &pipeline->rule));
+        TRY(snni_choose_split(data, examined->key, &model->member, &pipeline->rule));
     TRY(snni_split(data, &pipeline->rule, &pipeline->split));
     if (pipeline->rule.key != KEY_NONE)
         pipeline->rule.held_rows = pipeline->split.held.count;

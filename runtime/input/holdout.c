@@ -1,22 +1,12 @@
 /* Holds out the rows whose keys lie in a range: a member's fold, or the lowest share of them. */
-#include "runtime/train/input/holdout.h"
+#include "runtime/input/holdout.h"
 
 #include <stdlib.h>
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
 #include "format/model/model.h"
-#include "runtime/train/input/row_keys.h"
-
-snn_status snni_check_rows(const snn_dataset *data)
-{
-    const size_t rows = snn_dataset_rows(data);
-    if (rows == 0)
-        return snni_fail(SNN_ERROR_DATA, "the data has no rows");
-    if (rows > INT32_MAX)
-        return snni_fail(SNN_ERROR_LIMIT, "the data has %zu rows, and snn takes at most %d", rows, INT32_MAX);
-    return SNN_OK;
-}
+#include "runtime/input/row_keys.h"
 
 /* ---- Choosing the rule ---- */
 
@@ -79,7 +69,8 @@ static bool still_serves(const struct checkpoint *run, const snn_dataset *data)
     return (kind == KEY_GROUP) == (data->group != NULL);
 }
 
-snn_status snni_choose_split(const snn_dataset *data, const struct member *member, struct split_rule *rule)
+snn_status snni_choose_split(const snn_dataset *data, enum row_key key, const struct member *member,
+                             struct split_rule *rule)
 {
     const struct checkpoint *run = member->checkpoint;
     const double share = member->recipe.holdout;
@@ -91,11 +82,9 @@ snn_status snni_choose_split(const snn_dataset *data, const struct member *membe
         *rule = run->split;
         return SNN_OK;
     }
-    enum row_key kind;
-    TRY(snni_choose_key(data, &kind));
-    *rule = (struct split_rule){.key = kind, .folds = folds, .low = -INFINITY};
+    *rule = (struct split_rule){.key = key, .folds = folds, .low = -INFINITY};
     if (!folds)
-        return find_cut(data, kind, share, &rule->high);
+        return find_cut(data, key, share, &rule->high);
     rule->low = (double)member->fold / folds;
     rule->high = (double)(member->fold + 1) / folds;
     return SNN_OK;

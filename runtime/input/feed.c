@@ -1,11 +1,10 @@
 /* Turns rows of a dataset into examples, and weighs them. */
-#include "runtime/train/input/feed.h"
+#include "runtime/input/feed.h"
 
 #include <stdlib.h>
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
-#include "format/fit/fit.h"
 #include "kernels/loss.h"
 
 snn_status snni_feed_open(struct feed *feed, const snn_dataset *data, const struct schema *schema,
@@ -24,12 +23,10 @@ void snni_feed_free(struct feed *feed)
 /* ---- Weights ---- */
 
 /* A row of no known class keeps its own weight. */
-static float weight_of(const struct feed *feed, const struct record *record, const float *targets)
+static double weight_of(const struct feed *feed, const struct record *record, const float *targets)
 {
-    float weight = snni_encode_weight(&feed->encoder, record);
-    if (feed->class_factors && *targets >= 0)
-        weight = (float)(weight * feed->class_factors[(size_t)*targets]);
-    return (float)(weight / feed->mean_weight);
+    const double factor = feed->class_factors && *targets >= 0 ? feed->class_factors[(size_t)*targets] : 1;
+    return row_weight(feed->data, record) * factor / feed->mean_weight;
 }
 
 snn_status snni_feed_visit(const struct feed *feed, struct row_set rows, answer_fn *visit, void *user)
@@ -47,7 +44,7 @@ snn_status snni_feed_visit(const struct feed *feed, struct row_set rows, answer_
     return snni_scan_close(&scan);
 }
 
-static void add_weight(void *total, const float *targets, float weight)
+static void add_weight(void *total, const float *targets, double weight)
 {
     (void)targets;
     *(double *)total += weight;
@@ -59,7 +56,7 @@ snn_status snni_total_weight(const struct feed *feed, struct row_set rows, doubl
     return feed->weighted ? snni_feed_visit(feed, rows, add_weight, total) : SNN_OK;
 }
 
-static void add_weight_to_class(void *totals, const float *targets, float weight)
+static void add_weight_to_class(void *totals, const float *targets, double weight)
 {
     ((double *)totals)[(size_t)*targets] += weight;
 }
@@ -87,23 +84,31 @@ static snn_status balance(struct feed *train, struct row_set rows, struct feed *
     return valid->class_factors ? SNN_OK : SNN_ERROR_MEMORY;
 }
 
+static snn_status find_mean_weight(struct feed *feed, struct row_set rows, bool *positive)
+{
+    double total = 0;
+    TRY(snni_total_weight(feed, rows, &total));
+    *positive = total > 0 && isfinite(total);
+    feed->mean_weight = *positive ? total / rows.count : 1;
+    return SNN_OK;
+}
+
 snn_status snni_feed_weigh(struct feed *train, struct row_set rows, struct feed *valid,
                            enum class_weights class_weights)
 {
     const bool balanced = train->objective.classes && class_weights == CLASS_WEIGHTS_BALANCED;
-    train->weighted = balanced || train->encoder.weight;
+    train->weighted = balanced || train->data->weight;
     if (valid)
-        valid->weighted = balanced || valid->encoder.weight;
+        valid->weighted = balanced || valid->data->weight;
     if (balanced)
         TRY(balance(train, rows, valid));
 
-    double total = 0;
-    TRY(snni_total_weight(train, rows, &total));
-    train->mean_weight = total / rows.count;
-    if (!(train->mean_weight > 0 && isfinite(train->mean_weight)))
+    bool positive = false;
+    TRY(find_mean_weight(train, rows, &positive));
+    if (!positive)
         return snni_fail(SNN_ERROR_DATA, "the weights of the training rows do not add up to a positive "
                                          "number; --weight names their column");
-    return snni_encoder_fold(&train->encoder, rows);
+    return valid ? find_mean_weight(valid, all_rows(valid->data), &positive) : SNN_OK;
 }
 
 /* ---- Shards ---- */
@@ -167,7 +172,7 @@ void snni_shard_fill(const struct feed *feed, struct scan *scan, size_t first, s
         if (classes_apart)
             snni_class_target(&feed->objective, *answers, targets);
         if (shard->weights)
-            shard->weights[row] = weight_of(feed, &scan->record, answers);
+            shard->weights[row] = (float)weight_of(feed, &scan->record, answers);
     }
 }
 

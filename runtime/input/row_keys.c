@@ -1,4 +1,4 @@
-#include "runtime/train/input/row_keys.h"
+#include "runtime/input/row_keys.h"
 
 #include <stdlib.h>
 

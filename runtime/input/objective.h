@@ -1,6 +1,6 @@
 /* What a network is trained towards, and how its outputs are read as answers. */
-#ifndef SNN_RUNTIME_TRAIN_INPUT_OBJECTIVE_H
-#define SNN_RUNTIME_TRAIN_INPUT_OBJECTIVE_H
+#ifndef SNN_RUNTIME_INPUT_OBJECTIVE_H
+#define SNN_RUNTIME_INPUT_OBJECTIVE_H
 
 #include "format/model/graph.h"
 

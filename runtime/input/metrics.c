@@ -1,4 +1,4 @@
-#include "runtime/train/input/metrics.h"
+#include "runtime/input/metrics.h"
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
@@ -9,7 +9,7 @@ struct spread_sums {
     size_t rows;
 };
 
-static void add_to_means(void *user, const float *targets, float weight)
+static void add_to_means(void *user, const float *targets, double weight)
 {
     struct spread_sums *job = user;
     job->rows += weight > 0;
@@ -17,7 +17,7 @@ static void add_to_means(void *user, const float *targets, float weight)
         job->spreads[i].mean += targets[i];
 }
 
-static void add_deviations(void *user, const float *targets, float weight)
+static void add_deviations(void *user, const float *targets, double weight)
 {
     const struct spread_sums *job = user;
     for (uint32_t i = 0; weight > 0 && i < job->width; i++) {

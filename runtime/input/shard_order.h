@@ -6,8 +6,8 @@
  *     file    | stripe 0: 2 0 3 1 | stripe 1: 1 3 0 2 | stripe 2: 0 3 2 1 |     the shard that each block
  * goes to
  */
-#ifndef SNN_RUNTIME_TRAIN_INPUT_SHARD_ORDER_H
-#define SNN_RUNTIME_TRAIN_INPUT_SHARD_ORDER_H
+#ifndef SNN_RUNTIME_INPUT_SHARD_ORDER_H
+#define SNN_RUNTIME_INPUT_SHARD_ORDER_H
 
 #include "kernels/step.h"
 
