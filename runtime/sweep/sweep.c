@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "format/base/memory.h"
-#include "runtime/input/holdout.h"
+#include "format/dataset/dataset.h"
 #include "runtime/input/targets.h"
 
 static snn_status take_file(snn_sweep *sweep, struct comm *comm, const char *path,
