@@ -72,7 +72,7 @@ set_source_files_properties(${os_sources} PROPERTIES COMPILE_DEFINITIONS "${syst
 
 snn_add_folders(format/os format/os/${os})
 snn_add_folders(format/base format/container format/layers format/model format/read format/guess format/dataset)
-snn_add_folders(format/net format/edit format/fit)
+snn_add_folders(format/net format/edit format/arrow format/fit)
 snn_add_folders(runtime/plan runtime/cpu runtime/predict runtime/evaluate runtime/profile)
 snn_add_folders(runtime/device runtime/settings runtime/train runtime/input runtime/train/ranks runtime/sweep runtime/exchange/c)
 

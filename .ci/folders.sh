@@ -11,7 +11,7 @@ format/os
 format/base
 format/container
 format/layers format/model format/net format/edit
-format/read format/guess format/dataset format/fit
+format/read format/arrow format/guess format/dataset format/fit
 kernels
 runtime/plan runtime/backend
 runtime/cpu runtime/cuda

@@ -49,6 +49,7 @@ snn_status snni_folder_create(const char *path, const char *like);
 /* Opens an empty file without a name, in TMPDIR. It vanishes when it is closed. */
 snn_status snni_file_scratch(int *descriptor);
 snn_status snni_scratch_write(int descriptor, uint64_t offset, const void *bytes, size_t size);
+snn_status snni_scratch_read(int descriptor, uint64_t offset, void *bytes, size_t size);
 
 /* ---- Reading ---- */
 

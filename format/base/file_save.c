@@ -59,6 +59,11 @@ snn_status snni_scratch_write(int descriptor, uint64_t offset, const void *bytes
     return report_scratch("write", snni_os_write_at(descriptor, offset, bytes, size));
 }
 
+snn_status snni_scratch_read(int descriptor, uint64_t offset, void *bytes, size_t size)
+{
+    return report_scratch("read", snni_os_read_at(descriptor, offset, bytes, size));
+}
+
 snn_status snni_file_check_writable(const char *path)
 {
     struct file_writer *file = NULL;

@@ -257,6 +257,8 @@ static struct cell loosen(fold_fn *fold, const struct cell *cell, char folded[MA
 {
     if (cell->kind == CELL_NUMBER)
         return has_lost_digits(cell) ? *cell : number_cell(cell->value);
+    if (cell->kind == CELL_DATE && !cell->needs)
+        return number_cell(cell->value);
     fold_loosely(fold, cell->text, folded);
     const struct cell loose = snni_cell_of_name(folded);
     return loose.kind == CELL_BOOLEAN ? number_cell(loose.value) : loose;

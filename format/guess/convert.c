@@ -24,12 +24,23 @@ static void end_conversion(struct conversion *job)
     snni_survey_free(&job->survey);
 }
 
+/* Without a model, any column that no flag has left out may be needed. With one, only those that are stored.
+ */
+static snn_status check_types(const struct table *table, const struct columns *columns, bool settled)
+{
+    for (uint32_t i = 0; i < columns->width; i++)
+        if (settled ? columns->at[i].size > 0 : !table->schema && columns->at[i].role != ROLE_DROPPED)
+            TRY(snni_table_check_type(table, i));
+    return SNN_OK;
+}
+
 /* The table's columns pass to a new dataset, which has no rows yet. */
 static snn_status describe(struct conversion *job)
 {
     job->data = snni_allocate(1, sizeof *job->data);
     if (!job->data)
         return SNN_ERROR_MEMORY;
+    TRY(check_types(&job->table, &job->table.columns, false));
     if (!job->table.schema)
         TRY(snni_leave_out_group(&job->table.columns, job->table.settings));
     TRY(snni_roles_settle(&job->table, &job->survey, job->data));
@@ -39,6 +50,7 @@ static snn_status describe(struct conversion *job)
     job->data->columns = job->table.columns;
     job->table.columns = (struct columns){0};
     TRY(snni_keep_split_columns(job->data, job->table.settings));
+    TRY(check_types(&job->table, &job->data->columns, true));
     return snni_dataset_lay_out(job->data);
 }
 
@@ -99,10 +111,10 @@ static bool are_its_labels(const snn_model *model, const char *labels)
 }
 
 /* The table must have the columns of `bound`, and takes what it can from `like`. Either may be NULL. */
-static snn_status load(struct conversion *job, const char *path, snn_settings *settings,
+static snn_status load(struct conversion *job, struct origin origin, snn_settings *settings,
                        const struct schema *bound, const struct schema *like)
 {
-    TRY(snni_table_open(&job->table, path, settings, bound, false, &job->data));
+    TRY(snni_table_open(&job->table, origin, settings, bound, false, &job->data));
     if (job->data) {
         TRY(check_flags(job->data, settings));
     } else {
@@ -111,12 +123,12 @@ static snn_status load(struct conversion *job, const char *path, snn_settings *s
         TRY(describe(job));
         TRY(snni_pack_dataset(&job->table, &job->survey, job->data));
     }
-    TRY(find_path(&job->table.data.stream, path, &job->data->path));
+    TRY(find_path(&job->table.data.stream, origin.path, &job->data->path));
     return find_path(&job->table.labels.stream, settings->table.labels, &job->data->labels_path);
 }
 
-static snn_status load_by(const snn_model *model, bool binds, const char *path, const snn_settings *settings,
-                          snn_dataset **dataset)
+static snn_status load_by(const snn_model *model, bool binds, struct origin origin,
+                          const snn_settings *settings, snn_dataset **dataset)
 {
     struct conversion job = {0};
     const bool has_columns = model && (model->schema.feature_count || model->imported);
@@ -125,39 +137,52 @@ static snn_status load_by(const snn_model *model, bool binds, const char *path, 
     snn_settings own = *snni_settings_or_defaults(settings);
     snni_inherit_reading(&schema, &own.table);
     if (!own.table.labels)
-        own.table.labels = known_labels(model, path);
+        own.table.labels = known_labels(model, origin.path);
     if (!binds && own.table.labels) { /* the task goes with that file, not with the table */
         if (own.table.task == SNN_TASK_NONE && are_its_labels(model, own.table.labels))
             own.table.task = schema.task;
         schema.task = SNN_TASK_NONE;
     }
-    const snn_status status = load(&job, path, &own, binds ? known : NULL, binds ? NULL : known);
+    const snn_status status = load(&job, origin, &own, binds ? known : NULL, binds ? NULL : known);
     *dataset = job.data;
     end_conversion(&job);
+    snni_arrow_release(origin.stream);
     return snni_dataset_deliver(status, dataset);
 }
 
 snn_status snn_dataset_load(const char *path, const snn_settings *settings, snn_dataset **dataset)
 {
-    return load_by(NULL, false, path, settings, dataset);
+    return load_by(NULL, false, (struct origin){.path = path}, settings, dataset);
 }
 
 snn_status snn_dataset_load_for(const snn_model *model, const char *path, const snn_settings *settings,
                                 snn_dataset **dataset)
 {
-    return load_by(model, true, path, settings, dataset);
+    return load_by(model, true, (struct origin){.path = path}, settings, dataset);
 }
 
 snn_status snn_dataset_load_like(const snn_model *model, const char *path, const snn_settings *settings,
                                  snn_dataset **dataset)
 {
-    return load_by(model, false, path, settings, dataset);
+    return load_by(model, false, (struct origin){.path = path}, settings, dataset);
+}
+
+snn_status snn_dataset_from_arrow(struct ArrowArrayStream *stream, const snn_settings *settings,
+                                  snn_dataset **dataset)
+{
+    return load_by(NULL, false, (struct origin){.is_arrow = true, .stream = stream}, settings, dataset);
+}
+
+snn_status snn_dataset_from_arrow_for(const snn_model *model, struct ArrowArrayStream *stream,
+                                      const snn_settings *settings, snn_dataset **dataset)
+{
+    return load_by(model, true, (struct origin){.is_arrow = true, .stream = stream}, settings, dataset);
 }
 
 static snn_status convert(struct conversion *job, const char *table_path, const char *path,
                           const snn_settings *settings)
 {
-    TRY(snni_table_open(&job->table, table_path, settings, NULL, false, &job->data));
+    TRY(snni_table_open(&job->table, (struct origin){.path = table_path}, settings, NULL, false, &job->data));
     if (job->data) {
         TRY(check_flags(job->data, job->table.settings));
         return snn_dataset_save(job->data, path);

@@ -10,16 +10,7 @@
 #include "format/guess/column_lists.h"
 #include "format/guess/guess.h"
 #include "format/guess/inherit.h"
-#include "format/read/text.h"
-
-struct input {
-    struct lexicon categories;
-    unsigned shows;      /* conventions, so far */
-    unsigned assumed;    /* conventions on which a value that was given depends */
-    bool filled;         /* some row has had a value */
-    bool counts_percent; /* a number without its % was too large to be a fraction */
-    bool told_loose, told_new;
-};
+#include "format/guess/inputs.h"
 
 /* The two ends of a picture's row, where a pipe could not be read ahead to see which has the label. */
 struct ends {
@@ -43,16 +34,13 @@ struct snn_reader {
     /* The rows come from a table, or else from a dataset. */
     struct table table;
     struct match match;
-    struct input *inputs;
+    struct inputs inputs;
     struct ends ends;
-    unsigned shows;
-    bool all_numbers, had_bytes;
     snn_dataset *data;
     struct links links;
     struct scan scan;
     size_t row;
 
-    bool misread; /* rows that were given have turned out wrong, so no later one may hide that */
     bool ended;
     bool *told_wild; /* [input] */
 
@@ -80,6 +68,18 @@ static snn_status find_target(snn_reader *reader)
     return rereads ? snni_table_rewind(table) : SNN_OK;
 }
 
+/* A frame need not decode the columns that the model does not take, nor the digits of large numbers. */
+static void spare_details(snn_reader *reader)
+{
+    struct frame *frame = reader->table.frame;
+    for (uint32_t i = 0; !reader->ends.watched && i < reader->table.columns.width; i++)
+        snni_frame_set_detail(frame, i, DETAIL_NONE);
+    for (uint32_t i = 0; i < reader->schema.column_count; i++)
+        snni_frame_set_detail(frame, reader->match.inputs[i],
+                              snni_schema_column(&reader->schema, i)->category_count ? DETAIL_CELLS
+                                                                                     : DETAIL_NUMBERS);
+}
+
 static snn_status bind_table(snn_reader *reader)
 {
     if (!reader->table.columns.width) {
@@ -88,32 +88,21 @@ static snn_status bind_table(snn_reader *reader)
     }
     TRY(find_target(reader));
     TRY(snni_match(&reader->table.columns, &reader->schema, reader->settings, &reader->match));
-    TRY(snni_table_bind(&reader->table, &reader->schema, reader->match.inputs, &(bool){false}));
-    reader->inputs = snni_allocate(reader->schema.column_count, sizeof *reader->inputs);
-    if (!reader->inputs)
-        return SNN_ERROR_MEMORY;
-    reader->shows = reader->table.data.conventions;
-    reader->all_numbers = true;
-    for (uint32_t i = 0; i < reader->schema.column_count; i++) {
-        const struct schema_column *column = snni_schema_column(&reader->schema, i);
-        reader->all_numbers &= !column->category_count && reader->match.inputs[i] < reader->table.data.width;
-        TRY(snni_lexicon_build(&reader->inputs[i].categories, column->categories, column->category_count,
-                               snni_fold));
-    }
-    return SNN_OK;
+    if (reader->table.frame)
+        spare_details(reader);
+    return snni_inputs_bind(&reader->inputs, &reader->table, &reader->schema, reader->match.inputs);
 }
 
-static snn_status open_reader(snn_reader *reader, const char *path, const snn_settings *settings)
+static snn_status open_reader(snn_reader *reader, struct origin origin, const snn_settings *settings)
 {
     snn_settings inherited = *settings;
     snni_inherit_reading(&reader->schema, &inherited.table);
     TRY(snni_settings_copy(&inherited, &reader->settings));
-    reader->path = snni_duplicate_text(path ? path : "-");
+    origin.path = reader->path = snni_duplicate_text(origin.path ? origin.path : "-");
     reader->told_wild = snni_allocate(reader->schema.column_count, sizeof *reader->told_wild);
     if (!reader->path || !reader->told_wild)
         return SNN_ERROR_MEMORY;
-    TRY(snni_table_open(&reader->table, reader->path, reader->settings, &reader->schema, true,
-                        &reader->data));
+    TRY(snni_table_open(&reader->table, origin, reader->settings, &reader->schema, true, &reader->data));
     reader->columns = reader->data ? &reader->data->columns : &reader->table.columns;
     if (!reader->data)
         return bind_table(reader);
@@ -122,14 +111,14 @@ static snn_status open_reader(snn_reader *reader, const char *path, const snn_se
     return snni_links_create(reader->data, &reader->schema, false, reader->settings, &reader->links);
 }
 
-snn_status snn_reader_open(const snn_model *model, const char *path, const snn_settings *settings,
-                           snn_reader **reader)
+static snn_status make_reader(const snn_model *model, struct origin origin, const snn_settings *settings,
+                              snn_reader **reader)
 {
     *reader = snni_allocate(1, sizeof **reader);
     if (!*reader)
         return SNN_ERROR_MEMORY;
     (*reader)->schema = snni_schema_of(model);
-    const snn_status status = open_reader(*reader, path, snni_settings_or_defaults(settings));
+    const snn_status status = open_reader(*reader, origin, snni_settings_or_defaults(settings));
     if (status != SNN_OK) {
         snn_reader_free(*reader);
         *reader = NULL;
@@ -137,18 +126,31 @@ snn_status snn_reader_open(const snn_model *model, const char *path, const snn_s
     return status;
 }
 
+snn_status snn_reader_open(const snn_model *model, const char *path, const snn_settings *settings,
+                           snn_reader **reader)
+{
+    return make_reader(model, (struct origin){.path = path}, settings, reader);
+}
+
+snn_status snn_reader_open_arrow(const snn_model *model, struct ArrowArrayStream *stream,
+                                 const snn_settings *settings, snn_reader **reader)
+{
+    const snn_status status =
+        make_reader(model, (struct origin){.is_arrow = true, .stream = stream}, settings, reader);
+    snni_arrow_release(stream);
+    return status;
+}
+
 void snn_reader_free(snn_reader *reader)
 {
     if (!reader)
         return;
-    for (uint32_t i = 0; reader->inputs && i < reader->schema.column_count; i++)
-        snni_lexicon_free(&reader->inputs[i].categories);
+    snni_inputs_free(&reader->inputs);
     snni_links_free(&reader->links);
     snni_scan_close(&reader->scan);
     snn_dataset_free(reader->data);
     snni_table_close(&reader->table);
     snn_settings_free(reader->settings);
-    free(reader->inputs);
     free(reader->told_wild);
     free(reader->match.inputs);
     free(reader->given.bytes);
@@ -157,75 +159,6 @@ void snn_reader_free(snn_reader *reader)
     free(reader->kept_starts.bytes);
     free(reader->path);
     free(reader);
-}
-
-/* ---- Values ---- */
-
-static double read_category(snn_reader *reader, uint32_t index, const struct cell *cell)
-{
-    struct input *input = &reader->inputs[index];
-    bool loosely;
-    const int32_t place = snni_lexicon_find(&input->categories, cell, &loosely);
-    if (place == ABSENT && cell->text && snni_is_usually_missing(cell->text))
-        return NAN;
-    bool *told = loosely ? &input->told_loose : &input->told_new;
-    if ((loosely || place == ABSENT) && !*told) {
-        const uint32_t column = reader->match.inputs[index];
-        const struct located_cell seen = snni_table_locate(&reader->table, column, cell);
-        const char *known = loosely ? reader->schema.columns[index].categories[place] : "";
-        snni_notice(reader->settings, "%s, line %zu, %s: \"%s\" %s%s%s", reader->columns->file,
-                    (size_t)seen.line, snni_column_title(reader->columns, column).text, seen.text,
-                    loosely ? "is taken for the model's \""
-                            : "is new to the model, and counts as none of the categories it knows",
-                    snni_excerpt(known).text, loosely ? "\"" : "");
-        *told = true;
-    }
-    return place;
-}
-
-/* What is wrong with a cell where the model takes a number, or NULL. */
-static const char *judge_number(struct input *input, const struct schema_column *column,
-                                const struct cell *cell)
-{
-    const bool money = *cell->unit == '$' || !strcmp(cell->unit, "€") || !strcmp(cell->unit, "£");
-    if (cell->kind == CELL_TEXT || (cell->kind == CELL_QUANTITY && !*column->unit && !money))
-        return "is not a number, which the model takes here";
-    if (cell->kind == CELL_QUANTITY && *column->unit && strcmp(cell->unit, column->unit) != 0)
-        return "is in another unit than the model was trained on";
-    const double bare = cell->kind == CELL_NUMBER && !strcmp(column->unit, "%") ? fabs(cell->value) : 0;
-    input->counts_percent |= bare > 1;
-    if (bare > 0 && bare < 1 && !input->counts_percent)
-        return PERCENT_OR_FRACTION;
-    return cell->ambiguous ? snni_ambiguity_message(cell->needs) : NULL;
-}
-
-static snn_status read_value(snn_reader *reader, uint32_t index, double *value)
-{
-    struct input *input = &reader->inputs[index];
-    const struct schema_column *known = snni_schema_column(&reader->schema, index);
-    const uint32_t column = reader->match.inputs[index];
-    const unsigned conventions = snni_table_conventions(&reader->table, input->shows, reader->shows);
-    struct cell cell;
-    snni_table_cell(&reader->table, column, conventions, &cell);
-    input->filled |= cell.kind > (known->category_count ? CELL_MISSING : CELL_VAGUE);
-    if (known->category_count) {
-        *value = cell.kind == CELL_MISSING ? NAN : read_category(reader, index, &cell);
-        return SNN_OK;
-    }
-    const char *complaint = judge_number(input, known, &cell);
-    reader->misread = !complaint && cell.shows & ~prefer_conventions(input->assumed, cell.shows);
-    if (reader->misread)
-        complaint =
-            "shows that rows above it were misread; --decimal or --dates says how the table is written";
-    if (complaint) {
-        const struct located_cell seen = snni_table_locate(&reader->table, column, &cell);
-        return snni_table_refuse(&reader->table, column, &seen, complaint);
-    }
-    input->assumed |= prefer_conventions(conventions, CONVENTION_POINT | CONVENTION_DAY_FIRST) & cell.needs;
-    input->shows |= cell.shows;
-    reader->shows |= cell.shows;
-    *value = cell.value;
-    return SNN_OK;
 }
 
 /* ---- Kept columns ---- */
@@ -272,6 +205,10 @@ snn_status snn_reader_keep(snn_reader *reader, const char *list, const size_t **
                 snni_fail(SNN_ERROR_ARGUMENT,
                           "--keep names %s, which was left out of %s; give the table itself instead",
                           snni_column_title(reader->columns, (uint32_t)kept[i]).text, reader->columns->file);
+    for (size_t i = 0; status == SNN_OK && reader->table.frame && i < *count; i++) {
+        status = snni_table_check_type(&reader->table, (uint32_t)kept[i]);
+        snni_frame_set_detail(reader->table.frame, (uint32_t)kept[i], DETAIL_CELLS);
+    }
     free(reader->kept);
     *columns = reader->kept = kept;
     *count = reader->kept_count = status == SNN_OK ? *count : 0;
@@ -311,7 +248,7 @@ static snn_status watch_ends(snn_reader *reader)
     ends->watched = label.value == ends->label && other.value < 2 * reader->schema.class_count;
     if (!ends->watched || ends->changes < TELLING_CHANGES || 2 * ends->changes < reader->row)
         return SNN_OK;
-    reader->misread = true;
+    reader->inputs.misread = true;
     return snni_fail(SNN_ERROR_DATA,
                      "the label of each picture in %s seems to come %s, and not %s as in training; --target "
                      "first or last says where it is",
@@ -320,15 +257,8 @@ static snn_status watch_ends(snn_reader *reader)
 
 static snn_status read_values(snn_reader *reader, double *values)
 {
-    const uint32_t count = reader->schema.column_count;
     TRY(reader->ends.watched ? watch_ends(reader) : SNN_OK);
-    const uint8_t *bytes = reader->all_numbers ? table_bytes(&reader->table) : NULL;
-    reader->had_bytes |= bytes != NULL;
-    for (uint32_t i = 0; bytes && i < count; i++)
-        values[i] = bytes[reader->match.inputs[i]];
-    for (uint32_t i = 0; !bytes && i < count; i++)
-        TRY(read_value(reader, i, &values[i]));
-    return bytes ? SNN_OK : snni_check_pixels(&reader->schema, values, reader->columns->file);
+    return snni_inputs_read(&reader->inputs, values);
 }
 
 static snn_status give_row(snn_reader *reader, struct given_row row, bool has_cells)
@@ -338,24 +268,17 @@ static snn_status give_row(snn_reader *reader, struct given_row row, bool has_ce
     return reader->given.failed ? SNN_ERROR_MEMORY : keep_row(reader, has_cells);
 }
 
-static void notice_empty_inputs(snn_reader *reader)
-{
-    for (uint32_t i = 0; reader->row && !reader->had_bytes && i < reader->schema.column_count; i++)
-        if (!reader->inputs[i].filled)
-            snni_table_notice_empty(&reader->table, reader->match.inputs[i]);
-    reader->ended = true;
-}
-
 static snn_status read_table_row(snn_reader *reader, bool wait, double *values, enum arrival *arrival)
 {
     const snn_status cut = snni_table_next(&reader->table, wait, arrival);
-    if (cut == SNN_OK && *arrival == ROWS_ENDED)
-        notice_empty_inputs(reader);
+    reader->ended = cut == SNN_OK && *arrival == ROWS_ENDED;
+    if (reader->ended && reader->row)
+        snni_inputs_notice_empty(&reader->inputs);
     if (cut == SNN_OK && *arrival != ROW_READY)
         return SNN_OK;
     const snn_status status = cut == SNN_OK ? read_values(reader, values) : cut;
-    const bool bad =
-        status == SNN_ERROR_DATA && reader->settings->table.bad_rows == BAD_ROWS_BLANK && !reader->misread;
+    const bool bad = status == SNN_ERROR_DATA && reader->settings->table.bad_rows == BAD_ROWS_BLANK &&
+                     !reader->inputs.misread;
     TRY(bad ? SNN_OK : status);
     if (bad)
         snni_notice(reader->settings, "leaving a row unanswered: %s", snn_last_error());
@@ -367,7 +290,7 @@ static snn_status read_table_row(snn_reader *reader, bool wait, double *values, 
 
 static snn_status read_row(snn_reader *reader, bool wait, double *values, enum arrival *arrival)
 {
-    if (reader->inputs && !reader->ended)
+    if (reader->inputs.at && !reader->ended)
         return read_table_row(reader, wait, values, arrival);
     *arrival = reader->data && scan_next(&reader->scan) ? ROW_READY : ROWS_ENDED;
     if (*arrival != ROW_READY)
@@ -402,9 +325,9 @@ static void notice_wild_values(snn_reader *reader, const double *values, size_t 
                                     ? (uint32_t)(reader->links.at[input].column - reader->columns->at)
                                     : reader->match.inputs[input];
         snni_notice(reader->settings,
-                    "%s, line %zu, %s: the value is far outside the range that the model learnt from, and "
+                    "%s, %s %zu, %s: the value is far outside the range that the model learnt from, and "
                     "counts as one at its edge",
-                    reader->columns->file, snn_reader_line(reader, row),
+                    reader->columns->file, table_line_word(&reader->table), snn_reader_line(reader, row),
                     snni_column_title(reader->columns, column).text);
         reader->told_wild[input] = true;
     }
@@ -422,7 +345,7 @@ snn_status snn_reader_next(snn_reader *reader, double *inputs, size_t capacity, 
         else if (arrival == ROW_READY)
             notice_wild_values(reader, values, (*rows)++);
     }
-    if (reader->misread && reader->ends.watched)
+    if (reader->inputs.misread && reader->ends.watched)
         *rows = 0; /* they are shifted by a pixel */
     return *rows || reader->failure == SNN_OK ? SNN_OK
                                               : snni_fail(reader->failure, "%s", reader->failure_text);

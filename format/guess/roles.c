@@ -227,8 +227,16 @@ static snn_status adopt_roles(const struct settling *job, const struct schema *s
 
 static snn_status bind_inputs(const struct settling *job, const struct schema *schema, const uint32_t *inputs)
 {
-    bool changed;
-    TRY(snni_table_bind(job->table, schema, inputs, &changed));
+    TRY(snni_table_bind(job->table, schema, inputs));
+    bool changed = false;
+    for (uint32_t i = 0; i < schema->column_count; i++) {
+        const struct known_column *known = &job->table->known[inputs[i]];
+        const uint64_t *counts = job->survey->tallies[inputs[i]].counts;
+        changed |= (counts[CELL_MISSING] && (known->has_na || known->null_word)) ||
+                   (counts[CELL_VAGUE] && known->none_is_missing);
+        if (counts[CELL_MISSING] && known->null_word)
+            snni_table_notice_null_word(job->table, inputs[i]);
+    }
     if (changed)
         TRY(snni_survey_run(job->survey, job->table));
     for (uint32_t i = 0; i < schema->column_count; i++)

@@ -5,9 +5,12 @@
 
 #include "format/base/memory.h"
 #include "format/base/number.h"
+#include "format/base/numeric.h"
 #include "format/base/words.h"
 #include "format/guess/column_lists.h"
 #include "format/read/other_formats.h"
+
+enum { CELLS_A_REPORT = 1 << 16 /* a few milliseconds of reading */ };
 
 /* Stops once the copy is longer than its header says, which opening it will report. */
 static snn_status map_copy(struct stream *stream, struct mapping *mapping)
@@ -85,19 +88,29 @@ static snn_status choose_conventions(struct table *table)
                                                                             : 0);
     const unsigned learnt =
         table->schema ? table->schema->conventions & (CONVENTIONS_DECIMAL | CONVENTIONS_DATE) : 0;
-    if (delimiter == ',')
+    if (table->frame)
+        table->usual_conventions = prefer_conventions(learnt, CONVENTION_POINT);
+    else if (delimiter == ',')
         table->usual_conventions = prefer_conventions(CONVENTION_POINT, learnt);
     else
         table->usual_conventions = learnt | (delimiter == ';' ? 0 : CONVENTION_LONE_POINT);
     return SNN_OK;
 }
 
-snn_status snni_table_open(struct table *table, const char *path, const snn_settings *settings,
-                           const struct schema *schema, bool eager, snn_dataset **dataset)
+static snn_status open_frame(struct table *table, struct ArrowArrayStream *stream, bool eager)
 {
-    settings = snni_settings_or_defaults(settings);
-    *table = (struct table){.settings = settings, .schema = schema, .data.notices = settings};
-    *dataset = NULL;
+    if (!stream)
+        return snni_fail(SNN_ERROR_ARGUMENT, "no Arrow stream was given");
+    if (table->settings->table.labels)
+        return snni_fail(SNN_ERROR_ARGUMENT,
+                         "a data frame takes no file of labels; make them one of its columns");
+    table->frame = snni_allocate(1, sizeof *table->frame);
+    return table->frame ? snni_frame_open(table->frame, stream, !eager, &table->data) : SNN_ERROR_MEMORY;
+}
+
+static snn_status open_file(struct table *table, const char *path, bool eager, snn_dataset **dataset)
+{
+    const snn_settings *settings = table->settings;
     if (!path)
         return snni_fail(SNN_ERROR_ARGUMENT, "no path was given for the table");
     struct stream *stream = &table->data.stream;
@@ -106,16 +119,32 @@ snn_status snni_table_open(struct table *table, const char *path, const snn_sett
         TRY(snni_stream_want(stream, eager ? 3 : SIGNATURE_BYTES));
     if (snni_container_recognise(stream_text(stream), stream_left(stream)))
         return snni_dataset_deliver(open_dataset(stream, settings->table.missing, dataset), dataset);
-    TRY(snni_missing_parse(settings->table.missing, &table->missing));
-    TRY(snni_source_open(&table->data, settings, schema, eager));
+    TRY(snni_source_open(&table->data, settings, table->schema, eager));
     if (settings->table.labels)
         TRY(snni_source_open_labels(&table->labels, settings, table->data.names != NULL, eager));
+    return SNN_OK;
+}
+
+snn_status snni_table_open(struct table *table, struct origin origin, const snn_settings *settings,
+                           const struct schema *schema, bool eager, snn_dataset **dataset)
+{
+    settings = snni_settings_or_defaults(settings);
+    *table = (struct table){.settings = settings, .schema = schema, .data.notices = settings};
+    *dataset = NULL;
+    TRY(origin.is_arrow ? open_frame(table, origin.stream, eager)
+                        : open_file(table, origin.path, eager, dataset));
+    if (*dataset)
+        return SNN_OK;
+    TRY(snni_missing_parse(settings->table.missing, &table->missing));
     TRY(choose_conventions(table));
     return list_columns(table);
 }
 
 void snni_table_close(struct table *table)
 {
+    if (table->frame)
+        snni_frame_close(table->frame);
+    free(table->frame);
     snni_source_close(&table->data);
     snni_source_close(&table->labels);
     snni_columns_free(&table->columns);
@@ -124,10 +153,23 @@ void snni_table_close(struct table *table)
     *table = (struct table){0};
 }
 
+static snn_status report_rows(struct table *table)
+{
+    const snn_settings *settings = table->settings;
+    table->unreported = 0;
+    if (settings->go_on && !settings->go_on(settings->go_on_user, (size_t)table->rows))
+        return snni_fail(SNN_ERROR_STOPPED, "the reading of %s was stopped", table->data.stream.name);
+    return SNN_OK;
+}
+
 /* A bad row takes its label with it, so that the next row meets its own. */
 snn_status snni_table_next(struct table *table, bool wait, enum arrival *arrival)
 {
-    const snn_status status = snni_source_next(&table->data, wait, arrival);
+    table->unreported += table->data.width;
+    if (table->unreported >= CELLS_A_REPORT)
+        TRY(report_rows(table));
+    const snn_status status = table->frame ? snni_frame_next(table->frame, wait, arrival)
+                                           : snni_source_next(&table->data, wait, arrival);
     enum arrival label = *arrival;
     if (table->labels.stream.name && (status == SNN_OK ? *arrival != ROW_LATER : status == SNN_ERROR_DATA))
         TRY(snni_source_next(&table->labels, true, &label));
@@ -145,12 +187,42 @@ snn_status snni_table_next(struct table *table, bool wait, enum arrival *arrival
 snn_status snni_table_rewind(struct table *table)
 {
     table->rows = 0;
-    TRY(snni_source_rewind(&table->data));
+    if (table->frame)
+        snni_frame_rewind(table->frame);
+    else
+        TRY(snni_source_rewind(&table->data));
     return table->labels.stream.name ? snni_source_rewind(&table->labels) : SNN_OK;
 }
 
-snn_status snni_table_bind(struct table *table, const struct schema *schema, const uint32_t *inputs,
-                           bool *changed)
+snn_status snni_table_check_type(const struct table *table, uint32_t column)
+{
+    return table->frame ? snni_frame_check_type(table->frame, column) : SNN_OK;
+}
+
+static bool pandas_reads_as_null(const char *word)
+{
+    static const char *const words[] = {"None", "NA", "N/A", "n/a", "NULL", "null"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (!strcmp(word, words[i]))
+            return true;
+    return false;
+}
+
+static void know_categories(const struct table *table, const struct schema_column *input,
+                            struct known_column *known)
+{
+    const bool from_pandas = table->frame && table->frame->from_pandas;
+    known->none_is_missing = input->category_count && !known->complete && !table->missing.given;
+    for (uint32_t i = 0; i < input->category_count; i++) {
+        const char *category = input->categories[i];
+        known->none_is_missing &= strcmp(category, "None") != 0;
+        known->has_na |= known->complete && snni_is_usually_missing(category);
+        if (known->complete && from_pandas && pandas_reads_as_null(category))
+            known->null_word = category;
+    }
+}
+
+snn_status snni_table_bind(struct table *table, const struct schema *schema, const uint32_t *inputs)
 {
     table->known = snni_allocate(table->columns.width, sizeof *table->known);
     if (!table->known)
@@ -160,15 +232,19 @@ snn_status snni_table_bind(struct table *table, const struct schema *schema, con
     for (uint32_t i = 0; i < schema->op_count; i++)
         if (schema->ops[i].kind == COLUMN_OP_MISSING)
             table->known[inputs[schema->ops[i].column]].complete = false;
-    *changed = false;
     for (uint32_t i = 0; i < schema->column_count; i++) {
-        const struct schema_column *input = snni_schema_column(schema, i);
-        struct known_column *known = &table->known[inputs[i]];
-        for (uint32_t k = 0; known->complete && k < input->category_count; k++)
-            known->has_na |= snni_is_usually_missing(input->categories[k]);
-        *changed |= known->has_na && !table->missing.given;
+        TRY(snni_table_check_type(table, inputs[i]));
+        know_categories(table, snni_schema_column(schema, i), &table->known[inputs[i]]);
     }
     return SNN_OK;
+}
+
+void snni_table_notice_null_word(const struct table *table, uint32_t column)
+{
+    snni_notice(table->settings,
+                "the nulls in %s of %s are taken for the model's \"%s\", a word that pandas reads as null",
+                snni_column_title(&table->columns, column).text, table->columns.file,
+                table->known[column].null_word);
 }
 
 void snni_table_notice_empty(struct table *table, uint32_t column)
@@ -196,24 +272,36 @@ static bool may_be_a_word(const struct table *table, uint32_t column)
            snni_quotes_mark_words(&source->cells);
 }
 
-void snni_table_cell(const struct table *table, uint32_t column, unsigned conventions, struct cell *cell)
+static void read_cell(const struct table *table, uint32_t column, unsigned conventions, struct cell *cell)
 {
-    const uint32_t in_table = column;
     const struct source *source = source_of(table, &column);
     if (source->bytes) {
         *cell = number_cell(source->bytes[column]);
+    } else if (table->frame && table_null_is_word(table, column) && table_is_null(table, column)) {
+        *cell = snni_cell_of_name(table->known[column].null_word);
+    } else if (table->frame) {
+        snni_frame_cell(table->frame, column, conventions, cell);
     } else if (source->is_array) {
         snni_array_cell(source, column, cell);
+        return;
     } else {
-        const struct cells *cells = &source->cells;
-        snni_cell_read(cell_text(cells, column), cell_length(cells, column), conventions, cell);
-        if (cell->shows & ~prefer_conventions(table->given_conventions, cell->shows))
-            *cell = (struct cell){.kind = CELL_TEXT, .value = NAN, .text = cell->text};
+        snni_cell_read(cell_text(&source->cells, column), cell_length(&source->cells, column), conventions,
+                       cell);
     }
+    if (cell->shows & ~prefer_conventions(table->given_conventions, cell->shows))
+        *cell = (struct cell){.kind = CELL_TEXT, .value = NAN, .text = cell->text};
+}
+
+void snni_table_cell(const struct table *table, uint32_t column, unsigned conventions, struct cell *cell)
+{
+    read_cell(table, column, conventions, cell);
     if (table->missing.given)
         snni_missing_apply(&table->missing, cell);
-    else if (cell->kind == CELL_MISSING && cell->text && *cell->text && may_be_a_word(table, in_table))
+    else if (cell->kind == CELL_MISSING && cell->text && *cell->text && may_be_a_word(table, column))
         cell->kind = CELL_VAGUE;
+    else if (cell->kind == CELL_VAGUE && table->known && table->known[column].none_is_missing &&
+             !strcmp(cell->text, "None"))
+        cell->kind = CELL_MISSING;
 }
 
 unsigned snni_table_conventions(const struct table *table, unsigned column_shows, unsigned table_shows)

@@ -2,6 +2,7 @@
 #ifndef SNN_FORMAT_GUESS_TABLE_H
 #define SNN_FORMAT_GUESS_TABLE_H
 
+#include "format/arrow/frame.h"
 #include "format/guess/missing.h"
 #include "format/read/name_hint.h"
 #include "format/read/source.h"
@@ -12,11 +13,23 @@ enum { MOST_COLUMN_NOTICES = 12 /* of one kind */ };
 struct known_column {
     bool complete; /* no missing value */
     bool has_na;   /* a category such as "NA", and no missing value: so here too NA is that category */
+
+    /* pandas reads "None", "NA" and their like as nulls, so a model and a table may differ on those. */
+    const char *null_word; /* such a category, where a null from pandas can only have been that; or NULL */
+    bool none_is_missing;  /* it had missing values, and no category "None" */
+};
+
+/* Where a table's rows come from. */
+struct origin {
+    const char *path;
+    bool is_arrow;
+    struct ArrowArrayStream *stream; /* which the table moves, unless it fails before that */
 };
 
 struct table {
     struct columns columns; /* with the roles that the flags give */
     struct source data, labels;
+    struct frame *frame; /* that gives `data` its rows, or NULL for a file */
     const snn_settings *settings;
     const struct schema *schema; /* of the model that the table is for, or NULL */
     uint64_t rows;               /* read so far */
@@ -25,12 +38,13 @@ struct table {
     struct missing missing;
     struct known_column *known; /* [column], once the table is bound to a model; else NULL */
     uint32_t empty_told;
+    size_t unreported; /* cells since the caller was last asked whether to go on */
 };
 
-/* Opens `path` as a table, or else as a .snnd file and sets `dataset`. With `eager`, the table is read only
+/* Opens a table, or else a .snnd file and sets `dataset`. With `eager`, the table is read only
  * once, and a pipe is never waited for longer than a row takes. The table borrows its arguments, and is
  * safe to close after a failure. */
-snn_status snni_table_open(struct table *table, const char *path, const snn_settings *settings,
+snn_status snni_table_open(struct table *table, struct origin origin, const snn_settings *settings,
                            const struct schema *schema, bool eager, snn_dataset **dataset);
 void snni_table_close(struct table *table);
 
@@ -40,13 +54,36 @@ snn_status snni_table_next(struct table *table, bool wait, enum arrival *arrival
 /* Starts again. What was said about the rows is not said twice. */
 snn_status snni_table_rewind(struct table *table);
 
-/* Takes note of what the model knows of its inputs, which are these columns. Sets `changed` if some cells
- * will now be read otherwise. */
-snn_status snni_table_bind(struct table *table, const struct schema *schema, const uint32_t *inputs,
-                           bool *changed);
+/* Takes note of what the model knows of its inputs, which are these columns. Some cells may then be
+ * read otherwise. */
+snn_status snni_table_bind(struct table *table, const struct schema *schema, const uint32_t *inputs);
+
+/* Fails for a column of a frame whose type snn does not read. */
+snn_status snni_table_check_type(const struct table *table, uint32_t column);
 
 /* For an input that had no value in any row. Says so, if the model never met it missing. */
 void snni_table_notice_empty(struct table *table, uint32_t column);
+
+/* For an input whose nulls are read as a category. */
+void snni_table_notice_null_word(const struct table *table, uint32_t column);
+
+static inline bool table_null_is_word(const struct table *table, uint32_t column)
+{
+    return table->known && table->known[column].null_word;
+}
+
+/* For the present row of a frame. */
+static inline bool table_is_null(const struct table *table, uint32_t column)
+{
+    const struct frame *frame = table->frame;
+    return !table->data.bytes && isnan(frame->row[column]) && !word_of(&frame->words, frame->row[column]);
+}
+
+/* What a message calls the place of a row. */
+static inline const char *table_line_word(const struct table *table)
+{
+    return table->data.is_array ? "row" : "line";
+}
 
 /* The present row, if all its cells are bytes and none can be missing; else NULL. */
 static inline const uint8_t *table_bytes(const struct table *table)

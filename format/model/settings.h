@@ -123,6 +123,8 @@ struct snn_settings {
     uint64_t given; /* a bit for each row of the table */
     snn_notice_fn *notify;
     void *notify_user;
+    snn_rows_fn *go_on;
+    void *go_on_user;
     snn_ranks ranks; /* all zeros for a process on its own */
     /* How to predict on threads or a GPU; NULL in the defaults. */
     snn_status (*offload)(const struct offload_request *request, struct offload **offload);

@@ -29,6 +29,8 @@ enum convention {
 
 #define ZONED_UNIT "UTC"
 
+enum { SECONDS_A_DAY = 86400, DATE_TEXT_SIZE = 32 };
+
 struct cell {
     enum cell_kind kind;
     double value;         /* NaN for a missing value or text */
@@ -72,6 +74,9 @@ static inline unsigned prefer_conventions(unsigned first, unsigned second)
                              (first & CONVENTIONS_DATE ? CONVENTIONS_DATE : 0);
     return first | (second & ~settled);
 }
+
+/* Writes 2024-01-31, 2024-01-31 12:30:00.250000Z or, unless it is `dated`, 12:30:00. Returns `text`. */
+const char *snni_spell_date(double days, bool dated, bool zoned, char text[DATE_TEXT_SIZE]);
 
 /* The parts of snni_cell_read(). Each leaves the cell alone if the text is not of its kind. */
 bool snni_read_number(const char *text, size_t length, unsigned conventions, struct cell *cell);

@@ -1,10 +1,11 @@
 /* Dates and times: 2024-01-31T12:00Z, 31.01.2024, 1/31/24 1:05 PM, 31 Jan 2024, January 31, 2024, 12:30. */
 #include <string.h>
 
+#include "format/base/number.h"
 #include "format/read/cell.h"
 #include "format/read/text.h"
 
-enum { SECONDS_A_DAY = 86400, LAST_SHORT_YEAR = 68 /* of this century, as POSIX has it */ };
+enum { DAY_OF_1899_12_30 = 693900, LAST_SHORT_YEAR = 68 /* of this century, as POSIX has it */ };
 
 struct field {
     int value, digits; /* a month's name has no digits */
@@ -42,7 +43,6 @@ static bool take_field(const char **at, struct field *field)
 static bool count_days(int year, int month, int day, double *days)
 {
     static const int lengths[12] = {31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-    enum { DAY_OF_1899_12_30 = 693900 };
     const bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
     if (year < 1 || month < 1 || month > 12 || day < 1 || day > lengths[month - 1] - (month == 2 && !leap))
         return false;
@@ -165,4 +165,49 @@ bool snni_read_date(const char *text, unsigned conventions, struct cell *cell)
     date.value += seconds / SECONDS_A_DAY;
     *cell = date;
     return true;
+}
+
+/* ---- The other way. A frame's dates pass here one by one, and snprintf() would take most of their time.
+ * ---- */
+
+static char *put_field(char *out, int value, int digits, char mark)
+{
+    for (int i = digits; i-- > 0; value /= 10)
+        out[i] = (char)('0' + value % 10);
+    out[digits] = mark;
+    return out + digits + 1;
+}
+
+/* Undoes count_days(). */
+static char *put_day(char *out, int days)
+{
+    enum { DAYS_IN_400_YEARS = 146097, DAYS_IN_4_YEARS = 1461 };
+    const int quarters = 4 * (days + DAY_OF_1899_12_30) - 1, centuries = quarters / DAYS_IN_400_YEARS;
+    const int in_century = quarters % DAYS_IN_400_YEARS | 3, in_year = in_century % DAYS_IN_4_YEARS / 4;
+    const int months = (5 * in_year + 2) / 153, month = (months + 2) % 12 + 1;
+    out = put_field(out, 100 * centuries + in_century / DAYS_IN_4_YEARS + (month < 3), 4, '-');
+    out = put_field(out, month, 2, '-');
+    return put_field(out, in_year - (153 * months + 2) / 5 + 1, 2, ' ');
+}
+
+const char *snni_spell_date(double days, bool dated, bool zoned, char text[DATE_TEXT_SIZE])
+{
+    enum { FIRST_DAY = -693593, LAST_DAY = 2958465 /* of the years 1 to 9999 */, MICRO = 1000000 };
+    const double day = floor(days);
+    if (dated ? day < FIRST_DAY || day > LAST_DAY : day != 0)
+        return memcpy(text, snni_number_text(days, 0).text, DATE_TEXT_SIZE);
+    const int64_t micros =
+        (int64_t)fmin((days - day) * SECONDS_A_DAY * MICRO + 0.5, 1.0 * SECONDS_A_DAY * MICRO - 1);
+    const int seconds = (int)(micros / MICRO), fraction = (int)(micros % MICRO);
+    char *out = dated ? put_day(text, (int)day) : text;
+    if (micros || zoned || !dated) {
+        out = put_field(out, seconds / 3600, 2, ':');
+        out = put_field(out, seconds / 60 % 60, 2, ':');
+        out = put_field(out, seconds % 60, 2, '.');
+    }
+    if (fraction)
+        out = put_field(out, fraction, 6, ' ');
+    out[-1] = zoned ? 'Z' : '\0';
+    *out = '\0';
+    return text;
 }

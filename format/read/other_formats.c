@@ -5,14 +5,18 @@
 #include "format/base/error.h"
 #include "format/base/numeric.h"
 
+#define THROUGH_PYTHON "read it in Python and give the frame to snn.convert()"
+
 snn_status snni_refuse_other_formats(const struct stream *stream)
 {
     static const struct {
         const char *magic, *what;
     } formats[] = {
-        {"PK\3\4", "a zip archive, such as an .xlsx or .npz file; unpack it, or save the table as CSV"},
-        {"\xD0\xCF\x11\xE0", "an Excel workbook; save it as CSV"},
-        {"PAR1\x15", "a Parquet file; save it as CSV"},
+        {"PK\3\4", "a zip archive, such as an .xlsx or .npz file; unpack it, or save a workbook as CSV "
+                   "or " THROUGH_PYTHON},
+        {"\xD0\xCF\x11\xE0", "an Excel workbook; save it as CSV, or " THROUGH_PYTHON},
+        {"PAR1\x15", "a Parquet file; save it as CSV, or " THROUGH_PYTHON},
+        {"SQLite format 3", "an SQLite database; save its table as CSV, or " THROUGH_PYTHON},
         {"\x89HDF", "an HDF5 file; save its table as CSV or NPY"},
         {"BZh91AY", "packed by bzip2; unpack it, or pack it with gzip"},
         {"\xFD"

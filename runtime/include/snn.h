@@ -46,18 +46,19 @@ extern "C" {
 
 typedef enum snn_status {
     SNN_OK = 0,
-    SNN_ERROR_ARGUMENT = 1,    /* a wrong call, or a setting that does not exist or has a bad value */
-    SNN_ERROR_MEMORY = 2,      /* host or device memory ran out */
-    SNN_ERROR_IO = 3,          /* a file could not be read or written */
-    SNN_ERROR_FORMAT = 4,      /* a file is damaged, cut short or of another kind */
-    SNN_ERROR_VERSION = 5,     /* a file needs a newer snn */
-    SNN_ERROR_DATA = 6,        /* a table has a bad cell, or can be read in more than one way */
-    SNN_ERROR_MISMATCH = 7,    /* the data does not fit the model */
-    SNN_ERROR_DEVICE = 8,      /* the device is missing or has failed */
-    SNN_ERROR_DIVERGED = 9,    /* the loss is no longer a number */
-    SNN_ERROR_LOCKED = 10,     /* another process is training the model */
-    SNN_ERROR_LIMIT = 11,      /* input past a stated limit */
-    SNN_ERROR_UNSUPPORTED = 12 /* valid, but not something that snn or this device does */
+    SNN_ERROR_ARGUMENT = 1,     /* a wrong call, or a setting that does not exist or has a bad value */
+    SNN_ERROR_MEMORY = 2,       /* host or device memory ran out */
+    SNN_ERROR_IO = 3,           /* a file could not be read or written */
+    SNN_ERROR_FORMAT = 4,       /* a file is damaged, cut short or of another kind */
+    SNN_ERROR_VERSION = 5,      /* a file needs a newer snn */
+    SNN_ERROR_DATA = 6,         /* a table has a bad cell, or can be read in more than one way */
+    SNN_ERROR_MISMATCH = 7,     /* the data does not fit the model */
+    SNN_ERROR_DEVICE = 8,       /* the device is missing or has failed */
+    SNN_ERROR_DIVERGED = 9,     /* the loss is no longer a number */
+    SNN_ERROR_LOCKED = 10,      /* another process is training the model */
+    SNN_ERROR_LIMIT = 11,       /* input past a stated limit */
+    SNN_ERROR_UNSUPPORTED = 12, /* valid, but not something that snn or this device does */
+    SNN_ERROR_STOPPED = 13      /* the function of snn_settings_on_rows() stopped the reading of a table */
 } snn_status;
 
 typedef enum snn_task {
@@ -325,6 +326,11 @@ SNN_API snn_status snn_settings_get(const snn_settings *settings, const char *na
 typedef void snn_notice_fn(void *user, const char *sentence);
 SNN_API void snn_settings_on_notice(snn_settings *settings, snn_notice_fn *notify, void *user);
 
+/* Calls that read a table under these settings will call `go_on` every few milliseconds, with the rows of the
+ * present pass over it. If that returns false, they fail with SNN_ERROR_STOPPED. NULL is never called. */
+typedef bool snn_rows_fn(void *user, size_t rows);
+SNN_API void snn_settings_on_rows(snn_settings *settings, snn_rows_fn *go_on, void *user);
+
 typedef enum snn_setting_group {
     SNN_SETTING_TABLE = 1,   /* how a table is read */
     SNN_SETTING_RECIPE = 2,  /* how a model is trained; stored with it */
@@ -447,6 +453,32 @@ SNN_API snn_status snn_reader_keep(snn_reader *reader, const char *list, const s
 
 /* The text of the `kept`-th kept column in one of the rows that snn_reader_next() just gave. */
 SNN_API const char *snn_reader_kept(const snn_reader *reader, size_t row, size_t kept);
+
+/* ---- Data frames ----------------------------------------------------------------------------------- */
+
+/* Arrow's C stream interface, as pyarrow, Polars, DuckDB and others export it. Their headers define it.
+ *
+ * Owners    These calls move the stream: they mark the caller's struct as released, even if they fail. Each
+ *           batch is released before the next is asked for, and the stream at its end, or else as the call
+ *           returns or the reader is freed. A failure of the stream is SNN_ERROR_IO, with its own sentence.
+ * Columns   They are the fields of the stream's struct, but for the unnamed index that pandas adds. If none
+ *           has a name, the table has no header. Kinds, roles and the match to a model are as for a CSV file.
+ * Types     Integers, floats, decimals, booleans, strings and their views, dates, times, timestamps,
+ *           durations, nulls, and dictionaries of these. Strings are read like the cells of a CSV file, so
+ *           "NA" is missing, as NaN is. A timestamp with a zone counts in UTC. A column of another type is
+ *           SNN_ERROR_UNSUPPORTED, unless `drop` names it or the model does not take it. */
+struct ArrowArrayStream;
+
+/* snn_dataset_load() and snn_dataset_load_for(). The rows are needed twice, so if they are many, a copy goes
+ * to a temporary file. */
+SNN_API snn_status snn_dataset_from_arrow(struct ArrowArrayStream *stream, const snn_settings *settings,
+                                          snn_dataset **dataset);
+SNN_API snn_status snn_dataset_from_arrow_for(const snn_model *model, struct ArrowArrayStream *stream,
+                                              const snn_settings *settings, snn_dataset **dataset);
+
+/* snn_reader_open(). A row's line is its number, from 1. */
+SNN_API snn_status snn_reader_open_arrow(const snn_model *model, struct ArrowArrayStream *stream,
+                                         const snn_settings *settings, snn_reader **reader);
 
 /* ---- Training -------------------------------------------------------------------------------------- */
 

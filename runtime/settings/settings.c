@@ -19,6 +19,12 @@ void snn_settings_on_notice(snn_settings *settings, snn_notice_fn *notify, void 
     settings->notify_user = user;
 }
 
+void snn_settings_on_rows(snn_settings *settings, snn_rows_fn *go_on, void *user)
+{
+    settings->go_on = go_on;
+    settings->go_on_user = user;
+}
+
 snn_status snn_settings_set_ranks(snn_settings *settings, const snn_ranks *ranks)
 {
     if (!settings)

@@ -177,7 +177,8 @@ TEST(each_row_knows_its_line_and_a_bad_one_takes_no_other_with_it)
     const struct schema schema = snni_schema_of(known_model());
     test_write_text("t.csv", "Title\r\n\r\na,b,c\r\n1,\"x\r\ny\",2\r\n# note\r\n3,\"x,4\r\n5,x\",6\r\n"
                              "7,\xFF,8\r\n9\r\n1,\"x,2\r\n3,x,4\r\n");
-    ASSERT_OK(snni_table_open(&table, "t.csv", settings_of(NULL), &schema, true, &data));
+    ASSERT_OK(
+        snni_table_open(&table, (struct origin){.path = "t.csv"}, settings_of(NULL), &schema, true, &data));
     for (enum arrival arrival = ROW_READY;;) {
         const snn_status status = snni_table_next(&table, true, &arrival);
         if (status == SNN_OK ? arrival == ROWS_ENDED : status != SNN_ERROR_DATA)
