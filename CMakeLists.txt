@@ -42,8 +42,16 @@ if(SNN_SANITIZE)
   add_link_options(-fsanitize=${SNN_SANITIZE})
 endif()
 
+# format/os declares every call to the system, and has a folder of definitions for each family of systems.
+set(os posix)
+if(WIN32)
+  set(os windows)
+  include(format/os/windows/mingw.cmake)
+endif()
+
 find_package(ZLIB 1.2.11 REQUIRED) # for crc32_z() and uncompress2()
 find_package(Threads REQUIRED)
+find_package(Iconv REQUIRED) # which most C libraries hold
 find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED) # only the table reader needs it
 find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 add_library(snn::utf8proc INTERFACE IMPORTED GLOBAL)
@@ -53,7 +61,8 @@ target_link_libraries(snn::utf8proc INTERFACE ${UTF8PROC_LIBRARY})
 # The library's objects, compiled once for both the static and the shared library.
 add_library(snn_objects OBJECT)
 target_include_directories(snn_objects PRIVATE . runtime/include)
-target_link_libraries(snn_objects PRIVATE ZLIB::ZLIB snn::utf8proc)
+target_link_libraries(snn_objects PRIVATE ZLIB::ZLIB snn::utf8proc Iconv::Iconv)
+target_compile_options(snn_objects PRIVATE ${library_options})
 
 # Adds every C file of the given folders to the library.
 function(snn_add_folders)
@@ -61,9 +70,6 @@ function(snn_add_folders)
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
   target_sources(snn_objects PRIVATE ${sources})
 endfunction()
-
-# format/os declares every call to the system, and has a folder of definitions for each family of systems.
-set(os posix)
 
 # Only format/os sees more of the C library than ISO C, so a call to the system elsewhere fails to compile.
 set(system_features _GNU_SOURCE _FILE_OFFSET_BITS=64)
@@ -85,14 +91,14 @@ set_source_files_properties(
   runtime/plan/fuse.c runtime/plan/lower.c runtime/plan/place.c PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 
 add_library(snn STATIC $<TARGET_OBJECTS:snn_objects>)
-add_library(snn_shared SHARED $<TARGET_OBJECTS:snn_objects>)
+add_library(snn_shared SHARED $<TARGET_OBJECTS:snn_objects> ${list_of_exports})
 add_library(snn::snn ALIAS snn)
 add_library(snn::shared ALIAS snn_shared)
 # No release breaks a program, so the soname never changes.
 set_target_properties(snn_shared PROPERTIES OUTPUT_NAME snn EXPORT_NAME shared VERSION ${PROJECT_VERSION} SOVERSION 1)
 foreach(library snn snn_shared)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime/include>)
-  target_link_libraries(${library} PRIVATE ZLIB::ZLIB snn::utf8proc Threads::Threads m ${CMAKE_DL_LIBS})
+  target_link_libraries(${library} PRIVATE ZLIB::ZLIB snn::utf8proc Iconv::Iconv Threads::Threads m ${CMAKE_DL_LIBS})
 endforeach()
 
 foreach(part kernels/cpu kernels/cuda runtime/cuda runtime/exchange)

@@ -1,14 +1,15 @@
 add_compile_definitions(${system_features})
 
 # Each folder's C files are one target, which sees the library's public header. cli also saves through format/os.
-foreach(folder cli snnc snnrun snnrun-mpi)
+foreach(folder snnc snnrun snnrun-mpi)
   file(GLOB_RECURSE ${folder}_sources CONFIGURE_DEPENDS ${folder}/*.c)
 endforeach()
 
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c cli/${os}/*.c)
 add_library(snn_cli STATIC ${cli_sources})
 target_include_directories(snn_cli PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(snn_cli PUBLIC snn m)
-target_link_options(snn_cli INTERFACE LINKER:--gc-sections)
+target_link_options(snn_cli INTERFACE LINKER:--gc-sections ${command_link_options})
 
 list(FILTER snnrun_sources EXCLUDE REGEX "/snnrun/main\\.c$")
 add_library(snnrun_commands STATIC ${snnrun_sources})

@@ -4,7 +4,7 @@
 
 #include <snn.h>
 
-#define PRINTF_LIKE(at) __attribute__((format(printf, (at), (at) + 1)))
+#include "format/os/printf.h"
 
 /* The arguments may include snn_last_error(), to put an inner failure in its context. */
 void snni_set_error(const char *format, ...) PRINTF_LIKE(1);

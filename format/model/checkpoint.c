@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "format/base/memory.h"
+#include "format/os/path.h"
 
 _Static_assert(sizeof(struct run_state) == 112 && sizeof(struct run_plan) == 44 &&
                    sizeof(struct split_rule) == 24,
@@ -21,10 +22,8 @@ const char *snni_model_folder(const char *path, char folder[static MAX_PATH_BYTE
         return NULL;
     if (snni_os_real_path(path, file) != 0)
         memcpy(file, path, strlen(path) + 1);
-    char *slash = strrchr(file, '/');
-    if (slash)
-        slash[1] = '\0';
-    if (snni_os_real_path(slash ? file : ".", folder) != 0)
+    file[path_name(file) - file] = '\0';
+    if (snni_os_real_path(*file ? file : ".", folder) != 0)
         return NULL;
     const size_t length = strlen(folder);
     if (folder[length - 1] != '/')
@@ -35,10 +34,10 @@ const char *snni_model_folder(const char *path, char folder[static MAX_PATH_BYTE
 static snn_status get_path(struct byte_reader *fields, const char *folder, char **path)
 {
     const char *stored = snni_get_text(fields);
-    if (!stored || (!folder && stored[0] != '/'))
+    if (!stored || (!folder && !path_root_length(stored)))
         return SNN_OK;
-    size_t kept = stored[0] == '/' ? 0 : strlen(folder);
-    for (; kept > 1 && strncmp(stored, "../", 3) == 0; stored += 3)
+    size_t kept = path_root_length(stored) ? 0 : strlen(folder);
+    for (; kept && kept > path_root_length(folder) && strncmp(stored, "../", 3) == 0; stored += 3)
         do
             kept--;
         while (folder[kept - 1] != '/');

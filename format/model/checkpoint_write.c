@@ -2,18 +2,19 @@
 #include <stdlib.h>
 
 #include "format/model/checkpoint.h"
+#include "format/os/path.h"
 
-/* Without a `folder` the path stays absolute. */
+/* Without a `folder`, or on another drive, the path stays absolute. */
 static void put_path(struct byte_writer *fields, const char *path, const char *folder)
 {
-    if (!path || !folder || path[0] != '/') {
+    size_t shared = 0;
+    for (size_t i = 0; path && folder && path[i] && path[i] == folder[i]; i++)
+        if (path[i] == '/')
+            shared = i + 1;
+    if (!shared || shared < path_root_length(path) || shared < path_root_length(folder)) {
         snni_put_text(fields, path);
         return;
     }
-    size_t shared = 0;
-    for (size_t i = 0; path[i] && path[i] == folder[i]; i++)
-        if (path[i] == '/')
-            shared = i + 1;
 
     struct byte_writer relative = {0};
     for (const char *rest = folder + shared; *rest; rest++)

@@ -47,7 +47,8 @@ int snni_os_read(int file, void *to, size_t size, bool wait, size_t *got);
 int snni_os_tell(int file, uint64_t *offset);
 int snni_os_seek(int file, uint64_t offset);
 
-/* These move all `size` bytes. ENODATA says that the file ends first. */
+/* These move all `size` bytes. ENODATA says that the file ends first. After a call with an offset, seek
+ * before snni_os_read(). */
 int snni_os_read_at(int file, uint64_t offset, void *to, size_t size);
 int snni_os_write_at(int file, uint64_t offset, const void *bytes, size_t size);
 int snni_os_write(int file, const void *bytes, size_t size);

@@ -24,6 +24,9 @@ struct sidecar {
     int descriptor;
 };
 
+/* Sets its path to .NAME.SUFFIX, beside the place. */
+void snni_sidecar_name(struct sidecar *sidecar, const struct place *place, const char *suffix);
+
 /* Opens an empty file in the place's folder that has no name until it is claimed. Not every file system can.
  */
 bool snni_sidecar_open_unnamed(struct sidecar *sidecar, const struct place *place, unsigned mode);

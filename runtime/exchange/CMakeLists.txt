@@ -27,6 +27,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.c common/*.c draft/*.c onnx/*.c safetensor
 add_library(snn_exchange STATIC ${sources} ${generated}/onnx.pb-c.c)
 add_library(snn::exchange ALIAS snn_exchange)
 set_target_properties(snn_exchange PROPERTIES EXPORT_NAME exchange)
+target_compile_options(snn_exchange PRIVATE ${library_options})
 target_include_directories(snn_exchange PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(snn_exchange SYSTEM PRIVATE ${generated} ${PROTOBUF_C_INCLUDE} ${JANSSON_INCLUDE})
 # Once installed it names its two libraries, whose paths here may mean nothing there.

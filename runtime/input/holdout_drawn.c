@@ -35,7 +35,7 @@ static uint32_t share_out(struct stratum *strata, size_t count, double fraction)
         if (stratum->rows == 0)
             continue;
         seen += stratum->rows;
-        const uint32_t due = (uint32_t)lround(fraction * seen);
+        const uint32_t due = (uint32_t)llround(fraction * seen);
         stratum->wanted = (uint32_t)smaller(due - held, stratum->rows - 1);
         held += stratum->wanted;
     }

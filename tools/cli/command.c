@@ -1,14 +1,12 @@
 #define ARGPARSE_IMPLEMENTATION
 #include "tools/cli/command.h"
 
-#include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "tools/cli/interrupt.h"
 #include "tools/cli/output.h"
+#include "tools/cli/system.h"
 #include "tools/cli/text.h"
 
 enum { EXIT_WRONG_CALL = 2, EXIT_SIGNALLED = 128 };
@@ -235,20 +233,10 @@ static snn_status dispatch(const struct tool *tool, const char *name, int count,
     return refuse(SNN_ERROR_ARGUMENT, "there is no command \"%s\" (see %s --help)", name, tool->name);
 }
 
-/* The first file to be opened would take the number of a closed stream, and get what is printed there. The
- * stand-in is open the wrong way, so that using the stream still fails. */
-static void fill_closed_streams(void)
-{
-    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        if (fcntl(stream, F_GETFD) < 0)
-            open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
-}
-
 int tool_main(const struct tool *tool, int argc, char **argv)
 {
-    fill_closed_streams();
-    /* Past a limit on the size of files, a write should fail like any other, not kill the process. */
-    signal(SIGXFSZ, SIG_IGN);
+    prepare_streams();
+    set_tool_name(tool->name);
     if (argc < 2) {
         list_commands(tool, stderr);
         return EXIT_WRONG_CALL;
@@ -268,7 +256,7 @@ int tool_main(const struct tool *tool, int argc, char **argv)
     if (status == SNN_OK && !interrupted())
         status = flush_results(stdout, "standard output");
     if (status != SNN_OK) {
-        print_failure(tool->name);
+        print_failure();
         return status == SNN_ERROR_ARGUMENT ? EXIT_WRONG_CALL : EXIT_FAILURE;
     }
     return interrupted() ? EXIT_SIGNALLED + interrupted() : EXIT_SUCCESS;

@@ -33,7 +33,8 @@ bool grid_aligns_right(const struct grid *grid, size_t column)
 }
 
 /* Spaces are owed rather than printed until text follows them, so that no line ends in any. */
-static void print_row(const struct grid *grid, const struct phrase *cells, const size_t *widths, FILE *out)
+static void append_row(const struct grid *grid, const struct phrase *cells, const size_t *widths,
+                       struct text *out)
 {
     size_t owed = 0;
     bool is_empty = true;
@@ -43,17 +44,17 @@ static void print_row(const struct grid *grid, const struct phrase *cells, const
         const size_t before = grid_aligns_right(grid, column) ? padding : 0;
         owed += before;
         if (*text) {
-            fprintf(out, "%*s%s", (int)owed, "", text);
+            text_append(out, "%*s%s", (int)owed, "", text);
             owed = 0;
             is_empty = false;
         }
         owed += padding - before + (widths[column] ? COLUMN_GAP : 0);
     }
     if (!is_empty)
-        fputc('\n', out);
+        text_append(out, "\n");
 }
 
-void grid_print(struct grid *grid, FILE *out)
+void grid_append(struct grid *grid, struct text *out)
 {
     size_t *widths = resize(NULL, grid->columns, sizeof *widths);
     for (size_t column = 0; column < grid->columns; column++) {
@@ -63,8 +64,17 @@ void grid_print(struct grid *grid, FILE *out)
                 widths[column] = text_width(grid->cells[i].text);
     }
     for (size_t i = 0; i + grid->columns <= grid->count; i += grid->columns)
-        print_row(grid, grid->cells + i, widths, out);
+        append_row(grid, grid->cells + i, widths, out);
     free(widths);
     free(grid->cells);
     *grid = (struct grid){0};
+}
+
+void grid_print(struct grid *grid, FILE *out)
+{
+    struct text text = {0};
+    grid_append(grid, &text);
+    if (text.bytes)
+        fputs(text.bytes, out);
+    free(text.bytes);
 }

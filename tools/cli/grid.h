@@ -18,7 +18,8 @@ struct grid grid_with_titles(const char *alignment, const char *titles);
 void grid_add(struct grid *grid, const char *text);
 bool grid_aligns_right(const struct grid *grid, size_t column);
 
-/* Prints the grid and frees it. */
+/* Both free the grid. */
+void grid_append(struct grid *grid, struct text *out);
 void grid_print(struct grid *grid, FILE *out);
 
 #endif

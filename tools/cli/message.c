@@ -4,15 +4,21 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "tools/cli/system.h"
 #include "tools/cli/text.h"
 
 enum { MESSAGE_SIZE = 4096 };
 
+static const char *tool = "snn";
 static bool quiet, muted;
 static size_t brief_lines; /* on the screen */
 static char failure[MESSAGE_SIZE];
+
+void set_tool_name(const char *name)
+{
+    tool = name;
+}
 
 void set_quiet(bool on)
 {
@@ -22,7 +28,7 @@ void set_quiet(bool on)
 void mute(void)
 {
     quiet = muted = true;
-    if (!freopen("/dev/null", "w", stdout))
+    if (!freopen(NULL_DEVICE, "w", stdout))
         exit(EXIT_FAILURE);
 }
 
@@ -38,6 +44,7 @@ void erase_brief_lines(void)
     if (brief_lines)
         fputs("\r\033[J", stderr);
     brief_lines = 0;
+    fflush(stderr);
 }
 
 void say(const char *format, ...)
@@ -51,12 +58,13 @@ void say(const char *format, ...)
     va_end(arguments);
     erase_brief_lines();
     fprintf(stderr, "%s\n", make_printable(line));
+    fflush(stderr);
 }
 
 /* Lines are kept from wrapping, so that they can be counted. */
 void say_briefly(const char *format, ...)
 {
-    if (quiet || !isatty(STDERR_FILENO))
+    if (quiet || !is_terminal(stderr))
         return;
     char text[MESSAGE_SIZE];
     va_list arguments;
@@ -65,6 +73,7 @@ void say_briefly(const char *format, ...)
     va_end(arguments);
     erase_brief_lines();
     fprintf(stderr, "\033[?7l%s\033[?7h", text);
+    fflush(stderr);
     for (const char *line = text; line; line = strchr(line + 1, '\n'))
         brief_lines++;
 }
@@ -82,7 +91,7 @@ const char *failure_text(void)
     return failure[0] ? failure : snn_last_error();
 }
 
-void print_failure(const char *tool)
+void print_failure(void)
 {
     if (muted)
         return;
@@ -101,9 +110,9 @@ snn_status flush_results(FILE *out, const char *name)
 
 void *resize(void *array, size_t count, size_t size)
 {
-    array = reallocarray(array, count ? count : 1, size);
+    array = count <= SIZE_MAX / size ? realloc(array, (count ? count : 1) * size) : NULL;
     if (!array) {
-        fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
+        fprintf(stderr, "%s: out of memory\n", tool);
         exit(EXIT_FAILURE);
     }
     return array;

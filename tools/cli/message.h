@@ -6,9 +6,11 @@
 
 #include <snn.h>
 
-#define PRINTF_LIKE(index) __attribute__((format(printf, (index), (index) + 1)))
+#include "format/os/printf.h"
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+void set_tool_name(const char *name); /* which failures begin with */
 void set_quiet(bool on);
 
 /* For all ranks but the first: from now on the process prints nothing, not even results or its failure. */
@@ -28,7 +30,7 @@ void record_failure(const char *format, ...) PRINTF_LIKE(1);
 
 /* What refuse() recorded, or else the library's last error. */
 const char *failure_text(void);
-void print_failure(const char *tool);
+void print_failure(void);
 
 /* Fails if anything written to `out` so far was lost. */
 snn_status flush_results(FILE *out, const char *name);

@@ -3,18 +3,17 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "format/os/access.h"
+#include "format/os/path.h"
 #include "tools/cli/interrupt.h"
+#include "tools/cli/system.h"
 #include "tools/cli/text.h"
 
 struct path output_name(const char *source, const char *extension)
 {
-    const char *slash = strrchr(source, '/');
-    char stem[NAME_MAX + 1];
-    snprintf(stem, sizeof stem, "%s", strcmp(source, "-") == 0 ? "data" : slash ? slash + 1 : source);
+    char stem[MAX_PATH_BYTES / 2];
+    snprintf(stem, sizeof stem, "%s", strcmp(source, "-") == 0 ? "data" : path_name(source));
     if (ends_with(stem, ".gz"))
         stem[strlen(stem) - strlen(".gz")] = '\0';
 
@@ -28,19 +27,42 @@ struct path output_name(const char *source, const char *extension)
     return name;
 }
 
+size_t folder_length(const char *path)
+{
+    return (size_t)(path_name(path) - path);
+}
+
 bool same_file(const char *path, const char *other_path)
 {
-    struct stat one, other;
+    struct file_info one, other;
     if (!other_path)
         return false;
-    const int found = strcmp(other_path, "-") == 0 ? fstat(STDIN_FILENO, &other) : stat(other_path, &other);
-    return found == 0 && stat(path, &one) == 0 && one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+    const int error = strcmp(other_path, "-") == 0 ? snni_os_file_info(STANDARD_INPUT, &other)
+                                                   : snni_os_path_info(other_path, &other);
+    return !error && snni_os_path_info(path, &one) == 0 && one.device == other.device &&
+           one.inode == other.inode;
+}
+
+bool file_exists(const char *path)
+{
+    return snni_os_path_info(path, &(struct file_info){0}) == 0;
+}
+
+size_t file_bytes(const char *path)
+{
+    struct file_info file;
+    return snni_os_path_info(path, &file) == 0 && file.type == FILE_REGULAR ? (size_t)file.size : 0;
 }
 
 bool has_contents(const char *path)
 {
-    struct stat file;
-    return path && stat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_size > 0;
+    return path && file_bytes(path) > 0;
+}
+
+FILE *open_to_read(const char *path)
+{
+    int descriptor;
+    return snni_os_open(path, &descriptor) == 0 ? stream_of(descriptor, "rb") : NULL;
 }
 
 /* Up to a kilobyte from the start of a file, or from its end. */
@@ -52,13 +74,13 @@ struct excerpt {
 static struct excerpt read_excerpt(const char *path, bool from_end)
 {
     struct excerpt excerpt = {0};
-    FILE *file = fopen(path, "rb");
-    if (!file)
+    int file;
+    if (snni_os_open(path, &file) != 0)
         return excerpt;
-    if (from_end)
-        fseek(file, -(long)sizeof excerpt.bytes, SEEK_END); /* a shorter file stays at its start */
-    excerpt.size = fread(excerpt.bytes, 1, sizeof excerpt.bytes, file);
-    fclose(file);
+    const size_t all = file_bytes(path), size = all < sizeof excerpt.bytes ? all : sizeof excerpt.bytes;
+    if (snni_os_read_at(file, from_end ? all - size : 0, excerpt.bytes, size) == 0)
+        excerpt.size = size;
+    snni_os_close(file);
     return excerpt;
 }
 
@@ -79,8 +101,9 @@ snn_status check_own_output(const struct call *call, const char *path, struct si
     if (!would_be_replaced(path) || call_switch(call, "force"))
         return SNN_OK;
     const struct excerpt excerpt = read_excerpt(path, signature.at_end);
-    if (memmem(excerpt.bytes, excerpt.size, signature.words, strlen(signature.words)))
-        return SNN_OK;
+    for (size_t at = 0; at + strlen(signature.words) <= excerpt.size; at++)
+        if (memcmp(excerpt.bytes + at, signature.words, strlen(signature.words)) == 0)
+            return SNN_OK;
     return refuse_without_force(path, "was not written by snn");
 }
 
@@ -166,10 +189,8 @@ snn_status output_open(struct output *output, const char *path)
     if (standard)
         return SNN_OK;
     int descriptor = -1, error = open_descriptor(&output->draft, path, &descriptor);
-    if (!error && !(output->file = fdopen(descriptor, "w"))) {
+    if (!error && !(output->file = stream_of(descriptor, "wb")))
         error = errno;
-        close(descriptor);
-    }
     if (error)
         snni_sidecar_remove(&output->draft.file);
     return cannot_write(path, error);

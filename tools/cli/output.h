@@ -3,18 +3,24 @@
 #ifndef SNN_TOOLS_CLI_OUTPUT_H
 #define SNN_TOOLS_CLI_OUTPUT_H
 
-#include <limits.h>
 #include <stdio.h>
 
 #include "format/os/draft.h"
 #include "tools/cli/command.h"
 
 struct path {
-    char text[PATH_MAX];
+    char text[MAX_PATH_BYTES];
 };
 
 /* The name, in the current folder, of a file made from `source`: data/mnist.csv.gz gives mnist.snnd. */
 struct path output_name(const char *source, const char *extension);
+
+/* The bytes that come before the name of the file itself. */
+size_t folder_length(const char *path);
+
+bool file_exists(const char *path);
+size_t file_bytes(const char *path);  /* 0 for all but a regular file */
+FILE *open_to_read(const char *path); /* fopen(), for a path in UTF-8 on every system */
 
 /* `other_path` may be "-", for standard input, or NULL. */
 bool same_file(const char *path, const char *other_path);

@@ -28,6 +28,19 @@ struct phrase phrase(const char *format, ...)
     return result;
 }
 
+void text_append(struct text *text, const char *format, ...)
+{
+    va_list arguments, again;
+    va_start(arguments, format);
+    va_copy(again, arguments);
+    const size_t added = (size_t)vsnprintf(NULL, 0, format, arguments);
+    text->bytes = resize(text->bytes, text->length + added + 1, 1);
+    vsnprintf(text->bytes + text->length, added + 1, format, again);
+    text->length += added;
+    va_end(again);
+    va_end(arguments);
+}
+
 struct phrase format_count(size_t count)
 {
     size_t unit = 1;

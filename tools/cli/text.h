@@ -12,6 +12,14 @@ struct phrase {
 /* Ends in "..." if it had to be cut. */
 struct phrase phrase(const char *format, ...) PRINTF_LIKE(1);
 
+/* A text of any length. It starts as {0}, and its `bytes` are to be freed. */
+struct text {
+    char *bytes;
+    size_t length;
+};
+
+void text_append(struct text *text, const char *format, ...) PRINTF_LIKE(2);
+
 struct phrase format_count(size_t count);                      /* 60,000 */
 struct phrase format_counted(size_t count, const char *thing); /* 1 row, 60,000 rows, 3 classes */
 struct phrase format_bytes(size_t bytes);                      /* 1.5 MiB */

@@ -3,6 +3,7 @@
 include(CMakeFindDependencyMacro)
 find_dependency(ZLIB)
 find_dependency(Threads)
+find_dependency(Iconv)
 find_library(UTF8PROC_LIBRARY utf8proc)
 if(NOT TARGET snn::utf8proc) # a program that reads no table links without it
   add_library(snn::utf8proc INTERFACE IMPORTED)

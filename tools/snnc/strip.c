@@ -2,17 +2,10 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "tools/cli/output.h"
 #include "tools/cli/text.h"
 #include "tools/snnc/commands.h"
-
-static struct phrase file_size(const char *path)
-{
-    struct stat file;
-    return format_bytes(stat(path, &file) == 0 ? (size_t)file.st_size : 0);
-}
 
 /* The weights of a layer, to be freed. NULL if it has none yet. */
 static float *layer_weights(const snn_model *model, size_t layer, size_t *count)
@@ -73,7 +66,7 @@ static snn_status strip(const struct call *call)
     if (!halve && strcmp(weights, "fp32") != 0)
         return refuse(SNN_ERROR_ARGUMENT, "--weights is fp32 or fp16, not \"%s\"", weights);
 
-    const struct phrase size_before = file_size(call->operand);
+    const struct phrase size_before = format_bytes(file_bytes(call->operand));
     snn_model *model = NULL;
     snn_status status = snn_model_load(call->operand, &model);
     if (status == SNN_OK)
@@ -83,7 +76,7 @@ static snn_status strip(const struct call *call)
     if (status == SNN_OK)
         status = halve ? snn_model_save_fp16(model, path) : snn_model_save(model, path);
     if (status == SNN_OK) {
-        say("wrote %s: %s, from %s", path, file_size(path).text, size_before.text);
+        say("wrote %s: %s, from %s", path, format_bytes(file_bytes(path)).text, size_before.text);
         print_written(call, path, true);
     }
     snn_model_free(model);

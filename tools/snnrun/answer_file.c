@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "tools/cli/message.h"
+#include "tools/cli/text.h"
 #include "tools/snnrun/training_data.h"
 
 static bool names_an_input(const snn_reader *table, const snn_model *model)
@@ -67,21 +68,34 @@ static bool may_be_an_answer(const char *line)
     return name || strchr("0123456789Z,}", line[strlen(line) - 1]);
 }
 
+/* Without its end. Returns false where no line is left. */
+static bool read_line(FILE *file, struct text *line)
+{
+    char piece[1 << 14];
+    for (line->length = 0; fgets(piece, sizeof piece, file);) {
+        text_append(line, "%s", piece);
+        if (strchr(piece, '\n'))
+            break;
+    }
+    if (line->length)
+        line->bytes[strcspn(line->bytes, "\r\n")] = '\0';
+    return line->length > 0;
+}
+
 /* Answers have no signature, so a file is judged by its first lines. */
 static bool holds_answers(const struct call *call, const char *path, const snn_model *model)
 {
     enum { TELLING_LINES = 8 };
-    FILE *file = fopen(path, "r");
-    char *line = NULL;
-    size_t room = 0;
+    FILE *file = open_to_read(path);
+    struct text read = {0};
     bool answers = true;
-    for (int i = 0; file && answers && i < TELLING_LINES && getline(&line, &room, file) > 0; i++) {
-        line[strcspn(line, "\r\n")] = '\0';
+    for (int i = 0; file && answers && i < TELLING_LINES && read_line(file, &read); i++) {
+        const char *line = read.bytes;
         if (names_an_answer(line, call, model))
             break;
         answers = may_be_an_answer(line);
     }
-    free(line);
+    free(read.bytes);
     if (file)
         fclose(file);
     return answers;

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "tools/cli/system.h"
 #include "tools/snnrun/dates.h"
 #include "tools/snnrun/scores.h"
 
@@ -153,7 +153,7 @@ snn_status answers_begin(struct answers *answers, const struct call *call, const
     answers->sheet =
         (struct sheet){.out = out,
                        .is_json = call->json,
-                       .for_terminal = isatty(fileno(out)),
+                       .for_terminal = is_terminal(out),
                        .for_spreadsheet = strcmp(call_flag(call, "spreadsheet", guards), "on") == 0};
     const char *path = call_flag(call, "data", "-");
     answers->table = strcmp(path, "-") ? path : "standard input";

@@ -32,21 +32,21 @@ static size_t take_count(const char **text)
 }
 
 static snn_status write_net(const struct call *call, const char *widths, const struct ending *ending,
-                            FILE *net)
+                            struct text *net)
 {
     const char *dropout = call_flag(call, "dropout", "0");
     const char *at = widths;
     size_t width = take_count(&at), layers = 0;
-    fprintf(net, "input %zu\n", width);
+    text_append(net, "input %zu\n", width);
     for (; width && (*at == 'x' || *at == ','); layers++) {
         at++;
         width = take_count(&at);
         if (!*at)
-            fprintf(net, "dense %zu%s\nloss %s\n", width, ending->activation, ending->loss);
+            text_append(net, "dense %zu%s\nloss %s\n", width, ending->activation, ending->loss);
         else
-            fprintf(net, "dense %zu %s\n", width, call_flag(call, "activation", "relu"));
+            text_append(net, "dense %zu %s\n", width, call_flag(call, "activation", "relu"));
         if (*at && strtod(dropout, NULL) > 0)
-            fprintf(net, "dropout %s\n", dropout);
+            text_append(net, "dropout %s\n", dropout);
     }
     if (!width || !layers || *at)
         return refuse(SNN_ERROR_ARGUMENT, "--widths runs from inputs to outputs, like 784x320x10, not \"%s\"",
@@ -76,15 +76,11 @@ static snn_status make_model(const struct call *call, snn_model **model)
     if (!ending)
         return refuse(SNN_ERROR_ARGUMENT, "--loss is mse, ce, bce or huber, not \"%s\"", loss);
 
-    char *text = NULL;
-    size_t size = 0;
-    FILE *net = open_memstream(&text, &size);
-    snn_status status = net ? write_net(call, widths, ending, net) : SNN_OK;
-    if (!net || fclose(net) != 0)
-        status = refuse(SNN_ERROR_MEMORY, "out of memory");
+    struct text net = {0};
+    snn_status status = write_net(call, widths, ending, &net);
     if (status == SNN_OK)
-        status = snn_model_parse(text, model);
-    free(text);
+        status = snn_model_parse(net.bytes, model);
+    free(net.bytes);
     return status;
 }
 

@@ -27,9 +27,11 @@ struct phrase format_date(double days, snn_date_kind kind)
     if (kind == SNN_DATE_DURATION)
         return format_clock((long long)fmax(seconds, 0));
 
-    const time_t since_1970 = (time_t)seconds - (time_t)DAY_OF_1970 * SECONDS_A_DAY;
-    struct tm date = {0};
-    gmtime_r(&since_1970, &date);
+    /* Windows knows no dates before 1970 or after 3000, but the calendar repeats every 400 years. */
+    const double cycle = 146097.0 * SECONDS_A_DAY, since_1970 = seconds - (double)DAY_OF_1970 * SECONDS_A_DAY;
+    const double cycles = floor(since_1970 / cycle);
+    struct tm date = *gmtime(&(time_t){(time_t)(since_1970 - cycles * cycle)});
+    date.tm_year += 400 * (int)cycles;
     const struct phrase day = phrase("%04d-%02d-%02d", date.tm_year + 1900, date.tm_mon + 1, date.tm_mday);
     if (kind == SNN_DATE_DAY)
         return day;

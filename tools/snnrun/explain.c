@@ -1,9 +1,9 @@
 /* snnrun explain: how much each column matters to a model. */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "tools/cli/grid.h"
 #include "tools/cli/jsonl.h"
+#include "tools/cli/output.h"
 #include "tools/snnrun/commands.h"
 #include "tools/snnrun/importance.h"
 
@@ -38,7 +38,7 @@ static snn_status load_data(const struct call *call, const snn_model *model, snn
                       "%s does not say what it was trained on; name a table with the true "
                       "answers with --data FILE",
                       call->operand);
-    if (!given && access(path, F_OK) != 0)
+    if (!given && !file_exists(path))
         return refuse(SNN_ERROR_IO,
                       "%s, which %s was trained with, is gone; name a table with the true answers "
                       "with --data FILE",

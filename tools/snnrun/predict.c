@@ -1,8 +1,8 @@
 /* snnrun predict: answers each row of a table, as it arrives. */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "tools/cli/output.h"
+#include "tools/cli/system.h"
 #include "tools/cli/text.h"
 #include "tools/snnrun/answer_file.h"
 #include "tools/snnrun/answers.h"
@@ -71,7 +71,7 @@ static snn_status answer_table(const struct call *call, const snn_model *model, 
 
 static snn_status predict(const struct call *call)
 {
-    const char *path = call_flag(call, "data", isatty(STDIN_FILENO) ? NULL : "-");
+    const char *path = call_flag(call, "data", is_terminal(stdin) ? NULL : "-");
     snn_model *model = NULL;
     snn_status status = snn_settings_set(call->settings, "precision", call_flag(call, "precision", "fp32"));
     if (status == SNN_OK)

@@ -3,36 +3,25 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "tools/cli/interrupt.h"
 #include "tools/cli/summary.h"
+#include "tools/cli/system.h"
 #include "tools/snnrun/ranking.h"
 
 enum { MOST_ROWS_SHOWN = 16, ROWS_LOGGED = 5, LINES_AROUND_ROWS = 4 };
 static const double REDRAW_SECONDS = 0.09, LOG_SECONDS = 30;
 
-static double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 double scoreboard_seconds(const struct scoreboard *board)
 {
-    return board->told ? seconds_now() - board->began : 0;
+    return board->told ? snni_os_seconds() - board->began : 0;
 }
 
 /* A table that scrolled could not be redrawn. */
 static size_t rows_that_fit(void)
 {
-    struct winsize screen;
-    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &screen) != 0 || screen.ws_row == 0)
-        return MOST_ROWS_SHOWN;
-    return (size_t)fmin(MOST_ROWS_SHOWN, fmax(screen.ws_row - LINES_AROUND_ROWS, 1));
+    const double rows = (double)terminal_rows();
+    return rows > 0 ? (size_t)fmin(MOST_ROWS_SHOWN, fmax(rows - LINES_AROUND_ROWS, 1)) : MOST_ROWS_SHOWN;
 }
 
 static struct phrase format_progress(const struct scoreboard *board, const snn_sweep *sweep)
@@ -51,20 +40,16 @@ static struct phrase format_progress(const struct scoreboard *board, const snn_s
 
 static void draw(const struct scoreboard *board, const snn_sweep *sweep, bool in_place)
 {
-    char *table = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&table, &size);
-    if (!out)
-        return;
+    struct text table = {0};
     struct grid grid = ranking_grid(sweep, in_place ? rows_that_fit() : ROWS_LOGGED);
-    grid_print(&grid, out);
-    fputs(format_progress(board, sweep).text, out);
-    const bool whole = fclose(out) == 0;
-    if (whole && in_place)
-        say_briefly("%s", table);
-    for (char *rest = table; whole && !in_place && rest;)
-        say("%s", strsep(&rest, "\n"));
-    free(table);
+    grid_append(&grid, &table);
+    text_append(&table, "%s", format_progress(board, sweep).text);
+    if (in_place)
+        say_briefly("%s", table.bytes);
+    else
+        for (const char *line = strtok(table.bytes, "\n"); line; line = strtok(NULL, "\n"))
+            say("%s", line);
+    free(table.bytes);
 }
 
 /* Ends from before this command are not news. */
@@ -74,7 +59,7 @@ static void begin(struct scoreboard *board, const snn_sweep *sweep)
     board->told = resize(NULL, count_trials(sweep), sizeof *board->told);
     for (size_t place = 0; (trial = snn_sweep_trial(sweep, place)); place++)
         board->told[trial->index] = trial->state >= SNN_TRIAL_FINISHED;
-    board->began = board->drawn_at = seconds_now();
+    board->began = board->drawn_at = snni_os_seconds();
 }
 
 /* A table in place shows all that is news but the reasons. */
@@ -96,11 +81,11 @@ static void tell_ends(struct scoreboard *board, const snn_sweep *sweep, bool in_
 bool show_scoreboard(void *user, const snn_sweep *sweep)
 {
     struct scoreboard *board = user;
-    const bool in_place = isatty(STDERR_FILENO);
+    const bool in_place = is_terminal(stderr);
     if (!board->told)
         begin(board, sweep);
     tell_ends(board, sweep, in_place);
-    const double now = seconds_now();
+    const double now = snni_os_seconds();
     if (now - board->drawn_at >= (in_place ? REDRAW_SECONDS : LOG_SECONDS)) {
         board->drawn_at = now;
         draw(board, sweep, in_place);

@@ -35,7 +35,7 @@ static snn_status fit(const struct call *call, snn_trainer *trainer, const struc
     training_data_tell(found);
 
     /* Even a terminal gets its JSON in blocks, which show_progress() flushes by the clock. */
-    setvbuf(stdout, NULL, _IOFBF, 0);
+    setvbuf(stdout, NULL, _IOFBF, BUFSIZ);
     defer_interrupts();
     struct progress progress = {.json = call->json, .quiet = call->quiet};
     const snn_status status = snn_trainer_fit(trainer, found->data, found->valid, show_progress, &progress);

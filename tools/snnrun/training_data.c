@@ -1,20 +1,35 @@
 #include "tools/snnrun/training_data.h"
 
-#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "tools/cli/summary.h"
+#include "tools/cli/system.h"
 
-static int is_dataset(const struct dirent *entry)
+struct datasets {
+    struct name {
+        char text[1024]; /* 255 characters */
+    } *names;
+    size_t count;
+};
+
+static void note_dataset(void *user, const char *name)
 {
-    return entry->d_name[0] != '.' && ends_with(entry->d_name, ".snnd");
+    struct datasets *found = user;
+    if (name[0] == '.' || !ends_with(name, ".snnd"))
+        return;
+    found->names = resize(found->names, found->count + 1, sizeof *found->names);
+    snprintf(found->names[found->count++].text, sizeof(struct name), "%s", name);
 }
 
-static const char *entry_name(const void *entries, size_t index)
+static int by_name(const void *one, const void *other)
 {
-    return ((struct dirent *const *)entries)[index]->d_name;
+    return strcmp(one, other);
+}
+
+static const char *dataset_name(const void *names, size_t index)
+{
+    return ((const struct name *)names)[index].text;
 }
 
 bool is_training_data(const snn_model *model, const char *path)
@@ -41,31 +56,31 @@ static snn_status refuse_to_guess(const char *model_path, const snn_model *model
  * so it must hold the very data that the model knows. */
 static snn_status find_beside(const char *model_path, const snn_model *model, struct path *path)
 {
-    const char *slash = strrchr(model_path, '/');
-    const int folder_length = slash ? (int)(slash + 1 - model_path) : 0;
-    snprintf(path->text, PATH_MAX, "%.*s.", folder_length, model_path);
-    struct dirent **entries = NULL;
-    const int count = scandir(path->text, &entries, is_dataset, alphasort);
+    const int folder = (int)folder_length(model_path);
+    snprintf(path->text, sizeof path->text, "%.*s.", folder, model_path);
+    struct datasets found = {0};
+    list_folder(path->text, note_dataset, &found);
+    const size_t count = found.count;
+    if (count > 1)
+        qsort(found.names, count, sizeof *found.names, by_name);
 
     snn_status status = SNN_OK;
     if (count == 1)
-        snprintf(path->text, PATH_MAX, "%.*s%s", folder_length, model_path, entries[0]->d_name);
+        snprintf(path->text, sizeof path->text, "%.*s%s", folder, model_path, dataset_name(found.names, 0));
     if (model && snn_model_trained(model))
         status =
             count == 1 && is_training_data(model, path->text) ? SNN_OK : refuse_to_guess(model_path, model);
     else if (count > 1)
         status =
-            refuse(SNN_ERROR_ARGUMENT, "there are %d datasets beside %s (%s); choose one with --data FILE",
-                   count, model_path, format_names(entry_name, entries, (size_t)count).text);
-    else if (count < 1)
+            refuse(SNN_ERROR_ARGUMENT, "there are %zu datasets beside %s (%s); choose one with --data FILE",
+                   count, model_path, format_names(dataset_name, found.names, count).text);
+    else if (count == 0)
         status =
             refuse(SNN_ERROR_ARGUMENT,
                    "there is no .snnd file beside %s; make one with \"snnc convert TABLE\", or name a table "
                    "with --data FILE",
                    model_path);
-    for (int i = 0; i < count; i++)
-        free(entries[i]);
-    free(entries);
+    free(found.names);
     return status;
 }
 
@@ -73,8 +88,8 @@ static snn_status find_data(const struct call *call, const snn_model *model, str
 {
     const char *given = call_flag(call, "data", NULL);
     const char *last = model ? snn_model_data_path(model) : NULL;
-    if (given || (last && access(last, F_OK) == 0)) {
-        snprintf(path->text, PATH_MAX, "%s", given ? given : last);
+    if (given || (last && file_exists(last))) {
+        snprintf(path->text, sizeof(struct path), "%s", given ? given : last);
         return SNN_OK;
     }
     const snn_status status = find_beside(call->operand, model, path);
@@ -155,7 +170,7 @@ snn_status training_data_load(const struct call *call, const snn_model *model, e
         model && !asks_for_holdout(call) && same_file(found->path.text, snn_model_data_path(model));
     const char *valid = call_flag(call, "valid", goes_on ? snn_model_valid_path(model) : NULL);
     if (status == SNN_OK && valid) {
-        snprintf(found->valid_path.text, PATH_MAX, "%s", valid);
+        snprintf(found->valid_path.text, sizeof(struct path), "%s", valid);
         status = load_valid(call, found);
     }
     keep_outputs_as_private_as(found->path.text);

@@ -10,11 +10,10 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "linux/magic.h"
 
-enum { MAX_LINKS = 40, MAX_CLAIMS = 64, LONGEST_STEM = 200 };
+enum { MAX_LINKS = 40, MAX_CLAIMS = 64 };
 
 static char *last_name(char *path)
 {
@@ -83,17 +82,6 @@ int snni_place_find(const char *path, struct place *place)
         start[length] = '\0';
     }
     return ELOOP;
-}
-
-/* A name too long to take a suffix is cut, and told from its kin by a checksum. */
-static void name_sidecar(struct sidecar *sidecar, const struct place *place, const char *suffix)
-{
-    const char *name = strrchr(place->path, '/') + 1;
-    char mark[9] = "";
-    if (strlen(name) > LONGEST_STEM)
-        snprintf(mark, sizeof mark, "%08lx", crc32_z(0, (const Bytef *)name, strlen(name)));
-    snprintf(sidecar->path, sizeof sidecar->path, "%.*s.%.*s%s.%.16s", (int)(name - place->path), place->path,
-             LONGEST_STEM, name, mark, suffix);
 }
 
 static bool is_linked_at(int descriptor, const char *path)
@@ -177,7 +165,7 @@ static int create(struct sidecar *sidecar, unsigned mode)
 
 int snni_sidecar_claim(struct sidecar *sidecar, const struct place *place, const char *suffix, unsigned mode)
 {
-    name_sidecar(sidecar, place, suffix);
+    snni_sidecar_name(sidecar, place, suffix);
     for (int claim = 0; claim < MAX_CLAIMS; claim++) {
         int error = create(sidecar, mode);
         if (error == EEXIST)
@@ -200,7 +188,7 @@ int snni_sidecar_lock(struct sidecar *sidecar, const struct place *place)
 bool snni_sidecar_is_lock_of(const struct sidecar *sidecar, const struct place *place)
 {
     struct sidecar named;
-    name_sidecar(&named, place, "lock");
+    snni_sidecar_name(&named, place, "lock");
     return is_linked_at(sidecar->descriptor, named.path);
 }
 

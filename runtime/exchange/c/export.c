@@ -10,6 +10,7 @@
 #include "format/base/file.h"
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
+#include "format/os/path.h"
 
 enum { C_NAME_SIZE = 64 };
 
@@ -234,7 +235,7 @@ static void put_files(struct c_export *job)
 /* Symbols take the file's name, with _ for what C does not allow. */
 static snn_status choose_names(struct c_export *job, const char *path)
 {
-    const char *slash = strrchr(path, '/'), *stem = slash ? slash + 1 : path;
+    const char *stem = path_name(path);
     const size_t length = strlen(stem);
     if (length < 3 || stem[length - 2] != '.' || (stem[length - 1] != 'c' && stem[length - 1] != 'C'))
         return snni_fail(SNN_ERROR_ARGUMENT, "%s is no name for a C file, such as model.c", path);

@@ -6,6 +6,7 @@
 
 #include "format/base/number.h"
 #include "format/os/file.h"
+#include "format/os/path.h"
 #include "runtime/exchange/common/element.h"
 #include "runtime/exchange/onnx/importer.h"
 
@@ -46,13 +47,13 @@ static bool climbs(const char *location)
     for (const char *at = location; *at; at += strcspn(at, "/\\"), at += *at != '\0')
         if (strcspn(at, "/\\") == 2 && !strncmp(at, "..", 2))
             return true;
-    return *location == '/';
+    return *location == '/' || *location == '\\' || is_on_drive(location);
 }
 
 /* Whether `path` lies under the folder whose name is the first `length` bytes of `folder`. */
 static bool is_under(const char *path, const char *folder, size_t length)
 {
-    return !strncmp(path, folder, length) && (length <= 1 || path[length] == '/');
+    return !strncmp(path, folder, length) && (length <= path_root_length(folder) || path[length] == '/');
 }
 
 /* Once links are followed, the data lies under the folder where the model is named or where it really is.
@@ -60,8 +61,7 @@ static bool is_under(const char *path, const char *folder, size_t length)
 static snn_status locate(const char *model_path, const char *location, char found[MAX_PATH_BYTES],
                          struct file_info *status)
 {
-    const char *slash = strrchr(model_path, '/');
-    const int prefix = slash ? (int)(slash + 1 - model_path) : 0;
+    const int prefix = (int)(path_name(model_path) - model_path);
     char path[MAX_PATH_BYTES], folder[MAX_PATH_BYTES], model[MAX_PATH_BYTES];
     snprintf(path, sizeof path, "%.*s.", prefix, model_path);
     int error = snni_os_real_path(path, folder);

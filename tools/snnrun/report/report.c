@@ -130,8 +130,7 @@ snn_status write_report(const struct call *call, const struct report *report)
 /* A page is passed around, so it shows a folder only if the user typed one. */
 static const char *shown_path(const struct call *call, const char *flag, const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    return call_flag(call, flag, slash ? slash + 1 : path);
+    return call_flag(call, flag, path + folder_length(path));
 }
 
 /* Scores the rows that validated the run, or for want of any, those that it trained on. */
