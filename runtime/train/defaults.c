@@ -13,6 +13,7 @@ struct style {
     uint32_t bins;
     double rate;  /* of Adam and AdamW; 0 for the optimizer's own */
     double decay; /* of AdamW; 0 for one that suits the number of rows */
+    double least_decay;
 };
 
 /* How long and in what steps. */
@@ -37,8 +38,13 @@ static const struct pace table_pace = {.steps = 3000,
                                        .beta2 = 0.95,
                                        .average = 0.98};
 
-/* For pictures, a program's arrays and a shape that is given. The steps are enough to anneal on 60,000
- * images, and take seconds on a CPU. */
+/* On the validation rows of MNIST and Fashion-MNIST, more decay and less dropout than the plain style's gave
+ * a loss that is lower by a quarter and by a fifteenth. */
+static const struct style picture_style = {
+    {.hidden = {2, {256, 128}}, .activation = SNN_RELU, .dropout = 0.05}, .least_decay = 0.1};
+
+/* For a program's arrays and a shape that is given; the pace is that of pictures too. The steps are enough to
+ * anneal on 60,000 images, and take seconds on a CPU. */
 static const struct style plain_style = {{.hidden = {2, {256, 128}}, .activation = SNN_RELU, .dropout = 0.1},
                                          .bins = 0};
 static const struct pace plain_pace = {
@@ -157,7 +163,7 @@ static void default_recipe(const snn_dataset *data, const struct style *style, c
     const struct optimizer_type *optimizer = snni_optimizer_type(recipe->optimizer);
     const bool adapts = optimizer->moments != MOMENTS_VELOCITY;
     const double prior = fmin(fmax(round(100 * DECAY_ROWS / (double)rows) / 100, MIN_DECAY), MAX_DECAY);
-    const double decay = style->decay ? style->decay : prior;
+    const double decay = style->decay ? style->decay : fmax(prior, style->least_decay);
     recipe->lr = adapts && style->rate ? style->rate : optimizer->rate;
     recipe->beta2 = pace->beta2 ? pace->beta2 : recipe->beta2;
     recipe->weight_decay = optimizer->decouples_decay ? decay : 0;
@@ -189,7 +195,9 @@ static snn_status make_members(const snn_dataset *data, const snn_settings *sett
     for (uint32_t i = 0; i < member_count(model); i++) {
         snn_model *one = member_at(model, i);
         struct recipe *recipe = &one->member.recipe;
-        struct style style = table ? table_styles[i % COUNT_OF(table_styles)] : plain_style;
+        struct style style = table ? table_styles[i % COUNT_OF(table_styles)]
+                             : data->image && !is_shape_given(settings) ? picture_style
+                                                                        : plain_style;
         if (reconstructs)
             style = autoencoder_style(data->inputs);
         snni_shape_apply(&style.shape, settings);
