@@ -34,6 +34,7 @@ struct node {
     bool biased;
     bool frozen;     /* its parameters do not learn */
     uint8_t octaves; /* of Fourier features, else 0 */
+    bool int8;       /* its weights were rounded as format/base/int8.h says, and have not changed since */
     float constant;
 };
 

@@ -30,6 +30,13 @@ static inline uint32_t graph_gathered(const struct graph *graph)
     return graph->count > 1 && node_is_gathered(&graph->nodes[1]);
 }
 
+/* Follows any change of the weights. */
+static inline void graph_forget_int8(struct graph *graph)
+{
+    for (uint32_t at = 0; at < graph->count; at++)
+        graph->nodes[at].int8 = false;
+}
+
 /* Whether they compute the same, frozen or not. */
 bool snni_nodes_equal(const struct node *a, const struct node *b);
 size_t snni_node_parameters(const struct graph *graph, const struct node *node);

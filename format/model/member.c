@@ -67,6 +67,7 @@ static snn_status fetch_weights(struct device_copy *copy)
     copy->rest_is_newer = true;
     member->stepped = true;
 
+    graph_forget_int8(&member->graph);
     snni_member_forget_errors(member);
     forget_latest(member);
     if (member->checkpoint)
@@ -155,6 +156,7 @@ static void outdate_training(struct member *member)
 
 void snni_member_weights_written(struct member *member)
 {
+    graph_forget_int8(&member->graph);
     snni_member_forget_errors(member);
     outdate_training(member);
 }

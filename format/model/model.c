@@ -29,6 +29,7 @@ snn_status snni_model_new(snn_model **model)
 snn_status snni_model_initialise(snn_model *model, uint32_t inputs, uint32_t outputs)
 {
     struct graph graph = model->member.graph;
+    graph_forget_int8(&graph);
     snni_graph_resize(&graph, inputs, outputs);
     TRY(snni_graph_check(&graph));
     if (outputs && graph_output(&graph)->width != outputs)
@@ -163,7 +164,7 @@ struct model_view snni_view_of(const struct graph *graph, const float *weights, 
     const uint32_t width = graph->nodes[0].width;
     const struct input_stage none = {.columns = width, .width = width};
     return (struct model_view){graph, weights, schema->op_count ? schema_stage(schema) : none, schema->stored,
-                               schema->target_scales};
+                               .target_scales = schema->target_scales};
 }
 
 snn_status snni_model_view(const snn_model *model, struct model_view *view)

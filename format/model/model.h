@@ -98,6 +98,8 @@ struct model_view {
     struct input_stage stage;                 /* of a file's bytes, it has its counts but no `ops` */
     const struct feature *stored;             /* which are these, for snni_features_read(); else NULL */
     const struct target_scale *target_scales; /* one for each output, or NULL */
+    bool coded; /* `weights` are a file's, in which int8 nodes have scales and codes: see struct stored_layer
+                 */
 };
 
 struct model_view snni_view_of(const struct graph *graph, const float *weights, const struct schema *schema);

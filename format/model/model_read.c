@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "format/base/file.h"
-#include "format/base/half.h"
+#include "format/base/int8.h"
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
 #include "format/model/error_table.h"
@@ -10,9 +10,10 @@
 #include "format/model/sections.h"
 #include "format/model/setting_table.h"
 
-static const char known_sections[] = ORIGIN_SECTION
-    " " GRAPH_SECTION " " LAYER_NAMES_SECTION " " WEIGHTS_SECTION " " HALF_WEIGHTS_SECTION " " RECIPE_SECTION
-    " " ERRORS_SECTION " " SCHEMA_SECTIONS " " CHECKPOINT_SECTIONS " " MEMBER_SECTION;
+static const char known_sections[] =
+    ORIGIN_SECTION " " GRAPH_SECTION " " LAYER_NAMES_SECTION " " WEIGHTS_SECTION " " HALF_WEIGHTS_SECTION
+                   " " RECIPE_SECTION " " ERRORS_SECTION " " SCHEMA_SECTIONS " " CHECKPOINT_SECTIONS
+                   " " MEMBER_SECTION " " INT8_WEIGHTS_SECTION;
 
 static snn_status read_graph(const struct container *container, struct graph *graph)
 {
@@ -106,34 +107,107 @@ static snn_status check_schema(const struct container *container, const struct g
     return SNN_OK;
 }
 
-static snn_status find_weights(const struct container *container, const struct graph *graph,
-                               struct section *section, bool *halves)
+/* ---- Weights ---- */
+
+/* Whether rounding the unit's weights would give this scale and these codes again. */
+static bool unit_is_sound(float scale, const int8_t *codes, size_t fan_in)
 {
-    *halves = snni_container_find(container, HALF_WEIGHTS_SECTION, section);
-    if (!*halves)
-        TRY(snni_container_require(container, WEIGHTS_SECTION, section));
-    const uint64_t size =
-        (uint64_t)snni_graph_parameters(graph) * (*halves ? sizeof(uint16_t) : sizeof(float));
-    return section->full_size == size ? SNN_OK : snni_section_invalid(container, section->type);
+    int largest = 0;
+    for (size_t i = 0; i < fan_in; i++)
+        largest = abs(codes[i]) > largest ? abs(codes[i]) : largest;
+    const float weight = (float)largest * scale;
+    return largest == (scale != 0 ? LARGEST_CODE : 0) && isfinite(weight) && int8_scale(&weight, 1) == scale;
 }
 
-static snn_status read_weights(const struct container *container, snn_model *model)
+/* Checks the section's aligned bytes, and marks the graph's int8 nodes. Gives where the parameters start. */
+static snn_status read_int8(const struct container *container, struct byte_reader reader, struct graph *graph,
+                            const float **words)
+{
+    const uint8_t *flags = snni_get_array(&reader, int8_flag_bytes(graph), 1);
+    *words = (const void *)reader.at;
+    for (uint32_t at = 0; at < graph->count && !reader.failed; at++) {
+        struct node *node = &graph->nodes[at];
+        if (flags[at] > 1)
+            return snni_section_newer(container, INT8_WEIGHTS_SECTION, "a type of weights");
+        node->int8 = flags[at];
+        const size_t units = node->width, fan_in = graph_fan_in(graph, node);
+        const size_t count = node->int8 ? stored_words(units, fan_in, true) + node->biased * units
+                                        : snni_node_parameters(graph, node);
+        const float *scales = snni_get_array(&reader, count, sizeof(float));
+        for (size_t unit = 0; node->int8 && unit < units && !reader.failed; unit++)
+            reader.failed =
+                !node_is_dense(node) ||
+                !unit_is_sound(scales[unit], (const int8_t *)(scales + units) + unit * fan_in, fan_in);
+    }
+    return read_in_full(&reader) ? SNN_OK : snni_section_invalid(container, INT8_WEIGHTS_SECTION);
+}
+
+static void decode_int8(const struct graph *graph, const float *words, float *weights)
+{
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+        size_t floats = snni_node_parameters(graph, node);
+        if (node->int8) {
+            const size_t fan_in = graph_fan_in(graph, node);
+            const struct stored_layer layer = stored_layer_at(words, node->width, fan_in, true);
+            for (size_t unit = 0; unit < node->width; unit++)
+                for (size_t input = 0; input < fan_in; input++, floats--)
+                    *weights++ = stored_weight(&layer, fan_in, unit, input);
+            words = layer.biases;
+        }
+        memcpy(weights, words, floats * sizeof(float));
+        weights += floats;
+        words += floats;
+    }
+}
+
+/* How much int8 weights take depends on the section's bytes, but is never more than two floats each. */
+static snn_status find_weights(const struct container *container, const struct graph *graph,
+                               struct section *section, enum weight_type *type)
+{
+    *type = snni_container_find(container, INT8_WEIGHTS_SECTION, section)   ? WEIGHTS_INT8
+            : snni_container_find(container, HALF_WEIGHTS_SECTION, section) ? WEIGHTS_FP16
+                                                                            : WEIGHTS_FP32;
+    if (*type == WEIGHTS_FP32)
+        TRY(snni_container_require(container, WEIGHTS_SECTION, section));
+    const uint64_t size =
+        (uint64_t)snni_graph_parameters(graph) * (*type == WEIGHTS_FP16 ? sizeof(uint16_t) : sizeof(float));
+    const bool fits =
+        *type == WEIGHTS_INT8 ? section->full_size <= MAX_NODES + 2 * size : section->full_size == size;
+    return fits ? SNN_OK : snni_section_invalid(container, section->type);
+}
+
+static snn_status widen_weights(const struct container *container, struct byte_reader stored,
+                                enum weight_type type, struct member *member)
+{
+    const size_t count = snni_graph_parameters(&member->graph);
+    const float *words = NULL;
+    if (type == WEIGHTS_INT8)
+        TRY(read_int8(container, stored, &member->graph, &words));
+    float *weights = member->tensors[TENSOR_WEIGHTS] = snni_allocate_aligned(count, sizeof(float));
+    if (!weights)
+        return SNN_ERROR_MEMORY;
+    if (type == WEIGHTS_INT8)
+        decode_int8(&member->graph, words, weights);
+    for (size_t i = 0; type == WEIGHTS_FP16 && i < count; i++)
+        weights[i] = half_to_float(((const uint16_t *)(const void *)stored.at)[i]);
+    return SNN_OK;
+}
+
+static snn_status read_weights(const struct container *container, struct member *member)
 {
     struct section section;
-    bool halves = false;
+    enum weight_type type;
     void *stored = NULL;
-    TRY(find_weights(container, &model->member.graph, &section, &halves));
+    TRY(find_weights(container, &member->graph, &section, &type));
     TRY(snni_section_copy(container, &section, &stored));
-    if (!halves) {
-        model->member.tensors[TENSOR_WEIGHTS] = stored;
+    if (type == WEIGHTS_FP32) {
+        member->tensors[TENSOR_WEIGHTS] = stored;
         return SNN_OK;
     }
-    const size_t count = snni_graph_parameters(&model->member.graph);
-    model->member.tensors[TENSOR_WEIGHTS] = snni_allocate_aligned(count, sizeof(float));
-    for (size_t i = 0; model->member.tensors[TENSOR_WEIGHTS] && i < count; i++)
-        model->member.tensors[TENSOR_WEIGHTS][i] = half_to_float(((const uint16_t *)stored)[i]);
+    const snn_status status =
+        widen_weights(container, read_bytes(stored, (size_t)section.full_size), type, member);
     free(stored);
-    return model->member.tensors[TENSOR_WEIGHTS] ? SNN_OK : SNN_ERROR_MEMORY;
+    return status;
 }
 
 static snn_status read_network(const struct container *container, const char *path, snn_model *model)
@@ -146,7 +220,7 @@ static snn_status read_network(const struct container *container, const char *pa
     TRY(check_schema(container, &model->member.graph, &model->schema));
     if (snni_graph_is_open(&model->member.graph))
         return SNN_OK;
-    TRY(read_weights(container, model));
+    TRY(read_weights(container, &model->member));
     TRY(snni_error_tables_read(container, model->schema.target_count, &model->member.errors));
     return snni_checkpoint_read(container, path, &model->member);
 }
@@ -222,14 +296,15 @@ static snn_status view_network(const struct container *container, struct graph *
     TRY(snni_schema_view(container, &schema));
     TRY(check_schema(container, graph, &schema));
     struct section weights;
-    bool halves = false;
-    TRY(find_weights(container, graph, &weights, &halves));
-    if (halves || weights.flags & SECTION_DEFLATED)
+    enum weight_type type;
+    TRY(find_weights(container, graph, &weights, &type));
+    if (type == WEIGHTS_FP16 || weights.flags & SECTION_DEFLATED)
         return snni_fail(SNN_ERROR_UNSUPPORTED,
-                         "the model's weights are %s, and only plain fp32 is used in place",
-                         halves ? "fp16" : "deflated");
+                         "the model's weights are %s, and only plain fp32 and int8 are used in place",
+                         type == WEIGHTS_FP16 ? "fp16" : "deflated");
     *view = snni_view_of(graph, (const float *)(const void *)weights.bytes, &schema);
-    return SNN_OK;
+    view->coded = type == WEIGHTS_INT8;
+    return view->coded ? read_int8(container, snni_section_reader(&weights), graph, &view->weights) : SNN_OK;
 }
 
 void snni_views_of_model(const snn_model *model, struct member_views *views)

@@ -1,5 +1,5 @@
 /* Writes the sections of a .snn file. */
-#include "format/base/half.h"
+#include "format/base/int8.h"
 #include "format/base/number.h"
 #include "format/base/numeric.h"
 #include "format/model/checkpoint.h"
@@ -87,6 +87,28 @@ static snn_status write_half_weights(const snn_model *model, struct container_wr
     return SNN_OK;
 }
 
+static void write_weights(const struct graph *graph, const float *weights, struct container_writer *writer)
+{
+    uint8_t flags[MAX_NODES] = {0};
+    for (uint32_t at = 0; at < graph->count; at++)
+        flags[at] = graph->nodes[at].int8;
+    if (!memchr(flags, true, sizeof flags)) {
+        snni_container_add(writer, WEIGHTS_SECTION, 0, weights, snni_graph_parameters(graph) * sizeof(float));
+        return;
+    }
+    struct byte_writer fields = {0};
+    snni_put_bytes(&fields, flags, int8_flag_bytes(graph));
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+        const size_t fan_in = graph_fan_in(graph, node), coded = node->int8 ? node->width * fan_in : 0;
+        if (node->int8)
+            snni_put_int8(&fields, weights, node->width, fan_in);
+        snni_put_bytes(&fields, "\0\0", -coded % sizeof(float));
+        snni_put_bytes(&fields, weights + coded, (snni_node_parameters(graph, node) - coded) * sizeof(float));
+        weights += snni_node_parameters(graph, node);
+    }
+    snni_container_add_fields(writer, INT8_WEIGHTS_SECTION, 0, &fields);
+}
+
 /* A file of halves is for predicting, so it holds no checkpoint. */
 static snn_status write_sections(const snn_model *model, const char *path, bool halves,
                                  struct container_writer *writer)
@@ -104,8 +126,7 @@ static snn_status write_sections(const snn_model *model, const char *path, bool 
                            model->schema.target_count * sizeof *model->member.errors);
     if (halves)
         return write_half_weights(model, writer);
-    snni_container_add(writer, WEIGHTS_SECTION, 0, model->member.tensors[TENSOR_WEIGHTS],
-                       snni_graph_parameters(&model->member.graph) * sizeof(float));
+    write_weights(&model->member.graph, model->member.tensors[TENSOR_WEIGHTS], writer);
     return has_checkpoint ? snni_checkpoint_write(&model->member, path, writer) : SNN_OK;
 }
 

@@ -27,3 +27,15 @@ foreach(set ${sets})
   set_source_files_properties(${set}.c training/${set}.c TARGET_DIRECTORY snn_objects
                               PROPERTIES COMPILE_OPTIONS "${flags}")
 endforeach()
+
+# A set without a file in int8/ uses the plain one.
+set(avx512_int8_flags -mavx512vnni)
+set(neon_int8_flags -march=armv8.2-a+dotprod)
+target_sources(snn_objects PRIVATE int8/select.c)
+foreach(set ${sets})
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/int8/${set}.c)
+    target_sources(snn_objects PRIVATE int8/${set}.c)
+    set(flags -O2 -ffp-contract=off ${${set}_flags} ${${set}_int8_flags})
+    set_source_files_properties(int8/${set}.c TARGET_DIRECTORY snn_objects PROPERTIES COMPILE_OPTIONS "${flags}")
+  endif()
+endforeach()

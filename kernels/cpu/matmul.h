@@ -15,12 +15,6 @@ struct tile {
     vector sums[MOST_ROWS][MOST_VECTORS];
 };
 
-/* Where vector v of a row starts, when its panels lie `panel` floats apart. */
-PRIMITIVE size_t vector_at(size_t v, size_t panel)
-{
-    return v / PANEL_VECTORS * panel + v % PANEL_VECTORS * LANES;
-}
-
 PRIMITIVE void start_tile(struct tile *tile, size_t rows, size_t vectors, const float *biases)
 {
     UNROLLED

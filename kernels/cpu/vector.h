@@ -47,6 +47,12 @@ PRIMITIVE void store(float *to, vector x)
     *(unaligned_vector *)to = x;
 }
 
+/* Where vector v of a row starts, when its panels lie `panel` floats apart. */
+PRIMITIVE size_t vector_at(size_t v, size_t panel)
+{
+    return v / PANEL_VECTORS * panel + v % PANEL_VECTORS * LANES;
+}
+
 PRIMITIVE words lane_numbers(void)
 {
     static const uint32_t numbers[PANEL] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};

@@ -1,4 +1,6 @@
 /* The operations that carry a gradient from outputs back to inputs. */
+#include <string.h>
+
 #include "runtime/cpu/machine.h"
 
 /* Up to this many rows in a batch, dot products are cheaper than turning the weights over. They also serve
@@ -14,6 +16,23 @@ static void activation_backward(const struct cpu_kernels *kernels, const struct 
         kernels->relu_back(rows, op->constant);
 }
 
+/* Only the Jacobian comes here, so it has whole rows and no kernel of its own. */
+static void integer_back(const struct layer *layer, const int8_t *panels, const struct rows *rows)
+{
+    for (size_t r = 0; r < rows->count; r++) {
+        float *out = memset(row_of(rows->out, r), 0, round_up(layer->fan_in, QUAD) * sizeof(float));
+        for (size_t unit = 0; unit < layer->fan_out; unit++) {
+            float factor;
+            memcpy(&factor, panels + integer_place(layer, unit, SCALES_ROW), sizeof factor);
+            factor *= row_of(rows->in, r)[unit];
+            const int8_t *codes = panels + integer_place(layer, unit, FIRST_CODES_ROW);
+            for (size_t first = 0; factor != 0 && first < layer->fan_in; first += QUAD)
+                for (size_t i = 0; i < QUAD; i++)
+                    out[first + i] += factor * (float)codes[first * PANEL + i];
+        }
+    }
+}
+
 /* out = in . weights^T, for the inputs from panel `first`. Returns whether the activation's backward pass is
  * left to do. */
 static bool dense_back(const struct machine *machine, const struct op *op, const struct rows *rows,
@@ -22,6 +41,10 @@ static bool dense_back(const struct machine *machine, const struct op *op, const
     const struct cpu_kernels *kernels = machine->kernels;
     const struct layer *layer = &machine->layers[op->layer];
     const struct matrix weights = weight_matrix(machine, layer);
+    if (is_integer(layer)) {
+        integer_back(layer, (const int8_t *)weights.at, rows);
+        return true;
+    }
     if (!is_narrow(layer) && (!machine->training || machine->step->rows <= FEW_ROWS)) {
         kernels->dots(rows, matrix_from(weights, first * PANEL, 0), layer->fan_out, NULL);
         return true;

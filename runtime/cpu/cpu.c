@@ -331,7 +331,7 @@ static snn_status reserve(struct backend *backend, const struct plan *plan)
 static snn_status upload(struct backend *backend, enum slot slot, const float *parameters)
 {
     const struct cpu *cpu = (struct cpu *)backend;
-    snni_cpu_pack(&cpu->plan->train, parameters, slot_at(cpu, slot));
+    snni_cpu_pack(&cpu->plan->train, parameters, false, slot_at(cpu, slot));
     return SNN_OK;
 }
 

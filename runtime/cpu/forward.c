@@ -13,7 +13,7 @@ static snn_activation dense(const struct machine *machine, const struct op *op, 
         return activation;
     }
     const bool relu = activation == SNN_RELU && op->saved == NONE;
-    machine->kernels->matmul(&(struct matmul){
+    (is_integer(layer) ? snni_int8_matmul(machine->kernels) : machine->kernels->matmul)(&(struct matmul){
         .rows = rows->count,
         .panels = panels_in(rows->width),
         .k = layer->fan_in,

@@ -5,11 +5,13 @@
  *     | row 0 of columns 0-15 | row 1 of columns 0-15 | ... | row 0 of columns 16-31 | ... | biases |
  *
  * Rows are inputs and columns are units, so that a vector holds 16 units. A narrow layer, which would leave
- * most of that vector empty, lies the other way round. */
+ * most of that vector empty, lies the other way round. An integer layer has the panels of
+ * kernels/cpu/int8/int8.h. */
 #ifndef SNN_RUNTIME_CPU_LAYOUT_H
 #define SNN_RUNTIME_CPU_LAYOUT_H
 
-#include "kernels/cpu/kernels.h"
+#include "format/base/numeric.h"
+#include "kernels/cpu/int8/int8.h"
 #include "runtime/plan/plan.h"
 
 /* In cycles a row, each unit's dot product costs (fan_in + 128) / 32, and a whole panel 3/4 of fan_in. */
@@ -19,8 +21,17 @@ static inline bool is_narrow(const struct layer *layer)
     return fan_out < PANEL && fan_out * (fan_in + 128) < 24 * fan_in;
 }
 
+/* Whether it multiplies in integers. With few inputs or units, rounding the inputs would gain no time. */
+static inline bool is_integer(const struct layer *layer)
+{
+    return layer->int8 && layer->fan_in >= 64 && layer->fan_in <= MOST_INT8_INPUTS &&
+           layer->fan_out >= 2 * PANEL;
+}
+
 static inline size_t weight_rows(const struct layer *layer)
 {
+    if (is_integer(layer))
+        return FIRST_CODES_ROW + divide_up(layer->fan_in, QUAD);
     return is_narrow(layer) ? layer->fan_out : layer->fan_in;
 }
 
@@ -35,6 +46,12 @@ static inline size_t all_weight_panels(const struct program *program)
     for (uint32_t layer = 1; layer <= program->layer_count; layer++)
         panels += weight_panels(&program->layers[layer]);
     return panels;
+}
+
+/* The first byte of a unit's own in a row of an integer layer's panels, from the layer's first. */
+static inline size_t integer_place(const struct layer *layer, size_t unit, size_t row)
+{
+    return (unit / PANEL * layer->pitch + row * PANEL + unit % PANEL) * QUAD;
 }
 
 /* Returns the floats of a slot. Kernels read whole squares of weights, so one more follows the last layer. */

@@ -119,8 +119,9 @@ operation_fn snni_cpu_loss, snni_cpu_dense_back, snni_cpu_pointwise_back, snni_c
 void snni_cpu_square_gradient(const struct machine *machine, const struct part *part, double *squares);
 double snni_cpu_sum_squares(const struct machine *machine, const double *squares);
 
-/* Between the model's array of parameters and a slot. */
-void snni_cpu_pack(const struct program *program, const float *parameters, float *slot);
+/* Between the model's array of parameters and a slot, which started as zeros. `coded` is as in a model_view.
+ */
+void snni_cpu_pack(const struct program *program, const float *parameters, bool coded, float *slot);
 void snni_cpu_unpack(const struct program *program, const float *slot, float *parameters);
 
 #endif

@@ -131,6 +131,12 @@ SNN_API snn_status snn_model_save(const snn_model *model, const char *path);
 /* The same in half the space, for predicting: weights are rounded to fp16, and training state is left out. */
 SNN_API snn_status snn_model_save_fp16(const snn_model *model, const char *path);
 
+/* Saves a stripped copy whose weights are as the setting `weights` says. int8 takes a quarter of the space,
+ * and a CPU multiplies it in integers; a notice names each layer that it would harm, which stays fp32. A
+ * model that is loaded from such a file is int8 until its weights change. */
+SNN_API snn_status snn_model_save_stripped(const snn_model *model, const char *path,
+                                           const snn_settings *settings);
+
 /* Writes the bytes of a .snn file, for snn_model_load_memory(). *size gets their number, also if `bytes` is
  * NULL, which writes none, or if `capacity` is too small, which is SNN_ERROR_MEMORY. */
 SNN_API snn_status snn_model_save_memory(const snn_model *model, void *bytes, size_t capacity, size_t *size);
@@ -161,10 +167,11 @@ SNN_API snn_status snn_model_slice(const snn_model *model, const char *layer, sn
  * can take raw values. Widths of `auto` become those of the data. */
 SNN_API snn_status snn_model_fit_columns(snn_model *model, const snn_dataset *data);
 
-SNN_API size_t snn_model_inputs(const snn_model *model);     /* raw values in a row; 0 while `auto` */
-SNN_API size_t snn_model_outputs(const snn_model *model);    /* values in an answer; 0 while `auto` */
-SNN_API size_t snn_model_members(const snn_model *model);    /* the networks that it averages; 1 if plain */
-SNN_API size_t snn_model_parameters(const snn_model *model); /* of all its members */
+SNN_API size_t snn_model_inputs(const snn_model *model);       /* raw values in a row; 0 while `auto` */
+SNN_API size_t snn_model_outputs(const snn_model *model);      /* values in an answer; 0 while `auto` */
+SNN_API size_t snn_model_members(const snn_model *model);      /* the networks that it averages; 1 if plain */
+SNN_API size_t snn_model_parameters(const snn_model *model);   /* of all its members */
+SNN_API size_t snn_model_int8_weights(const snn_model *model); /* how many of those are int8 */
 SNN_API uint32_t snn_model_weights_crc32(const snn_model *model);
 SNN_API snn_task snn_model_task(const snn_model *model);
 
@@ -247,7 +254,7 @@ SNN_API snn_status snn_predict_jacobian(snn_predictor *predictor, const float *i
                                         float *outputs, float *jacobian);
 
 /* Takes up the weights and the scaling that `model` has now. Its layers and columns must be those that the
- * predictor was made for. Allocates nothing. */
+ * predictor was made for, and if it was int8 then, it must still be. Allocates nothing. */
 SNN_API snn_status snn_predictor_refresh(snn_predictor *predictor, const snn_model *model);
 
 /* The same as snn_model_inputs() and snn_model_outputs(). */

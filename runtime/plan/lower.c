@@ -50,7 +50,8 @@ void snni_lowering_begin(struct lowering *l)
                            .source = source,
                            .dense = node_is_dense(node),
                            .biased = node->biased,
-                           .frozen = node->frozen};
+                           .frozen = node->frozen,
+                           .int8 = node->int8};
         source += snni_node_parameters(graph, node);
     }
 }

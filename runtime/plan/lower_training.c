@@ -110,6 +110,8 @@ void snni_lower(const struct graph *graph, struct plan *plan)
 {
     lower_planned(graph, plan, false);
     lower_planned(graph, plan, true);
+    for (uint32_t layer = 1; plan->request.batch && layer <= plan->layer_count; layer++)
+        plan->layers[layer].int8 = false;
 }
 
 struct program *snni_lower_halves(const struct graph *graph, void *memory)

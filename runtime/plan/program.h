@@ -21,6 +21,7 @@ struct layer {
     uint32_t pitch;
     bool dense, biased;
     bool frozen; /* it has no gradient and no update */
+    bool int8;   /* as its node is, in a program that only predicts */
 };
 
 /* A piece of the arena, in use from the start of stage `first` to the end of stage `last`. */

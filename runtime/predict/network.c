@@ -57,9 +57,9 @@ void snni_network_build(struct network *network, const struct graph *graph, cons
     network->output = value_matrix(&network->machine, program->output, 0);
 }
 
-void snni_network_load(struct network *network, const float *parameters)
+void snni_network_load(struct network *network, const struct model_view *view)
 {
-    snni_cpu_pack(network->machine.program, parameters, network->machine.slots[SLOT_WEIGHTS]);
+    snni_cpu_pack(network->machine.program, view->weights, view->coded, network->machine.slots[SLOT_WEIGHTS]);
 }
 
 /* Runs go through each layer's weights forwards and backwards in turn. A layer that is somewhat larger than a

@@ -4,6 +4,7 @@
 #ifndef SNN_RUNTIME_PREDICT_NETWORK_H
 #define SNN_RUNTIME_PREDICT_NETWORK_H
 
+#include "format/model/model.h"
 #include "runtime/cpu/machine.h"
 #include "runtime/predict/workspace.h"
 
@@ -18,7 +19,7 @@ struct network {
 void snni_network_build(struct network *network, const struct graph *graph, const struct cpu_kernels *kernels,
                         struct workspace *workspace);
 
-void snni_network_load(struct network *network, const float *parameters);
+void snni_network_load(struct network *network, const struct model_view *view);
 
 /* From the first `rows` rows of `input` to those of `output`. */
 void snni_network_run(struct network *network, size_t rows);

@@ -57,7 +57,7 @@ static snn_status load_all(snn_predictor *predictor, struct member_views *views)
         struct model_view view;
         TRY(snni_next_view(views, &view));
         snni_scaler_load(&one->scaler, &view);
-        snni_network_load(&one->network, view.weights);
+        snni_network_load(&one->network, &view);
         if (one->offload)
             TRY(one->offload->calls->load(one->offload, view.weights));
     }
@@ -171,7 +171,8 @@ static bool was_made_for(const snn_predictor *predictor, const snn_model *model)
                 snn_model_inputs(model) == predictor->scaler.columns &&
                 stage_bytes(&stage) <= predictor->scaler.stage_room;
     for (size_t at = 0; same && at < predictor->node_count; at++)
-        same = snni_nodes_equal(&graph->nodes[at], &predictor->nodes[at]);
+        same = snni_nodes_equal(&graph->nodes[at], &predictor->nodes[at]) &&
+               (graph->nodes[at].int8 || !predictor->nodes[at].int8);
     return same;
 }
 
@@ -179,14 +180,16 @@ snn_status snn_predictor_refresh(snn_predictor *predictor, const snn_model *mode
 {
     if (!predictor || !model)
         return snni_fail(SNN_ERROR_ARGUMENT, "snn_predictor_refresh() needs a predictor and a model");
+    TRY(snni_model_fetch(model, false));
     size_t matched = 0;
     const snn_predictor *one = predictor;
     for (; one && matched < member_count(model) && was_made_for(one, member_at(model, matched));
          one = one->next)
         matched++;
     if (one || matched < member_count(model))
-        return snni_fail(SNN_ERROR_MISMATCH,
-                         "the model has other layers or columns than the predictor was made for");
+        return snni_fail(
+            SNN_ERROR_MISMATCH,
+            "the model has other layers or columns than the predictor was made for, or is no longer int8");
     struct member_views views;
     snni_views_of_model(model, &views);
     return load_all(predictor, &views);

@@ -27,9 +27,11 @@ PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$root/usr/lib/aarch64-linux-gnu/p
     cmake -S "$source" -B "$build" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
     -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_FIND_ROOT_PATH="$root" -DCMAKE_EXE_LINKER_FLAGS=-static \
     "-DCMAKE_C_FLAGS_RELEASE=-O1 -fno-tree-vectorize" -DSNN_TESTS=ON -DSNN_CUDA=OFF -DSNN_WERROR=ON > /dev/null
-cmake --build "$build" --parallel "$(nproc)" --target cpu_kernels cpu_mode backend_suite
+cmake --build "$build" --parallel "$(nproc)" --target cpu_kernels cpu_int8 cpu_mode backend_suite
 
 qemu-aarch64 "$build/tests/cpu_kernels"
+qemu-aarch64 "$build/tests/cpu_int8"
+qemu-aarch64 -cpu cortex-a53 "$build/tests/cpu_int8" # which has no dot product
 qemu-aarch64 "$build/tests/cpu_mode"
 SNN_TEST_DEVICE=cpu SNN_TEST_SIZE=small SNN_TEST_NETWORKS=${SNN_TEST_NETWORKS:-40} \
     CK_RUN_CASE=random_networks_agree_with_the_reference qemu-aarch64 "$build/tests/backend_suite"

@@ -9,7 +9,7 @@
 #include "format/model/checkpoint.h"
 #include "format/model/model.h"
 #include "format/model/stage.h"
-#include "tests/support/test.h"
+#include "tests/support/embedding.h"
 
 static const char table[] = "size,town,label\n1.5,Oslo,a\n2,Rome,b\n,Oslo,a\n4,Rome,b\n3,Rome,b\n0,Oslo,a\n";
 
@@ -46,6 +46,17 @@ static void write_halves(const char *path)
     snn_model_free(model);
 }
 
+static void write_int8(const char *path)
+{
+    snn_model *model;
+    snn_settings *settings = SETTINGS("weights", "int8");
+    write_checkpoint(path);
+    ASSERT_OK(snn_model_load(path, &model));
+    ASSERT_OK(snn_model_save_stripped(model, path, settings));
+    snn_model_free(model);
+    snn_settings_free(settings);
+}
+
 static void write_deflated(const char *path)
 {
     struct container file = {0};
@@ -65,8 +76,11 @@ static void write_deflated(const char *path)
 static const struct {
     void (*write)(const char *path);
     const char *section; /* that makes it a file of its kind */
-} models[] = {
-    {write_untrained, "WGHT"}, {write_checkpoint, "MOM2"}, {write_halves, "WF16"}, {write_deflated, "MOM2"}};
+} models[] = {{write_untrained, "WGHT"},
+              {write_checkpoint, "MOM2"},
+              {write_halves, "WF16"},
+              {write_int8, "WI08"},
+              {write_deflated, "MOM2"}};
 
 /* Both ways of reading a model refuse it: into the heap, and in place. */
 static void assert_refused(const uint8_t *bytes, size_t size, const char *words)
@@ -98,6 +112,61 @@ TEST_EACH(no_flipped_bit_and_no_cut_gives_a_model, COUNT_OF(models))
     ASSERT_OK(snn_model_load_memory(bytes, file.size, &model));
     snn_model_free(model);
     free(bytes);
+}
+END_TEST
+
+/* The section of "input 3, dense 1, relu". */
+struct int8_section {
+    uint8_t types[4];
+    float scale;
+    int8_t codes[4];
+    float bias, extra;
+};
+
+static const struct {
+    struct int8_section section;
+    size_t size;
+    snn_status status;
+} int8_sections[] = {
+    {{{0, 1}, 0.5F, .codes = {3, -127}}, 16, SNN_OK},
+    {{{0, 1}, .scale = 0}, 16, SNN_OK},
+    {{{0, 1}, 0.5F, .codes = {3, -127}}, 12, SNN_ERROR_FORMAT},
+    {{{0, 1}, 0.5F, .codes = {3, -127}}, 20, SNN_ERROR_FORMAT},
+    {{{0, 1}, 0.5F, .codes = {3, -127}}, 0, SNN_ERROR_FORMAT},
+    {{{0, 1}, 0.5F, .codes = {127, -128}}, 16, SNN_ERROR_FORMAT},
+    {{{0, 1}, 0.5F, .codes = {3, 126}}, 16, SNN_ERROR_FORMAT},
+    {{{0, 1}, 0.1F, .codes = {127}}, 16, SNN_ERROR_FORMAT},
+    {{{0, 1}, -0.5F, .codes = {127}}, 16, SNN_ERROR_FORMAT},
+    {{{0, 1}, 0x1p125F, .codes = {127}}, 16, SNN_ERROR_FORMAT},
+    {{{0, 1}, NAN, .codes = {127}}, 16, SNN_ERROR_FORMAT},
+    {{{0, 1}, 0, .codes = {127}}, 16, SNN_ERROR_FORMAT},
+    {{{0, 1, 1}, 0.5F, .codes = {127}}, 20, SNN_ERROR_FORMAT},
+    {{{0, 2}, 0.5F, .codes = {127}}, 16, SNN_ERROR_VERSION},
+};
+
+TEST_EACH(int8_weights_must_keep_their_rules, COUNT_OF(int8_sections))
+{
+    snn_model *model;
+    struct container_writer *writer;
+    _Alignas(8) uint8_t bytes[2048];
+    struct container file = {.bytes = bytes};
+    size_t size, room;
+    ASSERT_OK(snn_model_parse("input 3\ndense 1 relu", &model));
+    ASSERT_OK(snn_model_save_memory(model, bytes, sizeof bytes, &file.size));
+    snn_model_free(model);
+    ASSERT_OK(snni_container_create("a.snn", CONTAINER_MODEL, &writer));
+    for (struct section section = {0}; snni_container_next(&file, &section);)
+        if (strcmp(section.type, "WGHT") != 0)
+            snni_container_add(writer, section.type, section.flags, section.bytes, section.size);
+    snni_container_add(writer, "WI08", 0, &int8_sections[_i].section, int8_sections[_i].size);
+    ASSERT_OK(snni_container_commit(writer));
+
+    char *stored = test_read_file("a.snn", &size);
+    ck_assert_int_eq(snn_predictor_size(stored, size, &room), int8_sections[_i].status);
+    ck_assert_int_eq(snn_model_load_memory(memcpy(bytes + 1, stored, size), size, &model),
+                     int8_sections[_i].status);
+    snn_model_free(model);
+    free(stored);
 }
 END_TEST
 

@@ -159,6 +159,9 @@ void write_seeds(void)
     uint8_t *rich = read_whole(SOURCE_DIR "/tests/release/stage/rich.snn", &size);
     write_whole("rich.snn", rich, size);
     free(rich);
+    uint8_t *int8 = read_whole(SOURCE_DIR "/tests/release/int8/layers.snn", &size);
+    write_whole("int8.snn", int8, size);
+    free(int8);
     write_deflated("deflated.snn", KNOWN_MODEL);
 #if SNN_HAS_EXCHANGE
     REQUIRE(snn_export_onnx(classifier, "houses.onnx", NULL) == SNN_OK);

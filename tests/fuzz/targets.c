@@ -161,7 +161,8 @@ static bool take_import(const uint8_t *bytes, size_t size)
 const struct target targets[] = {
     {"model",
      take_model,
-     {KNOWN_MODEL, "prices.snn", "half.snn", "deflated.snn", "untrained.snn", "members.snn", "rich.snn"}},
+     {KNOWN_MODEL, "prices.snn", "half.snn", "int8.snn", "deflated.snn", "untrained.snn", "members.snn",
+      "rich.snn"}},
     {"dataset", take_dataset, {"houses.snnd", "images.snnd"}},
     {"net", take_net, {"chain.net", "branches.net"}},
     {"csv",

@@ -10,7 +10,7 @@ struct target {
     /* Returns whether the input was accepted. Aborts if a promise is broken. */
     bool (*take)(const uint8_t *bytes, size_t size);
     /* Sound inputs to start from, which write_seeds() makes, up to a NULL. */
-    const char *seeds[8];
+    const char *seeds[9];
 };
 
 extern const struct target targets[];

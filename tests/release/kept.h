@@ -10,7 +10,9 @@
  *   bars.snn              a finished run on pictures, whose labels are in a file of their own
  *   bare.snn              a model that has met no data
  *   *.answers             what `snnrun predict` said
- *   *.resumed             the losses that `snnrun train` went on with */
+ *   *.resumed             the losses that `snnrun train` went on with
+ *
+ * The folder int8 holds layers.snn stripped to int8, which 1.0 could not do, and its answers. */
 #ifndef SNN_TESTS_RELEASE_KEPT_H
 #define SNN_TESTS_RELEASE_KEPT_H
 
@@ -19,7 +21,7 @@
 /* Copies them into the test's own folder. */
 static inline void fetch_kept_files(void)
 {
-    run("cp '%s'/tests/release/1.0/* .", SOURCE_DIR);
+    run("cp -r '%s'/tests/release/1.0/* '%s'/tests/release/int8 .", SOURCE_DIR, SOURCE_DIR);
 }
 
 #endif

@@ -33,6 +33,7 @@ static const struct {
     {"layers.snn", "--data homes.csv", "layers.answers"},
     {"layers.snn", "--data rents.snnd", "layers.answers"},
     {"halves.snn", "--data homes.csv", "halves.answers"},
+    {"int8/layers.snn", "--data homes.csv", "int8/layers.answers"},
     {"bars.snn", "--data bars.snnd --probabilities", "bars.answers"},
     {"bare.snn", "--data bars.idx", "bare.answers"},
 };
@@ -71,7 +72,7 @@ static struct container opened(const char *path)
     const char *bytes = test_read_file(path, &size);
     struct container file;
     ASSERT_OK(snni_container_open(&file, bytes, size, path, snni_container_kind(bytes, size),
-                                  "GRPH RCPE WGHT WF16 SCHM NAME INPT ANSW COLS"));
+                                  "GRPH RCPE WGHT WF16 WI08 SCHM NAME INPT ANSW COLS"));
     return file;
 }
 
@@ -109,6 +110,7 @@ static const char *const sources[][2] = {
     {"snnc convert bars.idx --labels bars_labels.idx", "bars.snnd"},
     {"snnc compile layers.net", "open.snn"},
     {"snnc strip layers.snn --weights fp16", "halves.snn"},
+    {"snnc strip layers.snn --weights int8", "int8/layers.snn"},
 };
 
 TEST_EACH(sources_give_the_files_that_they_gave, COUNT_OF(sources))

@@ -159,6 +159,24 @@ def stage_inputs(stage, row):
     return [x for operation in operations for x in operation_inputs(operation, stage.data[stage.at :], row)]
 
 
+def int8_parameters(section, nodes):
+    """As WGHT would hold them."""
+    types, values = section.take(f"{len(nodes)}B{-len(nodes) % 4}x"), []
+    for is_int8, (kind, _, biased, _, first, _, width, _) in zip(types, nodes, strict=True):
+        fan_in = {1: nodes[first][6], 6: 1, 9: 1}.get(kind, 0)
+        if is_int8:
+            scales, codes = (
+                section.take(f"{width}f"),
+                section.take(f"{width * fan_in}b{-width * fan_in % 4}x"),
+            )
+            values += [code * scales[i // fan_in] for i, code in enumerate(codes)]
+        else:
+            values += section.take(f"{width * fan_in}f")
+        values += section.take(f"{width * biased}f")
+    assert section.at == len(section.data)
+    return Fields(struct.pack(f"<{len(values)}f", *values))
+
+
 def predict(name, row):
     file = sections(name)
     scales = []
@@ -175,8 +193,10 @@ def predict(name, row):
         else:
             row = [feature(row[column], *rest) for column, *rest in features]
 
-    weights, layout = (file["WF16"], "e") if "WF16" in file else (file["WGHT"], "f")
     nodes = [file["GRPH"].take("BBBBIIIf") for _ in range(file["GRPH"].u32())]
+    if "WI08" in file:
+        file["WGHT"] = int8_parameters(file["WI08"], nodes)
+    weights, layout = (file["WF16"], "e") if "WF16" in file else (file["WGHT"], "f")
     values = [row]
     for node in nodes[1:]:
         values.append(node_value(node, values, lambda count: weights.take(f"{count}{layout}")))
@@ -196,6 +216,7 @@ def test_released_files_remember_no_settings_lines_or_dates(name):
         ("deflated.snn", "kinds.snnd", "kinds.answers"),
         ("layers.snn", "rents.snnd", "layers.answers"),
         ("halves.snn", "rents.snnd", "halves.answers"),
+        ("../int8/layers.snn", "rents.snnd", "../int8/layers.answers"),
         ("bars.snn", "bars.snnd", "bars.answers"),
         ("bare.snn", "bars.snnd", "bare.answers"),
     ],

@@ -152,6 +152,23 @@ TEST(a_stripped_model_is_smaller_and_answers_alike)
 }
 END_TEST
 
+TEST(an_int8_model_with_members_is_scored_explained_and_trained_further)
+{
+    write_prices("prices.csv");
+    run("snnrun train model.snn --data prices.csv --members 2 --hidden 64x64 --epochs 5 --lr 0.01 --quiet");
+    run("snnc strip model.snn -o small.snn --weights int8");
+    ck_assert_double_eq(inspected("small.snn", "int8_weights"), 2 * (2 * 64 + 64 * 64 + 64));
+    ASSERT_HAS(run("snnc inspect small.snn").out, "8,576 weights");
+    const double before = json_value(run("snnrun eval model.snn --data prices.csv --json").out, "rmse");
+    ck_assert_double_eq_tol(json_value(run("snnrun eval small.snn --data prices.csv --json").out, "rmse"),
+                            before, 0.05 * before);
+    ASSERT_HAS(run("snnrun explain small.snn --data prices.csv --json | head -1").out, "\"a\"");
+    ASSERT_HAS(run("snnrun predict small.snn --data prices.csv --interval 0.9").out, "high");
+    run("snnrun train small.snn --data prices.csv --epochs 2 --quiet");
+    ck_assert_double_eq(inspected("small.snn", "int8_weights"), 0);
+}
+END_TEST
+
 TEST(plan_and_profile_show_the_stages)
 {
     test_write_text("model.net", SMALL_NET);

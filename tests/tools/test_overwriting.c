@@ -50,6 +50,7 @@ TEST(a_command_replaces_what_it_wrote_before)
     for (int time = 0; time < 2; time++)
         run("snnc convert pets.csv && snnc convert pets.csv -o pets.bin && snnc export model.snn -o net.c && "
             "snnrun predict --data pets.csv -o answers.csv && snnc strip model.snn -o small.snn && "
+            "snnc strip model.snn -o small.snn --weights int8 && "
             "snnc strip model.snn -o small.snn --weights fp16");
     ck_assert_str_eq(
         run("snnc strip model.snn -o small.snn --json && snnc export model.snn net.c --json").out,

@@ -25,6 +25,7 @@ import convert
 import cpu
 import gpu_predict
 import gpu_tables
+import int8
 import ladder
 import large_data
 import scaling
@@ -61,6 +62,8 @@ ON_A_CPU: Groups = {
     "cpu-predict": cpu.predicting,
     "cpu-denormals": cpu.denormals,
     "cpu-size": cpu.size,
+    "int8-loss": int8.losses,
+    "int8-speed": int8.speed,
     "convert": convert.passages,
     "accuracy": accuracy.passages,
     "tables": tables.passages,

@@ -41,6 +41,7 @@ static void print_json(const char *path, const snn_model *model, const char *net
     jsonl_count(&json, "outputs", snn_model_outputs(model));
     jsonl_count(&json, "members", snn_model_members(model));
     jsonl_count(&json, "parameters", snn_model_parameters(model));
+    jsonl_count(&json, "int8_weights", snn_model_int8_weights(model));
     jsonl_count(&json, "epochs_done", snn_model_epochs_done(model));
     jsonl_bool(&json, "finished", snn_model_finished(model));
     jsonl_count(&json, "weights_crc32", snn_model_weights_crc32(model));
@@ -139,6 +140,8 @@ static void print_text(const char *path, const snn_model *model, const char *net
                  phrase("%s (CRC-32 %08" PRIx32 ")", format_count(snn_model_parameters(model)).text,
                         snn_model_weights_crc32(model))
                      .text);
+    if (snn_model_int8_weights(model))
+        add_line(&grid, "int8", format_counted(snn_model_int8_weights(model), "weight").text);
     add_line(&grid, "training", format_training(model).text);
     if (snn_model_data_path(model))
         add_line(&grid, "data", snn_model_data_path(model));

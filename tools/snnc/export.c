@@ -71,5 +71,6 @@ const struct command export_command = {
     .operand = "a model",
     .output_may_follow = true,
     .flags = flags,
+    .setting_groups = SNN_SETTING_EXPORT,
     .run = export_model,
 };

@@ -19,15 +19,19 @@ static float *layer_weights(const snn_model *model, size_t layer, size_t *count)
     return NULL;
 }
 
-/* Whether `copy` has the weights of `model`, to within the rounding of fp16. */
+/* Whether `copy` has the weights of `model`, to within the rounding of fp16, or of int8 if it is that. */
 static bool has_weights_of(const snn_model *copy, const snn_model *model)
 {
+    const bool is_int8 = snn_model_int8_weights(copy) > 0;
     bool same = snn_model_layers(copy) == snn_model_layers(model);
     for (size_t layer = 0, count = 0, copied = 0; same && layer < snn_model_layers(model); layer++) {
         float *want = layer_weights(model, layer, &count), *got = layer_weights(copy, layer, &copied);
         same = want && got && count == copied;
+        float half_step = 0;
+        for (size_t i = 0; same && is_int8 && i < count; i++)
+            half_step = fmaxf(half_step, fabsf(want[i]) / 254);
         for (size_t i = 0; same && i < count; i++)
-            same = fabsf(got[i] - want[i]) <= fabsf(want[i]) * 0x1p-11F + 0x1p-25F;
+            same = fabsf(got[i] - want[i]) <= fabsf(want[i]) * 0x1p-11F + 0x1p-25F + half_step;
         free(want);
         free(got);
     }
@@ -59,12 +63,8 @@ static snn_status check_replaceable(const struct call *call, const char *path, c
 static snn_status strip(const struct call *call)
 {
     const char *path = call_flag(call, "output", NULL);
-    const char *weights = call_flag(call, "weights", "fp32");
-    const bool halve = strcmp(weights, "fp16") == 0;
     if (!path)
         return refuse(SNN_ERROR_ARGUMENT, "strip needs -o FILE, the name of the stripped model");
-    if (!halve && strcmp(weights, "fp32") != 0)
-        return refuse(SNN_ERROR_ARGUMENT, "--weights is fp32 or fp16, not \"%s\"", weights);
 
     const struct phrase size_before = format_bytes(file_bytes(call->operand));
     snn_model *model = NULL;
@@ -72,9 +72,7 @@ static snn_status strip(const struct call *call)
     if (status == SNN_OK)
         status = check_replaceable(call, path, model);
     if (status == SNN_OK)
-        status = snn_model_strip(model);
-    if (status == SNN_OK)
-        status = halve ? snn_model_save_fp16(model, path) : snn_model_save(model, path);
+        status = snn_model_save_stripped(model, path, call->settings);
     if (status == SNN_OK) {
         say("wrote %s: %s, from %s", path, format_bytes(file_bytes(path)).text, size_before.text);
         print_written(call, path, true);
@@ -85,16 +83,16 @@ static snn_status strip(const struct call *call)
 
 static const argparse_flag flags[] = {
     {.name = "output", .letter = 'o', .type = "FILE", .help = "where to write"},
-    {.name = "weights", .type = "fp32|fp16", .help = "how to store the weights", .default_value = "fp32"},
     {.name = "force", .help = "replace the file, even if it is MODEL or holds other trained weights"},
     {0},
 };
 
 const struct command strip_command = {
     .name = "strip",
-    .usage = "MODEL -o OUT [--weights fp16]",
+    .usage = "MODEL -o OUT [--weights fp16|int8]",
     .summary = "Copies a model without its training state",
     .operand = "a model",
     .flags = flags,
+    .with = "--weights ",
     .run = strip,
 };

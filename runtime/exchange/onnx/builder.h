@@ -4,6 +4,7 @@
 #define SNN_RUNTIME_EXCHANGE_ONNX_BUILDER_H
 
 #include "format/base/bytes.h"
+#include "format/model/settings.h"
 #include "runtime/exchange/common/json.h"
 #include "runtime/exchange/onnx/onnx.h"
 
@@ -11,6 +12,7 @@
 struct builder {
     struct byte_writer bytes;
     uint32_t names; /* given out so far */
+    enum weight_type weights;
 };
 
 /* A value of the graph. */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/edit/quantize.h"
 #include "runtime/exchange/common/names.h"
 #include "runtime/exchange/common/precision.h"
 
@@ -51,7 +52,7 @@ static struct operand answer(struct builder *b, const snn_model *member, struct 
     const struct model_view view =
         snni_view_of(&member->member.graph, member->member.tensors[TENSOR_WEIGHTS], &member->schema);
     const struct operand inputs = snni_onnx_input_stage(b, &view.stage, raw, type);
-    const struct operand y = snni_onnx_network(b, view.graph, view.weights, inputs);
+    const struct operand y = snni_onnx_network(b, &view, inputs);
     return view.target_scales ? unscale(b, view.target_scales, snn_model_outputs(member), y) : y;
 }
 
@@ -80,7 +81,7 @@ snn_status snn_export_onnx(const snn_model *model, const char *path, const snn_s
         TRY(snni_model_view(member_at(model, i), &view));
         doubles |= stage_needs_doubles(&view.stage);
     }
-    struct builder builder = {0};
+    struct builder builder = {.weights = snni_settings_or_defaults(settings)->export.weights};
     build_graph(&builder, model, doubles ? ONNX_DOUBLE : ONNX_FLOAT);
 
     snni_json_begin();
@@ -88,6 +89,8 @@ snn_status snn_export_onnx(const snn_model *model, const char *path, const snn_s
     snn_status status = snni_json_outcome(snni_names_write(&model->schema, metadata));
     if (status == SNN_OK)
         status = snni_build_save(&builder, metadata, path);
+    if (status == SNN_OK && builder.weights == WEIGHTS_INT8)
+        snni_notice_unsuited(model, settings);
     if (status == SNN_OK && doubles)
         snni_notice(settings,
                     "%s takes doubles, as a column's values differ too little for a float to tell apart",

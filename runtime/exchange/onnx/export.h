@@ -10,7 +10,6 @@ struct operand snni_onnx_input_stage(struct builder *b, const struct input_stage
                                      int type);
 
 /* The outputs of one network. */
-struct operand snni_onnx_network(struct builder *b, const struct graph *graph, const float *weights,
-                                 struct operand inputs);
+struct operand snni_onnx_network(struct builder *b, const struct model_view *view, struct operand inputs);
 
 #endif

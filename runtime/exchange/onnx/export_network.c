@@ -3,8 +3,8 @@
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
+#include "runtime/exchange/common/narrowing.h"
 #include "runtime/exchange/onnx/export.h"
-#include "runtime/plan/program.h"
 
 /* One operation, with its values and its parameters. */
 struct operation {
@@ -150,31 +150,55 @@ static struct operand export_softmax(struct builder *b, const struct operation *
 static struct operand (*const exporters[])(struct builder *, const struct operation *) = {
     FORWARD_OPERATIONS(EXPORTER, EXPORTER)};
 
-static void add_parameters(struct builder *b, const struct layer *layer, const float *weights,
+/* Runtimes fold Cast and Mul into the weights as they load them, where DequantizeLinear would run at each
+ * call. */
+static struct operand narrowed_weights(struct builder *b, const float *parameters, const struct layer *layer,
+                                       enum weight_type type)
+{
+    struct byte_writer stored = {0};
+    struct operand weights = {""};
+    const size_t scales = type == WEIGHTS_INT8 ? layer->fan_out : 0;
+    snni_put_narrowed(&stored, parameters, layer, type);
+    b->bytes.failed |= stored.failed;
+    if (!stored.failed) {
+        weights = snni_build_constant(b, "weight", scales ? ONNX_INT8 : ONNX_FLOAT16,
+                                      stored.bytes + scales * sizeof(float), layer->fan_out, layer->fan_in);
+        weights =
+            snni_build_step(b, (struct step){"Cast", {weights}, .attributes = {{.name = "to", ONNX_FLOAT}}});
+        if (scales)
+            weights = binary(b, "Mul", weights,
+                             snni_build_constant(b, "weight_scale", ONNX_FLOAT, stored.bytes, scales, 1));
+    }
+    free(stored.bytes);
+    return weights;
+}
+
+static void add_parameters(struct builder *b, const struct layer *layer, const struct model_view *view,
                            struct operation *o)
 {
-    const float *own = weights + layer->source, *biases = own + (size_t)layer->fan_out * layer->fan_in;
+    const float *own = view->weights + layer->source, *biases = own + (size_t)layer->fan_out * layer->fan_in;
+    const enum weight_type type = snni_narrowed_type(view, o->op, layer, b->weights);
     o->units = layer->fan_out;
-    o->weights =
-        snni_build_constant(b, "weight", ONNX_FLOAT, own, layer->fan_out, layer->dense ? layer->fan_in : 0);
+    o->weights = type != WEIGHTS_FP32 ? narrowed_weights(b, view->weights, layer, type)
+                                      : snni_build_constant(b, "weight", ONNX_FLOAT, own, layer->fan_out,
+                                                            layer->dense ? layer->fan_in : 0);
     if (layer->biased)
         o->biases = snni_build_constant(b, "bias", ONNX_FLOAT, biases, layer->fan_out, 0);
 }
 
 /* Dropout is kept, so that a model that comes back trains as it did. */
-struct operand snni_onnx_network(struct builder *b, const struct graph *graph, const float *weights,
-                                 struct operand inputs)
+struct operand snni_onnx_network(struct builder *b, const struct model_view *view, struct operand inputs)
 {
-    void *memory = snni_allocate(1, snni_program_size(graph));
+    void *memory = snni_allocate(1, snni_program_size(view->graph));
     b->bytes.failed |= !memory;
     if (!memory)
         return inputs;
-    const struct program *program = snni_lower_inference(graph, true, memory);
+    const struct program *program = snni_lower_inference(view->graph, true, memory);
     struct operand values[MAX_NODES + 1] = {[NONE] = inputs};
     for (const struct op *op = program->ops; op < program->ops + program->op_count; op++) {
         struct operation o = {op, program->fourier, .in = values[op->in], .other = values[op->other]};
         if (op->layer != NONE)
-            add_parameters(b, &program->layers[op->layer], weights, &o);
+            add_parameters(b, &program->layers[op->layer], view, &o);
         values[op->out] = exporters[op->kind](b, &o);
     }
     const struct operand outputs = values[program->output];

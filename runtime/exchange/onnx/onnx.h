@@ -17,7 +17,15 @@ typedef Snni__Onnx__TensorType onnx_tensor_type;
 typedef Snni__Onnx__Type onnx_type;
 typedef Snni__Onnx__ValueInfo onnx_value_info;
 
-enum { ONNX_FLOAT = 1, ONNX_INT64 = 7, ONNX_STRING = 8, ONNX_BOOL = 9, ONNX_DOUBLE = 11 };
+enum {
+    ONNX_FLOAT = 1,
+    ONNX_INT8 = 3,
+    ONNX_INT64 = 7,
+    ONNX_STRING = 8,
+    ONNX_BOOL = 9,
+    ONNX_FLOAT16 = 10,
+    ONNX_DOUBLE = 11
+};
 enum { ATTRIBUTE_FLOAT = 1, ATTRIBUTE_INT = 2 };
 
 /* Protocol buffers end there. */

@@ -5,8 +5,10 @@
 
 #include "format/base/number.h"
 #include "format/base/numeric.h"
+#include "format/edit/quantize.h"
 #include "format/net/net.h"
 #include "runtime/exchange/common/names.h"
+#include "runtime/exchange/common/narrowing.h"
 #include "runtime/exchange/safetensors/flatten.h"
 #include "runtime/exchange/safetensors/reader.h"
 
@@ -91,35 +93,74 @@ static snn_status describe(const struct flattening *job, json_t *metadata)
     return unwritten ? SNN_ERROR_MEMORY : failed ? json_failure() : SNN_OK;
 }
 
-/* `columns` is 0 for a vector. Moves *offset past the tensor. */
-static bool list_tensor(json_t *header, const struct op *op, const char *role, json_int_t rows,
-                        json_int_t columns, json_int_t *offset)
+static const struct {
+    const char *name;
+    size_t size;
+} dtypes[] = {[WEIGHTS_FP32] = {"F32", 4}, [WEIGHTS_FP16] = {"F16", 2}, [WEIGHTS_INT8] = {"I8", 1}};
+
+/* The file in the making. */
+struct contents {
+    json_t *header;
+    struct byte_writer data;
+    enum weight_type wanted,
+        pass; /* a pass adds the tensors of one type, the widest first to keep them aligned */
+    bool unlisted, kept_fp32;
+};
+
+/* `columns` is 0 for a vector. */
+static void add_tensor(struct contents *to, const struct op *op, const char *role, enum weight_type type,
+                       const void *bytes, json_int_t rows, json_int_t columns)
 {
+    if (type != to->pass)
+        return;
     char name[32];
     snprintf(name, sizeof name, "%d.%s", op->node - 1, role);
-    const json_int_t begin = *offset;
-    *offset += rows * (columns ? columns : 1) * (json_int_t)sizeof(float);
+    const json_int_t begin = (json_int_t)to->data.size;
+    snni_put_bytes(&to->data, bytes, (size_t)(rows * (columns ? columns : 1)) * dtypes[type].size);
     json_t *shape = columns ? json_pack("[II]", rows, columns) : json_pack("[I]", rows);
-    return json_object_set_new(header, name,
-                               json_pack("{ss so s[II]}", "dtype", "F32", "shape", shape, "data_offsets",
-                                         begin, *offset)) == 0;
+    to->unlisted |= json_object_set_new(to->header, name,
+                                        json_pack("{ss so s[II]}", "dtype", dtypes[type].name, "shape", shape,
+                                                  "data_offsets", begin, (json_int_t)to->data.size)) != 0;
 }
 
-/* The tensors lie as the model's parameters do. Spaces pad the header, so that they are aligned. */
-static snn_status write_file(const struct flattening *job, json_t *header, const char *path)
+/* Weights that hold the scales of unlike columns would lose the smaller ones in any narrower type. */
+static void add_layer(struct contents *to, const struct flattening *job, const struct op *op)
+{
+    const struct member *flat = &job->flat->member;
+    const struct model_view view =
+        snni_view_of(&flat->graph, flat->tensors[TENSOR_WEIGHTS], &job->flat->schema);
+    const struct layer *layer = &job->program->layers[op->layer];
+    const bool mixed = job->mixes_scales && (op->node == job->centres ||
+                                             snni_takes_unweighted(view.graph, op->node, job->centres));
+    const enum weight_type type = mixed ? WEIGHTS_FP32 : snni_narrowed_type(&view, op, layer, to->wanted);
+    const size_t units = layer->fan_out, scales = type == WEIGHTS_INT8 ? units : 0;
+    to->kept_fp32 |= layer->dense && type != to->wanted;
+
+    struct byte_writer weights = {0};
+    snni_put_narrowed(&weights, view.weights, layer, type);
+    to->data.failed |= weights.failed;
+    if (!weights.failed)
+        add_tensor(to, op, "weight", type, weights.bytes + scales * sizeof(float), layer->fan_out,
+                   layer->dense ? layer->fan_in : 0);
+    if (!weights.failed && scales)
+        add_tensor(to, op, "weight" SCALE_SUFFIX, WEIGHTS_FP32, weights.bytes, layer->fan_out, 1);
+    if (layer->biased)
+        add_tensor(to, op, "bias", WEIGHTS_FP32, view.weights + layer->source + units * layer->fan_in,
+                   layer->fan_out, 0);
+    free(weights.bytes);
+}
+
+/* Spaces pad the header, so that the tensors are aligned. */
+static snn_status write_file(const struct flattening *job, struct contents *contents, const char *path)
 {
     const struct program *program = job->program;
-    json_int_t offset = 0;
-    bool listed = true;
-    for (const struct op *op = program->ops; op < program->ops + program->op_count; op++) {
-        const struct layer *layer = op->layer == NONE ? NULL : &program->layers[op->layer];
-        if (layer)
-            listed &=
-                list_tensor(header, op, "weight", layer->fan_out, layer->dense ? layer->fan_in : 0, &offset);
-        if (layer && layer->biased)
-            listed &= list_tensor(header, op, "bias", layer->fan_out, 0, &offset);
-    }
-    char *text = listed ? json_dumps(header, JSON_COMPACT) : NULL;
+    for (contents->pass = WEIGHTS_FP32; contents->pass <= contents->wanted; contents->pass++)
+        for (const struct op *op = program->ops; op < program->ops + program->op_count; op++)
+            if (op->layer != NONE)
+                add_layer(contents, job, op);
+    if (contents->data.failed)
+        return SNN_ERROR_MEMORY;
+    char *text = contents->unlisted ? NULL : json_dumps(contents->header, JSON_COMPACT);
     if (!text)
         return json_failure();
     const size_t padding = -strlen(text) % 8;
@@ -132,27 +173,32 @@ static snn_status write_file(const struct flattening *job, json_t *header, const
         snni_file_write(file, &length, sizeof length);
         snni_file_write(file, text, strlen(text));
         snni_file_write(file, "       ", padding);
-        snni_file_write(file, job->flat->member.tensors[TENSOR_WEIGHTS], (size_t)offset);
+        snni_file_write(file, contents->data.bytes, contents->data.size);
         status = snni_file_commit(file);
     }
     snni_json_free_text(text);
     return status;
 }
 
-static snn_status export(struct flattening *job, json_t *header, const char *path,
+static snn_status export(struct flattening *job, struct contents *contents, const char *path,
                          const snn_settings *settings)
 {
-    json_t *metadata = json_object_get(header, "__metadata__");
+    json_t *metadata = json_object_get(contents->header, "__metadata__");
     TRY(snni_model_new(&job->flat));
     TRY(snni_flatten(job));
     TRY(describe(job, metadata));
-    TRY(write_file(job, header, path));
+    TRY(write_file(job, contents, path));
     const char *sequential = json_string_value(json_object_get(metadata, "snn.torch"));
     if (sequential)
         snni_notice(settings, "it loads into %s", sequential);
     else
         snni_notice(settings, "a Sequential has no branches, sin or exp: the metadata \"" NET_KEY
                               "\" describes the layers, and ONNX would carry them");
+    if (contents->wanted == WEIGHTS_INT8)
+        snni_notice(settings,
+                    "first multiply each int8 \"weight\" by its \"weight" SCALE_SUFFIX "\", and drop that");
+    if (contents->kept_fp32)
+        snni_notice(settings, "a layer stays fp32, as its weights or its inputs differ too much in size");
     for (size_t kind = 0; kind < COUNT_OF(job->notices); kind++)
         if (job->notices[kind])
             snni_notice(settings, "%s", job->notices[kind]);
@@ -163,9 +209,11 @@ snn_status snn_export_safetensors(const snn_model *model, const char *path, cons
 {
     struct flattening job = {.model = model};
     snni_json_begin();
-    json_t *header = json_pack("{s{}}", "__metadata__");
-    const snn_status status = export(&job, header, path, settings);
-    json_decref(header);
+    struct contents contents = {json_pack("{s{}}", "__metadata__"),
+                                .wanted = snni_settings_or_defaults(settings)->export.weights};
+    const snn_status status = export(&job, &contents, path, settings);
+    json_decref(contents.header);
+    free(contents.data.bytes);
     snni_region_free(&job.region);
     snn_model_free(job.flat);
     return status;

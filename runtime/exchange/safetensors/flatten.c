@@ -85,11 +85,14 @@ static snn_status flatten_stage(struct flattening *job, const struct input_stage
     TRY(snni_tensor_create(&job->region, vector_shape(width), true, x));
     if (!stage->ops)
         TRY(add_inputs(job, width, x->cells));
-    for (const struct column_op *op = stage->ops; op && op < stage->ops + stage->op_count; op++)
+    for (const struct column_op *op = stage->ops; op && op < stage->ops + stage->op_count; op++) {
         TRY(flatten_op(job, op, x->cells + op->first));
+        job->mixes_scales |= op->scale != stage->ops->scale || op->offset != 0;
+    }
     job->names.column_count = job->draft->column_count;
     if (!stage_needs_doubles(stage))
         return SNN_OK;
+    job->centres = true;
     job->notices[COLUMN_OP_SCALE] =
         "a column lies far from 0 for its spread, so the first layer only centres the "
         "inputs; where floats cannot hold them, call .double() on the network";

@@ -14,6 +14,8 @@ struct flattening {
     snn_model *flat;                      /* which starts as a new model */
     const struct program *program;        /* of `flat` */
     struct schema names;                  /* of its inputs and outputs, borrowed */
+    bool mixes_scales;                    /* its first weights have columns' scales folded in, which differ */
+    bool centres;                         /* those are its second, as node 1 only centres the inputs */
     const char *notices[COLUMN_OP_KINDS]; /* how it differs in what it takes */
 };
 

@@ -74,6 +74,27 @@ static snn_status check_tiling(struct archive *archive, struct byte_reader data)
     return data.left ? malformed("%zu bytes follow its last tensor", data.left) : SNN_OK;
 }
 
+static bool holds_scales_of(const struct stored *scales, const struct stored *codes)
+{
+    const size_t length = strlen(codes->name);
+    return !strncmp(scales->name, codes->name, length) && !strcmp(scales->name + length, SCALE_SUFFIX) &&
+           codes->element == snni_element_named("I8") && scales->element == snni_element_named("F32") &&
+           codes->shape.rank == 2 && scales->shape.rank == 2 && scales->shape.dims[1] == 1 &&
+           scales->count == codes->shape.dims[0];
+}
+
+/* Scales become part of their matrices, and leave the list. */
+static void attach_scales(struct archive *archive)
+{
+    for (size_t at = archive->count; at-- > 0;)
+        for (struct stored *codes = archive->tensors; codes < archive->tensors + archive->count; codes++)
+            if (holds_scales_of(&archive->tensors[at], codes)) {
+                codes->scales = archive->tensors[at].bytes;
+                archive->tensors[at] = archive->tensors[--archive->count];
+                break;
+            }
+}
+
 snn_status snni_archive_open(struct region *region, const struct mapping *file, struct archive *archive)
 {
     *archive = (struct archive){0};
@@ -105,7 +126,9 @@ snn_status snni_archive_open(struct region *region, const struct mapping *file, 
         if (status != SNN_OK)
             return snni_fail(status, "tensor \"%.80s\" %s", name, snn_last_error());
     }
-    return check_tiling(archive, data);
+    TRY(check_tiling(archive, data));
+    attach_scales(archive);
+    return SNN_OK;
 }
 
 snn_status snni_archive_numbers(struct region *region, const struct stored *tensor, const double **numbers)
@@ -113,12 +136,18 @@ snn_status snni_archive_numbers(struct region *region, const struct stored *tens
     *numbers = NULL;
     if (!tensor)
         return SNN_OK;
-    if (tensor->element->kind >= ELEMENT_SIGNED)
-        return unsupported("tensor \"%.80s\" holds integers, and snn does not read quantised weights",
-                           tensor->name);
+    if (tensor->element->kind >= ELEMENT_SIGNED && !tensor->scales)
+        return unsupported(
+            "tensor \"%.80s\" holds integers, and snn reads quantised weights only as it exports them",
+            tensor->name);
     double *read = NULL;
     TAKE(region, read, tensor->count);
     snni_elements_read(tensor->element, tensor->bytes, tensor->element->size, tensor->count, read);
+    for (size_t i = 0; tensor->scales && i < tensor->count; i++) {
+        float scale;
+        memcpy(&scale, tensor->scales + i / tensor->shape.dims[1] * sizeof scale, sizeof scale);
+        read[i] *= scale;
+    }
     *numbers = read;
     return SNN_OK;
 }

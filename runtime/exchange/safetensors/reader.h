@@ -11,12 +11,16 @@
 /* The layers and recipe of a model that snn wrote, as .net text. */
 #define NET_KEY "snn.net"
 
+/* After the name of a matrix of int8, it names the floats that multiply its rows. */
+#define SCALE_SUFFIX "_scale"
+
 struct stored {
     const char *name;
     const struct element *element;
     struct shape shape;
     size_t count;
     const uint8_t *bytes;
+    const uint8_t *scales; /* of its rows, as floats at any alignment; or NULL */
 };
 
 struct archive {
