@@ -11,6 +11,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "format/arrow/abi.h"
 #include "format/base/error.h"
 #include "format/base/numeric.h"
 #include "tests/fuzz/targets.h"
@@ -82,6 +83,55 @@ static snn_status load_arrays(struct work *w)
     TRY(snn_settings_set(w->settings, "labels", "labels.npy"));
     TRY(snn_dataset_load("images.idx", w->settings, &w->dataset));
     return snn_dataset_save(w->dataset, OUTPUT);
+}
+
+/* A frame that allocates nothing, and counts what is yet to be released. It has one batch of one column. */
+static int unreleased;
+
+static void release_schema(struct ArrowSchema *schema)
+{
+    schema->release = NULL, unreleased--;
+}
+
+static void release_batch(struct ArrowArray *batch)
+{
+    batch->release = NULL, unreleased--;
+}
+
+static void release_stream(struct ArrowArrayStream *stream)
+{
+    stream->release = NULL, unreleased--;
+}
+
+static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schema)
+{
+    static struct ArrowSchema town = {"u", "town", .release = release_schema}, *fields[] = {&town};
+    *schema = (struct ArrowSchema){"+s", .n_children = 1, .children = fields, .release = release_schema};
+    stream->private_data = fields;
+    unreleased++;
+    return 0;
+}
+
+static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *batch)
+{
+    static const int32_t offsets[] = {0, 4, 9, 13};
+    static const void *buffers[] = {NULL, offsets, "OsloBod\xC3\xB8Oslo"};
+    static struct ArrowArray town = {3, .n_buffers = 3, .buffers = buffers, .release = release_batch},
+                             *columns[] = {&town};
+    *batch = (struct ArrowArray){3, 0,       0,       1,
+                                 1, buffers, columns, .release = stream->private_data ? release_batch : NULL};
+    unreleased += stream->private_data != NULL;
+    stream->private_data = NULL;
+    return 0;
+}
+
+static snn_status convert_frame(struct work *w)
+{
+    struct ArrowArrayStream stream = {get_schema, get_next, .release = release_stream};
+    unreleased = 1;
+    const snn_status status = snn_dataset_from_arrow(&stream, w->settings, &w->dataset);
+    REQUIRE(!unreleased);
+    return status == SNN_OK ? snn_dataset_save(w->dataset, OUTPUT) : status;
 }
 
 static snn_status compile_net(struct work *w)
@@ -216,7 +266,7 @@ typedef snn_status job_fn(struct work *work);
 static job_fn *const jobs[] = {
     convert_table,  load_arrays,   compile_net,          train_new_model, resume_training, start_afresh,
     train_streamed, sweep_rates,   train_by_steps,       predict_rows,    score_model,     score_streamed,
-    export_c,
+    export_c,       convert_frame,
 #if SNN_HAS_EXCHANGE
     exchange_onnx,  tune_imported, exchange_safetensors,
 #endif

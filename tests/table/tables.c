@@ -123,13 +123,12 @@ snn_model *model_of(const snn_dataset *data)
     return model;
 }
 
-snn_status try_reading(const snn_model *model, const char *path, const char *flags, const char **rows)
+snn_status try_draining(const snn_model *model, snn_reader *reader, const char **rows)
 {
     enum { CAPACITY = 3 };
     const size_t width = snn_model_inputs(model);
     double *values = calloc(CAPACITY * width, sizeof *values);
-    snn_reader *reader;
-    snn_status status = snn_reader_open(model, path, settings_of(flags), &reader);
+    snn_status status = SNN_OK;
     clear(&shown);
     for (size_t count = 1; status == SNN_OK && count;) {
         status = snn_reader_next(reader, values, CAPACITY, &count);
@@ -140,6 +139,14 @@ snn_status try_reading(const snn_model *model, const char *path, const char *fla
     free(values);
     *rows = (const char *)shown.bytes;
     return status;
+}
+
+snn_status try_reading(const snn_model *model, const char *path, const char *flags, const char **rows)
+{
+    snn_reader *reader;
+    *rows = "";
+    TRY(snn_reader_open(model, path, settings_of(flags), &reader));
+    return try_draining(model, reader, rows);
 }
 
 const char *read_for(const snn_model *model, const char *text, const char *flags)

@@ -29,6 +29,9 @@ snn_model *model_of(const snn_dataset *data);
 snn_status try_reading(const snn_model *model, const char *path, const char *flags, const char **rows);
 const char *read_for(const snn_model *model, const char *text, const char *flags);
 
+/* The same for a reader that is open, which it frees. */
+snn_status try_draining(const snn_model *model, snn_reader *reader, const char **rows);
+
 void write_gzip(const char *path, const void *bytes, size_t size);
 
 #define ASSERT_HOLDS(text, words) \

@@ -194,6 +194,8 @@ static const struct {
     {"x;y\n1.234;a\n12;b\n", SNN_ERROR_DATA, "--decimal"},
     {"day,y\n01/02/2024,a\n03/01/2024,b\n", SNN_ERROR_DATA, "--dates"},
     {"PK\3\4and so on", SNN_ERROR_FORMAT, ".xlsx"},
+    {"PAR1\x15\4", SNN_ERROR_FORMAT, "Parquet file; save it as CSV, or read it in Python"},
+    {"SQLite format 3", SNN_ERROR_FORMAT, "SQLite database"},
     {"<!DOCTYPE html>\n<html>", SNN_ERROR_FORMAT, "web page"},
     {"\177ELF\2\1\1\3\4\5\6\7", SNN_ERROR_FORMAT, "no table"},
 };

@@ -1,0 +1,3 @@
+add_library(arrow_producer STATIC producer.c)
+target_link_libraries(arrow_producer PUBLIC table_test_support)
+snn_add_tests(arrow_producer)
