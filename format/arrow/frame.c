@@ -9,7 +9,7 @@
 
 #define FRAME "the data frame"
 
-enum { CHUNK_VALUES = 1 << 16 /* which stay in a core's cache between their decoding and their use */ };
+enum { CHUNK_VALUES = 1 << 17 /* which stay in a core's cache between their decoding and their use */ };
 
 /* ---- The stream ---- */
 
@@ -206,16 +206,20 @@ static snn_status decode_chunk(struct frame *frame)
     return SNN_OK;
 }
 
-static bool narrow_to_bytes(const double *values, size_t count, uint8_t *bytes)
+/* Adding 2^52 leaves a whole number in a double's lowest bits. The inner loop has no exit, so that it
+ * vectorises. */
+static bool narrow_to_bytes(const double *restrict values, size_t count, uint8_t *restrict bytes)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (!(values[i] >= 0 && values[i] <= UINT8_MAX))
-            return false;
-        bytes[i] = (uint8_t)values[i];
-        if (bytes[i] != values[i])
-            return false;
-    }
-    return true;
+    enum { BLOCK = 1024 };
+    uint64_t wrong = 0;
+    for (size_t start = 0; start < count && !wrong; start += BLOCK)
+        for (size_t i = start, end = smaller(start + BLOCK, count); i < end; i++) {
+            const double shifted = values[i] + 0x1p52;
+            const uint64_t whole = bits_of(shifted) - bits_of(0x1p52);
+            bytes[i] = (uint8_t)whole;
+            wrong |= whole >> 8 | (bits_of(shifted - 0x1p52) ^ bits_of(values[i]));
+        }
+    return !wrong;
 }
 
 static void *chunk_values(const struct frame *frame, size_t *size)

@@ -27,11 +27,17 @@ struct words {
 /* Every value of a frame is one double. NAN is a null, and another NaN carries the number of a word. */
 #define WORD_MARK UINT64_C(0x7FFC000000000000)
 
-/* NULL for a value that is no word. */
-static inline struct word *word_of(const struct words *words, double value)
+static inline uint64_t bits_of(double value)
 {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+/* NULL for a value that is no word. */
+static inline struct word *word_of(const struct words *words, double value)
+{
+    const uint64_t bits = bits_of(value);
     return bits >> 32 == WORD_MARK >> 32 ? words->at[(uint32_t)bits] : NULL;
 }
 
