@@ -44,6 +44,7 @@ endif()
 
 # format/os declares every call to the system, and has a folder of definitions for each family of systems.
 set(os posix)
+set(system_libraries "-ldl -pthread")
 if(WIN32)
   set(os windows)
   include(format/os/windows/mingw.cmake)

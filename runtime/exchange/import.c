@@ -62,7 +62,7 @@ static snn_status number_classes(snn_model *model)
     json_t *names = json_array();
     bool listed = true;
     for (size_t i = 0; i < larger(snn_model_outputs(model), 2); i++)
-        listed &= json_array_append_new(names, json_sprintf("%zu", i)) == 0;
+        listed &= json_array_append_new(names, json_sprintf("%u", (unsigned)i)) == 0;
     const snn_status status = listed ? snni_names_set_classes(names, model) : json_failure();
     json_decref(names);
     return status;

@@ -11,6 +11,7 @@
  *           call keeps none of its arguments: settings may be freed as soon as it returns.
  * Threads   Any number may pass the same object as `const`, while no call changes it. A model that a trainer
  *           has counts as being changed. Callbacks run in the thread that called the library.
+ * Paths     On Windows they are UTF-8.
  * Growth    A program built with this header links with every later library. Enumerations gain values, and
  *           structs that the library hands out gain fields at their end, so rely on the size of none.
  *           No number, field or signature changes. The wording of errors and notices may, and the

@@ -1,6 +1,5 @@
 #include "tools/cli/message.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -104,7 +103,7 @@ void print_failure(void)
 snn_status flush_results(FILE *out, const char *name)
 {
     if (fflush(out) != 0 || ferror(out))
-        return refuse(SNN_ERROR_IO, "cannot write %s: %s", name, strerror(errno));
+        return refuse(SNN_ERROR_IO, "cannot write %s: %s", name, strerror(write_errno()));
     return SNN_OK;
 }
 

@@ -12,6 +12,9 @@ extern const char NULL_DEVICE[];
 /* Comes first. From then on the standard streams pass bytes as they are, and a terminal shows UTF-8. */
 void prepare_streams(void);
 
+/* The errno of a write to a stream that has just failed. */
+int write_errno(void);
+
 bool is_terminal(FILE *stream);
 
 /* Of the terminal behind standard error, or 0. */

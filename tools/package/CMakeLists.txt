@@ -34,7 +34,7 @@ foreach(tool snnc snnrun snnrun-mpi)
   endif()
   install(TARGETS ${tool})
   install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME ${tool})
-  if(NOT CMAKE_CROSSCOMPILING)
+  if(NOT CMAKE_CROSSCOMPILING AND NOT WIN32)
     add_custom_command(OUTPUT ${tool}.1 DEPENDS ${tool} manual.sh VERBATIM
                        COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/manual.sh $<TARGET_FILE:${tool}> ${tool}.1)
     add_custom_target(${tool}-manual ALL DEPENDS ${tool}.1)

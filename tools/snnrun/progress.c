@@ -1,10 +1,10 @@
 #include "tools/snnrun/progress.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 #include "tools/cli/interrupt.h"
 #include "tools/cli/summary.h"
+#include "tools/cli/system.h"
 
 enum { LINES_IN_A_RUN = 30, BAR_WIDTH = 24 };
 static const double refresh_seconds = 0.1; /* of the bar, and of JSON that waits in its buffer */
@@ -68,6 +68,6 @@ bool show_progress(void *user, const snn_progress *now)
             show_bar(progress, now);
     }
     if (!progress->write_error && ferror(stdout))
-        progress->write_error = errno;
+        progress->write_error = write_errno();
     return !interrupted() && !progress->write_error;
 }

@@ -2,6 +2,7 @@
 #include "format/os/access.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "format/os/windows/win32.h"
 
@@ -87,6 +88,9 @@ int snni_os_make_folder(const char *path, const char *like)
 
 void snni_os_keep_as_private_as(const char *path)
 {
+    char input[MAX_PATH_BYTES];
     struct file_info file;
+    if (strcmp(path, "/dev/stdin") == 0 && snni_win32_path_of(STANDARD_INPUT, input) == 0)
+        path = input;
     withheld |= snni_os_path_info(path, &file) == 0 && file.type == FILE_REGULAR && is_private(path);
 }

@@ -45,13 +45,11 @@ int snni_os_real_path(const char *path, char real[MAX_PATH_BYTES])
     int file, error = snni_win32_open(path, TO_LOOK, &file);
     if (error)
         return error;
-    struct wide_path wide;
-    const DWORD length = GetFinalPathNameByHandleW(handle_of(file), wide.text, ARRAYSIZE(wide.text), 0);
+    error = snni_win32_path_of(file, real);
     snni_os_close(file);
     /* Some virtual drives cannot say where a handle leads. */
-    if (length == 0 || length >= ARRAYSIZE(wide.text))
-        error = length ? ENAMETOOLONG : snni_win32_path(path, &wide);
-    return error ? error : snni_win32_narrow(wide.text, real);
+    struct wide_path wide;
+    return error && snni_win32_path(path, &wide) == 0 ? snni_win32_narrow(wide.text, real) : error;
 }
 
 int snni_os_remove(const char *path)
@@ -65,7 +63,7 @@ int snni_os_remove(const char *path)
 
 int snni_os_open(const char *path, int *file)
 {
-    struct file_info info;
+    struct file_info info = {0};
     const int error =
         snni_win32_open(path, (struct opening){GENERIC_READ, SHARE_ALL, OPEN_EXISTING, 0, NULL}, file);
     return error == EACCES && snni_os_path_info(path, &info) == 0 && info.type == FILE_FOLDER ? EISDIR
@@ -88,14 +86,15 @@ void snni_os_close(int file)
 
 int snni_os_file_info(int file, struct file_info *info)
 {
-    const DWORD type = GetFileType(handle_of(file));
-    if (type == FILE_TYPE_PIPE || type == FILE_TYPE_CHAR) {
+    BY_HANDLE_FILE_INFORMATION found;
+    const bool on_disk = GetFileType(handle_of(file)) == FILE_TYPE_DISK;
+    if (!on_disk || !GetFileInformationByHandle(handle_of(file), &found)) {
+        /* Wine can read a file that a Unix shell has opened for it, but not describe it. */
+        if (on_disk && file != STANDARD_INPUT)
+            return snni_win32_errno();
         *info = (struct file_info){.type = FILE_STREAM};
         return 0;
     }
-    BY_HANDLE_FILE_INFORMATION found;
-    if (!GetFileInformationByHandle(handle_of(file), &found))
-        return snni_win32_errno();
     *info = (struct file_info){
         .type = found.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY ? FILE_FOLDER : FILE_REGULAR,
         .size = joined(found.nFileSizeHigh, found.nFileSizeLow),

@@ -1,4 +1,4 @@
-# What a build for Windows does differently. It takes MinGW-w64's gcc or clang.
+# What a build for Windows, by MinGW-w64, does differently.
 set(SNN_CUDA OFF) # nvcc works only with Microsoft's compiler
 set(SNN_MPI OFF)
 
@@ -10,6 +10,7 @@ add_compile_options($<$<C_COMPILER_ID:GNU>:-Wa,-muse-unaligned-vector-move>)
 add_link_options(-static-libgcc)
 
 set(library_options "SHELL:-include format/os/windows/heap.h")
+set(system_libraries -liconv) # for pkg-config
 set(command_link_options -municode LINKER:--stack,0x800000) # start at wmain(), with the stack that Linux gives
 
 # Without a list, a DLL would export the library's internals too.

@@ -21,9 +21,11 @@ int snni_place_find(const char *path, struct place *place)
     struct wide_path wide;
     char full[MAX_PATH_BYTES], folder[MAX_PATH_BYTES];
     int error = snni_win32_path(path, &wide);
+    if (!error && place->stream)
+        return snni_win32_narrow(wide.text, place->path);
     if (!error)
-        error = snni_win32_narrow(wide.text, place->stream ? place->path : full);
-    if (error || place->stream)
+        error = snni_win32_narrow(wide.text, full);
+    if (error)
         return error;
     const char *name = path_name(full);
     snprintf(folder, sizeof folder, "%.*s", (int)(name - full), full);

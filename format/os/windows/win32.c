@@ -102,6 +102,15 @@ int snni_win32_narrow(const wchar_t *wide, char path[MAX_PATH_BYTES])
     return 0;
 }
 
+int snni_win32_path_of(int file, char path[MAX_PATH_BYTES])
+{
+    struct wide_path wide;
+    const DWORD length = GetFinalPathNameByHandleW(handle_of(file), wide.text, ARRAYSIZE(wide.text), 0);
+    if (length == 0 || length >= ARRAYSIZE(wide.text))
+        return length ? ENAMETOOLONG : snni_win32_errno();
+    return snni_win32_narrow(wide.text, path);
+}
+
 int snni_win32_open(const char *path, struct opening how, int *file)
 {
     struct wide_path wide;

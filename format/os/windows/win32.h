@@ -33,6 +33,9 @@ int snni_win32_path(const char *path, struct wide_path *wide);
 /* The way back, with / between the folders. */
 int snni_win32_narrow(const wchar_t *wide, char path[MAX_PATH_BYTES]);
 
+/* The path of an open file, with every link followed. */
+int snni_win32_path_of(int file, char path[MAX_PATH_BYTES]);
+
 /* The arguments of CreateFileW(). */
 struct opening {
     DWORD access, share, disposition, flags;

@@ -83,7 +83,7 @@ static snn_status list_classes(struct importer *importer, struct label label, js
 {
     if (!label.classes) {
         for (size_t i = 0; i < label.scores->tensor.count; i++)
-            json_array_append_new(names, json_sprintf("%zu", i));
+            json_array_append_new(names, json_sprintf("%u", (unsigned)i));
     } else if (label.classes->stored && label.classes->stored->data_type == ONNX_STRING) {
         append_texts(names, label.classes->stored->string_data, label.classes->stored->n_string_data);
     } else {

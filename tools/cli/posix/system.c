@@ -1,6 +1,7 @@
 #include "tools/cli/system.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -18,6 +19,11 @@ void prepare_streams(void)
 
     /* Past a limit on the size of files, a write should fail like any other, not kill the process. */
     signal(SIGXFSZ, SIG_IGN);
+}
+
+int write_errno(void)
+{
+    return errno;
 }
 
 bool is_terminal(FILE *stream)

@@ -1,5 +1,6 @@
 #include "tools/cli/system.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <io.h>
 #include <stdlib.h>
@@ -47,6 +48,12 @@ void prepare_streams(void)
     DWORD mode;
     if (GetConsoleMode(GetStdHandle(STD_ERROR_HANDLE), &mode))
         SetConsoleMode(GetStdHandle(STD_ERROR_HANDLE), mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
+}
+
+/* The C library has no errno for a pipe whose reader has gone. */
+int write_errno(void)
+{
+    return errno == EINVAL ? EPIPE : errno;
 }
 
 /* _isatty() would count NUL as one. */
