@@ -81,7 +81,7 @@ snn_add_folders(format/os format/os/${os})
 snn_add_folders(format/base format/container format/layers format/model format/read format/guess format/dataset)
 snn_add_folders(format/net format/edit format/arrow format/fit)
 snn_add_folders(runtime/plan runtime/cpu runtime/predict runtime/evaluate runtime/profile)
-snn_add_folders(runtime/device runtime/settings runtime/train runtime/input runtime/train/ranks runtime/sweep runtime/exchange/c)
+snn_add_folders(runtime/device runtime/settings runtime/train runtime/input runtime/train/ranks runtime/sweep)
 
 # Every program that predicts links these. They run once for a model or wait for the system, so size counts more than speed.
 file(GLOB small_sources CONFIGURE_DEPENDS format/layers/*.c format/model/*.c)
@@ -102,7 +102,7 @@ foreach(library snn snn_shared)
   target_link_libraries(${library} PRIVATE ZLIB::ZLIB snn::utf8proc Iconv::Iconv Threads::Threads m ${CMAKE_DL_LIBS})
 endforeach()
 
-foreach(part kernels/cpu kernels/cuda runtime/cuda runtime/exchange)
+foreach(part kernels/cpu kernels/cuda runtime/cuda runtime/exchange/c runtime/exchange)
   add_subdirectory(${part})
 endforeach()
 

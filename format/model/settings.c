@@ -85,6 +85,10 @@ static const struct setting table[] = {
 
     {{"weights", SNN_SETTING_EXPORT, "fp32|fp16|int8", "fp32", "how the weights are stored"},
      VALUE(CHOICE, export.weights)},
+    {{"integer", SNN_SETTING_EXPORT, NULL, "off", "C without floating point, which takes its ranges from data"},
+     VALUE(SWITCH, export.integer)},
+    {{"bits", SNN_SETTING_EXPORT, "8|16", "8", "the size of a weight under --integer"},
+     VALUE(CHOICE, export.bits)},
 
     {{"loss", SNN_SETTING_RECIPE, "auto|mse|cross_entropy|binary_cross_entropy|huber|mae|poisson|soft_cross_entropy",
       "auto", "what training lowers; auto is cross_entropy for classes, else mse"},

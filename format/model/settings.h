@@ -15,6 +15,7 @@ enum date_order { DATES_AUTO, DATES_DAY_FIRST, DATES_MONTH_FIRST };
 enum bad_rows { BAD_ROWS_FAIL, BAD_ROWS_BLANK };
 enum matrix_layout { MATRICES_AUTO, MATRICES_OUT_IN, MATRICES_IN_OUT };
 enum weight_type { WEIGHTS_FP32, WEIGHTS_FP16, WEIGHTS_INT8 };
+enum integer_bits { BITS_8, BITS_16 };
 enum precision { PRECISION_FP32, PRECISION_TF32, PRECISION_BF16, PRECISION_FP16, PRECISIONS };
 
 static inline const char *precision_name(enum precision precision)
@@ -47,6 +48,8 @@ struct import_settings {
 
 struct export_settings {
     enum weight_type weights;
+    bool integer;
+    enum integer_bits bits;
 };
 
 struct recipe {

@@ -292,8 +292,25 @@ SNN_API snn_status snn_predictor_init(const void *file, size_t file_size, void *
 /* ---- Predicting without the library ---------------------------------------------------------------- */
 
 /* Writes the model, with its scaling and its names, as C99 that needs only libm. A `path` of DIR/NAME.c gives
- * that file and DIR/NAME.h, which declares NAME_predict(in, out). */
+ * that file and DIR/NAME.h, which declares NAME_predict(in, out). It heeds the setting `weights`. */
 SNN_API snn_status snn_export_c(const snn_model *model, const char *path, const snn_settings *settings);
+
+/* What an export loses on some data. Scores that do not apply, or that need targets which the data lacks, are
+ * NaN. */
+typedef struct snn_export_loss {
+    size_t rows; /* that were compared: all, or of large data a sample that is spread evenly */
+    double accuracy, exported_accuracy;
+    double rmse, exported_rmse;
+    double changed;            /* the share of the rows that get another class */
+    double largest_difference; /* between one of the model's outputs and the export's */
+} snn_export_loss;
+
+/* snn_export_c() with rows like those that the model will meet, which need no targets. It also heeds the
+ * settings `integer` and `bits`: the C then has no floating point, and declares NAME_predict_int(in, out),
+ * whose units and ranges come from `data`. `loss` may be NULL. */
+SNN_API snn_status snn_export_c_with_data(const snn_model *model, const char *path, const snn_dataset *data,
+                                          const snn_settings *settings, snn_export_loss **loss);
+SNN_API void snn_export_loss_free(snn_export_loss *loss);
 
 /* ---- ONNX and safetensors -------------------------------------------------------------------------- */
 

@@ -10,7 +10,7 @@ cd "$(dirname "$0")/../.."
 sources=(format kernels runtime tools tests docs models .ci)
 # Names that are the reader's or another program's.
 foreign=' --x --no-x --mca --bind-to --default-stream cudaMallocHost cudaMemcpy '
-foreign+='model_predict_f64 policy_predict model.h policy.c digits.c '
+foreign+='model_predict_f64 policy_predict RENT_INPUT_DECIMALS RENT_OUTPUT_DECIMALS model.h policy.c digits.c '
 failures=0
 
 wrong() {

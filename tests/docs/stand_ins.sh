@@ -37,7 +37,7 @@ docs/internals/benchmarks.md)
     use_emulator
     export SNN_BENCH_TINY=1
     ;;
-docs/embedding.md)
+docs/embedding.md | docs/small-devices.md)
     flats_model
     ;;
 docs/exchange.md)

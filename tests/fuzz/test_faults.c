@@ -238,6 +238,18 @@ static snn_status export_c(struct work *w)
     return snn_export_c(w->model, OUTPUT, w->settings);
 }
 
+static snn_status export_integers(struct work *w)
+{
+    snn_export_loss *loss = NULL;
+    TRY(snn_model_load(KNOWN_MODEL, &w->model));
+    TRY(snn_dataset_load("houses.snnd", w->settings, &w->dataset));
+    TRY(snn_settings_set(w->settings, "integer", "on"));
+    TRY(snn_export_c_with_data(w->model, OUTPUT, w->dataset, w->settings, &loss));
+    w->answers[0] = loss->largest_difference;
+    snn_export_loss_free(loss);
+    return SNN_OK;
+}
+
 #if SNN_HAS_EXCHANGE
 static snn_status exchange_onnx(struct work *w)
 {
@@ -264,11 +276,11 @@ static snn_status exchange_safetensors(struct work *w)
 typedef snn_status job_fn(struct work *work);
 
 static job_fn *const jobs[] = {
-    convert_table,  load_arrays,   compile_net,          train_new_model, resume_training, start_afresh,
-    train_streamed, sweep_rates,   train_by_steps,       predict_rows,    score_model,     score_streamed,
-    export_c,       convert_frame,
+    convert_table,  load_arrays,     compile_net,          train_new_model, resume_training, start_afresh,
+    train_streamed, sweep_rates,     train_by_steps,       predict_rows,    score_model,     score_streamed,
+    export_c,       export_integers, convert_frame,
 #if SNN_HAS_EXCHANGE
-    exchange_onnx,  tune_imported, exchange_safetensors,
+    exchange_onnx,  tune_imported,   exchange_safetensors,
 #endif
 };
 
@@ -361,8 +373,8 @@ TEST_EACH(a_failure_is_an_error_that_leaves_the_old_file_and_no_litter, COUNT_OF
     for (long call = 1; (got = attempt(jobs[_i], call)).was_hit; call++) {
         /* A source and its header take two renames, and the second may fail after the first. */
         const bool as_before = got.output_crc32 == crc32_of_file(KNOWN_MODEL) ||
-                               (jobs[_i] == export_c && strcmp(failed_call, "rename") == 0 &&
-                                got.output_crc32 == sound.output_crc32);
+                               ((jobs[_i] == export_c || jobs[_i] == export_integers) &&
+                                strcmp(failed_call, "rename") == 0 && got.output_crc32 == sound.output_crc32);
         const bool right =
             got.status == SNN_OK
                 ? got.output_crc32 == sound.output_crc32 && got.answers_crc32 == sound.answers_crc32

@@ -68,6 +68,15 @@ static void train_and_score(snn_model *model, const snn_dataset *dataset, const 
     snn_scores_free(scores);
 }
 
+static void export_integers(const snn_model *model, const snn_dataset *dataset)
+{
+    snn_settings *settings = quick_settings((const char *[]){"integer", "on", NULL});
+    snn_export_loss *loss = NULL;
+    succeeded(snn_export_c_with_data(model, "exported.c", dataset, settings, &loss));
+    snn_export_loss_free(loss);
+    snn_settings_free(settings);
+}
+
 static void predict(const snn_model *model)
 {
     static const double values[] = {0, 1, -1, 2.5, NAN, 1e30, 7};
@@ -134,8 +143,10 @@ void use_model(snn_model *model)
         save_and_load(model);
         predict(model);
         export(model);
-        if (succeeded(snn_dataset_load_for(model, KNOWN_TABLE, settings, &dataset)))
+        if (succeeded(snn_dataset_load_for(model, KNOWN_TABLE, settings, &dataset))) {
+            export_integers(model, dataset);
             train_and_score(model, dataset, settings);
+        }
         if (snn_model_parameters(model) <= MOST_PARAMETERS)
             save_and_load(model);
         snn_dataset_free(dataset);
@@ -154,6 +165,7 @@ void use_dataset(snn_dataset *dataset)
     if (snn_dataset_rows(dataset) * width <= MOST_CELLS &&
         succeeded(snn_model_create(dataset, settings, &model))) {
         train_and_score(model, dataset, settings);
+        export_integers(model, dataset);
         save_and_load(model);
     }
     snn_model_free(model);

@@ -15,6 +15,7 @@ static const struct {
     {"X", "runtime/predict/network.c"},
     {"ROW", "kernels/cpu/plain.c"},
     {"ROW", "runtime/exchange/c/routines.c"},
+    {"ROW", "runtime/exchange/c/integer/network.c"},
 #ifdef HAS_EXCHANGE
     {"ROW", "runtime/exchange/onnx/export_network.c"},
     {"ROW", "runtime/exchange/safetensors/export.c"},

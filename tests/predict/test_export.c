@@ -57,6 +57,11 @@ static void run_exported(const char *compiler, const char *body)
     ck_assert_msg(runs(text), "%s", text);
 }
 
+#define ANSWER_ROWS                                 \
+    "float in[MODEL_INPUTS], out[MODEL_OUTPUTS];\n" \
+    "while (fread(in, sizeof in, 1, stdin))\n"      \
+    "    model_predict(in, out), fwrite(out, sizeof out, 1, stdout);"
+
 static const char *const networks[] = {every_node,
                                        "input 300\ndense 40 relu\ndense 10\n",
                                        "input 2\ndense 1\n",
@@ -80,9 +85,7 @@ static void check_answers(const char *network, const char *compiler, float reach
 
     ASSERT_OK(snn_export_c(model, "model.c", NULL));
     test_write_file("in", inputs, ROWS * snn_model_inputs(model) * sizeof *inputs);
-    run_exported(compiler, "float in[MODEL_INPUTS], out[MODEL_OUTPUTS];\n"
-                           "while (fread(in, sizeof in, 1, stdin))\n"
-                           "    model_predict(in, out), fwrite(out, sizeof out, 1, stdout);");
+    run_exported(compiler, ANSWER_ROWS);
     size_t size;
     float *got = (void *)test_read_file("out", &size);
     ck_assert_uint_eq(size, ROWS * snn_model_outputs(model) * sizeof *got);
@@ -128,6 +131,74 @@ TEST_EACH(exported_code_encodes_raw_columns_and_takes_doubles_where_floats_would
         ck_assert_double_eq_tol(got[2 * r], 1000 + 50 * want[r], 1e-4);
     ck_assert_double_eq_tol(got[5], 1000 + 50 * want[2], 1e-4); /* the row that floats can hold */
     free(want);
+    free(got);
+    snn_model_free(model);
+}
+
+/* The first input is large, and its weights are denormal as halves. A file of halves rounds a norm's too. */
+TEST_EACH(small_weights_give_the_answers_of_a_file_that_is_stripped_to_them, 2 * BUILDS)
+{
+    enum { INPUTS = 300, OUTPUTS = 4 };
+    require(builds[_i / 2]);
+    snn_model *model = parsed("input 300\ndense 20 no_bias relu\nlayer_norm\ndense 4 no_bias\n"), *stripped;
+    snn_settings *settings;
+    float *inputs = random_floats(INPUTS, &(struct dice){3}), ones[20], zeros[20] = {0};
+    for (size_t i = 0; i < 20; i++)
+        ones[i] = 1;
+    ASSERT_OK(snn_model_set_layer(model, 1, ones, zeros));
+    for (size_t unit = 0; unit < 20; unit++)
+        model->member.tensors[TENSOR_WEIGHTS][unit * INPUTS] = 1e-6F * (float)unit;
+    inputs[0] = 1e4F;
+    ASSERT_OK(snn_settings_create(&settings));
+    ASSERT_OK(snn_settings_set(settings, "weights", _i % 2 ? "int8" : "fp16"));
+    ASSERT_OK(snn_model_save_stripped(model, "stripped.snn", settings));
+    ASSERT_OK(snn_model_load("stripped.snn", &stripped));
+    double *exact = reference_outputs(stripped, inputs, 1);
+
+    ASSERT_OK(snn_export_c(model, "model.c", settings));
+    test_write_file("in", inputs, INPUTS * sizeof *inputs);
+    run_exported(builds[_i / 2], ANSWER_ROWS);
+    float *got = (void *)test_read_file("out", NULL);
+    for (size_t i = 0; i < OUTPUTS; i++)
+        ck_assert_double_eq_tol(got[i], exact[i], 1e-5);
+    free(got);
+    free(exact);
+    free(inputs);
+    snn_settings_free(settings);
+    snn_model_free(stripped);
+    snn_model_free(model);
+}
+
+TEST(a_weight_that_fp16_cannot_hold_stays_a_float)
+{
+    snn_model *model = parsed("input 1\ndense 1\n");
+    snn_settings *settings;
+    ASSERT_OK(snn_settings_create(&settings));
+    ASSERT_OK(snn_settings_set(settings, "weights", "fp16"));
+    ASSERT_OK(snn_model_set_layer(model, 0, &(float){70000}, NULL));
+    ASSERT_OK(snn_export_c(model, "model.c", settings));
+    ck_assert(runs("grep -q 70000.0f model.c"));
+    snn_settings_free(settings);
+    snn_model_free(model);
+}
+
+TEST(like_columns_share_a_scaling_and_others_keep_their_own)
+{
+    static const struct column_op ops[] = {
+        {COLUMN_OP_SCALE, 0, 0, 1, 2, 0.5, .fill = 4}, {COLUMN_OP_SCALE, 1, 1, 1, 2, 0.5, .fill = 4},
+        {COLUMN_OP_SCALE, 2, 2, 1, 2, 0.5, .fill = 4}, {COLUMN_OP_SCALE, 3, 3, 1, 2, 0.5, .fill = 6},
+        {COLUMN_OP_SCALE, 3, 4, 1, 2, 0.5, .fill = 6},
+    };
+    static const float row[] = {8, NAN, 0, NAN}, want[] = {3, 1, -1, 2, 2};
+    snn_model *model = parsed("input 5\ndropout 0.5\n");
+    model->schema = (struct schema){
+        .column_count = 4, .op_count = 5, .feature_count = 5, .ops = snni_duplicate(ops, 5, sizeof *ops)};
+    ASSERT_OK(snn_export_c(model, "model.c", NULL));
+    ck_assert(runs("test $(grep -c '{encode_scale,' model.c) = 3"));
+    test_write_file("in", row, sizeof row);
+    run_exported(C_COMPILER, ANSWER_ROWS);
+    char *got = test_read_file("out", NULL);
+    ck_assert_mem_eq(got, want, sizeof want);
     free(got);
     snn_model_free(model);
 }

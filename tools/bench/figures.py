@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any
 
 import accuracy
+import chips
 import convert
 import cpu
 import gpu_predict
@@ -64,6 +65,7 @@ ON_A_CPU: Groups = {
     "cpu-size": cpu.size,
     "int8-loss": int8.losses,
     "int8-speed": int8.speed,
+    "chips": chips.passages,
     "convert": convert.passages,
     "accuracy": accuracy.passages,
     "tables": tables.passages,

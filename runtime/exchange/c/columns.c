@@ -114,10 +114,10 @@ static void put_types(struct byte_writer *out, bool exact)
         out,
         "typedef %s column_value;\n\n"
         "/* How a column becomes inputs. The offset is the sum of two numbers, which keeps its digits.\n"
-        " * `fill` stands for a missing value, less the offset. */\n"
+        " * `fill` stands for a missing value, less the offset. Like `columns` in a row share one. */\n"
         "struct column_op {\n"
         "    void (*encode)" PARAMETERS ";\n"
-        "    long column, width;\n"
+        "    long column, columns, width;\n"
         "    column_value offset, offset_rest, scale, fill;\n"
         "    float limit, gain, shift;\n"
         "    const float *table;\n"
@@ -189,10 +189,27 @@ static void put_value(struct byte_writer *out, double value, bool exact)
         snni_c_float(out, value, ", ");
 }
 
-/* Up to its table. */
-static void put_constants(struct byte_writer *out, const struct column_op *op, bool exact)
+static bool scale_alike(const struct column_op *a, const struct column_op *b)
 {
-    snni_put_format(out, "    {%s, %u, %u, ", kinds[op->kind].name, op->column, op->width);
+    return a->kind == b->kind && a->offset == b->offset && a->scale == b->scale && a->limit == b->limit &&
+           a->gain == b->gain && a->shift == b->shift &&
+           (a->fill == b->fill || (isnan(a->fill) && isnan(b->fill)));
+}
+
+uint32_t snni_c_like_columns(const struct input_stage *stage, uint32_t at)
+{
+    const struct column_op *first = &stage->ops[at];
+    uint32_t count = 1;
+    while (scales_a_number(first) && at + count < stage->op_count && scale_alike(first, first + count) &&
+           first[count].column == first->column + count)
+        count++;
+    return count;
+}
+
+/* Up to its table. */
+static void put_constants(struct byte_writer *out, const struct column_op *op, uint32_t columns, bool exact)
+{
+    snni_put_format(out, "    {%s, %u, %u, %u, ", kinds[op->kind].name, op->column, columns, op->width);
     put_value(out, op->offset, exact);
     put_value(out, exact ? 0 : op->offset - (float)op->offset, exact);
     put_value(out, op->scale, exact);
@@ -213,7 +230,7 @@ static void put_lookup(struct byte_writer *out, const char *prefix, const struct
                                        .offset = axis->offset,
                                        .scale = axis->scale,
                                        .fill = NAN};
-        put_constants(out, &part, true);
+        put_constants(out, &part, 1, true);
         snni_put_format(out, "%scolumn_table_%u, %scolumn_keys_%u, %u, %u},\n", prefix, op->first, prefix,
                         op->first, lookup->entries, axis->cells);
     }
@@ -228,12 +245,13 @@ static void put_operations(struct byte_writer *out, const char *prefix, const st
         else if (op->table_size)
             put_floats(out, prefix, op, column_op_table(stage, op), op->table_size);
     snni_put_format(out, "static const struct column_op %scolumn_ops[] = {\n", prefix);
-    for (const struct column_op *op = stage->ops; op < stage->ops + stage->op_count; op++) {
+    for (uint32_t at = 0; at < stage->op_count; at += snni_c_like_columns(stage, at)) {
+        const struct column_op *op = &stage->ops[at];
         if (op->kind == COLUMN_OP_LOOKUP) {
             put_lookup(out, prefix, op, lookup_of(stage, op));
             continue;
         }
-        put_constants(out, op, exact);
+        put_constants(out, op, snni_c_like_columns(stage, at), exact);
         if (op->table_size)
             snni_put_format(out, "%scolumn_table_%u, 0, 0, 0},\n", prefix, op->first);
         else
@@ -255,15 +273,15 @@ static void put_function(struct byte_writer *out, const struct c_member *member,
     snni_put_format(
         out,
         "    const struct column_op *op = %scolumn_ops, *end = op + sizeof %scolumn_ops / sizeof *op;\n"
-        "    for (; op < end; x += op->width, op++) {\n"
-        "        /* The bits and the volatile keep this right under -ffast-math. */\n"
-        "        uint%d_t bits;\n"
-        "        memcpy(&bits, &in[op->column], sizeof bits);\n"
-        "        const int missing = bits << 1 > %s;\n"
-        "        const volatile column_value near_zero = (column_value)((%s)in[op->column] - "
-        "(%s)op->offset);\n"
-        "        op->encode(op, missing ? op->fill : near_zero - op->offset_rest, missing, x);\n"
-        "    }\n"
+        "    for (; op < end; op++)\n"
+        "        for (long i = op->column; i < op->column + op->columns; i++, x += op->width) {\n"
+        "            /* The bits and the volatile keep this right under -ffast-math. */\n"
+        "            uint%d_t bits;\n"
+        "            memcpy(&bits, &in[i], sizeof bits);\n"
+        "            const int missing = bits << 1 > %s;\n"
+        "            const volatile column_value near_zero = (column_value)((%s)in[i] - (%s)op->offset);\n"
+        "            op->encode(op, missing ? op->fill : near_zero - op->offset_rest, missing, x);\n"
+        "        }\n"
         "}\n\n",
         prefix, prefix, doubles ? 64 : 32, doubles ? "0xffe0000000000000u" : "0xff000000u", wider, wider);
 }

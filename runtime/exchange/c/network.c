@@ -3,11 +3,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "format/base/int8.h"
 #include "format/base/number.h"
 #include "format/base/numeric.h"
 #include "runtime/exchange/c/export.h"
+#include "runtime/exchange/c/narrowing.h"
 
-enum { NUMBERS_IN_A_LINE = 6 };
+enum { NUMBERS_IN_A_LINE = 6, CODES_IN_A_LINE = 14 };
 
 void snni_c_float(struct byte_writer *out, double value, const char *after)
 {
@@ -32,15 +34,67 @@ static void put_array(struct byte_writer *out, const char *prefix, const char *n
     snni_put_format(out, "\n};\n\n");
 }
 
-static void put_weights(struct byte_writer *out, const char *prefix, const struct program *program,
-                        const float *weights)
+void snni_c_choose_weights(struct c_member *member, enum weight_type wanted)
 {
-    for (uint32_t at = 1; at <= program->layer_count; at++) {
-        const struct layer *layer = &program->layers[at];
+    const struct program *program = member->program;
+    for (const struct op *op = program->ops; op < program->ops + program->op_count; op++)
+        if (op->kind == OP_DENSE)
+            member->weight_types[op->layer] =
+                snni_narrowed_type(&member->view, op, &program->layers[op->layer], wanted);
+}
+
+void snni_c_round_weights(const struct c_member *member, float *parameters)
+{
+    for (uint32_t at = 1; at <= member->program->layer_count; at++) {
+        const struct layer *layer = &member->program->layers[at];
+        const enum weight_type type = member->weight_types[at];
+        for (size_t unit = 0; type != WEIGHTS_FP32 && unit < layer->fan_out; unit++) {
+            float *weights = parameters + layer->source + unit * layer->fan_in;
+            const float scale = int8_scale(weights, layer->fan_in);
+            for (size_t k = 0; k < layer->fan_in; k++)
+                weights[k] = type == WEIGHTS_FP16 ? half_to_float(float_to_half(weights[k]))
+                                                  : (float)int8_code(weights[k], scale) * scale;
+        }
+    }
+}
+
+/* Halves, or bytes and their scales. */
+static void put_small_weights(struct byte_writer *out, const struct c_member *member, uint32_t at)
+{
+    const struct layer *layer = &member->program->layers[at];
+    const float *weights = member->view.weights + layer->source;
+    const bool halves = member->weight_types[at] == WEIGHTS_FP16;
+    snni_put_format(out, "static const %s %sweights_%u[] = {", halves ? "uint16_t" : "int8_t", member->prefix,
+                    at);
+    for (size_t unit = 0, i = 0; unit < layer->fan_out; unit++) {
+        const float scale = int8_scale(weights + i, layer->fan_in);
+        for (size_t k = 0; k < layer->fan_in; k++, i++)
+            snni_put_format(out, "%s%d,", i % CODES_IN_A_LINE ? " " : "\n    ",
+                            halves ? float_to_half(weights[i]) : int8_code(weights[i], scale));
+    }
+    snni_put_format(out, "\n};\n\n");
+    if (halves)
+        return;
+    snni_put_format(out, "static const float %sscales_%u[] = {", member->prefix, at);
+    for (size_t unit = 0; unit < layer->fan_out; unit++) {
+        snni_put_format(out, unit % NUMBERS_IN_A_LINE ? " " : "\n    ");
+        snni_c_float(out, int8_scale(weights + unit * layer->fan_in, layer->fan_in), ",");
+    }
+    snni_put_format(out, "\n};\n\n");
+}
+
+static void put_weights(struct byte_writer *out, const struct c_member *member)
+{
+    for (uint32_t at = 1; at <= member->program->layer_count; at++) {
+        const struct layer *layer = &member->program->layers[at];
+        const float *weights = member->view.weights + layer->source;
         const size_t count = (size_t)layer->fan_out * layer->fan_in;
-        put_array(out, prefix, "weights", at, weights + layer->source, count);
+        if (member->weight_types[at] == WEIGHTS_FP32)
+            put_array(out, member->prefix, "weights", at, weights, count);
+        else
+            put_small_weights(out, member, at);
         if (layer->biased)
-            put_array(out, prefix, "biases", at, weights + layer->source + count, layer->fan_out);
+            put_array(out, member->prefix, "biases", at, weights + count, layer->fan_out);
     }
 }
 
@@ -49,7 +103,7 @@ static const struct op *first_caller(const struct c_member *member, const struct
 {
     for (;; member++)
         for (uint32_t at = 0; at < member->program->op_count; at++)
-            if (snni_c_routine(member->program, &member->program->ops[at]) == routine)
+            if (snni_c_routine(member, &member->program->ops[at]) == routine)
                 return &member->program->ops[at];
 }
 
@@ -58,7 +112,7 @@ void snni_c_network_routines(struct byte_writer *out, const struct c_member *mem
     for (const struct c_member *member = members; member < members + count; member++)
         for (uint32_t at = 0; at < member->program->op_count; at++) {
             const struct op *op = &member->program->ops[at];
-            const struct c_routine *routine = snni_c_routine(member->program, op);
+            const struct c_routine *routine = snni_c_routine(member, op);
             if (routine && first_caller(members, routine) == op)
                 snni_put_format(out, "%s\n", routine->text);
         }
@@ -71,15 +125,16 @@ struct arrays {
 };
 
 /* Each value takes the first array that is free. A gather without a routine leaves its value in x. */
-static void assign_arrays(const struct program *program, struct arrays *arrays)
+static void assign_arrays(const struct c_member *member, struct arrays *arrays)
 {
+    const struct program *program = member->program;
     uint32_t last_read[MAX_NODES + 1] = {0}, busy_until[MAX_NODES] = {0};
     for (uint32_t at = 0; at < program->op_count; at++)
         last_read[program->ops[at].in] = last_read[program->ops[at].other] = at;
     *arrays = (struct arrays){.of_value[NONE] = "x"};
     for (uint32_t at = 0; at < program->op_count; at++) {
         const struct op *op = &program->ops[at];
-        const struct c_routine *routine = snni_c_routine(program, op);
+        const struct c_routine *routine = snni_c_routine(member, op);
         if (!routine || op->out == program->output) {
             arrays->of_value[op->out][0] = routine ? 'y' : 'x';
             continue;
@@ -94,9 +149,11 @@ static void assign_arrays(const struct program *program, struct arrays *arrays)
     }
 }
 
-static void put_call(struct byte_writer *out, const char *prefix, const struct program *program,
-                     const struct arrays *arrays, const struct op *op, const struct c_routine *routine)
+static void put_call(struct byte_writer *out, const struct c_member *member, const struct arrays *arrays,
+                     const struct op *op)
 {
+    const struct program *program = member->program;
+    const struct c_routine *routine = snni_c_routine(member, op);
     snni_put_format(out, "    %s(%s, %s, %u", routine->name, arrays->of_value[op->in],
                     arrays->of_value[op->out], program->values[op->out].width);
     if (op->other != NONE)
@@ -107,10 +164,15 @@ static void put_call(struct byte_writer *out, const char *prefix, const struct p
         snni_put_format(out, ", ");
         snni_c_float(out, op->constant, "");
     }
-    if (op->layer != NONE && program->layers[op->layer].biased)
-        snni_put_format(out, ", %sweights_%u, %sbiases_%u", prefix, op->layer, prefix, op->layer);
-    else if (op->layer != NONE)
-        snni_put_format(out, ", %sweights_%u, NULL", prefix, op->layer);
+    if (op->layer != NONE) {
+        snni_put_format(out, ", %sweights_%u", member->prefix, op->layer);
+        if (member->weight_types[op->layer] == WEIGHTS_INT8)
+            snni_put_format(out, ", %sscales_%u", member->prefix, op->layer);
+        if (program->layers[op->layer].biased)
+            snni_put_format(out, ", %sbiases_%u", member->prefix, op->layer);
+        else
+            snni_put_format(out, ", NULL");
+    }
     snni_put_format(out, ");\n");
 }
 
@@ -119,8 +181,8 @@ size_t snni_c_network(struct byte_writer *out, const struct c_member *member)
     const struct program *program = member->program;
     const char *prefix = member->prefix;
     struct arrays arrays;
-    assign_arrays(program, &arrays);
-    put_weights(out, prefix, program, member->view.weights);
+    assign_arrays(member, &arrays);
+    put_weights(out, member);
     snni_put_format(out, "static void %snetwork(const float *x, float *y)\n{\n", prefix);
     size_t floats = 0;
     for (uint32_t array = 0; array < arrays.count; array++) {
@@ -128,8 +190,8 @@ size_t snni_c_network(struct byte_writer *out, const struct c_member *member)
         floats += arrays.floats[array];
     }
     for (const struct op *op = program->ops; op < program->ops + program->op_count; op++)
-        if (snni_c_routine(program, op))
-            put_call(out, prefix, program, &arrays, op, snni_c_routine(program, op));
+        if (snni_c_routine(member, op))
+            put_call(out, member, &arrays, op);
     snni_put_format(out, "}\n");
     return floats;
 }

@@ -16,7 +16,8 @@
     "const float z = " z ";\n" \
     "        y[i] = " top " / (1.0f + expf(z < -80.0f ? 80.0f : -z))"
 
-/* Each operation has an array of routines: one, or one for each activation, or a second for its logarithm. */
+/* Each operation has an array of routines: one, or one for each activation or type of weights, or a second
+ * for its logarithm. */
 static const struct c_routine routines_pointwise[] = {
     [SNN_IDENTITY] = {EACH("copy", "", "y[i] = x[i]")},
     [SNN_RELU] = {EACH("relu", "", "y[i] = x[i] < 0.0f ? 0.0f : x[i]")},
@@ -57,20 +58,41 @@ static const struct c_routine routines_gather[] = {{
     .takes_constant = true,
 }};
 
-static const struct c_routine routines_dense[] = {{
-    "dense",
-    "static void dense(const float *x, float *y, long n, long fan_in, const float *weights,\n"
-    "                  const float *biases)\n"
-    "{\n"
-    "    for (long i = 0; i < n; i++, weights += fan_in) {\n"
-    "        float sum = biases ? biases[i] : 0.0f;\n"
-    "        for (long k = 0; k < fan_in; k++)\n"
-    "            sum += weights[k] * x[k];\n"
+#define DENSE(routine, helpers, parameters, sum)                                               \
+    .name = (routine), .takes_fan_in = true,                                                   \
+    .text = helpers "static void " routine "(const float *x, float *y, long n, long fan_in,\n" \
+                    "    " parameters ", const float *biases)\n"                               \
+                    "{\n"                                                                      \
+                    "    for (long i = 0; i < n; i++, weights += fan_in) {\n" sum "    }\n"    \
+                    "}\n"
+
+/* A half is made without denormal floats, which fast math takes for zeros. */
+#define FROM_HALF                                                                              \
+    "static float from_half(uint32_t half)\n"                                                  \
+    "{\n"                                                                                      \
+    "    const uint32_t magnitude = half & 0x7fffu, bits = (magnitude << 13) + 0x38000000u;\n" \
+    "    float value;\n"                                                                       \
+    "    memcpy(&value, &bits, sizeof value);\n"                                               \
+    "    value = magnitude < 0x400u ? (float)magnitude / 16777216.0f : value;\n"               \
+    "    return half > 0x7fffu ? -value : value;\n"                                            \
+    "}\n\n"
+
+#define SUM_FROM_BIAS(weight)                          \
+    "        float sum = biases ? biases[i] : 0.0f;\n" \
+    "        for (long k = 0; k < fan_in; k++)\n"      \
+    "            sum += " weight " * x[k];\n"          \
     "        y[i] = sum;\n"
-    "    }\n"
-    "}\n",
-    .takes_fan_in = true,
-}};
+
+static const struct c_routine routines_dense[] = {
+    [WEIGHTS_FP32] = {DENSE("dense", "", "const float *weights", SUM_FROM_BIAS("weights[k]"))},
+    [WEIGHTS_FP16] = {DENSE("dense_fp16", FROM_HALF, "const uint16_t *weights",
+                            SUM_FROM_BIAS("from_half(weights[k])"))},
+    [WEIGHTS_INT8] = {DENSE("dense_int8", "", "const int8_t *weights, const float *scales",
+                            "        float sum = 0.0f;\n"
+                            "        for (long k = 0; k < fan_in; k++)\n"
+                            "            sum += (float)weights[k] * x[k];\n"
+                            "        y[i] = sum * scales[i] + (biases ? biases[i] : 0.0f);\n")},
+};
 
 static const struct c_routine routines_add[] = {
     {EACH("add", ", const float *other", "y[i] = x[i] + other[i]")}};
@@ -134,8 +156,11 @@ static const struct c_routine routines_softmax[] = {
 static const struct c_routine *const routines[] = {FORWARD_OPERATIONS(ROUTINES, ROUTINES)};
 
 /* The program is not fused, so only a pointwise operation has an activation. */
-const struct c_routine *snni_c_routine(const struct program *program, const struct op *op)
+const struct c_routine *snni_c_routine(const struct c_member *member, const struct op *op)
 {
+    const struct program *program = member->program;
+    if (op->kind == OP_DENSE)
+        return &routines_dense[member->weight_types[op->layer]];
     if (op->kind == OP_GATHER && !program->fourier.octaves)
         return op->out == program->output ? &routines_pointwise[SNN_IDENTITY] : NULL;
     return &routines[op->kind][op->logarithm ? 1 : op->pointwise.activation];

@@ -3,7 +3,7 @@
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
-#include "runtime/exchange/common/narrowing.h"
+#include "runtime/exchange/c/narrowing.h"
 #include "runtime/exchange/onnx/export.h"
 
 /* One operation, with its values and its parameters. */

@@ -7,8 +7,8 @@
 #include "format/base/numeric.h"
 #include "format/edit/quantize.h"
 #include "format/net/net.h"
+#include "runtime/exchange/c/narrowing.h"
 #include "runtime/exchange/common/names.h"
-#include "runtime/exchange/common/narrowing.h"
 #include "runtime/exchange/safetensors/flatten.h"
 #include "runtime/exchange/safetensors/reader.h"
 

@@ -1,6 +1,6 @@
 /* The weights of an exported network, in the type that the setting `weights` asks for. */
-#ifndef SNN_RUNTIME_EXCHANGE_COMMON_NARROWING_H
-#define SNN_RUNTIME_EXCHANGE_COMMON_NARROWING_H
+#ifndef SNN_RUNTIME_EXCHANGE_C_NARROWING_H
+#define SNN_RUNTIME_EXCHANGE_C_NARROWING_H
 
 #include "format/model/model.h"
 #include "runtime/plan/program.h"

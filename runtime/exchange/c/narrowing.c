@@ -1,4 +1,4 @@
-#include "runtime/exchange/common/narrowing.h"
+#include "runtime/exchange/c/narrowing.h"
 
 #include "format/base/int8.h"
 #include "format/edit/quantize.h"
