@@ -21,6 +21,7 @@
     X(OP_POINTWISE, pointwise, "apply") /* out = pointwise(in); saved = derivative */                        \
     X(OP_ADD, add, "add")               /* out = in + other */                                               \
     X(OP_CONCAT, concat, "concat")      /* out = the columns of `in`, then those of `other` */               \
+    X(OP_GRID, grid, "hash_grid")       /* out = the table's features, interpolated at the points `in` */    \
     ROW(OP_NORM, norm, "layer_norm")    /* saved = `in` standardised, then 1 / its deviation */              \
     ROW(OP_RMS_NORM, rms_norm, "rms_norm") /* saved = in / its root mean square, then 1 / that */            \
     ROW(OP_SOFTMAX, softmax, "softmax") /* out = softmax(in), or its logarithm */
@@ -31,6 +32,7 @@
     X(OP_DENSE_BACK, dense_back, "back")         /* out = backward(in . weights) */                          \
     X(OP_POINTWISE_BACK, pointwise_back, "gate") /* out = backward(in) */                                    \
     X(OP_CONCAT_BACK, concat_back, "split")      /* out = the first columns of `in`, or its last */          \
+    X(OP_GRID_BACK, grid_back, "back hash_grid") /* out = the gradient by the points, which are `other` */   \
     ROW(OP_NORM_BACK, norm_back, "back layer_norm")                                                          \
     ROW(OP_RMS_NORM_BACK, rms_norm_back, "back rms_norm")                                                    \
     ROW(OP_SOFTMAX_BACK, softmax_back, "back softmax")                                                       \

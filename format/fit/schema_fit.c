@@ -97,7 +97,7 @@ static snn_status list_columns(struct fitting *job)
 
 static snn_status summarise(struct fitting *job)
 {
-    if (job->scale == SCALE_AUTO) {
+    if (job->scale == SCALE_AUTO || job->scale == SCALE_RANGE) {
         TRY(snni_subsample_take(&job->rows, job->rich ? RICH_SAMPLE_ROWS : PLAIN_SAMPLE_ROWS, &job->sample));
         for (uint32_t i = 0; i < job->links.inputs; i++)
             if (!job->summaries[i].uses)
@@ -180,6 +180,9 @@ static snn_status fit_number(const struct fitting *job, uint32_t column)
     if (job->scale == SCALE_NONE) {
         op.offset = 0;
         op.scale = 1;
+    } else if (job->scale == SCALE_RANGE) {
+        op.offset = summary->least;
+        op.scale = summary->most > summary->least ? 1 / (summary->most - summary->least) : 0;
     }
     TRY(snni_stage_append(job->schema, op, NULL, 0));
     if (!job->rich)

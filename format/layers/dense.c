@@ -23,9 +23,9 @@ void snni_width_print(const struct node *node, struct byte_writer *text)
     snni_put_format(text, node->width ? " %" PRIu32 : " auto", node->width);
 }
 
-static snn_status parse(const char *argument, struct node *node)
+static snn_status parse(const char *const *arguments, struct node *node)
 {
-    return snni_width_parse(argument, "dense", &node->width);
+    return snni_width_parse(*arguments, "dense", &node->width);
 }
 
 static uint32_t width(const struct node *node, const uint32_t fan_ins[2])
@@ -62,6 +62,7 @@ void snni_draw_sine_weights(const struct node *node, uint32_t fan_in, float freq
 const struct layer_type snni_dense_layer = {
     .name = "dense",
     .inputs = 1,
+    .arguments = 1,
     .parse = parse,
     .print = snni_width_print,
     .width = width,

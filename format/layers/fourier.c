@@ -5,10 +5,10 @@
 #include "format/layers/layer.h"
 
 /* What is no count of octaves leaves 0, which fails the check. */
-static snn_status parse(const char *argument, struct node *node)
+static snn_status parse(const char *const *arguments, struct node *node)
 {
     uint64_t octaves = 0;
-    if (snni_parse_count(argument, strlen(argument), &octaves) && octaves <= MAX_OCTAVES)
+    if (snni_parse_count(*arguments, strlen(*arguments), &octaves) && octaves <= MAX_OCTAVES)
         node->octaves = (uint8_t)octaves;
     return SNN_OK;
 }
@@ -36,6 +36,7 @@ const struct layer_type snni_fourier_layer = {
     .name = "fourier",
     .inputs = 1,
     .constant = 4, /* long enough to tell apart all of a standardised grid, which spans 3.5 */
+    .arguments = 1,
     .parse = parse,
     .print = print,
     .check = check,

@@ -5,6 +5,7 @@
 #include "format/base/bytes.h"
 #include "format/base/error.h"
 #include "format/layers/recipe_types.h"
+#include "kernels/hash_grid.h"
 #include "kernels/operations.h"
 
 /* Each kind with its descriptor. Files store a kind's place in this list, so a new one goes last. */
@@ -19,12 +20,19 @@
     X(NODE_ADD, snni_add_layer)                 \
     X(NODE_FOURIER, snni_fourier_layer)         \
     X(NODE_RMS_NORM, snni_rms_norm_layer)       \
-    X(NODE_CONCAT, snni_concat_layer)
+    X(NODE_CONCAT, snni_concat_layer)           \
+    X(NODE_HASH_GRID, snni_hash_grid_layer)
 
 #define LAYER_KIND(kind, type) kind,
 enum node_kind { LAYER_TYPES(LAYER_KIND) NODE_KINDS };
 
 enum { MAX_WIDTH = 1 << 20, MAX_OCTAVES = 24 };
+
+/* Of a hash grid, whose growth is its node's constant; else zeros. */
+struct lattice {
+    uint8_t levels, features, log2_entries;
+    uint32_t resolution;
+};
 
 struct node {
     enum node_kind kind;
@@ -36,21 +44,31 @@ struct node {
     uint8_t octaves; /* of Fourier features, else 0 */
     bool int8;       /* its weights were rounded as format/base/int8.h says, and have not changed since */
     float constant;
+    struct lattice lattice;
 };
 
 /* A node's parameters are its weights, and then a bias for each unit if it is `biased`. */
-enum weight_shape { NO_WEIGHTS, WEIGHT_PER_UNIT, WEIGHT_MATRIX /* [width][fan_in] */ };
+enum weight_shape { NO_WEIGHTS, WEIGHT_PER_UNIT, WEIGHT_MATRIX /* [width][fan_in] */, WEIGHT_TABLE };
 
 /* What the backward operation gets as `other`. Weights per unit learn from the saved row too. */
-enum kept_value { KEEPS_NOTHING, KEEPS_OUTPUT, SAVES_ROW, SAVES_ROW_AND_SCALAR /* in one more column */ };
+enum kept_value {
+    KEEPS_NOTHING,
+    KEEPS_INPUT,
+    KEEPS_OUTPUT,
+    SAVES_ROW,
+    SAVES_ROW_AND_SCALAR /* in one more column */
+};
 
-/* In a .net file a layer is: name [argument] [constant] [no_bias]. Any function may be NULL. */
+enum { MAX_ARGUMENTS = 4 };
+
+/* In a .net file a layer is: name [arguments] [constant] [no_bias]. Any function may be NULL. */
 struct layer_type {
     const char *name, *synonym;
-    uint32_t inputs; /* the nodes that feed it */
-    float constant;  /* unless its line gives another; 0 if it takes none */
-    bool ends_line;  /* it may also follow another layer on one line */
-    snn_status (*parse)(const char *argument, struct node *node);
+    uint32_t inputs;    /* the nodes that feed it */
+    float constant;     /* unless its line gives another; 0 if it takes none */
+    bool ends_line;     /* it may also follow another layer on one line */
+    uint32_t arguments; /* the words that `parse` gets; those that a line lacks are empty */
+    snn_status (*parse)(const char *const *arguments, struct node *node);
     void (*print)(const struct node *node, struct byte_writer *text);
 
     /* `fan_ins` are the widths of its inputs, or 0 while they are open. */
@@ -94,6 +112,22 @@ static inline bool node_is_dense(const struct node *node)
 {
     return node_type(node)->weights == WEIGHT_MATRIX;
 }
+
+static inline bool node_is_grid(const struct node *node)
+{
+    return node_type(node)->weights == WEIGHT_TABLE;
+}
+
+/* It has no levels unless the node is a hash grid. */
+static inline struct hash_grid node_grid(const struct node *node, uint32_t fan_in)
+{
+    const struct lattice it = node->lattice;
+    return (struct hash_grid){it.levels,       it.features,   it.log2_entries,
+                              (uint8_t)fan_in, it.resolution, node->constant};
+}
+
+/* For a node that has passed its check. */
+uint64_t snni_grid_parameters(const struct node *node, uint32_t fan_in);
 
 /* Whether it belongs to the input stage, which runs as a batch is gathered. */
 static inline bool node_is_gathered(const struct node *node)

@@ -9,7 +9,9 @@ bool snni_nodes_equal(const struct node *a, const struct node *b)
 {
     return a->kind == b->kind && a->inputs[0] == b->inputs[0] && a->inputs[1] == b->inputs[1] &&
            a->width == b->width && a->activation == b->activation && a->biased == b->biased &&
-           a->octaves == b->octaves && a->constant == b->constant;
+           a->octaves == b->octaves && a->constant == b->constant && a->lattice.levels == b->lattice.levels &&
+           a->lattice.log2_entries == b->lattice.log2_entries &&
+           a->lattice.resolution == b->lattice.resolution;
 }
 
 static uint32_t due_width(const struct graph *graph, const struct node *node)
@@ -21,6 +23,8 @@ static uint32_t due_width(const struct graph *graph, const struct node *node)
 /* In 64 bits, because a graph that has not been checked may hold more than a size_t counts. */
 static uint64_t count_parameters(const struct graph *graph, const struct node *node)
 {
+    if (node_is_grid(node))
+        return snni_grid_parameters(node, graph_fan_in(graph, node));
     const uint64_t fan_in = node_is_dense(node) ? graph_fan_in(graph, node) : 1;
     return node_has_parameters(node) ? (fan_in + node->biased) * node->width : 0;
 }
@@ -110,6 +114,14 @@ uint32_t snni_graph_softmax(struct graph *graph, uint32_t from)
 uint32_t snni_graph_activation(struct graph *graph, uint32_t from, snn_activation activation)
 {
     return activation == SNN_IDENTITY ? from : append_after(graph, from, snni_activation_node(activation));
+}
+
+bool snni_graph_has_grid(const struct graph *graph)
+{
+    for (uint32_t i = 0; i < graph->count; i++)
+        if (node_is_grid(&graph->nodes[i]))
+            return true;
+    return false;
 }
 
 bool snni_graph_is_open(const struct graph *graph)

@@ -42,6 +42,12 @@ bool snni_nodes_equal(const struct node *a, const struct node *b);
 size_t snni_node_parameters(const struct graph *graph, const struct node *node);
 size_t snni_graph_parameters(const struct graph *graph);
 
+/* What has weights and a bias of its own. In a hash grid that is each number of the table. */
+static inline uint32_t graph_units(const struct graph *graph, const struct node *node)
+{
+    return node_is_grid(node) ? (uint32_t)snni_node_parameters(graph, node) : node->width;
+}
+
 /* Gives zeroed parameters their first values. */
 void snni_graph_draw_weights(const struct graph *graph, uint64_t seed, float *weights);
 
@@ -67,6 +73,7 @@ snn_status snni_node_check(const struct graph *graph, uint32_t index);
 /* The first node that feeds no other: in a sound graph, the output. */
 uint32_t snni_graph_first_unused(const struct graph *graph);
 
+bool snni_graph_has_grid(const struct graph *graph);
 bool snni_graph_is_open(const struct graph *graph);
 
 /* The number of the last dense node, which decides the output's width; 0 if there is none. */

@@ -36,6 +36,12 @@ static snn_status read_graph(const struct container *container, struct graph *gr
         node->inputs[1] = snni_get_u32(&reader);
         node->width = snni_get_u32(&reader);
         node->constant = snni_get_f32(&reader);
+        if (node_is_grid(node)) {
+            node->lattice.levels = snni_get_u8(&reader);
+            node->lattice.features = snni_get_u8(&reader);
+            node->lattice.log2_entries = snni_get_u8(&reader);
+            node->lattice.resolution = snni_get_u32(&reader);
+        }
     }
     if (!read_in_full(&reader))
         return snni_section_invalid(container, GRAPH_SECTION);

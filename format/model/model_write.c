@@ -21,6 +21,12 @@ static void write_graph(const struct graph *graph, struct container_writer *writ
         snni_put_u32(&fields, node->inputs[1]);
         snni_put_u32(&fields, node->width);
         snni_put_f32(&fields, node->constant);
+        if (node_is_grid(node)) {
+            snni_put_u8(&fields, node->lattice.levels);
+            snni_put_u8(&fields, node->lattice.features);
+            snni_put_u8(&fields, node->lattice.log2_entries);
+            snni_put_u32(&fields, node->lattice.resolution);
+        }
     }
     snni_container_add_fields(writer, GRAPH_SECTION, 0, &fields);
 }

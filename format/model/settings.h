@@ -8,7 +8,7 @@
 
 enum toggle { TOGGLE_AUTO, TOGGLE_OFF, TOGGLE_ON };
 enum schedule { SCHEDULE_CONSTANT, SCHEDULE_COSINE, SCHEDULE_PLATEAU };
-enum scaling { SCALE_AUTO, SCALE_STANDARD, SCALE_NONE };
+enum scaling { SCALE_AUTO, SCALE_STANDARD, SCALE_NONE, SCALE_RANGE /* to 0 to 1; no setting names it */ };
 enum last_batch { LAST_BATCH_KEEP, LAST_BATCH_DROP };
 enum class_weights { CLASS_WEIGHTS_NONE, CLASS_WEIGHTS_BALANCED };
 enum date_order { DATES_AUTO, DATES_DAY_FIRST, DATES_MONTH_FIRST };

@@ -191,8 +191,11 @@ static snn_status parse_node(struct parser *parser, struct node node)
     node.inputs[0] = parser->from;
     if (type->inputs == 2)
         TRY(parse_two_inputs(parser, &node));
+    const char *arguments[MAX_ARGUMENTS];
+    for (uint32_t i = 0; i < type->arguments; i++)
+        arguments[i] = take(line);
     if (type->parse)
-        TRY(type->parse(take(line), &node));
+        TRY(type->parse(arguments, &node));
     if (node.constant != 0)
         accept_number(line, &node.constant);
     node.biased = node.biased && !accept(line, "no_bias");

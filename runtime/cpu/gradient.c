@@ -192,6 +192,10 @@ void snni_cpu_gradient(const struct machine *machine, const struct op *op, const
             snni_cpu_update(machine, op, part);
         return;
     }
+    if (machine->layers[op->layer].grid.levels) {
+        snni_cpu_grid_gradient(machine, op, part);
+        return;
+    }
     const bool at_once = op->updates && work.applies;
     const bool to_clip = machine->request->clip_norm > 0 && work.sum == GRADIENT_STORE;
     const struct optimizer *optimizer = &machine->request->optimizer;
@@ -222,6 +226,10 @@ void snni_cpu_gradient(const struct machine *machine, const struct op *op, const
 void snni_cpu_update(const struct machine *machine, const struct op *op, const struct part *part)
 {
     const struct block share = share_of(&machine->layers[op->layer], part);
-    if (machine->work.applies)
+    if (!machine->work.applies)
+        return;
+    if (share.layer->grid.levels)
+        snni_cpu_grid_update(machine, op, part);
+    else
         apply(machine, &share, in_slot(machine, SLOT_GRADIENT, &share));
 }

@@ -6,7 +6,7 @@
  *
  * Rows are inputs and columns are units, so that a vector holds 16 units. A narrow layer, which would leave
  * most of that vector empty, lies the other way round. An integer layer has the panels of
- * kernels/cpu/int8/int8.h. */
+ * kernels/cpu/int8/int8.h. A hash grid's table is one row, without biases. */
 #ifndef SNN_RUNTIME_CPU_LAYOUT_H
 #define SNN_RUNTIME_CPU_LAYOUT_H
 
@@ -63,7 +63,7 @@ static inline size_t lay_out_layers(struct program *program)
         layer->pitch = (uint32_t)(weight_rows(layer) * PANEL);
         layer->weights = end;
         layer->biases = end + weight_panels(layer) * layer->pitch;
-        end = layer->biases + panels_in(layer->fan_out) * PANEL;
+        end = layer->biases + (layer->grid.levels ? 0 : panels_in(layer->fan_out) * PANEL);
     }
     return end + (size_t)PANEL * PANEL;
 }

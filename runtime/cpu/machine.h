@@ -111,6 +111,7 @@ typedef void operation_fn(const struct machine *machine, const struct op *op, co
 
 operation_fn snni_cpu_gather, snni_cpu_dense, snni_cpu_pointwise, snni_cpu_add, snni_cpu_row_operation;
 operation_fn snni_cpu_concat, snni_cpu_concat_back;
+operation_fn snni_cpu_grid, snni_cpu_grid_back, snni_cpu_grid_gradient, snni_cpu_grid_update;
 operation_fn snni_cpu_loss, snni_cpu_dense_back, snni_cpu_pointwise_back, snni_cpu_gradient, snni_cpu_update;
 #define CPU_ROW_ENTRY(kind, name, label) [kind] = snni_cpu_row_operation,
 

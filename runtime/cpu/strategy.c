@@ -10,6 +10,7 @@
 static const double CYCLES_PER_MICROSECOND = 2000;
 static const double CYCLES_PER_ELEMENT = 0.25;  /* of an operation that is no matmul */
 static const double CYCLES_PER_UPDATE = 1;      /* of a parameter with moments */
+static const double CYCLES_PER_CORNER = 5;      /* of a cell, in one level of a hash grid */
 static const double CYCLES_PER_CROSSING = 1.25; /* of a float that one core writes and another reads */
 static const double CYCLES_PER_MEETING = 2500;
 static const double LEAST_GAIN = 1.15; /* that more threads must promise */
@@ -98,6 +99,11 @@ static double cycles_of(const struct plan *plan, const struct program *program, 
         return (in + out) * CYCLES_PER_ELEMENT * row_share;
 
     const double weights = (double)weights_of(&plan->layers[op->layer]);
+    const struct hash_grid *grid = &plan->layers[op->layer].grid;
+    if (grid->levels)
+        return (op->kind == OP_UPDATE ? weights * CYCLES_PER_UPDATE
+                                      : rows * (grid->levels << grid->dimensions) * CYCLES_PER_CORNER) /
+               threads;
     const double rate = snni_instruction_sets[plan->device.cpu.instructions].multiply_adds;
     const double matmul = op->kind == OP_UPDATE ? 0 : (rows + 4) * weights / rate; /* 4: fetching them */
     if (kernel == CPU_BY_ROWS) {
@@ -198,6 +204,6 @@ static void describe(const struct plan *plan, const struct stage *stage, char *t
 }
 
 static const struct strategy strategy = {
-    "cpu",         variants,       schedule, describe, .shares_steps = true, .averages = true,
-    .clips = true, .freezes = true};
+    "cpu",         variants,        schedule,         describe, .shares_steps = true, .averages = true,
+    .clips = true, .freezes = true, .has_grids = true};
 const struct strategy *const snni_cpu_strategies[] = {&strategy, NULL};

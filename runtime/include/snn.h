@@ -220,6 +220,7 @@ SNN_API size_t snn_model_layer_inputs(const snn_model *model, size_t layer);
 SNN_API size_t snn_model_layer_outputs(const snn_model *model, size_t layer);
 
 /* These copy a layer's parameters. `weights` is outputs x inputs, or for a norm one gain for each output.
+ * A hash grid counts as one input, and an output for each number of its table.
  * `biases` has one for each output, all 0 in a layer without any. Either may be NULL. Values that are set
  * must be finite. A fit goes on from them, and adds no scaling that the model lacked. If the model had
  * finished, its scores are forgotten, and the fit trains it for all its epochs again. */

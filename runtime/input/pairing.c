@@ -96,7 +96,7 @@ static snn_status fit(const snn_model *model, const snn_dataset *data, struct ro
     /* An autoencoder's error must show the wild values that `auto` would hide. */
     if (data->task == SNN_TASK_RECONSTRUCT && recipe.scale == SCALE_AUTO && !data->image)
         recipe.scale = SCALE_STANDARD;
-    TRY(snni_schema_fit(data, rows, recipe.scale, recipe.bins, schema));
+    TRY(snni_schema_fit(data, rows, input_scaling(&model->member.graph, recipe.scale), recipe.bins, schema));
 
     const struct node *last = graph_output(&model->member.graph);
     if (schema->task == SNN_TASK_RECONSTRUCT)

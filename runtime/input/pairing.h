@@ -21,6 +21,12 @@ enum pair_mode {
     PAIR_RESHAPED, /* all is fitted anew, and the graph's ends follow the data */
 };
 
+/* A hash grid takes its inputs from 0 to 1. */
+static inline enum scaling input_scaling(const struct graph *graph, enum scaling asked)
+{
+    return asked != SCALE_NONE && snni_graph_has_grid(graph) ? SCALE_RANGE : asked;
+}
+
 /* Fits on `rows`. A pairing is to be freed even after a failure. */
 snn_status snni_pair(const snn_model *model, const snn_dataset *data, struct row_set rows,
                      enum pair_mode mode, struct pairing *pairing);

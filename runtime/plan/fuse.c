@@ -89,9 +89,10 @@ static void pointwise_back_into_dense_back(struct program *program, struct op *o
     absorb(program, op, next);
 }
 
+/* Rows add to a table's entries in any order, so its gradient is whole only at the end. */
 static void update_into_gradient(struct program *program, struct op *op)
 {
-    if (op->kind != OP_GRADIENT)
+    if (op->kind != OP_GRADIENT || program->layers[op->layer].grid.levels)
         return;
     for (struct op *next = op; next < program->ops + program->op_count; next++)
         if (next->kind == OP_UPDATE && next->layer == op->layer) {

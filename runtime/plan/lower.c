@@ -46,12 +46,13 @@ void snni_lowering_begin(struct lowering *l)
         program->layers[l->layer[at]] =
             (struct layer){.name = snni_node_name(node),
                            .fan_in = node_is_dense(node) ? graph_fan_in(graph, node) : 1,
-                           .fan_out = node->width,
+                           .fan_out = graph_units(graph, node),
                            .source = source,
                            .dense = node_is_dense(node),
                            .biased = node->biased,
                            .frozen = node->frozen,
-                           .int8 = node->int8};
+                           .int8 = node->int8,
+                           .grid = node_grid(node, graph_fan_in(graph, node))};
         source += snni_node_parameters(graph, node);
     }
 }

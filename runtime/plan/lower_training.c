@@ -13,7 +13,9 @@ static void backward(struct lowering *l, uint32_t at, bool to_second)
     struct op op = type->backward;
     if (op.kind != OP_POINTWISE_BACK || op.backward != BACKWARD_IDENTITY) {
         op.in = gradient;
-        op.other = type->kept == KEEPS_OUTPUT ? l->value[at] : l->saved[at];
+        op.other = type->kept == KEEPS_INPUT    ? l->value[input]
+                   : type->kept == KEEPS_OUTPUT ? l->value[at]
+                                                : l->saved[at];
         op.out = new_value(l, width);
         op.layer = l->layer[at];
         op.to_second = to_second;
@@ -75,7 +77,8 @@ static void lower_training(struct lowering *l)
             backward(l, at, i == 1);
 
     for (uint32_t at = 1; at <= scored; at++) {
-        const uint16_t input = node_is_dense(&nodes[at]) ? l->value[nodes[at].inputs[0]] : l->saved[at];
+        const bool per_unit = node_type(&nodes[at])->weights == WEIGHT_PER_UNIT;
+        const uint16_t input = per_unit ? l->saved[at] : l->value[nodes[at].inputs[0]];
         if (learns(l, at))
             emit(l, (struct op){OP_GRADIENT, .in = l->gradient[at], .other = input, .layer = l->layer[at]});
     }

@@ -58,6 +58,9 @@ static const char *missing_ability(const struct strategy *strategy, const struct
         return "keep a moving average of the weights";
     if (request->clip_norm > 0 && !strategy->clips)
         return "clip the gradient";
+    for (uint32_t layer = 1; layer <= plan->layer_count && !strategy->has_grids; layer++)
+        if (plan->layers[layer].grid.levels)
+            return "run a hash grid; only the CPU can";
     return request->batch && has_frozen_layers(plan) && !strategy->freezes ? "freeze layers" : NULL;
 }
 

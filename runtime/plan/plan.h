@@ -130,8 +130,9 @@ struct strategy {
     /* Whether its updates can open a stage of their own, before which ranks sum their gradients. No other
      * strategy is asked to schedule such a step. */
     bool shares_steps;
-    /* Likewise, whether it can keep a moving average, clip the gradient, and leave frozen layers out. */
-    bool averages, clips, freezes;
+    /* Likewise, whether it can keep a moving average, clip the gradient, leave frozen layers out,
+     * and run a hash grid. */
+    bool averages, clips, freezes, has_grids;
 };
 
 #endif

@@ -22,6 +22,7 @@ struct layer {
     bool dense, biased;
     bool frozen; /* it has no gradient and no update */
     bool int8;   /* as its node is, in a program that only predicts */
+    struct hash_grid grid;
 };
 
 /* A piece of the arena, in use from the start of stage `first` to the end of stage `last`. */

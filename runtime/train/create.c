@@ -55,7 +55,8 @@ static snn_status fit_input_columns(snn_model *model, const snn_dataset *data, s
         return snni_fail(SNN_ERROR_MISMATCH, "the network takes %zu inputs, but the data has %zu", columns,
                          snn_dataset_inputs(data));
     struct pairing pairing = {.outputs = graph_output(&member->graph)->width};
-    TRY(snni_schema_fit(data, rows, member->recipe.scale, member->recipe.bins, &pairing.fitted));
+    TRY(snni_schema_fit(data, rows, input_scaling(&member->graph, member->recipe.scale), member->recipe.bins,
+                        &pairing.fitted));
     pairing.fitted.task = SNN_TASK_NONE;
     pairing.fitted.source_width = 0;
     pairing.schema = pairing.fitted;

@@ -171,7 +171,7 @@ TEST(chosen_networks_agree_with_the_reference)
 END_TEST
 
 /* Each kind of node between two dense ones, on rows of fewer lanes than a warp has, and of more. Fourier
- * features can only come first, and are left to the random networks. */
+ * features can only come first, and are left to the random networks. Hash grids have their own test. */
 static const uint32_t inner_widths[] = {4, 16, 33};
 
 static struct problem *make_with_kind(uint32_t seed)
@@ -180,7 +180,8 @@ static struct problem *make_with_kind(uint32_t seed)
     struct shape shape = {.loss = SNN_LOSS_MSE, .batch = 5};
     graph_append(&shape.graph, NODE_INPUT, 6);
     graph_append(&shape.graph, NODE_DENSE, inner_widths[seed % COUNT_OF(inner_widths)]);
-    struct node *node = graph_append(&shape.graph, kind == NODE_FOURIER ? NODE_DENSE : kind, 0);
+    struct node *node =
+        graph_append(&shape.graph, kind == NODE_FOURIER || kind == NODE_HASH_GRID ? NODE_DENSE : kind, 0);
     node->activation = kind == NODE_ACTIVATION ? SNN_ELU : SNN_IDENTITY;
     node->inputs[1] = kind == NODE_ADD;
     node->width += kind == NODE_CONCAT ? shape.graph.nodes[0].width : 0;
@@ -194,6 +195,43 @@ TEST(each_kind_of_node_agrees_with_the_reference)
     const uint32_t widths = COUNT_OF(inner_widths);
     try_all((struct family){"each kind", make_with_kind, try_problem, NULL}, NODE_ACTIVATION * widths,
             NODE_KINDS * widths - 1);
+}
+END_TEST
+
+/* Coarse levels have an entry for each vertex, and fine ones a hash. */
+static struct problem *make_with_grid(uint32_t seed)
+{
+    static const uint8_t features[] = {2, 1, 8, 3};
+    const uint32_t dimensions = seed % 4 + 1;
+    struct shape shape = {.loss = SNN_LOSS_MSE, .batch = 37, .optimizer = (snn_optimizer)(seed % 3)};
+    const struct lattice lattice = {5, features[seed / 4 % 4], (uint8_t)(2 * dimensions + 1), 2};
+    graph_append(&shape.graph, NODE_INPUT, dimensions);
+    struct node *grid = graph_append(&shape.graph, NODE_HASH_GRID, 5 * lattice.features);
+    grid->lattice = lattice;
+    grid->constant = 1.7F;
+    graph_append(&shape.graph, NODE_DENSE, 9);
+    graph_append(&shape.graph, NODE_ACTIVATION, 0)->activation = SNN_TANH;
+    graph_append(&shape.graph, NODE_DENSE, 3);
+    shape.momentum = shape.optimizer == SNN_SGD && seed % 2;
+    shape.decay = true;
+    shape_draw_updates(&(struct dice){seed}, &shape);
+    return problem_of(seed, &shape, 4);
+}
+
+static void try_grid(const struct problem *problem, struct tally *tally)
+{
+    const struct setup setup = default_setup();
+    if (!options.gpu) {
+        try_problem(problem, tally);
+        return;
+    }
+    tally->trials++;
+    ck_assert(!is_offered(problem, &setup) && strstr(snn_last_error(), "hash grid"));
+}
+
+TEST(hash_grids_agree_with_the_reference_on_a_cpu_and_are_declined_by_a_gpu)
+{
+    try_all((struct family){"hash grids", make_with_grid, try_grid, NULL}, 0, 47);
 }
 END_TEST
 

@@ -54,6 +54,8 @@ TEST(every_kind_of_layer_is_described_as_it_was_written)
                                "dense 3 log_softmax\n"
                                "loss huber\n";
     assert_described(text, text);
+    assert_described("input auto\nhash_grid 16 2 15 16 1.5 frozen\ndense 3",
+                     "input auto\nhash_grid 16 2 15 16 1.5 frozen\ndense 3\n");
     assert_described("input auto\nfourier 8 4\ndense 3", "input auto\nfourier 8\ndense 3\n");
 }
 END_TEST
@@ -111,6 +113,12 @@ TEST(errors_name_the_line_and_the_cause)
         {"input 3\ndense auto\ndense 2", "line 3: only the last dense layer"},
         {"input 3\ndropout", "line 2: dropout takes"},
         {"input 3\ndropout 1", "line 2: dropout takes"},
+        {"input 3\nhash_grid 16 2 15", "line 2: hash_grid takes 1 to 32 levels"},
+        {"input 3\nhash_grid 16 2 25 16", "log2 of a level's entries from 1 to 24"},
+        {"input 3\nhash_grid 16 2 15 16 0.5", "a growth from 1 to 4"},
+        {"input 3\nhash_grid 32 2 15 16 2", "a resolution past the limit of 4194304"},
+        {"input 5\nhash_grid 16 2 15 16 1.5", "hash_grid takes 1 to 4 inputs, not 5"},
+        {"input 3\ndense 3\nhash_grid 16 2 15 16", "line 3: hash_grid can only take the input itself"},
         {"input 3\nfourier", "line 2: fourier takes 1 to 24 octaves"},
         {"input 3\nfourier 264", "line 2: fourier takes 1 to 24 octaves"},
         {"input 3\nfourier 8 0", "a longest period above 0"},

@@ -37,6 +37,7 @@ static const struct {
      "input auto\ndense 4 relu # a comment\ndropout 0.1\ndense auto softmax\nloss cross_entropy\n"
      "optimizer sgd\nmomentum 0.9\nlr 0.03\nbatch 4\nholdout 0.3\npatience 2\nschedule plateau\n"
      "average 0.9\nclip-norm 2\n"},
+    {"grid.net", "input 2\nhash_grid 3 2 5 2 1.5\ndense 1\n"},
     {"branches.net", "input 5\nskip: dense 3 leaky_relu 0.2\nlayer_norm 1e-3 frozen\ndense 3 no_bias gelu\n"
                      "deep: add skip\ndense 3 from input\nadd deep elu 0.5\nconcat skip\nrms_norm\ndense 2 "
                      "sin 3\ndense 1\nloss huber\nseed 7\n"},

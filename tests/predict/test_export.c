@@ -68,6 +68,9 @@ static const char *const networks[] = {every_node,
                                        "input 3\nfourier 1\n",
                                        "input 2\nfourier 19\ndense 3\n",
                                        "input 2\nfourier 19 3\ndense 3\n",
+                                       "input 1\nhash_grid 3 1 4 5\n",
+                                       "input 2\nhash_grid 16 2 8 4 1.5\ndense 3\n",
+                                       "input 4\nhash_grid 4 3 9 2 1.7\n",
                                        "input 3\ndropout 0.5\n",
                                        "input 3\ndense 3\nadd input\n"};
 
@@ -80,6 +83,11 @@ static void check_answers(const char *network, const char *compiler, float reach
     float *inputs = random_floats(ROWS * snn_model_inputs(model), &(struct dice){3}), want[ROWS * 16];
     for (size_t i = 0; i < ROWS * snn_model_inputs(model); i++)
         inputs[i] *= reach;
+    if (strstr(network, "hash_grid")) { /* whose first values are too small to tell by */
+        float *table = random_floats(snn_model_layer_outputs(model, 0), &(struct dice){4});
+        ASSERT_OK(snn_model_set_layer(model, 0, table, NULL));
+        free(table);
+    }
     ASSERT_OK(snn_predictor_create(model, NULL, &predictor));
     ASSERT_OK(snn_predict(predictor, inputs, ROWS, want));
 
@@ -107,6 +115,7 @@ TEST_EACH(exported_layers_survive_fast_math, BUILDS - 1)
     const char *compiler = builds[_i + 1];
     require(compiler);
     check_answers(every_node, compiler, 1);
+    check_answers("input 2\nhash_grid 16 2 8 4 1.5\ndense 3\n", compiler, 2);
     check_answers("input 2\nfourier 19 3\ndense 3\n", compiler, 1);
     check_answers("input 16\na: sigmoid\nsilu from input\nb: add a\ngelu_tanh from input\nadd b\n", compiler,
                   1000);

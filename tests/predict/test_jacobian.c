@@ -1,4 +1,6 @@
 /* The Jacobian against central differences of the float64 reference's predictions. */
+#include <stdio.h>
+
 #include "kernels/cpu/kernels.h"
 #include "tests/predict/models.h"
 
@@ -100,6 +102,22 @@ TEST(fourier_features_dropout_and_a_softmax_are_differentiated_as_they_predict)
     free(inputs);
     snn_model_free(model);
 }
+
+TEST_EACH(a_hash_grid_is_differentiated_by_its_coordinates, 4)
+{
+    char net[128];
+    snprintf(net, sizeof net, "input %d\nhash_grid 4 3 7 2 1.9\nconcat input\ndense 20 gelu\ndense 2\n",
+             _i + 1);
+    snn_model *model = parsed(net);
+    float *table = random_floats(snn_model_layer_outputs(model, 0), &(struct dice){2});
+    float *inputs = random_floats((size_t)50 * (_i + 1), &(struct dice){1});
+    ASSERT_OK(snn_model_set_layer(model, 0, table, NULL));
+    check_jacobian(model, NULL, inputs, 50);
+    free(table);
+    free(inputs);
+    snn_model_free(model);
+}
+END_TEST
 
 TEST(the_deepest_network_has_room_for_its_backward_pass)
 {

@@ -314,6 +314,17 @@ static void fourier_backward(const struct site *s)
             angular_frequency(s, i) * (s->dy[i] * s->y[i + 1] - s->dy[i + 1] * s->y[i]);
 }
 
+static void grid_forward(const struct site *s)
+{
+    reference_grid(s->node, s->fan_in, &(struct grid_operands){s->x, s->weights, .y = s->y});
+}
+
+static void grid_backward(const struct site *s)
+{
+    reference_grid(s->node, s->fan_in,
+                   &(struct grid_operands){s->x, s->weights, s->dy, s->y, s->dx, s->dweights});
+}
+
 static const struct {
     void (*forward)(const struct site *);
     void (*backward)(const struct site *);
@@ -328,6 +339,7 @@ static const struct {
     [NODE_FOURIER] = {fourier_forward, fourier_backward},
     [NODE_RMS_NORM] = {rms_norm_forward, rms_norm_backward},
     [NODE_CONCAT] = {concat_forward, concat_backward},
+    [NODE_HASH_GRID] = {grid_forward, grid_backward},
 };
 
 static void read_inputs(const struct examples *examples, size_t example, uint32_t width, double *x)

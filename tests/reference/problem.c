@@ -243,11 +243,12 @@ static void draw_weights(struct dice *dice, const struct shape *shape, struct re
             continue;
         }
         const double reach = dense ? dense_reach(start->graph, n) : 0.5;
+        const bool gains = !dense && node->kind != NODE_HASH_GRID;
         for (size_t i = start->starts[n]; i < start->starts[n + 1]; i++) {
             if (node->biased && i + node->width >= start->starts[n + 1])
                 start->weights[i] = dice_uniform(dice, -0.2, 0.2);
             else
-                start->weights[i] = dice_uniform(dice, !dense - reach, !dense + reach);
+                start->weights[i] = dice_uniform(dice, gains - reach, gains + reach);
         }
     }
 }

@@ -84,6 +84,15 @@ void reference_backward(struct reference *reference);
 double reference_kink_distance(const struct reference *reference);
 bool reference_has_kink(const struct node *node);
 
+/* grid.c. With `dy`, it also adds to `dx` and `dtable`. */
+struct grid_operands {
+    const double *x, *table, *dy;
+    double *y, *dx, *dtable;
+};
+
+size_t reference_grid_parameters(const struct node *node, uint32_t dimensions);
+void reference_grid(const struct node *node, uint32_t dimensions, const struct grid_operands *it);
+
 double reference_log_sum_exp(const double *x, uint32_t count);
 
 /* ---- Rounding ---- */

@@ -304,11 +304,9 @@ static void describe_node(const struct node *node, char *text, size_t size)
     static const char *const activations[] = {"identity", "relu", "tanh",      "sigmoid", "leaky_relu",
                                               "elu",      "gelu", "gelu_tanh", "silu",    "sin",
                                               "softplus", "exp",  "clamp"};
-    static const char *const kinds[NODE_KINDS] = {[NODE_SOFTMAX] = "softmax",
-                                                  [NODE_LOG_SOFTMAX] = "log_softmax",
-                                                  [NODE_DROPOUT] = "dropout",
-                                                  [NODE_LAYER_NORM] = "norm",
-                                                  [NODE_RMS_NORM] = "rms_norm"};
+    static const char *const kinds[NODE_KINDS] = {
+        [NODE_SOFTMAX] = "softmax", [NODE_LOG_SOFTMAX] = "log_softmax", [NODE_DROPOUT] = "dropout",
+        [NODE_LAYER_NORM] = "norm", [NODE_RMS_NORM] = "rms_norm",       [NODE_HASH_GRID] = "hash_grid"};
     if (node->kind == NODE_DENSE)
         append(text, size, " >%u", node->width);
     else if (node->kind == NODE_FOURIER)

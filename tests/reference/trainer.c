@@ -14,6 +14,8 @@ void *reference_allocate(size_t count, size_t size)
 
 static size_t parameters_of(const struct graph *graph, const struct node *node)
 {
+    if (node->kind == NODE_HASH_GRID)
+        return reference_grid_parameters(node, graph->nodes[0].width);
     if (node->kind != NODE_DENSE && node->kind != NODE_LAYER_NORM && node->kind != NODE_RMS_NORM)
         return 0;
     const size_t fan_in = node->kind == NODE_DENSE ? graph->nodes[node->inputs[0]].width : 1;
@@ -209,9 +211,10 @@ void reference_update(struct reference *reference, double rate)
     const double factor = r->clip_norm > 0 ? fmin(1, r->clip_norm / (reference_gradient_norm(r) + 1e-6)) : 1;
     for (uint32_t n = 0; n < r->graph->count; n++) {
         for (size_t i = r->starts[n]; !r->graph->nodes[n].frozen && i < r->starts[n + 1]; i++) {
-            if (r->optimizer.kind == SNN_SGD)
+            const bool moves = r->graph->nodes[n].kind != NODE_HASH_GRID || r->gradient[i] != 0;
+            if (moves && r->optimizer.kind == SNN_SGD)
                 update_sgd(r, i, factor * r->gradient[i], rate);
-            else
+            else if (moves)
                 update_adam(r, i, factor * r->gradient[i], rate, masses);
             r->average[i] = (earlier * r->average[i] + r->weights[i]) / (earlier + 1);
         }

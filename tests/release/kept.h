@@ -12,7 +12,8 @@
  *   *.answers             what `snnrun predict` said
  *   *.resumed             the losses that `snnrun train` went on with
  *
- * The folder int8 holds layers.snn stripped to int8, which 1.0 could not do, and its answers. */
+ * The folder int8 holds layers.snn stripped to int8, which 1.0 could not do, and its answers. The folder
+ * grid has a model with a hash grid. */
 #ifndef SNN_TESTS_RELEASE_KEPT_H
 #define SNN_TESTS_RELEASE_KEPT_H
 
@@ -21,7 +22,8 @@
 /* Copies them into the test's own folder. */
 static inline void fetch_kept_files(void)
 {
-    run("cp -r '%s'/tests/release/1.0/* '%s'/tests/release/int8 .", SOURCE_DIR, SOURCE_DIR);
+    run("cp -r '%s'/tests/release/1.0/* '%s'/tests/release/int8 '%s'/tests/release/grid .", SOURCE_DIR,
+        SOURCE_DIR, SOURCE_DIR);
 }
 
 #endif

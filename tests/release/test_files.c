@@ -34,6 +34,7 @@ static const struct {
     {"layers.snn", "--data rents.snnd", "layers.answers"},
     {"halves.snn", "--data homes.csv", "halves.answers"},
     {"int8/layers.snn", "--data homes.csv", "int8/layers.answers"},
+    {"grid/grid.snn", "--data grid/points.csv", "grid/grid.answers"},
     {"bars.snn", "--data bars.snnd --probabilities", "bars.answers"},
     {"bare.snn", "--data bars.idx", "bare.answers"},
 };

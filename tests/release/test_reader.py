@@ -1,6 +1,7 @@
 """A reader that follows docs/*-format.md and shares no code with snn gives the answers that were kept."""
 
 import csv
+import itertools
 import math
 import struct
 import zlib
@@ -82,8 +83,33 @@ ACTIVATIONS = [
 ]
 
 
+def grid_value(x, levels, features, log2_entries, resolution, growth, parameters):
+    y = []
+    for level in range(levels):
+        (scale,) = struct.unpack("f", struct.pack("f", resolution * growth**level - 1))
+        side = math.floor(scale + 0.5) + 2
+        entries = min(side ** len(x), 2**log2_entries)
+        table, sums = parameters(entries * features), [0.0] * features
+        places = [min(max(v, 0), 1) * scale + 0.5 for v in x]
+        for vertex in itertools.product(*[(math.floor(p), math.floor(p) + 1) for p in places]):
+            entry = 0
+            for axis, (v, prime) in enumerate(
+                zip(vertex, [1, 2654435761, 805459861, 3674653429], strict=False)
+            ):
+                entry = entry + v * side**axis if entries == side ** len(x) else entry ^ v * prime % entries
+            weight = math.prod(1 - abs(p - v) for p, v in zip(places, vertex, strict=True))
+            sums = [total + weight * table[entry * features + i] for i, total in enumerate(sums)]
+        y += sums
+    return y
+
+
+def read_node(graph):
+    node = graph.take("BBBBIIIf")
+    return node + graph.take("BBBI") if node[0] == 11 else node
+
+
 def node_value(node, values, parameters):
-    kind, activation, biased, octaves, first, second, width, c = node
+    kind, activation, biased, octaves, first, second, width, c, *lattice = node
     x = values[first]
     if kind == 1:
         y = [sum(w * v for w, v in zip(parameters(len(x)), x, strict=True)) for _ in range(width)]
@@ -102,6 +128,8 @@ def node_value(node, values, parameters):
         y = [a + b for a, b in zip(x, values[second], strict=True)]
     elif kind == 10:
         y = [*x, *values[second]]
+    elif kind == 11:
+        y = grid_value(x, *lattice, c, parameters)
     elif kind == 9:
         root = math.sqrt(sum(v * v for v in x) / width + c)
         y = [g * v / root for g, v in zip(parameters(width), x, strict=True)]
@@ -193,7 +221,7 @@ def predict(name, row):
         else:
             row = [feature(row[column], *rest) for column, *rest in features]
 
-    nodes = [file["GRPH"].take("BBBBIIIf") for _ in range(file["GRPH"].u32())]
+    nodes = [read_node(file["GRPH"]) for _ in range(file["GRPH"].u32())]
     if "WI08" in file:
         file["WGHT"] = int8_parameters(file["WI08"], nodes)
     weights, layout = (file["WF16"], "e") if "WF16" in file else (file["WGHT"], "f")
@@ -227,6 +255,15 @@ def test_the_documented_format_gives_the_kept_answers(model, data, answers):
     for row, line in zip(rows, lines, strict=True):
         outputs = predict(model, row)
         assert outputs == pytest.approx([float(cell) for cell in line[-len(outputs) :]], rel=1e-5, abs=1e-5)
+
+
+def test_the_documented_hash_grid_gives_the_kept_answers():
+    folder = KEPT.parent / "grid"
+    rows = list(csv.reader((folder / "points.csv").read_text().splitlines()))[1:]
+    answers = (folder / "grid.answers").read_text().splitlines()[-len(rows) :]
+    for (*point, _), answer in zip(rows, answers, strict=True):
+        outputs = predict(folder / "grid.snn", [float(cell) for cell in point])
+        assert outputs == pytest.approx([float(answer)], rel=1e-5, abs=1e-5)
 
 
 def test_the_documented_input_stage_gives_the_kept_answers():

@@ -162,6 +162,8 @@ static enum row_op_kind row_kind_of(enum op_kind kind)
     case OP_ADD:
     case OP_POINTWISE_BACK:
     case OP_GATHER: /* this and the rest are never in a launch of rows */
+    case OP_GRID:
+    case OP_GRID_BACK:
     case OP_GRADIENT:
     case OP_UPDATE:
     case OP_KINDS:

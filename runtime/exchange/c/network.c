@@ -83,6 +83,20 @@ static void put_small_weights(struct byte_writer *out, const struct c_member *me
     snni_put_format(out, "\n};\n\n");
 }
 
+static void put_levels(struct byte_writer *out, const struct c_member *member, uint32_t at)
+{
+    const struct hash_grid *grid = &member->program->layers[at].grid;
+    float numbers[3 * MAX_GRID_LEVELS], *next = numbers;
+    for (struct grid_level level = grid_first_level(grid);; level = grid_next_level(grid, level)) {
+        *next++ = level.scale;
+        *next++ = (float)level.side;
+        *next++ = (float)level.entries;
+        if (level.number + 1 == grid->levels)
+            break;
+    }
+    put_array(out, member->prefix, "levels", at, numbers, (size_t)(next - numbers));
+}
+
 static void put_weights(struct byte_writer *out, const struct c_member *member)
 {
     for (uint32_t at = 1; at <= member->program->layer_count; at++) {
@@ -95,6 +109,8 @@ static void put_weights(struct byte_writer *out, const struct c_member *member)
             put_small_weights(out, member, at);
         if (layer->biased)
             put_array(out, member->prefix, "biases", at, weights + count, layer->fan_out);
+        if (layer->grid.levels)
+            put_levels(out, member, at);
     }
 }
 
@@ -170,6 +186,9 @@ static void put_call(struct byte_writer *out, const struct c_member *member, con
             snni_put_format(out, ", %sscales_%u", member->prefix, op->layer);
         if (program->layers[op->layer].biased)
             snni_put_format(out, ", %sbiases_%u", member->prefix, op->layer);
+        else if (op->kind == OP_GRID)
+            snni_put_format(out, ", %slevels_%u, %d", member->prefix, op->layer,
+                            program->layers[op->layer].grid.features);
         else
             snni_put_format(out, ", NULL");
     }

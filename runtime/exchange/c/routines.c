@@ -101,6 +101,35 @@ static const struct c_routine routines_concat[] = {
     {EACH("concat", ", const float *other, long fan_in", "y[i] = i < fan_in ? x[i] : other[i - fan_in]"),
      .takes_fan_in = true}};
 
+static const struct c_routine routines_grid[] = {{
+    "hash_grid",
+    "/* A level is its scale, its vertices along an axis (0 if they are hashed) and its entries. */\n"
+    "static void hash_grid(const float *x, float *y, long n, long fan_in, const float *table,\n"
+    "                      const float *level, long features)\n"
+    "{\n"
+    "    static const uint32_t primes[] = {1u, 2654435761u, 805459861u, 3674653429u};\n"
+    "    memset(y, 0, (size_t)n * sizeof *y);\n"
+    "    for (long at = 0; at < n; at += features, table += (long)level[2] * features, level += 3) {\n"
+    "        const uint32_t side = (uint32_t)level[1];\n"
+    "        for (int corner = 0; corner < 1 << fan_in; corner++) {\n"
+    "            uint32_t entry = 0, stride = 1;\n"
+    "            float weight = 1.0f;\n"
+    "            for (long axis = 0; axis < fan_in; axis++, stride *= side) {\n"
+    "                const float inside = x[axis] < 0.0f ? 0.0f : x[axis] > 1.0f ? 1.0f : x[axis];\n"
+    "                const volatile float scaled = inside * level[0], position = scaled + 0.5f;\n"
+    "                const uint32_t cell = position > 0.0f ? (uint32_t)position : 0;\n"
+    "                const uint32_t vertex = cell + (uint32_t)(corner >> axis & 1);\n"
+    "                weight *= 1.0f - fabsf(position - (float)vertex);\n"
+    "                entry = side ? entry + vertex * stride : entry ^ vertex * primes[axis];\n"
+    "            }\n"
+    "            for (long i = 0; i < features; i++)\n"
+    "                y[at + i] += weight * table[(long)(entry % (uint32_t)level[2]) * features + i];\n"
+    "        }\n"
+    "    }\n"
+    "}\n",
+    .takes_fan_in = true,
+}};
+
 static const struct c_routine routines_norm[] = {{
     "layer_norm",
     "static void layer_norm(const float *x, float *y, long n, float epsilon, const float *gains,\n"

@@ -76,6 +76,9 @@ snn_status snn_export_onnx(const snn_model *model, const char *path, const snn_s
 {
     struct model_view view;
     TRY(snni_model_view(model, &view));
+    if (snni_graph_has_grid(view.graph))
+        return snni_fail(SNN_ERROR_UNSUPPORTED,
+                         "the export to ONNX has no form for a hash grid: export the model as .c");
     bool doubles = stage_needs_doubles(&view.stage);
     for (size_t i = 1; i < member_count(model); i++) {
         TRY(snni_model_view(member_at(model, i), &view));

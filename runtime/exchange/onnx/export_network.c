@@ -146,6 +146,8 @@ static struct operand export_softmax(struct builder *b, const struct operation *
     return unary(b, o->op->logarithm ? "LogSoftmax" : "Softmax", o->in);
 }
 
+#define export_grid NULL /* snn_export_onnx() refuses it */
+
 #define EXPORTER(kind, name, label) [kind] = export_##name,
 static struct operand (*const exporters[])(struct builder *, const struct operation *) = {
     FORWARD_OPERATIONS(EXPORTER, EXPORTER)};

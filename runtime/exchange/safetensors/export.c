@@ -43,6 +43,7 @@ static const struct torch_module modules_gather[] = {{.name = NULL}};
 static const struct torch_module modules_dense[] = {{"Linear", .has_biases = true}};
 static const struct torch_module modules_add[] = {{.name = NULL}};
 static const struct torch_module modules_concat[] = {{.name = NULL}};
+static const struct torch_module modules_grid[] = {{.name = NULL}};
 static const struct torch_module modules_norm[] = {{"LayerNorm", .takes_constant = true, .has_biases = true}};
 static const struct torch_module modules_rms_norm[] = {{"RMSNorm", .takes_constant = true}};
 static const struct torch_module modules_softmax[] = {{"Softmax", .argument = "-1"},

@@ -148,6 +148,12 @@ static snn_status replay_concat(const struct replay *r)
     return snni_tensor_join(r->draft->region, r->in, r->other, r->out);
 }
 
+static snn_status replay_grid(const struct replay *r)
+{
+    (void)r;
+    return unsupported("safetensors has no way to hold the model's hash grid: export it as .c");
+}
+
 #define REPLAYER(kind, name, label) [kind] = replay_##name,
 #define ROW_REPLAYER(kind, name, label) [kind] = replay_pointwise,
 static snn_status (*const replayers[])(const struct replay *) = {FORWARD_OPERATIONS(REPLAYER, ROW_REPLAYER)};

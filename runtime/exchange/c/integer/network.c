@@ -16,11 +16,11 @@ enum {
 snn_status snni_int_check_network(const struct c_member *member)
 {
     const struct program *program = member->program;
-    if (program->fourier.octaves)
-        return snni_fail(
-            SNN_ERROR_UNSUPPORTED,
-            "the layer fourier needs more than the 16 bits that --integer gives a value; leave it "
-            "out of the .net file, or export with --weights int8 in place of --integer");
+    if (program->fourier.octaves || snni_graph_has_grid(member->view.graph))
+        return snni_fail(SNN_ERROR_UNSUPPORTED,
+                         "the layer %s needs more than the 16 bits that --integer gives a value; leave it "
+                         "out of the .net file, or export with --weights int8 in place of --integer",
+                         program->fourier.octaves ? "fourier" : "hash_grid");
     for (const struct op *op = program->ops; op < program->ops + program->op_count; op++)
         if (op->kind == OP_SOFTMAX && program->values[op->out].width > WIDEST_SOFTMAX)
             return snni_fail(SNN_ERROR_UNSUPPORTED,
@@ -196,6 +196,7 @@ static void lower_softmax(const struct lowered *l)
 
 /* The input stage has made its value. */
 #define lower_gather NULL
+#define lower_grid NULL /* refused above */
 
 #define LOWER(kind, name, label) [kind] = lower_##name,
 static void (*const lowerers[])(const struct lowered *l) = {FORWARD_OPERATIONS(LOWER, LOWER)};
