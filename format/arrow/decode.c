@@ -135,7 +135,7 @@ static snn_status decode_time(const struct run *run, size_t index, const struct 
         *value = (double)(days + DAY_OF_1970);
         ticks = rest < 0 ? rest + per_day : rest;
     }
-    if (ticks) {
+    if (ticks && per_second) {
         const int64_t seconds = ticks / per_second;
         *value += ((double)seconds + (double)(ticks % per_second) / (double)per_second) / SECONDS_A_DAY;
     }

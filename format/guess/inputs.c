@@ -47,8 +47,7 @@ static double read_category(const struct inputs *inputs, uint32_t index, const s
 {
     struct input *input = &inputs->at[index];
     const struct table *table = inputs->table;
-    if (!input->told_null && table_null_is_word(table, input->column) &&
-        table_is_null(table, input->column)) {
+    if (!input->told_null && is_null_word(table, input->column)) {
         snni_table_notice_null_word(table, input->column);
         input->told_null = true;
     }

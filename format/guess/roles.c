@@ -286,7 +286,9 @@ snn_status snni_roles_settle(struct table *table, struct survey *survey, snn_dat
     TRY(snni_survey_run(survey, table));
     if (!survey->rows)
         return snni_fail(SNN_ERROR_DATA, "%s has no rows%s", table->columns.file,
-                         table->data.names ? " below its header; --no-header reads that line as one" : "");
+                         table->data.names && !table->frame
+                             ? " below its header; --no-header reads that line as one"
+                             : "");
     for (uint32_t i = 0; i < survey->width; i++)
         if (table->columns.at[i].kind != COLUMN_CATEGORY)
             table->columns.at[i].kind = snni_guess_kind(survey, i);

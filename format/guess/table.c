@@ -8,9 +8,12 @@
 #include "format/base/numeric.h"
 #include "format/base/words.h"
 #include "format/guess/column_lists.h"
+#include "format/os/clock.h"
 #include "format/read/other_formats.h"
 
-enum { CELLS_A_REPORT = 1 << 16 /* a few milliseconds of reading */ };
+/* The caller's function may have to wait for a lock, such as Python's, so it is called by the clock. */
+enum { CELLS_A_GLANCE = 4096 };
+static const double REPORT_SECONDS = 0.03;
 
 /* Stops once the copy is longer than its header says, which opening it will report. */
 static snn_status map_copy(struct stream *stream, struct mapping *mapping)
@@ -156,8 +159,11 @@ void snni_table_close(struct table *table)
 static snn_status report_rows(struct table *table)
 {
     const snn_settings *settings = table->settings;
-    table->unreported = 0;
-    if (settings->go_on && !settings->go_on(settings->go_on_user, (size_t)table->rows))
+    table->unclocked = 0;
+    if (!settings->go_on || snni_os_seconds() < table->next_report)
+        return SNN_OK;
+    table->next_report = snni_os_seconds() + REPORT_SECONDS;
+    if (!settings->go_on(settings->go_on_user, (size_t)table->rows))
         return snni_fail(SNN_ERROR_STOPPED, "the reading of %s was stopped", table->data.stream.name);
     return SNN_OK;
 }
@@ -165,8 +171,8 @@ static snn_status report_rows(struct table *table)
 /* A bad row takes its label with it, so that the next row meets its own. */
 snn_status snni_table_next(struct table *table, bool wait, enum arrival *arrival)
 {
-    table->unreported += table->data.width;
-    if (table->unreported >= CELLS_A_REPORT)
+    table->unclocked += table->data.width;
+    if (table->unclocked >= CELLS_A_GLANCE)
         TRY(report_rows(table));
     const snn_status status = table->frame ? snni_frame_next(table->frame, wait, arrival)
                                            : snni_source_next(&table->data, wait, arrival);
@@ -262,14 +268,15 @@ static const struct source *source_of(const struct table *table, uint32_t *colum
     return &table->labels;
 }
 
-/* For a cell that has one of the usual spellings of a missing value. */
-static bool may_be_a_word(const struct table *table, uint32_t column)
+/* For a cell that is spelled like a missing value, usually or vaguely. */
+static bool is_missing_word(const struct table *table, uint32_t column, const struct cell *cell)
 {
-    if (table->known && table->known[column].has_na)
-        return true;
+    const struct known_column known = table->known ? table->known[column] : (struct known_column){0};
+    if (cell->kind == CELL_VAGUE)
+        return known.none_is_missing && !strcmp(cell->text, "None");
     const struct source *source = source_of(table, &column);
-    return !source->is_array && cell_is_quoted(&source->cells, column) &&
-           snni_quotes_mark_words(&source->cells);
+    return !known.has_na && (source->is_array || !cell_is_quoted(&source->cells, column) ||
+                             !snni_quotes_mark_words(&source->cells));
 }
 
 static void read_cell(const struct table *table, uint32_t column, unsigned conventions, struct cell *cell)
@@ -277,7 +284,7 @@ static void read_cell(const struct table *table, uint32_t column, unsigned conve
     const struct source *source = source_of(table, &column);
     if (source->bytes) {
         *cell = number_cell(source->bytes[column]);
-    } else if (table->frame && table_null_is_word(table, column) && table_is_null(table, column)) {
+    } else if (is_null_word(table, column)) {
         *cell = snni_cell_of_name(table->known[column].null_word);
     } else if (table->frame) {
         snni_frame_cell(table->frame, column, conventions, cell);
@@ -297,11 +304,8 @@ void snni_table_cell(const struct table *table, uint32_t column, unsigned conven
     read_cell(table, column, conventions, cell);
     if (table->missing.given)
         snni_missing_apply(&table->missing, cell);
-    else if (cell->kind == CELL_MISSING && cell->text && *cell->text && may_be_a_word(table, column))
-        cell->kind = CELL_VAGUE;
-    else if (cell->kind == CELL_VAGUE && table->known && table->known[column].none_is_missing &&
-             !strcmp(cell->text, "None"))
-        cell->kind = CELL_MISSING;
+    else if (cell->kind <= CELL_VAGUE && cell->text && *cell->text)
+        cell->kind = is_missing_word(table, column, cell) ? CELL_MISSING : CELL_VAGUE;
 }
 
 unsigned snni_table_conventions(const struct table *table, unsigned column_shows, unsigned table_shows)

@@ -38,7 +38,8 @@ struct table {
     struct missing missing;
     struct known_column *known; /* [column], once the table is bound to a model; else NULL */
     uint32_t empty_told;
-    size_t unreported; /* cells since the caller was last asked whether to go on */
+    size_t unclocked;   /* cells since the last look at the clock */
+    double next_report; /* when the caller is next asked whether to go on */
 };
 
 /* Opens a table, or else a .snnd file and sets `dataset`. With `eager`, the table is read only
@@ -67,16 +68,12 @@ void snni_table_notice_empty(struct table *table, uint32_t column);
 /* For an input whose nulls are read as a category. */
 void snni_table_notice_null_word(const struct table *table, uint32_t column);
 
-static inline bool table_null_is_word(const struct table *table, uint32_t column)
-{
-    return table->known && table->known[column].null_word;
-}
-
-/* For the present row of a frame. */
-static inline bool table_is_null(const struct table *table, uint32_t column)
+/* Whether a cell of the present row is such a null. */
+static inline bool is_null_word(const struct table *table, uint32_t column)
 {
     const struct frame *frame = table->frame;
-    return !table->data.bytes && isnan(frame->row[column]) && !word_of(&frame->words, frame->row[column]);
+    return frame && table->known && table->known[column].null_word && !table->data.bytes &&
+           isnan(frame->row[column]) && !word_of(&frame->words, frame->row[column]);
 }
 
 /* What a message calls the place of a row. */

@@ -1,4 +1,5 @@
 /* Dates and times: 2024-01-31T12:00Z, 31.01.2024, 1/31/24 1:05 PM, 31 Jan 2024, January 31, 2024, 12:30. */
+#include <stdio.h>
 #include <string.h>
 
 #include "format/base/number.h"
@@ -194,8 +195,10 @@ const char *snni_spell_date(double days, bool dated, bool zoned, char text[DATE_
 {
     enum { FIRST_DAY = -693593, LAST_DAY = 2958465 /* of the years 1 to 9999 */, MICRO = 1000000 };
     const double day = floor(days);
-    if (dated ? day < FIRST_DAY || day > LAST_DAY : day != 0)
-        return memcpy(text, snni_number_text(days, 0).text, DATE_TEXT_SIZE);
+    if (dated ? day < FIRST_DAY || day > LAST_DAY : day != 0) {
+        snprintf(text, DATE_TEXT_SIZE, "%s", snni_number_text(days, 0).text);
+        return text;
+    }
     const int64_t micros =
         (int64_t)fmin((days - day) * SECONDS_A_DAY * MICRO + 0.5, 1.0 * SECONDS_A_DAY * MICRO - 1);
     const int seconds = (int)(micros / MICRO), fraction = (int)(micros % MICRO);

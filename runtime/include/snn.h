@@ -352,8 +352,8 @@ SNN_API snn_status snn_settings_get(const snn_settings *settings, const char *na
 typedef void snn_notice_fn(void *user, const char *sentence);
 SNN_API void snn_settings_on_notice(snn_settings *settings, snn_notice_fn *notify, void *user);
 
-/* Calls that read a table under these settings will call `go_on` every few milliseconds, with the rows of the
- * present pass over it. If that returns false, they fail with SNN_ERROR_STOPPED. NULL is never called. */
+/* Calls that read a table under these settings will call `go_on` about every 30 ms, with the rows of the
+ * present pass over it. If that returns false, they fail with SNN_ERROR_STOPPED. `go_on` may be NULL. */
 typedef bool snn_rows_fn(void *user, size_t rows);
 SNN_API void snn_settings_on_rows(snn_settings *settings, snn_rows_fn *go_on, void *user);
 
@@ -491,8 +491,11 @@ SNN_API const char *snn_reader_kept(const snn_reader *reader, size_t row, size_t
  *           has a name, the table has no header. Kinds, roles and the match to a model are as for a CSV file.
  * Types     Integers, floats, decimals, booleans, strings and their views, dates, times, timestamps,
  *           durations, nulls, and dictionaries of these. Strings are read like the cells of a CSV file, so
- *           "NA" is missing, as NaN is. A timestamp with a zone counts in UTC. A column of another type is
- *           SNN_ERROR_UNSUPPORTED, unless `drop` names it or the model does not take it. */
+ *           "NA" is missing, as NaN is. A timestamp with a zone counts in UTC, and a duration is a number of
+ *           days. A column of another type is SNN_ERROR_UNSUPPORTED, unless `drop` names it or the model
+ *           does not take it.
+ * Nulls     They are missing values. But pandas reads words such as "None" as nulls, so in its frames a null
+ *           is that category, with a notice, if the model has one and met no missing value in the column. */
 struct ArrowArrayStream;
 
 /* snn_dataset_load() and snn_dataset_load_for(). The rows are needed twice, so if they are many, a copy goes
@@ -502,7 +505,8 @@ SNN_API snn_status snn_dataset_from_arrow(struct ArrowArrayStream *stream, const
 SNN_API snn_status snn_dataset_from_arrow_for(const snn_model *model, struct ArrowArrayStream *stream,
                                               const snn_settings *settings, snn_dataset **dataset);
 
-/* snn_reader_open(). A row's line is its number, from 1. */
+/* snn_reader_open(). As on a pipe, snn_reader_next() waits for a batch only if it has no row to give. A row's
+ * line is its number, from 1. */
 SNN_API snn_status snn_reader_open_arrow(const snn_model *model, struct ArrowArrayStream *stream,
                                          const snn_settings *settings, snn_reader **reader);
 

@@ -2,6 +2,7 @@
  * try_frame_reading() check that. */
 #include <stdlib.h>
 
+#include "format/os/clock.h"
 #include "tests/arrow/producer.h"
 
 #define FIELDS "x=g c=c>u v=vu y=u"
@@ -92,28 +93,32 @@ TEST_EACH(a_batch_that_breaks_the_specification_is_refused, 11)
 }
 END_TEST
 
-/* Counts down the calls that are left. */
+struct passes {
+    size_t rows;
+    int left;
+};
+
+/* Takes so long that it is due again at once. A pass begins where the rows fall back. */
 static bool go_on(void *user, size_t rows)
 {
-    ck_assert_uint_gt(rows, 0);
-    return --*(int *)user > 0;
+    struct passes *passes = user;
+    passes->left -= rows <= passes->rows;
+    passes->rows = rows;
+    snni_os_sleep(0.04);
+    return passes->left >= 0;
 }
 
-TEST(reading_can_be_stopped_in_any_pass)
+TEST_EACH(reading_can_be_stopped_in_either_pass, 3)
 {
     snn_settings *settings;
+    snn_dataset *data;
     ASSERT_OK(snn_settings_create(&settings));
-    int stops = 0;
-    for (snn_dataset *data = NULL; !data; stops++) {
-        snn_settings_on_rows(settings, go_on, &(int){stops + 1});
-        const snn_status status =
-            snn_dataset_from_arrow(STREAM(FIELDS, ROWS, .repeats = 11000), settings, &data);
-        if (!data)
-            ASSERT_FAILS(status, SNN_ERROR_STOPPED, "the reading of the data frame was stopped");
-        ck_assert_int_eq(unreleased(), 0);
-        snn_dataset_free(data);
-    }
-    ck_assert_int_eq(stops, 1 + 4); /* twice in each pass */
+    snn_settings_on_rows(settings, go_on, &(struct passes){SIZE_MAX, .left = _i});
+    const snn_status status = snn_dataset_from_arrow(STREAM(FIELDS, ROWS, .repeats = 800), settings, &data);
+    if (_i < 2)
+        ASSERT_FAILS(status, SNN_ERROR_STOPPED, "the reading of the data frame was stopped");
+    ck_assert(!unreleased() && (data != NULL) == (_i == 2));
+    snn_dataset_free(data);
     snn_settings_free(settings);
 }
 END_TEST
