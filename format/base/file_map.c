@@ -15,7 +15,7 @@ static snn_status cannot_read(const char *path, int error)
     return snni_fail(SNN_ERROR_IO, "cannot read %s: %s", path, strerror(error));
 }
 
-static snn_status drain(int descriptor, const char *path, size_t most, struct byte_writer *all)
+static snn_status drain(int descriptor, const char *path, struct byte_writer *all)
 {
     while (!all->failed) {
         uint8_t chunk[CHUNK];
@@ -25,20 +25,20 @@ static snn_status drain(int descriptor, const char *path, size_t most, struct by
             return cannot_read(path, error);
         if (size == 0)
             return SNN_OK;
-        if (size > most - all->size)
+        if (size > MAX_STREAM_BYTES - all->size)
             return snni_fail(
                 SNN_ERROR_LIMIT,
-                "%s is past the limit of %zu bytes for a pipe or a device; save it as a file first", path,
-                most);
+                "%s is past the limit of %d bytes for a pipe or a device; save it as a file first", path,
+                MAX_STREAM_BYTES);
         snni_put_bytes(all, chunk, size);
     }
     return SNN_ERROR_MEMORY;
 }
 
-static snn_status read_stream(int descriptor, const char *path, size_t most, struct mapping *mapping)
+static snn_status read_stream(int descriptor, const char *path, struct mapping *mapping)
 {
     struct byte_writer all = {0};
-    snn_status status = drain(descriptor, path, most, &all);
+    snn_status status = drain(descriptor, path, &all);
     uint8_t *aligned = status == SNN_OK ? snni_allocate_aligned(all.size, 1) : NULL;
     if (aligned) {
         if (all.size)
@@ -51,6 +51,19 @@ static snn_status read_stream(int descriptor, const char *path, size_t most, str
     return status;
 }
 
+/* For a file system without maps. */
+static snn_status read_whole(int descriptor, const char *path, size_t size, struct mapping *mapping)
+{
+    uint8_t *bytes = snni_allocate_aligned(size, 1);
+    if (!bytes)
+        return SNN_ERROR_MEMORY;
+    *mapping = (struct mapping){bytes, size, .on_heap = true};
+    const int error = snni_os_read_at(descriptor, 0, bytes, size);
+    if (error)
+        snni_file_unmap(mapping);
+    return error ? cannot_read(path, error) : SNN_OK;
+}
+
 snn_status snni_file_map_open(int descriptor, const char *name, struct mapping *mapping)
 {
     struct file_info file;
@@ -58,11 +71,11 @@ snn_status snni_file_map_open(int descriptor, const char *name, struct mapping *
     if (error)
         return cannot_read(name, error);
     if (file.type != FILE_REGULAR || file.size == 0)
-        return read_stream(descriptor, name, MAX_STREAM_BYTES, mapping);
+        return read_stream(descriptor, name, mapping);
     struct mapping mapped = {.size = (size_t)file.size, .modified = file.modified};
     error = mapped.size == file.size ? snni_os_map(descriptor, mapped.size, &mapped.bytes) : EFBIG;
     if (error == ENODEV)
-        return read_stream(descriptor, name, mapped.size, mapping);
+        return read_whole(descriptor, name, mapped.size, mapping);
     if (!error)
         error = snni_os_duplicate(descriptor, &mapped.descriptor);
     if (error)

@@ -4,7 +4,8 @@
 
 #include "format/layers/layer.h"
 
-enum { MAX_NODES = 256, MAX_PARAMETERS = 1 << 30 };
+/* The bytes of a network's parameters fit in a size_t, also once a back end has padded them. */
+enum { MAX_NODES = 256, MAX_PARAMETERS = SIZE_MAX > UINT32_MAX ? 1 << 30 : 1 << 27 };
 
 /* Node 0 is the only input, the last node is the output, and every other node feeds a later one. Node 1 alone
  * may be gathered with the input, and then nothing else takes that. The parameters of the nodes lie end to

@@ -42,7 +42,9 @@ static bool lookup_is_sound(const struct input_stage *stage, const struct column
 {
     const struct lookup *lookup = lookup_of(stage, op);
     if (op->table_size < LOOKUP_HEADER_WORDS || lookup->versions != 1 || !lookup->entries ||
-        !lookup->smoothing || round_up(entry_start(lookup, op->width, lookup->entries), 2) != op->table_size)
+        !lookup->smoothing || lookup->slots > op->table_size ||
+        lookup->entries > op->table_size / (LOOKUP_KEY_WORDS + op->width) ||
+        round_up(entry_start(lookup, op->width, lookup->entries), 2) != op->table_size)
         return false;
     for (const struct lookup_axis *axis = lookup->axes; axis < lookup->axes + 2; axis++)
         if (axis->column >= stage->columns || axis->cells > MOST_AXIS_CELLS || !isfinite(axis->offset) ||
@@ -94,7 +96,10 @@ static bool op_is_sound(const struct input_stage *stage, const struct column_op 
 
 bool snni_stage_is_sound(const struct input_stage *stage, size_t size)
 {
-    if (stage->width > MAX_WIDTH || stage_bytes(stage) != size) /* so that no size of a table overflows */
+    /* In 64 bits, so that no size of a table overflows after this. */
+    const struct column_op *last = &stage->ops[stage->op_count - 1];
+    const uint64_t table_bytes = ((uint64_t)last->table + last->table_size) * sizeof(float);
+    if (stage->width > MAX_WIDTH || stage->op_count * sizeof *last + table_bytes != size)
         return false;
     size_t inputs = 0, words = 0;
     for (const struct column_op *op = stage->ops; op < stage->ops + stage->op_count; op++) {

@@ -171,7 +171,8 @@ snn_status snni_array_open(struct source *source, const snn_settings *settings)
     TRY(*stream_text(&source->stream) ? read_npy_header(source, &shape) : read_idx_header(source, &shape));
     uint64_t width = 1;
     for (uint32_t i = 1; i < shape.count; i++)
-        width = smaller(width * smaller(shape.sizes[i], MAX_COLUMNS + 1), MAX_COLUMNS + 1);
+        if (__builtin_mul_overflow(width, shape.sizes[i], &width))
+            width = UINT64_MAX;
     TRY(check_size(source, shape.sizes[0], width, settings));
     source->is_array = true;
     source->width = source->filled_width = (uint32_t)width;

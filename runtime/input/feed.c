@@ -140,8 +140,8 @@ size_t snni_feed_row_bytes(const struct feed *feed)
 
 size_t snni_shard_bytes(const struct feed *feed, size_t rows, bool in_place)
 {
-    return round_up(rows * answer_bytes(feed), CACHE_LINE) +
-           (in_place ? 0 : round_up(rows * input_bytes(feed), CACHE_LINE));
+    return capped_sum(round_up(capped_product(rows, answer_bytes(feed)), CACHE_LINE),
+                      in_place ? 0 : round_up(capped_product(rows, input_bytes(feed)), CACHE_LINE));
 }
 
 struct shard snni_shard_in(const struct feed *feed, size_t rows, bool in_place, void *block)

@@ -36,7 +36,7 @@ size_t snni_held_bytes(const struct pipeline *pipeline)
 {
     size_t bytes = pipeline->valid.count * output_bytes(pipeline);
     for (const struct feed *feed = pipeline->feeds; feed < pipeline->feeds + SOURCES && feed->data; feed++)
-        bytes += feed->data->rows * snni_feed_row_bytes(feed);
+        bytes = capped_sum(bytes, capped_product((size_t)feed->data->rows, snni_feed_row_bytes(feed)));
     const size_t listed =
         pipeline->split.held.count ? pipeline->split.train.count + pipeline->split.held.count : 0;
     return bytes + listed * sizeof *pipeline->subsets;

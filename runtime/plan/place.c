@@ -7,7 +7,7 @@ enum { ALIGNMENT = 128 };
 
 static size_t end_of(const struct buffer *buffer)
 {
-    return buffer->offset + round_up(buffer->bytes, ALIGNMENT);
+    return capped_sum(buffer->offset, round_up(buffer->bytes, ALIGNMENT));
 }
 
 /* Moves buffers[from] down to `to`, and those between up by one. */

@@ -32,7 +32,7 @@ static size_t room_for_both_passes(const struct graph *graph)
         for (uint32_t i = 0; i < node_type(node)->inputs; i++)
             floats += 2 * ((size_t)graph->nodes[node->inputs[i]].width + MOST_PADDING);
     }
-    return floats * sizeof(float);
+    return capped_product(floats, sizeof(float));
 }
 
 void snni_network_build(struct network *network, const struct graph *graph, const struct cpu_kernels *kernels,

@@ -14,7 +14,7 @@ struct workspace {
 static inline void *take(struct workspace *workspace, size_t count, size_t size)
 {
     const size_t offset = workspace->used;
-    workspace->used += round_up(count * size, CACHE_LINE);
+    workspace->used = capped_sum(offset, round_up(capped_product(count, size), CACHE_LINE));
     return workspace->start ? workspace->start + offset : NULL;
 }
 
