@@ -11,6 +11,8 @@ string(COMPARE EQUAL ${CMAKE_SOURCE_DIR} ${PROJECT_SOURCE_DIR} on_its_own) # not
 
 option(SNN_TOOLS "Build the commands" ${on_its_own})
 option(SNN_INSTALL "Add the rules for installing and packaging" ${on_its_own})
+option(SNN_TABLES "Build the table reader, which needs utf8proc. The commands and the tests need it." ON)
+option(SNN_BARE_METAL "Build only the predictor without a heap, for a chip with no operating system" OFF)
 option(SNN_CUDA "Build the GPU back end, if the CUDA Toolkit is found" ON)
 option(SNN_MPI "Build snnrun-mpi, if MPI is found" ON)
 option(SNN_TESTS "Build the tests, which need Check" OFF)
@@ -42,22 +44,32 @@ if(SNN_SANITIZE)
   add_link_options(-fsanitize=${SNN_SANITIZE})
 endif()
 
+if(SNN_BARE_METAL)
+  include(runtime/predict/bare.cmake)
+  return()
+endif()
+
 # format/os declares every call to the system, and has a folder of definitions for each family of systems.
 set(os posix)
 set(system_libraries "-ldl -pthread")
 if(WIN32)
   set(os windows)
   include(format/os/windows/mingw.cmake)
+elseif(EMSCRIPTEN)
+  set(os emscripten)
+  include(format/os/emscripten/emscripten.cmake)
 endif()
 
 find_package(ZLIB 1.2.11 REQUIRED) # for crc32_z() and uncompress2()
 find_package(Threads REQUIRED)
 find_package(Iconv REQUIRED) # which most C libraries hold
-find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED) # only the table reader needs it
-find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 add_library(snn::utf8proc INTERFACE IMPORTED GLOBAL)
-target_include_directories(snn::utf8proc INTERFACE ${UTF8PROC_INCLUDE_DIR})
-target_link_libraries(snn::utf8proc INTERFACE ${UTF8PROC_LIBRARY})
+if(SNN_TABLES)
+  find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
+  find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
+  target_include_directories(snn::utf8proc INTERFACE ${UTF8PROC_INCLUDE_DIR})
+  target_link_libraries(snn::utf8proc INTERFACE ${UTF8PROC_LIBRARY})
+endif()
 
 # The library's objects, compiled once for both the static and the shared library.
 add_library(snn_objects OBJECT)
@@ -74,12 +86,18 @@ endfunction()
 
 # Only format/os sees more of the C library than ISO C, so a call to the system elsewhere fails to compile.
 set(system_features _GNU_SOURCE _FILE_OFFSET_BITS=64)
-file(GLOB os_sources CONFIGURE_DEPENDS format/os/*.c format/os/${os}/*.c)
+file(GLOB os_sources CONFIGURE_DEPENDS format/os/*.c format/os/${os}/*.c ${borrowed_os_sources})
 set_source_files_properties(${os_sources} PROPERTIES COMPILE_DEFINITIONS "${system_features}")
 
-snn_add_folders(format/os format/os/${os})
-snn_add_folders(format/base format/container format/layers format/model format/read format/guess format/dataset)
-snn_add_folders(format/net format/edit format/arrow format/fit)
+target_sources(snn_objects PRIVATE ${os_sources})
+snn_add_folders(format/base format/container format/layers format/model format/dataset)
+if(SNN_TABLES)
+  snn_add_folders(format/read format/guess format/arrow)
+else()
+  file(GLOB cell_sources CONFIGURE_DEPENDS format/read/cell*.c) # datasets match the names of categories by these
+  target_sources(snn_objects PRIVATE ${cell_sources})
+endif()
+snn_add_folders(format/net format/edit format/fit)
 snn_add_folders(runtime/plan runtime/cpu runtime/predict runtime/evaluate runtime/profile)
 snn_add_folders(runtime/device runtime/settings runtime/train runtime/input runtime/train/ranks runtime/sweep)
 
@@ -92,12 +110,16 @@ set_source_files_properties(
   runtime/plan/fuse.c runtime/plan/lower.c runtime/plan/place.c PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 
 add_library(snn STATIC $<TARGET_OBJECTS:snn_objects>)
-add_library(snn_shared SHARED $<TARGET_OBJECTS:snn_objects> ${list_of_exports})
 add_library(snn::snn ALIAS snn)
-add_library(snn::shared ALIAS snn_shared)
-# No release breaks a program, so the soname never changes.
-set_target_properties(snn_shared PROPERTIES OUTPUT_NAME snn EXPORT_NAME shared VERSION ${PROJECT_VERSION} SOVERSION 1)
-foreach(library snn snn_shared)
+set(libraries snn)
+if(NOT EMSCRIPTEN)
+  add_library(snn_shared SHARED $<TARGET_OBJECTS:snn_objects> ${list_of_exports})
+  add_library(snn::shared ALIAS snn_shared)
+  # No release breaks a program, so the soname never changes.
+  set_target_properties(snn_shared PROPERTIES OUTPUT_NAME snn EXPORT_NAME shared VERSION ${PROJECT_VERSION} SOVERSION 1)
+  list(APPEND libraries snn_shared)
+endif()
+foreach(library ${libraries})
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime/include>)
   target_link_libraries(${library} PRIVATE ZLIB::ZLIB snn::utf8proc Iconv::Iconv Threads::Threads m ${CMAKE_DL_LIBS})
 endforeach()

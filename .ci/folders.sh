@@ -19,7 +19,7 @@ runtime/device runtime/settings runtime/predict runtime/input runtime/evaluate r
 '
 most_files=30
 iso_headers='assert|ctype|errno|fenv|float|inttypes|limits|math|std(align|arg|atomic|bool|def|int|io|lib|noreturn)|string'
-other_headers='snn|zlib|utf8proc|jansson|onnx\.pb-c|cuda\w*|immintrin|xmmintrin|arm_neon'
+other_headers='snn|zlib|utf8proc|jansson|onnx\.pb-c|cuda\w*|immintrin|xmmintrin|arm_neon|wasm_simd128'
 
 # Prints "CALLER CALLEE SYMBOL" for each call between folders. The objects are those of the sources that exist now, by
 # the build's own list. Code that the build generates lies in no folder of the library.

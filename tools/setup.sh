@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What demo.sh, check.sh and .ci/run share: installing what is missing, and building. To be sourced.
+# What the scripts that build snn share: installing what is missing, and building. To be sourced.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$(realpath -m "${SNN_BUILD:-$root/build}")
@@ -28,6 +28,22 @@ install_build_tools() {
     command -v cc >/dev/null && command -v make >/dev/null || packages+=(build-essential)
     command -v cmake >/dev/null || packages+=(cmake)
     install_packages "${packages[@]}"
+}
+
+# Unpacks Debian's source packages into the current folder. The system's own lists stay as they are.
+fetch_sources() {
+    local key=/usr/share/keyrings/debian-archive-keyring.gpg
+    local apt=(apt-get -qq -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=/dev/null
+               -o "Dir::State::lists=$PWD/lists" -o "Dir::Cache=$PWD" -o "APT::Sandbox::User=$(id -un)")
+    mkdir -p lists/partial
+    apt-get indextargets --no-release-info --format "deb-src [signed-by=$key] \$(REPO_URI) \$(RELEASE) main" |
+        grep -E '/debian/ [a-z]+ main$' | sort -u >sources.list
+    "${apt[@]}" update
+    "${apt[@]}" source --download-only "$@"
+    for package; do
+        mkdir -p "$package"
+        tar -xf "$package"_*.orig.tar.* -C "$package" --strip-components 1
+    done
 }
 
 has_gpu() {

@@ -3,7 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <zlib.h>
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
@@ -105,9 +104,4 @@ uint32_t snni_get_count(struct byte_reader *reader, size_t size)
     const uint32_t count = snni_get_u32(reader);
     reader->failed |= count > reader->left / larger(size, 1);
     return reader->failed ? 0 : count;
-}
-
-uint32_t snni_crc32(uint32_t crc, const void *bytes, size_t size)
-{
-    return size ? (uint32_t)crc32_z(crc, bytes, size) : crc;
 }

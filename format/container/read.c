@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
@@ -88,13 +87,21 @@ static struct section section_at(const uint8_t *bytes, struct section_header *he
     return section;
 }
 
-static snn_status sum_payload(const struct container *container, const uint8_t *bytes, size_t size,
-                              uint32_t *crc)
+/* The opener chooses how to sum a payload, so that a program without files links no heap. */
+typedef snn_status sum_fn(const struct container *container, const uint8_t *bytes, size_t size,
+                          uint32_t *crc);
+
+static snn_status sum_in_place(const struct container *container, const uint8_t *bytes, size_t size,
+                               uint32_t *crc)
 {
-    if (!container->file) {
-        *crc = snni_crc32(0, bytes, size);
-        return SNN_OK;
-    }
+    (void)container;
+    *crc = snni_crc32(0, bytes, size);
+    return SNN_OK;
+}
+
+static snn_status sum_in_pieces(const struct container *container, const uint8_t *bytes, size_t size,
+                                uint32_t *crc)
+{
     uint8_t *piece = snni_resize(NULL, PIECE, 1);
     snn_status status = piece ? SNN_OK : SNN_ERROR_MEMORY;
     for (size_t done = 0; status == SNN_OK && done < size; done += PIECE) {
@@ -107,7 +114,7 @@ static snn_status sum_payload(const struct container *container, const uint8_t *
 }
 
 static snn_status check_section(const struct container *file, struct byte_reader *reader, uint32_t number,
-                                const char *known)
+                                const char *known, sum_fn *sum_payload)
 {
     const uint8_t *start = snni_get_array(reader, 1, HEADER_SIZE);
     if (!start)
@@ -141,13 +148,14 @@ static snn_status check_section(const struct container *file, struct byte_reader
     return SNN_OK;
 }
 
-static snn_status check(const struct container *container, enum container_kind kind, const char *known)
+static snn_status check(const struct container *container, enum container_kind kind, const char *known,
+                        sum_fn *sum_payload)
 {
     struct file_header header;
     TRY(check_file_header(container, kind, &header));
     struct byte_reader reader = read_bytes(container->bytes + HEADER_SIZE, container->size - HEADER_SIZE);
     for (uint32_t i = 0; i < header.section_count; i++)
-        TRY(check_section(container, &reader, i + 1, known));
+        TRY(check_section(container, &reader, i + 1, known, sum_payload));
     if (reader.left)
         return snni_fail(SNN_ERROR_FORMAT, "%s is damaged: %zu bytes follow its last section",
                          container->name, reader.left);
@@ -158,14 +166,14 @@ snn_status snni_container_open(struct container *container, const void *bytes, s
                                enum container_kind kind, const char *known)
 {
     *container = (struct container){name, bytes, size, NULL};
-    return check(container, kind, known);
+    return check(container, kind, known, sum_in_place);
 }
 
 snn_status snni_container_open_file(struct container *container, const struct mapping *file, const char *name,
                                     enum container_kind kind, const char *known)
 {
     *container = (struct container){name, file->bytes, file->size, file};
-    return check(container, kind, known);
+    return check(container, kind, known, sum_in_pieces);
 }
 
 bool snni_container_next(const struct container *container, struct section *section)
@@ -220,36 +228,4 @@ struct byte_reader snni_section_reader(const struct section *section)
     struct byte_reader reader = read_bytes(section->bytes, section->size);
     reader.failed = section->flags & SECTION_DEFLATED;
     return reader;
-}
-
-static snn_status inflate_section(const struct container *container, const struct section *section,
-                                  uint8_t *bytes)
-{
-    uLongf made = (uLongf)section->full_size;
-    uLong used = (uLong)section->size;
-    const int result = uncompress2(bytes, &made, section->bytes, &used);
-    if (result == Z_MEM_ERROR)
-        return snni_fail(SNN_ERROR_MEMORY, "out of memory while reading %s", container->name);
-    if (result != Z_OK || made != section->full_size || used != section->size)
-        return snni_section_invalid(container, section->type);
-    return SNN_OK;
-}
-
-snn_status snni_section_copy(const struct container *container, const struct section *section, void **bytes)
-{
-    *bytes = NULL;
-    uint8_t *copy =
-        snni_allocate_aligned(section->full_size < SIZE_MAX ? (size_t)section->full_size : SIZE_MAX, 1);
-    if (!copy)
-        return SNN_ERROR_MEMORY;
-    snn_status status = SNN_OK;
-    if (section->flags & SECTION_DEFLATED)
-        status = inflate_section(container, section, copy);
-    else if (section->size)
-        memcpy(copy, section->bytes, section->size);
-    if (status == SNN_OK)
-        *bytes = copy;
-    else
-        free(copy);
-    return status;
 }

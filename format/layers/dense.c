@@ -1,5 +1,4 @@
 /* dense WIDTH [no_bias]: a matmul, and a bias for each unit. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "format/base/number.h"
@@ -18,14 +17,14 @@ snn_status snni_width_parse(const char *word, const char *layer, uint32_t *width
     return SNN_OK;
 }
 
-void snni_width_print(const struct node *node, struct byte_writer *text)
-{
-    snni_put_format(text, node->width ? " %" PRIu32 : " auto", node->width);
-}
-
 static snn_status parse(const char *const *arguments, struct node *node)
 {
     return snni_width_parse(*arguments, "dense", &node->width);
+}
+
+static void list_arguments(const struct node *node, uint32_t counts[MAX_ARGUMENTS])
+{
+    *counts = node->width;
 }
 
 static uint32_t width(const struct node *node, const uint32_t fan_ins[2])
@@ -64,7 +63,7 @@ const struct layer_type snni_dense_layer = {
     .inputs = 1,
     .arguments = 1,
     .parse = parse,
-    .print = snni_width_print,
+    .list_arguments = list_arguments,
     .width = width,
     .weights = WEIGHT_MATRIX,
     .biases = true,

@@ -13,9 +13,9 @@ static snn_status parse(const char *const *arguments, struct node *node)
     return SNN_OK;
 }
 
-static void print(const struct node *node, struct byte_writer *text)
+static void list_arguments(const struct node *node, uint32_t counts[MAX_ARGUMENTS])
 {
-    snni_put_format(text, " %d", node->octaves);
+    *counts = node->octaves;
 }
 
 static snn_status check(const struct node *node, const uint32_t fan_ins[2])
@@ -38,7 +38,7 @@ const struct layer_type snni_fourier_layer = {
     .constant = 4, /* long enough to tell apart all of a standardised grid, which spans 3.5 */
     .arguments = 1,
     .parse = parse,
-    .print = print,
+    .list_arguments = list_arguments,
     .check = check,
     .width = width,
     .forward = {.kind = OP_GATHER},

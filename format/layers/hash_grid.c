@@ -30,10 +30,12 @@ static snn_status parse(const char *const *arguments, struct node *node)
     return SNN_OK;
 }
 
-static void print(const struct node *node, struct byte_writer *text)
+static void list_arguments(const struct node *node, uint32_t counts[MAX_ARGUMENTS])
 {
-    const struct lattice *it = &node->lattice;
-    snni_put_format(text, " %d %d %d %" PRIu32, it->levels, it->features, it->log2_entries, it->resolution);
+    counts[0] = node->lattice.levels;
+    counts[1] = node->lattice.features;
+    counts[2] = node->lattice.log2_entries;
+    counts[3] = node->lattice.resolution;
 }
 
 static snn_status check(const struct node *node, const uint32_t fan_ins[2])
@@ -91,7 +93,7 @@ const struct layer_type snni_hash_grid_layer = {
     .constant = 2,
     .arguments = 4,
     .parse = parse,
-    .print = print,
+    .list_arguments = list_arguments,
     .check = check,
     .width = width,
     .weights = WEIGHT_TABLE,

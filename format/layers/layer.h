@@ -69,7 +69,7 @@ struct layer_type {
     bool ends_line;     /* it may also follow another layer on one line */
     uint32_t arguments; /* the words that `parse` gets; those that a line lacks are empty */
     snn_status (*parse)(const char *const *arguments, struct node *node);
-    void (*print)(const struct node *node, struct byte_writer *text);
+    void (*list_arguments)(const struct node *node, uint32_t counts[MAX_ARGUMENTS]); /* 0 is "auto" */
 
     /* `fan_ins` are the widths of its inputs, or 0 while they are open. */
     snn_status (*check)(const struct node *node, const uint32_t fan_ins[2]);
@@ -159,6 +159,5 @@ void snni_draw_sine_weights(const struct node *node, uint32_t fan_in, float freq
 
 /* A width as .net files have it, where 0 is "auto". `layer` is for messages. */
 snn_status snni_width_parse(const char *word, const char *layer, uint32_t *width);
-void snni_width_print(const struct node *node, struct byte_writer *text);
 
 #endif

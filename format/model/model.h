@@ -111,6 +111,9 @@ snn_status snni_model_view(const snn_model *model, struct model_view *view);
 
 /* The members of a model, or of the bytes of a file, one after the other and without the heap. */
 struct member_views {
+    /* Leaves `view` alone after the last. Being a pointer, it lets the linker drop what models in memory
+     * need. */
+    snn_status (*view_next)(struct member_views *views, struct model_view *view);
     const snn_model *model;
     struct container file, part;
     size_t next;

@@ -313,8 +313,23 @@ static snn_status view_network(const struct container *container, struct graph *
     return view->coded ? read_int8(container, snni_section_reader(&weights), graph, &view->weights) : SNN_OK;
 }
 
+static snn_status view_next_member(struct member_views *views, struct model_view *view)
+{
+    return views->next < member_count(views->model)
+               ? snni_model_view(member_at(views->model, views->next++), view)
+               : SNN_OK;
+}
+
+static snn_status view_next_part(struct member_views *views, struct model_view *view)
+{
+    struct section marker;
+    const bool more = snni_container_next_part(&views->file, MEMBER_SECTION, &views->part, &marker);
+    return more ? view_network(&views->part, &views->graph, view) : SNN_OK;
+}
+
 void snni_views_of_model(const snn_model *model, struct member_views *views)
 {
+    views->view_next = view_next_member;
     views->model = model;
     views->next = 0;
 }
@@ -322,7 +337,7 @@ void snni_views_of_model(const snn_model *model, struct member_views *views)
 snn_status snni_views_of_bytes(const void *bytes, size_t size, struct member_views *views)
 {
     uint32_t count;
-    views->model = NULL;
+    views->view_next = view_next_part;
     views->part = (struct container){0};
     if (!bytes || (uintptr_t)bytes % sizeof(double) != 0)
         return snni_fail(SNN_ERROR_ARGUMENT, "a model that is used in place must be aligned to 8 bytes");
@@ -332,14 +347,12 @@ snn_status snni_views_of_bytes(const void *bytes, size_t size, struct member_vie
 
 snn_status snni_next_view(struct member_views *views, struct model_view *view)
 {
-    struct section marker;
-    if (views->model && views->next < member_count(views->model))
-        return snni_model_view(member_at(views->model, views->next++), view);
-    if (!views->model && snni_container_next_part(&views->file, MEMBER_SECTION, &views->part, &marker))
-        return view_network(&views->part, &views->graph, view);
-    views->next = 0;
-    views->part = (struct container){0};
-    *view = (struct model_view){0};
+    view->graph = NULL;
+    TRY(views->view_next(views, view));
+    if (!view->graph) {
+        views->next = 0;
+        views->part = (struct container){0};
+    }
     return SNN_OK;
 }
 

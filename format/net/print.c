@@ -29,6 +29,11 @@ static bool ends_line(const struct graph *graph, const bool named[MAX_NODES], ui
            (node_is_dense(before) || (named[index] && !node_type(before)->ends_line));
 }
 
+static void print_argument(struct byte_writer *text, size_t count)
+{
+    snni_put_format(text, count ? " %zu" : " auto", count);
+}
+
 static void print_node(struct byte_writer *text, const snn_model *model, const bool named[MAX_NODES],
                        uint32_t index)
 {
@@ -38,8 +43,11 @@ static void print_node(struct byte_writer *text, const snn_model *model, const b
     for (uint32_t i = 0; type->inputs == 2 && i < 2; i++)
         if (i == 1 || node->inputs[0] == 0 || named[node->inputs[0]])
             snni_put_format(text, " %s", snni_layer_name(model, node->inputs[i]).text);
-    if (type->print)
-        type->print(node, text);
+    uint32_t counts[MAX_ARGUMENTS] = {0};
+    if (type->list_arguments)
+        type->list_arguments(node, counts);
+    for (uint32_t i = 0; i < type->arguments; i++)
+        print_argument(text, counts[i]);
     const float usual = snni_node_usual_constant(node);
     if (usual != 0 && node->constant != usual)
         snni_put_format(text, " %s", snni_float_text(node->constant).text);
@@ -53,7 +61,7 @@ void snni_net_print(const snn_model *model, struct byte_writer *text)
     bool named[MAX_NODES] = {0};
     find_named(model, named);
     snni_put_format(text, "input");
-    snni_width_print(&(struct node){.width = (uint32_t)snn_model_inputs(model)}, text);
+    print_argument(text, snn_model_inputs(model));
     snni_put_format(text, "\n");
     for (uint32_t first = 1, last; first < graph->count; first = last + 1) {
         last = first + ends_line(graph, named, first + 1);

@@ -169,6 +169,7 @@ enum instructions {
     INSTRUCTIONS_NEON = 1,
     INSTRUCTIONS_AVX2 = 2,
     INSTRUCTIONS_AVX512 = 3,
+    INSTRUCTIONS_WASM = 4,
     INSTRUCTION_SETS
 };
 
@@ -185,8 +186,9 @@ const struct cpu_kernels *snni_cpu_kernels(enum instructions instructions);
 /* For instructions that it has. */
 const struct training_kernels *snni_training_kernels(enum instructions instructions);
 
-extern const struct cpu_kernels snni_plain_kernels, snni_neon_kernels, snni_avx2_kernels, snni_avx512_kernels;
+extern const struct cpu_kernels snni_plain_kernels, snni_neon_kernels, snni_avx2_kernels, snni_avx512_kernels,
+    snni_wasm_kernels;
 extern const struct training_kernels snni_plain_training_kernels, snni_neon_training_kernels,
-    snni_avx2_training_kernels, snni_avx512_training_kernels;
+    snni_avx2_training_kernels, snni_avx512_training_kernels, snni_wasm_training_kernels;
 
 #endif

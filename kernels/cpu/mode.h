@@ -44,6 +44,38 @@ static inline float_mode enter_kernel_mode(void)
     return mode;
 }
 
+#elif defined(__arm__) && defined(__ARM_FP)
+
+typedef uint32_t float_mode;
+
+static inline void restore_mode(float_mode mode)
+{
+    __asm__ volatile("vmsr fpscr, %0" : : "r"(mode) : "memory");
+}
+
+static inline float_mode enter_kernel_mode(void)
+{
+    enum { FLUSH_TO_ZERO = 1 << 24, VECTOR_LENGTH = 7 << 16 /* which is not ours to change */ };
+    float_mode mode;
+    __asm__ volatile("vmrs %0, fpscr" : "=r"(mode));
+    restore_mode((mode & VECTOR_LENGTH) | FLUSH_TO_ZERO);
+    return mode;
+}
+
+#elif defined(__arm__) || defined(__wasm__) /* Neither software floats nor WebAssembly have a mode. */
+
+typedef int float_mode;
+
+static inline void restore_mode(float_mode mode)
+{
+    (void)mode;
+}
+
+static inline float_mode enter_kernel_mode(void)
+{
+    return 0;
+}
+
 #else /* Standard C has no word for denormals. */
 
 #include <fenv.h>

@@ -2,10 +2,9 @@
 #include "kernels/cpu/kernels.h"
 
 const struct instruction_set snni_instruction_sets[INSTRUCTION_SETS] = {
-    [INSTRUCTIONS_PLAIN] = {"plain", 4},
-    [INSTRUCTIONS_NEON] = {"neon", 8},
-    [INSTRUCTIONS_AVX2] = {"avx2", 16},
-    [INSTRUCTIONS_AVX512] = {"avx512", 32},
+    [INSTRUCTIONS_PLAIN] = {"plain", 4}, [INSTRUCTIONS_NEON] = {"neon", 8},
+    [INSTRUCTIONS_AVX2] = {"avx2", 16},  [INSTRUCTIONS_AVX512] = {"avx512", 32},
+    [INSTRUCTIONS_WASM] = {"wasm", 4},
 };
 
 const struct cpu_kernels *snni_cpu_kernels(enum instructions instructions)
@@ -19,6 +18,9 @@ const struct cpu_kernels *snni_cpu_kernels(enum instructions instructions)
 #elif defined(__aarch64__)
     if (instructions == INSTRUCTIONS_NEON)
         return &snni_neon_kernels;
+#elif defined(__wasm__)
+    if (instructions == INSTRUCTIONS_WASM)
+        return &snni_wasm_kernels;
 #endif
     return instructions == INSTRUCTIONS_PLAIN ? &snni_plain_kernels : NULL;
 }

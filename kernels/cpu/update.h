@@ -21,6 +21,16 @@ struct form {
 /* Adam is one long chain of dependent operations. Taken link by link, this many vectors keep a core busy. */
 enum { GROUP = LANES == PANEL ? 8 : 2 };
 
+/* A moment that nothing feeds decays into a denormal, and stays one. Elsewhere mode.h makes that zero. */
+PRIMITIVE void store_moment(float *to, vector moment)
+{
+#if defined(__wasm__)
+    enum { EXPONENT = 0x7f800000 };
+    moment = (vector)((words)moment & (words)(((words)moment & EXPONENT) != 0));
+#endif
+    store(to, moment);
+}
+
 PRIMITIVE vector load_gradient(const struct update *block, const float *gradient, struct form form)
 {
     return form.clips ? block->factor * load(gradient) : load(gradient);
@@ -49,8 +59,8 @@ PRIMITIVE void adam(const struct update *block, size_t at, size_t count, const f
             fused(rule->penalty, load(weights + i), load_gradient(block, gradients + i, form));
         first[v] = fused(rule->beta1, load(firsts + i), rule->gain1 * gradient);
         second[v] = fused(rule->beta2, load(seconds + i), rule->gain2 * gradient * gradient);
-        store(firsts + i, first[v]);
-        store(seconds + i, second[v]);
+        store_moment(firsts + i, first[v]);
+        store_moment(seconds + i, second[v]);
     }
     UNROLLED
     for (size_t v = 0; v < count; v++)
@@ -69,7 +79,7 @@ PRIMITIVE void sgd(const struct update *block, size_t at, const float *gradient,
     vector direction = fused(rule->penalty, weight, load_gradient(block, gradient, form));
     if (form.moments == 1) {
         direction = fused(rule->momentum, load(block->first + at), direction);
-        store(block->first + at, direction);
+        store_moment(block->first + at, direction);
     }
     store_weight(block, at, fused(-rule->rate, direction, weight), rule, form);
 }

@@ -17,7 +17,7 @@ snn_status snni_host_instructions(const char *name, enum instructions *instructi
         if (name[0])
             return snni_fail(SNN_ERROR_UNSUPPORTED, "this processor has no %s instructions", name);
     }
-    return snni_fail(SNN_ERROR_ARGUMENT, "--instructions takes avx512, avx2, neon or plain, not \"%s\"",
+    return snni_fail(SNN_ERROR_ARGUMENT, "--instructions takes avx512, avx2, neon, wasm or plain, not \"%s\"",
                      name);
 }
 

@@ -72,14 +72,19 @@ static inline size_t lay_out_layers(struct program *program)
 static inline void lay_out_value(struct value *value, size_t rows)
 {
     value->pitch = (uint32_t)((panels_in(value->width) | 1) * PANEL);
-    value->buffer.bytes = value->width ? rows * value->pitch * sizeof(float) : 0;
+    value->buffer.bytes = value->width ? capped_product(rows, value->pitch * sizeof(float)) : 0;
 }
 
 /* The rows to take through a run of layers together. Few keep the activations in the first-level cache; many
- * repay fetching weights that do not stay in the second. */
+ * repay fetching weights that do not stay in the second. A chip has no such caches, and little memory. */
 static inline uint32_t rows_in_block(size_t weights)
 {
+#ifdef SNN_BARE_METAL
+    (void)weights;
+    return 1;
+#else
     return weights <= 32768 ? 4 * TILE_ROWS : 16 * TILE_ROWS;
+#endif
 }
 
 #endif

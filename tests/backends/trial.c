@@ -311,7 +311,11 @@ bool is_offered(const struct problem *problem, const struct setup *setup)
 static void try_on_cpu(const struct problem *problem, struct tally *tally)
 {
     static const char *const instructions[] = {"plain", "avx2", "avx512", "neon"};
+#if defined(__wasm__)
+    static const uint32_t threads[] = {1};
+#else
     static const uint32_t threads[] = {2, 3, 1, 2, 5};
+#endif
     struct setup setup = default_setup();
     setup.threads = threads[problem->seed % COUNT_OF(threads)];
     try_setup(problem, &setup, tally);

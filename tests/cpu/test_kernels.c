@@ -16,6 +16,8 @@ static const enum instructions sets[] = {
     INSTRUCTIONS_AVX512,
 #elif defined(__aarch64__)
     INSTRUCTIONS_NEON,
+#elif defined(__wasm__)
+    INSTRUCTIONS_WASM,
 #endif
 };
 enum { SETS = sizeof sets / sizeof *sets };

@@ -4,27 +4,13 @@
 #
 #     tests/windows/build.sh BUILD_FOLDER [CMAKE_OPTION...]
 set -euo pipefail
+# shellcheck source=tools/setup.sh
+source "$(dirname "$0")/../../tools/setup.sh"
 source=$(realpath "$(dirname "$0")/../..")
 build=$(realpath -m "${1:?give a build folder}")
 root=$build/libraries
 target=x86_64-w64-mingw32
 flags=(-D_UCRT "-specs=$root/ucrt.specs" -DUTF8PROC_STATIC) # Debian's compiler would take the older msvcrt.dll
-
-# Unpacks Debian's source packages into the current folder. The system's own lists stay as they are.
-fetch_sources() {
-    local key=/usr/share/keyrings/debian-archive-keyring.gpg
-    local apt=(apt-get -qq -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=/dev/null
-               -o "Dir::State::lists=$PWD/lists" -o "Dir::Cache=$PWD" -o "APT::Sandbox::User=$(id -un)")
-    mkdir -p lists/partial
-    apt-get indextargets --no-release-info --format "deb-src [signed-by=$key] \$(REPO_URI) \$(RELEASE) main" |
-        grep -E '/debian/ [a-z]+ main$' | sort -u >sources.list
-    "${apt[@]}" update
-    "${apt[@]}" source --download-only "$@"
-    for package; do
-        mkdir "$package"
-        tar -xf "$package"_*.orig.tar.?z -C "$package" --strip-components 1
-    done
-}
 
 # archive NAME ARGUMENT...
 archive() {

@@ -6,7 +6,6 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -91,10 +90,17 @@ void snni_os_close(int file)
     close(file);
 }
 
+/* Some file systems, Emscripten's among them, look an open file up by its name, and a scratch file has none.
+ */
 int snni_os_file_info(int file, struct file_info *info)
 {
     struct stat status;
-    return describe(fstat(file, &status), &status, info);
+    const int error = describe(fstat(file, &status), &status, info);
+    if (error != ENOENT)
+        return error;
+    const off_t at = lseek(file, 0, SEEK_CUR);
+    *info = (struct file_info){.type = FILE_REGULAR, .size = (uint64_t)lseek(file, 0, SEEK_END)};
+    return error_of(lseek(file, at, SEEK_SET));
 }
 
 const char *snni_os_scratch_folder(void)
@@ -111,19 +117,6 @@ int snni_os_scratch(int *file)
         return errno;
     unlink(path);
     return error_of(*file = past_standard_streams(*file));
-}
-
-int snni_os_read(int file, void *to, size_t size, bool wait, size_t *got)
-{
-    for (*got = 0;;) {
-        struct pollfd input = {.fd = file, .events = POLLIN};
-        if (poll(&input, 1, wait ? -1 : 0) == 0)
-            return EAGAIN;
-        const ssize_t result = read(file, to, size);
-        *got = result > 0 ? (size_t)result : 0;
-        if (result >= 0 || (errno != EINTR && errno != EAGAIN))
-            return error_of(result);
-    }
 }
 
 int snni_os_tell(int file, uint64_t *offset)
@@ -179,23 +172,4 @@ int snni_os_write(int file, const void *bytes, size_t size)
 void snni_os_prefetch(int file, uint64_t offset, size_t size)
 {
     posix_fadvise(file, (off_t)offset, (off_t)size, POSIX_FADV_WILLNEED);
-}
-
-/* ---- Maps ---- */
-
-int snni_os_map(int file, size_t size, const uint8_t **bytes)
-{
-    const void *mapped = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
-    *bytes = mapped == MAP_FAILED ? NULL : mapped;
-    return *bytes ? 0 : errno;
-}
-
-void snni_os_unmap(const uint8_t *bytes, size_t size)
-{
-    munmap((void *)bytes, size);
-}
-
-void snni_os_release_pages(const uint8_t *bytes, size_t size)
-{
-    madvise((void *)bytes, size, MADV_DONTNEED);
 }

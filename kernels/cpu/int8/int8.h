@@ -22,6 +22,7 @@ typedef void int8_matmul_fn(const struct matmul *matmul);
 /* The fastest that this processor has beside those kernels. */
 int8_matmul_fn *snni_int8_matmul(const struct cpu_kernels *kernels);
 
-int8_matmul_fn snni_plain_int8_matmul, snni_neon_int8_matmul, snni_avx2_int8_matmul, snni_avx512_int8_matmul;
+int8_matmul_fn snni_plain_int8_matmul, snni_neon_int8_matmul, snni_avx2_int8_matmul, snni_avx512_int8_matmul,
+    snni_wasm_int8_matmul;
 
 #endif

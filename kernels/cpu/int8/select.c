@@ -30,6 +30,9 @@ int8_matmul_fn *snni_int8_matmul(const struct cpu_kernels *kernels)
 #elif defined(__aarch64__)
     if (kernels == &snni_neon_kernels && has_dot_product())
         return snni_neon_int8_matmul;
+#elif defined(__wasm__)
+    if (kernels == &snni_wasm_kernels)
+        return snni_wasm_int8_matmul;
 #endif
     (void)kernels;
     return snni_plain_int8_matmul;

@@ -10,6 +10,8 @@ const struct training_kernels *snni_training_kernels(enum instructions instructi
         [INSTRUCTIONS_AVX512] = &snni_avx512_training_kernels,
 #elif defined(__aarch64__)
         [INSTRUCTIONS_NEON] = &snni_neon_training_kernels,
+#elif defined(__wasm__)
+        [INSTRUCTIONS_WASM] = &snni_wasm_training_kernels,
 #endif
     };
     return tables[instructions];
