@@ -28,3 +28,7 @@ endif()
 add_executable(snnc ${snnc_sources})
 target_link_libraries(snnc PRIVATE snn_cli $<TARGET_NAME_IF_EXISTS:snn_exchange>)
 target_compile_definitions(snnc PRIVATE SNN_HAS_EXCHANGE=$<TARGET_EXISTS:snn_exchange>)
+
+if(SKBUILD)
+  add_subdirectory(python)
+endif()

@@ -278,9 +278,11 @@ double snn_model_threshold(const snn_model *model)
 
 snn_status snn_model_setting(const snn_model *model, const char *name, char *value, size_t size)
 {
-    const snn_settings settings = {.recipe = model->member.recipe};
+    const snn_settings settings = {.table.missing = model->schema.reading.missing,
+                                   .recipe = model->member.recipe};
     TRY(snn_settings_get(&settings, name, value, size));
-    if (snni_setting_find(name)->info.group != SNN_SETTING_RECIPE)
+    const snn_setting_info *info = &snni_setting_find(name)->info;
+    if (info->group != SNN_SETTING_RECIPE && strcmp(info->name, "missing") != 0)
         return snni_fail(SNN_ERROR_ARGUMENT, "a model holds its recipe, and --%s is not part of that", name);
     return SNN_OK;
 }

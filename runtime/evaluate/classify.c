@@ -62,6 +62,14 @@ size_t snn_model_classify(const snn_model *model, const double *outputs, double 
     return finite ? best : SNN_NO_CLASS;
 }
 
+void snn_model_classify_rows(const snn_model *model, const double *outputs, size_t rows, size_t *classes,
+                             double *probabilities)
+{
+    const size_t width = snn_model_outputs(model), count = width == 1 ? 2 : width;
+    for (size_t row = 0; row < rows; row++)
+        classes[row] = snn_model_classify(model, outputs + row * width, probabilities + row * count);
+}
+
 bool snn_model_has_labels(const snn_model *model)
 {
     return model->schema.task == SNN_TASK_REGRESS &&

@@ -1,4 +1,4 @@
-# libsnn_exchange, where its two libraries are found. It uses libsnn's internals, so it is static only.
+# libsnn_exchange, where its two libraries are found. It uses libsnn's internals, so it cannot stand beside libsnn.so.
 option(SNN_EXCHANGE "Build ONNX and safetensors support, if protobuf-c and Jansson are found" ${SNN_TOOLS})
 if(NOT SNN_EXCHANGE)
   return()
@@ -33,3 +33,7 @@ target_include_directories(snn_exchange SYSTEM PRIVATE ${generated} ${PROTOBUF_C
 # Once installed it names its two libraries, whose paths here may mean nothing there.
 target_link_libraries(snn_exchange PUBLIC snn PRIVATE "$<BUILD_INTERFACE:${PROTOBUF_C_LIBRARY};${JANSSON_LIBRARY}>"
                                                       "$<INSTALL_INTERFACE:-lprotobuf-c;-ljansson>")
+
+# All of libsnn and of the above in one file, for Python to load.
+add_library(snn_exchange_shared SHARED EXCLUDE_FROM_ALL $<TARGET_PROPERTY:snn,SOURCES> $<TARGET_OBJECTS:snn_exchange>)
+target_link_libraries(snn_exchange_shared PRIVATE snn_exchange) # for the libraries that the two need

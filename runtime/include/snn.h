@@ -183,7 +183,8 @@ SNN_API bool snn_model_trained(const snn_model *model);
  * takes a NULL `text` of size 0. It returns 0 if memory runs out. */
 SNN_API size_t snn_model_describe(const snn_model *model, char *text, size_t size);
 
-/* One setting of the recipe, as snn_settings_get() gives it. 32 bytes hold any. */
+/* One setting of the recipe, as snn_settings_get() gives it. 32 bytes hold any. A model also holds `missing`,
+ * which may be longer. */
 SNN_API snn_status snn_model_setting(const snn_model *model, const char *name, char *value, size_t size);
 
 /* Names are NULL past the end, and where the data had none. */
@@ -317,20 +318,23 @@ SNN_API void snn_export_loss_free(snn_export_loss *loss);
 
 /* These three are not in libsnn, as they need protobuf-c and Jansson. They are in libsnn_exchange.a, which
  * goes with libsnn.a: `snn-exchange` to pkg-config, and snn::exchange to CMake. */
+#define SNN_EXCHANGE_API SNN_API
 
 /* Reads either kind of file, whatever its name. Of the settings it takes those for importing, `task`, the
  * recipe, and for safetensors the `activation` between layers. A network that snn cannot compute as its
  * source does is SNN_ERROR_UNSUPPORTED. */
-snn_status snn_import(const char *path, const snn_settings *settings, snn_model **model);
+SNN_EXCHANGE_API snn_status snn_import(const char *path, const snn_settings *settings, snn_model **model);
 
 /* The graph takes and returns what snn_predict() does, but takes doubles if a column needs them, as Unix
  * seconds do. A classifier has a second output, its labels. */
-snn_status snn_export_onnx(const snn_model *model, const char *path, const snn_settings *settings);
+SNN_EXCHANGE_API snn_status snn_export_onnx(const snn_model *model, const char *path,
+                                            const snn_settings *settings);
 
 /* The state of a torch.nn.Sequential, with the scaling folded into its first and last layers. If a column
  * needs doubles, one more layer comes first and centres the columns. A model with members is refused, and so
  * is one whose input stage no layer can compute. */
-snn_status snn_export_safetensors(const snn_model *model, const char *path, const snn_settings *settings);
+SNN_EXCHANGE_API snn_status snn_export_safetensors(const snn_model *model, const char *path,
+                                                   const snn_settings *settings);
 
 /* ---- Settings -------------------------------------------------------------------------------------- */
 
@@ -763,6 +767,10 @@ SNN_API void snn_scores_free(snn_scores *scores);
  * Outputs that are NaN or infinite give SNN_NO_CLASS, and probabilities of NaN. */
 #define SNN_NO_CLASS SIZE_MAX
 SNN_API size_t snn_model_classify(const snn_model *model, const double *outputs, double *probabilities);
+
+/* The same for many rows. `classes` gets one value for each. */
+SNN_API void snn_model_classify_rows(const snn_model *model, const double *outputs, size_t rows,
+                                     size_t *classes, double *probabilities);
 
 /* Whether the model's targets are yes-or-no labels, each of which it answers with a probability. */
 SNN_API bool snn_model_has_labels(const snn_model *model);

@@ -4,6 +4,7 @@
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
+#include "format/base/words.h"
 
 /* ---- Hashes. Checkpoints rely on them, so they never change. ---- */
 
@@ -39,6 +40,13 @@ static uint64_t bits_of_number(double value)
     return bits;
 }
 
+/* A data frame does not say how its table spelled TRUE. */
+static uint64_t hash_category(const char *name)
+{
+    name = snni_word_is(name, "true") ? "true" : snni_word_is(name, "false") ? "false" : name;
+    return hash_bytes(name, strlen(name));
+}
+
 /* More rows can also renumber a column's categories, so those go by name. */
 struct hashed_column {
     const struct column *column;
@@ -58,7 +66,7 @@ static snn_status open_column(struct hashed_column *hashed, const struct column 
         return SNN_OK;
     hashed->categories = snni_allocate(column->category_count, sizeof *hashed->categories);
     for (uint32_t i = 0; hashed->categories && i < column->category_count; i++)
-        hashed->categories[i] = hash_bytes(column->categories[i], strlen(column->categories[i]));
+        hashed->categories[i] = hash_category(column->categories[i]);
     return hashed->categories ? SNN_OK : SNN_ERROR_MEMORY;
 }
 

@@ -32,6 +32,18 @@ flats_model() {
 }
 
 case $page in
+README.md)
+    block_python() {
+        python3 -c 'import pandas, snn' || { echo "The package snn is not installed, so this block is left out."; return; }
+        python3 -c "import pandas; frame = pandas.read_csv('models/flats_new.csv'); labels = frame.pop('lift'); $(cat)"
+    }
+    ;;
+docs/python.md)
+    needs_python snn pandas duckdb openpyxl pyarrow
+    python3 -c 'import pandas, sqlite3
+sales = pandas.DataFrame({"shop": ["a", "b"] * 5, "price": [1.5, 2.5] * 5})
+sales.to_parquet("sales.parquet"), sales.to_excel("sales.xlsx"), sales.to_sql("sales", sqlite3.connect("shop.db"))'
+    ;;
 docs/internals/benchmarks.md)
     needs_python
     use_emulator

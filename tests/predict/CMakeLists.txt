@@ -19,6 +19,8 @@ foreach(name train predict)
   target_link_libraries(example_${name}_with_zlib_alone PRIVATE $<TARGET_FILE:snn> ZLIB::ZLIB m Threads::Threads dl)
   add_dependencies(example_${name}_with_zlib_alone snn)
 endforeach()
+add_executable(example_rent ${PROJECT_SOURCE_DIR}/docs/examples/rent.c) # docs/python.md runs it
+target_link_libraries(example_rent PRIVATE snn)
 snn_add_example(no_heap "probability (1\\.00|0\\.9)" FIXTURES_REQUIRED circle)
 snn_add_example(controller "tick 6000: the speed is off by 0\\.0[0-4]")
 snn_add_example(dqn "solved on 5 seeds of 5")

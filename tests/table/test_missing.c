@@ -60,6 +60,9 @@ END_TEST
 TEST(a_dataset_that_holds_a_models_missing_value_is_refused)
 {
     const snn_model *model = model_of(table_of("x,y\n5,a\n-999,b\n3,a\n", "missing=-999"));
+    char words[8];
+    ASSERT_OK(snn_model_setting(model, "missing", words, sizeof words));
+    ck_assert_str_eq(words, "-999");
     const char *rows;
     ASSERT_OK(snn_table_convert("t.csv", "t.snnd", NULL, NULL));
     ASSERT_FAILS(try_reading(model, "t.snnd", NULL, &rows), SNN_ERROR_MISMATCH, "--missing '-999'");

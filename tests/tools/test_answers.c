@@ -39,6 +39,11 @@ TEST(a_row_that_overflows_has_no_answer)
     ck_assert_uint_eq(snn_model_classify(model, outputs[0], probabilities), SNN_NO_CLASS);
     ck_assert(isnan(probabilities[0]));
     ck_assert_uint_eq(snn_model_classify(model, outputs[1], probabilities), 1);
+    size_t classes[2];
+    double both[2][3];
+    snn_model_classify_rows(model, *outputs, 2, classes, *both);
+    ck_assert(classes[0] == SNN_NO_CLASS && classes[1] == 1);
+    ck_assert(isnan(both[0][2]) && both[1][2] == probabilities[2]);
     snn_predictor_free(predictor);
     snn_model_free(model);
 }

@@ -24,6 +24,7 @@ import accuracy
 import chips
 import convert
 import cpu
+import frames
 import gpu_predict
 import gpu_tables
 import int8
@@ -67,6 +68,7 @@ ON_A_CPU: Groups = {
     "int8-speed": int8.speed,
     "chips": chips.passages,
     "convert": convert.passages,
+    "python": frames.passages,
     "accuracy": accuracy.passages,
     "tables": tables.passages,
     "huge": large_data.huge,

@@ -1,0 +1,204 @@
+"""A model of the library: its files, its training and its answers."""
+
+import ctypes
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import PurePath
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from snn._job import Job
+from snn._library import (
+    ERROR_DATA,
+    FILE_OTHER,
+    Handle,
+    InputError,
+    Progress,
+    ProgressFunction,
+    check,
+    lib,
+    text,
+)
+from snn._settings import Keywords, Settings
+from snn._table import Path, Table
+
+Doubles: TypeAlias = NDArray[np.float64]
+
+BLOCK_VALUES = 1 << 18  # of inputs and outputs, that are answered at a time
+LARGE_MULTIPLICATIONS = 2e8  # some 10 ms on one core, which repays starting threads
+
+EXPORTS = {".c": lib.snn_export_c, ".onnx": lib.snn_export_onnx, ".safetensors": lib.snn_export_safetensors}
+
+
+class Model(Handle):
+    """It never changes, so threads may share it."""
+
+    def __init__(self, make: Callable[..., None], *arguments: object) -> None:
+        super().__init__(lib.snn_model_free, make, *arguments)
+        self.inputs: int = lib.snn_model_inputs(self)
+        self.outputs: int = lib.snn_model_outputs(self)
+        self.input_names = [text(lib.snn_model_input_name(self, i)) for i in range(self.inputs)]
+        has_categories = any(lib.snn_model_categories(self, i) for i in range(self.inputs))
+        # Whether a table's numbers are just what snn_predict_f64() takes.
+        self.takes_plain_numbers = not has_categories and not self._remembers_missing()
+        self._block_rows = BLOCK_VALUES // (self.inputs + self.outputs + 1) + 1
+        self._many_rows = min(
+            LARGE_MULTIPLICATIONS / max(lib.snn_model_parameters(self), 1), self._block_rows
+        )
+        self._idle: list[Handle] = []  # predictors without threads, each for one caller at a time
+
+    def _remembers_missing(self) -> bool:
+        try:
+            lib.snn_model_setting(self, b"missing", ctypes.create_string_buffer(1), 1)
+        except InputError:  # only the empty text fits
+            return True
+        return False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        size = ctypes.c_size_t()
+        lib.snn_model_save_memory(self, None, 0, ctypes.byref(size))
+        file = ctypes.create_string_buffer(size.value)
+        lib.snn_model_save_memory(self, file, size, ctypes.byref(size))
+        return from_bytes, (file.raw,)
+
+    def save(self, path: Path, keywords: Keywords) -> None:
+        job = Job()
+        settings, name = Settings(keywords, job), os.fsencode(path)
+        if write := EXPORTS.get(PurePath(path).suffix, lib.snn_model_save_stripped if keywords else None):
+            job.run(lambda: write(self, name, settings))
+        else:
+            lib.snn_model_save(self, name)
+
+    def _predictor(self, settings: Settings | None = None) -> Handle:
+        return Handle(lib.snn_predictor_free, lib.snn_predictor_create, self, settings)
+
+    def _answer(self, predictor: Handle, inputs: NDArray[Any], blanks: bool = False) -> Doubles:
+        inputs = np.ascontiguousarray(inputs, np.float64)
+        outputs = np.empty((len(inputs), self.outputs))
+        status = lib.snn_predict_f64(predictor, inputs.ctypes.data, len(inputs), outputs.ctypes.data)
+        if blanks and status == ERROR_DATA:
+            outputs[~np.isfinite(outputs).all(axis=1)] = np.nan
+        elif status:
+            check(status)
+        return outputs
+
+    def _answer_few(self, inputs: NDArray[Any], blanks: bool = False) -> Doubles:
+        try:
+            predictor = self._idle.pop()
+        except IndexError:
+            predictor = self._predictor()
+        outputs = self._answer(predictor, inputs, blanks)
+        self._idle.append(predictor)
+        return outputs
+
+    def predict_matrix(self, inputs: NDArray[Any], keywords: Callable[[], Keywords]) -> Doubles:
+        """Many rows go to the threads or the GPU of `keywords`. None outlive the call, so a fork is safe."""
+        if len(inputs) < self._many_rows:
+            return self._answer_few(inputs)
+        with closing(self._predictor(Settings(keywords()))) as predictor:
+            starts = range(0, len(inputs), self._block_rows)
+            return np.concatenate(
+                [self._answer(predictor, inputs[at : at + self._block_rows]) for at in starts]
+            )
+
+    def _blocks(self, reader: Handle) -> Iterator[Doubles]:
+        inputs, rows = np.empty((self._block_rows, self.inputs)), ctypes.c_size_t(1)
+        while rows.value:
+            lib.snn_reader_next(reader, inputs.ctypes.data, len(inputs), ctypes.byref(rows))
+            yield inputs[: rows.value]
+
+    def predict_table(self, table: Table, keywords: Keywords) -> Doubles:
+        """Under bad_rows="blank", a row that has no answer gets NaN."""
+        job = Job()
+        settings, blanks = Settings(keywords, job), keywords.get("bad_rows") == "blank"
+
+        def work() -> Doubles:
+            answers, large = [], None
+            with closing(table.reader(job, settings, self)) as reader:
+                for inputs in self._blocks(reader):
+                    if not large and len(inputs) >= self._many_rows:
+                        large = self._predictor(settings)
+                    outputs = (
+                        self._answer(large, inputs, blanks) if large else self._answer_few(inputs, blanks)
+                    )
+                    if blanks:
+                        outputs[[row for row in range(len(inputs)) if lib.snn_reader_is_bad(reader, row)]] = (
+                            np.nan
+                        )
+                    answers.append(outputs)
+                    if not job.wanted:
+                        break
+            return np.concatenate(answers)
+
+        return job.run(work)
+
+    def classify(self, outputs: Doubles) -> tuple[NDArray[np.intp], Doubles]:
+        """Each row's class, which is -1 for outputs of NaN, and its probabilities."""
+        rows = len(outputs)
+        classes, probabilities = np.empty(rows, np.intp), np.empty((rows, max(self.outputs, 2)))
+        lib.snn_model_classify_rows(
+            self, outputs.ctypes.data, rows, classes.ctypes.data, probabilities.ctypes.data
+        )
+        return classes, probabilities
+
+    def interval(self, outputs: Doubles, share: float) -> tuple[Doubles, Doubles]:
+        low, high = np.empty_like(outputs), np.empty_like(outputs)
+        lib.snn_model_interval(
+            self, share, outputs.ctypes.data, len(outputs), low.ctypes.data, high.ctypes.data
+        )
+        return low, high
+
+    def explain(self, data: Handle) -> Doubles:
+        importances = np.empty(self.inputs)
+        Job().run(lambda: lib.snn_explain(self, data, None, importances.ctypes.data))
+        return importances
+
+
+def from_bytes(file: bytes) -> Model:
+    return Model(lib.snn_model_load_memory, file, len(file))
+
+
+def from_file(path: Path, keywords: Keywords) -> Model:
+    """A .snn file, or else an ONNX or safetensors file."""
+    name, kind, job = os.fsencode(path), ctypes.c_int(), Job()
+    lib.snn_file_kind_of(name, ctypes.byref(kind))
+    if kind.value != FILE_OTHER or name.endswith(b".snn"):
+        return Model(lib.snn_model_load, name)
+    settings = Settings(keywords, job)
+    return job.run(lambda: Model(lib.snn_import, name, settings))
+
+
+def from_net(net: Path) -> Handle:
+    """The text of a network has several lines, and its path has one."""
+    is_text = isinstance(net, str) and "\n" in net
+    return Handle(
+        lib.snn_model_free, lib.snn_model_parse if is_text else lib.snn_model_compile, os.fsencode(net)
+    )
+
+
+def columns_of(data: Handle) -> Handle:
+    """The cheapest model that has the columns of `data`, by which to read validation rows."""
+    return Handle(lib.snn_model_free, lib.snn_model_create, data, Settings({"hidden": "none"}))
+
+
+def train(
+    net: Handle | None,
+    settings: Settings,
+    data: Handle,
+    valid: Handle | None,
+    go_on: Callable[[Progress], bool],
+) -> Model:
+    """Only a trainer with a file makes the default model without fitting its columns twice."""
+    with tempfile.TemporaryDirectory(prefix="snn") as folder:
+        if net:
+            trainer = Handle(lib.snn_trainer_free, lib.snn_trainer_create, net, settings)
+        else:
+            path = os.fsencode(f"{folder}/model.snn")
+            trainer = Handle(lib.snn_trainer_free, lib.snn_trainer_open, path, settings)
+        with closing(trainer):
+            lib.snn_trainer_fit(trainer, data, valid, ProgressFunction(lambda _, now: go_on(now[0])), None)
+            return Model(lib.snn_model_clone, lib.snn_trainer_model(trainer))
