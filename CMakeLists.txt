@@ -105,9 +105,10 @@ snn_add_folders(runtime/device runtime/settings runtime/train runtime/input runt
 file(GLOB small_sources CONFIGURE_DEPENDS format/layers/*.c format/model/*.c)
 list(FILTER small_sources EXCLUDE REGEX "/member\\.c$") # steps use its loops
 set_source_files_properties(
-  ${small_sources} format/base/file_map.c format/base/memory.c format/container/read.c
+  ${small_sources} format/base/file_map.c format/base/memory.c format/base/words.c format/container/read.c
   format/os/${os}/file.c format/os/${os}/resources.c
-  runtime/plan/fuse.c runtime/plan/lower.c runtime/plan/place.c PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+  runtime/plan/fuse.c runtime/plan/lower.c runtime/plan/place.c runtime/predict/network.c
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 
 add_library(snn STATIC $<TARGET_OBJECTS:snn_objects>)
 add_library(snn::snn ALIAS snn)

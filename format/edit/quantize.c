@@ -105,37 +105,25 @@ void snni_notice_unsuited(const snn_model *model, const snn_settings *settings)
     }
 }
 
-static void quantize(snn_model *one)
+/* The rounding is the writer's, by these flags, so the model is good for nothing but saving. */
+static snn_status mark_int8(snn_model *one)
 {
-    const struct model_view view = view_of_member(one);
-    struct graph *graph = &one->member.graph;
-    for (uint32_t at = 0; at < graph->count; at++) {
-        struct node *node = &graph->nodes[at];
-        const size_t fan_in = graph_fan_in(graph, node);
-        float *weights = one->member.tensors[TENSOR_WEIGHTS] + parameters_before(graph, at);
-        node->int8 = snni_suits_int8(&view, at);
-        for (size_t unit = 0; node->int8 && unit < node->width; unit++, weights += fan_in) {
-            const float scale = int8_scale(weights, fan_in);
-            for (size_t i = 0; i < fan_in; i++)
-                weights[i] = (float)int8_code(weights[i], scale) * scale;
-        }
-    }
+    struct model_view view;
+    TRY(snni_model_view(one, &view));
+    for (uint32_t at = 0; at < view.graph->count; at++)
+        one->member.graph.nodes[at].int8 = snni_suits_int8(&view, at);
+    return SNN_OK;
 }
 
 static snn_status save_copy(snn_model *copy, const char *path, const snn_settings *settings)
 {
     const enum weight_type type = snni_settings_or_defaults(settings)->export.weights;
-    struct model_view view;
     TRY(snn_model_strip(copy));
-    for (size_t i = 0; i < member_count(copy); i++) {
-        snn_model *one = member_at(copy, i);
-        if (type == WEIGHTS_INT8) {
-            TRY(snni_model_view(one, &view));
-            quantize(one);
-        } else {
-            graph_forget_int8(&one->member.graph);
-        }
-    }
+    for (size_t i = 0; i < member_count(copy); i++)
+        if (type == WEIGHTS_INT8)
+            TRY(mark_int8(member_at(copy, i)));
+        else
+            graph_forget_int8(&member_at(copy, i)->member.graph);
     TRY((type == WEIGHTS_FP16 ? snn_model_save_fp16 : snn_model_save)(copy, path));
     if (type == WEIGHTS_INT8)
         snni_notice_unsuited(copy, settings);

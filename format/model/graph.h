@@ -31,6 +31,14 @@ static inline uint32_t graph_gathered(const struct graph *graph)
     return graph->count > 1 && node_is_gathered(&graph->nodes[1]);
 }
 
+static inline bool graph_has_int8(const struct graph *graph)
+{
+    bool any = false;
+    for (uint32_t at = 0; at < graph->count; at++)
+        any |= graph->nodes[at].int8;
+    return any;
+}
+
 /* Follows any change of the weights. */
 static inline void graph_forget_int8(struct graph *graph)
 {

@@ -163,7 +163,11 @@ struct model_view snni_view_of(const struct graph *graph, const float *weights, 
 {
     const uint32_t width = graph->nodes[0].width;
     const struct input_stage none = {.columns = width, .width = width};
-    return (struct model_view){graph, weights, schema->op_count ? schema_stage(schema) : none, schema->stored,
+    return (struct model_view){graph,
+                               weights,
+                               schema->op_count ? schema_stage(schema) : none,
+                               schema->stored,
+                               schema->packed_size,
                                .target_scales = schema->target_scales};
 }
 

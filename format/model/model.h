@@ -95,8 +95,9 @@ snn_status snni_model_write(const snn_model *model, const char *path, bool halve
 struct model_view {
     const struct graph *graph;
     const float *weights;
-    struct input_stage stage;                 /* of a file's bytes, it has its counts but no `ops` */
-    const struct feature *stored;             /* which are these, for snni_features_read(); else NULL */
+    struct input_stage stage;     /* of a file's bytes, it has its counts but no `ops` */
+    const struct feature *stored; /* which are these, for snni_features_read(); else NULL */
+    size_t packed_size; /* of the tables of a file's stage, if they are for snni_stage_unpack(); else 0 */
     const struct target_scale *target_scales; /* one for each output, or NULL */
     bool coded; /* `weights` are a file's, in which int8 nodes have scales and codes: see struct stored_layer
                  */

@@ -95,15 +95,13 @@ static snn_status write_half_weights(const snn_model *model, struct container_wr
 
 static void write_weights(const struct graph *graph, const float *weights, struct container_writer *writer)
 {
-    uint8_t flags[MAX_NODES] = {0};
-    for (uint32_t at = 0; at < graph->count; at++)
-        flags[at] = graph->nodes[at].int8;
-    if (!memchr(flags, true, sizeof flags)) {
+    if (!graph_has_int8(graph)) {
         snni_container_add(writer, WEIGHTS_SECTION, 0, weights, snni_graph_parameters(graph) * sizeof(float));
         return;
     }
     struct byte_writer fields = {0};
-    snni_put_bytes(&fields, flags, int8_flag_bytes(graph));
+    for (size_t at = 0; at < int8_flag_bytes(graph); at++)
+        snni_put_u8(&fields, at < graph->count && graph->nodes[at].int8);
     for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
         const size_t fan_in = graph_fan_in(graph, node), coded = node->int8 ? node->width * fan_in : 0;
         if (node->int8)
@@ -124,7 +122,7 @@ static snn_status write_sections(const snn_model *model, const char *path, bool 
     write_recipe(&model->member.recipe, writer);
     const bool has_checkpoint = model->member.checkpoint && !halves;
     write_origin(model, has_checkpoint ? model->weights_given : snn_model_trained(model), writer);
-    snni_schema_write(&model->schema, writer);
+    snni_schema_write(&model->schema, graph_has_int8(&model->member.graph), writer);
     if (!model->member.tensors[TENSOR_WEIGHTS])
         return SNN_OK;
     if (model->member.errors)

@@ -86,7 +86,15 @@ static bool tables_are_sound(const struct schema *schema)
            schema->class_count <= MAX_WIDTH;
 }
 
-static snn_status view_stage(const struct container *container, const struct section *section,
+/* Whether the room that a packed stage asks for is in proportion. The rest is checked as it is unpacked. */
+static bool is_worth_unpacking(const struct input_stage *stage, size_t size)
+{
+    const struct column_op *last = &stage->ops[stage->op_count - 1];
+    const uint64_t words = (uint64_t)last->table + last->table_size;
+    return size && stage->op_count <= stage->width && words <= 2 * (uint64_t)size && words < SIZE_MAX / 16;
+}
+
+static snn_status view_stage(const struct container *container, const struct section *section, bool packed,
                              struct schema *schema)
 {
     struct byte_reader fields = snni_section_reader(section);
@@ -96,12 +104,15 @@ static snn_status view_stage(const struct container *container, const struct sec
     schema->ops = (void *)snni_get_array(&fields, schema->op_count, sizeof *schema->ops);
     schema->stored = NULL;
     if (fields.failed || !schema->op_count)
-        return snni_section_invalid(container, "STAG");
+        return snni_section_invalid(container, section->type);
     for (uint32_t i = 0; i < schema->op_count; i++)
         if ((uint32_t)schema->ops[i].kind >= COLUMN_OP_KINDS)
-            return snni_section_newer(container, "STAG", "a kind of input");
+            return snni_section_newer(container, section->type, "a kind of input");
     const struct input_stage stage = schema_stage(schema);
-    return snni_stage_is_sound(&stage, size) ? SNN_OK : snni_section_invalid(container, "STAG");
+    schema->packed_size = packed ? fields.left : 0;
+    return (packed ? is_worth_unpacking(&stage, fields.left) : snni_stage_is_sound(&stage, size))
+               ? SNN_OK
+               : snni_section_invalid(container, section->type);
 }
 
 snn_status snni_schema_view(const struct container *container, struct schema *schema)
@@ -130,8 +141,9 @@ snn_status snni_schema_view(const struct container *container, struct schema *sc
     for (uint32_t i = 0; i < schema->feature_count; i++)
         if (schema->stored[i].kind > COLUMN_OP_MISSING)
             return snni_section_newer(container, "SCHM", "a kind of input");
-    if (snni_container_find(container, "STAG", &section))
-        return view_stage(container, &section, schema);
+    const bool packed = snni_container_find(container, "SI08", &section);
+    if (packed || snni_container_find(container, "STAG", &section))
+        return view_stage(container, &section, packed, schema);
     schema->op_count = snni_features_read(schema->stored, schema->feature_count, NULL);
     return SNN_OK;
 }
@@ -216,6 +228,22 @@ static snn_status read_dates(const struct container *container, struct schema *s
     return schema->target_dates ? SNN_OK : SNN_ERROR_MEMORY;
 }
 
+static snn_status copy_stage(const struct container *container, const struct schema *view,
+                             struct column_op **ops)
+{
+    const struct input_stage stage = schema_stage(view);
+    *ops = view->op_count ? snni_allocate(stage_bytes(&stage), 1) : NULL;
+    if (!*ops)
+        return view->op_count ? SNN_ERROR_MEMORY : SNN_OK;
+    if (view->stored)
+        snni_features_read(view->stored, view->feature_count, *ops);
+    else if (!view->packed_size)
+        memcpy(*ops, view->ops, stage_bytes(&stage));
+    else if (!snni_stage_unpack(&stage, view->packed_size, *ops))
+        return snni_section_invalid(container, "SI08");
+    return SNN_OK;
+}
+
 snn_status snni_schema_read(const struct container *container, struct schema *schema)
 {
     *schema = (struct schema){0};
@@ -226,12 +254,9 @@ snn_status snni_schema_read(const struct container *container, struct schema *sc
     struct copier from = {.fields = snni_section_reader(&section)};
     *schema = view;
     schema->stored = NULL;
-    const struct input_stage stage = schema_stage(&view);
-    if (view.op_count)
-        schema->ops = got(&from, view.ops ? snni_duplicate(view.ops, stage_bytes(&stage), 1)
-                                          : snni_allocate(view.op_count, sizeof *schema->ops));
-    if (schema->ops && view.stored)
-        snni_features_read(view.stored, view.feature_count, schema->ops);
+    schema->packed_size = 0;
+    schema->target_scales = NULL;
+    TRY(copy_stage(container, &view, &schema->ops));
     if (view.target_scales)
         schema->target_scales = got(&from, snni_duplicate(view.target_scales, schema_scaled_outputs(&view),
                                                           sizeof *view.target_scales));

@@ -34,9 +34,10 @@ struct schema {
     uint32_t column_count, target_count, class_count;
     uint32_t op_count, feature_count; /* of the input stage: its operations, and the inputs that they write */
     struct schema_column *columns;
-    struct column_op *ops;              /* with their tables, in one block */
-    const struct feature *stored;       /* only in a view of a file without STAG, for `ops` */
-    char **target_names;                /* [target_count]; a classifier has one target */
+    struct column_op *ops;        /* with their tables, in one block */
+    const struct feature *stored; /* only in a view of a file without STAG, for `ops` */
+    size_t packed_size;           /* only in a view of SI08: the bytes after `ops`, for snni_stage_unpack() */
+    char **target_names;          /* [target_count]; a classifier has one target */
     struct target_scale *target_scales; /* [schema_scaled_outputs()]; NULL for a classifier */
     uint8_t *target_dates;              /* [target_count]: an snn_date_kind; NULL if none is a date */
     char **classes;
@@ -83,9 +84,10 @@ void snni_names_free(char **names, size_t count);
 
 /* ---- In a .snn file: docs/dataset-format.md gives the fields ---- */
 
-#define SCHEMA_SECTIONS "SCHM STAG NAME DATE " READING_SECTION
+#define SCHEMA_SECTIONS "SCHM STAG SI08 NAME DATE " READING_SECTION
 
-void snni_schema_write(const struct schema *schema, struct container_writer *writer);
+/* `int8` stores embeddings so. */
+void snni_schema_write(const struct schema *schema, bool int8, struct container_writer *writer);
 
 /* A file without the sections has an empty schema. After a failure, `schema` is safe to free. */
 snn_status snni_schema_read(const struct container *container, struct schema *schema);

@@ -1,5 +1,5 @@
 /* Writes the schema's sections. A program that only predicts links none of this. */
-#include "format/model/schema.h"
+#include "format/model/stage.h"
 
 static bool fits_features(const struct schema *schema)
 {
@@ -23,6 +23,33 @@ static void write_stage(const struct schema *schema, struct container_writer *wr
     snni_section_write(writer, counts, sizeof counts);
     snni_section_write(writer, stage.ops, stage_bytes(&stage));
     snni_section_end(writer);
+}
+
+static void put_packed_lookup(struct byte_writer *fields, const struct lookup *lookup, uint32_t width)
+{
+    const float scale = embeddings_scale(lookup, width);
+    snni_put_bytes(fields, lookup, sizeof *lookup);
+    snni_put_f32(fields, scale);
+    for (uint32_t entry = 0; entry < lookup->entries; entry++) {
+        for (size_t i = 0; i < 2; i++)
+            snni_put_bytes(fields, &entry_key(lookup, width, entry)->cells[i], cell_bytes(&lookup->axes[i]));
+        for (uint32_t i = 0; i < width; i++)
+            snni_put_u8(fields, (uint8_t)int8_code(embedding_of(lookup, width, entry)[i], scale));
+    }
+}
+
+static void write_packed_stage(const struct input_stage *stage, struct container_writer *writer)
+{
+    struct byte_writer fields = {0};
+    snni_put_u32(&fields, stage->op_count);
+    snni_put_u32(&fields, stage->width);
+    snni_put_bytes(&fields, stage->ops, stage->op_count * sizeof *stage->ops);
+    for (const struct column_op *op = stage->ops; op < stage->ops + stage->op_count; op++)
+        if (op->kind == COLUMN_OP_LOOKUP)
+            put_packed_lookup(&fields, lookup_of(stage, op), op->width);
+        else
+            snni_put_bytes(&fields, column_op_table(stage, op), op->table_size * sizeof(float));
+    snni_container_add_fields(writer, "SI08", 0, &fields);
 }
 
 static void put_features(struct byte_writer *fields, const struct schema *schema)
@@ -97,14 +124,18 @@ void snni_reading_write(struct reading reading, struct container_writer *writer)
     snni_container_add_fields(writer, READING_SECTION, 0, &fields);
 }
 
-void snni_schema_write(const struct schema *schema, struct container_writer *writer)
+void snni_schema_write(const struct schema *schema, bool int8, struct container_writer *writer)
 {
     if (schema->task == SNN_TASK_NONE && !schema->column_count && !schema->target_count)
         return;
     struct byte_writer fields = {0};
     put_tables(&fields, schema);
     snni_container_add_fields(writer, "SCHM", 0, &fields);
-    write_stage(schema, writer);
+    const struct input_stage stage = schema_stage(schema);
+    if (int8 && stage_can_be_packed(&stage))
+        write_packed_stage(&stage, writer);
+    else
+        write_stage(schema, writer);
     put_source(&fields, schema);
     snni_container_add_fields(writer, "NAME", 0, &fields);
     if (schema->target_dates)

@@ -111,3 +111,64 @@ bool snni_stage_is_sound(const struct input_stage *stage, size_t size)
     }
     return inputs == stage->width;
 }
+
+/* ---- Unpacking ---- */
+
+static void get_bytes(struct byte_reader *reader, void *to, size_t size)
+{
+    const void *bytes = snni_get_array(reader, size, 1);
+    if (bytes)
+        memcpy(to, bytes, size);
+}
+
+/* Only keys that were chosen to collide come far from their first slot, and they would take for ever. */
+static bool enter_entry(struct lookup *lookup, uint32_t width, uint32_t entry)
+{
+    enum { FARTHEST_SLOT = 1000 };
+    const struct lookup_key key = *entry_key(lookup, width, entry);
+    const uint32_t first = (uint32_t)((uint64_t)key_hash(key) * lookup->slots >> 32);
+    const uint32_t slot = lookup_probe(lookup, width, key);
+    ((uint32_t *)lookup_slots(lookup))[slot] = entry;
+    return (slot + lookup->slots - first) % lookup->slots < FARTHEST_SLOT;
+}
+
+/* Into zeros. */
+static bool unpack_lookup(struct byte_reader *reader, const struct column_op *op, struct lookup *lookup)
+{
+    if (op->table_size < LOOKUP_HEADER_WORDS || op->width > MAX_WIDTH)
+        return false;
+    get_bytes(reader, lookup, sizeof *lookup);
+    const uint64_t words = (uint64_t)lookup->entries * (LOOKUP_KEY_WORDS + op->width) + lookup->slots;
+    if (lookup->versions != 1 || lookup->slots != 2 * (uint64_t)lookup->entries ||
+        LOOKUP_HEADER_WORDS + words > op->table_size)
+        return false;
+    const float scale = snni_get_f32(reader);
+    for (uint32_t entry = 0; entry < lookup->entries; entry++) {
+        struct lookup_key *key = (struct lookup_key *)entry_key(lookup, op->width, entry);
+        for (size_t i = 0; i < 2; i++)
+            get_bytes(reader, &key->cells[i], cell_bytes(&lookup->axes[i]));
+        for (uint32_t i = 0; i < op->width; i++)
+            embedding_of(lookup, op->width, entry)[i] = (float)(int8_t)snni_get_u8(reader) * scale;
+        if (entry && !enter_entry(lookup, op->width, entry))
+            return false;
+    }
+    return true;
+}
+
+bool snni_stage_unpack(const struct input_stage *packed, size_t size, struct column_op *ops)
+{
+    struct byte_reader reader = read_bytes(packed->ops + packed->op_count, size);
+    struct input_stage stage = *packed;
+    stage.ops = memcpy(memset(ops, 0, stage_bytes(packed)), packed->ops, packed->op_count * sizeof *ops);
+    size_t words = 0;
+    for (const struct column_op *op = ops; op < ops + stage.op_count; words += op++->table_size) {
+        if (op->table != words || op->table_size % 2 || op->table_size > stage_table_words(packed) - words)
+            return false;
+        void *table = (void *)column_op_table(&stage, op);
+        if (op->kind != COLUMN_OP_LOOKUP)
+            get_bytes(&reader, table, op->table_size * sizeof(float));
+        else if (!unpack_lookup(&reader, op, table))
+            return false;
+    }
+    return read_in_full(&reader) && snni_stage_is_sound(&stage, stage_bytes(&stage));
+}

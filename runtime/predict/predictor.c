@@ -56,7 +56,7 @@ static snn_status load_all(snn_predictor *predictor, struct member_views *views)
     for (snn_predictor *one = predictor; one; one = one->next) {
         struct model_view view;
         TRY(snni_next_view(views, &view));
-        snni_scaler_load(&one->scaler, &view);
+        TRY(snni_scaler_load(&one->scaler, &view));
         snni_network_load(&one->network, &view);
         if (one->offload)
             TRY(one->offload->calls->load(one->offload, view.weights));
@@ -159,8 +159,11 @@ snn_status snn_predictor_init(const void *file, size_t file_size, void *memory, 
                          bytes + CACHE_LINE - 1, memory_size);
 
     struct workspace workspace = {memset((char *)memory + -(uintptr_t)memory % CACHE_LINE, 0, bytes), 0};
-    TRY(build_all(&views, snni_cpu_kernels(instructions), &workspace, predictor));
-    return load_all(*predictor, &views);
+    snn_predictor *built = NULL;
+    TRY(build_all(&views, snni_cpu_kernels(instructions), &workspace, &built));
+    TRY(load_all(built, &views));
+    *predictor = built;
+    return SNN_OK;
 }
 
 static bool was_made_for(const snn_predictor *predictor, const snn_model *model)

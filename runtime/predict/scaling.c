@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "format/model/stage.h"
 #include "kernels/cpu/kernels.h"
 
 void snni_scaler_build(struct scaler *scaler, const struct model_view *view,
@@ -19,7 +20,7 @@ void snni_scaler_build(struct scaler *scaler, const struct model_view *view,
     scaler->target_scales = take(workspace, outputs, sizeof *scaler->target_scales);
 }
 
-void snni_scaler_load(struct scaler *scaler, const struct model_view *view)
+snn_status snni_scaler_load(struct scaler *scaler, const struct model_view *view)
 {
     scaler->scales_targets = view->target_scales != NULL;
     if (view->target_scales)
@@ -29,8 +30,10 @@ void snni_scaler_load(struct scaler *scaler, const struct model_view *view)
     *stage = view->stage;
     if (view->stored)
         snni_features_read(view->stored, stage->width, scaler->ops);
-    else if (stage->ops)
+    else if (stage->ops && !view->packed_size)
         memcpy(scaler->ops, stage->ops, stage_bytes(stage));
+    else if (stage->ops && !snni_stage_unpack(stage, view->packed_size, scaler->ops))
+        return snni_fail(SNN_ERROR_FORMAT, "the model is damaged: its SI08 section is not valid");
     stage->ops = stage->op_count ? scaler->ops : NULL;
     scaler->only_scales = stage_only_scales(stage);
     for (size_t i = 0; scaler->only_scales && i < stage->op_count; i++) {
@@ -39,6 +42,7 @@ void snni_scaler_load(struct scaler *scaler, const struct model_view *view)
         scaler->fill[i] = scaler->ops[i].fill;
         scaler->limit[i] = scaler->ops[i].limit;
     }
+    return SNN_OK;
 }
 
 void snni_scale_inputs(const struct scaler *scaler, struct raw_inputs raw, size_t first, size_t rows,

@@ -32,7 +32,7 @@ struct raw_outputs {
 /* Leaves room for a schema even if the model has none yet, as training may give it one. */
 void snni_scaler_build(struct scaler *scaler, const struct model_view *view,
                        const struct cpu_kernels *kernels, struct workspace *workspace);
-void snni_scaler_load(struct scaler *scaler, const struct model_view *view);
+snn_status snni_scaler_load(struct scaler *scaler, const struct model_view *view);
 
 /* Both move `rows` rows, which start at row `first` of the caller's. The network's lie `pitch` floats apart.
  */

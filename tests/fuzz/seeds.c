@@ -160,7 +160,7 @@ void write_seeds(void)
     uint8_t *rich = read_whole(SOURCE_DIR "/tests/release/stage/rich.snn", &size);
     write_whole("rich.snn", rich, size);
     free(rich);
-    uint8_t *int8 = read_whole(SOURCE_DIR "/tests/release/int8/layers.snn", &size);
+    uint8_t *int8 = read_whole(SOURCE_DIR "/tests/release/int8/rich.snn", &size);
     write_whole("int8.snn", int8, size);
     free(int8);
     write_deflated("deflated.snn", KNOWN_MODEL);

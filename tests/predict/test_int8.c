@@ -255,3 +255,84 @@ TEST(units_of_any_size_are_stored)
     snn_model_free(odd);
 }
 END_TEST
+
+/* A model of a table, with every kind of column operation. */
+#define RICH SOURCE_DIR "/tests/release/stage/rich.snn"
+#define RICH_INT8 SOURCE_DIR "/tests/release/int8/rich.snn"
+
+TEST(embeddings_move_by_half_a_step_and_are_found_as_before)
+{
+    snn_model *floats;
+    ASSERT_OK(snn_model_load(RICH, &floats));
+    snn_model *bytes = rounded(floats);
+    const struct input_stage before = schema_stage(&floats->schema), after = schema_stage(&bytes->schema);
+    ck_assert_uint_eq(stage_bytes(&after), stage_bytes(&before));
+    size_t moved = 0;
+    for (const struct column_op *op = before.ops; op < before.ops + before.op_count; op++)
+        for (size_t i = 0; i < op->table_size; i++) {
+            const float *was = column_op_table(&before, op) + i, *is = column_op_table(&after, op) + i;
+            if (same_bits(was, is, sizeof *is))
+                continue;
+            ck_assert(op->kind == COLUMN_OP_LOOKUP && isnormal(*was) && fabsf(*is - *was) <= 4.0F / 254);
+            moved++;
+        }
+    ck_assert_uint_gt(moved, 0);
+
+    size_t size, kept_size;
+    snn_model_free(rounded(bytes));
+    char *twice = test_read_file("int8.snn", &size), *kept = test_read_file(RICH_INT8, &kept_size);
+    ck_assert(size == kept_size && same_bits(twice, kept, size));
+    free(twice);
+    free(kept);
+    snn_model_free(bytes);
+    snn_model_free(floats);
+}
+END_TEST
+
+/* Both ways of reading take it and answer alike, or both refuse it. Returns which. */
+static bool is_taken(const void *file, size_t size)
+{
+    static const double row[] = {45300.5, 1, 2, 3, 0.5};
+    static char memory[1 << 16];
+    snn_model *loaded;
+    snn_predictor *predictors[2];
+    const bool taken = snn_model_load_memory(file, size, &loaded) == SNN_OK;
+    ck_assert_int_eq(snn_predictor_init(file, size, memory, sizeof memory, &predictors[0]) == SNN_OK, taken);
+    ck_assert(taken || !predictors[0]);
+    if (taken) {
+        double outputs[2];
+        ASSERT_OK(snn_predictor_create(loaded, NULL, &predictors[1]));
+        for (size_t i = 0; i < 2; i++)
+            snn_predict_f64(predictors[i], row, 1, &outputs[i]);
+        ck_assert(same_bits(&outputs[0], &outputs[1], sizeof *outputs));
+        snn_predictor_free(predictors[1]);
+    }
+    snn_model_free(loaded);
+    return taken;
+}
+
+/* The checksums are sound, as in a file that another program wrote. */
+TEST(no_changed_byte_and_no_cut_of_packed_embeddings_does_harm)
+{
+    struct container file = {0};
+    struct section packed;
+    file.bytes = (uint8_t *)test_read_file(RICH_INT8, &file.size);
+    ck_assert(is_taken(file.bytes, file.size));
+    ck_assert(snni_container_find(&file, "SI08", &packed));
+    for (size_t trial = 0; trial < 2 * packed.size; trial++) {
+        static _Alignas(8) uint8_t bytes[1 << 14];
+        struct container_memory memory = {bytes, .capacity = sizeof bytes};
+        struct container_writer *writer;
+        const size_t at = trial / 2, cut = trial % 2;
+        ((uint8_t *)packed.bytes)[at] ^= cut ? 0 : 0x91;
+        ASSERT_OK(snni_container_create_in(&memory, CONTAINER_MODEL, &writer));
+        for (struct section section = {0}; snni_container_next(&file, &section);)
+            snni_container_add(writer, section.type, section.flags, section.bytes,
+                               cut && section.bytes == packed.bytes ? at : section.size);
+        ASSERT_OK(snni_container_commit(writer));
+        ((uint8_t *)packed.bytes)[at] ^= cut ? 0 : 0x91;
+        ck_assert(!is_taken(bytes, memory.size) || !cut);
+    }
+    free((void *)file.bytes);
+}
+END_TEST

@@ -12,8 +12,8 @@
  *   *.answers             what `snnrun predict` said
  *   *.resumed             the losses that `snnrun train` went on with
  *
- * The folder int8 holds layers.snn stripped to int8, which 1.0 could not do, and its answers. The folder
- * grid has a model with a hash grid. */
+ * The folder int8 holds layers.snn and stage/rich.snn stripped to int8, which 1.0 could not do, and their
+ * answers. The folder grid has a model with a hash grid. */
 #ifndef SNN_TESTS_RELEASE_KEPT_H
 #define SNN_TESTS_RELEASE_KEPT_H
 

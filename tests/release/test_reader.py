@@ -182,6 +182,25 @@ def operation_inputs(operation, words, row):
     ][kind]()
 
 
+def unpacked_stage(packed):
+    """As STAG would hold it, but with every slot free."""
+    operations = [packed.take("4I3d2I3fI") for _ in range(packed.take("II")[0])]
+    data = packed.data[: packed.at]
+    for kind, _, _, width, *_, words, _, _, _, _ in operations:
+        (table,) = packed.take("64s" if kind == 9 else f"{4 * words}s")
+        if kind == 9:
+            _, _, _, first, _, _, _, second, slots, entries, _, _ = Fields(table).take("ddIIddII4I")
+            (scale,) = packed.take("f")
+            table += bytes(4 * slots)
+            for _ in range(entries):
+                cells = [packed.take(f"{((n + 2).bit_length() + 7) // 8}s")[0] for n in (first, second)]
+                numbers = [code * scale for code in packed.take(f"{width}b")]
+                table += struct.pack(f"<4s4s{width}f", *cells, *numbers)
+        data += table.ljust(4 * words, b"\0")
+    assert packed.at == len(packed.data)
+    return Fields(data)
+
+
 def stage_inputs(stage, row):
     operations = [stage.take("4I3d2I3fI") for _ in range(stage.take("II")[0])]
     return [x for operation in operations for x in operation_inputs(operation, stage.data[stage.at :], row)]
@@ -216,6 +235,8 @@ def predict(name, row):
         for i in range(names.u32()):
             *_, categories = names.text(), names.text(), names.u32(), names.list()
             row[i] = categories.index(row[i]) if categories else row[i]
+        if "SI08" in file:
+            file["STAG"] = unpacked_stage(file["SI08"])
         if "STAG" in file:
             row = stage_inputs(file["STAG"], row)
         else:
@@ -266,9 +287,10 @@ def test_the_documented_hash_grid_gives_the_kept_answers():
         assert outputs == pytest.approx([float(answer)], rel=1e-5, abs=1e-5)
 
 
-def test_the_documented_input_stage_gives_the_kept_answers():
-    folder = KEPT.parent / "stage"
-    rows = list(csv.reader((folder / "rich.csv").read_text().splitlines()))[1:]
+@pytest.mark.parametrize("name", ["stage", "int8"])
+def test_the_documented_input_stage_gives_the_kept_answers(name):
+    folder = KEPT.parent / name
+    rows = list(csv.reader((KEPT.parent / "stage/rich.csv").read_text().splitlines()))[1:]
     answers = (folder / "rich.answers").read_text().splitlines()[-len(rows) :]
     for (time, shop, item, size, x, _), answer in zip(rows, answers, strict=True):
         days = (datetime.fromisoformat(time) - datetime(1899, 12, 30)) / timedelta(days=1)

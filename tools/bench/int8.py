@@ -68,8 +68,8 @@ def score_cells(result: Record) -> list[str]:
     if isnan(before):
         return ["-"] * 4
     if result["classifies"]:
-        return ["accuracy", f"{before:.2%}", f"{after:.2%}", f"{100 * (before - after):.2f} points"]
-    return ["RMSE", f"{before:.5g}", f"{after:.5g}", f"{after / before - 1:.2%}"]
+        return ["accuracy", f"{before:.2%}", f"{after:.2%}", f"{100 * (before - after):z.2f} points"]
+    return ["RMSE", f"{before:.5g}", f"{after:.5g}", f"{after / before - 1:z.2%}"]
 
 
 def losses(lab: Lab) -> Passages:
