@@ -336,3 +336,29 @@ TEST(no_changed_byte_and_no_cut_of_packed_embeddings_does_harm)
     free((void *)file.bytes);
 }
 END_TEST
+
+TEST(a_hash_grid_keeps_its_floats_before_layers_that_do_not)
+{
+    static const float point[] = {0.3F, 0.6F};
+    static char memory[1 << 20];
+    snn_model *grid = parsed("input 2\nhash_grid 4 2 6 4 1.5\ndense 64 relu\ndense 64 relu\ndense 1\n");
+    snn_model *copy = rounded(grid);
+    ck_assert_uint_eq(snn_model_int8_weights(copy), 8 * 64 + 64 * 64 + 64);
+    snn_predictor *predictors[3];
+    float outputs[3];
+    size_t size;
+    char *file = test_read_file("int8.snn", &size);
+    ASSERT_OK(snn_predictor_create(grid, NULL, &predictors[0]));
+    ASSERT_OK(snn_predictor_create(copy, NULL, &predictors[1]));
+    ASSERT_OK(snn_predictor_init(file, size, memory, sizeof memory, &predictors[2]));
+    for (size_t i = 0; i < COUNT_OF(predictors); i++) {
+        ASSERT_OK(snn_predict(predictors[i], point, 1, &outputs[i]));
+        snn_predictor_free(predictors[i]);
+    }
+    ck_assert_float_eq_tol(outputs[1], outputs[0], 2e-3);
+    ck_assert_float_eq(outputs[2], outputs[1]);
+    free(file);
+    snn_model_free(copy);
+    snn_model_free(grid);
+}
+END_TEST

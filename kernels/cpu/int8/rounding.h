@@ -23,7 +23,14 @@ enum { ENOUGH_STEPS = 8, MANY = 32, FEW_AMONG = 4 };
 /* Adding this rounds a small float to a whole number, which is then the lowest bits of the sum. */
 static const float ROUNDER = 0x1.8p23F;
 
-typedef uint8_t lane_bytes __attribute__((vector_size(LANES), aligned(1), may_alias));
+#ifndef HAS_STORE_BYTES
+/* The lowest of each lane. */
+PRIMITIVE void store_bytes(uint8_t *to, words x)
+{
+    typedef uint8_t lane_bytes __attribute__((vector_size(LANES), aligned(1), may_alias));
+    *(lane_bytes *)to = __builtin_convertvector(x, lane_bytes);
+}
+#endif
 
 PRIMITIVE vector magnitude(vector x)
 {
@@ -78,8 +85,7 @@ static __attribute__((noinline)) void round_row(const float *row, size_t k, uint
     const float inverse = 1 / rounding.step;
     for (size_t at = 0; at < k; at += LANES) {
         const vector steps = at_most(inputs_at(row, at, k) * inverse, most);
-        const words whole = (words)(steps + ROUNDER) + (uint32_t)rounding.zero;
-        *(lane_bytes *)(bytes + at) = __builtin_convertvector(whole, lane_bytes);
+        store_bytes(bytes + at, (words)(steps + ROUNDER) + (uint32_t)rounding.zero);
     }
     *result = rounding;
     result->coarse = rounding.step > FLT_MIN && is_coarse(row, k, rounding.step);
