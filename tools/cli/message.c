@@ -38,6 +38,8 @@ bool is_muted(void)
 
 void erase_brief_lines(void)
 {
+    if (is_terminal(stdout))
+        fflush(stdout); /* results come before the message, even where they are not written by the line */
     if (brief_lines > 1)
         fprintf(stderr, "\033[%zuA", brief_lines - 1);
     if (brief_lines)

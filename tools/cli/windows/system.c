@@ -39,7 +39,8 @@ void prepare_streams(void)
 {
     _setmode(_fileno(stdout), _O_BINARY);
     _setmode(_fileno(stderr), _O_BINARY);
-    /* MinGW's printf would write each byte of a character by itself. */
+    /* MinGW's printf would write each byte of a character by itself, which a console cannot show. */
+    setvbuf(stdout, NULL, _IOFBF, BUFSIZ);
     setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
 
     earlier_code_page = GetConsoleOutputCP();
