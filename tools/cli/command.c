@@ -22,9 +22,9 @@ static const struct {
     snn_setting_group group;
     const char *heading;
 } setting_groups[] = {
+    {SNN_SETTING_EXPORT, "What is written"},
     {SNN_SETTING_TABLE, "Reading a table (COLS lists names, numbers from 1, ranges, first or last)"},
     {SNN_SETTING_IMPORT, "Reading another framework's file"},
-    {SNN_SETTING_EXPORT, "What is written"},
     {SNN_SETTING_RECIPE,
      "The recipe (without a flag: the model's own, or for a new model what suits the data)"},
     {SNN_SETTING_SHAPE, "The layers of a new model"},

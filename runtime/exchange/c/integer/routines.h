@@ -34,6 +34,13 @@ static int64_t scaled(int64_t x, const int16_t *factor)
     return product < 0 ? -((half - product) >> factor[1]) : (half + product) >> factor[1];
 }
 
+/* Rounds to the nearest. A chip that cannot divide then needs the compiler's unsigned routine alone. */
+static int32_t divided(int32_t x, uint32_t divisor)
+{
+    const int32_t quotient = (int32_t)(((uint32_t)(x < 0 ? -x : x) + divisor / 2) / divisor);
+    return x < 0 ? -quotient : quotient;
+}
+
 /* A curve joins knots by straight lines, and is level beyond them. Its longs are their number and their x in
  * rising order. Its shorts are the y of a missing value and their y. */
 static int16_t on_curve(int32_t x, const int32_t *xs, const int16_t *ys)
@@ -48,11 +55,9 @@ static int16_t on_curve(int32_t x, const int32_t *xs, const int16_t *ys)
         *(xs[middle] <= x ? &low : &high) = middle;
     }
     uint32_t whole = (uint32_t)xs[high] - (uint32_t)xs[low], part = (uint32_t)x - (uint32_t)xs[low];
-    for (; whole > 65535; whole >>= 1)
+    for (; whole > 32767; whole >>= 1)
         part >>= 1;
-    const int32_t rise = (int32_t)ys[high] - ys[low];
-    const int32_t risen = (int32_t)(((uint32_t)(rise < 0 ? -rise : rise) * part + whole / 2) / whole);
-    return (int16_t)(rise < 0 ? ys[low] - risen : ys[low] + risen);
+    return (int16_t)(ys[low] + divided(((int32_t)ys[high] - ys[low]) * (int32_t)part, whole));
 }
 
 /* Takes several columns through one curve. */
@@ -231,7 +236,7 @@ static void softmax(const struct int_op *op, const struct row *row)
 {
     const int32_t sum = exponentials(op, row);
     for (size_t i = 0; i < op->width; i++)
-        row->values[op->to + i] = (int16_t)(((int32_t)row->values[op->to + i] * ONE + sum / 2) / sum);
+        row->values[op->to + i] = (int16_t)divided((int32_t)row->values[op->to + i] * ONE, (uint32_t)sum);
 }
 
 /* A second curve is the logarithm of the sum. A factor for the values follows it. */
@@ -251,6 +256,6 @@ static void answer(const struct int_op *op, const struct row *row)
     for (size_t i = 0; i < op->width; i++) {
         const int64_t exact = scaled(row->values[op->from + i], op->shorts + 2 * i) + op->longs[i];
         const int32_t own = (int32_t)(exact > LIMIT ? LIMIT : exact < -LIMIT ? -LIMIT : exact);
-        row->out[i] = op->other ? row->out[i] + (own - row->out[i]) / (int32_t)(op->other + 1) : own;
+        row->out[i] = op->other ? row->out[i] + divided(own - row->out[i], (uint32_t)op->other + 1) : own;
     }
 }
