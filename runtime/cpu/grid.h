@@ -3,6 +3,8 @@
 #ifndef SNN_RUNTIME_CPU_GRID_H
 #define SNN_RUNTIME_CPU_GRID_H
 
+#include <string.h>
+
 #include "runtime/cpu/machine.h"
 
 /* One level, and some rows. */
@@ -48,5 +50,11 @@ static inline bool grid_advance(struct grid_work *work)
      : (work)->grid->features == 2 && (work)->grid->dimensions == 3                      \
          ? function(work, 3, 2)                                                          \
          : function(work, (work)->grid->dimensions, (work)->grid->features))
+
+static inline void clear_rows(const struct machine *machine, uint16_t value, struct span rows)
+{
+    memset(value_row(machine, value, rows.first), 0,
+           rows.count * machine->values[value].pitch * sizeof(float));
+}
 
 #endif
