@@ -13,7 +13,7 @@ build_dependencies() (
     mkdir -p "$build"/{lib,include,sources}
     cd "$build/sources"
     fetch_sources zlib utf8proc
-    emcc -O2 -w -r zlib/{adler32,compress,crc32,deflate,inffast,inflate,inftrees,trees,uncompr,zutil}.c -o zlib.o
+    emcc -O2 -w -DZ_HAVE_UNISTD_H -r zlib/*.c -o zlib.o
     emcc -O2 -w -c utf8proc/utf8proc.c
     cp zlib/{zlib,zconf}.h utf8proc/utf8proc.h ../include
     emar rc ../lib/libutf8proc.a utf8proc.o

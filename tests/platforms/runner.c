@@ -36,12 +36,13 @@ void _mark_point(const char *file, int line)
     (void)file, (void)line;
 }
 
-void _ck_assert_failed(const char *file, int line, const char *expression, const char *format, ...)
+void _ck_assert_failed(const char *file, int line, const char *expr, const char *msg, ...)
 {
-    fprintf(stderr, "%s:%d: %s: ", file, line, expression);
+    fprintf(stderr, "%s:%d: %s: ", file, line, expr);
     va_list arguments;
-    va_start(arguments, format);
-    vfprintf(stderr, format ? format : "", arguments);
+    va_start(arguments, msg);
+    if (msg)
+        vfprintf(stderr, msg, arguments);
     va_end(arguments);
     fputc('\n', stderr);
     exit(EXIT_FAILURE);
