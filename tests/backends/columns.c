@@ -174,7 +174,7 @@ static double clamped(double x, double low, double high)
 }
 
 /* Key k is shop k with a number from k % 2 - 1 to k % 2, and the others are not listed. */
-static double embedding_of(int key, int version, int i)
+static double drawn_embedding(int key, int version, int i)
 {
     return 0.25 * (key + 1) - version + 0.5 * i;
 }
@@ -192,7 +192,7 @@ static void append_lookup(struct schema *schema)
         memcpy(words + start, &key, sizeof key);
         for (int i = 0; i < VERSIONS * EMBEDDING; i++)
             ((float *)lookup)[start + LOOKUP_KEY_WORDS + i] =
-                (float)embedding_of((int)entry - 1, i / EMBEDDING, i % EMBEDDING);
+                (float)drawn_embedding((int)entry - 1, i / EMBEDDING, i % EMBEDDING);
     }
     ASSERT_OK(snni_stage_append(schema, (struct column_op){COLUMN_OP_LOOKUP, SHOP, .width = EMBEDDING},
                                 lookup, entry_start(lookup, EMBEDDING, KEYS + 1)));
@@ -249,7 +249,7 @@ static void encode_by_hand(const double *raw, float *to)
         *to++ = raw[SHOP] == frequent[i];
     const bool listed = raw[SHOP] >= 0 && raw[SHOP] < KEYS && floor(raw[NUMBER]) == (int)raw[SHOP] % 2 - 1;
     for (int i = 0; i < EMBEDDING; i++)
-        *to++ = (float)embedding_of(listed ? (int)raw[SHOP] : -1, (int)raw[VERSION], i);
+        *to++ = (float)drawn_embedding(listed ? (int)raw[SHOP] : -1, (int)raw[VERSION], i);
 }
 
 TEST(the_rich_stage_agrees_with_its_formulas_in_doubles)
