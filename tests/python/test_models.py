@@ -115,6 +115,14 @@ def test_an_export_to_c_has_its_header(model):
     assert "rent_predict" in Path("rent.h").read_text()
 
 
+def test_an_export_without_floats_says_what_it_loses(homes):
+    model = snn.Regressor(hidden=16, lr=0.01).fit(homes, "rent")
+    loss = model.export_c("rent.c", homes, integer=True)
+    assert "rent_predict_int" in Path("rent.h").read_text()
+    assert loss["rmse"] == pytest.approx(np.sqrt(np.mean((model.predict(homes) - homes.rent) ** 2)), rel=1e-4)
+    assert loss["exported_rmse"] == pytest.approx(loss["rmse"], rel=0.1)
+
+
 @pytest.mark.parametrize(
     ("settings", "error", "sentence"),
     [

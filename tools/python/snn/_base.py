@@ -224,6 +224,15 @@ class Estimator(_sklearn.Parameters):
         """
         self._fitted().save(path, settings)
 
+    def export_c(self, path: Path, X: Any, y: Any = None, **settings: Any) -> dict[str, float]:
+        """As save() to NAME.c, with rows like those that the model will meet, which integer=True needs.
+
+        Returns the fields of snn_export_loss: what the export loses on those rows.
+        """
+        model, job = self._fitted(), Job()
+        (table, reading), exporting = self._scored_table(self._table(X), y, job), Settings(settings, job)
+        return job.run(lambda: model.export_c(path, table.dataset(job, reading, model), exporting))
+
 
 # For help(), completion in notebooks and scikit-learn, which all ask the signature.
 vars(Estimator.__init__)["__signature__"] = Signature(

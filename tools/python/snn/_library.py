@@ -60,6 +60,14 @@ class SettingInfo(Structure):
     )
 
 
+class ExportLoss(Structure):
+    _fields_ = (
+        ("rows", c_size_t),
+        *((name, c_double) for name in ("accuracy", "exported_accuracy", "rmse", "exported_rmse")),
+        *((name, c_double) for name in ("changed", "largest_difference")),
+    )
+
+
 NoticeFunction = CFUNCTYPE(None, c_void_p, c_char_p)
 RowsFunction = CFUNCTYPE(c_bool, c_void_p, c_size_t)
 ProgressFunction = CFUNCTYPE(c_bool, c_void_p, POINTER(Progress))
@@ -108,6 +116,8 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "snn_predictor_free": (None, PTR),
     "snn_predict_f64": (c_int, PTR, PTR, SIZE, PTR),
     "snn_export_c": (STATUS, PTR, TEXT, PTR),
+    "snn_export_c_with_data": (STATUS, PTR, TEXT, PTR, PTR, PTR),
+    "snn_export_loss_free": (None, PTR),
     "snn_settings_create": (STATUS, PTR),
     "snn_settings_free": (None, PTR),
     "snn_settings_set": (STATUS, PTR, TEXT, TEXT),

@@ -15,6 +15,7 @@ from snn._job import Job
 from snn._library import (
     ERROR_DATA,
     FILE_OTHER,
+    ExportLoss,
     Handle,
     InputError,
     Progress,
@@ -72,6 +73,14 @@ class Model(Handle):
             job.run(lambda: write(self, name, settings))
         else:
             lib.snn_model_save(self, name)
+
+    def export_c(self, path: Path, data: Handle, settings: Settings) -> dict[str, float]:
+        """Returns what the export loses on the data."""
+        made = Handle(
+            lib.snn_export_loss_free, lib.snn_export_c_with_data, self, os.fsencode(path), data, settings
+        )
+        loss = ctypes.cast(made._as_parameter_, ctypes.POINTER(ExportLoss))[0]
+        return {field[0]: getattr(loss, field[0]) for field in ExportLoss._fields_}
 
     def _predictor(self, settings: Settings | None = None) -> Handle:
         return Handle(lib.snn_predictor_free, lib.snn_predictor_create, self, settings)
