@@ -20,7 +20,7 @@ FITTED = sized(["concrete", "german_credit", "adult"], ["pixels"])
 OF_NUMBERS, OF_WORDS = sized(("spambase", "adult"), ("pixels", "pixels"))
 MODELS: dict[str, Record] = {"the default model": {}, "`hidden=(256, 128)`": {"hidden": (256, 128)}}
 ROWS = sized(1_000_000, 100)
-TURNS = sized(3, 1)
+TURNS, SHORT_TURNS = sized((3, 20), (1, 1))
 
 
 def seconds(call: Callable[[], object]) -> float:
@@ -29,8 +29,8 @@ def seconds(call: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def best_of_turns(in_c: Callable[[], float], in_python: Callable[[], float]) -> Record:
-    c, python = zip(*((in_c(), in_python()) for _ in range(TURNS)), strict=True)
+def best_of_turns(in_c: Callable[[], float], in_python: Callable[[], float], turns: int = TURNS) -> Record:
+    c, python = zip(*((in_c(), in_python()) for _ in range(turns)), strict=True)
     return {"c": min(c), "python": min(python)}
 
 
@@ -71,13 +71,14 @@ def one_row(lab: Lab, settings: Record) -> Record:
     model = saved_model(lab, frame.to_numpy(), target, settings)
     row = np.random.default_rng(0).uniform(-1, 1, (1, frame.shape[1]))  # as cpu_predict.c draws it
     program = lab.compile_with_snn("ours", HERE / "cpu_predict.c")
-    command: list[Word] = [program, "model.snn", row.size, len(model.classes_), 1, sized(0.5, 0.01)]
-    calls = sized(500, 1)
+    command: list[Word] = [program, "model.snn", row.size, len(model.classes_), 1, sized(0.15, 0.01)]
+    calls = sized(100, 1)
     return best_of_turns(
         lambda: float(lab.run(*command).stdout.split()[0]),
         lambda: (
             median(timeit.repeat(lambda: model.predict_proba(row), number=calls, repeat=15)) / calls * 1e6
         ),
+        SHORT_TURNS,
     )
 
 
@@ -129,5 +130,5 @@ def passages(lab: Lab) -> Passages:
         rows.append(
             [f"{ROWS:,} rows, {name}", figure(c, " s"), figure(python, " s"), f"{python / c - 1:+.0%}"]
         )
-    note = f"These are the best of {TURNS} runs, on {lab.cpu()}."
+    note = f"These are the best of {TURNS} runs, or of {SHORT_TURNS} for one row, on {lab.cpu()}."
     return {"python": f"{markdown_table(rows, text_columns=1)}\n\n{note}"}

@@ -54,15 +54,19 @@ def factorize(values: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[Any]]:
     return np.where(present, np.cumsum(present) - 1, -1)[codes], distinct[present]
 
 
-def bitmap(bits: NDArray[np.bool_] | None) -> NDArray[np.uint8] | None:
-    return None if bits is None else np.packbits(bits, bitorder="little")
+def bitmap(bits: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    return np.packbits(bits, bitorder="little")
+
+
+def validity(valid: NDArray[np.bool_] | None) -> NDArray[np.uint8] | None:
+    return None if valid is None or valid.all() else bitmap(valid)
 
 
 def of_numbers(name: str, values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> Column:
     if values.dtype.kind == "b":
-        return Column(make_field(name, "b"), make_array(len(values), bitmap(valid), bitmap(values)))
+        return Column(make_field(name, "b"), make_array(len(values), validity(valid), bitmap(values)))
     code = values.dtype.str[1:] if values.dtype.str[1:] in FORMATS else "f8"
-    array = make_array(len(values), bitmap(valid), np.require(values, code, ["C", "A"]))
+    array = make_array(len(values), validity(valid), np.require(values, code, ["C", "A"]))
     return Column(make_field(name, FORMATS[code]), array)
 
 
@@ -72,16 +76,15 @@ def of_times(name: str, values: NDArray[Any], zone: str = "") -> Column:
     else:
         format_ = f"tsu:{zone}" if values.dtype.kind == "M" else "tDu"
         ticks = values.astype(f"{values.dtype.kind}8[us]").view(np.int64)
-    return Column(make_field(name, format_), make_array(len(values), bitmap(~np.isnat(values)), ticks))
+    return Column(make_field(name, format_), make_array(len(values), validity(~np.isnat(values)), ticks))
 
 
 def of_words(name: str, codes: NDArray[np.intp], words: Sequence[str]) -> Column:
     encoded = [word.encode(errors="replace") for word in words]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
     dictionary = make_array(len(words), None, offsets, np.frombuffer(b"".join(encoded), np.uint8))
-    indices = np.maximum(codes, 0).astype(np.int32)
-    array = make_array(len(codes), bitmap(codes >= 0), indices, dictionary=dictionary)
-    return Column(make_field(name, "i", values="U"), array)
+    array = make_array(len(codes), validity(codes >= 0), np.asarray(codes, np.int64), dictionary=dictionary)
+    return Column(make_field(name, "l", values="U"), array)
 
 
 def word(value: object) -> str:

@@ -34,6 +34,13 @@ LARGE_MULTIPLICATIONS = 2e8  # some 10 ms on one core, which repays starting thr
 
 EXPORTS = {".c": lib.snn_export_c, ".onnx": lib.snn_export_onnx, ".safetensors": lib.snn_export_safetensors}
 
+# Passes a writable array in C's order to a call, in a fraction of the time that its `ctypes` takes.
+pointer = (ctypes.c_char * 0).from_buffer
+
+
+def doubles(values: NDArray[Any]) -> Doubles:
+    return values.astype(np.float64, order="C")
+
 
 class Model(Handle):
     """It never changes, so threads may share it."""
@@ -85,17 +92,16 @@ class Model(Handle):
     def _predictor(self, settings: Settings | None = None) -> Handle:
         return Handle(lib.snn_predictor_free, lib.snn_predictor_create, self, settings)
 
-    def _answer(self, predictor: Handle, inputs: NDArray[Any], blanks: bool = False) -> Doubles:
-        inputs = np.ascontiguousarray(inputs, np.float64)
+    def _answer(self, predictor: Handle, inputs: Doubles, blanks: bool = False) -> Doubles:
         outputs = np.empty((len(inputs), self.outputs))
-        status = lib.snn_predict_f64(predictor, inputs.ctypes.data, len(inputs), outputs.ctypes.data)
+        status = lib.snn_predict_f64(predictor, pointer(inputs), len(inputs), pointer(outputs))
         if blanks and status == ERROR_DATA:
             outputs[~np.isfinite(outputs).all(axis=1)] = np.nan
         elif status:
             check(status)
         return outputs
 
-    def _answer_few(self, inputs: NDArray[Any], blanks: bool = False) -> Doubles:
+    def _answer_few(self, inputs: Doubles, blanks: bool = False) -> Doubles:
         try:
             predictor = self._idle.pop()
         except IndexError:
@@ -107,17 +113,17 @@ class Model(Handle):
     def predict_matrix(self, inputs: NDArray[Any], keywords: Callable[[], Keywords]) -> Doubles:
         """Many rows go to the threads or the GPU of `keywords`. None outlive the call, so a fork is safe."""
         if len(inputs) < self._many_rows:
-            return self._answer_few(inputs)
+            return self._answer_few(doubles(inputs))
         with closing(self._predictor(Settings(keywords()))) as predictor:
             starts = range(0, len(inputs), self._block_rows)
             return np.concatenate(
-                [self._answer(predictor, inputs[at : at + self._block_rows]) for at in starts]
+                [self._answer(predictor, doubles(inputs[at : at + self._block_rows])) for at in starts]
             )
 
     def _blocks(self, reader: Handle) -> Iterator[Doubles]:
         inputs, rows = np.empty((self._block_rows, self.inputs)), ctypes.c_size_t(1)
         while rows.value:
-            lib.snn_reader_next(reader, inputs.ctypes.data, len(inputs), ctypes.byref(rows))
+            lib.snn_reader_next(reader, pointer(inputs), len(inputs), ctypes.byref(rows))
             yield inputs[: rows.value]
 
     def predict_table(self, table: Table, keywords: Keywords) -> Doubles:
@@ -149,21 +155,17 @@ class Model(Handle):
         """Each row's class, which is -1 for outputs of NaN, and its probabilities."""
         rows = len(outputs)
         classes, probabilities = np.empty(rows, np.intp), np.empty((rows, max(self.outputs, 2)))
-        lib.snn_model_classify_rows(
-            self, outputs.ctypes.data, rows, classes.ctypes.data, probabilities.ctypes.data
-        )
+        lib.snn_model_classify_rows(self, pointer(outputs), rows, pointer(classes), pointer(probabilities))
         return classes, probabilities
 
     def interval(self, outputs: Doubles, share: float) -> tuple[Doubles, Doubles]:
         low, high = np.empty_like(outputs), np.empty_like(outputs)
-        lib.snn_model_interval(
-            self, share, outputs.ctypes.data, len(outputs), low.ctypes.data, high.ctypes.data
-        )
+        lib.snn_model_interval(self, share, pointer(outputs), len(outputs), pointer(low), pointer(high))
         return low, high
 
     def explain(self, data: Handle) -> Doubles:
         importances = np.empty(self.inputs)
-        Job().run(lambda: lib.snn_explain(self, data, None, importances.ctypes.data))
+        Job().run(lambda: lib.snn_explain(self, data, None, pointer(importances)))
         return importances
 
 
