@@ -134,7 +134,7 @@ def test_a_matrix_gets_the_default_model_of_a_table_and_keeps_a_counter(run):
 
 @pytest.mark.parametrize("settings", [{"categorical": [0]}, {"categorical": "1"}, {"missing": -999}])
 def test_a_loaded_model_reads_a_matrix_as_training_did(settings):
-    X = np.array([[30.0], [10.0], [-999.0], [20.0]] * 20)
+    X = np.array([[30.0, 1], [10, 1], [-999, 1], [20, 1]] * 20)
     y = np.array([1.5, 9.5, 4.5, 0.5] * 20)
     quick(X, y, epochs=100, **settings).save("model.snn")
     assert_allclose(snn.load("model.snn").predict(X[:4]), y[:4], atol=0.5)

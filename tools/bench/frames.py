@@ -9,6 +9,7 @@ import time
 import timeit
 from collections.abc import Callable
 from functools import partial
+from math import isnan
 from statistics import median
 from typing import Any
 
@@ -113,22 +114,28 @@ def many_rows(lab: Lab, settings: Record) -> Record:
     return times
 
 
+def times_as_long(c: float, python: float) -> str:
+    return "-" if isnan(python) else f"{python / c:.2f} times"
+
+
 def passages(lab: Lab) -> Passages:
     def measured(key: str, measure: Callable[[Lab, Any], Record], case: object) -> tuple[float, float]:
         times = lab.record(key, lambda: {} if leaves_out("snn") else measure(lab, case))
         return times["c"], times["python"]
 
-    rows = [["", "snnrun or C", "Python", "Python adds"]]
+    rows = [["", "snnrun or C", "Python", "Python against C"]]
     for name in FITTED:
         c, python = measured(f"fit {name}", fitting, name)
-        rows.append([f"Fitting {name}", figure(c, " s"), figure(python, " s"), f"{python / c - 1:+.0%}"])
+        rows.append([f"Fitting {name}", figure(c, " s"), figure(python, " s"), times_as_long(c, python)])
     for name, settings in MODELS.items():
         c, python = measured(f"one row, {name}", one_row, settings)
-        rows.append([f"One row, {name}", *(figure(value, " µs") for value in (c, python, python - c))])
+        rows.append(
+            [f"One row, {name}", figure(c, " µs"), figure(python, " µs"), figure(python - c, " µs more")]
+        )
     for name, settings in MODELS.items():
         c, python = measured(f"many rows, {name}", many_rows, settings)
         rows.append(
-            [f"{ROWS:,} rows, {name}", figure(c, " s"), figure(python, " s"), f"{python / c - 1:+.0%}"]
+            [f"{ROWS:,} rows, {name}", figure(c, " s"), figure(python, " s"), times_as_long(c, python)]
         )
     note = f"These are the best of {TURNS} runs, or of {SHORT_TURNS} for one row, on {lab.cpu()}."
     return {"python": f"{markdown_table(rows, text_columns=1)}\n\n{note}"}

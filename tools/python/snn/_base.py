@@ -181,9 +181,10 @@ class Estimator(_sklearn.Parameters):
 
     def _outputs(self, X: Any) -> Doubles:
         model = self._fitted()
-        if model.takes_plain_numbers and is_matrix(X):
+        own_reading = vars(self).get("missing") is not None or vars(self).get("bad_rows") == "blank"
+        if model.takes_plain_numbers and not own_reading and is_matrix(X):
             inputs = self._model_inputs(X := as_matrix(X))
-            # The reader is the one to refuse an infinity, or to leave its row blank.
+            # The reader is the one to refuse an infinity.
             if inputs is not None and inputs.dtype.kind in "fiu" and not np.count_nonzero(np.isinf(inputs)):
                 return model.predict_matrix(inputs, self._later_keywords)
         return model.predict_table(self._table(X), self._later_keywords())

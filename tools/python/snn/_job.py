@@ -8,7 +8,6 @@ user's data, which may be tied to that thread as a cursor of SQLite is.
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
 from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any, TypeVar
@@ -16,7 +15,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 TICK_SECONDS = 0.1
-STOP_SECONDS = 0.5  # that an interrupted caller waits. A worker that takes longer ends on its own.
+STOP_SECONDS = 0.25  # that an interrupted caller waits. A worker that takes longer ends on its own.
 
 logger = logging.getLogger("snn")
 
@@ -38,14 +37,19 @@ class Job:
         worker.start()
         try:
             while not (outcome.done() and self._errands.empty()):
-                with suppress(Empty):
-                    self._errands.get(timeout=TICK_SECONDS)()
+                self._next_errand()()
                 tick()
             return outcome.result()
         finally:
             self.wanted = False
             self._replies.put(None)
             worker.join(STOP_SECONDS)
+
+    def _next_errand(self) -> Callable[[], object]:
+        try:
+            return self._errands.get(timeout=TICK_SECONDS)
+        except Empty:
+            return lambda: None
 
     def _work(self, work: Callable[[], T], outcome: Future[T]) -> None:
         try:

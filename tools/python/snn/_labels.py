@@ -29,7 +29,7 @@ def surviving(names: Sequence[str]) -> set[str]:
 def name_labels(labels: Sequence[Any]) -> list[str]:
     """A label's name is its text. One that would not survive is written in Python, as str('NA')."""
     names = [word(label) for label in labels]
-    kept = surviving(names)
+    kept = {name for name in surviving(names) if unescaped(name) == name}
     return [name if name in kept else f"str({name!a})" for name in names]
 
 

@@ -124,7 +124,7 @@ class Table:
         return len(self.fields)
 
     def resolve(self, keywords: Keywords) -> dict[str, Any]:
-        """Words the keywords that take columns as their flags do. A string is such wording already."""
+        """Words the keywords that take columns as their flags do."""
         resolved = dict(keywords)
         for name, value in keywords.items():
             if value is not None and name in KNOWN and text(KNOWN[name].type).startswith("COL"):
@@ -133,8 +133,8 @@ class Table:
         return resolved
 
     def _word(self, column: Any) -> str:
-        """An integer is a name if a column has it, and otherwise a position from 0."""
-        if str(column) in (names := self.names):
+        """What is no column's name is a position from 0, or a string that is worded for the flag already."""
+        if str(column) in (names := self.names) and self.named:
             return str(names.index(str(column)) + 1)
         if isinstance(column, numbers.Integral):
             return str(int(column) + 1 + (len(names) if int(column) < 0 else 0))
