@@ -232,6 +232,13 @@ static snn_status score_streamed(struct work *w)
     return score_model(w);
 }
 
+static snn_status strip_to_int8(struct work *w)
+{
+    TRY(snn_model_load("int8.snn", &w->model));
+    TRY(snn_settings_set(w->settings, "weights", "int8"));
+    return snn_model_save_stripped(w->model, OUTPUT, w->settings);
+}
+
 static snn_status export_c(struct work *w)
 {
     TRY(snn_model_load(KNOWN_MODEL, &w->model));
@@ -254,6 +261,7 @@ static snn_status export_integers(struct work *w)
 static snn_status exchange_onnx(struct work *w)
 {
     TRY(snn_import("houses.onnx", w->settings, &w->model));
+    TRY(snn_settings_set(w->settings, "weights", "int8"));
     return snn_export_onnx(w->model, OUTPUT, w->settings);
 }
 
@@ -278,7 +286,7 @@ typedef snn_status job_fn(struct work *work);
 static job_fn *const jobs[] = {
     convert_table,  load_arrays,     compile_net,          train_new_model, resume_training, start_afresh,
     train_streamed, sweep_rates,     train_by_steps,       predict_rows,    score_model,     score_streamed,
-    export_c,       export_integers, convert_frame,
+    export_c,       export_integers, convert_frame,        strip_to_int8,
 #if SNN_HAS_EXCHANGE
     exchange_onnx,  tune_imported,   exchange_safetensors,
 #endif
