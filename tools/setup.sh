@@ -42,7 +42,7 @@ fetch_sources() {
     "${apt[@]}" source --download-only "$@"
     for package; do
         mkdir -p "$package"
-        tar -xf "$package"_*.orig.tar.* -C "$package" --strip-components 1
+        tar -xf "$package"_*.orig.tar.*[z2] -C "$package" --strip-components 1
     done
 }
 

@@ -20,6 +20,7 @@ RELEASED_MODELS = [
     (RELEASED / "1.0/layers.snn", RELEASED / "1.0/homes.csv"),
     (RELEASED / "1.0/bars.snn", RELEASED / "1.0/bars.snnd"),
     (RELEASED / "stage/rich.snn", RELEASED / "stage/rich.csv"),
+    (RELEASED / "int8/rich.snn", RELEASED / "stage/rich.csv"),
     (RELEASED / "grid/grid.snn", RELEASED / "grid/points.csv"),
 ]
 

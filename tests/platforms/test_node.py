@@ -102,6 +102,11 @@ def test_what_32_bits_cannot_hold_is_refused(node, settings, words):
     assert words in run(*node, "train", "model.snn", "line.csv", "bins", 0, *settings, fails=True)
 
 
+def test_a_width_of_2_to_the_32_is_no_width_of_0(node):
+    Path("wide.idx").write_bytes(bytes.fromhex("00000803 00000001 00010000 00010000"))
+    assert "more than the limit of 200000 columns" in run(*node, "train", "model.snn", "wide.idx", fails=True)
+
+
 def test_the_kernels_and_the_back_end_meet_the_reference():
     tests = ROOT / "tests"
     sources = [HERE / "runner.c", tests / "cpu/test_kernels.c", tests / "cpu/test_int8.c"]
