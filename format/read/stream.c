@@ -223,15 +223,35 @@ static snn_status start_inflater(struct stream *stream)
     return SNN_OK;
 }
 
-static snn_status start_decoder(struct stream *stream)
+static snn_status open_decoder(const struct stream *stream, const char *encoding, void **decoder)
 {
-    const int error = snni_os_decoder_open(stream->encoding, &stream->decoder);
+    const int error = snni_os_decoder_open(encoding, decoder);
     if (error)
         return snni_fail(error == EINVAL ? SNN_ERROR_ARGUMENT : SNN_ERROR_IO, "cannot read %s as \"%s\": %s",
-                         stream->name, snni_excerpt(stream->encoding).text,
+                         stream->name, snni_excerpt(encoding).text,
                          error == EINVAL ? "--encoding takes a name that `iconv -l` lists" : strerror(error));
+    return SNN_OK;
+}
+
+static snn_status start_decoder(struct stream *stream)
+{
+    TRY(open_decoder(stream, stream->encoding, &stream->decoder));
     TRY(hand_back(stream, &stream->encoded));
     return snni_stream_want(stream, 1);
+}
+
+static bool needs_decoder(const char *encoding)
+{
+    return encoding && *encoding && !snni_is_one_of(encoding, "|utf-8|utf8|");
+}
+
+/* A name that a byte-order mark overrules is still remembered for later tables. */
+static snn_status check_name(const struct stream *stream, const char *encoding)
+{
+    void *decoder = NULL;
+    TRY(needs_decoder(encoding) ? open_decoder(stream, encoding, &decoder) : SNN_OK);
+    snni_os_decoder_close(decoder);
+    return SNN_OK;
 }
 
 snn_status snni_stream_decode(struct stream *stream, const char *encoding, bool remembered)
@@ -244,6 +264,7 @@ snn_status snni_stream_decode(struct stream *stream, const char *encoding, bool 
                  {"\xFE\xFF", "UTF-16BE", 2},
                  {"\xFF\xFE\0\0", "UTF-32LE", 4},
                  {"\0\0\xFE\xFF", "UTF-32BE", 4}};
+    TRY(remembered ? SNN_OK : check_name(stream, encoding));
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
         if (!memcmp(stream_text(stream), marks[i].bytes, smaller(stream_left(stream), marks[i].size)))
             TRY(snni_stream_want(stream, marks[i].size));
@@ -251,7 +272,7 @@ snn_status snni_stream_decode(struct stream *stream, const char *encoding, bool 
             !memcmp(stream_text(stream), marks[i].bytes, marks[i].size))
             encoding = marks[i].encoding, remembered = false;
     }
-    if (!encoding || !*encoding || snni_is_one_of(encoding, "|utf-8|utf8|"))
+    if (!needs_decoder(encoding))
         return SNN_OK;
     stream->encoding = encoding;
     stream->may_be_utf8 = remembered;

@@ -68,6 +68,7 @@ static const struct {
            "1\0,\0a\0\n\0"),
      NULL, "utf-16le"},
     {BYTES("x,y\n1,a\n"), "encoding=klingon", "iconv -l"},
+    {BYTES("\xEF\xBB\xBFx,y\n1,a\n"), "encoding=klingon", "iconv -l"},
 };
 
 TEST_EACH(invalid_text_names_its_line_and_the_flag, COUNT_OF(invalid))
