@@ -253,10 +253,20 @@ void snni_dictionary_free(struct dictionary *dictionary)
 
 /* ---- Lexicons ---- */
 
+/* An array or a frame of floats holds 0.1 as 0.10000000149011612, and its CSV file has 0.1 again. */
+static double as_written(double value)
+{
+    if (value != floor(value) && value == (float)value) {
+        const struct number_text number = snni_float_text((float)value);
+        snni_parse_number(number.text, strlen(number.text), &value);
+    }
+    return value;
+}
+
 static struct cell loosen(fold_fn *fold, const struct cell *cell, char folded[MAX_NAME + 1])
 {
     if (cell->kind == CELL_NUMBER)
-        return has_lost_digits(cell) ? *cell : number_cell(cell->value);
+        return has_lost_digits(cell) ? *cell : number_cell(as_written(cell->value));
     if (cell->kind == CELL_DATE && !cell->needs)
         return number_cell(cell->value);
     fold_loosely(fold, cell->text, folded);

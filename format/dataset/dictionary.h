@@ -51,8 +51,8 @@ snn_status snni_lexicon_build(struct lexicon *lexicon, char *const *names, uint3
 void snni_lexicon_free(struct lexicon *lexicon);
 
 /* The place of a cell among the names, or ABSENT. Unless they are codes, 1.0 finds 1. Sets `loosely` if it is
- * just one of them but for spaces, letter case or a final dot, or as yes is true and 1, or as the same date.
- */
+ * just one of them but for spaces, letter case or a final dot, or as yes is true and 1, or as the same date,
+ * or as the float that is nearest to a fraction. */
 int32_t snni_lexicon_find(const struct lexicon *lexicon, const struct cell *cell, bool *loosely);
 
 #endif

@@ -51,6 +51,17 @@ TEST_EACH(a_model_of_either_reads_both, 2)
 }
 END_TEST
 
+TEST_EACH(a_category_that_is_a_float_is_the_fraction_that_it_stands_for, 2)
+{
+    const char *const rows = "0.1,p;2.5,q;-0.7,p", *const kinds = "categorical=a";
+    const snn_model *model = model_of(_i ? table_of("a,y\n0.1,p\n2.5,q\n-0.7,p\n", kinds)
+                                         : frame_of(STREAM("a=f y=u", rows), kinds));
+    ck_assert_str_eq(read_frame_for(model, STREAM("a=f y=u", rows), NULL), "1;2;0");
+    ck_assert_str_eq(read_frame_for(model, STREAM("a=g y=u", rows), NULL), "1;2;0");
+    ck_assert_str_eq(read_for(model, "a\n0.1\n2.5\n-0.7\n0.100000001\n", NULL), "1;2;0;-1");
+}
+END_TEST
+
 TEST(columns_are_bound_by_name_whatever_their_order_and_type)
 {
     const snn_model *model =
