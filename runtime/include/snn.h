@@ -522,6 +522,9 @@ SNN_API snn_status snn_model_create(const snn_dataset *data, const snn_settings 
 /* The trainer changes `model`, which must outlive it. Recipe settings replace the model's own. */
 SNN_API snn_status snn_trainer_create(snn_model *model, const snn_settings *settings, snn_trainer **trainer);
 
+/* The same for the model that snn_model_create() would make, which the first fit makes at less cost. */
+SNN_API snn_status snn_trainer_create_default(const snn_settings *settings, snn_trainer **trainer);
+
 /* Trains the model file at `path`: locks it, loads it if it exists, and saves checkpoints to it. Without a
  * file, the first snn_trainer_fit() makes the model as snn_model_create() does. Only fits save: after the
  * calls that take a step or set a layer, give snn_trainer_model() to snn_model_save(). */
@@ -529,7 +532,7 @@ SNN_API snn_status snn_trainer_open(const char *path, const snn_settings *settin
 
 SNN_API void snn_trainer_free(snn_trainer *trainer);
 
-/* The model being trained, or NULL while there is none yet. After snn_trainer_open() the trainer owns it. */
+/* The model being trained, or NULL while there is none yet. The trainer owns one that it was not given. */
 SNN_API snn_model *snn_trainer_model(const snn_trainer *trainer);
 
 typedef struct snn_progress {

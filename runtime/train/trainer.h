@@ -11,8 +11,9 @@
 
 struct snn_trainer {
     snn_model *model;
+    bool borrows_model; /* from the caller of snn_trainer_create(); otherwise it owns it */
     snn_settings *settings;
-    char *path;             /* of the model's file. With one, the trainer owns the model. */
+    char *path;             /* of the model's file */
     struct file_lock *lock; /* on rank 0 */
     struct comm comm;
 

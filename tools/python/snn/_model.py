@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import PurePath
@@ -203,13 +202,7 @@ def train(
     valid: Handle | None,
     go_on: Callable[[Progress], bool],
 ) -> Model:
-    """Only a trainer with a file makes the default model without fitting its columns twice."""
-    with tempfile.TemporaryDirectory(prefix="snn") as folder:
-        if net:
-            trainer = Handle(lib.snn_trainer_free, lib.snn_trainer_create, net, settings)
-        else:
-            path = os.fsencode(f"{folder}/model.snn")
-            trainer = Handle(lib.snn_trainer_free, lib.snn_trainer_open, path, settings)
-        with closing(trainer):
-            lib.snn_trainer_fit(trainer, data, valid, ProgressFunction(lambda _, now: go_on(now[0])), None)
-            return Model(lib.snn_model_clone, lib.snn_trainer_model(trainer))
+    create = (lib.snn_trainer_create, net) if net else (lib.snn_trainer_create_default,)
+    with closing(Handle(lib.snn_trainer_free, *create, settings)) as trainer:
+        lib.snn_trainer_fit(trainer, data, valid, ProgressFunction(lambda _, now: go_on(now[0])), None)
+        return Model(lib.snn_model_clone, lib.snn_trainer_model(trainer))
