@@ -22,6 +22,7 @@ OF_NUMBERS, OF_WORDS = sized(("spambase", "adult"), ("pixels", "pixels"))
 MODELS: dict[str, Record] = {"the default model": {}, "`hidden=(256, 128)`": {"hidden": (256, 128)}}
 ROWS = sized(1_000_000, 100)
 TURNS, SHORT_TURNS = sized((3, 20), (1, 1))
+FEW_ROWS = 2000  # on which a fit is short
 
 
 def seconds(call: Callable[[], object]) -> float:
@@ -54,7 +55,8 @@ def fitting(lab: Lab, name: str) -> Record:
         (lab.folder / "fit.snn").unlink(missing_ok=True)
         return seconds(lambda: lab.run(lab.snnrun, "train", "fit.snn", "--data", table, "--device", "cpu"))
 
-    return best_of_turns(by_snnrun, lambda: seconds(lambda: estimator(device="cpu").fit(frame, target)))
+    by_python = partial(seconds, lambda: estimator(device="cpu").fit(frame, target))
+    return best_of_turns(by_snnrun, by_python, SHORT_TURNS if len(frame) < FEW_ROWS else TURNS)
 
 
 def saved_model(lab: Lab, inputs: Any, target: Any, settings: Record) -> Any:
@@ -137,5 +139,5 @@ def passages(lab: Lab) -> Passages:
         rows.append(
             [f"{ROWS:,} rows, {name}", figure(c, " s"), figure(python, " s"), times_as_long(c, python)]
         )
-    note = f"These are the best of {TURNS} runs, or of {SHORT_TURNS} for one row, on {lab.cpu()}."
+    note = f"These are the best of {TURNS} runs, or of {SHORT_TURNS} for one row and the small tables, on {lab.cpu()}."
     return {"python": f"{markdown_table(rows, text_columns=1)}\n\n{note}"}
