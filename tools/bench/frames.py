@@ -139,5 +139,5 @@ def passages(lab: Lab) -> Passages:
         rows.append(
             [f"{ROWS:,} rows, {name}", figure(c, " s"), figure(python, " s"), times_as_long(c, python)]
         )
-    note = f"These are the best of {TURNS} runs, or of {SHORT_TURNS} for one row and the small tables, on {lab.cpu()}."
+    note = f"These are the best of {TURNS} runs, or of {SHORT_TURNS} where a run is short, on {lab.cpu()}."
     return {"python": f"{markdown_table(rows, text_columns=1)}\n\n{note}"}
