@@ -6,6 +6,7 @@
 
 #include "format/base/memory.h"
 #include "format/base/number.h"
+#include "runtime/cpu/layout.h"
 #include "runtime/profile/profile.h"
 
 struct line {
@@ -64,6 +65,14 @@ static void describe_verdict(const struct plan *plan, const struct verdict *verd
         append(line, plan->request.settings.strategy[0] ? ", and was asked for" : ", which is the least");
 }
 
+static const char *describe_precision(const struct plan *plan)
+{
+    for (uint32_t at = 1; plan->device.id.kind == DEVICE_CPU && at <= plan->layer_count; at++)
+        if (is_integer(&plan->layers[at]))
+            return "int8";
+    return precision_name(plan->chosen.precision);
+}
+
 snn_status snni_describe_plan(const struct plan *plan, double microseconds, const double *stage_microseconds,
                               snn_plan_info **info)
 {
@@ -96,7 +105,7 @@ snn_status snni_describe_plan(const struct plan *plan, double microseconds, cons
         (snn_plan_info){.device = it->device.text,
                         .device_description = it->device_description.text,
                         .strategy = plan->chosen.strategy,
-                        .precision = precision_name(plan->chosen.precision),
+                        .precision = describe_precision(plan),
                         .batch = is_shared(&plan->request) ? plan->request.sharing.batch : program->rows,
                         .arena_bytes = plan->arena_bytes,
                         .microseconds = microseconds,

@@ -200,6 +200,23 @@ TEST_EACH(a_change_of_the_weights_makes_them_fp32_again, 3)
 }
 END_TEST
 
+TEST(a_benchmark_says_int8_only_where_it_multiplies_so)
+{
+    begin();
+    snn_settings *settings = SETTINGS("device", "cpu");
+    snn_plan_info *plans[3];
+    ASSERT_OK(snn_bench_predict(model, 1, settings, &plans[0]));
+    ASSERT_OK(snn_bench_predict(original, 1, settings, &plans[1]));
+    ASSERT_OK(snn_plan(model, settings, &plans[2]));
+    for (size_t i = 0; i < COUNT_OF(plans); i++) {
+        ck_assert_str_eq(plans[i]->precision, i ? "fp32" : "int8");
+        snn_plan_free(plans[i]);
+    }
+    snn_settings_free(settings);
+    end();
+}
+END_TEST
+
 TEST(a_slice_stays_int8)
 {
     snn_model *front;
