@@ -110,6 +110,34 @@ TEST_EACH(exported_code_gives_the_librarys_answers, sizeof networks / sizeof *ne
     check_answers(networks[_i], C_COMPILER, 1);
 }
 
+TEST_EACH(fine_grids_and_waves_get_the_librarys_coordinates_from_scaled_columns, 2)
+{
+    enum { ROWS = 200 };
+    snn_model *model = parsed(_i ? "input 1\nfourier 14\ndense 1\n" : "input 1\nhash_grid 1 1 12 4000\n");
+    float *inputs = random_floats(ROWS, &(struct dice){3}), want[ROWS];
+    snn_dataset *data;
+    snn_predictor *predictor;
+    ASSERT_OK(snn_dataset_from_inputs(inputs, ROWS, 1, &data));
+    ASSERT_OK(snn_model_fit_columns(model, data));
+    float *table = random_floats(snn_model_parameters(model), &(struct dice){4});
+    ASSERT_OK(snn_model_set_layer(model, 0, table, NULL));
+    ASSERT_OK(snn_predictor_create(model, NULL, &predictor));
+    ASSERT_OK(snn_predict(predictor, inputs, ROWS, want));
+
+    ASSERT_OK(snn_export_c(model, "model.c", NULL));
+    test_write_file("in", inputs, ROWS * sizeof *inputs);
+    run_exported(C_COMPILER, ANSWER_ROWS);
+    float *got = (void *)test_read_file("out", NULL);
+    for (size_t i = 0; i < ROWS; i++)
+        ck_assert_float_eq_tol(got[i], want[i], 1e-5F);
+    free(got);
+    free(table);
+    free(inputs);
+    snn_predictor_free(predictor);
+    snn_dataset_free(data);
+    snn_model_free(model);
+}
+
 TEST_EACH(exported_layers_survive_fast_math, BUILDS - 1)
 {
     const char *compiler = builds[_i + 1];

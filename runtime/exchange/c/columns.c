@@ -127,6 +127,12 @@ static void put_types(struct byte_writer *out, bool exact)
         exact ? "double" : "float");
 }
 
+/* Such a network needs the very inputs that the library computes. */
+static bool magnifies_last_bits(const struct c_member *member)
+{
+    return member->program->fourier.octaves || snni_graph_has_grid(member->view.graph);
+}
+
 bool snni_c_column_routines(struct byte_writer *out, const struct c_member *members, size_t count)
 {
     bool used[COLUMN_OP_KINDS] = {0}, any = false, exact = false;
@@ -134,7 +140,7 @@ bool snni_c_column_routines(struct byte_writer *out, const struct c_member *memb
         for (uint32_t i = 0; i < member->view.stage.op_count; i++) {
             const enum column_op_kind kind = member->view.stage.ops[i].kind;
             any = used[kind] = true;
-            exact |= kinds[kind].routine->exact;
+            exact |= kinds[kind].routine->exact || magnifies_last_bits(member);
         }
     if (any)
         put_types(out, exact);
