@@ -246,6 +246,20 @@ TEST(the_header_gives_each_unit_and_values_past_its_ranges_saturate)
     free(got);
 }
 
+TEST(it_names_the_columns_that_their_range_or_their_unit_takes_from_the_model)
+{
+    test_write_text("t.csv", "volts,fixed,serial,y\n1.25,7,1000000000010,1\n2.5,7,1000000000030,5\n"
+                             "3.25,7,1000000000020,4\n");
+    run("snnrun train model.snn --data t.csv --target y --task regress --hidden none && head -2 t.csv > "
+        "one.csv");
+    const char *said = run("snnc export model.snn model.c --integer").err;
+    ASSERT_HAS(said, "in[2] \"serial\": 32 bits hardly tell");
+    ck_assert_ptr_null(strstr(said, "one value"));
+    said = run("snnc export model.snn model.c --integer --data one.csv").err;
+    ASSERT_HAS(said, "in[0] \"volts\" and 1 more: its range on this data is one value");
+    ck_assert_ptr_null(strstr(said, "32 bits"));
+}
+
 /* ---- Digits ---- */
 
 TEST(a_digit_reader_fits_30_kb_of_a_cortex_m0_and_loses_under_half_a_point)

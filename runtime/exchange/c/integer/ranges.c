@@ -1,6 +1,7 @@
 /* What the data shows: the unit and the range of each column, and how large each of a network's values gets.
  */
 #include <float.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "format/base/memory.h"
@@ -13,6 +14,9 @@
 
 /* The next row may lie outside the range of these, so it is widened by this share at each end. */
 static const double MARGIN = 0.5;
+
+/* A range of fewer loses more than 8-bit weights do. */
+enum { FEWEST_COUNTS = 256 };
 
 struct survey {
     struct int_column *columns; /* their ranges are in values, until they are counted */
@@ -103,12 +107,53 @@ static void cut_wild_values(const struct c_export *job, struct int_column *colum
     }
 }
 
-/* Gives up decimals until the range fits, and counts it. */
+/* Gives up decimals until the range fits. */
+static struct int_column fitted(struct int_column column)
+{
+    const double reach = fmax(fabs(column.low), fabs(column.high));
+    while (column.decimals > -MOST_DECIMALS && reach * column.per_unit > INT32_MAX)
+        set_decimals(&column, column.decimals - 1);
+    return column;
+}
+
+static bool is_constant(const struct int_column *column)
+{
+    return column->low == column->high;
+}
+
+static bool is_coarse(const struct int_column *column)
+{
+    const struct int_column left = fitted(*column);
+    return !is_constant(column) && left.decimals < column->decimals &&
+           (left.high - left.low) * left.per_unit < FEWEST_COUNTS;
+}
+
+/* Names the first such column among those that the model heeds. */
+static void notice_columns(const struct c_export *job, const struct int_column *columns,
+                           bool (*is_such)(const struct int_column *column), const char *trouble)
+{
+    const struct input_stage *stage = &job->members->view.stage;
+    uint32_t first = 0, count = 0;
+    for (uint32_t at = column_op_count(stage); at-- > 0;) {
+        const struct column_op op = column_op_at(stage, at);
+        if (scales_a_number(&op) && op.scale != 0 && is_such(&columns[op.column])) {
+            first = op.column;
+            count++;
+        }
+    }
+    const char *name = snn_model_input_name(job->model, first);
+    char title[64] = "", others[32] = "";
+    if (name)
+        snprintf(title, sizeof title, " \"%.40s\"", name);
+    if (count > 1)
+        snprintf(others, sizeof others, " and %u more", count - 1);
+    if (count)
+        snni_notice(job->settings, "in[%u]%s%s: %s", first, title, others, trouble);
+}
+
 static void count_range(struct int_column *column)
 {
-    const double reach = fmax(fabs(column->low), fabs(column->high));
-    while (column->decimals > -MOST_DECIMALS && reach * column->per_unit > INT32_MAX)
-        set_decimals(column, column->decimals - 1);
+    *column = fitted(*column);
     column->low = snni_int_nearest(floor(column->low * column->per_unit));
     column->high = snni_int_nearest(ceil(column->high * column->per_unit));
 }
@@ -137,6 +182,10 @@ snn_status snni_int_choose_columns(const struct c_export *job, const struct link
         return SNN_ERROR_MEMORY;
     cut_wild_values(job, columns, limits);
     free(limits);
+    notice_columns(job, columns, is_constant,
+                   "its range on this data is one value, so the export takes no other");
+    notice_columns(job, columns, is_coarse,
+                   "32 bits hardly tell the values apart; subtract a constant before training");
     for (size_t i = 0; i < survey.count; i++)
         count_range(&columns[i]);
     return SNN_OK;
