@@ -522,9 +522,6 @@ SNN_API snn_status snn_model_create(const snn_dataset *data, const snn_settings 
 /* The trainer changes `model`, which must outlive it. Recipe settings replace the model's own. */
 SNN_API snn_status snn_trainer_create(snn_model *model, const snn_settings *settings, snn_trainer **trainer);
 
-/* The same for the model that snn_model_create() would make, which the first fit makes at less cost. */
-SNN_API snn_status snn_trainer_create_default(const snn_settings *settings, snn_trainer **trainer);
-
 /* Trains the model file at `path`: locks it, loads it if it exists, and saves checkpoints to it. Without a
  * file, the first snn_trainer_fit() makes the model as snn_model_create() does. Only fits save: after the
  * calls that take a step or set a layer, give snn_trainer_model() to snn_model_save(). */
@@ -532,7 +529,7 @@ SNN_API snn_status snn_trainer_open(const char *path, const snn_settings *settin
 
 SNN_API void snn_trainer_free(snn_trainer *trainer);
 
-/* The model being trained, or NULL while there is none yet. The trainer owns one that it was not given. */
+/* The model being trained, or NULL while there is none yet. After snn_trainer_open() the trainer owns it. */
 SNN_API snn_model *snn_trainer_model(const snn_trainer *trainer);
 
 typedef struct snn_progress {
@@ -555,6 +552,11 @@ typedef bool snn_progress_fn(void *user, const snn_progress *progress);
  * set. */
 SNN_API snn_status snn_trainer_fit(snn_trainer *trainer, const snn_dataset *data, const snn_dataset *valid,
                                    snn_progress_fn *progress, void *user);
+
+/* snn_model_create() and snn_trainer_fit() in one call, which is faster. */
+SNN_API snn_status snn_model_train(const snn_dataset *data, const snn_dataset *valid,
+                                   const snn_settings *settings, snn_progress_fn *progress, void *user,
+                                   snn_model **model);
 
 typedef enum snn_outcome {
     SNN_OUTCOME_NONE = 0,          /* there was no fit yet, or it failed */

@@ -48,7 +48,6 @@ static snn_status take_model(snn_trainer *trainer, snn_model *model)
 {
     /* A recipe may say "all rows" with a huge batch. That is for a fit, which knows how many there are. */
     enum { MAX_ROWS_UNASKED = 1 << 14 };
-    trainer->borrows_model = true;
     snni_trainer_adopt(trainer, model);
     TRY(snni_model_recall(model));
     TRY(snni_apply_recipe(model, trainer->settings));
@@ -69,13 +68,6 @@ snn_status snn_trainer_create(snn_model *model, const snn_settings *settings, sn
                          "snn_trainer_create() needs a model and a place for the trainer");
     const snn_status status = make_trainer(settings, trainer);
     return deliver(status == SNN_OK ? take_model(*trainer, model) : status, trainer);
-}
-
-snn_status snn_trainer_create_default(const snn_settings *settings, snn_trainer **trainer)
-{
-    if (!trainer)
-        return snni_fail(SNN_ERROR_ARGUMENT, "snn_trainer_create_default() needs a place for the trainer");
-    return deliver(make_trainer(settings, trainer), trainer);
 }
 
 static snn_status take_file(snn_trainer *trainer, struct comm *comm, const char *path)
@@ -114,11 +106,11 @@ void snn_trainer_free(snn_trainer *trainer)
         return;
     snni_ensemble_free(&trainer->ensemble);
     /* If this fails, the model keeps the last weights that were good. */
-    if (trainer->borrows_model && replica_is_attached(&trainer->replica))
+    if (!trainer->path && replica_is_attached(&trainer->replica))
         (void)snni_member_recall(&trainer->model->member);
     snni_replica_free(&trainer->replica);
     snni_batch_free(&trainer->stepper.batch);
-    if (!trainer->borrows_model)
+    if (trainer->path)
         snn_model_free(trainer->model);
     snn_model_free(trainer->discarded);
     snni_file_unlock(trainer->lock);
@@ -324,6 +316,20 @@ snn_status snn_trainer_fit(snn_trainer *trainer, const snn_dataset *data, const 
     else
         trainer->outcome = SNN_OUTCOME_NONE;
     return status;
+}
+
+snn_status snn_model_train(const snn_dataset *data, const snn_dataset *valid, const snn_settings *settings,
+                           snn_progress_fn *progress, void *user, snn_model **model)
+{
+    if (!model)
+        return snni_fail(SNN_ERROR_ARGUMENT, "snn_model_train() needs a place for the model");
+    snn_trainer *trainer = NULL;
+    snn_status status = make_trainer(settings, &trainer);
+    if (status == SNN_OK)
+        status = snn_trainer_fit(trainer, data, valid, progress, user);
+    *model = snn_trainer_model(trainer);
+    snn_trainer_free(trainer);
+    return snni_model_deliver(status, model);
 }
 
 /* ---- Steps ---- */

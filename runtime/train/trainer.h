@@ -11,9 +11,8 @@
 
 struct snn_trainer {
     snn_model *model;
-    bool borrows_model; /* from the caller of snn_trainer_create(); otherwise it owns it */
     snn_settings *settings;
-    char *path;             /* of the model's file */
+    char *path;             /* of the model's file. With one, the trainer owns the model. */
     struct file_lock *lock; /* on rank 0 */
     struct comm comm;
 

@@ -58,18 +58,20 @@ TEST_EACH(arrays_hold_places_in_the_model_s_lists_also_once_they_are_saved, 2)
 }
 END_TEST
 
-TEST(a_trainer_without_a_model_or_a_file_makes_the_model_that_one_with_a_file_does)
+TEST(one_call_trains_the_model_that_a_trainer_with_a_file_does_or_makes_none)
 {
     snn_dataset *data = grades();
     ASSERT_OK(fit_file("model.snn", data, "epochs=2", NULL));
-    snn_trainer *trainer = NULL;
-    snn_settings *settings = settings_of("epochs=2");
-    ASSERT_OK(snn_trainer_create_default(settings, &trainer));
+    snn_model *model = NULL;
+    snn_settings *settings = settings_of("epochs=2"), *wild = settings_of("optimizer=sgd lr=1e30");
+    ASSERT_OK(snn_model_train(data, NULL, settings, NULL, NULL, &model));
+    ck_assert_uint_eq(snn_model_weights_crc32(model), file_crc32("model.snn"));
+    snn_model_free(model);
+    ASSERT_FAILS(snn_model_train(data, NULL, wild, NULL, NULL, &model), SNN_ERROR_DIVERGED, "diverged");
+    ck_assert_ptr_null(model);
+    ASSERT_FAILS(snn_model_train(NULL, NULL, settings, NULL, NULL, &model), SNN_ERROR_ARGUMENT, "data");
     snn_settings_free(settings);
-    ck_assert_ptr_null(snn_trainer_model(trainer));
-    ASSERT_OK(snn_trainer_fit(trainer, data, NULL, NULL, NULL));
-    ck_assert_uint_eq(snn_model_weights_crc32(snn_trainer_model(trainer)), file_crc32("model.snn"));
-    snn_trainer_free(trainer);
+    snn_settings_free(wild);
     snn_dataset_free(data);
 }
 END_TEST

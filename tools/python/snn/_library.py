@@ -139,9 +139,8 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "snn_reader_next": (STATUS, PTR, PTR, SIZE, PTR),
     "snn_reader_is_bad": (c_bool, PTR, SIZE),
     "snn_trainer_create": (STATUS, PTR, PTR, PTR),
-    "snn_trainer_create_default": (STATUS, PTR, PTR),
+    "snn_model_train": (STATUS, PTR, PTR, PTR, ProgressFunction, PTR, PTR),
     "snn_trainer_free": (None, PTR),
-    "snn_trainer_model": (PTR, PTR),
     "snn_trainer_fit": (STATUS, PTR, PTR, PTR, ProgressFunction, PTR),
 }
 EXCHANGE_PROTOTYPES: dict[str, tuple[Any, ...]] = {

@@ -202,7 +202,9 @@ def train(
     valid: Handle | None,
     go_on: Callable[[Progress], bool],
 ) -> Model:
-    create = (lib.snn_trainer_create, net) if net else (lib.snn_trainer_create_default,)
-    with closing(Handle(lib.snn_trainer_free, *create, settings)) as trainer:
-        lib.snn_trainer_fit(trainer, data, valid, ProgressFunction(lambda _, now: go_on(now[0])), None)
-        return Model(lib.snn_model_clone, lib.snn_trainer_model(trainer))
+    progress = ProgressFunction(lambda _, now: go_on(now[0]))
+    if not net:
+        return Model(lib.snn_model_train, data, valid, settings, progress, None)
+    with closing(Handle(lib.snn_trainer_free, lib.snn_trainer_create, net, settings)) as trainer:
+        lib.snn_trainer_fit(trainer, data, valid, progress, None)
+    return Model(lib.snn_model_clone, net)
