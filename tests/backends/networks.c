@@ -198,26 +198,6 @@ TEST(each_kind_of_node_agrees_with_the_reference)
 }
 END_TEST
 
-/* Coarse levels have an entry for each vertex, and fine ones a hash. */
-static struct problem *make_with_grid(uint32_t seed)
-{
-    static const uint8_t features[] = {2, 1, 8, 3};
-    const uint32_t dimensions = seed % 4 + 1;
-    struct shape shape = {.loss = SNN_LOSS_MSE, .batch = 37, .optimizer = (snn_optimizer)(seed % 3)};
-    const struct lattice lattice = {5, features[seed / 4 % 4], (uint8_t)(2 * dimensions + 1), 2};
-    graph_append(&shape.graph, NODE_INPUT, dimensions);
-    struct node *grid = graph_append(&shape.graph, NODE_HASH_GRID, 5 * lattice.features);
-    grid->lattice = lattice;
-    grid->constant = 1.7F;
-    graph_append(&shape.graph, NODE_DENSE, 9);
-    graph_append(&shape.graph, NODE_ACTIVATION, 0)->activation = SNN_TANH;
-    graph_append(&shape.graph, NODE_DENSE, 3);
-    shape.momentum = shape.optimizer == SNN_SGD && seed % 2;
-    shape.decay = true;
-    shape_draw_updates(&(struct dice){seed}, &shape);
-    return problem_of(seed, &shape, 4);
-}
-
 static void try_grid(const struct problem *problem, struct tally *tally)
 {
     const struct setup setup = default_setup();
@@ -231,7 +211,7 @@ static void try_grid(const struct problem *problem, struct tally *tally)
 
 TEST(hash_grids_agree_with_the_reference_on_a_cpu_and_are_declined_by_a_gpu)
 {
-    try_all((struct family){"hash grids", make_with_grid, try_grid, NULL}, 0, 47);
+    try_all((struct family){"hash grids", problem_with_grid, try_grid, NULL}, 0, 47);
 }
 END_TEST
 

@@ -1,5 +1,5 @@
-/* A hash grid, corner by corner, as docs/file-format.md defines it. */
-#include "tests/reference/reference.h"
+/* A hash grid, corner by corner, as docs/file-format.md defines it; and problems that have one. */
+#include "tests/reference/problem.h"
 
 struct level {
     size_t first, entries;
@@ -70,4 +70,24 @@ void reference_grid(const struct node *node, uint32_t dimensions, const struct g
         }
         it->y[output] = sum;
     }
+}
+
+/* Coarse levels have an entry for each vertex, and fine ones a hash. */
+struct problem *problem_with_grid(uint32_t seed)
+{
+    static const uint8_t features[] = {2, 1, 8, 3};
+    const uint32_t dimensions = seed % 4 + 1;
+    struct shape shape = {.loss = SNN_LOSS_MSE, .batch = 37, .optimizer = (snn_optimizer)(seed % 3)};
+    const struct lattice lattice = {5, features[seed / 4 % 4], (uint8_t)(2 * dimensions + 1), 2};
+    graph_append(&shape.graph, NODE_INPUT, dimensions);
+    struct node *grid = graph_append(&shape.graph, NODE_HASH_GRID, 5 * lattice.features);
+    grid->lattice = lattice;
+    grid->constant = 1.7F;
+    graph_append(&shape.graph, NODE_DENSE, 9);
+    graph_append(&shape.graph, NODE_ACTIVATION, 0)->activation = SNN_TANH;
+    graph_append(&shape.graph, NODE_DENSE, 3);
+    shape.momentum = shape.optimizer == SNN_SGD && seed % 2;
+    shape.decay = true;
+    shape_draw_updates(&(struct dice){seed}, &shape);
+    return problem_of(seed, &shape, 4);
 }

@@ -68,6 +68,10 @@ void shape_draw_updates(struct dice *dice, struct shape *shape);
  * are for fp32. */
 struct problem *problem_draw(uint32_t seed, const struct limits *limits);
 struct problem *problem_of(uint32_t seed, const struct shape *shape, uint32_t steps);
+
+/* Random networks have no hash grid, since every device must take those. */
+struct problem *problem_with_grid(uint32_t seed);
+
 void problem_free(struct problem *problem);
 
 enum { MAX_COVER = 3 };

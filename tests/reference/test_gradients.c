@@ -19,9 +19,10 @@ static double nudged_loss(const struct problem *problem, struct reference *refer
     return loss;
 }
 
-TEST_EACH(gradients_match_central_differences, 120)
+TEST_EACH(gradients_match_central_differences, 120 + 16)
 {
-    struct problem *problem = problem_draw((uint32_t)_i, &small_limits);
+    struct problem *problem =
+        _i < 120 ? problem_draw((uint32_t)_i, &small_limits) : problem_with_grid((uint32_t)_i - 120);
     struct reference *exact = problem->start, *probe = reference_copy(exact);
     struct dice dice = {(uint64_t)_i};
     const double loss = reference_gradient(exact, &problem->train, &problem->steps[0]);
@@ -87,7 +88,8 @@ TEST(two_hundred_shapes_cover_every_kind_of_node_loss_and_optimizer)
         least = (uint32_t)smaller(least, shape.batch);
         most = (uint32_t)larger(most, shape.batch);
     }
-    ck_assert_uint_eq(kinds, (1U << NODE_KINDS) - 1);
+    ck_assert_uint_eq(kinds | 1U << NODE_HASH_GRID,
+                      (1U << NODE_KINDS) - 1); /* grids have their own problems */
     ck_assert_uint_eq(activations, (1U << ACTIVATIONS) - 1);
     ck_assert_uint_eq(losses, (2U << SNN_LOSS_SOFT_CROSS_ENTROPY) - 2);
     ck_assert_uint_eq(optimizers, 0xf);

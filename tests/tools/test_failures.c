@@ -52,7 +52,7 @@ TEST(the_help_has_every_command_and_setting)
     ASSERT_HAS(run("snnrun --help").out, "  predict ");
     ck_assert_str_eq(run("snnc --version").out, "snnc " SNN_VERSION "\n");
     const char *help =
-        run("snnrun help train && snnrun help predict && snnc help import && snnc help strip").out;
+        run("snnrun help train && snnrun help predict && snnc help import && snnc help export").out;
     const snn_setting_info *setting = NULL;
     for (size_t i = 0; (setting = snn_setting_at(i)); i++) {
         char flag[64];

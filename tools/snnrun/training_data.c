@@ -6,10 +6,12 @@
 #include "tools/cli/summary.h"
 #include "tools/cli/system.h"
 
+struct name {
+    char text[1024]; /* 255 characters */
+};
+
 struct datasets {
-    struct name {
-        char text[1024]; /* 255 characters */
-    } *names;
+    struct name *names;
     size_t count;
 };
 
