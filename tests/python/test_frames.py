@@ -140,9 +140,80 @@ def test_a_loaded_model_reads_a_matrix_as_training_did(settings):
     assert_allclose(snn.load("model.snn").predict(X[:4]), y[:4], atol=0.5)
 
 
-def test_a_type_of_categories_makes_numbers_categories(run):
-    quick(pd.DataFrame({"zip": pd.Categorical([10115, 80331, 20095] * 9)}), np.arange(27.0)).save("model.snn")
+ZIPS = ["10115", "80331", "20095"] * 9
+
+
+@pytest.mark.parametrize(
+    "zips",
+    [
+        pd.Series(pd.Categorical(map(int, ZIPS))),
+        pl.Series(ZIPS, dtype=pl.Categorical),
+        pa.array(ZIPS).dictionary_encode(),
+        pd.Series(pd.arrays.ArrowExtensionArray(pa.array(ZIPS).dictionary_encode())),
+    ],
+)
+def test_a_type_of_categories_makes_numbers_categories(zips, run):
+    quick({"zip": zips}, np.arange(27.0)).save("model.snn")
     assert "3 one-hot" in run("snnc", "inspect", "model.snn")
+
+
+@pytest.mark.parametrize("drop", ["last", "3-last", -1, [False, False, True], np.arange(3) == 2], ids=str)
+def test_columns_are_counted_among_those_of_x(drop, homes):
+    inputs = homes.drop(columns="rent")
+    assert_array_equal(
+        quick(inputs, homes.rent, drop=drop).predict(inputs),
+        quick(inputs, homes.rent, drop="noise").predict(inputs),
+    )
+
+
+def test_a_mask_of_another_length_is_refused(homes):
+    with pytest.raises(snn.InputError, match="mask of 2 columns, but X has 4"):
+        quick(homes, "rent", categorical=[False, True])
+
+
+@pytest.mark.parametrize(
+    ("change", "words"), [({"district": 1}, "is new"), ({"area": None}, "has no values")]
+)
+def test_a_notice_about_answers_is_a_warning(change, words, homes, caplog):
+    model = quick(homes, "rent")
+    model.predict(homes)
+    assert not caplog.text
+    model.predict(homes.assign(**change))
+    assert words in caplog.text
+
+
+def test_a_matrix_of_pixels_on_another_scale_is_refused():
+    pixels = np.random.default_rng(0).integers(0, 256, (100, 64))
+    model = snn.Classifier(**QUICK).fit(pixels, np.arange(100) % 2)
+    assert_array_equal(model.predict_proba(pixels * 1.0), model.predict_proba(pixels))
+    with pytest.raises(snn.InputError, match="multiply them by 255"):
+        model.predict(pixels / 255)
+
+
+def test_one_connection_gives_the_training_rows_and_the_validation_rows(homes):
+    connection = duckdb.connect()
+    connection.register("homes", homes)
+    first, rest = (connection.sql(f"from homes {part}") for part in ("limit 300", "offset 300"))
+    model = snn.Regressor(**QUICK).fit(first, "rent", valid=(rest, "rent"))
+    assert model.history_[-1]["valid_r2"] == pytest.approx(
+        model.score(homes[300:], homes.rent[300:]), abs=0.01
+    )
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda model, X: model.fit(X, "rent"),
+        lambda model, X: model.predict(X),
+        lambda model, X: model.explain(X),
+        lambda model, X: snn.convert(X, "homes.snnd", target="rent"),
+    ],
+)
+def test_a_failure_frees_the_connection_though_its_exception_is_kept(call, homes):
+    connection = duckdb.connect()
+    with pytest.raises(snn.InputError) as kept:
+        call(quick(homes, "rent"), connection.sql("select 1 as other"))
+    assert connection.sql("select 2").fetchall() == [(2,)], kept
 
 
 def test_a_target_may_have_the_name_of_an_input(homes, caplog):

@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -79,7 +80,34 @@ def test_a_named_column_keeps_its_type(form, labels):
     assert [(type(label), label) for label in model.classes_.tolist()] == [(type(one), one) for one in labels]
 
 
-@pytest.mark.parametrize("series", [lambda values: pd.Series(values).convert_dtypes(), pl.Series])
+@pytest.mark.parametrize(
+    "y", [np.array(["10", "9"] * 30), pd.Series(pd.date_range("2024", periods=2)).repeat(30)]
+)
+def test_a_score_knows_labels_that_a_file_or_a_column_has_held(y):
+    X = pd.DataFrame({"x": pd.factorize(y)[0]})
+    model = snn.Classifier(members=1, epochs=30)
+    assert model.fit(X.assign(y=np.asarray(y)), "y").score(X, y) == 1
+    model.fit(X, y).save("model.snn")
+    assert snn.load("model.snn").score(X, y) == 1
+    with pytest.raises(snn.InputError, match="not their name"):
+        model.score(X, "y")
+
+
+def test_a_score_leaves_out_the_gaps_of_pandas(homes):
+    y = homes[["rent", "noise"]].convert_dtypes().mask(homes.area > 100)
+    X, known = homes[["area"]], homes.area <= 100
+    model = snn.Regressor(members=1, epochs=2).fit(X, y)
+    assert model.score(X, y) == pytest.approx(model.score(X[known], y[known].astype(float)))
+
+
+@pytest.mark.parametrize(
+    "series",
+    [
+        lambda values: pd.Series(values).convert_dtypes(),
+        pl.Series,
+        lambda values: pa.chunked_array([values]).dictionary_encode(),
+    ],
+)
 @pytest.mark.parametrize(("first", "second"), [("a", "b"), (1, 2), (False, True)])
 def test_rows_without_a_label_are_left_out(series, first, second):
     y = series([first, None, second] * 20)

@@ -153,6 +153,11 @@ class ForeignStream:
             )
         return received
 
+    def close(self) -> None:
+        """An exception may keep this object, and an open stream blocks the connection to its database."""
+        if self._stream.release:
+            self._stream.release(addressof(self._stream))
+
     def fields(self) -> list[Schema]:
         root = self._schema.node
         return [view(root.children[i][0], self._schema) for i in range(root.n_children)]

@@ -1,6 +1,8 @@
 """What a classifier and a regressor share: fitting, the columns of X, and saving."""
 
-from contextlib import closing, suppress
+import logging
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
 from inspect import Parameter, Signature
 from typing import Any, ClassVar, Self
 
@@ -90,12 +92,22 @@ class Estimator(_sklearn.Parameters):
         of dicts, or the path of a table. y holds the targets, or names their column in X. Rows without a
         target are left out. `valid` is a pair like X and y, to validate on in place of held-out rows.
         """
-        table, job, bar = Table(X), Job(), Bar(self.verbose)
+        with ExitStack() as tables:
+            self._fit(lambda X: tables.enter_context(closing(Table(X))), X, y, sample_weight, valid)
+        return self
+
+    def _fit(
+        self, open_: Callable[[Any], Table], X: Any, y: Any, sample_weight: Any, valid: tuple[Any, Any] | None
+    ) -> None:
+        table, job, bar = open_(X), Job(), Bar(self.verbose)
         keywords = {"task": self._task} | table.for_training(self._keywords())
         targets = self._join(table, y, sample_weight, keywords)
         settings = Settings(keywords, job)
         net = None if self.net is None else _model.from_net(self.net)
-        checked = None if valid is None else self._scored_table(Table(valid[0]), valid[1], job)
+
+        def open_valid() -> tuple[Table, Settings] | None:
+            """Only once X is read, as a connection to a database has one open result at a time."""
+            return None if valid is None else self._scored_table(open_(valid[0]), valid[1], job)
 
         def go_on(now: Progress) -> bool:
             bar.note(now)
@@ -107,6 +119,7 @@ class Estimator(_sklearn.Parameters):
                 raise InputError(
                     f"the task of a {type(self).__name__} is to {self._task}, and this data's is not"
                 )
+            checked = job.ask(open_valid)
             valid_data = checked and checked[0].dataset(job, checked[1], _model.columns_of(data))
             return _model.train(net, settings, data, valid_data, go_on), data, valid_data
 
@@ -116,7 +129,6 @@ class Estimator(_sklearn.Parameters):
         self._adopt(model, targets, table.format_of(roles.index("target")) if "target" in roles else "")
         self._note_columns(data, len(roles) - (sample_weight is not None))
         self._importances = Importances(model, valid_data or data)
-        return self
 
     def _note_columns(self, data: Handle | None = None, width: int = 0) -> None:
         """Of a loaded model, only the columns that it takes are known."""
@@ -179,15 +191,21 @@ class Estimator(_sklearn.Parameters):
             return Table(inputs, self._model.input_names)
         return Table(X)
 
+    def _dataset(self, X: Any, y: Any) -> Handle:
+        model, job = self._fitted(), Job(logging.WARNING)
+        with closing(self._table(X)) as table:
+            _, settings = self._scored_table(table, y, job)
+            return job.run(lambda: table.dataset(job, settings, model))
+
     def _outputs(self, X: Any) -> Doubles:
         model = self._fitted()
         own_reading = vars(self).get("missing") is not None or vars(self).get("bad_rows") == "blank"
         if model.takes_plain_numbers and not own_reading and is_matrix(X):
             inputs = self._model_inputs(X := as_matrix(X))
-            # The reader is the one to refuse an infinity.
-            if inputs is not None and inputs.dtype.kind in "fiu" and not np.count_nonzero(np.isinf(inputs)):
+            if inputs is not None and not needs_reader(model, inputs):
                 return model.predict_matrix(inputs, self._later_keywords)
-        return model.predict_table(self._table(X), self._later_keywords())
+        with closing(self._table(X)) as table:
+            return model.predict_table(table, self._later_keywords())
 
     def _by_feature(self, by_input: Doubles) -> Doubles:
         values = np.zeros(self.n_features_in_)
@@ -207,9 +225,7 @@ class Estimator(_sklearn.Parameters):
 
     def explain(self, X: Any, y: Any = None) -> Doubles:
         """For each feature, how much the error rises when it is shuffled, as `snnrun explain` gives it."""
-        model, job = self._fitted(), Job()
-        table, settings = self._scored_table(self._table(X), y, job)
-        return self._by_feature(model.explain(job.run(lambda: table.dataset(job, settings, model))))
+        return self._by_feature(self._fitted().explain(self._dataset(X, y)))
 
     @property
     def history_(self) -> list[dict[str, float]]:
@@ -231,8 +247,8 @@ class Estimator(_sklearn.Parameters):
         Returns the fields of snn_export_loss: what the export loses on those rows.
         """
         model, job = self._fitted(), Job()
-        (table, reading), exporting = self._scored_table(self._table(X), y, job), Settings(settings, job)
-        return job.run(lambda: model.export_c(path, table.dataset(job, reading, model), exporting))
+        exporting, data = Settings(settings, job), self._dataset(X, y)
+        return job.run(lambda: model.export_c(path, data, exporting))
 
 
 # For help(), completion in notebooks and scikit-learn, which all ask the signature.
@@ -242,7 +258,18 @@ vars(Estimator.__init__)["__signature__"] = Signature(
 )
 
 
+def needs_reader(model: Model, inputs: NDArray[Any]) -> bool:
+    """The reader is the one to refuse an infinity, or a fraction that may be on the wrong scale."""
+    if inputs.dtype.kind != "f":
+        return inputs.dtype.kind not in "iu"
+    if np.count_nonzero(np.isinf(inputs)):
+        return True
+    return model.doubts_fractions and bool(np.any((inputs != 0) & (np.abs(inputs) < 1)))
+
+
 def as_weights(sample_weight: Any) -> Doubles:
+    if isinstance(sample_weight, str):
+        raise InputError("sample_weight holds the weights themselves; the setting `weight` names a column")
     weights = as_array(sample_weight).astype(np.float64)
     if weights.ndim != 1:
         raise InputError(f"sample_weight must have one dimension, but has the shape {weights.shape}")

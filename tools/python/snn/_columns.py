@@ -29,6 +29,8 @@ def as_array(values: Any) -> NDArray[Any]:
     """As np.asarray(), but it keeps a mask, and makes no words of the numbers and gaps in a list."""
     if np.ma.isMaskedArray(values):
         return np.where(np.ma.getmaskarray(values), np.array(None), np.ma.getdata(values))
+    if hasattr(values, "to_pylist") and getattr(values, "null_count", False):
+        return np.array(values.to_pylist(), object)  # pyarrow gives a dictionary's nulls one of its values
     array = np.asarray(values)
     if array.dtype.kind == "U" and isinstance(values, Sequence):
         objects = np.asarray(values, object)

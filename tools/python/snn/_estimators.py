@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from snn import _labels, _library, _model, _settings, _sklearn
 from snn._base import Estimator, as_weights
-from snn._columns import as_array, factorize, make_column, of_words
+from snn._columns import as_array, factorize, is_missing, make_column, of_words
 from snn._job import logger
 from snn._library import InputError, lib, text
 from snn._model import Doubles, Model
@@ -19,7 +19,7 @@ KEYWORDS = f"""
     verbose: whether a fit shows a progress bar. By default it does at a terminal and in a notebook.
 
 The other keywords are the flags of `snnrun train`. What is not given is chosen to suit the data, and threads
-to suit the machine. COLS is a name, a position from 0, or a list of them.
+to suit the machine. COLS is a name, a position from 0, a list of them, or a mask.
 
 {_settings.describe()}
 """
@@ -38,6 +38,12 @@ def weights_for(rows: int, answers: int, sample_weight: Any) -> Doubles:
     if rows != answers:
         raise InputError(f"y has {rows} values, but the table has {answers} rows")
     return np.ones(rows) if sample_weight is None else as_weights(sample_weight)
+
+
+def values_of(y: Any) -> Any:
+    if isinstance(y, str):
+        raise InputError(f'score() takes the targets themselves, such as X["{y}"], and not their name')
+    return y
 
 
 def as_labels(y: Any) -> NDArray[Any]:
@@ -75,6 +81,8 @@ class Classifier(Estimator):
             labels = targets[0][[given[name] for name in names]]
         elif target_format in ("u", "U", "vu"):
             labels = np.array(names, object)
+        elif target_format.startswith(("td", "ts")):
+            labels = np.array([name.removesuffix("Z") for name in names], "M8")
         else:
             labels = np.array(names, float) if target_format in ("f", "g") else _labels.guess_labels(names)
         self._labels, self._order = labels, _labels.sort_order(labels)  # by the model's outputs
@@ -99,9 +107,11 @@ class Classifier(Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy, over the rows that have a label."""
-        answers, (codes, labels) = self.predict(X), factorize(as_labels(y))
+        answers, (codes, labels) = self.predict(X), factorize(as_labels(values_of(y)))
         weights, known = weights_for(len(codes), len(answers), sample_weight), codes >= 0
-        return float(np.average(answers[known] == labels[codes[known]], weights=weights[known]))
+        answers, truth = answers[known], labels[codes[known]]
+        right = (answers == truth) | (answers.astype(str) == truth.astype(str))  # a file keeps only the text
+        return float(np.average(right, weights=weights[known]))
 
 
 class Regressor(Estimator):
@@ -144,7 +154,9 @@ class Regressor(Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², over the rows that have their targets. Of several targets, it is the mean."""
-        answers, truth = self.predict(X), as_array(y)
+        answers, truth = self.predict(X), as_array(values_of(y))
+        if truth.dtype == object:
+            truth = np.where(np.vectorize(is_missing, [bool])(truth), np.array(None), truth)
         weights = weights_for(len(truth), len(answers), sample_weight)
         if answers.dtype.kind in "Mm":
             origin, day = answers.flat[0], np.timedelta64(1, "D")

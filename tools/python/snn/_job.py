@@ -25,8 +25,10 @@ class AbandonedError(Exception):
 
 
 class Job:
-    def __init__(self) -> None:
+    def __init__(self, level: int = logging.INFO) -> None:
+        """`level` is that of its notices."""
         self.wanted = True
+        self._level = level
         self._errands: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._replies: SimpleQueue[Any] = SimpleQueue()
 
@@ -68,5 +70,5 @@ class Job:
 
     def tell(self, notice: str) -> None:
         """For the worker: logs a notice, as a warning if rows or columns are being left out."""
-        level = logging.WARNING if notice.startswith("leaving ") else logging.INFO
+        level = logging.WARNING if notice.startswith("leaving ") else self._level
         self._errands.put(lambda: logger.log(level, "%s", notice))

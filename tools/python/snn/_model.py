@@ -1,9 +1,11 @@
 """A model of the library: its files, its training and its answers."""
 
 import ctypes
+import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import cached_property
 from pathlib import PurePath
 from typing import Any, TypeAlias
 
@@ -62,6 +64,15 @@ class Model(Handle):
         try:
             lib.snn_model_setting(self, b"missing", ctypes.create_string_buffer(1), 1)
         except InputError:  # only the empty text fits
+            return True
+        return False
+
+    @cached_property
+    def doubts_fractions(self) -> bool:
+        """Whether a table's 0.5 is refused, as the model takes pixels from 0 to 255, or percentages."""
+        try:
+            self.predict_table(Table(np.full((1, self.inputs), 0.5), self.input_names), {}, logging.NOTSET)
+        except InputError:
             return True
         return False
 
@@ -125,9 +136,9 @@ class Model(Handle):
             lib.snn_reader_next(reader, pointer(inputs), len(inputs), ctypes.byref(rows))
             yield inputs[: rows.value]
 
-    def predict_table(self, table: Table, keywords: Keywords) -> Doubles:
-        """Under bad_rows="blank", a row that has no answer gets NaN."""
-        job = Job()
+    def predict_table(self, table: Table, keywords: Keywords, level: int = logging.WARNING) -> Doubles:
+        """Under bad_rows="blank", a row that has no answer gets NaN. Any notice puts some answer in doubt."""
+        job = Job(level)
         settings, blanks = Settings(keywords, job), keywords.get("bad_rows") == "blank"
 
         def work() -> Doubles:

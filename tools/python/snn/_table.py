@@ -6,6 +6,7 @@ import os
 import re
 import struct
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ Path = str | os.PathLike[str]
 # The metadata by which the library knows that pandas has read words such as "None" as missing.
 FROM_PANDAS = ctypes.create_string_buffer(struct.pack("=ii6si2s", 1, 6, b"pandas", 2, b"{}"))
 PANDAS_INDEX = re.compile(rb"__index_level_\d+__")
+LAST = re.compile(r"(?<![^,-])last(?![^,])")  # in a list of columns, or as the end of a range
 
 
 def is_records(X: Any) -> bool:
@@ -34,6 +36,12 @@ def is_matrix(X: Any) -> bool:
         return True
     is_frame = hasattr(X, "__arrow_c_stream__") or hasattr(X, "iloc")
     return not (is_frame or is_records(X) or isinstance(X, str | os.PathLike | Mapping))
+
+
+def is_categorical(values: Any) -> bool:
+    """By its type in pandas, Polars or pyarrow."""
+    kind = getattr(values, "dtype", getattr(values, "type", ""))
+    return not isinstance(kind, np.dtype) and str(kind).lower().startswith(("categor", "enum", "dictionary"))
 
 
 def as_matrix(X: Any) -> NDArray[Any]:
@@ -77,10 +85,14 @@ class Table:
         if not (self.path or self.fields):
             raise InputError("X has no columns")
 
+    def close(self) -> None:
+        if self._foreign:
+            self._foreign.close()
+
     def _take(self, columns: Any) -> None:
         for name, values in columns:
             self._append(make_column(str(name), values))
-            if getattr(getattr(values, "dtype", None), "name", "") == "category":
+            if is_categorical(values):
                 self.categorical.append(len(self.fields))
 
     def _take_stream(self, stream: ForeignStream) -> None:
@@ -128,9 +140,17 @@ class Table:
         resolved = dict(keywords)
         for name, value in keywords.items():
             if value is not None and name in KNOWN and text(KNOWN[name].type).startswith("COL"):
-                items = [self._word(item) for item in (value if is_list(value) else [value])]
-                resolved[name] = ",".join(items) or None
+                resolved[name] = (
+                    ",".join(self._words(name, list(value) if is_list(value) else [value])) or None
+                )
         return resolved
+
+    def _words(self, keyword: str, columns: Sequence[Any]) -> list[str]:
+        if not columns or not all(isinstance(column, bool | np.bool_) for column in columns):
+            return [self._word(column) for column in columns]
+        if not self.path and len(columns) != len(self.fields):
+            raise InputError(f"{keyword} is a mask of {len(columns)} columns, but X has {len(self.fields)}")
+        return [str(number) for number, chosen in enumerate(columns, 1) if chosen]
 
     def _word(self, column: Any) -> str:
         """What is no column's name is a position from 0, or a string that is worded for the flag already."""
@@ -138,7 +158,8 @@ class Table:
             return str(names.index(str(column)) + 1)
         if isinstance(column, numbers.Integral):
             return str(int(column) + 1 + (len(names) if int(column) < 0 else 0))
-        return str(column)
+        # To the library, the last column would be the target that is yet to be added.
+        return str(column) if self.path or "last" in names else LAST.sub(str(len(names)), str(column))
 
     def _batches(self) -> Iterator[list[Array]]:
         if not self._foreign:
@@ -191,6 +212,6 @@ def convert(table: Any, path: Path, **settings: Any) -> None:
     """
     if not os.fspath(path).endswith(".snnd"):
         raise InputError(f"the name of a dataset ends in .snnd, and {os.fspath(path)} does not")
-    source, job = Table(table), Job()
-    reading = Settings(source.for_training(settings), job)
-    job.run(lambda: lib.snn_dataset_save(source.dataset(job, reading), os.fsencode(path)))
+    with closing(Table(table)) as source:
+        reading = Settings(source.for_training(settings), job := Job())
+        job.run(lambda: lib.snn_dataset_save(source.dataset(job, reading), os.fsencode(path)))
