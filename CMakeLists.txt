@@ -110,7 +110,7 @@ set_source_files_properties(
   runtime/plan/fuse.c runtime/plan/lower.c runtime/plan/place.c runtime/predict/network.c
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 # It links these too. Their loops do not vectorise, so -O3 would only make them larger.
-set_source_files_properties(format/base/bytes.c format/base/number.c runtime/cpu/forward.c runtime/cpu/pack.c
+set_source_files_properties(format/base/bytes.c format/base/number.c runtime/cpu/forward.c runtime/cpu/grid.c runtime/cpu/pack.c
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 add_library(snn STATIC $<TARGET_OBJECTS:snn_objects>)

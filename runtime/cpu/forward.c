@@ -37,7 +37,9 @@ static void drop(const struct machine *machine, const struct op *op, const struc
                                (uint32_t)(first_panel * PANEL));
 }
 
-void snni_cpu_dense(const struct machine *machine, const struct op *op, const struct part *part)
+/* Flattened, since with one row a call costs as much as a small layer's arithmetic. */
+__attribute__((flatten)) void snni_cpu_dense(const struct machine *machine, const struct op *op,
+                                             const struct part *part)
 {
     struct rows rows;
     const size_t first = operands_of(machine, op, part, &rows);

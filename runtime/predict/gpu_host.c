@@ -71,7 +71,7 @@ static void empty_channel(void *context, size_t index)
     const size_t first = move->piece.first + part.first, width = scaler->outputs;
     const float *buffer = move->call->predictor->pinned.outputs[part.channel] + part.first * width;
     if (!outputs.floats)
-        snni_scale_outputs(scaler, buffer, width, first, part.rows, outputs);
+        snni_scale_outputs(scaler, buffer, width, first, part.rows, &outputs);
     else if (!outputs.averaged)
         memcpy(outputs.floats + first * width, buffer, part.rows * width * sizeof *buffer);
     else

@@ -129,7 +129,7 @@ static bool differentiate(const snn_predictor *predictor, const struct query *qu
             const float *outputs = row_of(value_matrix(&machine, program->output, 0), i);
             finite = finite && isfinite(outputs[output]);
             if (output == 0 && query->outputs.floats)
-                snni_scale_outputs(scaler, outputs, 0, row, 1, query->outputs);
+                snni_scale_outputs(scaler, outputs, 0, row, 1, &query->outputs);
             const double scale = scaler->scales_targets ? scaler->target_scales[output].scale : 1;
             add_by_columns(&scaler->stage, query->inputs + row * scaler->columns, row_of(gradients, i),
                            query->share * scale, query->jacobian + pair * scaler->columns);

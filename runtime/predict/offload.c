@@ -55,7 +55,7 @@ static snn_status predict(struct offload *offload, struct raw_inputs inputs, siz
         snni_scale_inputs(offload->scaler, inputs, done, count, threaded->input.at, threaded->input.row);
         TRY(backend->calls->bind(backend, SOURCE_INFER, &examples));
         TRY(backend->calls->infer(backend, threaded->output.at, NULL));
-        snni_scale_outputs(offload->scaler, threaded->output.at, threaded->output.row, done, count, outputs);
+        snni_scale_outputs(offload->scaler, threaded->output.at, threaded->output.row, done, count, &outputs);
     }
     return SNN_OK;
 }

@@ -209,7 +209,7 @@ size_t snn_predictor_outputs(const snn_predictor *predictor)
 }
 
 static void predict_here(snn_predictor *predictor, struct raw_inputs inputs, size_t rows,
-                         struct raw_outputs outputs)
+                         const struct raw_outputs *outputs)
 {
     struct network *network = &predictor->network;
     for (size_t done = 0, count; done < rows; done += count) {
@@ -222,11 +222,11 @@ static void predict_here(snn_predictor *predictor, struct raw_inputs inputs, siz
 
 /* This and are_finite() run in the kernels' floating-point mode, where a NaN does not trap. */
 static snn_status predict_one(snn_predictor *predictor, struct raw_inputs inputs, size_t rows,
-                              struct raw_outputs outputs)
+                              const struct raw_outputs *outputs)
 {
     struct offload *offload = predictor->offload;
     if (offload && rows > offload->few_rows)
-        return offload->calls->predict(offload, inputs, rows, outputs);
+        return offload->calls->predict(offload, inputs, rows, *outputs);
     predict_here(predictor, inputs, rows, outputs);
     return SNN_OK;
 }
@@ -238,7 +238,7 @@ snn_status snni_predict_member(snn_predictor *predictor, size_t member, const do
         predictor = predictor->next;
     const float_mode callers_mode = enter_kernel_mode();
     const snn_status status = predict_one(predictor, (struct raw_inputs){.doubles = inputs}, rows,
-                                          (struct raw_outputs){.doubles = outputs});
+                                          &(struct raw_outputs){.doubles = outputs});
     restore_mode(callers_mode);
     return status;
 }
@@ -254,16 +254,19 @@ static bool are_finite(struct raw_outputs outputs, size_t count)
     return !overflows;
 }
 
-static snn_status predict(snn_predictor *predictor, struct raw_inputs inputs, size_t rows,
-                          struct raw_outputs outputs)
+/* The outputs come as two pointers, as a copy of their struct would stall a call of one row by some percent.
+ */
+static snn_status predict(snn_predictor *predictor, struct raw_inputs inputs, size_t rows, float *floats,
+                          double *doubles)
 {
+    struct raw_outputs outputs = {floats, doubles, 0};
     if (!predictor || (rows && (!(inputs.floats || inputs.doubles) || !(outputs.floats || outputs.doubles))))
         return snni_fail(SNN_ERROR_ARGUMENT,
                          "predicting needs a predictor, inputs and a place for the outputs");
     const float_mode callers_mode = enter_kernel_mode();
     snn_status status = SNN_OK;
     for (snn_predictor *one = predictor; one && status == SNN_OK; one = one->next, outputs.averaged++)
-        status = predict_one(one, inputs, rows, outputs);
+        status = predict_one(one, inputs, rows, &outputs);
     if (status == SNN_OK && !are_finite(outputs, rows * snn_predictor_outputs(predictor)))
         status = snni_fail(SNN_ERROR_DATA,
                            "the network overflows on a row, or cannot take a value that is missing "
@@ -274,12 +277,10 @@ static snn_status predict(snn_predictor *predictor, struct raw_inputs inputs, si
 
 snn_status snn_predict(snn_predictor *predictor, const float *inputs, size_t rows, float *outputs)
 {
-    return predict(predictor, (struct raw_inputs){.floats = inputs}, rows,
-                   (struct raw_outputs){.floats = outputs});
+    return predict(predictor, (struct raw_inputs){.floats = inputs}, rows, outputs, NULL);
 }
 
 snn_status snn_predict_f64(snn_predictor *predictor, const double *inputs, size_t rows, double *outputs)
 {
-    return predict(predictor, (struct raw_inputs){.doubles = inputs}, rows,
-                   (struct raw_outputs){.doubles = outputs});
+    return predict(predictor, (struct raw_inputs){.doubles = inputs}, rows, NULL, outputs);
 }

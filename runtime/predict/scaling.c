@@ -63,7 +63,7 @@ void snni_scale_inputs(const struct scaler *scaler, struct raw_inputs raw, size_
 }
 
 void snni_scale_outputs(const struct scaler *scaler, const float *outputs, size_t pitch, size_t first,
-                        size_t rows, struct raw_outputs raw)
+                        size_t rows, const struct raw_outputs *raw)
 {
     const size_t width = scaler->outputs;
     const struct target_scale *scales = scaler->scales_targets ? scaler->target_scales : NULL;
@@ -71,13 +71,13 @@ void snni_scale_outputs(const struct scaler *scaler, const float *outputs, size_
         for (size_t i = 0; i < width; i++, at++) {
             const double output = outputs[r * pitch + i];
             double answer = scales ? output * scales[i].scale + scales[i].offset : output;
-            if (raw.averaged) {
-                const double mean = raw.floats ? raw.floats[at] : raw.doubles[at];
-                answer = mean + (answer - mean) / (raw.averaged + 1);
+            if (raw->averaged) {
+                const double mean = raw->floats ? raw->floats[at] : raw->doubles[at];
+                answer = mean + (answer - mean) / (raw->averaged + 1);
             }
-            if (raw.floats)
-                raw.floats[at] = (float)answer;
+            if (raw->floats)
+                raw->floats[at] = (float)answer;
             else
-                raw.doubles[at] = answer;
+                raw->doubles[at] = answer;
         }
 }

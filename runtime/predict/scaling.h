@@ -39,6 +39,6 @@ snn_status snni_scaler_load(struct scaler *scaler, const struct model_view *view
 void snni_scale_inputs(const struct scaler *scaler, struct raw_inputs raw, size_t first, size_t rows,
                        float *inputs, size_t pitch);
 void snni_scale_outputs(const struct scaler *scaler, const float *outputs, size_t pitch, size_t first,
-                        size_t rows, struct raw_outputs raw);
+                        size_t rows, const struct raw_outputs *raw);
 
 #endif
