@@ -187,6 +187,23 @@ static bool by_count(uint32_t width, const struct schema *schema, struct match *
     return true;
 }
 
+/* pandas and R write the numbers of the rows first, under an empty name. The model's own table may have had
+ * them too. */
+static bool after_index(const struct columns *columns, const struct schema *schema, struct match *match)
+{
+    const char *name = columns->at[0].name;
+    const uint32_t rest = columns->width - 1;
+    if (!name || *name || (by_source(columns->width, schema, match) && match->inputs[0] > 0) ||
+        !(by_source(rest, schema, match) || by_count(rest, schema, match)))
+        return false;
+    for (uint32_t i = 0; i < schema->column_count; i++)
+        match->inputs[i]++;
+    for (uint32_t i = 0; i < match->target_count; i++)
+        match->targets[i]++;
+    match->ignored[0] = true;
+    return true;
+}
+
 /* Empty columns at the end are a delimiter too many, unless the model knows missing values in its last. */
 static bool by_position(const struct columns *columns, const struct schema *schema, struct match *match)
 {
@@ -197,6 +214,8 @@ static bool by_position(const struct columns *columns, const struct schema *sche
             schema->ops[i].kind == COLUMN_OP_MISSING && schema->ops[i].column + 1 == schema->column_count;
     const uint32_t widths[] = {sparse ? columns->width : filled, sparse ? filled : columns->width};
     if (columns->settled && by_roles(columns, schema, match))
+        return true;
+    if (after_index(columns, schema, match))
         return true;
     for (size_t i = 0; i < COUNT_OF(widths); i++)
         if (by_source(widths[i], schema, match) || by_count(widths[i], schema, match))

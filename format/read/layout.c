@@ -143,8 +143,11 @@ static bool has_known_category(const struct analysis *analysis, const struct lin
 static bool is_header(const struct analysis *analysis, const struct line *line)
 {
     const struct content content = content_of(analysis, line);
-    const bool named =
-        content.words > 0 || (line->count && !cell_length(&analysis->sample->cells, line->first));
+    const bool indexed = line->count && !cell_length(&analysis->sample->cells, line->first);
+    const bool named = content.words > 0 || indexed;
+    if (content.counts && indexed && analysis->every_row && content.values + 1 == line->count &&
+        content.values == analysis->schema->column_count)
+        return true;
     if (content.counts && content.values >= (named || analysis->any_fractions ? 3 : FEWEST_NUMBERED))
         return true;
     if ((content.years && content.values >= 3) ||

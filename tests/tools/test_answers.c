@@ -20,6 +20,19 @@ TEST(a_bad_row_is_left_blank_on_request)
 }
 END_TEST
 
+TEST(row_numbers_are_no_input_of_a_model_without_names)
+{
+    test_write_text("two.net", "input 2\ndense 1\n");
+    test_write_text("bare.csv", "5.5,1.5\n2.5,3.5\n");
+    test_write_text("pandas.csv", ",0,1\n7,5.5,1.5\n3,2.5,3.5\n");
+    test_write_text("r.csv", "\"\",\"V1\",\"V2\",\"y\"\n\"1\",5.5,1.5,9\n\"2\",2.5,3.5,8\n");
+    run("snnc compile two.net && snnrun predict two.snn --data bare.csv > wanted");
+    assert_refused("snnrun predict -q two.snn --data pandas.csv", 1, "--no-header or --header");
+    run("snnrun predict two.snn --data pandas.csv --header | tail -n 2 | cmp - wanted");
+    run("snnrun predict two.snn --data r.csv | tail -n 2 | cmp - wanted");
+}
+END_TEST
+
 TEST(a_row_that_overflows_has_no_answer)
 {
     write_classes("pets.csv", "ant", "bee", "cat");
