@@ -199,8 +199,8 @@ void snni_guess_for_model(const struct survey *survey, struct columns *columns, 
     for (uint32_t i = snni_columns_filled(columns); i < columns->width; i++)
         drop_column(&columns->at[i], DROP_EMPTY);
     const uint32_t spare = snni_columns_count(columns, ROLE_INPUT) - schema->column_count;
-    count_targets(columns, spare, schema);
     struct column *first = &columns->at[0];
+    count_targets(columns, spare - (first->role == ROLE_INPUT && first->name && !*first->name), schema);
     if (first->role == ROLE_INPUT && first->name &&
         (!*first->name || snni_name_hint(first->name) == HINT_IDENTIFIER) && (spare == 1 || spare == 2)) {
         drop_column(first, DROP_IDENTIFIER);
