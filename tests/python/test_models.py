@@ -173,6 +173,7 @@ def test_ctrl_c_ends_a_fit_and_its_threads(homes, monkeypatch):
         monkeypatch.undo()
         os.kill(os.getpid(), signal.SIGINT)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background starts without
     model = snn.Regressor(epochs=10**6, patience=0, verbose=True)
     monkeypatch.setattr(
         sys, "stderr", type("Interrupting", (io.StringIO,), {"write": staticmethod(interrupt)})()

@@ -121,6 +121,7 @@ def test_a_table_becomes_the_same_bytes(encoding):
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT], ids=["killed", "ctrl-c"])
 def test_a_broken_run_resumes_to_the_same_bits(ending):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background starts without
     windows("snnc", "convert", "flats.csv", "--target", "Rent")
     windows("snnrun", "train", "unbroken.snn", *LONG_RUN)
     with start_training("model.snn") as training:
