@@ -259,7 +259,9 @@ static bool are_finite(struct raw_outputs outputs, size_t count)
 static snn_status predict(snn_predictor *predictor, struct raw_inputs inputs, size_t rows, float *floats,
                           double *doubles)
 {
-    struct raw_outputs outputs = {floats, doubles, 0};
+    struct raw_outputs outputs = {0};
+    outputs.floats = floats;
+    outputs.doubles = doubles;
     if (!predictor || (rows && (!(inputs.floats || inputs.doubles) || !(outputs.floats || outputs.doubles))))
         return snni_fail(SNN_ERROR_ARGUMENT,
                          "predicting needs a predictor, inputs and a place for the outputs");
