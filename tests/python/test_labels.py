@@ -137,3 +137,10 @@ def test_a_regressor_answers_times_with_times(origin):
     model = snn.Regressor(hidden="none", epochs=100).fit(X, y)
     assert np.abs(model.predict(X) - y).max() <= np.timedelta64(1, "D")
     assert model.score(X, y) > 0.99
+
+
+def test_a_decimal_comma_leaves_labels_alone():
+    labels = ["1.000", "1,0", "1", "x"]
+    places = np.arange(60) % len(labels)
+    model = snn.Classifier(decimal=",", hidden=8, epochs=1).fit(places[:, None], [labels[i] for i in places])
+    assert model.classes_.tolist() == sorted(labels)

@@ -69,7 +69,7 @@ class Classifier(Estimator):
     classes_: NDArray[Any]
 
     def _add_targets(self, table: Table, y: Any, keywords: dict[str, Any]) -> tuple[NDArray[Any], list[str]]:
-        codes, labels, names = _labels.encode(as_labels(y))
+        codes, labels, names = _labels.encode(as_labels(y), keywords.get("decimal"))
         keywords["target"] = table.add(of_words(target_names(y, 1)[0], codes, names))
         extend(keywords, "categorical", keywords["target"])
         return labels, names

@@ -16,31 +16,31 @@ from snn._settings import Settings
 from snn._table import Table
 
 
-def surviving(names: Sequence[str]) -> set[str]:
+def surviving(names: Sequence[str], decimal: str | None) -> set[str]:
     """Those that the library keeps as they are. It takes "NA" for missing, for instance, and trims spaces."""
     rows = [*names, "two classes", "at least"]
     table, job = Table({"input": np.arange(len(rows)) / 2}), Job()
     table.add(of_words("class", np.arange(len(rows)), rows))
-    settings = Settings({"target": 2, "categorical": 2, "task": "classify"})
+    settings = Settings({"target": 2, "categorical": 2, "task": "classify", "decimal": decimal})
     data = job.run(lambda: table.dataset(job, settings))
     return {text(name) for name in listed(lib.snn_dataset_class_name, data)}
 
 
-def name_labels(labels: Sequence[Any]) -> list[str]:
+def name_labels(labels: Sequence[Any], decimal: str | None) -> list[str]:
     """A label's name is its text. One that would not survive is written in Python, as str('NA')."""
     names = [word(label) for label in labels]
-    kept = {name for name in surviving(names) if unescaped(name) == name}
+    kept = {name for name in surviving(names, decimal) if unescaped(name) == name}
     return [name if name in kept else f"str({name!a})" for name in names]
 
 
-def encode(y: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[Any], list[str]]:
+def encode(y: NDArray[Any], decimal: str | None) -> tuple[NDArray[np.intp], NDArray[Any], list[str]]:
     """Each row's place among the distinct labels, or -1 if it has none; those labels; and their names."""
     codes, labels = factorize(y)
     if set(map(type, labels)) in ({int}, {bool}, {float}):  # as objects, scikit-learn's metrics refuse them
         labels = np.array(labels.tolist())
     if any(isinstance(label, float | complex | np.inexact) and not is_whole(label) for label in labels):
         raise InputError("y is continuous, and a classifier needs classes; snn.Regressor predicts numbers")
-    names = name_labels(list(labels))
+    names = name_labels(list(labels), decimal)
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise InputError(f"y has two labels of different types that are both written {twice}")
