@@ -18,6 +18,9 @@ for file in libsnn.so snnc snnrun; do
     foreign=$(ldd "site/snn/lib/$file" | awk '/=>/ && !/site\/snn\/lib/ { sub(/\.so.*/, "", $1); print $1 }' | sort | xargs)
     [[ $foreign == "libc libm libz" ]]
 done
+for file in site/snn/lib/lib*.so.[0-9]; do
+    grep -qi copyright "$file.copyright"
+done
 [[ $(snnrun --version) == *"$(python3 -c 'import snn; print(snn.__version__)')"* ]]
 
 SCIPY_ARRAY_API=1 python3 -m pytest --quiet -rs -p no:cacheprovider "$root/tests/python"

@@ -15,6 +15,7 @@ foreach(command snnc snnrun)
 endforeach()
 
 # Every Linux has zlib and the C library. A wheel cannot hold links, so each of the others is copied under its soname.
+# Its licence goes with it, from the Debian package of that name.
 install(CODE "set(library $<TARGET_FILE:${library}>)")
 install(CODE "set(folders ${UTF8PROC_LIBRARY} ${PROTOBUF_C_LIBRARY} ${JANSSON_LIBRARY})")
 install(CODE [[
@@ -25,4 +26,7 @@ install(CODE [[
     get_filename_component(soname ${path} NAME)
     file(REAL_PATH ${path} path)
     file(INSTALL ${path} DESTINATION ${CMAKE_INSTALL_PREFIX}/snn/lib RENAME ${soname})
+    string(REPLACE .so. "" package ${soname})
+    file(INSTALL /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_PREFIX}/snn/lib
+         RENAME ${soname}.copyright OPTIONAL)
   endforeach()]])
