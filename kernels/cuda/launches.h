@@ -158,12 +158,16 @@ struct squares_launch {
     int quads, blocks;
 };
 
+struct clipping_sums {
+    const float *squares; /* the sums of a squares_launch; NULL unless stored gradients are to be clipped */
+    float norm;
+};
+
 struct update_launch {
     const struct step *step;
     struct optimizer optimizer;
     struct parameter_slots slots;
-    const float *square_sums; /* NULL unless stored gradients are to be clipped */
-    float clip_norm;
+    struct clipping_sums clipping;
     int ends[MAX_JOBS]; /* the block after each job's last */
     struct job jobs[MAX_JOBS];
 };

@@ -6,6 +6,7 @@
 /* X(module) */
 #define CUDA_MODULES(X) \
     X(staged)           \
+    X(grid)             \
     X(predict) X(ensemble) X(slim) X(dataflow) X(cluster) X(streaming) X(wide) X(wide_sm90a) X(mesh_sm90a)
 
 /* X(module, kernel). Each takes one struct, which its folder's launches.h declares. */
@@ -19,6 +20,12 @@
     X(staged, update_16x16)               \
     X(staged, update_32x32)               \
     X(staged, sum_squares)                \
+    X(grid, look_up_grid)                 \
+    X(grid, back_through_grid)            \
+    X(grid, find_grid_peak)               \
+    X(grid, scatter_to_grid)              \
+    X(grid, collect_grid_sums)            \
+    X(grid, update_grid)                  \
     X(predict, encode_rows)               \
     X(predict, answer_rows)               \
     X(wide, gather_packed)                \

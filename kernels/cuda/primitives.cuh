@@ -382,6 +382,14 @@ template <int PENDING> DEVICE void copies_wait()
 #endif
 }
 
+/* ---- Between any threads. */
+
+/* Adds the nearest integer to a sum in device memory, atomically, in two's complement. */
+DEVICE void add_rounded(uint64_t *sum, float term)
+{
+    atomicAdd(reinterpret_cast<unsigned long long *>(sum), (unsigned long long)__float2ll_rn(term));
+}
+
 /* ---- Between launches. */
 
 /* Programmatic dependent launch, for a launch of BLOCKS_FOLLOW, which may begin once the last launch has made

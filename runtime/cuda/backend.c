@@ -69,17 +69,20 @@ static snn_status reserve(struct backend *backend, const struct plan *plan)
 /* Copies each run of parameters between the model's array and a slot's layout. One of the sources is NULL. */
 static void move_parameters(const struct plan *plan, float *slot, const float *from_model, float *to_model)
 {
-    for (const struct layer *layer = plan->layers + 1; layer <= plan->layers + plan->layer_count; layer++)
-        for (size_t row = 0; row < (size_t)layer->fan_out + layer->biased; row++) {
-            const bool biases = row == layer->fan_out;
-            const size_t in_model = layer->source + row * layer->fan_in;
+    for (const struct layer *layer = plan->layers + 1; layer <= plan->layers + plan->layer_count; layer++) {
+        const size_t rows = layer->dense ? layer->fan_out : 1,
+                     run = layer->dense ? layer->fan_in : layer->fan_out;
+        for (size_t row = 0; row < rows + layer->biased; row++) {
+            const bool biases = row == rows;
+            const size_t in_model = layer->source + row * run;
             float *in_slot = slot + (biases ? layer->biases : layer->weights + row * layer->pitch);
-            const size_t bytes = (biases ? layer->fan_out : layer->fan_in) * sizeof(float);
+            const size_t bytes = (biases ? layer->fan_out : run) * sizeof(float);
             if (from_model)
                 memcpy(in_slot, from_model + in_model, bytes);
             else
                 memcpy(to_model + in_model, in_slot, bytes);
         }
+    }
 }
 
 /* Follows a write to a slot. Inference beside training renews its weights when it runs. */

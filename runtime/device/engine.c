@@ -151,8 +151,7 @@ snn_status snni_engine_start(struct engine *engine, const struct job *job, const
     if (status == SNN_OK && asked == DEVICE_AUTO)
         status = check_room(engine->backend, job->least_data_bytes);
     const bool gpu_refuses = engine->backend->device.id.kind == DEVICE_CUDA &&
-                             (status == SNN_ERROR_MEMORY || status == SNN_ERROR_DEVICE ||
-                              (status == SNN_ERROR_UNSUPPORTED && snni_graph_has_grid(job->graph)));
+                             (status == SNN_ERROR_MEMORY || status == SNN_ERROR_DEVICE);
     if (!gpu_refuses || asked != DEVICE_AUTO)
         return status;
     snni_notice(settings, "using the CPU, as the GPU cannot take this: %s", snn_last_error());

@@ -14,6 +14,8 @@ void snni_fuse(struct program *program);
 /* Folds each update into its gradient, for steps in which nothing stands between the two. */
 void snni_fuse_updates(struct program *program);
 
+void snni_insert_stage(struct program *program, uint32_t at, struct stage stage);
+
 /* For a strategy: puts a stage without operations, which measures the gradient, before the program's updates
  * if it has any. It then counts as their opening, so ranks have summed their gradients by then. */
 void snni_insert_clipping(struct program *program, struct stage stage);

@@ -13,15 +13,20 @@ static const struct strategy *chosen_strategy(const struct plan *plan)
     return *strategy;
 }
 
+void snni_insert_stage(struct program *program, uint32_t at, struct stage stage)
+{
+    memmove(&program->stages[at + 1], &program->stages[at], (program->stage_count++ - at) * sizeof stage);
+    program->stages[at] = stage;
+}
+
 void snni_insert_clipping(struct program *program, struct stage stage)
 {
     const uint32_t at = stage_opening_with(program, OP_UPDATE);
     if (at == program->stage_count)
         return;
-    memmove(&program->stages[at + 1], &program->stages[at], (program->stage_count++ - at) * sizeof stage);
     stage.first_op = program->stages[at].first_op;
     stage.chore = "clip";
-    program->stages[at] = stage;
+    snni_insert_stage(program, at, stage);
 }
 
 /* Forgets what an earlier schedule left, and makes a new one. */
@@ -60,7 +65,7 @@ static const char *missing_ability(const struct strategy *strategy, const struct
         return "clip the gradient";
     for (uint32_t layer = 1; layer <= plan->layer_count && !strategy->has_grids; layer++)
         if (plan->layers[layer].grid.levels)
-            return "run a hash grid; only the CPU can";
+            return "run a hash grid";
     return request->batch && has_frozen_layers(plan) && !strategy->freezes ? "freeze layers" : NULL;
 }
 

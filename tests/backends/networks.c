@@ -198,20 +198,9 @@ TEST(each_kind_of_node_agrees_with_the_reference)
 }
 END_TEST
 
-static void try_grid(const struct problem *problem, struct tally *tally)
+TEST(hash_grids_agree_with_the_reference)
 {
-    const struct setup setup = default_setup();
-    if (!options.gpu) {
-        try_problem(problem, tally);
-        return;
-    }
-    tally->trials++;
-    ck_assert(!is_offered(problem, &setup) && strstr(snn_last_error(), "hash grid"));
-}
-
-TEST(hash_grids_agree_with_the_reference_on_a_cpu_and_are_declined_by_a_gpu)
-{
-    try_all((struct family){"hash grids", problem_with_grid, try_grid, NULL}, 0, 47);
+    try_all((struct family){"hash grids", problem_with_grid, try_problem, NULL}, 0, 47);
 }
 END_TEST
 

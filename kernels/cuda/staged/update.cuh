@@ -54,12 +54,12 @@ DEVICE void sum_gradient_squares(const squares_launch &launch)
 }
 
 /* Every warp adds the blocks' sums up for itself, all in the same order. */
-DEVICE float gradient_factor(const update_launch &launch)
+DEVICE float gradient_factor(const clipping_sums &clipping)
 {
-    if (!launch.square_sums)
+    if (!clipping.squares)
         return 1;
-    const float4 sums = quad_at(launch.square_sums + 4 * lane_index());
-    return clip_factor(launch.clip_norm, row_sum((sums.x + sums.y) + (sums.z + sums.w), WARP));
+    const float4 sums = quad_at(clipping.squares + 4 * lane_index());
+    return clip_factor(clipping.norm, row_sum((sums.x + sums.y) + (sums.z + sums.w), WARP));
 }
 
 template <int SIDE> DEVICE void update_layers(const update_launch &launch)
@@ -87,7 +87,7 @@ template <int SIDE> DEVICE void update_layers(const update_launch &launch)
     follow_last_launch();
     const step now = *launch.step;
     parameter_quad before = load(mine.first.m); /* on its way during the matmul */
-    const float factor = gradient_factor(launch);
+    const float factor = gradient_factor(launch.clipping);
     partials pieces = {};
     if (work.kind == JOB_MATMUL)
         pieces = block_matmul<SIDE, ACROSS, ACROSS>(p, corner);

@@ -27,12 +27,20 @@ struct candidate {
     double microseconds, weighed;
 };
 
+static bool uses_grid(const struct site *site, uint32_t op)
+{
+    const uint16_t layer = site->program->ops[op].layer;
+    return layer != NONE && site->plan->layers[layer].grid.levels;
+}
+
 bool snni_staged_launch(const struct site *site, const struct stage *stage, struct launch *launch)
 {
     if (takes_rows(stage))
         return snni_rows_launch(site, stage, launch);
     if (stage->kernel == KERNEL_sum_squares)
         return snni_squares_launch(site, launch);
+    if (uses_grid(site, stage->first_op))
+        return snni_grid_launch(site, stage, launch);
     if (site->program->ops[stage->first_op].kind >= OP_GRADIENT)
         return snni_update_launch(site, stage, launch);
     return snni_matmul_launch(site, stage, launch);
@@ -90,6 +98,11 @@ static struct candidate best_launch(const struct site *site, const struct distor
     struct stage stage = {
         .first_op = (uint16_t)first, .op_count = (uint16_t)count, .kernel = KERNEL_run_4_rows};
     struct candidate best = {.weighed = INFINITY};
+    if (uses_grid(site, first)) {
+        stage.kernel = (uint16_t)snni_grid_kernel(kind);
+        consider(site, &distortions[0], stage, &best);
+        return best;
+    }
     if (kind < OP_GRADIENT && (!dense || thin || !settings->tile))
         for (stage.tile_rows = MOST_ROWS; stage.tile_rows > 0; stage.tile_rows /= 2)
             if (!thin || (isinf(best.weighed) && stage.tile_rows <= settings->tile))
@@ -109,7 +122,7 @@ double snni_best_stage(const struct site *site, uint32_t first, uint32_t count, 
 static bool may_share_a_launch(const struct site *site, uint32_t first, uint32_t last)
 {
     const enum op_kind kind = site->program->ops[first].kind, last_kind = site->program->ops[last].kind;
-    if (!site->plan->request.settings.fuse)
+    if (!site->plan->request.settings.fuse || uses_grid(site, first) || uses_grid(site, last))
         return first == last;
     return kind >= OP_GRADIENT ? last_kind == kind && last - first < MAX_JOBS / 2 : last_kind < OP_GRADIENT;
 }
@@ -160,7 +173,7 @@ static enum precision precision_of(const struct plan *plan, const struct program
 {
     for (const struct stage *stage = program->stages + 1; stage < program->stages + program->stage_count;
          stage++)
-        if (!takes_rows(stage) && snni_staged_rounds(plan, program))
+        if (stage->tile_units && snni_staged_rounds(plan, program))
             return PRECISION_TF32;
     return PRECISION_FP32;
 }
@@ -197,6 +210,7 @@ static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdic
     const double inference = main == &plan->infer ? 0 : snni_stage_program(plan, &plan->infer);
     verdict->microseconds =
         cut_into_stages(plan, main, &distortions[variant - 1]) + snni_window_us(plan, main);
+    verdict->microseconds += snni_add_grid_chores(plan);
     if (isinf(inference + verdict->microseconds))
         return decline(verdict, plan->request.settings.tile
                                     ? "that --tile does not fit this GPU's shared memory"
@@ -212,7 +226,7 @@ void snni_describe_launch(const struct plan *plan, const struct stage *stage, ch
     const unsigned kib = (unsigned)divide_up(stage->shared_bytes, 1024);
     if (stage->kernel == KERNEL_gather_batches)
         snprintf(text, size, "one launch for %u steps", plan->gpu.window);
-    else if (stage->chore)
+    else if (!stage->tile_rows)
         snprintf(text, size, "%u blocks of %u threads", stage->blocks, stage->threads);
     else if (takes_rows(stage))
         snprintf(text, size, "%u blocks of %u threads and %u KiB, %u rows each", stage->blocks,
@@ -224,7 +238,7 @@ void snni_describe_launch(const struct plan *plan, const struct stage *stage, ch
 
 const struct gpu_strategy snni_staged_strategy = {
     .planner = {"staged", count_variants, schedule, snni_describe_launch, .shares_steps = true,
-                .averages = true, .clips = true, .freezes = true},
+                .averages = true, .clips = true, .freezes = true, .has_grids = true},
     .stage_launch = snni_staged_launch,
     .prepare = snni_prepare_graphs,
     .train = snni_train_graphs,

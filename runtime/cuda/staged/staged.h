@@ -5,7 +5,11 @@
 
 #include "runtime/cuda/common/strategy.h"
 
-enum { STAGED_SQUARE_SUMS = GPU_OWN_SCRATCH }; /* of a gradient that is to be clipped */
+enum {
+    STAGED_SQUARE_SUMS = GPU_OWN_SCRATCH, /* of a gradient that is to be clipped */
+    STAGED_GRID_SUMS,                     /* this and the next are those of struct grid_launch */
+    STAGED_GRID_PEAKS,
+};
 
 /* Cuts a program that is laid out into its cheapest stages. Returns their estimate. */
 double snni_stage_program(const struct plan *plan, struct program *program);
@@ -31,12 +35,22 @@ static inline bool takes_rows(const struct stage *stage)
 bool snni_staged_launch(const struct site *site, const struct stage *stage, struct launch *launch);
 bool snni_matmul_launch(const struct site *site, const struct stage *stage, struct launch *launch);
 bool snni_update_launch(const struct site *site, const struct stage *stage, struct launch *launch);
+bool snni_grid_launch(const struct site *site, const struct stage *stage, struct launch *launch);
 bool snni_squares_launch(const struct site *site, struct launch *launch);
 bool snni_rows_launch(const struct site *site, const struct stage *stage, struct launch *launch);
 
 /* The same as the last, for blocks of another kernel. All operands are in shared memory, and that kernel
  * places the dense layers' biases itself. */
 bool snni_embedded_rows(const struct site *site, const struct stage *stage, struct launch *launch);
+
+struct clipping_sums snni_clipping_sums(const struct site *site, const struct op *op);
+
+/* The kernel for an operation on a hash grid. */
+enum cuda_kernel snni_grid_kernel(enum op_kind kind);
+
+/* Adds the stages around each grid's gradient. Returns their estimate, which is infinite if they do not fit.
+ */
+double snni_add_grid_chores(struct plan *plan);
 
 /* What one block takes for its operations, once it has their data. */
 double snni_row_ops_us(const struct rows_launch *list);

@@ -170,15 +170,21 @@ static int list_jobs(const struct site *site, const struct op *op, struct job *j
     return layer->biased ? 2 : 1;
 }
 
+struct clipping_sums snni_clipping_sums(const struct site *site, const struct op *op)
+{
+    const float norm = site->plan->request.clip_norm;
+    return (struct clipping_sums){
+        norm > 0 && op->kind == OP_UPDATE ? site_scratch(site, STAGED_SQUARE_SUMS, 0) : NULL, norm};
+}
+
 bool snni_update_launch(const struct site *site, const struct stage *stage, struct launch *launch)
 {
     struct update_launch *arguments = ARGUMENTS_OF(launch, struct update_launch);
-    *arguments = (struct update_launch){.step = snni_site_step(site),
-                                        .optimizer = site->plan->request.optimizer,
-                                        .slots = snni_site_slots(site),
-                                        .clip_norm = site->plan->request.clip_norm};
-    if (arguments->clip_norm > 0 && site->program->ops[stage->first_op].kind == OP_UPDATE)
-        arguments->square_sums = site_scratch(site, STAGED_SQUARE_SUMS, 0);
+    *arguments =
+        (struct update_launch){.step = snni_site_step(site),
+                               .optimizer = site->plan->request.optimizer,
+                               .slots = snni_site_slots(site),
+                               .clipping = snni_clipping_sums(site, &site->program->ops[stage->first_op])};
     int count = 0;
     for (uint32_t i = 0; i < stage->op_count; i++)
         count += list_jobs(site, &site->program->ops[stage->first_op + i], arguments->jobs + count);

@@ -1,7 +1,8 @@
 /* Lays out a GPU's slots, values and windows, and finds their addresses. */
 #include "runtime/plan/gpu/layout.h"
 
-/* Weights are [fan_out][fan_in], both padded; a norm's gains are one row. The biases follow. */
+/* Weights are [fan_out][fan_in], both padded; a norm's gains, or a grid's table, are one row. The biases
+ * follow. */
 static void lay_out_layers(struct plan *plan)
 {
     plan->slot_floats = 0;
@@ -10,7 +11,7 @@ static void lay_out_layers(struct plan *plan)
         layer->pitch = layer->dense ? (uint32_t)padded(layer->fan_in) : 1;
         layer->weights = plan->slot_floats;
         layer->biases = layer->weights + units * layer->pitch;
-        plan->slot_floats = round_up(layer->biases + units, WARP);
+        plan->slot_floats = round_up(layer->biases + (layer->grid.levels ? 0 : units), WARP);
     }
 }
 

@@ -268,6 +268,13 @@ template <int PENDING> DEVICE void copies_wait()
     device_await_copies(PENDING);
 }
 
+/* ---- Between any threads, of which one runs at a time here. */
+
+DEVICE void add_rounded(uint64_t *sum, float term)
+{
+    *sum += (uint64_t)llrintf(term);
+}
+
 /* ---- Between launches, which never overlap here. */
 
 DEVICE void follow_last_launch()
