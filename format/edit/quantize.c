@@ -143,7 +143,7 @@ snn_status snn_model_save_stripped(const snn_model *model, const char *path, con
 
 size_t snn_model_int8_weights(const snn_model *model)
 {
-    snni_model_fetch(model, false);
+    snni_model_try_fetch(model, false);
     size_t count = 0;
     for (size_t i = 0; i < member_count(model); i++) {
         const struct graph *graph = &member_at(model, i)->member.graph;

@@ -40,6 +40,12 @@ void snni_member_forget_errors(struct member *member)
 
 /* ---- From the device ---- */
 
+snn_status snni_steps_diverged(void)
+{
+    return snni_fail(SNN_ERROR_DIVERGED, "training diverged, so the learning rate is probably too high; the "
+                                         "model keeps the weights that it had when it was last read");
+}
+
 static snn_status download(const struct device_copy *copy, enum tensor_role role, float *values)
 {
     TRY(copy->download(copy, role, values));
@@ -110,10 +116,16 @@ static snn_status fetch_all(struct device_copy *copy)
 snn_status snni_member_fetch(const struct member *member, bool whole)
 {
     struct device_copy *copy = member->device_copy;
+    if (member->diverged_untold) {
+        ((struct member *)member)->diverged_untold = false;
+        return snni_steps_diverged();
+    }
     if (!copy || (copy->newest != NEWEST_ON_DEVICE && !copy->rest_is_newer))
         return SNN_OK;
+    snn_status status = copy->finish ? copy->finish(copy) : SNN_OK;
     /* In a fit the weights never come alone, as they would not match the checkpoint. */
-    const snn_status status = whole || copy->in_fit ? fetch_all(copy) : fetch_weights(copy);
+    if (status == SNN_OK)
+        status = whole || copy->in_fit ? fetch_all(copy) : fetch_weights(copy);
     /* A fit will find that out for itself. Steps go on from the last weights that were good. */
     if (status == SNN_ERROR_DIVERGED && !copy->in_fit)
         copy->member->device_copy = NULL;

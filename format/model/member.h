@@ -23,6 +23,7 @@ struct member {
     struct checkpoint *checkpoint;   /* NULL before training, and once stripped */
     struct error_table *errors;      /* of a model's first member: [target] for the whole model; or NULL */
     bool stepped;                    /* trained weights were fetched, even if their checkpoint never was */
+    bool diverged_untold;            /* queued steps were lost, and no call has failed for it yet */
     struct device_copy *device_copy; /* NULL unless a device holds the tensors too */
 };
 
@@ -33,6 +34,7 @@ enum newest { NEWEST_ON_BOTH, NEWEST_ON_HOST, NEWEST_ON_DEVICE };
  * they are finite, so the member is always fit to be saved. Whoever makes the copy owns it. */
 struct device_copy {
     snn_status (*download)(const struct device_copy *copy, enum tensor_role role, float *values);
+    snn_status (*finish)(struct device_copy *copy); /* waits for steps that are queued; or NULL */
     struct member *member;
     struct checkpoint *run; /* the records that go with the device's values */
     uint32_t moments;       /* that the optimizer keeps */
@@ -62,6 +64,9 @@ void snni_member_forget_errors(struct member *member);
 
 /* Frees what it points to. */
 void snni_member_free(struct member *member);
+
+/* Sets that error, and returns its status. */
+snn_status snni_steps_diverged(void);
 
 bool snni_all_finite(const float *values, size_t count);
 

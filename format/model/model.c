@@ -85,6 +85,14 @@ snn_status snni_model_fetch(const snn_model *model, bool whole)
     return status;
 }
 
+void snni_model_try_fetch(const snn_model *model, bool whole)
+{
+    struct member *member = (struct member *)&model->member;
+    const bool untold = member->diverged_untold || (member->device_copy && member->device_copy->finish);
+    if (snni_model_fetch(model, whole) == SNN_ERROR_DIVERGED && untold)
+        member->diverged_untold = true;
+}
+
 snn_status snni_model_recall(snn_model *model)
 {
     for (size_t i = 0; i < member_count(model); i++)
@@ -154,7 +162,7 @@ snn_status snn_model_strip(snn_model *model)
 
 bool snn_model_trained(const snn_model *model)
 {
-    snni_model_fetch(model, true);
+    snni_model_try_fetch(model, true);
     return model->imported || model->weights_given || model->member.stepped ||
            (model->member.checkpoint && model->member.checkpoint->state.step > 0);
 }
@@ -212,7 +220,7 @@ size_t snn_model_parameters(const snn_model *model)
 
 uint32_t snn_model_weights_crc32(const snn_model *model)
 {
-    snni_model_fetch(model, false);
+    snni_model_try_fetch(model, false);
     uint32_t crc32 = 0;
     for (size_t i = 0; i < member_count(model); i++) {
         const struct member *member = &member_at(model, i)->member;

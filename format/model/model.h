@@ -69,6 +69,9 @@ snn_status snni_model_need_one_network(const snn_model *model, const char *what)
 snn_status snni_model_fetch(const snn_model *model, bool whole);
 snn_status snni_model_recall(snn_model *model);
 
+/* For a caller that returns no status. If queued steps have diverged, the next fetch fails in its place. */
+void snni_model_try_fetch(const snn_model *model, bool whole);
+
 /* Gives the other members copies of the first one's columns, and frees whatever columns they have. */
 snn_status snni_model_spread_columns(snn_model *model);
 void snni_model_drop_spread_columns(snn_model *model);

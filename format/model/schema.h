@@ -3,18 +3,13 @@
 #define SNN_FORMAT_MODEL_SCHEMA_H
 
 #include "format/model/reading.h"
-#include "kernels/column_op.h"
+#include "kernels/units.h"
 
 /* SCHM has one of these for each input of the network, as they lie in memory, unless the stage has a later
  * kind than COLUMN_OP_MISSING. STAG has the operations themselves, where they say more than this. */
 struct feature {
     uint32_t column, kind;
     double offset, scale, fill;
-};
-
-/* An answer is output * scale + offset. Files hold these as they lie in memory. */
-struct target_scale {
-    double offset, scale;
 };
 
 enum { UNIT_SIZE = 16 };

@@ -7,6 +7,7 @@
 #define CUDA_MODULES(X) \
     X(staged)           \
     X(grid)             \
+    X(own_loop)         \
     X(predict) X(ensemble) X(slim) X(dataflow) X(cluster) X(streaming) X(wide) X(wide_sm90a) X(mesh_sm90a)
 
 /* X(module, kernel). Each takes one struct, which its folder's launches.h declares. */
@@ -26,6 +27,12 @@
     X(grid, scatter_to_grid)              \
     X(grid, collect_grid_sums)            \
     X(grid, update_grid)                  \
+    X(own_loop, take_batch)               \
+    X(own_loop, give_loss)                \
+    X(own_loop, give_outputs)             \
+    X(own_loop, take_gradient)            \
+    X(own_loop, give_input_gradient)      \
+    X(own_loop, move_slot)                \
     X(predict, encode_rows)               \
     X(predict, answer_rows)               \
     X(wide, gather_packed)                \

@@ -1,8 +1,9 @@
-/* A back end runs whole plans on one device. Every call returns when its work is done. */
+/* A back end runs whole plans on one device. Every call but `enqueue` returns when its work is done. */
 #ifndef SNN_RUNTIME_BACKEND_BACKEND_H
 #define SNN_RUNTIME_BACKEND_BACKEND_H
 
 #include "kernels/loss_scale.h"
+#include "kernels/units.h"
 #include "runtime/plan/plan.h"
 
 /* A back end holds two sets of examples at a time. */
@@ -39,6 +40,37 @@ static inline void have_steps(const struct chunk *chunk, size_t end)
         chunk->write(chunk->user, end);
 }
 
+/* The second half of a step of a `manual` plan. The gradient of the outputs is used as given, without
+ * `share`. */
+struct backward_pass {
+    const struct step *step;
+    const float *output_gradient;
+    float *input_gradient; /* or NULL */
+    bool sums;             /* it leaves the parameters' gradient in SLOT_GRADIENT */
+    bool adds;             /* to what is there */
+    bool updates;          /* by that sum */
+};
+
+/* A whole step has inputs and targets, a forward pass inputs and outputs, and a backward pass no inputs. All
+ * arrays are on the device, and in the caller's units. */
+struct queued_call {
+    struct backward_pass pass; /* the others use only its step */
+    const float *inputs, *targets;
+    float *outputs;
+    float *loss; /* of a whole step, or NULL */
+    struct CUstream_st *stream;
+};
+
+/* For a `queued` plan. Every other call of the back end waits for what these have queued. */
+struct queue_calls {
+    /* Follows reserve(), and takes the back end's loss scale. */
+    snn_status (*open)(struct backend *backend, const struct batch_units *units);
+    /* Returns at once, and forgets SOURCE_TRAIN. After SNN_ERROR_ARGUMENT nothing was queued. */
+    snn_status (*enqueue)(struct backend *backend, const struct queued_call *call);
+    /* Waits, brings the loss scale up to date, and tells whether a loss or an output was ever not finite. */
+    snn_status (*finish)(struct backend *backend, bool *diverged);
+};
+
 struct backend_calls {
     /* Makes the arena, zeroed, and all else that `plan` needs; it must outlive its use. Replaces an earlier
      * plan, and forgets the examples. */
@@ -61,17 +93,14 @@ struct backend_calls {
      * result may be NULL; a score needs a plan with a loss. */
     snn_status (*infer)(struct backend *backend, float *outputs, struct score *score);
 
-    /* The halves of a step of a `manual` plan, on SOURCE_TRAIN; NULL where a back end has none. The gradient
-     * of the outputs is used as given, without `share`. `input_gradient` may be NULL. */
+    /* The halves of a step of a `manual` plan, on SOURCE_TRAIN. */
     snn_status (*forward)(struct backend *backend, const struct step *step, float *outputs);
-    snn_status (*backward)(struct backend *backend, const struct step *step, const float *output_gradient,
-                           float *input_gradient, bool update);
+    snn_status (*backward)(struct backend *backend, const struct backward_pass *pass);
 
-    /* backward() in parts, and NULL where that is. The first leaves the parameters' gradient in
-     * SLOT_GRADIENT, or with `add` adds it to what is there. The second clips that and updates by it. */
-    snn_status (*accumulate)(struct backend *backend, const struct step *step, const float *output_gradient,
-                             float *input_gradient, bool add);
+    /* Clips the gradient that backward() has summed, and updates by it. */
     snn_status (*apply)(struct backend *backend, const struct step *step);
+
+    const struct queue_calls *queue; /* NULL on a CPU */
 
     /* Gives the mean microseconds of each stage of the training program, and leaves the slots undefined. */
     snn_status (*profile)(struct backend *backend, const struct step *steps, size_t count,
@@ -99,6 +128,10 @@ struct backend_calls {
 /* Both read the run and plan settings, which are not NULL. */
 snn_status snni_cpu_open(const snn_settings *settings, struct backend **backend);
 snn_status snni_cuda_open(const snn_settings *settings, struct backend **backend);
+
+/* In the context that the stream belongs to, if it has one. */
+snn_status snni_cuda_open_for(struct CUstream_st *stream, const snn_settings *settings,
+                              struct backend **backend);
 
 bool snni_is_gpu_strategy(const char *name);
 

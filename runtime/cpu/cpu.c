@@ -253,32 +253,6 @@ static snn_status forward(struct backend *backend, const struct step *step, floa
     return end(cpu);
 }
 
-static snn_status run_backward(struct backend *backend, const struct step *step, const float *output_gradient,
-                               float *input_gradient, struct gradient_work work)
-{
-    struct cpu *cpu = begin(backend, SOURCE_TRAIN, step->rows / 2, false);
-    cpu->machine.output_gradient = output_gradient;
-    cpu->machine.work = work;
-    run_stages(cpu, step, loss_stage(cpu->machine.program), cpu->machine.program->stage_count);
-    if (input_gradient)
-        copy_input_gradient(cpu, step->rows, input_gradient);
-    return end(cpu);
-}
-
-static snn_status backward(struct backend *backend, const struct step *step, const float *output_gradient,
-                           float *input_gradient, bool update)
-{
-    const struct gradient_work work = {update ? GRADIENT_STORE : GRADIENT_AS_IT_IS, update, 1};
-    return run_backward(backend, step, output_gradient, input_gradient, work);
-}
-
-static snn_status accumulate(struct backend *backend, const struct step *step, const float *output_gradient,
-                             float *input_gradient, bool add)
-{
-    const struct gradient_work work = {.sum = add ? GRADIENT_ADD : GRADIENT_STORE};
-    return run_backward(backend, step, output_gradient, input_gradient, work);
-}
-
 static snn_status apply(struct backend *backend, const struct step *step)
 {
     struct cpu *cpu = begin(backend, SOURCE_TRAIN, 1, false);
@@ -286,6 +260,22 @@ static snn_status apply(struct backend *backend, const struct step *step)
     cpu->machine.work.sum = GRADIENT_AS_IT_IS;
     run_stages(cpu, step, stage_opening_with(program, OP_GRADIENT), program->stage_count);
     return end(cpu);
+}
+
+static snn_status backward(struct backend *backend, const struct backward_pass *pass)
+{
+    const struct step *step = pass->step;
+    struct cpu *cpu = begin(backend, SOURCE_TRAIN, step->rows / 2, false);
+    cpu->machine.output_gradient = pass->output_gradient;
+    cpu->machine.work = (struct gradient_work){!pass->sums  ? GRADIENT_AS_IT_IS
+                                               : pass->adds ? GRADIENT_ADD
+                                                            : GRADIENT_STORE,
+                                               pass->updates && !pass->adds, 1};
+    run_stages(cpu, step, loss_stage(cpu->machine.program), cpu->machine.program->stage_count);
+    if (pass->input_gradient)
+        copy_input_gradient(cpu, step->rows, pass->input_gradient);
+    end(cpu);
+    return pass->updates && pass->adds ? apply(backend, step) : SNN_OK;
 }
 
 /* ---- Memory ---------------------------------------------------------------------------------------- */
@@ -373,7 +363,6 @@ snn_status snni_cpu_open(const snn_settings *settings, struct backend **backend)
         .infer = infer,
         .forward = forward,
         .backward = backward,
-        .accumulate = accumulate,
         .apply = apply,
         .profile = profile,
         .close = close_cpu,

@@ -5,15 +5,24 @@
 #include <string.h>
 
 #include "format/base/memory.h"
+#include "runtime/cuda/common/own_loop.h"
+
+static snn_status enter(struct cuda_backend *cuda)
+{
+    TRY(snni_gpu_enter(&cuda->gpu));
+    const snn_status status = snni_cuda_finish_queue(cuda);
+    return status == SNN_OK ? SNN_OK : snni_gpu_leave(&cuda->gpu, status);
+}
 
 /* The body of a back-end call: `call` runs in the GPU's context, which is left however it ends. */
-#define RETURN_ENTERED(backend, call)            \
-    TRY(snni_gpu_enter(&cuda_of(backend)->gpu)); \
+#define RETURN_ENTERED(backend, call) \
+    TRY(enter(cuda_of(backend)));     \
     return snni_gpu_leave(&cuda_of(backend)->gpu, (call))
 
 static void free_on_device(struct cuda_backend *cuda)
 {
     const struct driver *driver = cuda->gpu.driver;
+    snni_cuda_close_queue(cuda);
     snni_cuda_unbind(cuda);
     for (size_t i = 0; i < REPLAYS; i++)
         if (cuda->replays[i].graph)
@@ -57,13 +66,18 @@ static snn_status make_arena(struct cuda_backend *cuda, const struct plan *plan)
     cuda->launcher = memset((char *)pinned + staged, 0, strategy->launcher_bytes);
 
     TRY(snni_gpu_load(gpu, KERNEL_tally_scores));
+    if (plan->request.manual || plan->request.queued)
+        TRY(snni_cuda_load_own_loop(cuda));
     TRY(snni_cuda_make_launches(cuda, &plan->infer, &cuda->infer_launches));
     return plan->train.rows ? strategy->prepare(cuda) : SNN_OK;
 }
 
+/* The old plan may have been overwritten, so queued steps are only waited for, as the queue is closed. */
 static snn_status reserve(struct backend *backend, const struct plan *plan)
 {
-    RETURN_ENTERED(backend, make_arena(cuda_of(backend), plan));
+    struct cuda_backend *cuda = cuda_of(backend);
+    TRY(snni_gpu_enter(&cuda->gpu));
+    return snni_gpu_leave(&cuda->gpu, make_arena(cuda, plan));
 }
 
 /* Copies each run of parameters between the model's array and a slot's layout. One of the sources is NULL. */
@@ -159,6 +173,21 @@ static snn_status infer(struct backend *backend, float *outputs, struct score *s
     RETURN_ENTERED(backend, snni_cuda_infer(cuda_of(backend), outputs, score));
 }
 
+static snn_status forward(struct backend *backend, const struct step *step, float *outputs)
+{
+    RETURN_ENTERED(backend, snni_cuda_forward(cuda_of(backend), step, outputs));
+}
+
+static snn_status backward(struct backend *backend, const struct backward_pass *pass)
+{
+    RETURN_ENTERED(backend, snni_cuda_backward(cuda_of(backend), *pass));
+}
+
+static snn_status apply(struct backend *backend, const struct step *step)
+{
+    RETURN_ENTERED(backend, snni_cuda_apply(cuda_of(backend), step));
+}
+
 static snn_status profile(struct backend *backend, const struct step *steps, size_t count,
                           double *microseconds)
 {
@@ -244,7 +273,7 @@ static snn_status train_together(const struct chunk *chunks, size_t count)
     return SNN_OK;
 }
 
-snn_status snni_cuda_open_in(CUcontext context, const snn_settings *settings, struct backend **backend)
+static snn_status open_in(CUcontext context, const snn_settings *settings, struct backend **backend)
 {
     static const struct backend_calls calls = {.reserve = reserve,
                                                .upload = upload,
@@ -253,6 +282,10 @@ snn_status snni_cuda_open_in(CUcontext context, const snn_settings *settings, st
                                                .bind = bind,
                                                .train = train,
                                                .infer = infer,
+                                               .forward = forward,
+                                               .backward = backward,
+                                               .apply = apply,
+                                               .queue = &snni_cuda_queue_calls,
                                                .profile = profile,
                                                .open_sibling = open_sibling,
                                                .train_together = train_together,
@@ -284,7 +317,14 @@ snn_status snni_cuda_open(const snn_settings *settings, struct backend **backend
         TRY(snni_gpu_count(&count));
         own.run.device.index = count ? settings->ranks.local_rank % count : 0;
     }
-    return snni_cuda_open_in(NULL, &own, backend);
+    return open_in(NULL, &own, backend);
+}
+
+snn_status snni_cuda_open_for(CUstream stream, const snn_settings *settings, struct backend **backend)
+{
+    CUcontext context = NULL;
+    TRY(snni_stream_context(stream, &context));
+    return open_in(context, settings, backend);
 }
 
 /* Only opening a GPU shows that the build has code for it, and that no other process has it to itself. */

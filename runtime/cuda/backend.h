@@ -7,7 +7,4 @@
 /* The last is NULL. */
 extern const struct strategy *const snni_gpu_strategies[];
 
-/* As snni_cuda_open(), but in the caller's context unless that is NULL. */
-snn_status snni_cuda_open_in(CUcontext context, const snn_settings *settings, struct backend **backend);
-
 #endif

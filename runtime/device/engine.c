@@ -55,6 +55,8 @@ static snn_status open_device(struct engine *engine, const struct job *job, cons
 {
     if (job->first)
         return job->first->calls->open_sibling(job->first, &engine->backend);
+    if (job->request.queued)
+        return snni_cuda_open_for(job->stream, settings, &engine->backend);
     if (job->recorded) {
         snn_settings preferred = *settings;
         if (preferred.run.device.kind == DEVICE_AUTO)
@@ -137,8 +139,8 @@ static void close_device(struct engine *engine)
 
 snn_status snni_engine_start(struct engine *engine, const struct job *job, const snn_settings *settings)
 {
-    const enum device_kind asked = settings->run.device.kind;
-    if (asked != DEVICE_CUDA)
+    const enum device_kind asked = job->request.queued ? DEVICE_CUDA : settings->run.device.kind;
+    if (asked != DEVICE_CUDA || job->request.queued)
         close_device(engine);
     if (!engine->plan)
         engine->plan = snni_allocate(1, sizeof *engine->plan);

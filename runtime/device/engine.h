@@ -20,6 +20,7 @@ struct job {
     double operations;              /* the floating-point work ahead; 0 if unknown */
     size_t least_data_bytes; /* that a GPU must have room for beside the plan, or `auto` passes it over */
     const struct run_plan *recorded; /* the device and plan to prefer, or NULL */
+    struct CUstream_st *stream;      /* in whose context a `queued` request runs */
     struct backend *first;           /* whose device and data to share, or NULL */
 };
 

@@ -579,12 +579,13 @@ SNN_API snn_outcome snn_trainer_outcome(const snn_trainer *trainer);
  *
  * Whatever reads the model after a step sees the new weights, and a step sees weights written to the model.
  * Steps allocate only to make a new plan: for more rows than the `batch` setting or any step before had, and
- * on changing over from snn_trainer_fit() or between this call and snn_trainer_forward(). */
+ * on changing over from snn_trainer_fit(), to a CUDA stream, or between this call and snn_trainer_forward().
+ */
 SNN_API snn_status snn_trainer_step(snn_trainer *trainer, const float *inputs, const float *targets,
                                     size_t rows, float *loss);
 
-/* The first half of a step under the caller's own loss. It needs a CPU. `outputs` is as for snn_predict(),
- * but with dropout on: each call draws new masks. */
+/* The first half of a step under the caller's own loss. `outputs` is as for snn_predict(), but with
+ * dropout on: each call draws new masks. */
 SNN_API snn_status snn_trainer_forward(snn_trainer *trainer, const float *inputs, size_t rows,
                                        float *outputs);
 
@@ -606,6 +607,28 @@ SNN_API snn_status snn_trainer_apply(snn_trainer *trainer);
 
 /* Sets the learning rate of later steps, which follow no schedule. It starts as the recipe's. */
 SNN_API snn_status snn_trainer_set_rate(snn_trainer *trainer, double rate);
+
+/* ---- Steps in a CUDA stream ------------------------------------------------------------------------ */
+
+/* snn_trainer_step(), snn_trainer_forward() and snn_trainer_backward() for arrays on the device, as `loss` is
+ * too. They queue kernels in `stream` and return. Only a call that makes a new plan, as the first does, or
+ * that follows a write to the weights, copies or waits. Reading the model waits for all that is queued.
+ *
+ * They run in the stream's context, whichever GPU the settings name, and that must outlive the trainer. Later
+ * calls may use any stream of that context, and run in the order in which they were made. A graph cannot
+ * capture them, and snn_trainer_accumulate() cannot follow snn_trainer_forward_cuda().
+ *
+ * A row that the calls above would refuse is left out, though it still counts in the mean. It makes `loss`,
+ * or its own outputs, NaN. A backward pass takes a row's gradient as 0 if that is not finite.
+ *
+ * If the steps diverge, the next call that reads the model and returns a status fails, even after the trainer
+ * is freed. The model then has the weights that were last read. */
+SNN_API snn_status snn_trainer_step_cuda(snn_trainer *trainer, const float *inputs, const float *targets,
+                                         size_t rows, float *loss, struct CUstream_st *stream);
+SNN_API snn_status snn_trainer_forward_cuda(snn_trainer *trainer, const float *inputs, size_t rows,
+                                            float *outputs, struct CUstream_st *stream);
+SNN_API snn_status snn_trainer_backward_cuda(snn_trainer *trainer, const float *output_gradient,
+                                             float *input_gradient, bool update, struct CUstream_st *stream);
 
 /* ---- Sweeps ---------------------------------------------------------------------------------------- */
 

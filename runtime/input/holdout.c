@@ -167,7 +167,7 @@ snn_status snni_split_as_trained(const snn_model *model, const snn_dataset *data
 {
     *split = (struct split){.train = all_rows(data)};
     *by_folds = false;
-    (void)snni_model_fetch(model, false); /* if it fails, the older checkpoints stand */
+    snni_model_try_fetch(model, false); /* if it fails, the older checkpoints stand */
     uint64_t held = 0;
     for (size_t i = 0; i < member_count(model); i++) {
         const struct checkpoint *run = member_at(model, i)->member.checkpoint;

@@ -33,7 +33,9 @@ enum gpu_scratch {
     GPU_INPUTS,
     GPU_TARGETS,
     GPU_ROW_SCORES,
-    GPU_LOSS_SCALES, /* one for each step of a window, and one more for the step after */
+    GPU_LOSS_SCALES,  /* one for each step of a window, and one more for the step after */
+    GPU_CALLERS_ROWS, /* of a step in halves: outputs or a gradient, on their way to or from the host */
+    GPU_EARLIER_SUM,  /* and a slot's worth, for the gradient that is being added to */
     GPU_OWN_SCRATCH,
 };
 

@@ -58,11 +58,19 @@ static void find_lifetimes(struct program *program)
     values[program->output].buffer.last = values[program->input_gradient].buffer.last = program->stage_count;
 }
 
+/* The caller may repeat a backward pass, so that must not overlay what the forward pass has left for it. */
+static void keep_for_backward(struct program *program)
+{
+    const uint32_t loss = stage_opening_with(program, OP_LOSS);
+    for (struct value *value = program->values + 1; value <= program->values + program->value_count; value++)
+        if (value->buffer.first < loss && value->buffer.last >= loss)
+            value->buffer.last = program->stage_count;
+}
+
 static size_t place_values(struct program *program, size_t start)
 {
     struct buffer *buffers[MAX_VALUES];
     size_t count = 0;
-    find_lifetimes(program);
     for (uint32_t value = 1; value <= program->value_count; value++)
         if (program->values[value].width && program->values[value].buffer.bytes)
             buffers[count++] = &program->values[value].buffer;
@@ -98,6 +106,10 @@ static void size_slots(struct plan *plan)
 void snni_place(struct plan *plan)
 {
     size_slots(plan);
+    find_lifetimes(&plan->train);
+    find_lifetimes(&plan->infer);
+    if (plan->request.manual)
+        keep_for_backward(&plan->train);
     const size_t lasting = place_in_a_row(plan->scratch, MAX_SCRATCH, place_in_a_row(plan->slots, SLOTS, 0));
     plan->arena_bytes = larger(place_values(&plan->train, lasting), place_values(&plan->infer, lasting));
 }

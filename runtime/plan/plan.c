@@ -63,6 +63,8 @@ static const char *missing_ability(const struct strategy *strategy, const struct
         return "keep a moving average of the weights";
     if (request->clip_norm > 0 && !strategy->clips)
         return "clip the gradient";
+    if (request->queued && !strategy->queues)
+        return "queue steps in the caller's stream";
     for (uint32_t layer = 1; layer <= plan->layer_count && !strategy->has_grids; layer++)
         if (plan->layers[layer].grid.levels)
             return "run a hash grid";
@@ -159,7 +161,10 @@ static snn_status run_passes(const struct graph *graph, struct plan *plan)
     if (plan->request.settings.fuse) {
         snni_fuse(&plan->train);
         snni_fuse(&plan->infer);
-        if (!is_shared(&plan->request) && plan->request.clip_norm == 0)
+        /* A CPU decides with each backward pass whether its gradients update at once. A GPU's launches are
+         * fixed. */
+        const bool may_accumulate = plan->request.manual && plan->device.id.kind == DEVICE_CUDA;
+        if (!is_shared(&plan->request) && plan->request.clip_norm == 0 && !may_accumulate)
             snni_fuse_updates(&plan->train);
     }
     TRY(choose(plan));

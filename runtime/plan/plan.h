@@ -39,6 +39,7 @@ struct request {
     enum precision precision; /* a permission: a strategy may be more exact */
     uint32_t models;          /* that will train together on the device, this one among them; 0 counts as 1 */
     bool manual;              /* the caller gives the gradient of the outputs, and gets that of the inputs */
+    bool queued;              /* its steps may be queued in the caller's CUDA stream */
     struct sharing sharing;
     struct plan_settings settings;
 };
@@ -131,8 +132,8 @@ struct strategy {
      * strategy is asked to schedule such a step. */
     bool shares_steps;
     /* Likewise, whether it can keep a moving average, clip the gradient, leave frozen layers out,
-     * and run a hash grid. */
-    bool averages, clips, freezes, has_grids;
+     * run a hash grid, and queue a step that nobody waits for. */
+    bool averages, clips, freezes, has_grids, queues;
 };
 
 #endif

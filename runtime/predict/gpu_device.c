@@ -54,21 +54,6 @@ snn_status snni_cuda_queue_rows(struct gpu_predictor *predictor, const struct de
     return status;
 }
 
-/* A kernel that strays would end the caller's whole context, so this much is caught first. */
-static snn_status check_array(struct gpu *gpu, const char *name, const float *array, size_t rows,
-                              size_t width)
-{
-    enum memory_kind where = MEMORY_PAGEABLE;
-    if (rows <= PTRDIFF_MAX / sizeof *array / width)
-        TRY(snni_gpu_locate(gpu, array, rows * width * sizeof *array, &where));
-    if (where == MEMORY_PAGEABLE || (uintptr_t)array % sizeof *array)
-        return snni_fail(SNN_ERROR_ARGUMENT,
-                         "the %s are not %zu rows of %zu floats in memory from CUDA; snn_predict() takes "
-                         "arrays on the host",
-                         name, rows, width);
-    return SNN_OK;
-}
-
 static snn_status check_and_queue(struct gpu_predictor *predictor, const struct device_rows *rows,
                                   CUstream stream)
 {
@@ -77,8 +62,10 @@ static snn_status check_and_queue(struct gpu_predictor *predictor, const struct 
     TRY(CUDA(&predictor->cuda->gpu, "looking at the stream", StreamIsCapturing, stream, &capture));
     /* What a graph allocates for itself is not there until it runs. */
     if (capture == CU_STREAM_CAPTURE_STATUS_NONE) {
-        TRY(check_array(&predictor->cuda->gpu, "inputs", rows->inputs, rows->count, scaler->columns));
-        TRY(check_array(&predictor->cuda->gpu, "outputs", rows->outputs, rows->count, scaler->outputs));
+        TRY(snni_gpu_check_array(&predictor->cuda->gpu, "inputs", rows->inputs, rows->count,
+                                 scaler->columns));
+        TRY(snni_gpu_check_array(&predictor->cuda->gpu, "outputs", rows->outputs, rows->count,
+                                 scaler->outputs));
     }
     return snni_cuda_queue_rows(predictor, rows, stream);
 }

@@ -132,10 +132,8 @@ snn_status snni_cuda_offload(const struct offload_request *request, struct offlo
     offload->calls = &calls;
     offload->scaler = request->scaler;
 
-    CUcontext context = NULL;
-    if (request->follows_stream)
-        TRY(snni_stream_context(request->stream, &context));
-    TRY(snni_cuda_open_in(context, settings, &offload->backend));
+    TRY(request->follows_stream ? snni_cuda_open_for(request->stream, settings, &offload->backend)
+                                : snni_cuda_open(settings, &offload->backend));
     predictor->cuda = (struct cuda_backend *)offload->backend;
     TRY(snni_plan_rounds(offload, request,
                          snni_setting_given(settings, "batch") ? settings->recipe.batch : ROUND_ROWS,

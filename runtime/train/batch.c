@@ -45,6 +45,19 @@ struct examples snni_batch_examples(const struct batch *batch, const snn_model *
                              .count = (uint32_t)rows};
 }
 
+struct batch_units snni_batch_units(const struct batch *batch, const snn_model *model)
+{
+    const struct objective *objective = &batch->objective;
+    const uint32_t width = model->member.graph.nodes[0].width;
+    return (struct batch_units){model->schema.ops ? schema_stage(&model->schema)
+                                                  : (struct input_stage){.columns = width, .width = width},
+                                model->schema.target_scales,
+                                objective->outputs,
+                                objective->classes,
+                                snni_target_fault(objective->loss, -1) ? 0 : -INFINITY,
+                                snni_target_fault(objective->loss, 2) ? 1 : INFINITY};
+}
+
 static snn_status refuse_row(size_t row, const char *what)
 {
     return snni_fail(SNN_ERROR_DATA, "row %zu of the batch has %s that is not a finite number", row + 1,

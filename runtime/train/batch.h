@@ -22,6 +22,9 @@ void snni_batch_free(struct batch *batch);
 
 struct examples snni_batch_examples(const struct batch *batch, const snn_model *model, size_t rows);
 
+/* For a device that encodes batches itself. It points into the model. */
+struct batch_units snni_batch_units(const struct batch *batch, const snn_model *model);
+
 /* One value that is not finite would spread to every weight, so these refuse it. */
 snn_status snni_batch_encode_inputs(const struct batch *batch, const snn_model *model, const float *raw,
                                     size_t rows);

@@ -8,7 +8,7 @@ static const struct checkpoint *checkpoint_of(const snn_model *model)
 {
     static const struct checkpoint none;
     if (model)
-        (void)snni_model_fetch(model, false);
+        snni_model_try_fetch(model, false);
     return model && model->member.checkpoint ? model->member.checkpoint : &none;
 }
 

@@ -53,6 +53,31 @@ static snn_status download(const struct device_copy *copy, enum tensor_role role
     return engine->backend->calls->download(engine->backend, slots[role], values);
 }
 
+static snn_status note_loss_scale(struct replica *replica, const float *losses, size_t count)
+{
+    if (replica->engine.plan->chosen.precision != PRECISION_FP16)
+        return SNN_OK;
+    const struct loss_scale *scale = &replica->engine.backend->loss_scale;
+    if (scale->doublings == -MOST_DOUBLINGS || !snni_all_finite(losses, count))
+        return snni_fail(SNN_ERROR_DIVERGED,
+                         "the network's values have grown past 65,504, the most that fp16 "
+                         "holds; try --precision bf16 or fp32, a lower --lr or --scale standard");
+    struct run_state *state = &replica->run.state;
+    state->scale_doublings = (int16_t)scale->doublings;
+    state->good_steps = (uint16_t)scale->good_steps;
+    state->skipped_steps = scale->skipped;
+    return SNN_OK;
+}
+
+static snn_status finish(struct device_copy *copy)
+{
+    struct replica *replica = (struct replica *)copy;
+    bool diverged = false;
+    TRY(replica->engine.backend->calls->queue->finish(replica->engine.backend, &diverged));
+    TRY(note_loss_scale(replica, &(float){diverged ? NAN : 0}, 1));
+    return diverged ? snni_steps_diverged() : SNN_OK;
+}
+
 /* The weights and their average. A run that has had no average so far starts one from its latest weights. */
 static void choose_weights(const struct replica *replica, struct job *job)
 {
@@ -81,6 +106,7 @@ snn_status snni_replica_start(struct replica *replica, struct member *member, st
     free(replica->copy.staging);
     replica->copy = (struct device_copy){
         .download = download,
+        .finish = job.request.queued ? finish : NULL,
         .member = member,
         .run = &replica->run,
         .moments = optimizer_moments(&job.request.optimizer),
@@ -119,18 +145,7 @@ snn_status snni_replica_catch_up(struct replica *replica)
 snn_status snni_replica_advance(struct replica *replica, const float *losses, size_t count)
 {
     replica->copy.newest = NEWEST_ON_DEVICE;
-    if (replica->engine.plan->chosen.precision != PRECISION_FP16)
-        return SNN_OK;
-    const struct loss_scale *scale = &replica->engine.backend->loss_scale;
-    if (scale->doublings == -MOST_DOUBLINGS || !snni_all_finite(losses, count))
-        return snni_fail(SNN_ERROR_DIVERGED,
-                         "the network's values have grown past 65,504, the most that fp16 "
-                         "holds; try --precision bf16 or fp32, a lower --lr or --scale standard");
-    struct run_state *state = &replica->run.state;
-    state->scale_doublings = (int16_t)scale->doublings;
-    state->good_steps = (uint16_t)scale->good_steps;
-    state->skipped_steps = scale->skipped;
-    return SNN_OK;
+    return note_loss_scale(replica, losses, count);
 }
 
 void snni_replica_abandon(struct replica *replica)

@@ -11,6 +11,11 @@ enum { MAX_STEP_ROWS = 1 << 24 };
 
 /* ---- Getting ready ---- */
 
+struct usage {
+    bool manual, queued;
+    struct CUstream_st *stream;
+};
+
 /* The sum is lost once a fit or another trainer has taken the model over. */
 static bool has_sum(const struct stepper *stepper)
 {
@@ -30,18 +35,31 @@ static snn_status bind_batch(const struct stepper *stepper, size_t rows)
     return backend->calls->bind(backend, SOURCE_TRAIN, &examples);
 }
 
-/* `sum` is the gradient that an earlier engine had accumulated, or NULL. */
-static snn_status start(struct stepper *stepper, bool manual, uint32_t rows, const float *sum)
+static snn_status open_queue(struct stepper *stepper)
 {
+    struct backend *backend = stepper->replica->engine.backend;
+    const struct batch_units units = snni_batch_units(&stepper->batch, stepper->model);
+    const snn_status status = backend->calls->queue->open(backend, &units);
+    if (status != SNN_OK)
+        snni_replica_abandon(stepper->replica);
+    return status;
+}
+
+/* `sum` is the gradient that an earlier engine had accumulated, or NULL. */
+static snn_status start(struct stepper *stepper, struct usage usage, uint32_t rows, const float *sum)
+{
+    const bool manual = usage.manual;
     struct member *member = &stepper->model->member;
     TRY(snni_member_recall(member));
     stepper->accumulated = sum != NULL;
     TRY(snni_batch_reserve(&stepper->batch, stepper->model, manual, rows));
     const struct examples sample = snni_batch_examples(&stepper->batch, stepper->model, rows);
-    struct job job = {.sample = manual ? NULL : &sample, .parameters[SLOT_GRADIENT] = sum};
+    struct job job = {
+        .sample = manual ? NULL : &sample, .parameters[SLOT_GRADIENT] = sum, .stream = usage.stream};
     TRY(snni_training_request(stepper->model, &member->recipe, stepper->settings, &job.request));
     job.request.batch = rows;
     job.request.manual = manual;
+    job.request.queued = usage.queued;
     if (manual)
         job.request.loss = SNN_LOSS_AUTO;
 
@@ -52,30 +70,32 @@ static snn_status start(struct stepper *stepper, bool manual, uint32_t rows, con
         TRY(snni_checkpoint_copy(member->checkpoint, run));
     snni_checkpoint_forget_scores(run);
     TRY(snni_replica_start(stepper->replica, member, job, stepper->settings, false));
-    return bind_batch(stepper, rows);
+    return usage.queued ? open_queue(stepper) : bind_batch(stepper, rows);
 }
 
-static snn_status start_with_sum(struct stepper *stepper, uint32_t rows)
+static snn_status start_with_sum(struct stepper *stepper, struct usage usage, uint32_t rows)
 {
     float *sum = snni_resize(NULL, snni_graph_parameters(&stepper->model->member.graph), sizeof *sum);
     snn_status status = sum ? download_sum(stepper, sum) : SNN_ERROR_MEMORY;
     if (status == SNN_OK)
-        status = start(stepper, true, rows, sum);
+        status = start(stepper, usage, rows, sum);
     free(sum);
     return status;
 }
 
-snn_status snni_stepper_prepare(struct stepper *stepper, bool manual, size_t rows)
+/* An engine that can queue steps also takes them from the host. */
+static snn_status prepare(struct stepper *stepper, struct usage usage, size_t rows)
 {
     struct member *member = &stepper->model->member;
     const struct batch *batch = &stepper->batch;
     if (rows == 0 || rows > MAX_STEP_ROWS)
         return snni_fail(SNN_ERROR_ARGUMENT, "a step takes 1 to %d rows, not %zu", MAX_STEP_ROWS, rows);
-    if (!manual && has_sum(stepper))
+    if (!usage.manual && has_sum(stepper))
         return snni_fail(SNN_ERROR_ARGUMENT, "a step would drop the gradient that snn_trainer_accumulate() "
                                              "has summed; call snn_trainer_apply() first");
     stepper->forward_rows = 0;
-    if (replica_is_attached(stepper->replica) && batch->manual == manual && rows <= batch->capacity)
+    if (replica_is_attached(stepper->replica) && batch->manual == usage.manual && rows <= batch->capacity &&
+        (!usage.queued || stepper->replica->engine.plan->request.queued))
         return snni_replica_catch_up(stepper->replica);
 
     if (snni_graph_is_open(&member->graph))
@@ -83,7 +103,13 @@ snn_status snni_stepper_prepare(struct stepper *stepper, bool manual, size_t row
                                              "call snn_model_fit_columns() or snn_trainer_fit() first");
     const size_t usual = smaller(member->recipe.batch, MAX_STEP_ROWS);
     const uint32_t capacity = (uint32_t)larger(rows, larger(usual, batch->capacity));
-    return has_sum(stepper) ? start_with_sum(stepper, capacity) : start(stepper, manual, capacity, NULL);
+    return has_sum(stepper) ? start_with_sum(stepper, usage, capacity)
+                            : start(stepper, usage, capacity, NULL);
+}
+
+snn_status snni_stepper_prepare(struct stepper *stepper, bool manual, size_t rows)
+{
+    return prepare(stepper, (struct usage){.manual = manual}, rows);
 }
 
 /* ---- Steps ---- */
@@ -95,12 +121,6 @@ static struct step next_step(const struct stepper *stepper, size_t rows, uint32_
                                    isnan(stepper->rate) ? recipe->lr : stepper->rate, pass, update);
 }
 
-static snn_status diverged(void)
-{
-    return snni_fail(SNN_ERROR_DIVERGED, "training diverged, so the learning rate is probably too high; the "
-                                         "model keeps the weights that it had when it was last read");
-}
-
 /* After a failed update the engine cannot be trusted, and the next step starts from the model again. */
 static snn_status after_update(struct stepper *stepper, snn_status status, float loss)
 {
@@ -109,7 +129,7 @@ static snn_status after_update(struct stepper *stepper, snn_status status, float
     if (status == SNN_OK)
         status = snni_replica_advance(stepper->replica, &loss, 1);
     if (status == SNN_OK && !isfinite(loss))
-        status = diverged();
+        status = snni_steps_diverged();
     if (status != SNN_OK)
         snni_replica_abandon(stepper->replica);
     return status;
@@ -137,8 +157,6 @@ snn_status snni_stepper_forward(struct stepper *stepper, const float *inputs, si
     stepper->forward_rows = 0;
     TRY(snni_stepper_prepare(stepper, true, rows));
     struct backend *backend = stepper->replica->engine.backend;
-    if (!backend->calls->forward)
-        return snni_fail(SNN_ERROR_UNSUPPORTED, "only the CPU takes a step in halves; set `device` to cpu");
     TRY(snni_batch_encode_inputs(&stepper->batch, stepper->model, inputs, rows));
     TRY(bind_batch(stepper, rows));
 
@@ -146,55 +164,55 @@ snn_status snni_stepper_forward(struct stepper *stepper, const float *inputs, si
     TRY(backend->calls->forward(backend, &step, outputs));
     if (!snni_all_finite(outputs, rows * stepper->batch.objective.outputs)) {
         snni_replica_abandon(stepper->replica);
-        return diverged();
+        return snni_steps_diverged();
     }
     snni_batch_decode_outputs(&stepper->batch, stepper->model, outputs, rows);
     stepper->forward_rows = rows;
+    stepper->forward_queued = false;
     return SNN_OK;
 }
 
 /* ---- Backward passes ---- */
 
-enum gradient_use { USE_NOTHING, USE_TO_UPDATE, USE_TO_ACCUMULATE };
+static snn_status need_forward(const struct stepper *stepper, bool queued)
+{
+    const struct replica *replica = stepper->replica;
+    if (stepper->forward_rows && stepper->forward_queued == queued && replica_is_attached(replica) &&
+        !replica->copy.in_fit && replica->copy.newest != NEWEST_ON_HOST)
+        return SNN_OK;
+    return snni_fail(SNN_ERROR_ARGUMENT,
+                     "a backward pass needs an snn_trainer_forward%s() since the weights last changed",
+                     queued ? "_cuda" : "");
+}
 
 static snn_status go_backward(struct stepper *stepper, const float *output_gradient, float *input_gradient,
-                              enum gradient_use use)
+                              bool sums, bool updates)
 {
     const struct batch *batch = &stepper->batch;
-    const struct replica *replica = stepper->replica;
     const size_t rows = stepper->forward_rows;
-    if (!rows || !replica_is_attached(replica) || replica->copy.in_fit ||
-        replica->copy.newest == NEWEST_ON_HOST)
-        return snni_fail(SNN_ERROR_ARGUMENT,
-                         "a backward pass needs an snn_trainer_forward() since the weights last changed");
+    TRY(need_forward(stepper, false));
     TRY(snni_batch_encode_output_gradient(batch, stepper->model, output_gradient, rows));
 
-    struct backend *backend = replica->engine.backend;
-    const bool update = use == USE_TO_UPDATE;
-    const struct step step = next_step(stepper, rows, stepper->passes - 1, update);
-    const snn_status status =
-        use == USE_TO_ACCUMULATE
-            ? backend->calls->accumulate(backend, &step, batch->targets, batch->input_gradient,
-                                         stepper->accumulated)
-            : backend->calls->backward(backend, &step, batch->targets, batch->input_gradient, update);
+    struct backend *backend = stepper->replica->engine.backend;
+    const struct step step = next_step(stepper, rows, stepper->passes - 1, updates);
+    const struct backward_pass pass = {
+        &step, batch->targets, batch->input_gradient, sums, sums && stepper->accumulated, updates};
+    const snn_status status = backend->calls->backward(backend, &pass);
     if (status == SNN_OK && input_gradient)
         snni_batch_decode_input_gradient(batch, stepper->model, input_gradient, rows);
-    return update ? after_update(stepper, status, 0) : status;
+    return updates ? after_update(stepper, status, 0) : status;
 }
 
 snn_status snni_stepper_backward(struct stepper *stepper, const float *output_gradient, float *input_gradient,
                                  bool update)
 {
-    if (!update || !has_sum(stepper))
-        return go_backward(stepper, output_gradient, input_gradient, update ? USE_TO_UPDATE : USE_NOTHING);
-    TRY(snni_stepper_accumulate(stepper, output_gradient, input_gradient));
-    return snni_stepper_apply(stepper);
+    return go_backward(stepper, output_gradient, input_gradient, update, update);
 }
 
 snn_status snni_stepper_accumulate(struct stepper *stepper, const float *output_gradient,
                                    float *input_gradient)
 {
-    TRY(go_backward(stepper, output_gradient, input_gradient, USE_TO_ACCUMULATE));
+    TRY(go_backward(stepper, output_gradient, input_gradient, true, false));
     stepper->accumulated = true;
     return SNN_OK;
 }
@@ -235,4 +253,45 @@ snn_status snni_stepper_apply(struct stepper *stepper)
     struct backend *backend = stepper->replica->engine.backend;
     const struct step step = next_step(stepper, 1, 0, true);
     return after_update(stepper, backend->calls->apply(backend, &step), 0);
+}
+
+/* ---- In the caller's CUDA stream ---- */
+
+/* Whether a step diverged shows only when the model is read. One that was refused does not count. */
+static snn_status enqueue(struct stepper *stepper, struct queued_call call, size_t rows, uint32_t pass)
+{
+    struct run_state *state = &stepper->replica->run.state;
+    const struct run_state before = *state;
+    struct backend *backend = stepper->replica->engine.backend;
+    const struct step step = next_step(stepper, rows, pass, call.pass.updates);
+    call.pass.step = &step;
+    const snn_status status = backend->calls->queue->enqueue(backend, &call);
+    if (status == SNN_ERROR_ARGUMENT) {
+        *state = before;
+        return status;
+    }
+    return call.pass.updates ? after_update(stepper, status, 0) : status;
+}
+
+snn_status snni_stepper_queue(struct stepper *stepper, struct queued_call call, size_t rows)
+{
+    const bool manual = call.outputs != NULL;
+    if (stepper->settings->run.device.kind == DEVICE_CPU)
+        return snni_fail(SNN_ERROR_ARGUMENT,
+                         "the trainer's `device` is cpu, so it takes no step in a CUDA stream");
+    TRY(prepare(stepper, (struct usage){manual, .queued = true, .stream = call.stream}, rows));
+    call.pass.updates = !manual;
+    TRY(enqueue(stepper, call, rows, stepper->passes));
+    stepper->passes += manual;
+    stepper->forward_rows = manual ? rows : 0;
+    stepper->forward_queued = true;
+    return SNN_OK;
+}
+
+snn_status snni_stepper_queue_backward(struct stepper *stepper, struct queued_call call)
+{
+    TRY(need_forward(stepper, true));
+    call.pass.sums = call.pass.updates;
+    call.pass.adds = call.pass.updates && stepper->accumulated;
+    return enqueue(stepper, call, stepper->forward_rows, stepper->passes - 1);
 }

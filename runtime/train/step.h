@@ -14,6 +14,7 @@ struct stepper {
 
     struct batch batch;
     size_t forward_rows; /* of the forward pass that may be taken back; else 0 */
+    bool forward_queued; /* that pass had its arrays on the device */
     uint32_t passes;     /* forward ones since the last update */
     bool accumulated;    /* the engine that was started last holds a sum of gradients */
 };
@@ -32,5 +33,9 @@ snn_status snni_stepper_accumulate(struct stepper *stepper, const float *output_
 snn_status snni_stepper_get_gradient(const struct stepper *stepper, size_t layer, float *weights,
                                      float *biases);
 snn_status snni_stepper_apply(struct stepper *stepper);
+
+/* Their twins in a CUDA stream. `call` comes without its step. */
+snn_status snni_stepper_queue(struct stepper *stepper, struct queued_call call, size_t rows);
+snn_status snni_stepper_queue_backward(struct stepper *stepper, struct queued_call call);
 
 #endif

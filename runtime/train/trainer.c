@@ -107,7 +107,7 @@ void snn_trainer_free(snn_trainer *trainer)
     snni_ensemble_free(&trainer->ensemble);
     /* If this fails, the model keeps the last weights that were good. */
     if (!trainer->path && replica_is_attached(&trainer->replica))
-        (void)snni_member_recall(&trainer->model->member);
+        snni_model_try_fetch(trainer->model, true);
     snni_replica_free(&trainer->replica);
     snni_batch_free(&trainer->stepper.batch);
     if (trainer->path)
@@ -399,4 +399,40 @@ snn_status snn_trainer_set_rate(snn_trainer *trainer, double rate)
                          "snn_trainer_set_rate() needs a trainer and a rate of 0 or more");
     trainer->stepper.rate = rate;
     return SNN_OK;
+}
+
+/* ---- Steps in a CUDA stream ---- */
+
+snn_status snn_trainer_step_cuda(snn_trainer *trainer, const float *inputs, const float *targets, size_t rows,
+                                 float *loss, struct CUstream_st *stream)
+{
+    if (!trainer || !inputs || !targets)
+        return snni_fail(SNN_ERROR_ARGUMENT, "snn_trainer_step_cuda() needs a trainer, inputs and targets");
+    TRY(begin_step(trainer));
+    struct queued_call call = {.inputs = inputs, .targets = targets, .stream = stream};
+    call.loss = loss;
+    return conclude_from_scratch(trainer, snni_stepper_queue(&trainer->stepper, call, rows));
+}
+
+snn_status snn_trainer_forward_cuda(snn_trainer *trainer, const float *inputs, size_t rows, float *outputs,
+                                    struct CUstream_st *stream)
+{
+    if (!trainer || !inputs || !outputs)
+        return snni_fail(SNN_ERROR_ARGUMENT,
+                         "snn_trainer_forward_cuda() needs a trainer, inputs and outputs");
+    TRY(begin_step(trainer));
+    struct queued_call call = {.inputs = inputs, .stream = stream};
+    call.outputs = outputs;
+    return conclude_from_scratch(trainer, snni_stepper_queue(&trainer->stepper, call, rows));
+}
+
+snn_status snn_trainer_backward_cuda(snn_trainer *trainer, const float *output_gradient,
+                                     float *input_gradient, bool update, struct CUstream_st *stream)
+{
+    if (!trainer || !output_gradient)
+        return snni_fail(SNN_ERROR_ARGUMENT, "snn_trainer_backward_cuda() needs a trainer and a gradient");
+    struct queued_call call = {.pass = {.output_gradient = output_gradient, .updates = update},
+                               .stream = stream};
+    call.pass.input_gradient = input_gradient;
+    return snni_stepper_queue_backward(&trainer->stepper, call);
 }

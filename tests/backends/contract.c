@@ -240,7 +240,8 @@ static void update_in_parts(const struct rig *rig, const struct step *step, floa
     for (size_t i = 0; i < count; i++)
         gradient[i] /= 2;
     for (int add = 0; add < 2; add++)
-        ASSERT_OK(rig->calls->accumulate(rig->backend, step, gradient, NULL, add));
+        ASSERT_OK(rig->calls->backward(rig->backend,
+                                       &(struct backward_pass){step, gradient, .sums = true, .adds = add}));
     ASSERT_OK(rig->calls->apply(rig->backend, step));
 }
 
@@ -261,7 +262,9 @@ static void check_manual_step(const struct rig *rig, const struct problem *probl
 
     for (int update = 0; update < (in_parts ? 1 : 2); update++) {
         ASSERT_OK(rig->calls->forward(rig->backend, step, got_outputs));
-        ASSERT_OK(rig->calls->backward(rig->backend, step, gradient, got_inputs, update));
+        ASSERT_OK(
+            rig->calls->backward(rig->backend, &(struct backward_pass){step, gradient, got_inputs,
+                                                                       .sums = update, .updates = update}));
         ck_assert(guards_hold(got_outputs, outputs) && guards_hold(got_inputs, inputs));
         ASSERT_WITHIN(error_of(got_outputs, want, NULL, outputs), FORWARD_BOUND, *rig);
         ASSERT_WITHIN(error_of(got_inputs, want + outputs, NULL, inputs), TRAINED_BOUND, *rig);
@@ -277,23 +280,19 @@ static void check_manual_step(const struct rig *rig, const struct problem *probl
     guarded_free(got_inputs);
 }
 
-TEST_EACH(a_manual_step_agrees_with_the_reference_or_is_declined, 48)
+TEST_EACH(a_manual_step_agrees_with_the_reference, 48 + 16)
 {
-    struct problem *problem = problem_draw(2000 + (uint32_t)_i, &small_limits);
+    struct problem *problem =
+        _i < 48 ? problem_draw(2000 + (uint32_t)_i, &small_limits) : problem_with_grid((uint32_t)_i - 48);
     struct request request = request_for(problem);
     request.loss = SNN_LOSS_AUTO;
     request.manual = true;
     struct setup setup = default_setup();
     setup.settings.fuse = _i % 3 != 0;
     struct rig rig;
-    const snn_status status = rig_reserve(&problem->shape.graph, request, &setup, &rig);
-    if (options.gpu && (status == SNN_ERROR_UNSUPPORTED || (status == SNN_OK && !rig.calls->forward))) {
-        ck_assert(!rig.calls->forward && !rig.calls->backward);
-    } else {
-        ASSERT_OK(status);
-        ASSERT_OK(rig_load(&rig, problem));
-        check_manual_step(&rig, problem, _i % 2);
-    }
+    ASSERT_OK(rig_reserve(&problem->shape.graph, request, &setup, &rig));
+    ASSERT_OK(rig_load(&rig, problem));
+    check_manual_step(&rig, problem, _i % 2);
     problem_free(problem);
 }
 END_TEST

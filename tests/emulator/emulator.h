@@ -32,6 +32,7 @@ struct emulator {
     long calls, launches;
     long allocations, copies,
         waits;       /* that were asked for; a wait is the host's, or a stream's for an event */
+    long host_waits; /* of those, the host's */
     long objects;    /* retained contexts, allocations, modules, streams, graphs and events now alive */
     long complaints; /* misuses of the API and faults in kernels, each also a line on standard error */
     char complaint[400];

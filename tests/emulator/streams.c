@@ -163,6 +163,7 @@ CUresult api_StreamSynchronize(CUstream stream)
     if (stream && stream->capture)
         return api_misuse(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "comes during a capture");
     emulator()->waits++;
+    emulator()->host_waits++;
     return streams_finish();
 }
 

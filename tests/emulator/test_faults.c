@@ -160,6 +160,40 @@ static snn_status predict(const struct job *job)
     return status;
 }
 
+/* A whole step or its halves in the application's stream, and then a look at the weights. */
+static snn_status take_steps(const struct job *job, bool halves)
+{
+    snn_settings *settings = settings_of(job->flags);
+    snn_model *own = parse("input 4\nhash_grid 2 1 4 2\ndense 1\nbatch 1\n");
+    snn_trainer *trainer = NULL;
+    float *last = device_rows + COLUMNS, layer[2];
+    snn_status status = snn_trainer_create(own, settings, &trainer);
+    if (status == SNN_OK)
+        status = halves ? snn_trainer_forward_cuda(trainer, device_rows, 1, last, stream)
+                        : snn_trainer_step_cuda(trainer, device_rows, last, 1, NULL, stream);
+    if (status == SNN_OK && halves)
+        status = snn_trainer_backward_cuda(trainer, last, NULL, true, stream);
+    if (status == SNN_OK)
+        status = snn_model_get_layer(own, 1, layer, NULL);
+    const long calls_to_failure = state->failing_call;
+    state->failing_call = 0;
+    snn_trainer_free(trainer);
+    state->failing_call = calls_to_failure;
+    snn_model_free(own);
+    snn_settings_free(settings);
+    return status;
+}
+
+static snn_status queue_step(const struct job *job)
+{
+    return take_steps(job, false);
+}
+
+static snn_status queue_halves(const struct job *job)
+{
+    return take_steps(job, true);
+}
+
 /* ---- The tests ---- */
 
 #define FIT "device=cuda batch=8 epochs=1 holdout=0.2 "
@@ -175,6 +209,8 @@ static const struct job jobs[] = {
     {"train", train, "a100", "strategy=ensemble", 0},
     {"predict", predict, "t4", "batch=1 strategy=streaming", 0},
     {"predict", predict, "t4", "batch=1 strategy=staged", 0},
+    {"step", queue_step, "t4", "device=auto replay=off", 0},
+    {"halves", queue_halves, "t4", "device=auto", 0},
     {"profile", profile, "t4", "strategy=resident", 0},
     {"profile", profile, "t4", "strategy=staged replay=off", 0},
     {"profile", profile, "t4", "strategy=ensemble", 0},

@@ -2,6 +2,7 @@
 #ifndef SNN_RUNTIME_CUDA_COMMON_BACKEND_H
 #define SNN_RUNTIME_CUDA_COMMON_BACKEND_H
 
+#include "kernels/cuda/own_loop.h"
 #include "runtime/cuda/common/gpu.h"
 #include "runtime/cuda/common/strategy.h"
 
@@ -34,6 +35,14 @@ struct staging {
     float floats[]; /* a slot, a batch or a block of outputs */
 };
 
+/* For steps in the caller's streams. */
+struct queue {
+    CUdeviceptr block; /* that the batch points into */
+    struct encoded_batch batch;
+    CUevent done; /* follows the latest call */
+    bool pending; /* the host has not waited for that */
+};
+
 struct cuda_backend {
     struct backend base;
     struct gpu gpu;
@@ -45,6 +54,7 @@ struct cuda_backend {
     struct launch *train_launches, *infer_launches; /* by stage, for the first step of a window */
     struct replay replays[REPLAYS]; /* longest first; all zeros where a window may have any length */
     struct bound_examples bound[SOURCES];
+    struct queue queue;
 };
 
 static const struct purpose FOR_DATA = {"the data", "Set a lower --memory"};
@@ -81,6 +91,13 @@ snn_status snni_cuda_fill(struct cuda_backend *cuda, int scratch,
 /* Makes the launch of each stage of a program, and loads its kernel. */
 snn_status snni_cuda_make_launches(struct cuda_backend *cuda, const struct program *program,
                                    struct launch **launches);
+
+/* Queues some stages of the first step of a window, where each is a launch. */
+snn_status snni_cuda_launch_stages(struct cuda_backend *cuda, uint32_t first, uint32_t end);
+
+/* Queue the loss scale's way from the back end to the device, and from there to the staging memory. */
+snn_status snni_cuda_send_loss_scale(struct cuda_backend *cuda);
+snn_status snni_cuda_fetch_loss_scale(struct cuda_backend *cuda);
 
 /* Queues the steps of a window, whose batches are gathered and whose scores will be tallied. */
 typedef snn_status window_fn(struct cuda_backend *cuda, uint32_t steps);

@@ -72,4 +72,8 @@ snn_status snni_gpu_pin(struct gpu *gpu, size_t bytes, struct purpose purpose, v
 enum memory_kind { MEMORY_PAGEABLE, MEMORY_PINNED, MEMORY_MANAGED, MEMORY_DEVICE };
 snn_status snni_gpu_locate(struct gpu *gpu, const void *memory, size_t bytes, enum memory_kind *kind);
 
+/* Refuses an array that kernels cannot reach. One that strays would end the caller's whole context. */
+snn_status snni_gpu_check_array(struct gpu *gpu, const char *name, const float *array, size_t rows,
+                                size_t width);
+
 #endif

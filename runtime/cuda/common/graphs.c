@@ -46,7 +46,8 @@ snn_status snni_prepare_graphs(struct cuda_backend *cuda)
     const struct plan_settings *settings = &plan->request.settings;
     TRY(snni_cuda_make_launches(cuda, &plan->train, &cuda->train_launches));
     cuda->replays[0].steps = 1;
-    if (!settings->replay || settings->round_trip || cuda->gpu.debug || is_shared(&plan->request))
+    if (!settings->replay || settings->round_trip || cuda->gpu.debug || is_shared(&plan->request) ||
+        plan->request.manual)
         return SNN_OK;
 
     const uint32_t lengths[REPLAYS] = {plan->gpu.window, (uint32_t)divide_up(plan->gpu.window, 8), 1};
@@ -54,13 +55,6 @@ snn_status snni_prepare_graphs(struct cuda_backend *cuda)
         cuda->replays[i].steps = lengths[i];
         TRY(record(cuda, lengths[i], plan->train.stage_count, &cuda->replays[i].graph));
     }
-    return SNN_OK;
-}
-
-static snn_status launch_stages(struct cuda_backend *cuda, uint32_t first, uint32_t end)
-{
-    for (uint32_t stage = first; stage < end; stage++)
-        TRY(snni_gpu_launch(&cuda->gpu, &cuda->train_launches[stage]));
     return SNN_OK;
 }
 
@@ -91,10 +85,10 @@ static snn_status launch_one_step(struct cuda_backend *cuda)
     }
     const struct buffer *gradient = &plan->slots[SLOT_GRADIENT];
     const uint32_t updates = stage_opening_with(program, OP_UPDATE);
-    TRY(launch_stages(cuda, 1, updates));
+    TRY(snni_cuda_launch_stages(cuda, 1, updates));
     if (is_shared(&plan->request))
         TRY(round_trip(cuda, address_of(cuda, gradient), gradient->bytes, &plan->request.sharing));
-    return launch_stages(cuda, updates, program->stage_count);
+    return snni_cuda_launch_stages(cuda, updates, program->stage_count);
 }
 
 static snn_status replay_window(struct cuda_backend *cuda, uint32_t steps)

@@ -53,3 +53,18 @@ snn_status snni_gpu_locate(struct gpu *gpu, const void *memory, size_t bytes, en
         *kind = MEMORY_PAGEABLE;
     return SNN_OK;
 }
+
+snn_status snni_gpu_check_array(struct gpu *gpu, const char *name, const float *array, size_t rows,
+                                size_t width)
+{
+    enum memory_kind where = MEMORY_PAGEABLE;
+    if (rows <= PTRDIFF_MAX / sizeof *array / width)
+        TRY(snni_gpu_locate(gpu, array, rows * width * sizeof *array, &where));
+    if (where == MEMORY_PAGEABLE || (uintptr_t)array % sizeof *array)
+        return snni_fail(
+            SNN_ERROR_ARGUMENT,
+            "the %s are not %zu rows of %zu floats in memory from CUDA; the calls without _cuda take "
+            "arrays on the host",
+            name, rows, width);
+    return SNN_OK;
+}

@@ -59,6 +59,13 @@ snn_status snni_cuda_make_launches(struct cuda_backend *cuda, const struct progr
     return SNN_OK;
 }
 
+snn_status snni_cuda_launch_stages(struct cuda_backend *cuda, uint32_t first, uint32_t end)
+{
+    for (uint32_t stage = first; stage < end; stage++)
+        TRY(snni_gpu_launch(&cuda->gpu, &cuda->train_launches[stage]));
+    return SNN_OK;
+}
+
 snn_status snni_cuda_renew_weights(struct cuda_backend *cuda, const struct program *program)
 {
     const struct site site = site_of(cuda, program);
@@ -166,17 +173,27 @@ static snn_status move_loss_scale(struct cuda_backend *cuda, bool inward)
                   : CUDA(gpu, doing, MemcpyDtoHAsync, staged, at, sizeof *staged, gpu->stream);
 }
 
+snn_status snni_cuda_send_loss_scale(struct cuda_backend *cuda)
+{
+    cuda->staging->loss_scale = cuda->base.loss_scale;
+    return move_loss_scale(cuda, true);
+}
+
+snn_status snni_cuda_fetch_loss_scale(struct cuda_backend *cuda)
+{
+    return move_loss_scale(cuda, false);
+}
+
 snn_status snni_cuda_begin_chunk(struct cuda_backend *cuda, const struct chunk *chunk)
 {
     memcpy(cuda->staging->schedule, chunk->steps, chunk->count * sizeof *chunk->steps);
-    cuda->staging->loss_scale = cuda->base.loss_scale;
     TRY(send_schedule(cuda, chunk->count));
-    return move_loss_scale(cuda, true);
+    return snni_cuda_send_loss_scale(cuda);
 }
 
 snn_status snni_cuda_end_chunk(struct cuda_backend *cuda, const struct chunk *chunk)
 {
-    TRY(move_loss_scale(cuda, false));
+    TRY(snni_cuda_fetch_loss_scale(cuda));
     TRY(fetch_scores(cuda, chunk->count));
     cuda->base.loss_scale = cuda->staging->loss_scale;
     for (size_t i = 0; chunk->losses && i < chunk->count; i++)

@@ -53,7 +53,7 @@ enum { GRAPH_STEPS = 64 };
 
 /* ---- Declining */
 
-#define NO_MANUAL_LOSS "a loss of the caller's own needs --device cpu"
+#define NO_MANUAL_LOSS "only staged takes a step in halves, under the caller's own loss"
 
 static inline bool decline(struct verdict *verdict, const char *reason)
 {

@@ -260,8 +260,8 @@ static enum parameters_ready parameters_ready(const struct site *site, const str
         return READY_ALWAYS;
     const struct program *program = site->program;
     const enum cuda_kernel first = program->stage_count > 1 ? program->stages[1].kernel : stage->kernel;
-    const bool released =
-        stage->first_op > 1 && (first == KERNEL_matmul_16x16 || first == KERNEL_matmul_32x32);
+    const bool released = !site->plan->request.manual && stage->first_op > 1 &&
+                          (first == KERNEL_matmul_16x16 || first == KERNEL_matmul_32x32);
     return released ? READY_WHEN_RELEASED : READY_AFTER_WAIT;
 }
 

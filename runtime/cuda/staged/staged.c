@@ -33,12 +33,24 @@ static bool uses_grid(const struct site *site, uint32_t op)
     return layer != NONE && site->plan->layers[layer].grid.levels;
 }
 
+/* Whether the operation has a kernel of its own. */
+static bool stands_alone(const struct site *site, uint32_t op)
+{
+    return uses_grid(site, op) || (site->plan->request.manual && site->program->ops[op].kind == OP_LOSS);
+}
+
 bool snni_staged_launch(const struct site *site, const struct stage *stage, struct launch *launch)
 {
     if (takes_rows(stage))
         return snni_rows_launch(site, stage, launch);
     if (stage->kernel == KERNEL_sum_squares)
         return snni_squares_launch(site, launch);
+    if (stage->kernel == KERNEL_take_gradient) { /* each backward pass makes this launch itself */
+        set_grid(launch, stage->kernel, BLOCKS_APART,
+                 divide_up((size_t)padded(site->program->rows) * GRAIN, BLOCK_THREADS), 0);
+        launch->microseconds = LAUNCH_US + FIRST_LOAD_US;
+        return true;
+    }
     if (uses_grid(site, stage->first_op))
         return snni_grid_launch(site, stage, launch);
     if (site->program->ops[stage->first_op].kind >= OP_GRADIENT)
@@ -98,8 +110,8 @@ static struct candidate best_launch(const struct site *site, const struct distor
     struct stage stage = {
         .first_op = (uint16_t)first, .op_count = (uint16_t)count, .kernel = KERNEL_run_4_rows};
     struct candidate best = {.weighed = INFINITY};
-    if (uses_grid(site, first)) {
-        stage.kernel = (uint16_t)snni_grid_kernel(kind);
+    if (stands_alone(site, first)) {
+        stage.kernel = (uint16_t)(kind == OP_LOSS ? KERNEL_take_gradient : snni_grid_kernel(kind));
         consider(site, &distortions[0], stage, &best);
         return best;
     }
@@ -122,7 +134,7 @@ double snni_best_stage(const struct site *site, uint32_t first, uint32_t count, 
 static bool may_share_a_launch(const struct site *site, uint32_t first, uint32_t last)
 {
     const enum op_kind kind = site->program->ops[first].kind, last_kind = site->program->ops[last].kind;
-    if (!site->plan->request.settings.fuse || uses_grid(site, first) || uses_grid(site, last))
+    if (!site->plan->request.settings.fuse || stands_alone(site, first) || stands_alone(site, last))
         return first == last;
     return kind >= OP_GRADIENT ? last_kind == kind && last - first < MAX_JOBS / 2 : last_kind < OP_GRADIENT;
 }
@@ -202,10 +214,8 @@ static uint32_t count_variants(const struct plan *plan)
 
 static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdict)
 {
-    if (plan->request.manual)
-        return decline(verdict, NO_MANUAL_LOSS);
     snni_gpu_lay_out(plan);
-    snni_gpu_size_window(plan, GRAPH_STEPS, WINDOW_BYTES);
+    snni_gpu_size_window(plan, plan->request.manual ? 1 : GRAPH_STEPS, WINDOW_BYTES);
     struct program *main = plan->train.rows ? &plan->train : &plan->infer;
     const double inference = main == &plan->infer ? 0 : snni_stage_program(plan, &plan->infer);
     verdict->microseconds =
@@ -238,7 +248,7 @@ void snni_describe_launch(const struct plan *plan, const struct stage *stage, ch
 
 const struct gpu_strategy snni_staged_strategy = {
     .planner = {"staged", count_variants, schedule, snni_describe_launch, .shares_steps = true,
-                .averages = true, .clips = true, .freezes = true, .has_grids = true},
+                .averages = true, .clips = true, .freezes = true, .has_grids = true, .queues = true},
     .stage_launch = snni_staged_launch,
     .prepare = snni_prepare_graphs,
     .train = snni_train_graphs,

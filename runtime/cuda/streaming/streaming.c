@@ -167,7 +167,7 @@ static void describe(const struct plan *plan, const struct stage *stage, char *t
 }
 
 const struct gpu_strategy snni_streaming_strategy = {
-    .planner = {"streaming", count_variants, schedule, describe, .averages = true},
+    .planner = {"streaming", count_variants, schedule, describe, .averages = true, .queues = true},
     .stage_launch = snni_streaming_launch,
     .gather_launch = snni_step_inputs_launch,
     .predict_launch = snni_direct_launch,

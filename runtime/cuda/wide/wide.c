@@ -369,7 +369,7 @@ static void describe(const struct plan *plan, const struct stage *stage, char *t
 }
 
 const struct gpu_strategy snni_wide_strategy = {
-    .planner = {"wide", count_variants, schedule, describe, .averages = true},
+    .planner = {"wide", count_variants, schedule, describe, .averages = true, .queues = true},
     .stage_launch = snni_wide_launch,
     .gather_launch = snni_wide_gather_launch,
     .shorten_launch = snni_shorten_wide_layer,

@@ -29,7 +29,7 @@ static void lay_out_values(struct program *program)
 int snni_gpu_target_width(const struct plan *plan, const struct program *program)
 {
     for (const struct op *op = program->ops; op < program->ops + program->op_count; op++)
-        if (op->kind == OP_LOSS)
+        if (op->kind == OP_LOSS && !plan->request.manual)
             return (int)target_width(plan->request.loss, program->values[op->in].width);
     return 0;
 }
@@ -58,6 +58,12 @@ void snni_gpu_lay_out(struct plan *plan)
     lay_out_step(plan, &plan->infer);
     plan->scratch[GPU_STEP_SCHEDULE].bytes = MAX_CHUNK_STEPS * sizeof(struct step);
     plan->scratch[GPU_STEP_SCORES].bytes = MAX_CHUNK_STEPS * sizeof(struct row_score);
+    if (plan->request.manual) {
+        const struct program *train = &plan->train;
+        const size_t width = larger(train->inputs, train->values[train->output].width);
+        plan->scratch[GPU_CALLERS_ROWS].bytes = train->rows * width * sizeof(float);
+        plan->scratch[GPU_EARLIER_SUM].bytes = plan->slot_floats * sizeof(float);
+    }
 }
 
 void snni_gpu_size_window(struct plan *plan, uint32_t most_steps, size_t most_bytes)
