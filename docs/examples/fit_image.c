@@ -1,8 +1,8 @@
 /* Fits a network from a pixel's position to its colour, and writes what it learnt as fitted.png.
  *
- *     fit_image [PICTURE.ppm] [SETTING=VALUE ...]        such as device=cuda precision=fp16 epochs=200
+ *     fit_image [PICTURE.ppm] [fourier] [SETTING=VALUE ...]        such as device=cuda epochs=200
  *
- * Without a picture, it draws a Julia set. */
+ * Without a picture, it draws a Julia set. `fourier` takes Fourier features in place of the hash grid. */
 #include <math.h>
 #include <snn.h>
 #include <stdio.h>
@@ -10,17 +10,11 @@
 #include <string.h>
 #include <zlib.h>
 
-static const char network[] = "input 2\n"
-                              "fourier 8\n"
-                              "dense 64 relu\n"
-                              "dense 64 relu\n"
-                              "dense 64 relu\n"
-                              "dense 3\n"
-                              "optimizer adam\n"
-                              "lr 0.01\n"
-                              "schedule cosine\n"
-                              "batch 512\n"
-                              "epochs 50\n";
+#define LAYERS "dense 64 relu\ndense 64 relu\ndense 3\n"
+#define RECIPE "lr 0.01\nschedule cosine\nbatch 512\nepochs 10\n"
+
+static const char with_a_grid[] = "input 2\nhash_grid 16 2 14 8 1.3\n" LAYERS RECIPE "epsilon 1e-15\n";
+static const char with_fourier_features[] = "input 2\nfourier 8\n" LAYERS RECIPE;
 
 enum { DRAWN_SIDE = 256, LONGEST_SIDE = 8192 };
 
@@ -141,7 +135,7 @@ static void write_png(const char *path, struct picture picture)
 }
 
 /* The model scales positions and colours by itself, so both are given as they are. */
-static struct picture fit(struct picture picture, const snn_settings *settings)
+static struct picture fit(struct picture picture, const char *network, const snn_settings *settings)
 {
     const size_t pixels = picture.width * picture.height;
     const struct picture fitted = {picture.width, picture.height, allocate(3 * pixels, sizeof(float))};
@@ -173,7 +167,7 @@ static struct picture fit(struct picture picture, const snn_settings *settings)
 
 int main(int argc, char **argv)
 {
-    const char *path = NULL;
+    const char *path = NULL, *network = with_a_grid;
     snn_settings *settings = NULL;
     check(snn_settings_create(&settings));
     for (int i = 1; i < argc; i++) {
@@ -181,12 +175,15 @@ int main(int argc, char **argv)
         if (equals) {
             *equals = '\0';
             check(snn_settings_set(settings, argv[i], equals + 1));
+        } else if (!strcmp(argv[i], "fourier")) {
+            network = with_fourier_features;
         } else {
             path = argv[i];
         }
     }
 
-    const struct picture picture = path ? read_ppm(path) : draw_julia_set(), fitted = fit(picture, settings);
+    const struct picture picture = path ? read_ppm(path) : draw_julia_set(),
+                         fitted = fit(picture, network, settings);
     write_png("fitted.png", fitted);
     const size_t count = 3 * picture.width * picture.height;
     double squares = 0;

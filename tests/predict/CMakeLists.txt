@@ -32,9 +32,9 @@ if(TARGET snn_exchange)
                   FIXTURES_REQUIRED circle_onnx)
   target_link_libraries(example_fine_tune PRIVATE snn_exchange)
 endif()
-# Without its Fourier features, the network reaches 17 dB in these epochs.
+# With Fourier features in place of its grid, the network reaches 20 dB in these epochs.
 set(fit_image_arguments epochs=3 device=cpu)
-snn_add_example(fit_image "PSNR of 2[0-9]\\.")
+snn_add_example(fit_image "PSNR of 3[0-9]\\.")
 target_link_libraries(example_fit_image PRIVATE ZLIB::ZLIB)
 
 # It stays small only while it links nothing that saves a file, plans or trains.
@@ -43,10 +43,23 @@ set_tests_properties(example_predict_links_little PROPERTIES PASS_REGULAR_EXPRES
                      FAIL_REGULAR_EXPRESSION "snni_(file_create|net_print|plan|cpu_gradient|cpu_dense_back|training_kernels)")
 
 if(SNN_HAS_CUDA)
+  find_package(CUDAToolkit)
   # The emulator stands in for the CUDA runtime as well as the driver.
   set(answers "(1\\.00|0\\.9.) and 0\\.0.")
   snn_add_example(cuda_stream "${answers} by the runtime, ${answers} by the driver" FIXTURES_REQUIRED circle)
   target_link_libraries(example_cuda_stream PRIVATE emulator_user emulator)
+
+  # It has kernels of its own, which only a real GPU can run.
+  set(source ${PROJECT_SOURCE_DIR}/docs/examples/distance_field.cu)
+  add_custom_command(OUTPUT distance_field.o DEPENDS ${source} ${PROJECT_SOURCE_DIR}/runtime/include/snn.h
+                     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -Werror all-warnings -I${PROJECT_SOURCE_DIR}/runtime/include
+                             -c ${source} -o distance_field.o VERBATIM)
+  add_executable(example_distance_field distance_field.o)
+  set_target_properties(example_distance_field PROPERTIES LINKER_LANGUAGE C)
+  target_link_libraries(example_distance_field PRIVATE snn CUDA::cudart_static stdc++ m)
+  add_test(NAME example_distance_field_gpu COMMAND example_distance_field)
+  set_tests_properties(example_distance_field_gpu PROPERTIES PASS_REGULAR_EXPRESSION "off by 0\\.00[01]"
+                       SKIP_REGULAR_EXPRESSION "cudaStreamCreate.* failed")
 
   add_executable(predict_on_gpu on_gpu.c)
   target_link_libraries(predict_on_gpu PRIVATE reference test_support emulator_user)
