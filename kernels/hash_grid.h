@@ -38,7 +38,8 @@ FORMULA struct grid_level grid_level_with(const struct hash_grid *grid, uint32_t
                                           double resolution)
 {
     const float scale = (float)(resolution - 1);
-    const uint32_t side = (uint32_t)(scale + 0.5F) + 2, most = 1U << grid->log2_entries;
+    const float farthest = scale + 0.5F; /* the position of the coordinate 1 */
+    const uint32_t side = (uint32_t)farthest + 2, most = 1U << grid->log2_entries;
     uint64_t vertices = 1;
     for (uint32_t axis = 0; axis < grid->dimensions && vertices <= most; axis++)
         vertices *= side;
