@@ -20,6 +20,17 @@ DEVICE char *aligned_shared_memory()
     return reinterpret_cast<char *>(shared_memory()) + (-shared_address(shared_memory()) & 1023);
 }
 
+/* A warp stores 16 x 16 halves in a swizzled square, from `column` of the row at `line` on, which is a
+ * multiple of 8. Its words lie as the `a` of multiply_halves() does. */
+DEVICE void store_swizzled(char *line, int column, const uint32_t (&words)[4])
+{
+    const int lane = thread_index() & 31;
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1,%2,%3,%4};" ::"r"(shared_address(
+                     line + (128 * (lane & 15) + (2 * column ^ (lane & 16) ^ 16 * (lane & 7))))),
+                 "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
+                 : "memory");
+}
+
 /* ---- Bulk copies. */
 
 /* True in one lane of the warp. The compiler knows that, and so starts that lane's copies without a loop. */
@@ -40,7 +51,7 @@ DEVICE void mbarrier_arrive(uint64_t *mbarrier)
  * warpgroup matmuls that start after the next barrier. */
 DEVICE void fence_for_async()
 {
-    asm volatile("fence.proxy.async;" ::: "memory");
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
 /* One thread starts the copy, and `mbarrier` counts its bytes. All three are multiples of 16. */

@@ -30,6 +30,13 @@ enum {
     NOWHERE = -1,           /* as an offset in shared memory */
 };
 
+/* Halves as a warpgroup's matmul reads them: see within_square(). */
+enum {
+    SQUARE = 64,             /* rows and columns of a square */
+    LINE_BYTES = 2 * SQUARE, /* one of its rows */
+    SQUARE_BYTES = SQUARE * LINE_BYTES,
+};
+
 /* A pitch of 0 repeats one row, which is how biases are added. */
 struct matrix {
     float *at;
@@ -39,6 +46,12 @@ struct matrix {
 /* The same in shared memory, in floats from its start. */
 struct patch {
     int offset, pitch;
+};
+
+/* A word is a float or two halves. Word w of row r is at[r * row_step + w * word_step]. */
+struct words {
+    float *at;
+    int row_step, word_step;
 };
 
 /* A number to divide by, with 2^31 / value rounded up: exact while dividend * value < 2^31. */

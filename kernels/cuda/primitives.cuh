@@ -384,10 +384,21 @@ template <int PENDING> DEVICE void copies_wait()
 
 /* ---- Between any threads. */
 
-/* Adds the nearest integer to a sum in device memory, atomically, in two's complement. */
-DEVICE void add_rounded(uint64_t *sum, float term)
+/* In two's complement, of 32 or 64 bits. */
+template <class Integer> DEVICE Integer nearest_integer(float value)
 {
-    atomicAdd(reinterpret_cast<unsigned long long *>(sum), (unsigned long long)__float2ll_rn(term));
+    return sizeof(Integer) == sizeof(int) ? (Integer)__float2int_rn(value) : (Integer)__float2ll_rn(value);
+}
+
+/* To a sum in shared or in device memory. */
+DEVICE void add_atomically(uint32_t *sum, uint32_t term)
+{
+    atomicAdd(sum, term);
+}
+
+DEVICE void add_atomically(uint64_t *sum, uint64_t term)
+{
+    atomicAdd(reinterpret_cast<unsigned long long *>(sum), term);
 }
 
 /* ---- Between launches. */

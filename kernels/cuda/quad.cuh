@@ -46,6 +46,18 @@ DEVICE float *element(patch of, int row, int column)
     return shared_memory() + (of.offset + row * of.pitch + column);
 }
 
+DEVICE float *element(words of, int row, int word)
+{
+    return of.at + ((int64_t)row * of.row_step + (int64_t)word * of.word_step);
+}
+
+/* Bytes from the start of a swizzled square of halves, or from that of any row of it that is a multiple of 8.
+ */
+DEVICE int within_square(int row, int column)
+{
+    return row * LINE_BYTES + (2 * column ^ (row & 7) << 4);
+}
+
 DEVICE float4 quad_of(float value)
 {
     return make_float4(value, value, value, value);
@@ -124,6 +136,17 @@ template <class F> DEVICE float across_row(float value, int width, F combine)
 DEVICE float row_sum(float value, int width)
 {
     return across_row(value, width, [](float a, float b) { return a + b; });
+}
+
+/* Every thread of a block of BLOCK_THREADS gives a value, and gets their sum. `room` is WARPS floats of
+ * shared memory. */
+DEVICE float block_sum(float value, float *room)
+{
+    const float of_warp = row_sum(value, WARP);
+    if (lane_index() == 0)
+        room[warp_index()] = of_warp;
+    sync_block();
+    return row_sum(room[lane_index() % WARPS], WARPS);
 }
 
 DEVICE float row_max(float value, int width)

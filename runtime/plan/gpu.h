@@ -25,6 +25,17 @@ static inline bool has_precision(const struct gpu_device *gpu, enum precision pr
     return gpu->capability >= 80 || precision == PRECISION_FP32 || precision == PRECISION_FP16;
 }
 
+/* Whether it runs the modules whose names end in _sm90a. */
+static inline bool has_warpgroups(const struct gpu_device *gpu)
+{
+    return gpu->capability == 90;
+}
+
+static inline bool is_halved(enum precision precision)
+{
+    return precision == PRECISION_BF16 || precision == PRECISION_FP16;
+}
+
 /* The scratch buffers that all strategies have. Each numbers its own from GPU_OWN_SCRATCH on. */
 enum gpu_scratch {
     GPU_STEP_SCHEDULE, /* a struct step for each step of a chunk */
@@ -36,6 +47,8 @@ enum gpu_scratch {
     GPU_LOSS_SCALES,  /* one for each step of a window, and one more for the step after */
     GPU_CALLERS_ROWS, /* of a step in halves: outputs or a gradient, on their way to or from the host */
     GPU_EARLIER_SUM,  /* and a slot's worth, for the gradient that is being added to */
+    GPU_GRID_SUMS,    /* this and the next are those of struct grid_launch */
+    GPU_GRID_BOUND,
     GPU_OWN_SCRATCH,
 };
 

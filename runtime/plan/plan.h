@@ -75,7 +75,7 @@ static inline enum slot answering_slot(const struct request *request)
     return request->averages ? SLOT_AVERAGE : SLOT_WEIGHTS;
 }
 
-enum { MAX_SCRATCH = 20, MAX_VERDICTS = 8, MAX_CHUNK_STEPS = 16384 };
+enum { MAX_SCRATCH = 22, MAX_VERDICTS = 8, MAX_CHUNK_STEPS = 16384 };
 
 /* What one strategy made of the request. */
 struct verdict {

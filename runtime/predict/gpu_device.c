@@ -11,8 +11,11 @@ static snn_status queue_round(struct gpu_predictor *predictor, const struct pred
     const struct site site = site_of(cuda, &cuda->plan->infer);
     struct launch launch;
     if (predictor->direct) {
-        strategy_of(cuda->plan)->predict_launch(&site, prediction, &launch);
-        return snni_gpu_launch(&cuda->gpu, &launch);
+        for (uint32_t stage = 1; stage < site.program->stage_count; stage++) {
+            strategy_of(cuda->plan)->predict_launch(&site, &site.program->stages[stage], prediction, &launch);
+            TRY(snni_gpu_launch(&cuda->gpu, &launch));
+        }
+        return SNN_OK;
     }
     snni_encode_launch(&site, prediction, &launch);
     TRY(snni_gpu_launch(&cuda->gpu, &launch));
@@ -33,7 +36,8 @@ static snn_status queue_rounds(struct gpu_predictor *predictor, const struct dev
         .averaged = rows->averaged};
     struct examples *examples = &prediction.examples;
     examples->stage.ops = encodes && !scaler->only_scales ? block->ops : NULL;
-    const size_t round = predictor->direct ? MOST_DIRECT_ROWS : predictor->base.plan.infer.rows;
+    const size_t round =
+        is_one_launch(&predictor->base.plan) ? MOST_DIRECT_ROWS : predictor->base.plan.infer.rows;
     for (size_t first = 0; first < rows->count; first += round) {
         examples->inputs = rows->inputs + first * examples->pitch;
         examples->rows = examples->count = (uint32_t)smaller(rows->count - first, round);

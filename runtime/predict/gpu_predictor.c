@@ -8,6 +8,9 @@
 /* A round of launches fills the device, and its widest value still fits a large L2 cache. */
 enum { ROUND_ROWS = 1 << 16, ROUND_FLOATS = 1 << 23 };
 
+/* Each round reads a hash grid's whole table. Where the values between its launches are few, it is longer. */
+enum { LONG_ROUND_ROWS = 1 << 20, LONG_ROUND_FLOATS = 1 << 26 };
+
 /* A piece of a host array is long enough to hide the calls that send it, and has rows enough to fill the
  * device. */
 enum { PIECE_FLOATS = 1 << 19, LEAST_PIECE_ROWS = 1024 };
@@ -120,6 +123,16 @@ static void close_predictor(struct offload *offload)
     free(offload);
 }
 
+static snn_status plan_rounds(struct offload *offload, const struct offload_request *request)
+{
+    const struct plan *plan = &offload->plan;
+    if (snni_setting_given(request->settings, "batch"))
+        return snni_plan_rounds(offload, request, request->settings->recipe.batch, ROUND_FLOATS);
+    TRY(snni_plan_rounds(offload, request, ROUND_ROWS, ROUND_FLOATS));
+    const bool lengthens = strategy_of(plan)->predict_launch && !is_one_launch(plan);
+    return lengthens ? snni_plan_rounds(offload, request, LONG_ROUND_ROWS, LONG_ROUND_FLOATS) : SNN_OK;
+}
+
 snn_status snni_cuda_offload(const struct offload_request *request, struct offload **result)
 {
     static const struct offload_calls calls = {load, snni_cuda_predict, snni_cuda_enqueue,
@@ -135,9 +148,7 @@ snn_status snni_cuda_offload(const struct offload_request *request, struct offlo
     TRY(request->follows_stream ? snni_cuda_open_for(request->stream, settings, &offload->backend)
                                 : snni_cuda_open(settings, &offload->backend));
     predictor->cuda = (struct cuda_backend *)offload->backend;
-    TRY(snni_plan_rounds(offload, request,
-                         snni_setting_given(settings, "batch") ? settings->recipe.batch : ROUND_ROWS,
-                         ROUND_FLOATS));
+    TRY(plan_rounds(offload, request));
     TRY(offload->backend->calls->reserve(offload->backend, &offload->plan));
     predictor->threads =
         smaller(settings->run.threads ? settings->run.threads : HELPFUL_THREADS, snni_os_cores());

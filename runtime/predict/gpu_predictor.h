@@ -24,7 +24,7 @@ struct predictor_block {
 struct gpu_predictor {
     struct offload base;
     struct cuda_backend *cuda;
-    bool direct; /* the whole network is one launch, on the caller's arrays */
+    bool direct; /* the network's launches work on the caller's arrays */
     size_t piece_rows;
     size_t threads;    /* that fill and empty the pinned buffers */
     struct pool *pool; /* NULL for one */
@@ -32,6 +32,11 @@ struct gpu_predictor {
     CUstream channels[PIECES_IN_FLIGHT];
     CUevent computed; /* the latest piece is out of the arena */
 };
+
+static inline bool is_one_launch(const struct plan *plan)
+{
+    return strategy_of(plan)->predict_launch && plan->infer.stage_count == 2;
+}
 
 /* Device arrays of raw rows and their answers, or of the network's own inputs and outputs. */
 struct device_rows {

@@ -57,7 +57,8 @@ static snn_status time_predictions(const snn_model *model, size_t rows, const sn
 {
     TRY(snni_check_profile_call(model, rows, plan));
     settings = snni_settings_or_defaults(settings);
-    struct timed_call timed = {.inputs = snni_random_floats(1, rows, snn_model_inputs(model)), .rows = rows};
+    struct timed_call timed = {.inputs = snni_random_inputs(model, rows, snn_model_inputs(model)),
+                               .rows = rows};
     if (!timed.inputs)
         return SNN_ERROR_MEMORY;
     double microseconds = NAN;

@@ -15,6 +15,15 @@ float *snni_random_floats(uint32_t key, size_t rows, size_t width)
     return values;
 }
 
+float *snni_random_inputs(const snn_model *model, size_t rows, size_t width)
+{
+    float *values = snni_random_floats(1, rows, width);
+    const size_t folded = values && snni_graph_has_grid(&model->member.graph) ? rows * width : 0;
+    for (size_t i = 0; i < folded; i++)
+        values[i] = fabsf(values[i]);
+    return values;
+}
+
 snn_status snni_check_profile_call(const snn_model *model, size_t rows, snn_plan_info **plan)
 {
     if (!model || !plan || rows == 0)

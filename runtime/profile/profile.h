@@ -7,8 +7,10 @@
 /* Checks the arguments of a public call, and clears *plan. */
 snn_status snni_check_profile_call(const snn_model *model, size_t rows, snn_plan_info **plan);
 
-/* Uniform in [-1, 1), and to be freed. NULL without memory. */
+/* Both are uniform in [-1, 1), and to be freed. NULL without memory. But a hash grid's inputs start at 0: it
+ * would clamp the others into a few cells, which are quick to find. */
 float *snni_random_floats(uint32_t key, size_t rows, size_t width);
+float *snni_random_inputs(const snn_model *model, size_t rows, size_t width);
 
 /* Describes the training program, or without one the inference program. `stage_microseconds` may be NULL. */
 snn_status snni_describe_plan(const struct plan *plan, double microseconds, const double *stage_microseconds,

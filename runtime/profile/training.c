@@ -18,7 +18,7 @@ static snn_status random_dataset(const snn_model *model, size_t rows, snn_datase
     TRY(snni_objective(graph_output(&model->member.graph), model->member.recipe.loss, SNN_TASK_NONE,
                        &objective));
     const size_t width = model->member.graph.nodes[0].width;
-    float *inputs = snni_random_floats(1, rows, width),
+    float *inputs = snni_random_inputs(model, rows, width),
           *targets = snni_random_floats(2, rows, objective.outputs);
     int32_t *classes = snni_allocate(rows, sizeof *classes);
     snn_status status = SNN_ERROR_MEMORY;

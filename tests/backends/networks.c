@@ -200,7 +200,8 @@ END_TEST
 
 TEST(hash_grids_agree_with_the_reference)
 {
-    try_all((struct family){"hash grids", problem_with_grid, try_problem, NULL}, 0, 47);
+    try_all((struct family){"hash grids", problem_with_grid, try_problem, every_precision}, 0,
+            options.small ? 15 : 47);
 }
 END_TEST
 
@@ -420,6 +421,78 @@ TEST(streamed_batches_of_many_tiles_agree_with_the_reference)
     if (options.strategy && strcmp(options.strategy, "streaming") != 0)
         test_skip("another strategy was asked for");
     ck_assert_uint_gt(try_all(family, 0, count - 1).trials, 0);
+}
+END_TEST
+
+/* Each has many tiles too. A grid's first levels fit shared memory, and its last does not. Layers of 128 have
+ * more squares of gradient than warpgroups keep in registers. The emulator takes the first SMALL_FIELDS. */
+static const struct {
+    struct lattice lattice; /* all zeros for none */
+    uint32_t widths[7];
+    snn_activation activation;
+    enum precision precision;
+    uint32_t variant, tile;
+} fields[] = {
+    {{4, 2, 12, 3}, {3, 20, 2}, SNN_TANH, PRECISION_FP16, 5, 64},
+    {{3, 3, 12, 4}, {2, 9, 1}, SNN_SILU, PRECISION_BF16, 3, 64},
+    {{0}, {32, 128, 128, 128, 128, 3}, SNN_RELU, PRECISION_FP16, 5, 64},
+    {{6, 2, 16, 4}, {2, 16, 3}, SNN_TANH, PRECISION_FP16, 1, 256},
+    {{3, 2, 16, 7}, {3, 16, 3}, SNN_TANH, PRECISION_FP16, 2, 128},
+    {{4, 4, 16, 3}, {3, 70, 2}, SNN_TANH, PRECISION_BF16, 5, 64},
+    {{3, 8, 16, 3}, {4, 10, 1}, SNN_SOFTPLUS, PRECISION_FP32, 4, 32},
+    {{5, 1, 16, 2}, {1, 32, 2}, SNN_TANH, PRECISION_TF32, 2, 128},
+    {{0}, {70, 160, 70}, SNN_TANH, PRECISION_BF16, 5, 64},
+};
+
+enum { SMALL_FIELDS = 3 };
+
+/* A sum that rounds to zero makes an entry skip its momentum, which is a kink that so many rows would meet.
+ */
+static struct problem *make_field(uint32_t seed)
+{
+    const uint32_t *widths = fields[seed].widths;
+    const struct lattice lattice = fields[seed].lattice;
+    struct shape shape = {.loss = SNN_LOSS_MSE,
+                          .optimizer = lattice.levels ? SNN_SGD : SNN_ADAM,
+                          .averages = seed % 3 == 1,
+                          .batch = (device_under_test()->gpu.multiprocessors + 1) * fields[seed].tile + 5};
+    graph_append(&shape.graph, NODE_INPUT, *widths++);
+    if (lattice.levels) {
+        struct node *grid = graph_append(&shape.graph, NODE_HASH_GRID, lattice.levels * lattice.features);
+        grid->lattice = lattice;
+        grid->constant = 2.5F;
+    }
+    for (; widths[1]; widths++) {
+        graph_append(&shape.graph, NODE_DENSE, *widths);
+        graph_append(&shape.graph, NODE_ACTIVATION, 0)->activation = fields[seed].activation;
+    }
+    graph_append(&shape.graph, NODE_DENSE, *widths);
+    return problem_of(seed, &shape, 2);
+}
+
+static uint32_t field_precision(uint32_t seed)
+{
+    return options.precisions & 1U << fields[seed].precision;
+}
+
+static void try_field(const struct problem *problem, struct tally *tally)
+{
+    struct setup setup = default_setup();
+    memcpy(setup.settings.strategy, "streaming", sizeof "streaming");
+    setup.settings.variant = fields[problem->seed].variant;
+    setup.precision = fields[problem->seed].precision;
+    if (problem->precisions >> setup.precision & 1 && is_offered(problem, &setup))
+        try_setup(problem, &setup, tally);
+}
+
+TEST(streamed_grids_and_wide_layers_agree_with_the_reference)
+{
+    const struct family family = {"fields", make_field, try_field, field_precision};
+    const uint32_t count = options.small ? SMALL_FIELDS : COUNT_OF(fields);
+    needs_a_gpu();
+    const bool takes_all =
+        has_warpgroups(&device_under_test()->gpu) && options.precisions == (1U << PRECISIONS) - 1;
+    ck_assert_uint_ge(try_all(family, 0, count - 1).trials, takes_all ? count : 0);
 }
 END_TEST
 

@@ -6,7 +6,7 @@
 #include "tests/backends/rig.h"
 #include "tests/support/test.h"
 
-enum { ROWS = 3, WIDTH = 3, LAYER = WIDTH * WIDTH + WIDTH, MOST_LAYERS = 3 };
+enum { ROWS = 3, WIDTH = 3, LAYER = WIDTH * WIDTH + WIDTH, MOST_LAYERS = 3, MOST_PARAMETERS = 144 };
 
 static const struct step first_step = {
     .rows = ROWS, .share = 1.0F / ROWS, .rate = 0.01F, .first_unbias = 10, .second_unbias = 31.622776F};
@@ -16,7 +16,7 @@ struct sample {
     struct graph graph;
     struct request request;
     struct examples examples;
-    float weights[MOST_LAYERS * LAYER];
+    float weights[MOST_PARAMETERS];
     size_t parameters;
 };
 
@@ -199,6 +199,44 @@ TEST_EACH(a_nan_reaches_the_loss_and_stalls_nothing, 3 * MOST_LAYERS)
     memcpy(&inputs[4], &nans[_i % 3], sizeof(float));
     const struct sample sample = identity((size_t)_i / 3 + 1, SNN_LOSS_MSE, inputs, targets);
     under_every_variant(&sample, reports_nan);
+}
+END_TEST
+
+/* A grid of three coordinates, with a level that has an entry for each vertex and one that has a hash. Its
+ * table is all ones, so it passes ones on to a layer that sums them. The rest of `weights` is 0. */
+static struct sample ones_by_a_grid(const float *points, const float *targets, enum precision precision)
+{
+    enum { ENTRIES = 27 + 32, FEATURES = 2, TABLE = ENTRIES * FEATURES };
+    struct sample sample = identity(0, SNN_LOSS_MSE, points, targets);
+    sample.graph = (struct graph){0};
+    graph_append(&sample.graph, NODE_INPUT, WIDTH);
+    struct node *grid = graph_append(&sample.graph, NODE_HASH_GRID, 2 * FEATURES);
+    grid->lattice = (struct lattice){2, FEATURES, 5, 2};
+    grid->constant = 4;
+    graph_append(&sample.graph, NODE_DENSE, WIDTH);
+    for (size_t i = 0; i < TABLE + 2 * FEATURES * WIDTH; i++)
+        sample.weights[i] = 1;
+    sample.request.precision = precision;
+    return sample;
+}
+
+/* Under a sanitizer, an index outside the table would end the test. */
+static void finds_entries_in_the_table(const struct rig *rig, const struct sample *sample)
+{
+    float outputs[ROWS * WIDTH];
+    ASSERT_OK(rig->calls->infer(rig->backend, outputs, NULL));
+    for (size_t i = 0; i < COUNT_OF(outputs) - WIDTH; i++)
+        ASSERT_NEAR(outputs[i], 4, 1e-5);
+    ck_assert(isnan(outputs[COUNT_OF(outputs) - 1]));
+    reports_nan(rig, sample);
+}
+
+TEST_EACH(wild_coordinates_stay_within_a_grids_table, PRECISIONS)
+{
+    const float points[ROWS * WIDTH] = {-INFINITY, INFINITY, 1, FLT_MAX, -FLT_MAX, 1.0001F, 0.5F, NAN, -NAN};
+    const float targets[ROWS * WIDTH] = {0};
+    const struct sample sample = ones_by_a_grid(points, targets, (enum precision)_i);
+    under_every_variant(&sample, finds_entries_in_the_table);
 }
 END_TEST
 

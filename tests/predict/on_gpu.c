@@ -70,6 +70,7 @@ TEST_EACH(random_networks_agree_with_the_reference, 12)
 static const char *const networks[] = {
     "input 32\ndense 64 relu\ndense 64 relu\ndense 64 relu\ndense 3\n",
     "input 3\nfourier 3\ndense 20 relu\ndense 7 softmax\n",
+    "input 2\nhash_grid 3 2 16 5 4\ndense 20 relu\ndense 3\n",
     "input 150\ndense 260 tanh\ndense 5\n",
 };
 
@@ -99,6 +100,15 @@ TEST_EACH(the_wide_strategy_predicts_in_each_precision, COUNT_OF(precisions))
                 SETTINGS("strategy", "wide", "precision", precisions[_i].name, "batch",
                          app.emulator ? "130" : "30000"),
                 app.emulator ? 133 : 70001, precisions[_i].bound);
+    close_application(app);
+}
+
+TEST_EACH(a_hash_grid_predicts_in_rounds_under_each_strategy, 2)
+{
+    const struct application app = open_application(0);
+    check_model(app, parsed("input 3\nhash_grid 3 3 7 2\ndense 20 relu\ndense 2\n"),
+                SETTINGS("strategy", _i ? "staged" : "streaming", "batch", app.emulator ? "64" : "16384"),
+                app.emulator ? 83 : 40001, FORWARD_BOUND);
     close_application(app);
 }
 

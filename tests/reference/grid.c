@@ -7,23 +7,23 @@ struct level {
     bool hashed;
 };
 
-static struct level level_of(const struct node *node, uint32_t dimensions, uint32_t number)
+/* The level before the first is all zeros. */
+static struct level level_after(const struct node *node, uint32_t dimensions, struct level before,
+                                uint32_t number)
 {
-    struct level level = {0};
-    for (uint32_t at = 0; at <= number; at++) {
-        level.first += level.entries;
-        level.scale = (float)(node->lattice.resolution * pow(node->constant, at) - 1);
-        level.side = floor(level.scale + 0.5) + 2;
-        const double most = pow(2, node->lattice.log2_entries), vertices = pow(level.side, dimensions);
-        level.hashed = vertices > most;
-        level.entries = (size_t)fmin(vertices, most);
-    }
-    return level;
+    const double scale = (float)(node->lattice.resolution * pow(node->constant, number) - 1);
+    const double side = floor(scale + 0.5) + 2, vertices = pow(side, dimensions),
+                 most = 1U << node->lattice.log2_entries;
+    return (struct level){before.first + before.entries, (size_t)fmin(vertices, most), scale, side,
+                          vertices > most};
 }
 
 size_t reference_grid_parameters(const struct node *node, uint32_t dimensions)
 {
-    return level_of(node, dimensions, node->lattice.levels).first * node->lattice.features;
+    struct level level = {0};
+    for (uint32_t number = 0; number <= node->lattice.levels; number++)
+        level = level_after(node, dimensions, level, number);
+    return level.first * node->lattice.features;
 }
 
 struct corner {
@@ -37,14 +37,15 @@ static struct corner corner_of(const struct level *level, uint32_t dimensions, c
     static const uint64_t primes[] = {1, 2654435761, 805459861, 3674653429};
     struct corner corner = {.weight = 1, .derivatives = {1, 1, 1, 1}};
     uint64_t hash = 0;
-    double place = 0;
+    double place = 0, stride = 1;
     for (uint32_t axis = 0; axis < dimensions; axis++) {
         const double inside = fmin(fmax(point[axis], 0), 1), position = inside * level->scale + 0.5;
         const bool upper = number >> axis & 1;
         const double vertex = floor(position) + upper, share = 1 - fabs(position - vertex);
         const double rise = inside != point[axis] ? 0 : upper ? level->scale : -level->scale;
         hash ^= (uint64_t)vertex * primes[axis];
-        place += vertex * pow(level->side, axis);
+        place += vertex * stride;
+        stride *= level->side;
         corner.weight *= share;
         for (uint32_t by = 0; by < dimensions; by++)
             corner.derivatives[by] *= by == axis ? rise : share;
@@ -56,8 +57,9 @@ static struct corner corner_of(const struct level *level, uint32_t dimensions, c
 void reference_grid(const struct node *node, uint32_t dimensions, const struct grid_operands *it)
 {
     const uint32_t features = node->lattice.features;
+    struct level level = {0};
     for (uint32_t output = 0; output < node->width; output++) {
-        const struct level level = level_of(node, dimensions, output / features);
+        level = output % features ? level : level_after(node, dimensions, level, output / features);
         double sum = 0;
         for (uint32_t number = 0; number < 1U << dimensions; number++) {
             const struct corner corner = corner_of(&level, dimensions, it->x, number);

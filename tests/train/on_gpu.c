@@ -21,7 +21,8 @@ static const struct example {
     {"input 4\nfourier 2\n" HIDDEN "dense 1 sigmoid\n" SGD "average 0.9\n", "", 2},
     {"input 4\n" HIDDEN "dense 3\n" SGD "loss mse\nmomentum 0.9\n", "tile=16", 3},
     {"input 4\nhash_grid 3 2 8 2\n" HIDDEN "dense 1\n" SGD, "", 0},
-    /* These two take only whole steps. */
+    /* These take only whole steps. */
+    {"input 4\nhash_grid 3 2 8 2\n" HIDDEN "dense 1\n" SGD, "strategy=streaming", 0},
     {"input 4\ndense 32 relu\ndense 1\n" SGD, "strategy=streaming", 0},
     {"input 4\ndense 32 relu\ndense 3\n" SGD, "strategy=wide", 3},
 };
@@ -375,20 +376,21 @@ TEST(a_new_plan_may_follow_a_forward_pass_that_is_still_queued)
 END_TEST
 
 /* In the emulator, the second run's threads go in another order. */
-TEST(a_fit_of_a_grid_resumes_to_the_same_bytes_and_predicts_as_on_a_cpu)
+TEST_EACH(a_fit_of_a_grid_resumes_to_the_same_bytes_and_predicts_as_on_a_cpu, 2)
 {
+    const char *flags = _i ? "device=cuda strategy=streaming precision=fp16" : "device=cuda clip-norm=0.5";
     const struct application app = open_application(0);
     snn_dataset *data = hillside(100, 1);
     snn_model *model =
         parse("input 4\nhash_grid 10 2 6 2 1.2\n" HIDDEN "dense 1\nbatch 64\nepochs 3\nlr 0.01\n"
-              "epsilon 1e-15\naverage 0.5\nclip-norm 0.5\n");
+              "epsilon 1e-15\naverage 0.5\n");
     ASSERT_OK(snn_model_save(model, "whole.snn"));
     ASSERT_OK(snn_model_save(model, "cut.snn"));
     snn_model_free(model);
-    ASSERT_OK(fit_file("whole.snn", data, "device=cuda", NULL));
+    ASSERT_OK(fit_file("whole.snn", data, flags, NULL));
     if (app.emulator)
         app.emulator->seed += 5;
-    ASSERT_OK(fit_file("cut.snn", data, "device=cuda", &(struct watch){.stop_after = 1}));
+    ASSERT_OK(fit_file("cut.snn", data, flags, &(struct watch){.stop_after = 1}));
     ASSERT_OK(fit_file("cut.snn", data, "device=auto", NULL));
     ck_assert(same_bytes("whole.snn", "cut.snn"));
 

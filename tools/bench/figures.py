@@ -24,6 +24,7 @@ import accuracy
 import chips
 import convert
 import cpu
+import fields
 import frames
 import gpu_predict
 import gpu_tables
@@ -44,6 +45,7 @@ Kept = dict[str, dict[str, Any]]  # figures, by group and key
 ON_A_GPU: Groups = {
     "small": gpu_tables.small,
     "large": gpu_tables.large,
+    "fields": fields.passages,
     "modern": gpu_tables.modern,
     "sweep": gpu_tables.sweep,
     "members": gpu_tables.members,
@@ -149,6 +151,7 @@ def parse_options() -> argparse.Namespace:
     add("--build", type=path, default=BUILD, help="has snn's bin/ and lib/")
     add("--data", type=path, default=os.environ.get("SNN_TEST_DATA", "data"), help="has mnist/, suite/, ...")
     add("--fashion", type=path, default="/usr/share/datasets/fashion-mnist", help="has its IDX files")
+    add("--picture", type=path, default="china.ppm", help="scikit-learn's china.jpg, as a PPM file")
     add("--onnx-runtime", type=path, default=ROOT / "build-ort", help="has its include/ and lib/")
     add("--mpirun", default=tiny.sized("mpirun --bind-to core", "mpirun"))
     add("--recipe", default="", help="more flags for the training of `accuracy`, to try another recipe")

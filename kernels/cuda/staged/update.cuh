@@ -44,11 +44,7 @@ DEVICE void sum_gradient_squares(const squares_launch &launch)
         const float4 gradient = quad_at(launch.gradient + 4 * (int64_t)quad);
         squares = squares + gradient * gradient;
     }
-    const float of_warp = row_sum((squares.x + squares.y) + (squares.z + squares.w), WARP);
-    if (lane_index() == 0)
-        shared_memory()[warp_index()] = of_warp;
-    sync_block();
-    const float of_block = row_sum(shared_memory()[lane_index() % WARPS], WARPS);
+    const float of_block = block_sum((squares.x + squares.y) + (squares.z + squares.w), shared_memory());
     if (thread_index() == 0)
         launch.sums[block_index()] = of_block;
 }

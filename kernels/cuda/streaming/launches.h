@@ -12,6 +12,10 @@ enum {
     STRIP = 32,         /* rows that a warp multiplies at once; hidden layers are padded to as many units */
     PANELS_OF_WARP = 8, /* whose gradients its registers hold */
     MAX_PANELS = WARPS * PANELS_OF_WARP,
+    GROUP_WARPS = 4, /* of a warpgroup */
+    GROUPS = WARPS / GROUP_WARPS,
+    SQUARES_OF_GROUP = 5, /* likewise, where warpgroups multiply */
+    KEPT_SQUARES = GROUPS * SQUARES_OF_GROUP,
     REDUCED_QUADS = 16, /* of the parameters, that one block sums and applies */
 };
 
@@ -30,10 +34,27 @@ struct step_inputs_launch {
     int steps;
 };
 
-/* GRAIN units by STRIP inputs of a layer's gradient. Panel i belongs to warp i % WARPS. */
+/* The inputs of a hash grid, which its own kernels take from here. */
+struct points_launch {
+    const struct step_input *input; /* or NULL for `direct` */
+    struct step_input direct;
+    const struct input_rule *input_rules;
+    int dimensions;
+    struct words points;
+};
+
+/* GRAIN units by STRIP inputs of a layer's gradient. Panel i belongs to warp i % WARPS. Where warpgroups
+ * multiply, a panel is a square, and belongs to warpgroup i % GROUPS. */
 struct panel {
-    int unit, input;
-    int stored_at, stored_pitch; /* in a slot */
+    int layer, unit, input;
+};
+
+/* Where warpgroups multiply, these take the place of a layer's patches, but for the network's inputs and
+ * outputs, which have both. A sheet has all the rows of its first 64 columns, as in a square, then those of
+ * the next
+ * 64. Offsets count bytes from aligned_shared_memory(). */
+struct sheets {
+    int weights, in, out, saved;
 };
 
 /* Patches count words of four bytes, which hold a float or two halves. */
@@ -44,6 +65,8 @@ struct streamed_layer {
     struct patch weights;
     struct patch in, out; /* the backward pass replaces each by its gradient */
     struct patch saved;   /* `out`, or the derivatives if they are saved */
+    struct sheets sheets;
+    int stored_at, stored_pitch; /* its weights in a slot */
     bool biased, plain_relu, saves_derivatives;
     struct epilogue epilogue; /* with its activation backward */
 };
@@ -57,6 +80,12 @@ struct streaming_launch {
     const struct input_rule *input_rules;
     struct fourier fourier;
     int inputs; /* in a row of the examples */
+
+    /* Where a hash grid comes first, its features take the place of the inputs, in the format of the matmuls.
+     * Training replaces them by their gradient, and leaves a part of its bound for each block. */
+    struct words features; /* all zeros without a grid */
+    int feature_words;
+    float *bound;
 
     int strips_log2; /* in a tile of rows, which has at most WARPS */
     int layer_count;
@@ -72,6 +101,7 @@ struct streaming_launch {
     struct patch raw;        /* the next tile's inputs as they are, if there is room; else NOWHERE */
     struct patch targets;    /* a row ends with the example's weight */
     struct matrix gradients; /* [block], each in the layout of a slot */
+    float *spilled; /* [block][panel], for the squares of a gradient that registers have no room for */
     struct loss_scale *scale;
     int panel_count;
     struct panel panels[MAX_PANELS];
@@ -83,6 +113,7 @@ struct streaming_launch {
     const struct output_rule *output_rules;
     uint32_t averaged; /* as in a prediction */
 
+    struct streamed_layer input_stage; /* lies below the first layer, and passes a gradient as it is */
     struct streamed_layer layers[MAX_STREAMED_LAYERS];
 };
 

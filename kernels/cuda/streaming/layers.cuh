@@ -11,19 +11,24 @@
 
 /* ---- Weights ---- */
 
+/* Starts copying them, and clears their gradient. */
+DEVICE void fetch_biases(const streaming_launch &launch)
+{
+    float *biases = shared_memory() + launch.layers[0].biases;
+    NO_UNROLL
+    for (int at = 4 * thread_index(); at < launch.bias_count; at += 4 * BLOCK_THREADS) {
+        copy_async(biases + at, launch.slot + (launch.weight_count + at));
+        store_shared(biases + (launch.bias_count + at), quad_of(0));
+    }
+    copies_commit();
+}
+
 /* All of a thread's loads are on their way at once, for up to 16,384 weights. Ends when the block has
  * them, and all its earlier copies. */
 template <number_format FORMAT> DEVICE void load_weights(const streaming_launch &launch)
 {
     constexpr int AT_ONCE = 16, STRIDE = 4 * BLOCK_THREADS;
-    float *biases = shared_memory() + launch.layers[0].biases;
-    NO_UNROLL
-    for (int at = 4 * thread_index(); at < launch.bias_count; at += STRIDE) {
-        copy_async(biases + at, launch.slot + (launch.weight_count + at));
-        store_shared(biases + (launch.bias_count + at), quad_of(0));
-    }
-    copies_commit();
-
+    fetch_biases(launch);
     NO_UNROLL
     for (int start = 0; start < launch.weight_count; start += AT_ONCE * STRIDE) {
         const int first = start + 4 * thread_index(), left = launch.weight_count - first;
@@ -47,8 +52,8 @@ template <number_format FORMAT> DEVICE void load_weights(const streaming_launch 
 /* Where a block is in its work. */
 struct block_place {
     const streaming_launch &launch;
-    int warp;
-    int first_row, rows; /* of the tile in the batch, and of the batch */
+    int warp, strips_log2; /* the launch's, which may be a constant here */
+    int first_row, rows;   /* of the tile in the batch, and of the batch */
 };
 
 /* Each block keeps a copy at the start of its shared memory. */
@@ -57,15 +62,15 @@ DEVICE step_input &block_input()
     return *reinterpret_cast<step_input *>(shared_memory());
 }
 
-DEVICE int tile_rows(const streaming_launch &launch)
+DEVICE int tile_rows(const block_place &at)
 {
-    return STRIP << launch.strips_log2;
+    return STRIP << at.strips_log2;
 }
 
 /* Stands between two passes over the rows of a tile. */
-DEVICE void sync_rows(const streaming_launch &launch)
+DEVICE void sync_rows(const block_place &at)
 {
-    if (tile_rows(launch) == STRIP * WARPS)
+    if (tile_rows(at) == STRIP * WARPS)
         sync_warp();
     else
         sync_block();
@@ -74,7 +79,7 @@ DEVICE void sync_rows(const streaming_launch &launch)
 /* Calls work(row, column) for the corner of each of the warp's pieces. */
 template <int N, class Work> DEVICE void each_piece(const block_place &at, int columns, Work work)
 {
-    const int strips_log2 = at.launch.strips_log2, row = STRIP * low_bits(at.warp, strips_log2);
+    const int strips_log2 = at.strips_log2, row = STRIP * low_bits(at.warp, strips_log2);
     NO_UNROLL
     for (int column = N * (at.warp >> strips_log2); column < columns; column += N * WARPS >> strips_log2)
         work(row, column);
@@ -174,12 +179,12 @@ template <number_format FORMAT> DEVICE void forward_all(const block_place &at)
     const streaming_launch &launch = at.launch;
     NO_UNROLL
     for (int layer = 0; layer < launch.layer_count - 1; layer++) {
-        sync_rows(launch);
+        sync_rows(at);
         forward<FORMAT, false>(at, launch.layers[layer]);
     }
-    sync_rows(launch);
+    sync_rows(at);
     forward<FORMAT, true>(at, launch.layers[launch.layer_count - 1]);
-    sync_rows(launch);
+    sync_rows(at);
 }
 
 /* Replaces a ReLU's outputs by the sums where they are positive. */
@@ -209,6 +214,11 @@ DEVICE void pass_backward(epilogue how, patch saved, patch to, const piece &sums
     each_quad<FORMAT>(sums, [&](int down, int across, float4) {
         store_quad<FORMAT, GAP>(cell<FORMAT>(to, down, across), passed[stored++]);
     });
+}
+
+DEVICE const streamed_layer &layer_below(const streaming_launch &launch, int layer)
+{
+    return layer ? launch.layers[layer - 1] : launch.input_stage;
 }
 
 /* Replaces the layer's input, which is the output of the one `below`, by its gradient. */
@@ -248,6 +258,15 @@ DEVICE void add_to_panel(warp_gradient &gradient, int index, const panel_sums &m
     }
 }
 
+/* Adds a lane's two rows of the sums of 16 units to their biases' gradient. */
+template <number_format FORMAT>
+DEVICE void add_to_biases(const streaming_launch &launch, const streamed_layer &layer, int unit, float2 sums)
+{
+    if (lane_t() < 2)
+        shared_memory()[layer.biases + launch.bias_count + unit + lane_row<FORMAT>() +
+                        lane_t() * ROW_GAP<FORMAT>] += lane_t() ? sums.y : sums.x;
+}
+
 /* A tile's sums start from zero, because the tensor cores round towards it. */
 template <number_format FORMAT>
 DEVICE void add_gradient(const block_place &at, const streamed_layer &layer, warp_gradient &gradient)
@@ -260,43 +279,82 @@ DEVICE void add_gradient(const block_place &at, const streamed_layer &layer, war
         const bool has_biases = layer.biased && which.input == 0;
         const float2 by_unit = multiply_kept<FORMAT, ACROSS, ACROSS>(
             sums, part_of<FORMAT>(layer.out, 0, which.unit), part_of<FORMAT>(layer.in, 0, which.input),
-            tile_rows(at.launch), has_biases);
+            tile_rows(at), has_biases);
         add_to_panel(gradient, index / WARPS, sums);
-        if (has_biases && lane_t() < 2)
-            shared_memory()[layer.biases + at.launch.bias_count + which.unit + lane_row<FORMAT>() +
-                            lane_t() * ROW_GAP<FORMAT>] += lane_t() ? by_unit.y : by_unit.x;
+        if (has_biases)
+            add_to_biases<FORMAT>(at.launch, layer, which.unit, by_unit);
     }
 }
 
-/* A gradient that has overflowed shows in the weights' whatever the input is, so the biases need no check. */
-template <number_format FORMAT>
-DEVICE void store_gradient(const block_place &at, const warp_gradient &gradient)
+/* Where the lane's first quad of a panel lies in the block's gradient. */
+template <number_format FORMAT> DEVICE matrix stored_panel(const streaming_launch &launch, const panel &which)
 {
-    const streaming_launch &launch = at.launch;
-    float *slot = element(launch.gradients, block_index(), 0);
+    const streamed_layer &layer = launch.layers[which.layer];
+    const int first = layer.stored_at + (which.unit + lane_row<FORMAT>()) * layer.stored_pitch + which.input +
+                      lane_column<FORMAT>();
+    return {element(launch.gradients, block_index(), first), layer.stored_pitch};
+}
+
+/* Stores a warp's sums for the first `inputs` of a panel. A gradient that has overflowed shows in the
+ * weights' whatever the input is, so the biases need no check. */
+template <number_format FORMAT, int N>
+DEVICE void store_panel(const streaming_launch &launch, const panel &which, const warp_tile<GRAIN, N> &sums,
+                        int inputs)
+{
+    const matrix own = stored_panel<FORMAT>(launch, which);
     float4 total = quad_of(0);
-    UNROLL
-    for (int i = 0; i < PANELS_OF_WARP; i++) {
-        if (at.warp + i * WARPS >= launch.panel_count)
-            break;
-        const panel &which = launch.panels[at.warp + i * WARPS];
-        const int first = which.stored_at + lane_row<FORMAT>() * which.stored_pitch + lane_column<FORMAT>();
-        each_quad<FORMAT>(gradient.panels[i], [&](int down, int across, float4 x) {
-            float *to = slot + (first + down * which.stored_pitch) + across;
-            if constexpr (HALVED<FORMAT>)
-                pair_at(to) = make_float2(x.x, x.y), pair_at(to + PAIR_GAP<FORMAT>) = make_float2(x.z, x.w);
-            else
-                quad_at(to) = x;
-            total = total + x;
-        });
-    }
+    each_quad<FORMAT>(sums, [&](int down, int across, float4 x) {
+        float *to = own.at + down * own.pitch + across;
+        if (across >= inputs)
+            return;
+        if constexpr (HALVED<FORMAT>)
+            pair_at(to) = make_float2(x.x, x.y), pair_at(to + PAIR_GAP<FORMAT>) = make_float2(x.z, x.w);
+        else
+            quad_at(to) = x;
+        total = total + x;
+    });
     if (FORMAT == FP16 && !isfinite(total.x + total.y + total.z + total.w))
         launch.scale->overflowed = 1;
-
-    const float *biases = shared_memory() + (launch.layers[0].biases + launch.bias_count);
-    NO_UNROLL
-    for (int i = thread_index(); i < launch.bias_count; i += BLOCK_THREADS)
-        slot[launch.weight_count + i] = biases[i];
 }
+
+/* The layers of a training step, as turns.cuh calls them. */
+template <number_format FORMAT> struct layers_by_warps {
+    using gradient = warp_gradient;
+
+    DEVICE void load(const streaming_launch &launch)
+    {
+        load_weights<FORMAT>(launch);
+    }
+
+    DEVICE void run_forward(const block_place &at)
+    {
+        forward_all<FORMAT>(at);
+    }
+
+    DEVICE void run_backward(const block_place &at, gradient &sums)
+    {
+        const streaming_launch &launch = at.launch;
+        sync_block();
+        NO_UNROLL
+        for (int layer = launch.layer_count - 1; layer >= 0; layer--) {
+            add_gradient<FORMAT>(at, launch.layers[layer], sums);
+            sync_block();
+            if (layer == 0 && !launch.features.at)
+                break;
+            backward<FORMAT>(at, launch.layers[layer], layer_below(launch, layer));
+            sync_block();
+        }
+    }
+
+    DEVICE void store(const block_place &at, const gradient &sums)
+    {
+        UNROLL
+        for (int i = 0; i < PANELS_OF_WARP; i++) {
+            if (at.warp + i * WARPS >= at.launch.panel_count)
+                break;
+            store_panel<FORMAT>(at.launch, at.launch.panels[at.warp + i * WARPS], sums.panels[i], STRIP);
+        }
+    }
+};
 
 #endif

@@ -11,25 +11,25 @@
 /* Eight lanes move STRIP columns of a row, so a warp takes its rows four at a time. */
 enum { ROW_LANES = 8, ROWS_AT_ONCE = WARP / ROW_LANES, TURNS = STRIP / ROWS_AT_ONCE };
 
-DEVICE int warp_rows(const streaming_launch &launch)
+DEVICE int warp_rows(const block_place &at)
 {
-    return tile_rows(launch) / WARPS;
+    return tile_rows(at) / WARPS;
 }
 
-DEVICE bool has_row(const streaming_launch &launch)
+DEVICE bool has_row(const block_place &at)
 {
-    return lane_index() < warp_rows(launch);
+    return lane_index() < warp_rows(at);
 }
 
 /* In the tile. */
 DEVICE int own_row(const block_place &at)
 {
-    return at.warp * warp_rows(at.launch) + lane_index();
+    return at.warp * warp_rows(at) + lane_index();
 }
 
 DEVICE bool is_in_batch(const block_place &at)
 {
-    return has_row(at.launch) && at.first_row + own_row(at) < at.rows;
+    return has_row(at) && at.first_row + own_row(at) < at.rows;
 }
 
 /* ---- In ---- */
@@ -46,15 +46,15 @@ struct lane_rows {
     const char *of[TURNS];
 };
 
-DEVICE bool has_turn(const streaming_launch &launch, int turn)
+DEVICE bool has_turn(const block_place &at, int turn)
 {
-    return ROWS_AT_ONCE * turn < warp_rows(launch);
+    return ROWS_AT_ONCE * turn < warp_rows(at);
 }
 
 /* The first of them, in the tile. */
 DEVICE int first_moved_row(const block_place &at)
 {
-    return at.warp * warp_rows(at.launch) + lane_index() / ROW_LANES;
+    return at.warp * warp_rows(at) + lane_index() / ROW_LANES;
 }
 
 /* In an array with a row of `pitch` bytes for each example. */
@@ -86,9 +86,9 @@ template <int RUN> DEVICE void copy_rows(const block_place &at, patch to, const 
         UNROLL
         for (int turn = 0; turn < TURNS; turn++) {
             const float *from = reinterpret_cast<const float *>(rows.of[turn]) + column;
-            if (RUN == 4 && has_turn(at.launch, turn))
+            if (RUN == 4 && has_turn(at, turn))
                 copy_async(first + ROWS_AT_ONCE * turn * to.pitch, from);
-            else if (has_turn(at.launch, turn))
+            else if (has_turn(at, turn))
                 copy_float_async(first + ROWS_AT_ONCE * turn * to.pitch, from);
         }
     }
@@ -118,7 +118,7 @@ DEVICE void fetch_inputs(const block_place &at, uint32_t example)
         return copy_rows<4>(at, launch.raw, rows, launch.inputs);
     copy_rows<1>(at, launch.raw, rows, launch.inputs);
     NO_UNROLL
-    for (int column = launch.inputs; has_row(launch) && column % 4; column++)
+    for (int column = launch.inputs; has_row(at) && column % 4; column++)
         *element(launch.raw, own_row(at), column) = 0;
 }
 
@@ -129,9 +129,9 @@ DEVICE void fetch_targets(const block_place &at, uint32_t example)
     const examples &from = block_input().examples;
     const int width = launch.target_width;
     copy_rows<1>(at, launch.targets, rows_in(from.targets, width * sizeof(float), example), width);
-    if (has_row(launch) && from.weights)
+    if (has_row(at) && from.weights)
         copy_float_async(element(launch.targets, own_row(at), width), from.weights + example);
-    else if (has_row(launch))
+    else if (has_row(at))
         *element(launch.targets, own_row(at), width) = 1;
 }
 
@@ -150,7 +150,7 @@ DEVICE void load_raw(const block_place &at, uint32_t example, bool copied, int c
     const auto load_all = [&](auto load) {
         UNROLL
         for (int turn = 0; turn < TURNS; turn++)
-            quads[turn] = load(turn, has_turn(launch, turn) ? count : 0);
+            quads[turn] = load(turn, has_turn(at, turn) ? count : 0);
     };
     if (copied) {
         const float *first = element(launch.raw, first_moved_row(at), column);
@@ -203,9 +203,17 @@ DEVICE void gather_inputs(const block_place &at, uint32_t example, bool copied)
         const patch to = part_of<FORMAT>(launch.layers[0].in, first_moved_row(at), column);
         UNROLL
         for (int turn = 0; turn < TURNS; turn++)
-            if (has_turn(launch, turn))
+            if (has_turn(at, turn))
                 store_quad<FORMAT>(element(to, ROWS_AT_ONCE * turn, 0), quads[turn]);
     }
+}
+
+/* `op` is that of encoded_input(), or NULL without a stage. */
+DEVICE float one_input(const examples &from, const input_rule *rules, uint32_t example, int input,
+                       const column_op *&op)
+{
+    const float raw = op ? encoded_input(from, example, input, op) : scaled_input(from, example, input);
+    return rules ? input_by(rules[input], raw) : raw;
 }
 
 /* A few inputs make many features, so a lane does its own row. */
@@ -221,8 +229,7 @@ DEVICE void gather_features(const block_place &at, uint32_t example, bool copied
     int column = 0;
     NO_UNROLL
     for (int i = 0; i < launch.inputs; i++) {
-        const float raw = op ? encoded_input(from, example, i, op) : scaled_input(from, example, i);
-        const float input = launch.input_rules ? input_by(launch.input_rules[i], raw) : raw;
+        const float input = one_input(from, launch.input_rules, example, i, op);
         UNROLL_TWICE
         for (uint32_t octave = 0; octave < launch.fourier.octaves; octave++, column += 2) {
             const wave pair = wave_at(input * fourier_frequency(launch.fourier, octave));
@@ -258,9 +265,9 @@ template <number_format FORMAT> DEVICE void gather(const block_place &at, uint32
 {
     if (!at.launch.fourier.octaves && (copied || uniform(!block_input().examples.stage.ops)))
         gather_inputs<FORMAT>(at, example, copied);
-    else if (has_row(at.launch) && at.launch.fourier.octaves)
+    else if (has_row(at) && at.launch.fourier.octaves)
         gather_features<FORMAT>(at, example, copied);
-    else if (has_row(at.launch))
+    else if (has_row(at))
         gather_columns<FORMAT>(at, example);
 }
 
@@ -329,8 +336,8 @@ DEVICE row_score end_row(const block_place &at, uint32_t example)
 DEVICE void store_outputs(const block_place &at)
 {
     const streaming_launch &launch = at.launch;
-    const int first = at.warp * warp_rows(launch), width = launch.output_width.value;
-    const int rows = min(warp_rows(launch), at.rows - at.first_row - first);
+    const int first = at.warp * warp_rows(at), width = launch.output_width.value;
+    const int rows = min(warp_rows(at), at.rows - at.first_row - first);
     UNROLL_TWICE
     for (int item = lane_index(); item < max(rows, 0) * width; item += WARP) {
         const int down = quotient(item, launch.output_width), column = item - down * width;

@@ -4,94 +4,20 @@
  * rows from the dataset, and takes them forward and back through all layers without leaving the chip. Its
  * warps sum the weights' gradient in registers. A second launch sums the blocks' gradients and
  * applies them. */
-#include "kernels/cuda/streaming/rows.cuh"
-
-/* Copies the step's input, and finds the block's first tile. */
-DEVICE block_place begin_stream(const streaming_launch &launch)
-{
-    const float *words = reinterpret_cast<const float *>(launch.input ? launch.input : &launch.direct);
-    if (thread_index() < (int)(sizeof(step_input) / sizeof(float)))
-        shared_memory()[thread_index()] = words[thread_index()];
-    sync_block();
-    return {launch, uniform_warp_index(), block_index() * tile_rows(launch),
-            uniform((int)block_input().step.rows)};
-}
-
-DEVICE block_place next_tile(block_place at)
-{
-    at.first_row += block_count() * tile_rows(at.launch);
-    return at;
-}
-
-/* Returns the lane's example in the tile, whose inputs are then on their way as one group of copies. */
-DEVICE uint32_t fetch_tile(const block_place &at, bool copied)
-{
-    const uint32_t example = at.first_row < at.rows ? own_example(at) : 0;
-    if (copied && at.first_row < at.rows)
-        fetch_inputs(at, example);
-    copies_commit();
-    return example;
-}
-
-template <number_format FORMAT> DEVICE void back_and_update(const block_place &at, warp_gradient &gradient)
-{
-    const streamed_layer *layers = at.launch.layers;
-    sync_block();
-    NO_UNROLL
-    for (int layer = at.launch.layer_count - 1;; layer--) {
-        add_gradient<FORMAT>(at, layers[layer], gradient);
-        sync_block();
-        if (layer == 0)
-            break;
-        backward<FORMAT>(at, layers[layer], layers[layer - 1]);
-        sync_block();
-    }
-}
-
-/* A tile's targets travel during its forward pass, and the next tile's inputs during all of it. */
-template <number_format FORMAT> DEVICE void train(const streaming_launch &launch)
-{
-    const block_place start = begin_stream(launch);
-    const bool copied = copies_ahead(launch);
-    uint32_t example = fetch_tile(start, copied);
-    follow_last_launch();
-    const float factor = FORMAT == FP16 ? loss_factor(launch.scale, &block_input().step) : 1;
-    load_weights<FORMAT>(launch);
-
-    warp_gradient gradient = {};
-    float loss = 0;
-    NO_UNROLL
-    for (block_place at = start; at.first_row < at.rows; at.first_row = next_tile(at).first_row) {
-        gather<FORMAT>(at, example, copied);
-        fetch_targets(at, example);
-        copies_commit();
-        sync_warp();
-        example = fetch_tile(next_tile(at), copied);
-
-        forward_all<FORMAT>(at);
-        copies_wait<1>();
-        sync_warp();
-        if (has_row(launch))
-            loss += take_loss<FORMAT>(at, factor);
-        back_and_update<FORMAT>(at, gradient);
-        copies_wait<0>();
-        sync_warp();
-    }
-    store_gradient<FORMAT>(start, gradient);
-    store_score(start, {loss, 0});
-}
+#include "kernels/cuda/streaming/turns.cuh"
+#include "kernels/hash_grid.h"
 
 template <number_format FORMAT> DEVICE void infer(const streaming_launch &launch)
 {
-    const block_place start = begin_stream(launch);
+    const block_place start = begin_stream(launch, launch.strips_log2);
     load_weights<FORMAT>(launch);
     row_score sum = {0, 0};
     NO_UNROLL
     for (block_place at = start; at.first_row < at.rows; at.first_row = next_tile(at).first_row) {
         const uint32_t example = own_example(at);
-        gather<FORMAT>(at, example, false);
+        gather_tile<FORMAT>(at, example, false);
         forward_all<FORMAT>(at);
-        if (has_row(launch)) {
+        if (has_row(at)) {
             const row_score score = end_row(at, example);
             sum = {sum.loss + score.loss, sum.hit + score.hit};
         }
@@ -108,7 +34,7 @@ template <number_format FORMAT> DEVICE void infer(const streaming_launch &launch
     KERNEL(train_stream_##name, streaming_launch, BLOCK_THREADS)                      \
     {                                                                                 \
         if (MULTIPLY_DROPS_BITS || format == FP32 || format == FP16)                  \
-            train<format>(launch);                                                    \
+            train<format, layers_by_warps<format>>(launch, launch.strips_log2);       \
     }                                                                                 \
     KERNEL(infer_stream_##name, streaming_launch, (1 + HALVED<format>)*BLOCK_THREADS) \
     {                                                                                 \
@@ -128,6 +54,25 @@ KERNEL(write_step_inputs, step_inputs_launch, BLOCK_THREADS)
         launch.inputs[index].examples = launch.examples;
         launch.inputs[index].step = launch.schedule[index];
     }
+}
+
+/* A thread owns a row. */
+KERNEL(gather_points, points_launch, BLOCK_THREADS)
+{
+    const step_input &now = launch.input ? *launch.input : launch.direct;
+    const int row = block_index() * BLOCK_THREADS + thread_index(), rows = (int)now.step.rows;
+    const uint32_t example = example_at(&now.examples, &now.step, (uint32_t)min(row, rows - 1));
+    const column_op *op = now.examples.stage.ops;
+    float point[MAX_GRID_DIMENSIONS] = {};
+    UNROLL
+    for (int axis = 0; axis < MAX_GRID_DIMENSIONS; axis++)
+        if (axis < launch.dimensions)
+            point[axis] = one_input(now.examples, launch.input_rules, example, axis, op);
+    follow_last_launch();
+    UNROLL
+    for (int axis = 0; axis < MAX_GRID_DIMENSIONS; axis++)
+        if (axis < launch.dimensions && row < rows)
+            *element(launch.points, row, axis) = point[axis];
 }
 
 /* One thread's share of the parts of a quad: every 16th, all on their way at once if there are up to 144. */

@@ -5,9 +5,6 @@
 #include "kernels/cuda/launches.h"
 
 enum {
-    SQUARE = 64,             /* rows and columns of a square */
-    LINE_BYTES = 2 * SQUARE, /* one of its rows */
-    SQUARE_BYTES = SQUARE * LINE_BYTES,
     STRIP_ROWS = 16,                                /* of a tile, that one warp owns */
     STRIPS_BYTES = WARPS * STRIP_ROWS * SQUARE * 4, /* where the warps epilogue their sums */
     TALLEST_TILE = WARPS * STRIP_ROWS / SQUARE,     /* in squares, like the next two */

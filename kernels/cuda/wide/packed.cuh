@@ -11,12 +11,6 @@ DEVICE char *square_at(const packed &of, int down, int across)
     return of.at + (size_t)down * of.pitch + (size_t)(across * of.planes) * SQUARE_BYTES;
 }
 
-/* Bytes from the start of a plane, or from that of any row of it that is a multiple of 8. */
-DEVICE int within_square(int row, int column)
-{
-    return row * LINE_BYTES + (2 * column ^ (row & 7) << 4);
-}
-
 DEVICE char *element(const packed &of, int row, int column)
 {
     return square_at(of, row >> 6, column >> 6) + within_square(row & (SQUARE - 1), column & (SQUARE - 1));

@@ -279,9 +279,11 @@ static snn_status load_own(struct gpu *gpu, enum cuda_kernel kernel)
     TRY(CUDA(gpu, doing, ModuleGetFunction, &function, gpu->modules[module], kernel_table[kernel].name));
     TRY(CUDA(gpu, doing, FuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
              (int)gpu->shared_bytes));
-    /* One split of L1 and shared memory for all kernels: changing it drains the multiprocessor. */
-    TRY(CUDA(gpu, doing, FuncSetAttribute, function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
-             100));
+    /* One split of L1 and shared memory for all kernels: changing it drains the multiprocessor. But a hash
+     * grid's random reads wait in L1, and with little of it they take a sixth longer. */
+    if (module != MODULE_grid)
+        TRY(CUDA(gpu, doing, FuncSetAttribute, function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                 100));
     if (gpu->clusters)
         TRY(CUDA(gpu, doing, FuncSetAttribute, function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
                  1));

@@ -250,6 +250,7 @@ const struct gpu_strategy snni_staged_strategy = {
     .planner = {"staged", count_variants, schedule, snni_describe_launch, .shares_steps = true,
                 .averages = true, .clips = true, .freezes = true, .has_grids = true, .queues = true},
     .stage_launch = snni_staged_launch,
+    .shorten_launch = snni_shorten_look_up,
     .prepare = snni_prepare_graphs,
     .train = snni_train_graphs,
     .profile = snni_profile_graphs,

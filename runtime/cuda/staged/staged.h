@@ -7,8 +7,6 @@
 
 enum {
     STAGED_SQUARE_SUMS = GPU_OWN_SCRATCH, /* of a gradient that is to be clipped */
-    STAGED_GRID_SUMS,                     /* this and the next are those of struct grid_launch */
-    STAGED_GRID_PEAKS,
 };
 
 /* Cuts a program that is laid out into its cheapest stages. Returns their estimate. */
@@ -47,6 +45,9 @@ struct clipping_sums snni_clipping_sums(const struct site *site, const struct op
 
 /* The kernel for an operation on a hash grid. */
 enum cuda_kernel snni_grid_kernel(enum op_kind kind);
+
+/* For struct gpu_strategy: all other launches of inference have bands. */
+void snni_shorten_look_up(const struct plan *plan, uint32_t rows, struct launch *launch);
 
 /* Adds the stages around each grid's gradient. Returns their estimate, which is infinite if they do not fit.
  */

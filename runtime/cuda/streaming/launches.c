@@ -1,7 +1,6 @@
-/* The launches of the streaming strategy. A block's shared memory:
+/* The launches of the streaming strategy, and its layout of a slot:
  *
- *     | step | weights | biases | their gradient | a tile's values and derivatives | its targets | raw rows |
- */
+ *     | the dense layers' weights | their biases | a hash grid's table | */
 #include "runtime/cuda/streaming/streaming.h"
 
 enum { WORD = sizeof(float), RESERVED_BYTES = 1024 /* that the driver takes for each block */ };
@@ -11,82 +10,6 @@ static enum ending ending_of(const struct op *op)
     if (op->kind == OP_SOFTMAX)
         return op->logarithm ? END_LOG_SOFTMAX : END_SOFTMAX;
     return op->kind == OP_POINTWISE && op->pointwise.activation == SNN_SIGMOID ? END_SIGMOID : END_PLAIN;
-}
-
-/* ---- Shared memory ---- */
-
-struct carver {
-    size_t words; /* given out so far */
-    bool halved;
-};
-
-/* An odd number of quads keeps matmuls free of bank conflicts. */
-static size_t pitch_for(size_t columns, bool halved)
-{
-    return round_up(columns >> halved, 4) | 4;
-}
-
-static struct patch carve(struct carver *carver, size_t rows, size_t pitch)
-{
-    const struct patch patch = {(int)carver->words, (int)pitch};
-    carver->words += rows * pitch;
-    return patch;
-}
-
-/* The last layer's outputs are floats in every precision. */
-static size_t output_pitch(const struct carver *carver, const struct streaming_launch *arguments, int index)
-{
-    return pitch_for((size_t)arguments->layers[index].units,
-                     carver->halved && index < arguments->layer_count - 1);
-}
-
-static void keep_every_value(struct carver *carver, size_t rows, struct streaming_launch *arguments)
-{
-    struct patch in = carve(carver, rows, pitch_for((size_t)arguments->layers[0].inputs, carver->halved));
-    for (int i = 0; i < arguments->layer_count; i++) {
-        struct streamed_layer *layer = &arguments->layers[i];
-        layer->in = in;
-        layer->out = in = carve(carver, rows, output_pitch(carver, arguments, i));
-        layer->saved = layer->saves_derivatives ? carve(carver, rows, (size_t)in.pitch) : in;
-    }
-}
-
-/* Each of two places has one pitch for all its values, so that a warp's rows never cover another's. */
-static void alternate_values(struct carver *carver, size_t rows, struct streaming_launch *arguments)
-{
-    size_t pitches[2] = {pitch_for((size_t)arguments->layers[0].inputs, carver->halved), 0};
-    for (int i = 0; i < arguments->layer_count; i++)
-        pitches[(i + 1) % 2] = larger(pitches[(i + 1) % 2], output_pitch(carver, arguments, i));
-    const struct patch even = carve(carver, rows, pitches[0]), odd = carve(carver, rows, pitches[1]);
-    for (int i = 0; i < arguments->layer_count; i++) {
-        arguments->layers[i].in = i % 2 ? odd : even;
-        arguments->layers[i].out = i % 2 ? even : odd;
-    }
-}
-
-/* Returns the bytes. The raw rows are left out if they do not fit. */
-static size_t carve_shared_memory(const struct site *site, size_t rows, struct streaming_launch *arguments)
-{
-    const struct plan *plan = site->plan;
-    struct carver carver = {sizeof(struct step_input) / WORD, is_halved(plan->request.precision)};
-    const int weights = carve(&carver, 1, (size_t)arguments->weight_count >> carver.halved).offset;
-    const int biases = carve(&carver, 2, (size_t)arguments->bias_count).offset;
-    for (int i = 0; i < arguments->layer_count; i++) {
-        const struct layer *layer = &plan->layers[i + 1];
-        arguments->layers[i].weights = (struct patch){weights + (int)(layer->weights >> carver.halved),
-                                                      (int)(layer->pitch >> carver.halved)};
-        arguments->layers[i].biases = biases + (int)layer->biases - arguments->weight_count;
-    }
-    if (!is_training(site)) {
-        alternate_values(&carver, rows, arguments);
-        return carver.words * WORD;
-    }
-    keep_every_value(&carver, rows, arguments);
-    arguments->targets = carve(&carver, rows, pitch_for((size_t)arguments->target_width + 1, false));
-    const size_t raw_pitch = round_up((size_t)arguments->inputs, 4);
-    const bool room = (carver.words + rows * raw_pitch) * WORD <= plan->device.gpu.shared_bytes;
-    arguments->raw = room ? carve(&carver, rows, raw_pitch) : (struct patch){NOWHERE, 0};
-    return carver.words * WORD;
 }
 
 /* ---- Layers ---- */
@@ -101,17 +24,21 @@ void snni_stream_lay_out(struct plan *plan)
 {
     const bool halved = is_halved(plan->request.precision);
     size_t floats = 0;
-    for (uint32_t number = 1; number <= plan->layer_count; number++) {
+    for (uint32_t number = 1 + has_grid(plan); number <= plan->layer_count; number++) {
         struct layer *layer = &plan->layers[number];
         layer->pitch = (uint32_t)pitch_for(round_up(layer->fan_in, STRIP), halved) << halved;
         layer->weights = floats;
         floats += padded_units(plan, number) * layer->pitch;
     }
-    for (uint32_t number = 1; number <= plan->layer_count; number++) {
+    for (uint32_t number = 1 + has_grid(plan); number <= plan->layer_count; number++) {
         plan->layers[number].biases = floats;
         floats += padded_units(plan, number);
     }
     plan->slot_floats = round_up(floats, WARP);
+    if (has_grid(plan)) {
+        plan->layers[1].weights = plan->slot_floats + snni_table_lead(&plan->layers[1]);
+        plan->slot_floats += round_up(plan->layers[1].fan_out, WARP);
+    }
 }
 
 static struct streamed_layer streamed_layer(const struct site *site, uint32_t number)
@@ -123,6 +50,8 @@ static struct streamed_layer streamed_layer(const struct site *site, uint32_t nu
     const bool saves = is_training(site) && (op->saved != NONE || (relu && last));
     return (struct streamed_layer){.inputs = (int)round_up(layer->fan_in, STRIP),
                                    .units = (int)padded_units(site->plan, number),
+                                   .stored_at = (int)layer->weights,
+                                   .stored_pitch = (int)layer->pitch,
                                    .biased = layer->biased,
                                    .plain_relu = is_plain_relu(op),
                                    .saves_derivatives = saves,
@@ -134,19 +63,19 @@ static struct streamed_layer streamed_layer(const struct site *site, uint32_t nu
                                                 .width = (int)layer->fan_out}};
 }
 
-/* False if there are too many. */
-static bool list_panels(const struct plan *plan, struct streaming_launch *arguments)
+/* False if there are too many. Warpgroups keep the first few in registers, so there the first layer, whose
+ * squares are often half empty, comes last. */
+static bool list_panels(bool squares, struct streaming_launch *arguments)
 {
-    for (int i = 0; i < arguments->layer_count; i++) {
+    for (int turn = 0; turn < arguments->layer_count; turn++) {
+        const int i = (turn + squares) % arguments->layer_count;
         struct streamed_layer *layer = &arguments->layers[i];
-        const int corner = (int)plan->layers[i + 1].weights, pitch = (int)plan->layers[i + 1].pitch;
         layer->first_panel = arguments->panel_count;
-        for (int input = 0; input < layer->inputs; input += STRIP)
-            for (int unit = 0; unit < layer->units; unit += GRAIN) {
+        for (int input = 0; input < layer->inputs; input += squares ? SQUARE : STRIP)
+            for (int unit = 0; unit < layer->units; unit += squares ? SQUARE : GRAIN) {
                 if (arguments->panel_count == MAX_PANELS)
                     return false;
-                arguments->panels[arguments->panel_count++] =
-                    (struct panel){unit, input, corner + unit * pitch + input, pitch};
+                arguments->panels[arguments->panel_count++] = (struct panel){i, unit, input};
             }
         layer->end_panel = arguments->panel_count;
     }
@@ -155,14 +84,9 @@ static bool list_panels(const struct plan *plan, struct streaming_launch *argume
 
 /* ---- Launches ---- */
 
-static struct step_input *site_step_input(const struct site *site)
-{
-    return site_scratch(site, STEP_INPUTS, site->step * sizeof(struct step_input));
-}
-
 static struct matrix site_gradients(const struct site *site)
 {
-    return (struct matrix){site_scratch(site, BLOCK_GRADIENTS, 0), (int)site->plan->slot_floats};
+    return (struct matrix){site_scratch(site, BLOCK_GRADIENTS, 0), (int)network_floats(site->plan)};
 }
 
 /* The fewest that need no more turns than all the device's would: each more has a gradient to sum. */
@@ -173,58 +97,68 @@ static uint32_t blocks_for(const struct site *site, const struct launch *launch,
                         2 * launch->shared_bytes + RESERVED_BYTES <= gpu->shared_bytes;
     const size_t tiles =
         divide_up(rows, (size_t)STRIP << ARGUMENTS_OF(launch, struct streaming_launch)->strips_log2);
-    return (uint32_t)divide_up(tiles, divide_up(tiles, (size_t)gpu->multiprocessors << paired));
+    const size_t most = is_training(site) ? smaller(gpu->multiprocessors, BOUND_PARTS)
+                                          : (size_t)gpu->multiprocessors << paired;
+    return (uint32_t)divide_up(tiles, divide_up(tiles, most));
 }
 
-const char *snni_stream_launch(const struct site *site, uint32_t tile_rows, struct launch *launch)
+static enum cuda_kernel stream_kernel(const struct site *site, struct tiling tiling)
 {
-    static const enum cuda_kernel kernels[PRECISIONS][2] = {
+    static const enum cuda_kernel kernels[PRECISIONS][3] = {
         [PRECISION_FP32] = {KERNEL_infer_stream_fp32, KERNEL_train_stream_fp32},
         [PRECISION_TF32] = {KERNEL_infer_stream_tf32, KERNEL_train_stream_tf32},
-        [PRECISION_BF16] = {KERNEL_infer_stream_bf16, KERNEL_train_stream_bf16},
-        [PRECISION_FP16] = {KERNEL_infer_stream_fp16, KERNEL_train_stream_fp16}};
+        [PRECISION_BF16] = {KERNEL_infer_stream_bf16, KERNEL_train_stream_bf16, KERNEL_train_squares_bf16},
+        [PRECISION_FP16] = {KERNEL_infer_stream_fp16, KERNEL_train_stream_fp16, KERNEL_train_squares_fp16}};
+    return kernels[site->plan->request.precision][is_training(site) + tiling.by_warpgroups];
+}
+
+const char *snni_stream_launch(const struct site *site, struct tiling tiling, struct launch *launch)
+{
     static const char too_large[] = "the weights and a tile of rows do not fit this GPU's shared memory";
     const struct plan *plan = site->plan;
     const struct program *program = site->program;
-    if (plan->slot_floats > plan->device.gpu.shared_bytes)
+    if (network_floats(plan) > plan->device.gpu.shared_bytes)
         return too_large; /* and no offset below overflows */
     struct streaming_launch *arguments = ARGUMENTS_OF(launch, struct streaming_launch);
     *arguments =
         (struct streaming_launch){.input = site_step_input(site),
                                   .fourier = program->fourier,
                                   .inputs = (int)program->inputs,
-                                  .strips_log2 = log2_of(tile_rows / STRIP),
-                                  .layer_count = (int)plan->layer_count,
+                                  .strips_log2 = log2_of(tiling.rows / STRIP),
+                                  .layer_count = (int)plan->layer_count - has_grid(plan),
                                   .slot = snni_site_slots(site).weights,
-                                  .weight_count = (int)plan->layers[1].biases,
-                                  .bias_count = (int)(plan->slot_floats - plan->layers[1].biases),
+                                  .weight_count = (int)first_dense(plan)->biases,
+                                  .bias_count = (int)(network_floats(plan) - first_dense(plan)->biases),
                                   .loss = plan->request.loss,
                                   .target_width = snni_gpu_target_width(plan, program),
                                   .scores = snni_site_scores(site),
                                   .gradients = site_gradients(site),
+                                  .spilled = site_scratch(site, SPILLED_SQUARES, 0),
                                   .scale = snni_site_loss_scale(site),
                                   .ending = ending_of(&program->ops[program->op_count - 1]),
                                   .outputs = snni_site_value(site, program->output),
                                   .output_width = divisor_of((int)plan->layers[plan->layer_count].fan_out)};
-    for (uint32_t number = 1; number <= plan->layer_count; number++)
-        arguments->layers[number - 1] = streamed_layer(site, number);
-    if (is_training(site) && !list_panels(plan, arguments))
+    for (int i = 0; i < arguments->layer_count; i++)
+        arguments->layers[i] = streamed_layer(site, (uint32_t)(1 + has_grid(plan) + i));
+    if (has_grid(plan))
+        snni_stream_from_grid(site, arguments);
+    if (is_training(site) && !list_panels(tiling.by_warpgroups, arguments))
         return "a block's registers hold the gradient of 32,768 weights at most, padding included";
-    const size_t bytes = carve_shared_memory(site, tile_rows, arguments);
+    const size_t bytes = snni_carve_shared_memory(site, tiling, arguments);
     if (bytes > plan->device.gpu.shared_bytes)
         return too_large;
 
-    /* A window's first step would read its step_input too early. */
-    set_grid(launch, kernels[plan->request.precision][is_training(site)],
-             site->step > 0 ? BLOCKS_FOLLOW : BLOCKS_APART, 0, bytes);
+    set_grid(launch, stream_kernel(site, tiling),
+             is_training(site) && has_grid(plan) ? BLOCKS_FOLLOW : opening_mode(site), 0, bytes);
     launch->blocks = blocks_for(site, launch, program->rows);
     return NULL;
 }
 
-void snni_reduce_launch(const struct site *site, uint32_t parts, struct launch *launch)
+static void reduce_launch(const struct site *site, uint32_t parts, struct launch *launch)
 {
     set_grid(launch, KERNEL_reduce_gradients, BLOCKS_FOLLOW,
-             divide_up(site->plan->slot_floats / 4, REDUCED_QUADS), (size_t)WARPS * REDUCED_QUADS * 4 * WORD);
+             divide_up(network_floats(site->plan) / 4, REDUCED_QUADS),
+             (size_t)WARPS * REDUCED_QUADS * 4 * WORD);
     *ARGUMENTS_OF(launch, struct reduce_launch) =
         (struct reduce_launch){.input = site_step_input(site),
                                .gradients = site_gradients(site),
@@ -236,9 +170,12 @@ void snni_reduce_launch(const struct site *site, uint32_t parts, struct launch *
 
 bool snni_streaming_launch(const struct site *site, const struct stage *stage, struct launch *launch)
 {
-    if (stage->kernel != KERNEL_reduce_gradients)
-        return !snni_stream_launch(site, stage->tile_rows, launch);
-    snni_reduce_launch(site, stage[-1].blocks, launch);
+    if (stage->tile_rows)
+        return !snni_stream_launch(site, tiling_of(stage), launch);
+    if (stage->kernel == KERNEL_reduce_gradients)
+        reduce_launch(site, stream_stage(site->program)->blocks, launch);
+    else
+        snni_streamed_grid_launch(site, stage->kernel, NULL, launch);
     return true;
 }
 
@@ -253,9 +190,14 @@ void snni_step_inputs_launch(const struct site *site, const struct examples *exa
         .steps = (int)steps};
 }
 
-void snni_direct_launch(const struct site *site, const struct prediction *prediction, struct launch *launch)
+void snni_direct_launch(const struct site *site, const struct stage *stage,
+                        const struct prediction *prediction, struct launch *launch)
 {
-    snni_streaming_launch(site, &site->program->stages[1], launch);
+    if (!stage->tile_rows) {
+        snni_streamed_grid_launch(site, stage->kernel, prediction, launch);
+        return;
+    }
+    snni_stream_launch(site, tiling_of(stage), launch);
     struct streaming_launch *arguments = ARGUMENTS_OF(launch, struct streaming_launch);
     const uint32_t rows = prediction->examples.rows;
     arguments->input = NULL;

@@ -1,11 +1,12 @@
 /* The streaming strategy: each block has all the weights, and takes tiles of rows through the whole program.
- * Its variants are the sizes of a tile, from the largest down. */
+ * Its variants are the ways to tile the rows. */
 #include "runtime/cuda/streaming/streaming.h"
 
 #include "runtime/plan/gpu/chain.h"
 #include "runtime/plan/gpu/cost.h"
 
-enum { TILE_SIZES = 4, LARGEST_TILE = STRIP * WARPS };
+static const struct tiling tilings[] = {{256, false}, {128, false}, {64, false}, {32, false}, {SQUARE, true}};
+enum { WARP_TILINGS = 4 };
 
 /* ---- Estimates ---- */
 
@@ -33,6 +34,12 @@ static double pieces_us(const struct pace *pace, int pieces, double k_size)
            pace->k_us * k_size * (double)round_up((size_t)pieces, 4);
 }
 
+static double pointwise_us(const struct streamed_layer *layer)
+{
+    const struct pointwise *how = &layer->epilogue.pointwise;
+    return how->dropout > 0 || (!layer->plain_relu && how->activation != SNN_IDENTITY) ? POINTWISE_US : 0;
+}
+
 static double tile_us(const struct site *site, const struct streaming_launch *arguments)
 {
     const struct pace *pace = &paces[site->plan->request.precision];
@@ -40,12 +47,10 @@ static double tile_us(const struct site *site, const struct streaming_launch *ar
     double sum = ROWS_US + GATHER_US * arguments->layers[0].inputs / STRIP;
     for (int i = 0; i < arguments->layer_count; i++) {
         const struct streamed_layer *layer = &arguments->layers[i];
-        const struct pointwise *pointwise = &layer->epilogue.pointwise;
         const int piece = i < arguments->layer_count - 1 ? STRIP : GRAIN,
                   pieces = strips * layer->units / piece;
         sum += pieces_us(pace, pieces, (double)layer->inputs * piece / STRIP);
-        if (pointwise->dropout > 0 || (!layer->plain_relu && pointwise->activation != SNN_IDENTITY))
-            sum += POINTWISE_US * (double)divide_up((size_t)pieces, WARPS);
+        sum += pointwise_us(layer) * (double)divide_up((size_t)pieces, WARPS);
         if (!is_training(site))
             continue;
         sum += pieces_us(pace, layer->end_panel - layer->first_panel, 0.65 * STRIP * strips);
@@ -54,77 +59,143 @@ static double tile_us(const struct site *site, const struct streaming_launch *ar
     return sum;
 }
 
-static double stream_us(const struct site *site, const struct launch *launch)
+/* Likewise for warpgroups, on an H200. */
+#define SQUARE_US 0.35     /* around the multiplications of a square for each warpgroup */
+#define SQUARE_K_US 0.0023 /* for both to take theirs one k further */
+#define SPILL_US 0.6       /* more for a square of the gradient that is not in registers */
+
+static size_t spilled_squares(const struct streaming_launch *arguments)
+{
+    return larger((size_t)arguments->panel_count, KEPT_SQUARES) - KEPT_SQUARES;
+}
+
+static double squares_us(size_t squares, double k_size, double around_us)
+{
+    return (double)divide_up(squares, GROUPS) * (around_us + SQUARE_K_US * k_size);
+}
+
+static double tile_by_warpgroups_us(const struct streaming_launch *arguments)
+{
+    double sum = ROWS_US + GATHER_US * arguments->layers[0].inputs / STRIP +
+                 SPILL_US * (double)divide_up(spilled_squares(arguments), GROUPS);
+    for (int i = 0; i < arguments->layer_count; i++) {
+        const struct streamed_layer *layer = &arguments->layers[i];
+        sum += squares_us(divide_up((size_t)layer->units, SQUARE), layer->inputs,
+                          SQUARE_US + pointwise_us(layer));
+        sum += squares_us((size_t)(layer->end_panel - layer->first_panel), SQUARE, SQUARE_US);
+        sum += i ? squares_us(divide_up((size_t)layer->inputs, SQUARE), layer->units, SQUARE_US) : 0;
+    }
+    return sum;
+}
+
+static double stream_us(const struct site *site, struct tiling tiling, const struct launch *launch)
 {
     const struct plan *plan = site->plan;
     const struct gpu_device *gpu = &plan->device.gpu;
     const struct streaming_launch *arguments = ARGUMENTS_OF(launch, struct streaming_launch);
-    const double floats = (double)plan->slot_floats;
+    const double floats = (double)network_floats(plan);
     const double moving = fmax(floats / MOVED_FLOATS, intake_us(gpu, floats, launch->blocks));
     const double turns = waves(gpu, divide_up(site->program->rows, (size_t)STRIP << arguments->strips_log2));
     /* Training also stores its gradient, and reduces it. */
     return LAUNCH_US + moving * (is_training(site) ? 3 : 1) +
-           turns * tile_us(site, arguments) * (launch->blocks > gpu->multiprocessors ? PAIRED_SHARE : 1);
+           turns * (tiling.by_warpgroups ? tile_by_warpgroups_us(arguments) : tile_us(site, arguments)) *
+               (launch->blocks > gpu->multiprocessors ? PAIRED_SHARE : 1);
 }
 
 /* ---- Stages ---- */
 
-static void add_stage(struct program *program, uint32_t first_op, uint32_t end_op, uint32_t tile_rows,
-                      const struct launch *launch)
+/* Gives the program's next `ops` operations a stage. */
+static void add_stage(struct program *program, struct stage stage, uint32_t ops, const struct launch *launch)
 {
-    const struct stage stage = {(uint16_t)first_op, (uint16_t)(end_op - first_op), (uint16_t)launch->kernel,
-                                .tile_rows = tile_rows};
+    const struct stage *last = &program->stages[program->stage_count - 1];
+    stage.first_op = (uint16_t)(last->first_op + last->op_count);
+    stage.op_count = (uint16_t)ops;
     program->stages[program->stage_count++] = with_grid(stage, launch);
 }
 
-/* Returns an objection, or NULL. No value but the output reaches the arena. */
-static const char *stage_program(struct plan *plan, struct program *program, uint32_t tile_rows,
+/* The same for any launch but the stream's. Returns its estimate. */
+static double add_side_stage(struct plan *plan, struct program *program, enum cuda_kernel kernel,
+                             uint32_t ops)
+{
+    const struct site site = imagined_site(plan, program);
+    const struct stage stage = {.kernel = (uint16_t)kernel, .chore = ops ? NULL : "gather the points"};
+    struct launch launch = {.microseconds = 0};
+    snni_streaming_launch(&site, &stage, &launch);
+    add_stage(program, stage, ops, &launch);
+    return launch.microseconds;
+}
+
+/* The blocks gather their own rows, and leave a score for each warp. No value but the output reaches the
+ * arena. */
+static void size_buffers(struct plan *plan, struct program *program, const struct launch *launch)
+{
+    const size_t blocks = launch->blocks;
+    size_t *bytes = step_bytes_of(plan, program);
+    bytes[GPU_STEPS] = bytes[GPU_INPUTS] = bytes[GPU_TARGETS] = 0;
+    bytes[GPU_ROW_SCORES] = blocks * WARPS * sizeof(struct row_score);
+    if (program == &plan->train)
+        plan->scratch[BLOCK_GRADIENTS].bytes = blocks * network_floats(plan) * sizeof(float);
+    for (struct value *value = program->values + 1; value <= program->values + program->value_count;
+         value++) {
+        value->pitch = value->width;
+        value->buffer.bytes = value == &program->values[program->output]
+                                  ? (size_t)program->rows * value->pitch * sizeof(float)
+                                  : 0;
+    }
+}
+
+/* Returns an objection, or NULL. */
+static const char *stage_program(struct plan *plan, struct program *program, struct tiling tiling,
                                  double *microseconds)
 {
     const struct site site = imagined_site(plan, program);
-    const uint32_t gradients = program == &plan->train ? plan->layer_count : 0;
+    const bool grid = has_grid(plan);
     struct launch launch;
-    program->stages[0] = (struct stage){.op_count = 1, .kernel = KERNEL_write_step_inputs};
-    program->stage_count = 1;
     struct chain chain;
-    if (!snni_find_chain(program, 0, &chain))
+    if (!snni_find_chain(program, CHAIN_GRID, &chain))
         return "it takes only chains of dense layers, each with its activation and dropout";
     if (chain.block_count > MAX_STREAMED_LAYERS)
         return "the network has more than 16 layers";
-    const char *objection = snni_stream_launch(&site, tile_rows, &launch);
+    const char *objection = snni_stream_launch(&site, tiling, &launch);
     if (objection)
         return objection;
+    size_buffers(plan, program, &launch);
+    if (tiling.by_warpgroups)
+        plan->scratch[SPILLED_SQUARES].bytes =
+            launch.blocks * spilled_squares(ARGUMENTS_OF(&launch, struct streaming_launch)) *
+            sizeof(float[SQUARE][SQUARE]);
 
-    /* The blocks gather their own rows, and leave a score for each warp. */
-    size_t *bytes = step_bytes_of(plan, program);
-    bytes[GPU_STEPS] = bytes[GPU_INPUTS] = bytes[GPU_TARGETS] = 0;
-    bytes[GPU_ROW_SCORES] = (size_t)launch.blocks * WARPS * sizeof(struct row_score);
-
-    *microseconds = stream_us(&site, &launch);
-    add_stage(program, 1, program->op_count - gradients, tile_rows, &launch);
-    if (gradients) {
-        plan->scratch[BLOCK_GRADIENTS].bytes = launch.blocks * plan->slot_floats * sizeof(float);
-        snni_reduce_launch(&site, launch.blocks, &launch);
-        add_stage(program, program->op_count - gradients, program->op_count, 0, &launch);
+    /* Training ends with a gradient for each layer, and the update of a grid. */
+    const uint32_t ending_ops = is_training(&site) ? plan->layer_count + grid : 0;
+    program->stages[0] = (struct stage){.op_count = 1, .kernel = KERNEL_write_step_inputs};
+    program->stage_count = 1;
+    *microseconds = stream_us(&site, tiling, &launch);
+    if (grid) {
+        *microseconds += add_side_stage(plan, program, KERNEL_gather_points, 0);
+        *microseconds += add_side_stage(plan, program, snni_look_up_kernel(plan->request.precision), 1);
     }
-    for (uint32_t value = 1; value <= program->value_count; value++)
-        if (value != program->output)
-            program->values[value].buffer.bytes = 0;
+    add_stage(program, (struct stage){.kernel = (uint16_t)launch.kernel, .tile_rows = tiling.rows},
+              program->op_count - 1 - grid - ending_ops, &launch);
+    if (!ending_ops)
+        return NULL;
+    *microseconds += grid ? add_side_stage(plan, program, KERNEL_scatter_to_grid, 1) : 0;
+    add_side_stage(plan, program, KERNEL_reduce_gradients, chain.block_count);
+    *microseconds += grid ? add_side_stage(plan, program, KERNEL_update_grid, 1) : 0;
     return NULL;
 }
 
 /* Beside training, inference takes its own best tile. */
 static const char *stage_validation(struct plan *plan)
 {
-    uint32_t best = STRIP;
+    size_t best = WARP_TILINGS - 1;
     double least = INFINITY, microseconds = 0;
-    for (uint32_t tile_rows = STRIP; tile_rows <= LARGEST_TILE; tile_rows *= 2)
-        if (!stage_program(plan, &plan->infer, tile_rows, &microseconds) && microseconds < least)
-            best = tile_rows, least = microseconds;
-    return stage_program(plan, &plan->infer, best, &microseconds);
+    for (size_t i = WARP_TILINGS; i-- > 0;)
+        if (!stage_program(plan, &plan->infer, tilings[i], &microseconds) && microseconds < least)
+            best = i, least = microseconds;
+    return stage_program(plan, &plan->infer, tilings[best], &microseconds);
 }
 
-static const char *stage_plan(struct plan *plan, uint32_t tile_rows, double *microseconds)
+static const char *stage_plan(struct plan *plan, struct tiling tiling, double *microseconds)
 {
     if (plan->request.manual)
         return NO_MANUAL_LOSS;
@@ -133,24 +204,28 @@ static const char *stage_plan(struct plan *plan, uint32_t tile_rows, double *mic
     snni_gpu_lay_out(plan);
     snni_stream_lay_out(plan);
     if (!plan->train.rows)
-        return stage_program(plan, &plan->infer, tile_rows, microseconds);
-    const char *objection = stage_program(plan, &plan->train, tile_rows, microseconds);
+        return stage_program(plan, &plan->infer, tiling, microseconds);
+    const char *objection = stage_program(plan, &plan->train, tiling, microseconds);
     return objection || !plan->infer.rows ? objection : stage_validation(plan);
 }
 
+/* Warpgroups read a square of biases at a time, and one layer may have fewer. */
 static uint32_t count_variants(const struct plan *plan)
 {
-    (void)plan;
-    return TILE_SIZES;
+    const bool warpgroups = has_warpgroups(&plan->device.gpu) && is_halved(plan->request.precision) &&
+                            plan->train.rows && plan->layer_count > 1U + has_grid(plan);
+    return warpgroups ? COUNT_OF(tilings) : WARP_TILINGS;
 }
 
 static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdict)
 {
-    const char *objection = stage_plan(plan, LARGEST_TILE >> (variant - 1), &verdict->microseconds);
+    const char *objection = stage_plan(plan, tilings[variant - 1], &verdict->microseconds);
     if (objection)
         return decline(verdict, objection);
     snni_gpu_size_window(plan, GRAPH_STEPS, SIZE_MAX);
     plan->scratch[STEP_INPUTS].bytes = plan->gpu.window * sizeof(struct step_input);
+    if (has_grid(plan))
+        snni_reserve_streamed_grid(plan);
     verdict->precision = plan->request.precision;
     return true;
 }
@@ -160,14 +235,19 @@ static void describe(const struct plan *plan, const struct stage *stage, char *t
     if (stage->kernel == KERNEL_write_step_inputs)
         snprintf(text, size, "within the next launch; a small one begins %u steps", plan->gpu.window);
     else if (stage->kernel == KERNEL_reduce_gradients)
-        snprintf(text, size, "%u blocks sum the %u gradients", stage->blocks, stage[-1].blocks);
+        snprintf(text, size, "%u blocks sum the %u gradients", stage->blocks,
+                 stream_stage(&plan->train)->blocks);
+    else if (!stage->tile_rows)
+        snprintf(text, size, "%u blocks of %u threads", stage->blocks, stage->threads);
     else
-        snprintf(text, size, "%u blocks of %u threads and %u KiB, %u rows at a time", stage->blocks,
-                 stage->threads, (unsigned)divide_up(stage->shared_bytes, 1024), stage->tile_rows);
+        snprintf(text, size, "%u blocks of %u threads and %u KiB, %u rows at a time%s", stage->blocks,
+                 stage->threads, (unsigned)divide_up(stage->shared_bytes, 1024), stage->tile_rows,
+                 tiling_of(stage).by_warpgroups ? ", by warpgroups" : "");
 }
 
 const struct gpu_strategy snni_streaming_strategy = {
-    .planner = {"streaming", count_variants, schedule, describe, .averages = true, .queues = true},
+    .planner = {"streaming", count_variants, schedule, describe, .averages = true, .has_grids = true,
+                .queues = true},
     .stage_launch = snni_streaming_launch,
     .gather_launch = snni_step_inputs_launch,
     .predict_launch = snni_direct_launch,

@@ -27,11 +27,6 @@ struct scheduling {
     bool is_packed[MAX_VALUES]; /* by the stages so far */
 };
 
-static bool has_warpgroups(const struct plan *plan)
-{
-    return plan->device.gpu.capability == 90;
-}
-
 static bool is_matmul(const struct plan *plan, const struct op *op)
 {
     return op->kind == OP_DENSE || op->kind == OP_DENSE_BACK || is_dense_gradient(plan, op);
@@ -322,7 +317,8 @@ static const char *objection(const struct plan *plan)
 
 static const char *make_stages(struct plan *plan, uint32_t variant, struct verdict *verdict)
 {
-    *state_of(plan) = (struct wide_plan){.warpgroups = has_warpgroups(plan) && variant < COUNT_OF(variants)};
+    *state_of(plan) =
+        (struct wide_plan){.warpgroups = has_warpgroups(&plan->device.gpu) && variant < COUNT_OF(variants)};
     state_of(plan)->first_gradient = plan->train.rows ? first_gradient(plan) : NONE;
     verdict->precision = choose_packings(plan);
     if (verdict->precision != PRECISION_FP16 && !has_precision(&plan->device.gpu, PRECISION_BF16))
@@ -338,7 +334,7 @@ static const char *make_stages(struct plan *plan, uint32_t variant, struct verdi
 
 static uint32_t count_variants(const struct plan *plan)
 {
-    return COUNT_OF(variants) - !has_warpgroups(plan);
+    return COUNT_OF(variants) - !has_warpgroups(&plan->device.gpu);
 }
 
 static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdict)

@@ -15,6 +15,7 @@ enum chain_feature {
     CHAIN_NORM = 2,
     CHAIN_SUM = 4,
     CHAIN_REPEATS = 8, /* two operations of one kind in a block */
+    CHAIN_GRID = 16,   /* a hash grid in the input stage */
 };
 
 /* The operations from `first` to `last` lie in the program in the order that they run, so `norm < sum` says

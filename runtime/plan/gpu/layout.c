@@ -1,6 +1,12 @@
 /* Lays out a GPU's slots, values and windows, and finds their addresses. */
 #include "runtime/plan/gpu/layout.h"
 
+/* The hashed levels come last, and have a power of two of entries. */
+size_t snni_table_lead(const struct layer *layer)
+{
+    return layer->grid.levels ? round_up(layer->fan_out, WARP) - layer->fan_out : 0;
+}
+
 /* Weights are [fan_out][fan_in], both padded; a norm's gains, or a grid's table, are one row. The biases
  * follow. */
 static void lay_out_layers(struct plan *plan)
@@ -9,7 +15,7 @@ static void lay_out_layers(struct plan *plan)
     for (struct layer *layer = plan->layers + 1; layer <= plan->layers + plan->layer_count; layer++) {
         const size_t units = (size_t)padded(layer->fan_out);
         layer->pitch = layer->dense ? (uint32_t)padded(layer->fan_in) : 1;
-        layer->weights = plan->slot_floats;
+        layer->weights = plan->slot_floats + snni_table_lead(layer);
         layer->biases = layer->weights + units * layer->pitch;
         plan->slot_floats = round_up(layer->biases + (layer->grid.levels ? 0 : units), WARP);
     }

@@ -44,6 +44,10 @@ static inline int take_floats(size_t *used, size_t floats)
 void snni_gpu_lay_out(struct plan *plan);
 void snni_gpu_size_window(struct plan *plan, uint32_t most_steps, size_t most_bytes);
 
+/* The floats to leave between a multiple of WARP and a hash grid's table, so that its hashed levels each
+ * begin a line of the cache. 0 for other layers. */
+size_t snni_table_lead(const struct layer *layer);
+
 static inline size_t *step_bytes_of(struct plan *plan, const struct program *program)
 {
     return plan->gpu.step_bytes[program == &plan->infer];

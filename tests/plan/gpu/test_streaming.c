@@ -42,7 +42,7 @@ TEST(streaming_says_why_it_declines)
     ASSERT_FAILS(plan_for(&shape, H100, PRECISION_FP32, "streaming"), SNN_ERROR_UNSUPPORTED, "chains");
 
     shape = chain_shape((const uint32_t[]){128, 128, 128, 1, 0}, 4096, SNN_LOSS_MSE, SNN_SGD);
-    ASSERT_FAILS(plan_for(&shape, H100, PRECISION_BF16, "streaming"), SNN_ERROR_UNSUPPORTED,
+    ASSERT_FAILS(plan_for(&shape, A100, PRECISION_BF16, "streaming"), SNN_ERROR_UNSUPPORTED,
                  "32,768 weights");
     const struct device device = chip_called(H100);
     const struct request request = {.infer_rows = 65536, .settings = request_of(&shape).settings};
@@ -51,11 +51,45 @@ TEST(streaming_says_why_it_declines)
 }
 END_TEST
 
+TEST(layers_of_128_stream_in_halves_where_there_are_warpgroups)
+{
+    const struct shape shape =
+        chain_shape((const uint32_t[]){32, 128, 128, 128, 128, 3, 0}, 65536, SNN_LOSS_MSE, SNN_ADAM);
+    ASSERT_OK(plan_for(&shape, H100, PRECISION_FP16, ""));
+    ck_assert_uint_eq(plan.train.stages[1].kernel, KERNEL_train_squares_fp16);
+    ASSERT_OK(plan_for(&shape, A100, PRECISION_FP16, ""));
+    ck_assert_str_eq(plan.chosen.strategy, "wide");
+}
+END_TEST
+
+/* Its first two levels have 18^3 and 34^3 vertices, and its third a hash. */
+TEST(a_grid_streams_with_its_small_levels_in_shared_memory_and_its_hashed_ones_aligned)
+{
+    struct shape shape = {.loss = SNN_LOSS_MSE, .batch = 65536};
+    graph_append(&shape.graph, NODE_INPUT, 3);
+    struct node *grid = graph_append(&shape.graph, NODE_HASH_GRID, 6);
+    grid->lattice = (struct lattice){3, 2, 17, 17};
+    grid->constant = 1.95F;
+    graph_append(&shape.graph, NODE_DENSE, 1);
+    ASSERT_OK(plan_for(&shape, H100, PRECISION_FP16, ""));
+    ck_assert_str_eq(plan.chosen.strategy, "streaming");
+    const struct site site = imagined_site(&plan, &plan.train);
+    struct launch launch;
+    ck_assert(strategy_of(&plan)->stage_launch(&site, &plan.train.stages[2], &launch));
+    const struct grid_launch *look_up = ARGUMENTS_OF(&launch, struct grid_launch);
+    ck_assert(look_up->blocks[0].in_shared && look_up->blocks[1].in_shared && !look_up->blocks[2].in_shared);
+    ck_assert_uint_eq(launch.shared_bytes, sizeof(uint32_t[34][34][34]));
+    ck_assert_uint_eq((uintptr_t)(look_up->table.weights + (size_t)2 * look_up->levels[2].first) % 128, 0);
+}
+END_TEST
+
 static void mark_panel(const struct panel *panel, uint8_t *marks)
 {
+    const struct layer *layer = &plan.layers[1 + panel->layer];
     for (int unit = 0; unit < GRAIN; unit++)
         for (int input = 0; input < STRIP; input++)
-            marks[panel->stored_at + unit * panel->stored_pitch + input]++;
+            marks[layer->weights + (size_t)(panel->unit + unit) * layer->pitch +
+                  (size_t)(panel->input + input)]++;
 }
 
 TEST_EACH(panels_cover_each_weight_once_and_no_bias, 40)

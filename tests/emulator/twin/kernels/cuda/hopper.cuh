@@ -14,6 +14,14 @@ DEVICE char *aligned_shared_memory()
     return reinterpret_cast<char *>(shared_memory()) + (-DEVICE_SHARED_ADDRESS & 1023);
 }
 
+DEVICE void store_swizzled(char *line, int column, const uint32_t (&words)[4])
+{
+    const int g = thread_index() % 32 / 4, t = thread_index() % 4;
+    for (int i = 0; i < 4; i++)
+        *reinterpret_cast<uint32_t *>(
+            line + (128 * (g + i % 2 * 8) + (2 * (column + i / 2 * 8 + 2 * t) ^ 16 * g))) = words[i];
+}
+
 /* ---- Bulk copies. */
 
 DEVICE bool is_elected()

@@ -270,9 +270,14 @@ template <int PENDING> DEVICE void copies_wait()
 
 /* ---- Between any threads, of which one runs at a time here. */
 
-DEVICE void add_rounded(uint64_t *sum, float term)
+template <class Integer> DEVICE Integer nearest_integer(float value)
 {
-    *sum += (uint64_t)llrintf(term);
+    return (Integer)llrintf(value);
+}
+
+template <class Integer> DEVICE void add_atomically(Integer *sum, Integer term)
+{
+    *sum += term;
 }
 
 /* ---- Between launches, which never overlap here. */

@@ -1,0 +1,221 @@
+/* A hash grid's kernels, and the gradient of its table.
+ *
+ * Many rows add to the gradient of one entry, in no fixed order. So they add integers, whose sum does not
+ * depend on it. A point's corner weights add up to 1, so no sum exceeds that of the rows' magnitudes. That
+ * bound counts as nearly the largest integer. */
+#include <float.h>
+
+#include "kernels/cuda/grid_look_up.cuh"
+#include "kernels/cuda/staged/update.cuh"
+
+KERNEL(look_up_grid_fp32, grid_launch, GRID_THREADS)
+{
+    look_up_level<FP32>(launch);
+}
+
+KERNEL(look_up_grid_bf16, grid_launch, GRID_THREADS)
+{
+    look_up_level<BF16>(launch);
+}
+
+KERNEL(look_up_grid_fp16, grid_launch, GRID_THREADS)
+{
+    look_up_level<FP16>(launch);
+}
+
+KERNEL(back_through_grid, grid_launch, BLOCK_THREADS)
+{
+    find_point_gradient(launch);
+}
+
+/* ---- The bound ---- */
+
+/* The first of the thread's four floats. */
+DEVICE int own_quad()
+{
+    return 4 * (block_index() * BLOCK_THREADS + thread_index());
+}
+
+DEVICE float sum_of(float4 quad)
+{
+    return (quad.x + quad.y) + (quad.z + quad.w);
+}
+
+/* For floats that lie row by row. The threads of the launch take their quads in turn. */
+KERNEL(bound_grid_gradient, grid_launch, BLOCK_THREADS)
+{
+    const int64_t floats = (int64_t)launch.rows * launch.features.row_step;
+    follow_last_launch();
+    float4 sums = quad_of(0);
+    UNROLL_TWICE
+    for (int64_t at = own_quad(); at < floats; at += 4 * BOUND_PARTS * BLOCK_THREADS)
+        sums = zip(sums, quad_at(launch.features.at + at), [](float sum, float x) { return sum + fabsf(x); });
+    const float of_block = block_sum(sum_of(sums), shared_memory());
+    if (thread_index() == 0)
+        launch.bound[block_index()] = of_block;
+}
+
+/* Every warp adds the parts up for itself, all in the same order. */
+DEVICE float bound_of(const grid_launch &launch)
+{
+    const float *parts = launch.bound + 8 * lane_index();
+    return row_sum(sum_of(quad_at(parts) + quad_at(parts + 4)), WARP) + FLT_MIN;
+}
+
+/* What the bound counts as. The rest of 31 bits is room for the rounding of each term, and of the bound. */
+DEVICE float bound_units(const grid_launch &launch)
+{
+    return launch.short_sums ? 0x1.F8p30F : 0x1p62F;
+}
+
+DEVICE bool has_overflowed(const grid_launch &launch)
+{
+    return launch.scale && launch.scale->overflowed;
+}
+
+/* ---- The sums ---- */
+
+DEVICE float feature_gradient(const grid_launch &launch, int row, int column)
+{
+    const float word = *element(launch.features, row, column >> launch.halved);
+    const uint32_t half = bits_of(word) >> 16 * (column % 2);
+    return launch.fp16 ? unpack_halves<FP16>(half).x : launch.halved ? unpack_halves<BF16>(half).x : word;
+}
+
+/* Calls add(corners, term) for each of the thread's points, with its gradient in one column in the sums'
+ * unit. Rows without a gradient are left out: those of the padding would all meet in one cell. */
+template <class F>
+DEVICE void each_term(const grid_launch &launch, const level_task &task, uint32_t dimensions, int lanes_log2,
+                      int column, F add)
+{
+    const float inverse_bound = 1 / bound_of(launch);
+    each_group(launch, task, dimensions, lanes_log2, [&](const point_group &group) {
+        float terms[POINTS_AT_ONCE];
+        UNROLL
+        for (int i = 0; i < POINTS_AT_ONCE; i++)
+            terms[i] = feature_gradient(launch, group.rows[i], column) * inverse_bound * bound_units(launch);
+        UNROLL
+        for (int i = 0; i < POINTS_AT_ONCE; i++)
+            if (group.live[i] && terms[i] != 0)
+                add(corners_of(task, dimensions, group.points[i]), terms[i]);
+    });
+}
+
+/* A point has two lanes for each feature, and a few more may idle. */
+template <class Sum>
+DEVICE void add_in_cache(const grid_launch &launch, const level_task &task, uint32_t dimensions)
+{
+    const int count = launch.grid.features, feature = low_bits(lane_index(), launch.features_log2);
+    const int column = (int)task.level.number * count + min(feature, count - 1);
+    const bool far = lane_index() >> launch.features_log2 & 1;
+    Sum *sums = static_cast<Sum *>(launch.sums);
+    each_term(launch, task, dimensions, launch.features_log2 + 1, column,
+              [&](const grid_corners &corners, float term) {
+                  if (feature < count)
+                      each_corner_at(far, corners, dimensions, [&](uint32_t entry, float weight) {
+                          add_atomically(sums + (entry * count + feature),
+                                         nearest_integer<Sum>(weight * term));
+                      });
+              });
+}
+
+/* The block sums one feature of each entry by itself, in 32 bits, and a thread has a point. */
+DEVICE void add_in_shared(const grid_launch &launch, const level_task &task)
+{
+    const int count = launch.grid.features, entries = (int)task.level.entries;
+    const int column = (int)task.level.number * count + task.word;
+    uint32_t *own = reinterpret_cast<uint32_t *>(shared_memory());
+    for (int entry = thread_index(); entry < entries; entry += GRID_THREADS)
+        own[entry] = 0;
+    sync_block();
+    with_dimensions(launch.grid, [&](uint32_t dimensions) {
+        each_term(launch, task, dimensions, 0, column, [&](const grid_corners &corners, float term) {
+            for (uint32_t corner = 0; corner < 1U << dimensions; corner++)
+                add_atomically(own + (corners.entries[corner] - task.level.first),
+                               nearest_integer<uint32_t>(corners.weights[corner] * term));
+        });
+    });
+    sync_block();
+    uint32_t *sums = static_cast<uint32_t *>(launch.sums) + ((size_t)task.level.first * count + task.word);
+    for (int entry = thread_index(); entry < entries; entry += GRID_THREADS)
+        if (own[entry])
+            add_atomically(sums + entry * count, own[entry]);
+}
+
+KERNEL(scatter_to_grid, grid_launch, GRID_THREADS)
+{
+    follow_last_launch();
+    const level_task task = own_task(launch);
+    if (has_overflowed(launch))
+        return;
+    if (task.in_shared)
+        return add_in_shared(launch, task);
+    with_dimensions(launch.grid, [&](uint32_t dimensions) {
+        if (launch.short_sums)
+            add_in_cache<uint32_t>(launch, task, dimensions);
+        else
+            add_in_cache<uint64_t>(launch, task, dimensions);
+    });
+}
+
+/* ---- The update. A thread has a quad of the table. ---- */
+
+template <class Sum> DEVICE float4 take_sums(void *all, int at)
+{
+    struct alignas(16) quad {
+        Sum x, y, z, w;
+    } &place = *reinterpret_cast<quad *>(static_cast<Sum *>(all) + at);
+    const quad sums = place;
+    if (sums.x | sums.y | sums.z | sums.w)
+        place = {};
+    return make_float4((float)sums.x, (float)sums.y, (float)sums.z, (float)sums.w);
+}
+
+/* Clears the sums. A bound that is not finite makes the whole gradient NaN. */
+DEVICE float4 take_gradient(const grid_launch &launch, int at, float bound)
+{
+    const float4 sums =
+        launch.short_sums ? take_sums<int32_t>(launch.sums, at) : take_sums<int64_t>(launch.sums, at);
+    return sums * quad_of(1 / bound_units(launch)) * quad_of(isfinite(bound) ? bound : NAN);
+}
+
+KERNEL(collect_grid_sums, grid_launch, BLOCK_THREADS)
+{
+    follow_last_launch();
+    const float bound = bound_of(launch);
+    if (const int at = own_quad() - launch.lead; at < launch.parameters)
+        quad_at(launch.table.gradient + at) = take_gradient(launch, at, bound);
+}
+
+DEVICE float4 where_moved(float4 gradient, float4 after, float4 before)
+{
+    return make_float4(gradient.x != 0 ? after.x : before.x, gradient.y != 0 ? after.y : before.y,
+                       gradient.z != 0 ? after.z : before.z, gradient.w != 0 ? after.w : before.w);
+}
+
+/* A parameter without a gradient keeps its value and its moments. Four blocks are to fit a multiprocessor. */
+KERNEL(update_grid, grid_launch, 4 * BLOCK_THREADS)
+{
+    const parameter_slots &table = launch.table;
+    const int at = own_quad() - launch.lead;
+    follow_last_launch();
+    const step now = *launch.step;
+    const float factor =
+        launch.scale ? 1 / loss_factor(launch.scale, &now) : gradient_factor(launch.clipping);
+    const float bound = launch.sums ? bound_of(launch) : 0;
+    if (at >= launch.parameters || has_overflowed(launch))
+        return;
+    const float4 gradient = launch.sums ? take_gradient(launch, at, bound) : quad_at(table.gradient + at);
+    if (gradient.x != 0 || gradient.y != 0 || gradient.z != 0 || gradient.w != 0) {
+        const parameter_quad before =
+            load_parameters(launch.optimizer, table.weights + at, table.first + at, table.second + at);
+        const parameter_quad after = optimize_quad(launch.optimizer, now, before, gradient * quad_of(factor));
+        store_parameters(launch.optimizer,
+                         {where_moved(gradient, after.weight, before.weight),
+                          where_moved(gradient, after.first, before.first),
+                          where_moved(gradient, after.second, before.second)},
+                         table.weights + at, table.first + at, table.second + at);
+    }
+    if (table.average)
+        update_average(table, now, at, quad_at(table.weights + at));
+}
