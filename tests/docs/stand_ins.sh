@@ -97,6 +97,5 @@ docs/internals/testing.md)
     ;;
 docs/training.md)
     head -n 43 models/flats.csv | cut -d';' -f 4-6 | tail -n +3 >table.csv
-    cp table.csv test.csv
     ;;
 esac
