@@ -50,15 +50,25 @@ snn_status snni_describe_request(const snn_model *model, const struct request *r
     return status;
 }
 
+snn_status snni_request_without_data(const snn_model *model, const snn_settings *settings,
+                                     struct recipe *recipe, struct request *request)
+{
+    const struct graph *graph = &model->member.graph;
+    struct objective objective;
+    *recipe = model->member.recipe;
+    snni_recipe_apply(recipe, settings);
+    TRY(snni_objective(graph_output(graph), recipe->loss, model->schema.task, &objective));
+    return snni_training_request(graph, &objective, recipe, settings, request);
+}
+
 snn_status snn_plan(const snn_model *model, const snn_settings *settings, snn_plan_info **plan)
 {
     TRY(snni_check_profile_call(model, 1, plan));
     settings = snni_settings_or_defaults(settings);
     TRY(snni_check_shape(model, settings));
     struct request request;
-    struct recipe recipe = model->member.recipe;
-    snni_recipe_apply(&recipe, settings);
-    TRY(snni_training_request(model, &recipe, settings, &request));
+    struct recipe recipe;
+    TRY(snni_request_without_data(model, settings, &recipe, &request));
     snn_model view = *model; /* with a graph of its own, and all else borrowed */
     TRY(snni_mark_frozen(&view, settings));
     return snni_describe_request(&view, &request, settings, INFINITY, NAN, plan);

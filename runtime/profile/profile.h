@@ -12,6 +12,10 @@ snn_status snni_check_profile_call(const snn_model *model, size_t rows, snn_plan
 float *snni_random_floats(uint32_t key, size_t rows, size_t width);
 float *snni_random_inputs(const snn_model *model, size_t rows, size_t width);
 
+/* The model's recipe as `settings` change it, and what training by that asks of the planner. */
+snn_status snni_request_without_data(const snn_model *model, const snn_settings *settings,
+                                     struct recipe *recipe, struct request *request);
+
 /* Describes the training program, or without one the inference program. `stage_microseconds` may be NULL. */
 snn_status snni_describe_plan(const struct plan *plan, double microseconds, const double *stage_microseconds,
                               snn_plan_info **info);

@@ -52,9 +52,8 @@ struct trial {
 static snn_status copy_model(const snn_model *model, struct trial *trial)
 {
     struct request request;
-    struct recipe recipe = model->member.recipe;
-    snni_recipe_apply(&recipe, trial->settings);
-    TRY(snni_training_request(model, &recipe, trial->settings, &request));
+    struct recipe recipe;
+    TRY(snni_request_without_data(model, trial->settings, &recipe, &request));
     TRY(snni_model_new(&trial->model));
     trial->model->member.graph = model->member.graph;
     memcpy(trial->model->layer_names, model->layer_names, sizeof model->layer_names);

@@ -7,25 +7,24 @@
 #include "format/base/number.h"
 #include "kernels/loss.h"
 
-snn_status snni_batch_reserve(struct batch *batch, const snn_model *model, bool manual, uint32_t rows)
+snn_status snni_batch_reserve(struct batch *batch, const snn_model *model, const struct objective *objective,
+                              bool manual, uint32_t rows)
 {
-    const struct graph *graph = &model->member.graph;
-    const size_t input_bytes = graph->nodes[0].width * sizeof(float), manual_rows = manual ? rows : 0;
+    const size_t input_bytes = model->member.graph.nodes[0].width * sizeof(float),
+                 manual_rows = manual ? rows : 0;
     snni_batch_free(batch);
     *batch = (struct batch){
         .manual = manual,
+        .objective = *objective,
         .inputs = snni_allocate_aligned(rows, input_bytes),
-        .targets = snni_allocate_aligned(rows, graph_output(graph)->width * sizeof(float)),
+        .targets = snni_allocate_aligned(rows, objective->outputs * sizeof(float)),
         .derivatives = snni_allocate(manual_rows, input_bytes),
         .input_gradient = snni_allocate(manual_rows, input_bytes),
     };
     if (!batch->inputs || !batch->targets || !batch->derivatives || !batch->input_gradient)
         return SNN_ERROR_MEMORY;
     batch->capacity = rows;
-    /* Under this loss even a classifier's steps take probabilities. */
-    const snn_loss loss = model->member.recipe.loss;
-    const snn_task task = loss == SNN_LOSS_SOFT_CROSS_ENTROPY ? SNN_TASK_REGRESS : model->schema.task;
-    return snni_objective(graph_output(graph), loss, task, &batch->objective);
+    return SNN_OK;
 }
 
 void snni_batch_free(struct batch *batch)

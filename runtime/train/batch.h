@@ -17,7 +17,8 @@ struct batch {
     float *input_gradient;
 };
 
-snn_status snni_batch_reserve(struct batch *batch, const snn_model *model, bool manual, uint32_t rows);
+snn_status snni_batch_reserve(struct batch *batch, const snn_model *model, const struct objective *objective,
+                              bool manual, uint32_t rows);
 void snni_batch_free(struct batch *batch);
 
 struct examples snni_batch_examples(const struct batch *batch, const snn_model *model, size_t rows);

@@ -164,7 +164,8 @@ static snn_status start_engine(struct fit *fit)
         .recorded = run->plan.device != DEVICE_AUTO ? &run->plan : NULL,
         .first = fit->options.first,
     };
-    TRY(snni_training_request(fit->model, &member->recipe, fit->settings, &job.request));
+    TRY(snni_training_request(&member->graph, &fit->pipeline.objective, &member->recipe, fit->settings,
+                              &job.request));
     job.request.models = fit->options.models;
     job.request.batch = fit->schedule.batch;
     /* Only a plan that infers has a slot for the best weights. */

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "format/base/memory.h"
-#include "runtime/input/objective.h"
 #include "runtime/train/freeze.h"
 
 /* Such a loss takes all the outputs for logits, and would apply a head's sigmoid or softmax a second time. */
@@ -21,15 +20,14 @@ static snn_status check_heads(const struct graph *graph, snn_loss loss)
     return SNN_OK;
 }
 
-snn_status snni_training_request(const snn_model *model, const struct recipe *recipe,
-                                 const snn_settings *settings, struct request *request)
+snn_status snni_training_request(const struct graph *graph, const struct objective *objective,
+                                 const struct recipe *recipe, const snn_settings *settings,
+                                 struct request *request)
 {
-    struct objective objective;
-    TRY(snni_objective(graph_output(&model->member.graph), recipe->loss, model->schema.task, &objective));
-    TRY(check_heads(&model->member.graph, objective.loss));
+    TRY(check_heads(graph, objective->loss));
     *request = (struct request){
         .batch = recipe->batch,
-        .loss = objective.loss,
+        .loss = objective->loss,
         .optimizer = {recipe->optimizer, (float)recipe->momentum, (float)recipe->weight_decay,
                       adam_with(recipe->beta1, recipe->beta2, recipe->epsilon)},
         .clip_norm = (float)recipe->clip_norm,

@@ -4,6 +4,7 @@
 
 #include "format/model/model.h"
 #include "runtime/device/engine.h"
+#include "runtime/input/objective.h"
 
 /* Starts as {0}, and must not be moved. */
 struct replica {
@@ -12,9 +13,10 @@ struct replica {
     struct checkpoint run; /* where the engine's tensors stand */
 };
 
-/* What training `model` by `recipe` asks of the planner, without validation. */
-snn_status snni_training_request(const snn_model *model, const struct recipe *recipe,
-                                 const snn_settings *settings, struct request *request);
+/* What training `graph` towards `objective` asks of the planner, without validation. */
+snn_status snni_training_request(const struct graph *graph, const struct objective *objective,
+                                 const struct recipe *recipe, const snn_settings *settings,
+                                 struct request *request);
 
 /* Starts the engine on the tensors of `member`, which has no device copy, for the run in `replica->run`. A
  * fit goes on from the latest weights. Steps go on from those that predictions use, or are the average of. */

@@ -45,6 +45,14 @@ static snn_status open_queue(struct stepper *stepper)
     return status;
 }
 
+/* Under soft cross-entropy, even a classifier's steps take probabilities. */
+static snn_status objective_of_steps(const snn_model *model, struct objective *objective)
+{
+    const snn_loss loss = model->member.recipe.loss;
+    const snn_task task = loss == SNN_LOSS_SOFT_CROSS_ENTROPY ? SNN_TASK_REGRESS : model->schema.task;
+    return snni_objective(graph_output(&model->member.graph), loss, task, objective);
+}
+
 /* `sum` is the gradient that an earlier engine had accumulated, or NULL. */
 static snn_status start(struct stepper *stepper, struct usage usage, uint32_t rows, const float *sum)
 {
@@ -52,11 +60,13 @@ static snn_status start(struct stepper *stepper, struct usage usage, uint32_t ro
     struct member *member = &stepper->model->member;
     TRY(snni_member_recall(member));
     stepper->accumulated = sum != NULL;
-    TRY(snni_batch_reserve(&stepper->batch, stepper->model, manual, rows));
+    struct objective objective;
+    TRY(objective_of_steps(stepper->model, &objective));
+    TRY(snni_batch_reserve(&stepper->batch, stepper->model, &objective, manual, rows));
     const struct examples sample = snni_batch_examples(&stepper->batch, stepper->model, rows);
     struct job job = {
         .sample = manual ? NULL : &sample, .parameters[SLOT_GRADIENT] = sum, .stream = usage.stream};
-    TRY(snni_training_request(stepper->model, &member->recipe, stepper->settings, &job.request));
+    TRY(snni_training_request(&member->graph, &objective, &member->recipe, stepper->settings, &job.request));
     job.request.batch = rows;
     job.request.manual = manual;
     job.request.queued = usage.queued;
