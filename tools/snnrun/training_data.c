@@ -125,19 +125,29 @@ static snn_status load(const struct call *call, const snn_model *model, enum mod
     return refuse(status, "%s; --from-scratch discards the model's training", snn_last_error());
 }
 
+/* A table is read by a model's columns, and by what its input stage says of missing values and pixels. The
+ * model to be trained may have neither until its fit, which already needs the validation rows. */
+static snn_status cheapest_model_of(const snn_dataset *data, snn_model **model)
+{
+    snn_settings *settings = NULL;
+    snn_status status = snn_settings_create(&settings);
+    if (status == SNN_OK)
+        status = snn_settings_set(settings, "hidden", "none");
+    if (status == SNN_OK)
+        status = snn_model_create(data, settings, model);
+    snn_settings_free(settings);
+    return status;
+}
+
 /* Validation data is read by the columns of the training data: on its own, it might be guessed otherwise. */
 static snn_status load_valid(const struct call *call, struct training_data *found)
 {
     const char *path = found->valid_path.text;
     snn_model *columns = NULL;
-    snn_settings *settings = NULL, *cheapest = NULL;
+    snn_settings *settings = NULL;
     snn_status status = call_settings_without(call, "labels", &settings);
     if (status == SNN_OK)
-        status = snn_settings_create(&cheapest);
-    if (status == SNN_OK)
-        status = snn_settings_set(cheapest, "hidden", "none");
-    if (status == SNN_OK)
-        status = snn_model_create(found->data, cheapest, &columns);
+        status = cheapest_model_of(found->data, &columns);
     if (status == SNN_OK)
         status = snn_dataset_load_for(columns, path, settings, &found->valid);
     if (status == SNN_OK && snn_dataset_task(found->valid) == SNN_TASK_NONE)
@@ -147,7 +157,6 @@ static snn_status load_valid(const struct call *call, struct training_data *foun
                         path, path);
     snn_model_free(columns);
     snn_settings_free(settings);
-    snn_settings_free(cheapest);
     return status;
 }
 
