@@ -14,8 +14,9 @@ snn_status snni_schema_fit(const snn_dataset *data, struct row_set rows, enum sc
  * any other row those of them all. Does nothing for a stage without lookups. */
 snn_status snni_encoder_fold(struct encoder *encoder, struct row_set rows);
 
-/* Fills the schema's lookups anew from these rows of an encoder's data, for all the categories that it lists.
+/* Fills the schema's lookups anew from these rows of an encoder's data, for all the categories of `columns`.
  */
-snn_status snni_refit_lookups(struct schema *schema, const struct encoder *encoder, struct row_set rows);
+snn_status snni_refit_lookups(struct schema *schema, const struct schema_column *columns,
+                              const struct encoder *encoder, struct row_set rows);
 
 #endif

@@ -265,10 +265,11 @@ static snn_status refill(const struct encoder *encoder, struct row_set rows,
     return status;
 }
 
-snn_status snni_refit_lookups(struct schema *schema, const struct encoder *encoder, struct row_set rows)
+snn_status snni_refit_lookups(struct schema *schema, const struct schema_column *columns,
+                              const struct encoder *encoder, struct row_set rows)
 {
     struct schema refitted = {0};
-    TRY(refill(encoder, rows, schema->columns, &refitted));
+    TRY(refill(encoder, rows, columns, &refitted));
     free(schema->ops);
     schema->ops = refitted.ops;
     return SNN_OK;

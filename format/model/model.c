@@ -100,31 +100,6 @@ snn_status snni_model_recall(snn_model *model)
     return SNN_OK;
 }
 
-snn_status snni_model_spread_columns(snn_model *model)
-{
-    const struct schema columns = {.column_count = model->schema.column_count,
-                                   .columns = model->schema.columns};
-    for (size_t i = 0; i < model->other_count; i++) {
-        struct schema *schema = &model->others[i].schema, copy;
-        if (schema->column_count != columns.column_count) /* it is yet to be fitted */
-            continue;
-        const snn_status status = snni_schema_copy(&columns, &copy);
-        schema->columns = copy.columns;
-        TRY(status);
-    }
-    return SNN_OK;
-}
-
-void snni_model_drop_spread_columns(snn_model *model)
-{
-    for (size_t i = 0; i < model->other_count; i++) {
-        struct schema *schema = &model->others[i].schema;
-        snni_schema_free(&(struct schema){.column_count = schema->column_count, .columns = schema->columns});
-        schema->columns = NULL;
-        schema->source_width = 0; /* their positions went with them */
-    }
-}
-
 snn_status snni_model_deliver(snn_status status, snn_model **model)
 {
     if (status != SNN_OK) {

@@ -72,10 +72,6 @@ snn_status snni_model_recall(snn_model *model);
 /* For a caller that returns no status. If queued steps have diverged, the next fetch fails in its place. */
 void snni_model_try_fetch(const snn_model *model, bool whole);
 
-/* Gives the other members copies of the first one's columns, and frees whatever columns they have. */
-snn_status snni_model_spread_columns(snn_model *model);
-void snni_model_drop_spread_columns(snn_model *model);
-
 /* Ends a call that makes a model: after a failure, frees it and leaves NULL. Returns `status`. */
 snn_status snni_model_deliver(snn_status status, snn_model **model);
 

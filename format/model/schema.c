@@ -23,13 +23,20 @@ void snni_names_free(char **names, size_t count)
     free(names);
 }
 
-void snni_schema_free(struct schema *schema)
+void snni_schema_drop_columns(struct schema *schema)
 {
     for (uint32_t i = 0; schema->columns && i < schema->column_count; i++) {
         free(schema->columns[i].name);
         snni_names_free(schema->columns[i].categories, schema->columns[i].category_count);
     }
     free(schema->columns);
+    schema->columns = NULL;
+    schema->source_width = 0; /* their positions went with them */
+}
+
+void snni_schema_free(struct schema *schema)
+{
+    snni_schema_drop_columns(schema);
     free(schema->ops);
     snni_names_free(schema->target_names, schema->target_count);
     free(schema->target_scales);

@@ -77,6 +77,9 @@ snn_status snni_schema_copy(const struct schema *schema, struct schema *copy);
 void snni_schema_free(struct schema *schema);
 void snni_names_free(char **names, size_t count);
 
+/* Frees the columns' names and categories, which only the first of a model's members keeps. */
+void snni_schema_drop_columns(struct schema *schema);
+
 /* ---- In a .snn file: docs/dataset-format.md gives the fields ---- */
 
 #define SCHEMA_SECTIONS "SCHM STAG SI08 NAME DATE " READING_SECTION

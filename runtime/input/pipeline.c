@@ -32,11 +32,20 @@ static snn_status check_classes(const struct encoder *encoder, const snn_dataset
     return snni_scan_close(&scan);
 }
 
+/* A view of a member's schema that has the model's columns. */
+static struct schema with_columns(struct schema schema, const struct run_data *data)
+{
+    if (!schema.columns)
+        schema.columns = data->columns;
+    return schema;
+}
+
 static snn_status open_training(struct pipeline *pipeline, const snn_model *model, const snn_dataset *data,
                                 const snn_settings *settings, struct pairing *pairing)
 {
     const enum pair_mode mode = is_untrained(model) ? PAIR_RESHAPED : PAIR_AS_IS;
     TRY(snni_pair(model, data, pipeline->split.train, mode, pairing));
+    pairing->schema = with_columns(pairing->schema, &pipeline->data);
     pipeline->objective = pairing->objective;
     TRY(snni_feed_open(&pipeline->feeds[SOURCE_TRAIN], data, &pairing->schema, &pipeline->objective,
                        settings));
@@ -128,15 +137,16 @@ static snn_status survey(struct pipeline *pipeline, enum class_weights class_wei
 static snn_status refit_lookups(const struct pipeline *pipeline, snn_model *model, const snn_dataset *data)
 {
     const struct checkpoint *run = model->member.checkpoint;
-    const struct input_stage stage = schema_stage(&model->schema);
+    const struct schema named = with_columns(model->schema, &pipeline->data);
+    const struct input_stage stage = schema_stage(&named);
     const bool same_rows = run && run->state.data_checksum == data->checksum &&
                            run->split.low == pipeline->rule.low && run->split.high == pipeline->rule.high;
-    if (is_untrained(model) || same_rows || !model->schema.columns || !stage_has(&stage, COLUMN_OP_LOOKUP))
+    if (is_untrained(model) || same_rows || !named.columns || !stage_has(&stage, COLUMN_OP_LOOKUP))
         return SNN_OK;
     struct encoder encoder;
-    snn_status status = snni_encoder_open(&encoder, data, &model->schema, snni_settings_or_defaults(NULL));
+    snn_status status = snni_encoder_open(&encoder, data, &named, snni_settings_or_defaults(NULL));
     if (status == SNN_OK)
-        status = snni_refit_lookups(&model->schema, &encoder, pipeline->split.train);
+        status = snni_refit_lookups(&model->schema, named.columns, &encoder, pipeline->split.train);
     snni_encoder_free(&encoder);
     return status == SNN_ERROR_MISMATCH ? SNN_OK : status; /* opening the feeds reports that */
 }

@@ -10,6 +10,7 @@
 struct run_data {
     const snn_dataset *train, *valid; /* `valid` may be NULL */
     enum row_key key;                 /* by which rows of `train` are held out */
+    struct schema_column *columns;    /* the first member's, by which the others bind the data; or NULL */
 };
 
 /* Refuses targets that would ruin a model with this recipe, and chooses the key. */

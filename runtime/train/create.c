@@ -40,9 +40,11 @@ snn_status snn_model_create(const snn_dataset *data, const snn_settings *setting
     TRY(snni_default_model(data, settings, model));
     snn_status status =
         snni_check_recipe((*model)->member.recipe.optimizer, snn_dataset_task(data), settings);
-    for (size_t i = 0; status == SNN_OK && i < member_count(*model); i++)
+    for (size_t i = 0; status == SNN_OK && i < member_count(*model); i++) {
         status = suit_to(data, key, member_at(*model, i));
-    snni_model_drop_spread_columns(*model);
+        if (i)
+            snni_schema_drop_columns(&member_at(*model, i)->schema);
+    }
     return snni_model_deliver(status, model);
 }
 

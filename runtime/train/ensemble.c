@@ -81,18 +81,19 @@ static snn_status open_fit(void *user, size_t index)
 {
     const struct ensemble *ensemble = user;
     struct fit *fit = &ensemble->fits[index];
-    return has_ended(fit) ? SNN_OK : snni_fit_open(fit, &ensemble->data);
+    const snn_status status = has_ended(fit) ? SNN_OK : snni_fit_open(fit, &ensemble->data);
+    if (index)
+        snni_schema_drop_columns(&fit->model->schema);
+    return status;
 }
 
-/* Binding a dataset takes the names of the columns, which only the first member keeps. */
+/* The first member lends its columns to the others, unless opening is about to fit them anew. */
 static snn_status open_fits(struct ensemble *ensemble)
 {
-    snn_status status = snni_model_spread_columns(ensemble->model);
-    if (status == SNN_OK)
-        status =
-            snni_run_tasks((struct tasks){ensemble->count, open_fit, .user = ensemble}, ensemble->threads);
-    snni_model_drop_spread_columns(ensemble->model);
-    return status;
+    const snn_model *first = ensemble->model;
+    if (first->other_count && !is_untrained(first) && first->schema.feature_count)
+        ensemble->data.columns = first->schema.columns;
+    return snni_run_tasks((struct tasks){ensemble->count, open_fit, .user = ensemble}, ensemble->threads);
 }
 
 /* The first fit to start chooses the device for all. On a GPU one thread does all the work. */
