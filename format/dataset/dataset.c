@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "format/base/memory.h"
-#include "format/dataset/encode.h"
 #include "format/read/cell.h"
 
 static const struct column *stored_column(const struct columns *columns, const char *name)

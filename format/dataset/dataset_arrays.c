@@ -1,5 +1,4 @@
 /* Datasets that are copied from the caller's arrays. */
-#include <stdlib.h>
 
 #include "format/base/memory.h"
 #include "format/base/number.h"

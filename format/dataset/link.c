@@ -5,7 +5,6 @@
 #include "format/base/memory.h"
 #include "format/dataset/encode.h"
 #include "format/dataset/match.h"
-#include "format/read/text.h"
 
 enum { MOST_NOTICES = 5 /* of a kind, for one column */ };
 

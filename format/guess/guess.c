@@ -1,6 +1,5 @@
 #include "format/guess/guess.h"
 
-#include "format/dataset/match.h"
 #include "format/read/text.h"
 
 enum { FEWEST_COUNTED = 5 /* rows, before 1, 2, 3 or names that all differ mean anything */ };

@@ -5,7 +5,6 @@
 #include "format/dataset/link.h"
 #include "format/dataset/match.h"
 #include "format/guess/column_lists.h"
-#include "format/read/text.h"
 
 void snni_inherit_reading(const struct schema *schema, struct table_settings *flags)
 {

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "format/base/memory.h"
 #include "format/base/number.h"
 #include "format/base/numeric.h"
 #include "format/base/words.h"

@@ -1,6 +1,5 @@
 #include "format/guess/roles.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "format/dataset/match.h"

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "format/base/memory.h"
-#include "format/read/text.h"
 
 enum {
     NARROW_TABLE = 64,

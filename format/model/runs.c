@@ -1,7 +1,5 @@
 #include "format/model/runs.h"
 
-#include <stdlib.h>
-
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
 

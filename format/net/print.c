@@ -1,5 +1,4 @@
 /* Writes a model's layers and recipe as the text of a .net file. */
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -1,6 +1,5 @@
 #include "format/read/layout.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "format/base/memory.h"

@@ -8,7 +8,6 @@
 #include "format/dataset/match.h"
 #include "format/dataset/scan.h"
 #include "kernels/random.h"
-#include "runtime/input/holdout.h"
 
 /* A sample holds about this many values, whatever the `memory` setting: that must not change any result. */
 enum { MOST_VALUES = 1 << 19, FEWEST_ROWS = 200 };

@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "format/base/memory.h"
 #include "format/fit/fit.h"
 #include "format/model/stage.h"
 #include "runtime/input/row_keys.h"

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/base/memory.h"
 #include "format/base/number.h"
 #include "format/dataset/dataset.h"
 #include "format/model/checkpoint.h"

@@ -1,5 +1,4 @@
 /* Compares each rank with rank 0. Ranks that differ would train nonsense, or wait for each other for ever. */
-#include <string.h>
 
 #include "format/base/bytes.h"
 #include "runtime/train/ranks/parallel.h"

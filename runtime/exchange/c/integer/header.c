@@ -1,5 +1,4 @@
 /* The files of an export in integers. The header says what each number counts, to people and to programs. */
-#include "format/base/number.h"
 #include "runtime/exchange/c/integer/model.h"
 
 static void put_unit(struct byte_writer *out, int decimals)

@@ -3,10 +3,8 @@
 #include <stdlib.h>
 
 #include "format/base/memory.h"
-#include "format/base/numeric.h"
 #include "format/dataset/match.h"
 #include "runtime/exchange/c/integer/model.h"
-#include "runtime/input/holdout.h"
 
 /* Rows are sampled so that a pass over them takes about a second. */
 static const double MOST_MULTIPLICATIONS = 5e9;
