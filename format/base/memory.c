@@ -73,6 +73,16 @@ char *snni_duplicate_text(const char *text)
     return snni_duplicate(text, strlen(text) + 1, 1);
 }
 
+snn_status snni_set_text(char **owned, const char *text)
+{
+    char *copy = text ? snni_duplicate_text(text) : NULL;
+    if (text && !copy)
+        return SNN_ERROR_MEMORY;
+    free(*owned);
+    *owned = copy;
+    return SNN_OK;
+}
+
 char *snni_format_text(const char *format, ...)
 {
     va_list arguments, again;

@@ -22,6 +22,9 @@ void *snni_duplicate(const void *memory, size_t count, size_t size);
 char *snni_duplicate_text(const char *text);
 char *snni_format_text(const char *format, ...) PRINTF_LIKE(1);
 
+/* Replaces *owned by a copy of `text`. Either may be NULL. After a failure it is as it was. */
+snn_status snni_set_text(char **owned, const char *text);
+
 /* memcpy() that returns the end of the copy. */
 static inline char *copy_to(void *to, const void *from, size_t size)
 {

@@ -86,11 +86,8 @@ static snn_status copy_classes(snn_dataset *data, const int32_t *classes)
     target->kind = COLUMN_CATEGORY;
     target->category_count = (uint32_t)highest + 1;
     target->categories = snni_allocate(target->category_count, sizeof *target->categories);
-    for (uint32_t i = 0; target->categories && i < target->category_count; i++) {
-        target->categories[i] = snni_duplicate_text(snni_number_text(i, 0).text);
-        if (!target->categories[i])
-            return SNN_ERROR_MEMORY;
-    }
+    for (uint32_t i = 0; target->categories && i < target->category_count; i++)
+        TRY(snni_set_text(&target->categories[i], snni_number_text(i, 0).text));
     return target->categories ? SNN_OK : SNN_ERROR_MEMORY;
 }
 

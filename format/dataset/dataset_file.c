@@ -118,19 +118,16 @@ static snn_status read_column(const struct container *container, struct byte_rea
         memcpy(column->unit, unit, smaller(strlen(unit), UNIT_SIZE - 1));
     column->category_count = snni_get_count(fields, sizeof(uint32_t));
     fields->failed |= !is_sound(column);
-    column->name = name ? snni_duplicate_text(name) : NULL;
     column->categories =
         column->category_count ? snni_allocate(column->category_count, sizeof(char *)) : NULL;
-    if ((name && !column->name) || (column->category_count && !column->categories))
+    if (column->category_count && !column->categories)
         return SNN_ERROR_MEMORY;
     for (uint32_t i = 0; i < column->category_count; i++) {
         const char *category = snni_get_text(fields);
         fields->failed |= !category;
-        column->categories[i] = snni_duplicate_text(category ? category : "");
-        if (!column->categories[i])
-            return SNN_ERROR_MEMORY;
+        TRY(snni_set_text(&column->categories[i], category ? category : ""));
     }
-    return SNN_OK;
+    return snni_set_text(&column->name, name);
 }
 
 static snn_status read_description(snn_dataset *data, const struct container *container)

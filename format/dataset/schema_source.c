@@ -6,17 +6,6 @@
 #include "format/base/number.h"
 #include "format/dataset/encode.h"
 
-/* Does nothing without a name. */
-static snn_status rename_to(const char *name, char **old)
-{
-    char *copy = name ? snni_duplicate_text(name) : NULL;
-    if (!copy)
-        return name ? SNN_ERROR_MEMORY : SNN_OK;
-    free(*old);
-    *old = copy;
-    return SNN_OK;
-}
-
 static snn_status name_used(const struct columns *columns, struct schema *schema, bool *used)
 {
     for (uint32_t i = 0; i < schema->column_count; i++) {
@@ -24,11 +13,13 @@ static snn_status name_used(const struct columns *columns, struct schema *schema
         used[input->position] = true;
         memcpy(input->unit, columns->at[input->position].unit, UNIT_SIZE);
         if (!input->name)
-            TRY(rename_to(columns->at[input->position].name, &input->name));
+            TRY(snni_set_text(&input->name, columns->at[input->position].name));
     }
     for (uint32_t i = 0; i < schema->target_count; i++) {
         used[schema->target_positions[i]] = true;
-        TRY(rename_to(columns->at[schema->target_positions[i]].name, &schema->target_names[i]));
+        const char *name = columns->at[schema->target_positions[i]].name;
+        if (name)
+            TRY(snni_set_text(&schema->target_names[i], name));
     }
     return SNN_OK;
 }
@@ -37,13 +28,11 @@ static snn_status name_unused(const struct columns *columns, struct schema *sche
 {
     for (uint32_t i = 0; i < columns->width; i++) {
         const struct column *column = &columns->at[i];
-        if (!used[i] && column->name) {
-            TRY(rename_to(column->name, &schema->ignored[schema->ignored_count]));
-            schema->ignored_count++;
-        }
+        if (!used[i] && column->name)
+            TRY(snni_set_text(&schema->ignored[schema->ignored_count++], column->name));
         if (column->role == ROLE_WEIGHT && !schema->weight_name)
-            TRY(rename_to(column->name ? column->name : snni_number_text(i + 1, 0).text,
-                          &schema->weight_name));
+            TRY(snni_set_text(&schema->weight_name,
+                              column->name ? column->name : snni_number_text(i + 1, 0).text));
     }
     return SNN_OK;
 }

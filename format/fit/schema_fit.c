@@ -34,11 +34,8 @@ struct fitting {
 static snn_status copy_categories(const struct column *column, char ***names, uint32_t *count)
 {
     *names = snni_allocate(column->category_count, sizeof **names);
-    for (; *names && *count < column->category_count; ++*count) {
-        (*names)[*count] = snni_duplicate_text(column->categories[*count]);
-        if (!(*names)[*count])
-            return SNN_ERROR_MEMORY;
-    }
+    for (; *names && *count < column->category_count; ++*count)
+        TRY(snni_set_text(&(*names)[*count], column->categories[*count]));
     return *names ? SNN_OK : SNN_ERROR_MEMORY;
 }
 

@@ -88,8 +88,7 @@ static snn_status find_path(const struct stream *stream, const char *path, char 
     char found[MAX_PATH_BYTES];
     if (!stream->seekable || !stream->owned || snni_os_real_path(path, found) != 0)
         return SNN_OK;
-    *real = snni_duplicate_text(found);
-    return *real ? SNN_OK : SNN_ERROR_MEMORY;
+    return snni_set_text(real, found);
 }
 
 static bool leads_to(const char *path, const char *real_path)

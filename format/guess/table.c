@@ -64,9 +64,7 @@ static snn_status list_columns(struct table *table)
                            : !label        ? data->names[i]
                            : labels->names ? labels->names[i - data->width]
                                            : "label";
-        column->name = name ? snni_duplicate_text(name) : NULL;
-        if (name && !column->name)
-            return SNN_ERROR_MEMORY;
+        TRY(snni_set_text(&column->name, name));
         if (label ? i - data->width >= labels->filled_width : i >= data->filled_width)
             column->reason = DROP_EMPTY;
         else if (label && !table->settings->table.target)

@@ -177,14 +177,11 @@ snn_status snni_checkpoint_copy(const struct checkpoint *checkpoint, struct chec
         .best = checkpoint->best,
         .history = snni_duplicate(checkpoint->history, history_count(checkpoint->state.epochs_done),
                                   sizeof *copy->history),
-        .data_path = checkpoint->data_path ? snni_duplicate_text(checkpoint->data_path) : NULL,
-        .valid_path = checkpoint->valid_path ? snni_duplicate_text(checkpoint->valid_path) : NULL,
-        .labels_path = checkpoint->labels_path ? snni_duplicate_text(checkpoint->labels_path) : NULL,
     };
-    const bool whole = copy->history && !copy->data_path == !checkpoint->data_path &&
-                       !copy->valid_path == !checkpoint->valid_path &&
-                       !copy->labels_path == !checkpoint->labels_path;
-    return whole ? SNN_OK : SNN_ERROR_MEMORY;
+    TRY(snni_set_text(&copy->data_path, checkpoint->data_path));
+    TRY(snni_set_text(&copy->valid_path, checkpoint->valid_path));
+    TRY(snni_set_text(&copy->labels_path, checkpoint->labels_path));
+    return copy->history ? SNN_OK : SNN_ERROR_MEMORY;
 }
 
 void snni_checkpoint_clear(struct checkpoint *checkpoint)

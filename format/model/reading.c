@@ -5,21 +5,12 @@
 
 #include "format/base/memory.h"
 
-static char *copy_text(const char *text, bool *whole)
-{
-    char *copy = text ? snni_duplicate_text(text) : NULL;
-    *whole &= copy || !text;
-    return copy;
-}
-
 snn_status snni_reading_copy(struct reading reading, struct reading *copy)
 {
-    bool whole = true;
-    const struct reading made = {copy_text(reading.missing, &whole), copy_text(reading.encoding, &whole),
-                                 copy_text(reading.group, &whole), copy_text(reading.time, &whole)};
-    snni_reading_free(copy);
-    *copy = made;
-    return whole ? SNN_OK : SNN_ERROR_MEMORY;
+    TRY(snni_set_text(&copy->missing, reading.missing));
+    TRY(snni_set_text(&copy->encoding, reading.encoding));
+    TRY(snni_set_text(&copy->group, reading.group));
+    return snni_set_text(&copy->time, reading.time);
 }
 
 void snni_reading_free(struct reading *reading)

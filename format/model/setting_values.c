@@ -124,12 +124,7 @@ static snn_status parse_text(const struct setting *setting, const char *text, vo
 {
     if (!*text && strcmp(setting->info.type, "WORDS") != 0) /* a list of words may have none */
         return takes("%s", setting->info.type, text);
-    char *copy = snni_duplicate_text(text), **owned = (char **)field;
-    if (!copy)
-        return SNN_ERROR_MEMORY;
-    free(*owned);
-    *owned = copy;
-    return SNN_OK;
+    return snni_set_text((char **)field, text);
 }
 
 static const char *print_text(const struct setting *setting, const void *field, struct value_room *room)

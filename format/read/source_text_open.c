@@ -78,9 +78,7 @@ static snn_status copy_names(struct source *source, const struct sample *sample,
             return snni_fail(SNN_ERROR_LIMIT,
                              "%s: the name of column %u is longer than the limit of %d bytes",
                              source->stream.name, i + 1, MAX_NAME);
-        source->names[i] = snni_duplicate_text(name);
-        if (!source->names[i])
-            return SNN_ERROR_MEMORY;
+        TRY(snni_set_text(&source->names[i], name));
     }
     return SNN_OK;
 }

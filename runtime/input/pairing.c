@@ -1,11 +1,11 @@
 /* Fits the parts of a schema that a model lacks, and checks that the graph suits the whole. */
 #include "runtime/input/pairing.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "format/base/memory.h"
+#include "format/base/number.h"
 #include "format/fit/fit.h"
 #include "runtime/input/targets.h"
 
@@ -54,24 +54,12 @@ static snn_status number_classes(struct schema *schema, uint32_t outputs)
     for (uint32_t i = 0; i < schema->class_count; i++)
         if (!is_number_below(schema->classes[i], outputs))
             return SNN_OK;
-    struct schema numbered = {.classes = snni_allocate(outputs, sizeof(char *))};
-    while (numbered.classes && numbered.class_count < outputs) {
-        char name[16];
-        snprintf(name, sizeof name, "%u", numbered.class_count);
-        numbered.classes[numbered.class_count] = snni_duplicate_text(name);
-        if (!numbered.classes[numbered.class_count])
-            break;
-        numbered.class_count++;
-    }
-    const bool whole = numbered.class_count == outputs;
-    if (whole) {
-        const struct schema named = {.classes = schema->classes, .class_count = schema->class_count};
-        schema->classes = numbered.classes;
-        schema->class_count = outputs;
-        numbered = named;
-    }
-    snni_schema_free(&numbered);
-    return whole ? SNN_OK : SNN_ERROR_MEMORY;
+    snni_names_free(schema->classes, schema->class_count);
+    schema->classes = snni_allocate(outputs, sizeof *schema->classes);
+    schema->class_count = outputs;
+    for (uint32_t i = 0; schema->classes && i < outputs; i++)
+        TRY(snni_set_text(&schema->classes[i], snni_number_text(i, 0).text));
+    return schema->classes ? SNN_OK : SNN_ERROR_MEMORY;
 }
 
 /* Gives an autoencoder's outputs the units of the columns. */

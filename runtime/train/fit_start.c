@@ -10,21 +10,14 @@
 
 /* ---- Where the run stands ---- */
 
-static snn_status set_path(char **path, const char *to)
-{
-    free(*path);
-    *path = to ? snni_duplicate_text(to) : NULL;
-    return to && !*path ? SNN_ERROR_MEMORY : SNN_OK;
-}
-
 /* Data from a pipe or from arrays has no path, and then one that is known already is still right. */
 static snn_status note_paths(struct checkpoint *run, const snn_dataset *data, const snn_dataset *valid)
 {
     if (data->path) {
-        TRY(set_path(&run->data_path, data->path));
-        TRY(set_path(&run->labels_path, data->labels_path));
+        TRY(snni_set_text(&run->data_path, data->path));
+        TRY(snni_set_text(&run->labels_path, data->labels_path));
     }
-    return !valid || valid->path ? set_path(&run->valid_path, valid ? valid->path : NULL) : SNN_OK;
+    return !valid || valid->path ? snni_set_text(&run->valid_path, valid ? valid->path : NULL) : SNN_OK;
 }
 
 snn_status snni_fit_resume(struct fit *fit, const snn_dataset *data, const snn_dataset *valid)
@@ -42,7 +35,7 @@ snn_status snni_fit_resume(struct fit *fit, const snn_dataset *data, const snn_d
     const bool other_rows = state->holdout != start.holdout || (run->split.folds && !member->folds);
     if (other_rows || state->valid_checksum != start.valid_checksum) {
         restart_early_stopping(state);
-        TRY(set_path(&run->valid_path, NULL));
+        TRY(snni_set_text(&run->valid_path, NULL));
         if (other_rows)
             restart_epoch(state);
         state->holdout = start.holdout;

@@ -73,9 +73,7 @@ snn_status snn_trainer_create(snn_model *model, const snn_settings *settings, sn
 static snn_status take_file(snn_trainer *trainer, struct comm *comm, const char *path)
 {
     snn_model *model = NULL;
-    trainer->path = snni_duplicate_text(path);
-    if (!trainer->path)
-        return SNN_ERROR_MEMORY;
+    TRY(snni_set_text(&trainer->path, path));
     TRY(snni_comm_open(comm, path, &trainer->lock, &model));
     if (!model)
         return SNN_OK;

@@ -56,21 +56,13 @@ static bool all_strings(const json_t *list)
     return json_array_size(list) > 0;
 }
 
-static snn_status copy_name(const json_t *list, size_t index, char **name)
-{
-    const char *text = json_string_value(json_array_get(list, index));
-    free(*name);
-    *name = text ? snni_duplicate_text(text) : NULL;
-    return text && !*name ? SNN_ERROR_MEMORY : SNN_OK;
-}
-
 static snn_status copy_names(const json_t *list, char ***names, uint32_t *count)
 {
     snni_names_free(*names, *count);
     *count = (uint32_t)json_array_size(list);
     *names = snni_allocate(*count, sizeof **names);
     for (uint32_t i = 0; *names && i < *count; i++)
-        TRY(copy_name(list, i, &(*names)[i]));
+        TRY(snni_set_text(&(*names)[i], json_string_value(json_array_get(list, i))));
     return *names ? SNN_OK : SNN_ERROR_MEMORY;
 }
 
@@ -109,7 +101,7 @@ snn_status snni_names_set_columns(const json_t *names, snn_model *model)
         return SNN_OK;
     TRY(make_columns(schema));
     for (uint32_t i = 0; i < schema->column_count; i++)
-        TRY(copy_name(names, i, &schema->columns[i].name));
+        TRY(snni_set_text(&schema->columns[i].name, json_string_value(json_array_get(names, i))));
     return SNN_OK;
 }
 
