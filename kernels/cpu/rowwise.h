@@ -21,18 +21,19 @@ PRIMITIVE float row_dot(const float *x, const float *y, float centre, size_t wid
     return sum_of_lanes(sum);
 }
 
-static void norm_rows(const struct rows *rows, const struct row_arguments *arguments)
+/* A layer norm `centres` its rows and has biases. An RMS norm does neither. */
+PRIMITIVE void normalise(bool centres, const struct rows *rows, const struct row_arguments *arguments)
 {
     const float *gains = arguments->weights, *biases = arguments->biases, epsilon = arguments->constant;
     const size_t width = rows->width;
     for (size_t r = 0; r < rows->count; r++) {
         const float *in = row_of(rows->in, r);
         float *out = row_of(rows->out, r), *saved = rows->saved.at ? row_of(rows->saved, r) : NULL;
-        const float mean = row_sum(in, width) / (float)width;
+        const float mean = centres ? row_sum(in, width) / (float)width : 0;
         const float shrink = 1 / sqrtf(row_dot(in, in, mean, width) / (float)width + epsilon);
         for (size_t i = 0; i < width; i += LANES) {
             const vector unit = (load(in + i) - mean) * shrink;
-            store(out + i, fused(unit, load(gains + i), load(biases + i)));
+            store(out + i, centres ? fused(unit, load(gains + i), load(biases + i)) : unit * load(gains + i));
             if (saved)
                 store(saved + i, unit);
         }
@@ -41,8 +42,9 @@ static void norm_rows(const struct rows *rows, const struct row_arguments *argum
     }
 }
 
-/* With g = in * gains: out = (g - mean(g) - unit * mean(g * unit)) / deviation. */
-static void norm_back_rows(const struct rows *rows, const struct row_arguments *arguments)
+/* With g = in * gains: out = (g - mean(g) - unit * mean(g * unit)) / deviation. An RMS norm has no mean(g).
+ */
+PRIMITIVE void normalise_back(bool centres, const struct rows *rows, const struct row_arguments *arguments)
 {
     const float *gains = arguments->weights;
     const size_t width = rows->width;
@@ -51,46 +53,31 @@ static void norm_back_rows(const struct rows *rows, const struct row_arguments *
         float *out = row_of(rows->out, r);
         for (size_t i = 0; i < width; i += LANES)
             store(out + i, load(in + i) * load(gains + i));
-        const float mean = row_sum(out, width) / (float)width;
+        const float mean = centres ? row_sum(out, width) / (float)width : 0;
         const float along = row_dot(out, unit, 0, width) / (float)width;
         for (size_t i = 0; i < width; i += LANES)
             store(out + i, (load(out + i) - mean - along * load(unit + i)) * unit[width]);
     }
 }
 
-static void rms_norm_rows(const struct rows *rows, const struct row_arguments *arguments)
+static void norm_rows(const struct rows *rows, const struct row_arguments *arguments)
 {
-    const float *gains = arguments->weights, epsilon = arguments->constant;
-    const size_t width = rows->width;
-    for (size_t r = 0; r < rows->count; r++) {
-        const float *in = row_of(rows->in, r);
-        float *out = row_of(rows->out, r), *saved = rows->saved.at ? row_of(rows->saved, r) : NULL;
-        const float shrink = 1 / sqrtf(row_dot(in, in, 0, width) / (float)width + epsilon);
-        for (size_t i = 0; i < width; i += LANES) {
-            const vector unit = load(in + i) * shrink;
-            store(out + i, unit * load(gains + i));
-            if (saved)
-                store(saved + i, unit);
-        }
-        if (saved)
-            saved[width] = shrink;
-    }
+    normalise(true, rows, arguments);
 }
 
-/* With g = in * gains: out = (g - unit * mean(g * unit)) / root mean square. */
+static void norm_back_rows(const struct rows *rows, const struct row_arguments *arguments)
+{
+    normalise_back(true, rows, arguments);
+}
+
+static void rms_norm_rows(const struct rows *rows, const struct row_arguments *arguments)
+{
+    normalise(false, rows, arguments);
+}
+
 static void rms_norm_back_rows(const struct rows *rows, const struct row_arguments *arguments)
 {
-    const float *gains = arguments->weights;
-    const size_t width = rows->width;
-    for (size_t r = 0; r < rows->count; r++) {
-        const float *in = row_of(rows->in, r), *unit = row_of(rows->other, r);
-        float *out = row_of(rows->out, r);
-        for (size_t i = 0; i < width; i += LANES)
-            store(out + i, load(in + i) * load(gains + i));
-        const float along = row_dot(out, unit, 0, width) / (float)width;
-        for (size_t i = 0; i < width; i += LANES)
-            store(out + i, (load(out + i) - along * load(unit + i)) * unit[width]);
-    }
+    normalise_back(false, rows, arguments);
 }
 
 static void norm_gradient(const struct rows *rows)
