@@ -70,19 +70,24 @@ const void *snni_get_array(struct byte_reader *reader, uint64_t count, size_t si
     return items;
 }
 
+void snni_get_bytes(struct byte_reader *reader, void *to, size_t size)
+{
+    const void *bytes = snni_get_array(reader, 1, size);
+    if (bytes)
+        memcpy(to, bytes, size);
+}
+
 /* A field's bytes in a file are its bytes in memory. */
-#define DEFINE_FIELD(name, type)                                     \
-    void snni_put_##name(struct byte_writer *writer, type value)     \
-    {                                                                \
-        snni_put_bytes(writer, &value, sizeof value);                \
-    }                                                                \
-    type snni_get_##name(struct byte_reader *reader)                 \
-    {                                                                \
-        type value = 0;                                              \
-        const void *bytes = snni_get_array(reader, 1, sizeof value); \
-        if (bytes)                                                   \
-            memcpy(&value, bytes, sizeof value);                     \
-        return value;                                                \
+#define DEFINE_FIELD(name, type)                                 \
+    void snni_put_##name(struct byte_writer *writer, type value) \
+    {                                                            \
+        snni_put_bytes(writer, &value, sizeof value);            \
+    }                                                            \
+    type snni_get_##name(struct byte_reader *reader)             \
+    {                                                            \
+        type value = 0;                                          \
+        snni_get_bytes(reader, &value, sizeof value);            \
+        return value;                                            \
     }
 
 DEFINE_FIELD(u8, uint8_t)

@@ -47,6 +47,7 @@ static inline bool read_in_full(const struct byte_reader *reader)
     return !reader->failed && reader->left == 0;
 }
 
+void snni_get_bytes(struct byte_reader *reader, void *to, size_t size); /* a failure leaves `to` alone */
 uint8_t snni_get_u8(struct byte_reader *reader);
 uint32_t snni_get_u32(struct byte_reader *reader);
 uint64_t snni_get_u64(struct byte_reader *reader);

@@ -1,4 +1,4 @@
-/* Small sums on sizes. */
+/* Small sums and comparisons. */
 #ifndef SNN_FORMAT_BASE_NUMERIC_H
 #define SNN_FORMAT_BASE_NUMERIC_H
 
@@ -17,6 +17,13 @@ static inline size_t smaller(size_t a, size_t b)
 static inline size_t larger(size_t a, size_t b)
 {
     return a > b ? a : b;
+}
+
+/* For qsort(): of doubles, or of structs that start with one. */
+static inline int compare_doubles(const void *left, const void *right)
+{
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
 }
 
 /* For sizes that may pass 32 bits. They stop at a size that no memory has, and that can still be rounded up.

@@ -2,6 +2,7 @@
 
 #include "format/base/memory.h"
 #include "format/base/numeric.h"
+#include "kernels/random.h"
 
 snn_status snni_marks_create(size_t rows, struct marks *marks)
 {
@@ -67,4 +68,15 @@ bool snni_row_set_has(const struct row_set *set, uint32_t row)
         if (set->list[i] == row)
             return true;
     return !set->list && row < set->count;
+}
+
+/* A row from each of `count` equal stretches of the set: even steps could fall in with a cycle. */
+size_t *snni_row_set_sample(struct row_set set, size_t count)
+{
+    size_t *list = snni_allocate(count, sizeof *list);
+    for (size_t i = 0; list && i < count; i++) {
+        const size_t first = (uint64_t)i * set.count / count, end = (uint64_t)(i + 1) * set.count / count;
+        list[i] = row_at(&set, first + random_at(RANDOM_ORDER, (uint32_t)i) % (end - first));
+    }
+    return list;
 }

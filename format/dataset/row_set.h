@@ -41,6 +41,9 @@ static inline uint32_t row_at(const struct row_set *set, size_t position)
     return row;
 }
 
+/* Lists `count` of its rows, spread evenly, and the same ones each time. To be freed; NULL without memory. */
+size_t *snni_row_set_sample(struct row_set set, size_t count);
+
 bool snni_row_set_has(const struct row_set *set, uint32_t row);
 
 static inline size_t mark_bytes(const struct row_set *set)

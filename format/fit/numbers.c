@@ -211,17 +211,12 @@ struct column_op snni_robust_op(const struct summary *summary, const struct subs
 
 /* ---- Bins ---- */
 
-static int by_value(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* Adds `more` quantiles, from the least value to the greatest. Returns how many different edges there are. */
 static size_t add_edges(double *edges, size_t count, struct sorted values, size_t more)
 {
     for (size_t i = 0; i < more; i++)
         edges[count + i] = quantile(values, (double)i / (double)(more - 1));
-    qsort(edges, count + more, sizeof *edges, by_value);
+    qsort(edges, count + more, sizeof *edges, compare_doubles);
     size_t kept = 1;
     for (size_t i = 1; i < count + more; i++)
         if (edges[i] != edges[kept - 1])

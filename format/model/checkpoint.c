@@ -60,13 +60,6 @@ static snn_progress get_record(struct byte_reader *fields)
     return record;
 }
 
-static void get_struct(struct byte_reader *fields, void *to, size_t size)
-{
-    const void *from = snni_get_array(fields, 1, size);
-    if (from)
-        memcpy(to, from, size);
-}
-
 static bool is_share(double value)
 {
     return value >= 0 && value <= 1;
@@ -105,7 +98,7 @@ static snn_status read_split(const struct container *container, struct checkpoin
     if (!snni_container_find(container, "SPLT", &section))
         return SNN_OK;
     struct byte_reader fields = snni_section_reader(&section);
-    get_struct(&fields, rule, sizeof *rule);
+    snni_get_bytes(&fields, rule, sizeof *rule);
     if (rule->key >= ROW_KEYS)
         return snni_section_newer(container, "SPLT", "a kind of key");
     const bool sound = rule->key != KEY_NONE && !(rule->key == KEY_TIME && rule->folds);
@@ -116,8 +109,8 @@ static snn_status read_records(const struct container *container, const struct s
                                const char *folder, struct checkpoint *checkpoint)
 {
     struct byte_reader fields = snni_section_reader(section);
-    get_struct(&fields, &checkpoint->state, sizeof checkpoint->state);
-    get_struct(&fields, &checkpoint->plan, sizeof checkpoint->plan);
+    snni_get_bytes(&fields, &checkpoint->state, sizeof checkpoint->state);
+    snni_get_bytes(&fields, &checkpoint->plan, sizeof checkpoint->plan);
     checkpoint->last = get_record(&fields);
     checkpoint->best = get_record(&fields);
     TRY(get_path(&fields, folder, &checkpoint->data_path));

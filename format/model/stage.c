@@ -114,13 +114,6 @@ bool snni_stage_is_sound(const struct input_stage *stage, size_t size)
 
 /* ---- Unpacking ---- */
 
-static void get_bytes(struct byte_reader *reader, void *to, size_t size)
-{
-    const void *bytes = snni_get_array(reader, size, 1);
-    if (bytes)
-        memcpy(to, bytes, size);
-}
-
 /* Only keys that were chosen to collide come far from their first slot, and they would take for ever. */
 static bool enter_entry(struct lookup *lookup, uint32_t width, uint32_t entry)
 {
@@ -137,7 +130,7 @@ static bool unpack_lookup(struct byte_reader *reader, const struct column_op *op
 {
     if (op->table_size < LOOKUP_HEADER_WORDS || op->width > MAX_WIDTH)
         return false;
-    get_bytes(reader, lookup, sizeof *lookup);
+    snni_get_bytes(reader, lookup, sizeof *lookup);
     const uint64_t words = (uint64_t)lookup->entries * (LOOKUP_KEY_WORDS + op->width) + lookup->slots;
     if (lookup->versions != 1 || lookup->slots != 2 * (uint64_t)lookup->entries ||
         LOOKUP_HEADER_WORDS + words > op->table_size)
@@ -146,7 +139,7 @@ static bool unpack_lookup(struct byte_reader *reader, const struct column_op *op
     for (uint32_t entry = 0; entry < lookup->entries; entry++) {
         struct lookup_key *key = (struct lookup_key *)entry_key(lookup, op->width, entry);
         for (size_t i = 0; i < 2; i++)
-            get_bytes(reader, &key->cells[i], cell_bytes(&lookup->axes[i]));
+            snni_get_bytes(reader, &key->cells[i], cell_bytes(&lookup->axes[i]));
         for (uint32_t i = 0; i < op->width; i++)
             embedding_of(lookup, op->width, entry)[i] = (float)(int8_t)snni_get_u8(reader) * scale;
         if (entry && !enter_entry(lookup, op->width, entry))
@@ -166,7 +159,7 @@ bool snni_stage_unpack(const struct input_stage *packed, size_t size, struct col
             return false;
         void *table = (void *)column_op_table(&stage, op);
         if (op->kind != COLUMN_OP_LOOKUP)
-            get_bytes(&reader, table, op->table_size * sizeof(float));
+            snni_get_bytes(&reader, table, op->table_size * sizeof(float));
         else if (!unpack_lookup(&reader, op, table))
             return false;
     }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "format/base/memory.h"
+#include "format/base/numeric.h"
 
 enum { BIN_BITS = 16 };
 
@@ -32,16 +33,10 @@ void snni_auc_add(struct auc *auc, double key, bool second)
     tie->rows[second]++;
 }
 
-static int by_key(const void *left, const void *right)
-{
-    const struct tie *a = left, *b = right;
-    return (a->key > b->key) - (a->key < b->key);
-}
-
 void snni_auc_finish(struct auc *auc, snn_target_scores *scores)
 {
     if (auc->exact)
-        qsort(auc->ties, auc->count, sizeof *auc->ties, by_key);
+        qsort(auc->ties, auc->count, sizeof *auc->ties, compare_doubles);
     double above[2] = {0, 0}, ordered_pairs = 0, precisions = 0;
     for (size_t left = auc->count; left > 0;) {
         double tied[2] = {0, 0};

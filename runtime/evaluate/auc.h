@@ -9,7 +9,7 @@ enum { AUC_ROW_BYTES = 32 };
 
 /* Rows that share a key. */
 struct tie {
-    double key;
+    double key; /* first, for compare_doubles() */
     uint32_t rows[2];
 };
 

@@ -7,23 +7,17 @@
 #include "format/dataset/link.h"
 #include "format/dataset/match.h"
 #include "format/dataset/scan.h"
-#include "kernels/random.h"
 
 /* A sample holds about this many values, whatever the `memory` setting: that must not change any result. */
 enum { MOST_VALUES = 1 << 19, FEWEST_ROWS = 200 };
 
-/* Draws a row from each of `count` equal stretches of the set: even steps could fall in with a cycle. */
 static snn_status read_rows(struct sample *sample, const struct links *links, struct row_set set,
                             size_t count)
 {
     const bool classes = links->data->task == SNN_TASK_CLASSIFY;
-    size_t *list = snni_allocate(count, sizeof *list);
+    size_t *list = snni_row_set_sample(set, count);
     if (!list)
         return SNN_ERROR_MEMORY;
-    for (size_t i = 0; i < count; i++) {
-        const size_t first = (uint64_t)i * set.count / count, end = (uint64_t)(i + 1) * set.count / count;
-        list[i] = row_at(&set, first + random_at(RANDOM_ORDER, (uint32_t)i) % (end - first));
-    }
     struct scan scan;
     snni_scan_open(&scan, links->data, (struct row_set){.count = (uint32_t)count, .list = list}, SCAN_ALL);
     for (size_t i = 0; scan_next(&scan); i++) {

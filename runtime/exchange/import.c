@@ -49,14 +49,6 @@ static snn_status read_network(struct import *import)
     return snni_import_onnx(import);
 }
 
-static snn_status check_weights(const snn_model *model)
-{
-    for (size_t i = 0, count = snn_model_parameters(model); i < count; i++)
-        if (!isfinite(model->member.tensors[TENSOR_WEIGHTS][i]))
-            return snni_fail(SNN_ERROR_DATA, "some of its weights are not finite numbers in float32");
-    return SNN_OK;
-}
-
 static snn_status number_classes(snn_model *model)
 {
     json_t *names = json_array();
@@ -156,7 +148,8 @@ static snn_status make_model(struct import *import)
                          "--hidden, --dropout or --scale standard");
     snni_region_earn(&import->region, import->file.size);
     TRY(read_network(import));
-    TRY(check_weights(model));
+    if (!snni_all_finite(model->member.tensors[TENSOR_WEIGHTS], snn_model_parameters(model)))
+        return snni_fail(SNN_ERROR_DATA, "some of its weights are not finite numbers in float32");
     TRY(set_task(model, settings->table.task));
     drop_idle_stage(&model->schema);
     set_recipe(model, settings);

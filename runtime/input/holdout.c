@@ -25,12 +25,6 @@ static void sample_key(void *user, uint32_t row, const struct record *record, do
         sample->keys[sample->count++] = key;
 }
 
-static int compare_keys(const void *left, const void *right)
-{
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* Equal keys cannot be parted, so this is the key that comes nearest to having `share` of them below it. */
 static double nearest_cut(const double *sorted, size_t count, double share)
 {
@@ -52,7 +46,7 @@ static snn_status find_cut(const snn_dataset *data, enum row_key kind, double sh
     if (!sample.keys)
         return SNN_ERROR_MEMORY;
     const snn_status status = snni_visit_keys(data, kind, sample_key, &sample);
-    qsort(sample.keys, sample.count, sizeof *sample.keys, compare_keys);
+    qsort(sample.keys, sample.count, sizeof *sample.keys, compare_doubles);
     *cut = nearest_cut(sample.keys, sample.count, share);
     free(sample.keys);
     return status;

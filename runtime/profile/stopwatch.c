@@ -21,14 +21,9 @@ bool snni_keep_timing(struct stopwatch *watch, uint64_t count)
     return watch->laps < STOPWATCH_LAPS;
 }
 
-static int by_value(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 double snni_median_microseconds(struct stopwatch *watch)
 {
-    qsort(watch->microseconds + WARM_LAPS, STOPWATCH_LAPS - WARM_LAPS, sizeof(double), by_value);
+    qsort(watch->microseconds + WARM_LAPS, STOPWATCH_LAPS - WARM_LAPS, sizeof(double), compare_doubles);
     return watch->microseconds[(WARM_LAPS + STOPWATCH_LAPS) / 2];
 }
 

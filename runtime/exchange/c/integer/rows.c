@@ -4,7 +4,6 @@
 
 #include "format/base/memory.h"
 #include "format/dataset/scan.h"
-#include "kernels/random.h"
 
 static snn_status visit_set(const struct links *links, struct row_set set, row_fn *visit, void *user)
 {
@@ -23,19 +22,13 @@ static snn_status visit_set(const struct links *links, struct row_set set, row_f
     return status == SNN_OK ? scanned : status;
 }
 
-/* Draws a row from each of `most` equal stretches: even steps could fall in with a cycle. */
 snn_status snni_visit_rows(const struct links *links, size_t most, row_fn *visit, void *user)
 {
-    const uint64_t rows = links->data->rows;
-    if (rows <= most)
+    if (links->data->rows <= most)
         return visit_set(links, all_rows(links->data), visit, user);
-    size_t *list = snni_allocate(most, sizeof *list);
+    size_t *list = snni_row_set_sample(all_rows(links->data), most);
     if (!list)
         return SNN_ERROR_MEMORY;
-    for (uint32_t i = 0; i < most; i++) {
-        const size_t first = i * rows / most, end = (i + 1) * rows / most;
-        list[i] = first + random_at(RANDOM_ORDER, i) % (end - first);
-    }
     const snn_status status = visit_set(links, (struct row_set){(uint32_t)most, .list = list}, visit, user);
     free(list);
     return status;
