@@ -21,8 +21,6 @@ snn_status snni_file_write(struct file_writer *file, const void *bytes, size_t s
 /* Overwrites bytes that were written before. */
 snn_status snni_file_patch(struct file_writer *file, uint64_t offset, const void *bytes, size_t size);
 
-uint64_t snni_file_size(const struct file_writer *file);
-
 /* Puts all of it on disk, after the last write. A commit does that too, but files that belong together are
  * all finished before any is committed. */
 snn_status snni_file_finish(struct file_writer *file);

@@ -113,11 +113,6 @@ snn_status snni_file_patch(struct file_writer *file, uint64_t offset, const void
     return report(file->path, file->error);
 }
 
-uint64_t snni_file_size(const struct file_writer *file)
-{
-    return file->flushed + file->buffered;
-}
-
 snn_status snni_file_finish(struct file_writer *file)
 {
     flush(file);

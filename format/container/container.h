@@ -100,8 +100,6 @@ snn_status snni_container_create_in(struct container_memory *memory, enum contai
 /* A whole section. `flags` is 0 or SECTION_OPTIONAL. */
 void snni_container_add(struct container_writer *writer, const char *type, uint32_t flags, const void *bytes,
                         size_t size);
-void snni_container_add_deflated(struct container_writer *writer, const char *type, uint32_t flags,
-                                 const void *bytes, size_t size);
 
 /* The same from `fields`, which this frees and leaves empty. If they failed, so does the writer. */
 void snni_container_add_fields(struct container_writer *writer, const char *type, uint32_t flags,

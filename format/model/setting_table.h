@@ -30,14 +30,10 @@ struct setting {
     bool optional; /* a stored recipe leaves it out at its default, and so stays readable by 1.0 */
 };
 
-/* NULL past the last. */
-const struct setting *snni_setting_row(size_t index);
 const struct setting *snni_setting_find(const char *name);
 
-/* Walks the recipe's rows: the first for NULL, and NULL after the last. */
-const struct setting *snni_recipe_next(const struct setting *row);
-
-/* The same for the rows that a model file and .net text state of `recipe`. */
+/* Walks the rows that a model file and .net text state of `recipe`: the first for NULL, and NULL after the
+ * last. */
 const struct setting *snni_recipe_next_stated(const struct recipe *recipe, const struct setting *row);
 
 /* Like snni_setting_find(), with an error that suggests a name. */

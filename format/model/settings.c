@@ -184,11 +184,6 @@ static const struct setting table[] = {
 
 _Static_assert(COUNT_OF(table) <= 64, "`given` has a bit for each row");
 
-const struct setting *snni_setting_row(size_t index)
-{
-    return index < COUNT_OF(table) ? &table[index] : NULL;
-}
-
 const snn_setting_info *snn_setting_at(size_t index)
 {
     return index < COUNT_OF(table) ? &table[index].info : NULL;
@@ -260,7 +255,8 @@ bool snni_setting_given(const snn_settings *settings, const char *name)
     return settings && setting && settings->given & bits_of(setting);
 }
 
-const struct setting *snni_recipe_next(const struct setting *row)
+/* Walks the recipe's rows: the first for NULL, and NULL after the last. */
+static const struct setting *next_in_recipe(const struct setting *row)
 {
     for (row = row ? row + 1 : table; row < table + COUNT_OF(table); row++)
         if (row->info.group == SNN_SETTING_RECIPE)
@@ -278,14 +274,14 @@ static bool is_stated(const struct recipe *recipe, const struct setting *row)
 const struct setting *snni_recipe_next_stated(const struct recipe *recipe, const struct setting *row)
 {
     do
-        row = snni_recipe_next(row);
+        row = next_in_recipe(row);
     while (row && !is_stated(recipe, row));
     return row;
 }
 
 void snni_recipe_apply(struct recipe *recipe, const snn_settings *settings)
 {
-    for (const struct setting *row = NULL; settings && (row = snni_recipe_next(row));) {
+    for (const struct setting *row = NULL; settings && (row = next_in_recipe(row));) {
         const size_t offset = row->offset - offsetof(snn_settings, recipe);
         if (settings->given & bits_of(row))
             memcpy((char *)recipe + offset, (const char *)&settings->recipe + offset, row->size);
@@ -294,7 +290,7 @@ void snni_recipe_apply(struct recipe *recipe, const snn_settings *settings)
 
 const char *snni_recipe_difference(const struct recipe *a, const struct recipe *b)
 {
-    for (const struct setting *row = NULL; (row = snni_recipe_next(row));) {
+    for (const struct setting *row = NULL; (row = next_in_recipe(row));) {
         const size_t offset = row->offset - offsetof(snn_settings, recipe);
         if (memcmp((const char *)a + offset, (const char *)b + offset, row->size) != 0)
             return row->info.name;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "format/container/layout.h"
+#include "tests/support/deflate.h"
 #include "tests/support/test.h"
 
 static snn_status open_model(struct container *container, const void *bytes, size_t size, const char *known)
@@ -15,7 +16,7 @@ static uint8_t *write_sample(size_t *size)
     ASSERT_OK(snni_container_create("f", CONTAINER_MODEL, &writer));
     snni_container_add(writer, "TEXT", 0, "hello", 5);
     snni_container_add(writer, "NONE", SECTION_OPTIONAL, NULL, 0);
-    snni_container_add_deflated(writer, "ZZIP", SECTION_OPTIONAL, "aaaaaaaaaaaaaaaaaaaa", 20);
+    add_deflated(writer, "ZZIP", SECTION_OPTIONAL, "aaaaaaaaaaaaaaaaaaaa", 20);
     ASSERT_OK(snni_container_commit(writer));
     return (uint8_t *)test_read_file("f", size);
 }
@@ -31,7 +32,7 @@ TEST_EACH(streamed_and_deflated_sections_of_any_length_come_back_aligned, 2)
     for (size_t i = 0; i <= SECTIONS; i++) {
         const size_t length = i < SECTIONS ? i : LONGEST;
         if (_i) {
-            snni_container_add_deflated(writer, "PART", 0, payload, length);
+            add_deflated(writer, "PART", 0, payload, length);
             continue;
         }
         snni_section_begin(writer, "PART", 0);

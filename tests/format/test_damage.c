@@ -9,6 +9,7 @@
 #include "format/model/checkpoint.h"
 #include "format/model/model.h"
 #include "format/model/stage.h"
+#include "tests/support/deflate.h"
 #include "tests/support/embedding.h"
 
 static const char table[] = "size,town,label\n1.5,Oslo,a\n2,Rome,b\n,Oslo,a\n4,Rome,b\n3,Rome,b\n0,Oslo,a\n";
@@ -66,8 +67,8 @@ static void write_deflated(const char *path)
     ASSERT_OK(snni_container_create(path, CONTAINER_MODEL, &writer));
     for (struct section section = {0}; snni_container_next(&file, &section);) {
         const bool array = strstr("WGHT LAST MOM1 MOM2", section.type);
-        (array ? snni_container_add_deflated : snni_container_add)(writer, section.type, section.flags,
-                                                                   section.bytes, section.size);
+        (array ? add_deflated : snni_container_add)(writer, section.type, section.flags, section.bytes,
+                                                    section.size);
     }
     ASSERT_OK(snni_container_commit(writer));
     free((void *)file.bytes);

@@ -9,6 +9,7 @@
 #include "format/model/error_table.h"
 #include "format/model/model.h"
 #include "tests/fuzz/targets.h"
+#include "tests/support/deflate.h"
 
 static const char houses[] = "id,area,town,built,price,garden,label\n"
                              "1,52.5,Oslo,2001-04-03,\"$1,200\",yes,flat\n"
@@ -134,7 +135,7 @@ static void write_deflated(const char *path, const char *from)
     struct container_writer *writer = NULL;
     REQUIRE(snni_container_create(path, CONTAINER_MODEL, &writer) == SNN_OK);
     for (struct section section = {0}; snni_container_next(&container, &section);)
-        (strcmp(section.type, "WGHT") ? snni_container_add : snni_container_add_deflated)(
+        (strcmp(section.type, "WGHT") ? snni_container_add : add_deflated)(
             writer, section.type, section.flags, section.bytes, section.size);
     REQUIRE(snni_container_commit(writer) == SNN_OK);
     free(bytes);

@@ -1,12 +1,15 @@
-/* Writes a deflated section. A file of its own, so that a program that writes none links no compressor. */
+/* Writes a deflated section, which snn reads but never writes. */
+#ifndef SNN_TESTS_SUPPORT_DEFLATE_H
+#define SNN_TESTS_SUPPORT_DEFLATE_H
+
 #include <stdlib.h>
 #include <zlib.h>
 
 #include "format/base/memory.h"
 #include "format/container/layout.h"
 
-void snni_container_add_deflated(struct container_writer *writer, const char *type, uint32_t flags,
-                                 const void *bytes, size_t size)
+static inline void add_deflated(struct container_writer *writer, const char *type, uint32_t flags,
+                                const void *bytes, size_t size)
 {
     uLongf stored = compressBound(size);
     uint8_t *deflated = snni_resize(NULL, stored, 1);
@@ -19,3 +22,5 @@ void snni_container_add_deflated(struct container_writer *writer, const char *ty
     }
     free(deflated);
 }
+
+#endif
