@@ -90,19 +90,20 @@ static snn_status decode_boolean(const struct run *run, size_t index, const stru
                                  double *value)
 {
     const char *text = bit_at(run->data, index) ? "true" : "false";
-    return snni_words_value(job->words, job->column, text, strlen(text), value);
+    return snni_words_value(job->words, job->column, text, strlen(text), 0, value);
 }
 
 static snn_status decode_string(const struct run *run, size_t index, const struct decoding *job,
                                 double *value)
 {
     const int64_t start = integer_at(run->data, run->type->size, index),
-                  end = integer_at(run->data, run->type->size, index + 1);
+                  end = integer_at(run->data, run->type->size, index + 1),
+                  last = integer_at(run->data, run->type->size, run->first + job->count);
     const char *bytes = run->array->buffers[2];
     if (start < 0 || end < start || (end > start && !bytes))
         return refuse("a string's offsets are out of order");
     return snni_words_value(job->words, job->column, bytes ? bytes + start : "", (size_t)(end - start),
-                            value);
+                            bytes ? last - start : 0, value);
 }
 
 /* A view is a length, and then a short string itself, or else a prefix, a buffer's number and an offset.
@@ -112,15 +113,17 @@ static snn_status decode_view(const struct run *run, size_t index, const struct 
     const uint8_t *view = run->data + index * run->type->size;
     const int64_t length = integer_at(view, 4, 0), buffer = integer_at(view, 4, 2),
                   offset = integer_at(view, 4, 3);
+    const size_t views_left = run->first + job->count - index;
     if (length >= 0 && length <= LONGEST_INLINE)
-        return snni_words_value(job->words, job->column, (const char *)view + 4, (size_t)length, value);
+        return snni_words_value(job->words, job->column, (const char *)view + 4, (size_t)length,
+                                (int64_t)(views_left * run->type->size) - 4, value);
     const void **buffers = run->array->buffers + 2;
-    const int64_t count = run->array->n_buffers - 3;
-    if (length < 0 || buffer < 0 || buffer >= count || offset < 0 ||
-        offset + length > integer_at(buffers[count], 8, (size_t)buffer))
+    const int64_t count = run->array->n_buffers - 3,
+                  size = buffer >= 0 && buffer < count ? integer_at(buffers[count], 8, (size_t)buffer) : 0;
+    if (length < 0 || offset < 0 || offset + length > size)
         return refuse("a string's view points outside its buffers");
     return snni_words_value(job->words, job->column, (const char *)buffers[buffer] + offset, (size_t)length,
-                            value);
+                            size - offset, value);
 }
 
 /* Adds in the order of snni_read_date(), so that a time has the bits that its text would give. */
@@ -180,7 +183,7 @@ static snn_status decode_by_digits(const struct run *run, size_t index, const st
     const char *start =
         spell_integer(run->data + index * type->size, type->size, type->kind != ARROW_UNSIGNED, end);
     if (!type->scale && job->keeps_digits)
-        return snni_words_value(job->words, job->column, start, (size_t)(end - start), value);
+        return snni_words_value(job->words, job->column, start, (size_t)(end - start), 0, value);
     end += snprintf(end, EXPONENT, "e%d", (int)-type->scale);
     snni_parse_number(start, (size_t)(end - start), value);
     return SNN_OK;

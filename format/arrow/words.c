@@ -3,8 +3,12 @@
 #include <stdlib.h>
 
 #include "format/base/memory.h"
+#include "format/base/numeric.h"
 
-enum { FIRST_CAPACITY = 64, MANY_BYTES = 8 << 20 /* some 60,000 short words */ };
+enum {
+    FIRST_CAPACITY = 512, /* so that a few words seldom share a slot */
+    MANY_BYTES = 8 << 20, /* some 60,000 short words */
+};
 
 static uint64_t mix(uint64_t hash, uint64_t bits)
 {
@@ -12,21 +16,33 @@ static uint64_t mix(uint64_t hash, uint64_t bits)
     return hash ^ hash >> 32;
 }
 
-/* Takes four bytes at a time. The last four may overlap those before them. */
-static uint32_t hash_of(uint32_t column, const char *bytes, size_t length)
+static inline struct head head_of(const char *bytes, size_t length, int64_t readable)
 {
-    uint64_t hash = (uint64_t)column << 32 | length;
-    uint32_t piece = 0;
-    for (size_t i = 0; i + sizeof piece < length; i += sizeof piece) {
-        memcpy(&piece, bytes + i, sizeof piece);
+    static const struct head ones_then_zeros[2] = {{{UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX}}};
+    struct head head, mask, padded;
+    length = smaller(length, sizeof head);
+    if (readable < (int64_t)sizeof head)
+        bytes = memcpy(memset(&padded, 0, sizeof padded), bytes, length);
+    memcpy(&head, bytes, sizeof head);
+    memcpy(&mask, (const char *)ones_then_zeros + sizeof mask - length, sizeof mask);
+    for (size_t i = 0; i < COUNT_OF(head.pieces); i++)
+        head.pieces[i] &= mask.pieces[i];
+    return head;
+}
+
+/* The head's products do not wait for each other. The last piece may overlap the one before it. */
+static inline uint32_t hash_of(uint32_t column, struct head head, const char *bytes, size_t length)
+{
+    static const struct head factors = {
+        {0x9E3779B185EBCA87, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0x85EBCA77C2B2AE63}};
+    uint64_t hash = (uint64_t)column << 32 | length, piece;
+    for (size_t i = 0; i < COUNT_OF(head.pieces); i++)
+        hash += head.pieces[i] * factors.pieces[i];
+    for (size_t at = sizeof head; at < length; at += sizeof piece) {
+        memcpy(&piece, bytes + smaller(at, length - sizeof piece), sizeof piece);
         hash = mix(hash, piece);
     }
-    if (length >= sizeof piece)
-        memcpy(&piece, bytes + length - sizeof piece, sizeof piece);
-    else
-        piece = (uint32_t)((uint8_t)bytes[0] << 8 | (uint8_t)bytes[length / 2] << 16) |
-                (uint32_t)(uint8_t)bytes[length - 1] << 24;
-    return (uint32_t)mix(hash, piece);
+    return (uint32_t)mix(hash, hash >> 32);
 }
 
 static void fill_slot(struct words *words, struct word *word)
@@ -70,7 +86,8 @@ static snn_status add(struct words *words, uint32_t column, const char *bytes, s
     struct word *word = snni_resize(NULL, size, 1);
     if (!word)
         return SNN_ERROR_MEMORY;
-    *word = (struct word){words->count, column, (uint32_t)length, .hash = hash_of(column, bytes, length)};
+    *word = (struct word){words->count, column, (uint32_t)length, .head = head_of(bytes, length, 0)};
+    word->hash = hash_of(column, word->head, bytes, length);
     char *text = copy_to(word->bytes, bytes, length);
     memcpy(text, cell_text(&words->cleaner, 0), text_length + 1);
     snni_cell_read(text, text_length, CONVENTION_POINT, &word->cell);
@@ -79,13 +96,16 @@ static snn_status add(struct words *words, uint32_t column, const char *bytes, s
     return SNN_OK;
 }
 
-static const struct word *find(const struct words *words, uint32_t column, const char *bytes, size_t length)
+static const struct word *find(const struct words *words, uint32_t column, const char *bytes, size_t length,
+                               int64_t readable)
 {
-    const uint32_t hash = hash_of(column, bytes, length), mask = 2 * words->capacity - 1;
+    const struct head head = head_of(bytes, length, readable);
+    const uint32_t hash = hash_of(column, head, bytes, length), mask = 2 * words->capacity - 1;
     for (uint32_t at = hash; words->count && words->slots[at & mask]; at++) {
         const struct word *word = words->slots[at & mask];
         if (word->hash == hash && word->column == column && word->length == length &&
-            !memcmp(word->bytes, bytes, length))
+            !memcmp(&word->head, &head, sizeof head) &&
+            (length <= sizeof head || !memcmp(word->bytes, bytes, length)))
             return word;
     }
     return NULL;
@@ -93,11 +113,9 @@ static const struct word *find(const struct words *words, uint32_t column, const
 
 /* An empty string is a word too, as only a null can be one that pandas has made. */
 snn_status snni_words_value(struct words *words, uint32_t column, const char *bytes, size_t length,
-                            double *value)
+                            int64_t readable, double *value)
 {
-    if (!length)
-        bytes = " ", length = 1;
-    const struct word *known = find(words, column, bytes, length);
+    const struct word *known = find(words, column, bytes, length, readable);
     const uint64_t bits = WORD_MARK | (known ? known->number : words->count);
     memcpy(value, &bits, sizeof bits);
     return known ? SNN_OK : add(words, column, bytes, length);

@@ -8,8 +8,15 @@
 #include "format/read/cell.h"
 #include "format/read/split.h"
 
+/* The start of a string, filled up with zeros. Most strings fit, and are then hashed and compared without a
+ * branch on their length, which no processor could predict. */
+struct head {
+    uint64_t pieces[4];
+};
+
 struct word {
     uint32_t number, column, length, hash;
+    struct head head;
     bool has_input; /* for a reader to set, once it knows what its model takes for the word */
     double input;
     struct cell cell; /* by a decimal point and no order of dates */
@@ -41,9 +48,10 @@ static inline struct word *word_of(const struct words *words, double value)
     return bits >> 32 == WORD_MARK >> 32 ? words->at[(uint32_t)bits] : NULL;
 }
 
-/* Gives the value that stands for these bytes. An error's sentence goes on from the name of a column. */
+/* Gives the value that stands for these bytes. `readable` bytes from their start may be loaded, if that is
+ * more. An error's sentence goes on from the name of a column. */
 snn_status snni_words_value(struct words *words, uint32_t column, const char *bytes, size_t length,
-                            double *value);
+                            int64_t readable, double *value);
 
 /* Writes the words from number `first` on, and adds such words again under the same numbers. */
 void snni_words_write(const struct words *words, uint32_t first, struct byte_writer *writer);

@@ -72,6 +72,18 @@ TEST_EACH(a_type_gives_its_values_plain_or_in_a_dictionary_whole_or_sliced, COUN
 }
 END_TEST
 
+TEST_EACH(strings_of_every_length_are_told_apart_by_their_last_byte, 3)
+{
+    static const char *const fields[] = {"x=u", "x=U", "x=vu"};
+    for (int length = 0; length < 50; length++) {
+        char start[64] = "", rows[512];
+        memset(start, 'w', (size_t)length);
+        snprintf(rows, sizeof rows, "%sa;%sb;%sb;%sa;%sb", start, start, start, start, start);
+        ck_assert_str_eq(rows_of(frame_of(STREAM(fields[_i], rows), NO_TARGET " categorical=x")), rows);
+    }
+}
+END_TEST
+
 TEST(a_column_of_the_null_type_is_empty)
 {
     ck_assert_str_eq(letters_of(frame_of(STREAM("a=g b=n c=c>n y=u", "1,?,?,p;2,?,??,q"), NULL)), "n--T");
