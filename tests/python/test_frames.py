@@ -4,6 +4,7 @@ import datetime
 import gc
 import logging
 import sqlite3
+import tracemalloc
 import weakref
 from decimal import Decimal
 from pathlib import Path
@@ -43,8 +44,17 @@ def struct_with_offset(frame):
     return pa.chunked_array([padded.to_struct_array().slice(5)])
 
 
+def in_pieces(frame):
+    """Its strings lie in several chunks, each of which begins within its buffers."""
+    return pd.concat([frame[:3], frame[3:150], frame[150:]])
+
+
 FORMS = {
     "pandas": lambda frame: frame,
+    "pandas in pieces": in_pieces,
+    "pandas that begins within its buffers": lambda frame: pd.concat([frame[:5], frame]).take(
+        range(5 + len(frame))
+    )[5:],
     "pandas with an index": lambda frame: frame.set_index(frame.area.rename("key") * 7),
     "pandas of nullable types": lambda frame: frame.convert_dtypes(),
     "pandas over pyarrow": lambda frame: frame.convert_dtypes(dtype_backend="pyarrow"),
@@ -89,6 +99,8 @@ COLUMNS = [
     (pd.Series([True, False, None], dtype="boolean"), ["true", "false", ""]),
     (pd.Series([2**40, -3, None], dtype="Int64"), [str(2**40), "-3", ""]),
     (["$1,200.50", "$3", pd.NA], ['"$1,200.50"', "$3", ""]),
+    (pd.Series(["ant", "bee", None], dtype="string[python]"), ["ant", "bee", ""]),
+    (pd.Series(["ant", "bee", ""], dtype=pd.ArrowDtype(pa.string())), ["ant", "bee", ""]),
     ([4, "many", float("nan")], ["4", "many", ""]),
     (np.array([b"ant", b"bee", b""]), ["ant", "bee", ""]),
     (np.array([1.5, -2, np.nan], ">f2"), ["1.5", "-2", ""]),
@@ -271,6 +283,20 @@ def test_batches_are_released_as_they_are_read():
         gc.enable()
     assert max(most) <= 3
     assert len(alive) <= 1
+
+
+def test_many_rows_of_strings_are_answered_with_no_copy_of_their_column(homes):
+    model = snn.Classifier(hidden=[4], **QUICK).fit(homes[["district"]], homes.rent > 800)
+    places = np.random.default_rng(0).integers(0, len(homes), 2_000_000)
+    many = in_pieces(homes[["district"]].take(places))
+    tracemalloc.start()
+    try:
+        answers = model.predict(many)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert_array_equal(answers, model.predict(homes)[places])
+    assert peak < 8 * len(many)
 
 
 def test_a_failing_stream_gives_its_own_reason(homes):

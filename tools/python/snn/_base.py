@@ -13,7 +13,7 @@ from snn import _model, _sklearn
 from snn._columns import as_array, of_numbers
 from snn._job import Job
 from snn._library import TASK_CLASSIFY, Error, Handle, InputError, Progress, lib, listed, text
-from snn._model import Doubles, Model
+from snn._model import Doubles, Finish, Model
 from snn._progress import Bar
 from snn._settings import OFFERED, PLAN, READER, RUN, TABLE, Keywords, Settings, of_groups
 from snn._table import Path, Table, as_matrix, is_matrix
@@ -197,15 +197,15 @@ class Estimator(_sklearn.Parameters):
             _, settings = self._scored_table(table, y, job)
             return job.run(lambda: table.dataset(job, settings, model))
 
-    def _outputs(self, X: Any) -> Doubles:
+    def _outputs(self, X: Any, finish: Finish = np.asarray) -> NDArray[Any]:
         model = self._fitted()
         own_reading = vars(self).get("missing") is not None or vars(self).get("bad_rows") == "blank"
         if model.takes_plain_numbers and not own_reading and is_matrix(X):
             inputs = self._model_inputs(X := as_matrix(X))
             if inputs is not None and not needs_reader(model, inputs):
-                return model.predict_matrix(inputs, self._later_keywords)
+                return model.predict_matrix(inputs, self._later_keywords, finish)
         with closing(self._table(X)) as table:
-            return model.predict_table(table, self._later_keywords())
+            return model.predict_table(table, self._later_keywords(), finish)
 
     def _by_feature(self, by_input: Doubles) -> Doubles:
         values = np.zeros(self.n_features_in_)

@@ -5,24 +5,31 @@ pandas can export itself, but only through pyarrow, which refuses a column of mi
 
 import datetime
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from snn._arrow import Array, Schema, make_array, make_field
+from snn._arrow import Array, Schema, make_array, make_field, rows_of
 from snn._library import InputError
 
 WIDEST = {"b": np.bool_, "i": np.int64, "u": np.uint64, "f": np.float64}
 FORMATS = {"i1": "c", "i2": "s", "i4": "i", "i8": "l", "u1": "C", "u2": "S", "u4": "I", "u8": "L"}
 FORMATS |= {"f4": "f", "f8": "g"}
+STRINGS = {"string": "u", "large_string": "U"}
 
 
 class Column(NamedTuple):
     field: Schema
-    array: Array
+    length: int
+    rows: Callable[[int, int], Array]  # from a first row on, so many
+
+
+def held(field: Schema, array: Array) -> Column:
+    return Column(field, array.length, partial(rows_of, array))
 
 
 def as_array(values: Any) -> NDArray[Any]:
@@ -66,10 +73,10 @@ def validity(valid: NDArray[np.bool_] | None) -> NDArray[np.uint8] | None:
 
 def of_numbers(name: str, values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> Column:
     if values.dtype.kind == "b":
-        return Column(make_field(name, "b"), make_array(len(values), validity(valid), bitmap(values)))
+        return held(make_field(name, "b"), make_array(len(values), validity(valid), bitmap(values)))
     code = values.dtype.str[1:] if values.dtype.str[1:] in FORMATS else "f8"
     array = make_array(len(values), validity(valid), np.require(values, code, ["C", "A"]))
-    return Column(make_field(name, FORMATS[code]), array)
+    return held(make_field(name, FORMATS[code]), array)
 
 
 def of_times(name: str, values: NDArray[Any], zone: str = "") -> Column:
@@ -78,7 +85,7 @@ def of_times(name: str, values: NDArray[Any], zone: str = "") -> Column:
     else:
         format_ = f"tsu:{zone}" if values.dtype.kind == "M" else "tDu"
         ticks = values.astype(f"{values.dtype.kind}8[us]").view(np.int64)
-    return Column(make_field(name, format_), make_array(len(values), validity(~np.isnat(values)), ticks))
+    return held(make_field(name, format_), make_array(len(values), validity(~np.isnat(values)), ticks))
 
 
 def of_words(name: str, codes: NDArray[np.intp], words: Sequence[str]) -> Column:
@@ -86,7 +93,19 @@ def of_words(name: str, codes: NDArray[np.intp], words: Sequence[str]) -> Column
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
     dictionary = make_array(len(words), None, offsets, np.frombuffer(b"".join(encoded), np.uint8))
     array = make_array(len(codes), validity(codes >= 0), np.asarray(codes, np.int64), dictionary=dictionary)
-    return Column(make_field(name, "l", values="U"), array)
+    return held(make_field(name, "l", values="U"), array)
+
+
+def of_strings(name: str, strings: Any) -> Column:
+    """A chunked array of pyarrow. Only a batch that spans several chunks is copied."""
+
+    def rows(first: int, count: int) -> Array:
+        part = strings.slice(first, count)
+        part = part.chunk(0) if part.num_chunks == 1 else part.combine_chunks()
+        buffers = (None if buffer is None else np.frombuffer(buffer, np.uint8) for buffer in part.buffers())
+        return rows_of(make_array(count, *buffers), part.offset, count)
+
+    return Column(make_field(name, STRINGS[str(strings.type)]), len(strings), rows)
 
 
 def word(value: object) -> str:
@@ -133,6 +152,10 @@ def of_series(name: str, series: Any) -> Column:
     if dtype.kind in WIDEST:
         widest = WIDEST[dtype.kind]
         return of_numbers(name, series.to_numpy(widest, na_value=widest(0)), series.notna().to_numpy(bool))
+    if getattr(dtype, "storage", None) == "pyarrow":
+        chunks = series.array.__arrow_array__()
+        if str(chunks.type) in STRINGS:
+            return of_strings(name, chunks)
     codes, distinct = series.factorize()
     return of_objects(name, codes, distinct.to_numpy(object))
 

@@ -1,6 +1,7 @@
 """The two estimators, and loading a model as one of them."""
 
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -89,14 +90,19 @@ class Classifier(Estimator):
         self.classes_ = labels[self._order]
         super()._adopt(model, targets)
 
+    def _probabilities(self, outputs: Doubles) -> NDArray[np.float32]:
+        return self._model.classify(outputs)[1].take(self._order, axis=1).astype(np.float32)
+
     def predict_proba(self, X: Any) -> NDArray[np.float32]:
         """A row of probabilities for each row of X, in the order of `classes_`."""
-        _, probabilities = self._fitted().classify(self._outputs(X))
-        return probabilities.take(self._order, axis=1).astype(np.float32)
+        return self._outputs(X, self._probabilities)
 
     def predict(self, X: Any, threshold: float | None = None) -> NDArray[Any]:
         """The likeliest labels. `threshold` is the probability from which the second of two is the answer."""
-        classes, probabilities = self._fitted().classify(self._outputs(X))
+        return self._outputs(X, partial(self._decisions, threshold))
+
+    def _decisions(self, threshold: float | None, outputs: Doubles) -> NDArray[Any]:
+        classes, probabilities = self._model.classify(outputs)
         blanks = classes < 0
         if threshold is not None:
             if len(self.classes_) != 2 or not 0 <= threshold <= 1:

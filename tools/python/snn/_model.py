@@ -29,6 +29,8 @@ from snn._settings import Keywords, Settings
 from snn._table import Path, Table
 
 Doubles: TypeAlias = NDArray[np.float64]
+# Turns outputs into what the caller keeps of them. It gets a block at a time, which is still in the cache.
+Finish: TypeAlias = Callable[[Doubles], NDArray[Any]]
 
 BLOCK_VALUES = 1 << 18  # of inputs and outputs, that are answered at a time
 LARGE_MULTIPLICATIONS = 2e8  # some 10 ms on one core, which repays starting threads
@@ -71,7 +73,9 @@ class Model(Handle):
     def doubts_fractions(self) -> bool:
         """Whether a table's 0.5 is refused, as the model takes pixels from 0 to 255, or percentages."""
         try:
-            self.predict_table(Table(np.full((1, self.inputs), 0.5), self.input_names), {}, logging.NOTSET)
+            self.predict_table(
+                Table(np.full((1, self.inputs), 0.5), self.input_names), {}, np.asarray, logging.NOTSET
+            )
         except InputError:
             return True
         return False
@@ -120,14 +124,19 @@ class Model(Handle):
         self._idle.append(predictor)
         return outputs
 
-    def predict_matrix(self, inputs: NDArray[Any], keywords: Callable[[], Keywords]) -> Doubles:
+    def predict_matrix(
+        self, inputs: NDArray[Any], keywords: Callable[[], Keywords], finish: Finish
+    ) -> NDArray[Any]:
         """Many rows go to the threads or the GPU of `keywords`. None outlive the call, so a fork is safe."""
         if len(inputs) < self._many_rows:
-            return self._answer_few(doubles(inputs))
+            return finish(self._answer_few(doubles(inputs)))
         with closing(self._predictor(Settings(keywords()))) as predictor:
             starts = range(0, len(inputs), self._block_rows)
             return np.concatenate(
-                [self._answer(predictor, doubles(inputs[at : at + self._block_rows])) for at in starts]
+                [
+                    finish(self._answer(predictor, doubles(inputs[at : at + self._block_rows])))
+                    for at in starts
+                ]
             )
 
     def _blocks(self, reader: Handle) -> Iterator[Doubles]:
@@ -136,12 +145,14 @@ class Model(Handle):
             lib.snn_reader_next(reader, pointer(inputs), len(inputs), ctypes.byref(rows))
             yield inputs[: rows.value]
 
-    def predict_table(self, table: Table, keywords: Keywords, level: int = logging.WARNING) -> Doubles:
+    def predict_table(
+        self, table: Table, keywords: Keywords, finish: Finish, level: int = logging.WARNING
+    ) -> NDArray[Any]:
         """Under bad_rows="blank", a row that has no answer gets NaN. Any notice puts some answer in doubt."""
         job = Job(level)
         settings, blanks = Settings(keywords, job), keywords.get("bad_rows") == "blank"
 
-        def work() -> Doubles:
+        def work() -> NDArray[Any]:
             answers, large = [], None
             with closing(table.reader(job, settings, self)) as reader:
                 for inputs in self._blocks(reader):
@@ -154,7 +165,7 @@ class Model(Handle):
                         outputs[[row for row in range(len(inputs)) if lib.snn_reader_is_bad(reader, row)]] = (
                             np.nan
                         )
-                    answers.append(outputs)
+                    answers.append(finish(outputs))
                     if not job.wanted:
                         break
             return np.concatenate(answers)

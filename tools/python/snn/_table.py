@@ -12,13 +12,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from snn._arrow import Array, ForeignStream, Schema, make_stream, rows_of
+from snn._arrow import Array, ForeignStream, Schema, make_stream
 from snn._columns import Column, as_array, make_column
 from snn._job import Job, logger
 from snn._library import Handle, InputError, lib, text
 from snn._settings import KNOWN, Keywords, Settings, is_list
 
 Path = str | os.PathLike[str]
+
+BATCH_ROWS = 1 << 17  # of columns that lie in memory; more than a model answers at a time
 
 # The metadata by which the library knows that pandas has read words such as "None" as missing.
 FROM_PANDAS = ctypes.create_string_buffer(struct.pack("=ii6si2s", 1, 6, b"pandas", 2, b"{}"))
@@ -66,7 +68,7 @@ class Table:
         self.fields: list[Schema] = []
         self.categorical: list[int] = []  # columns whose type says so, from 1
         self.named = not is_matrix(X)
-        self._arrays: list[Array] = []  # of the fields that no foreign stream has
+        self._columns: list[Column] = []  # of the fields that no foreign stream has
         self._foreign: ForeignStream | None = None
         self._metadata: int | None = None
         if not self.named:
@@ -103,14 +105,16 @@ class Table:
         self.categorical = [number for number, field in enumerate(self.fields, 1) if field.dictionary]
 
     def _append(self, column: Column) -> None:
-        if self._arrays and column.array.length != self._arrays[0].length:
-            raise self._unequal(column.field, column.array.length, self._arrays[0].length)
+        if self._columns and column.length != self._columns[0].length:
+            raise self._unequal(column, self._columns[0].length)
         self.fields.append(column.field)
-        self._arrays.append(column.array)
+        self._columns.append(column)
 
     @staticmethod
-    def _unequal(field: Schema, length: int, rows: object) -> InputError:
-        return InputError(f'"{text(field.name)}" has {length} values, but the table has {rows} rows')
+    def _unequal(column: Column, rows: object) -> InputError:
+        return InputError(
+            f'"{text(column.field.name)}" has {column.length} values, but the table has {rows} rows'
+        )
 
     @property
     def names(self) -> list[str]:
@@ -162,18 +166,19 @@ class Table:
         return str(column) if self.path or "last" in names else LAST.sub(str(len(names)), str(column))
 
     def _batches(self) -> Iterator[list[Array]]:
+        done, columns = 0, self._columns
         if not self._foreign:
-            yield self._arrays
+            for first in range(0, length := columns[0].length, BATCH_ROWS):
+                yield [column.rows(first, min(BATCH_ROWS, length - first)) for column in columns]
             return
-        done, expected = 0, self._arrays[0].length if self._arrays else None
         for batch in self._foreign.batches():
             rows = batch[0].length
-            if expected is not None and done + rows > expected:
-                raise self._unequal(self.fields[len(self._kept)], expected, "more")
-            yield [batch[i] for i in self._kept] + [rows_of(array, done, rows) for array in self._arrays]
+            if columns and done + rows > columns[0].length:
+                raise self._unequal(columns[0], "more")
+            yield [batch[i] for i in self._kept] + [column.rows(done, rows) for column in columns]
             done += rows
-        if expected not in (None, done):
-            raise self._unequal(self.fields[len(self._kept)], self._arrays[0].length, done)
+        if columns and done != columns[0].length:
+            raise self._unequal(columns[0], done)
 
     def _source(self, job: Job) -> Any:
         batches = self._batches()
