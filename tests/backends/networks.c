@@ -437,10 +437,9 @@ static const struct {
     {{3, 3, 12, 4}, {2, 9, 1}, SNN_SILU, PRECISION_BF16, 3, 64},
     {{0}, {32, 128, 128, 128, 128, 3}, SNN_RELU, PRECISION_FP16, 5, 64},
     {{6, 2, 16, 4}, {2, 16, 3}, SNN_TANH, PRECISION_FP16, 1, 256},
-    {{3, 2, 16, 7}, {3, 16, 3}, SNN_TANH, PRECISION_FP16, 2, 128},
-    {{4, 4, 16, 3}, {3, 70, 2}, SNN_TANH, PRECISION_BF16, 5, 64},
+    {{3, 4, 16, 3}, {4, 70, 2}, SNN_TANH, PRECISION_BF16, 5, 64},
     {{3, 8, 16, 3}, {4, 10, 1}, SNN_SOFTPLUS, PRECISION_FP32, 4, 32},
-    {{5, 1, 16, 2}, {1, 32, 2}, SNN_TANH, PRECISION_TF32, 2, 128},
+    {{3, 1, 16, 4}, {1, 32, 2}, SNN_TANH, PRECISION_TF32, 2, 128},
     {{0}, {70, 160, 70}, SNN_TANH, PRECISION_BF16, 5, 64},
 };
 

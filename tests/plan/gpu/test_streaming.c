@@ -42,7 +42,7 @@ TEST(streaming_says_why_it_declines)
     ASSERT_FAILS(plan_for(&shape, H100, PRECISION_FP32, "streaming"), SNN_ERROR_UNSUPPORTED, "chains");
 
     shape = chain_shape((const uint32_t[]){128, 128, 128, 1, 0}, 4096, SNN_LOSS_MSE, SNN_SGD);
-    ASSERT_FAILS(plan_for(&shape, A100, PRECISION_BF16, "streaming"), SNN_ERROR_UNSUPPORTED,
+    ASSERT_FAILS(plan_for(&shape, RTX_3060, PRECISION_BF16, "streaming"), SNN_ERROR_UNSUPPORTED,
                  "32,768 weights");
     const struct device device = chip_called(H100);
     const struct request request = {.infer_rows = 65536, .settings = request_of(&shape).settings};
@@ -57,7 +57,7 @@ TEST(layers_of_128_stream_in_halves_where_there_are_warpgroups)
         chain_shape((const uint32_t[]){32, 128, 128, 128, 128, 3, 0}, 65536, SNN_LOSS_MSE, SNN_ADAM);
     ASSERT_OK(plan_for(&shape, H100, PRECISION_FP16, ""));
     ck_assert_uint_eq(plan.train.stages[1].kernel, KERNEL_train_squares_fp16);
-    ASSERT_OK(plan_for(&shape, A100, PRECISION_FP16, ""));
+    ASSERT_OK(plan_for(&shape, RTX_3060, PRECISION_FP16, ""));
     ck_assert_str_eq(plan.chosen.strategy, "wide");
 }
 END_TEST
