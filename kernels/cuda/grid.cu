@@ -2,7 +2,7 @@
  *
  * Many rows add to the gradient of one entry, in no fixed order. So they add integers, whose sum does not
  * depend on it. A point's corner weights add up to 1, so no sum exceeds that of the rows' magnitudes. That
- * bound counts as nearly the largest integer. */
+ * bound is scaled to nearly the largest integer. */
 #include <float.h>
 
 #include "kernels/cuda/grid_look_up.cuh"
@@ -62,7 +62,8 @@ DEVICE float bound_of(const grid_launch &launch)
     return row_sum(sum_of(quad_at(parts) + quad_at(parts + 4)), WARP) + FLT_MIN;
 }
 
-/* What the bound counts as. The rest of 31 bits is room for the rounding of each term, and of the bound. */
+/* What the bound is scaled to. The rest of 31 bits is room for the rounding of each term, and of the bound.
+ */
 DEVICE float bound_units(const grid_launch &launch)
 {
     return launch.short_sums ? 0x1.F8p30F : 0x1p62F;

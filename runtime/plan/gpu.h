@@ -53,7 +53,8 @@ enum gpu_scratch {
 };
 
 struct gpu_plan {
-    uint32_t window;                       /* training steps whose batches are gathered at once */
+    uint32_t window;      /* training steps whose batches are gathered at once */
+    uint32_t direct_rows; /* that a strategy's own launches predict at once, if it has such */
     size_t step_bytes[2][GPU_OWN_SCRATCH]; /* of a window's buffers, for a step of training or of inference */
     _Alignas(16) unsigned char state[8 << 10]; /* the strategy's own: see STATE_OF() */
 };

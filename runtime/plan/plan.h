@@ -40,6 +40,7 @@ struct request {
     uint32_t models;          /* that will train together on the device, this one among them; 0 counts as 1 */
     bool manual;              /* the caller gives the gradient of the outputs, and gets that of the inputs */
     bool queued;              /* its steps may be queued in the caller's CUDA stream */
+    size_t spare_bytes;       /* that a predictor may spend on rounds of more than `infer_rows` */
     struct sharing sharing;
     struct plan_settings settings;
 };

@@ -2,9 +2,6 @@
  * graph. */
 #include "runtime/predict/gpu_predictor.h"
 
-/* Rows are counted in an int. */
-enum { MOST_DIRECT_ROWS = 1 << 30 };
-
 static snn_status queue_round(struct gpu_predictor *predictor, const struct prediction *prediction)
 {
     struct cuda_backend *cuda = predictor->cuda;
@@ -36,8 +33,8 @@ static snn_status queue_rounds(struct gpu_predictor *predictor, const struct dev
         .averaged = rows->averaged};
     struct examples *examples = &prediction.examples;
     examples->stage.ops = encodes && !scaler->only_scales ? block->ops : NULL;
-    const size_t round =
-        is_one_launch(&predictor->base.plan) ? MOST_DIRECT_ROWS : predictor->base.plan.infer.rows;
+    const struct plan *plan = &predictor->base.plan;
+    const size_t round = predictor->direct ? plan->gpu.direct_rows : plan->infer.rows;
     for (size_t first = 0; first < rows->count; first += round) {
         examples->inputs = rows->inputs + first * examples->pitch;
         examples->rows = examples->count = (uint32_t)smaller(rows->count - first, round);

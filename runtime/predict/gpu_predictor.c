@@ -8,8 +8,8 @@
 /* A round of launches fills the device, and its widest value still fits a large L2 cache. */
 enum { ROUND_ROWS = 1 << 16, ROUND_FLOATS = 1 << 23 };
 
-/* Each round reads a hash grid's whole table. Where the values between its launches are few, it is longer. */
-enum { LONG_ROUND_ROWS = 1 << 20, LONG_ROUND_FLOATS = 1 << 26 };
+/* A hash grid is faster in longer rounds, which may take so much of the device's free memory. */
+enum { MOST_SPARE_BYTES = 80 << 20, SPARE_SHARE = 32 };
 
 /* A piece of a host array is long enough to hide the calls that send it, and has rows enough to fill the
  * device. */
@@ -125,12 +125,13 @@ static void close_predictor(struct offload *offload)
 
 static snn_status plan_rounds(struct offload *offload, const struct offload_request *request)
 {
-    const struct plan *plan = &offload->plan;
+    size_t room = 0;
     if (snni_setting_given(request->settings, "batch"))
-        return snni_plan_rounds(offload, request, request->settings->recipe.batch, ROUND_FLOATS);
-    TRY(snni_plan_rounds(offload, request, ROUND_ROWS, ROUND_FLOATS));
-    const bool lengthens = strategy_of(plan)->predict_launch && !is_one_launch(plan);
-    return lengthens ? snni_plan_rounds(offload, request, LONG_ROUND_ROWS, LONG_ROUND_FLOATS) : SNN_OK;
+        return snni_plan_rounds(offload, request, request->settings->recipe.batch, ROUND_FLOATS, 0);
+    if (snni_graph_has_grid(request->graph))
+        TRY(offload->backend->calls->room(offload->backend, &room));
+    return snni_plan_rounds(offload, request, ROUND_ROWS, ROUND_FLOATS,
+                            smaller(room / SPARE_SHARE, MOST_SPARE_BYTES));
 }
 
 snn_status snni_cuda_offload(const struct offload_request *request, struct offload **result)

@@ -33,11 +33,6 @@ struct gpu_predictor {
     CUevent computed; /* the latest piece is out of the arena */
 };
 
-static inline bool is_one_launch(const struct plan *plan)
-{
-    return strategy_of(plan)->predict_launch && plan->infer.stage_count == 2;
-}
-
 /* Device arrays of raw rows and their answers, or of the network's own inputs and outputs. */
 struct device_rows {
     const float *inputs;

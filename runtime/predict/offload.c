@@ -20,18 +20,20 @@ struct threaded {
 };
 
 snn_status snni_plan_rounds(struct offload *offload, const struct offload_request *request, size_t most_rows,
-                            size_t most_floats)
+                            size_t most_floats, size_t spare_bytes)
 {
     const struct graph *graph = request->graph;
     size_t widest = request->scaler->columns, rows = 1;
     for (uint32_t at = 0; at < graph->count; at++)
         widest = larger(widest, graph->nodes[at].width);
-    if (request->settings->run.memory)
-        most_floats = smaller(most_floats, request->settings->run.memory / ROUND_BUFFERS / sizeof(float));
+    const size_t share =
+        request->settings->run.memory ? request->settings->run.memory / ROUND_BUFFERS : SIZE_MAX;
+    most_floats = smaller(most_floats, share / sizeof(float));
     while (2 * rows <= smaller(most_floats / widest, most_rows))
         rows *= 2;
     const struct request inference = {.infer_rows = (uint32_t)rows,
                                       .precision = request->settings->recipe.precision,
+                                      .spare_bytes = smaller(spare_bytes, share),
                                       .settings = request->settings->plan};
     return snni_plan(graph, &inference, &offload->backend->device, &offload->plan);
 }
@@ -110,7 +112,7 @@ snn_status snni_offload(const struct offload_request *request, struct offload **
     offload->calls = &calls;
     offload->scaler = request->scaler;
     TRY(snni_cpu_open(settings, &offload->backend));
-    TRY(snni_plan_rounds(offload, request, MOST_ROWS, ROUND_FLOATS));
+    TRY(snni_plan_rounds(offload, request, MOST_ROWS, ROUND_FLOATS, 0));
     if (offload->plan.cpu.threads > 1)
         return reserve(threaded);
     close_threaded(offload);

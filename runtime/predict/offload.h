@@ -50,6 +50,6 @@ offload_fn snni_offload, snni_cuda_offload;
 
 /* Plans for the open back end, in rounds of as many rows as the limits allow: a power of two. */
 snn_status snni_plan_rounds(struct offload *offload, const struct offload_request *request, size_t most_rows,
-                            size_t most_floats);
+                            size_t most_floats, size_t spare_bytes);
 
 #endif

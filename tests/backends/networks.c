@@ -437,7 +437,7 @@ static const struct {
     {{3, 3, 12, 4}, {2, 9, 1}, SNN_SILU, PRECISION_BF16, 3, 64},
     {{0}, {32, 128, 128, 128, 128, 3}, SNN_RELU, PRECISION_FP16, 5, 64},
     {{6, 2, 16, 4}, {2, 16, 3}, SNN_TANH, PRECISION_FP16, 1, 256},
-    {{3, 4, 16, 3}, {4, 70, 2}, SNN_TANH, PRECISION_BF16, 5, 64},
+    {{3, 4, 10, 3}, {4, 70, 2}, SNN_TANH, PRECISION_BF16, 5, 64},
     {{3, 8, 16, 3}, {4, 10, 1}, SNN_SOFTPLUS, PRECISION_FP32, 4, 32},
     {{3, 1, 16, 4}, {1, 32, 2}, SNN_TANH, PRECISION_TF32, 2, 128},
     {{0}, {70, 160, 70}, SNN_TANH, PRECISION_BF16, 5, 64},
@@ -445,14 +445,15 @@ static const struct {
 
 enum { SMALL_FIELDS = 3 };
 
-/* A sum that rounds to zero makes an entry skip its momentum, which is a kink that so many rows would meet.
- */
+/* In halves, the sums of so many rows round the faintest entries' gradients to zero. Adam would give those a
+ * whole step, as it takes no notice of size, so there SGD stands in. */
 static struct problem *make_field(uint32_t seed)
 {
     const uint32_t *widths = fields[seed].widths;
     const struct lattice lattice = fields[seed].lattice;
     struct shape shape = {.loss = SNN_LOSS_MSE,
-                          .optimizer = lattice.levels ? SNN_SGD : SNN_ADAM,
+                          .optimizer =
+                              lattice.levels && is_halved(fields[seed].precision) ? SNN_SGD : SNN_ADAM,
                           .averages = seed % 3 == 1,
                           .batch = (device_under_test()->gpu.multiprocessors + 1) * fields[seed].tile + 5};
     graph_append(&shape.graph, NODE_INPUT, *widths++);

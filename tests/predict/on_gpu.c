@@ -112,6 +112,21 @@ TEST_EACH(a_hash_grid_predicts_in_rounds_under_each_strategy, 2)
     close_application(app);
 }
 
+/* With room to spare, a round has 2^20 rows, whose points and features take 16 MiB here. */
+TEST_EACH(a_hash_grid_takes_longer_rounds_only_in_spare_memory, 2)
+{
+    const struct application app = open_application(0);
+    snn_model *model = parsed("input 2\nhash_grid 3 1 7 2\ndense 8 relu\ndense 2\n");
+    snn_settings *settings = SETTINGS("device", "cuda", "precision", "fp16", "memory", _i ? "16M" : "1G");
+    snn_plan_info *plan = NULL;
+    ASSERT_OK(snn_bench_predict_cuda(model, 1, settings, &plan));
+    ck_assert_uint_eq(plan->arena_bytes > 16 << 20, _i == 0);
+    snn_plan_free(plan);
+    snn_settings_free(settings);
+    snn_model_free(model);
+    close_application(app);
+}
+
 TEST_EACH(members_are_averaged_as_on_a_cpu, 2)
 {
     enum { ROWS = 37, MEMBERS = 3, OUTPUTS = 3 };

@@ -14,7 +14,7 @@ enum {
     MAX_PANELS = WARPS * PANELS_OF_WARP,
     GROUP_WARPS = 4, /* of a warpgroup */
     GROUPS = WARPS / GROUP_WARPS,
-    SQUARES_OF_GROUP = 5, /* likewise, where warpgroups multiply */
+    SQUARES_OF_GROUP = 5, /* whose gradients a warpgroup's registers hold */
     KEPT_SQUARES = GROUPS * SQUARES_OF_GROUP,
     REDUCED_QUADS = 16, /* of the parameters, that one block sums and applies */
 };
@@ -49,10 +49,9 @@ struct panel {
     int layer, unit, input;
 };
 
-/* Where warpgroups multiply, these take the place of a layer's patches, but for the network's inputs and
- * outputs, which have both. A sheet has all the rows of its first 64 columns, as in a square, then those of
- * the next
- * 64. Offsets count bytes from aligned_shared_memory(). */
+/* Where warpgroups multiply, sheets take the place of the patches; the network's inputs and outputs have
+ * both. A sheet has all rows of its first 64 columns, swizzled as in a square, then all rows of the next 64,
+ * and so on. Offsets count bytes from aligned_shared_memory(). */
 struct sheets {
     int weights, in, out, saved;
 };

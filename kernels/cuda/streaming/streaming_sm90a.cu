@@ -100,6 +100,8 @@ DEVICE void backward_squares(const block_place &at, const streamed_layer &layer,
 
 /* ---- The gradient. A warpgroup keeps its first squares in registers, and spills any others. ---- */
 
+/* The tensor cores add to these tile after tile, and round toward zero as they do. Even over millions of
+ * rows, that loses no more than rounding to halves does. */
 struct group_gradient {
     square_sums squares[SQUARES_OF_GROUP];
 };

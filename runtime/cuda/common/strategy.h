@@ -24,8 +24,7 @@ struct gpu_strategy {
     void (*shorten_launch)(const struct plan *plan, uint32_t rows, struct launch *launch);
     /* Renews the strategy's own copy of a layer's weights. False if the site's program has none. */
     bool (*weights_launch)(const struct site *site, uint16_t layer, struct launch *launch);
-    /* A stage of a prediction that needs no launch at either end. If it is the only one, it takes any number
-     * of rows. */
+    /* A stage of a prediction of up to `direct_rows`, on the caller's arrays. */
     void (*predict_launch)(const struct site *site, const struct stage *stage,
                            const struct prediction *prediction, struct launch *launch);
 

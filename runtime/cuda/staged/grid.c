@@ -42,6 +42,8 @@ bool snni_grid_launch(const struct site *site, const struct stage *stage, struct
 void snni_shorten_look_up(const struct plan *plan, uint32_t rows, struct launch *launch)
 {
     const struct site site = imagined_site(plan, &plan->infer);
+    if (launch->kernel != KERNEL_look_up_grid_fp32)
+        return;
     ARGUMENTS_OF(launch, struct grid_launch)->rows = padded(rows);
     snni_size_grid_launch(&site, launch->kernel, launch);
 }

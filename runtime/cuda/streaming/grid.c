@@ -4,28 +4,36 @@
 
 #include "runtime/plan/gpu/cost.h"
 
+enum { LONGEST_ROUND = 1 << 20 };
+
 static size_t feature_words(const struct plan *plan)
 {
     return divide_up(first_dense(plan)->fan_in, is_halved(plan->request.precision) ? 2 : 1);
 }
 
-static size_t column_words(const struct program *program)
+/* From a row's word to its next. */
+static size_t column_words(const struct plan *plan)
 {
-    return round_up(program->rows, WARP);
+    return round_up(larger(plan->train.rows, plan->gpu.direct_rows), WARP);
 }
 
+/* Each round of a prediction reads the whole table, so a round is as long as the spare memory allows. */
 void snni_reserve_streamed_grid(struct plan *plan)
 {
-    const size_t column = larger(column_words(&plan->train), column_words(&plan->infer)) * sizeof(float);
-    plan->scratch[GRID_POINTS].bytes = plan->layers[1].grid.dimensions * column;
-    plan->scratch[GRID_FEATURES].bytes = feature_words(plan) * column;
+    const size_t dimensions = plan->layers[1].grid.dimensions;
+    const size_t affordable = plan->request.spare_bytes / sizeof(float) / (dimensions + feature_words(plan));
+    plan->gpu.direct_rows = plan->infer.rows;
+    while (plan->gpu.direct_rows && (size_t)2 * plan->gpu.direct_rows <= smaller(affordable, LONGEST_ROUND))
+        plan->gpu.direct_rows *= 2;
+    plan->scratch[GRID_POINTS].bytes = dimensions * column_words(plan) * sizeof(float);
+    plan->scratch[GRID_FEATURES].bytes = feature_words(plan) * column_words(plan) * sizeof(float);
     if (plan->train.rows)
         snni_reserve_grid_sums(plan, &plan->layers[1], plan->request.precision);
 }
 
 static struct words words_in(const struct site *site, enum streaming_scratch scratch)
 {
-    return (struct words){site_scratch(site, scratch, 0), 1, (int)column_words(site->program)};
+    return (struct words){site_scratch(site, scratch, 0), 1, (int)column_words(site->plan)};
 }
 
 void snni_stream_from_grid(const struct site *site, struct streaming_launch *arguments)

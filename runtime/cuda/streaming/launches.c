@@ -143,7 +143,9 @@ const char *snni_stream_launch(const struct site *site, struct tiling tiling, st
     if (has_grid(plan))
         snni_stream_from_grid(site, arguments);
     if (is_training(site) && !list_panels(tiling.by_warpgroups, arguments))
-        return "a block's registers hold the gradient of 32,768 weights at most, padding included";
+        return tiling.by_warpgroups
+                   ? too_large
+                   : "a block's registers hold the gradient of 32,768 weights at most, padding included";
     const size_t bytes = snni_carve_shared_memory(site, tiling, arguments);
     if (bytes > plan->device.gpu.shared_bytes)
         return too_large;

@@ -8,6 +8,9 @@
 static const struct tiling tilings[] = {{256, false}, {128, false}, {64, false}, {32, false}, {SQUARE, true}};
 enum { WARP_TILINGS = 4 };
 
+/* Rows are counted in an int. */
+enum { MOST_DIRECT_ROWS = 1 << 30 };
+
 /* ---- Estimates ---- */
 
 /* Fitted to ten timings on an H100, which they meet to a tenth. */
@@ -209,7 +212,8 @@ static const char *stage_plan(struct plan *plan, struct tiling tiling, double *m
     return objection || !plan->infer.rows ? objection : stage_validation(plan);
 }
 
-/* Warpgroups read a square of biases at a time, and one layer may have fewer. */
+/* Warpgroups read 64 biases at a time. Past the last layer's lie the gradients of all, which are enough to
+ * stay clear of the tile only if there are two layers. */
 static uint32_t count_variants(const struct plan *plan)
 {
     const bool warpgroups = has_warpgroups(&plan->device.gpu) && is_halved(plan->request.precision) &&
@@ -224,6 +228,7 @@ static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdic
         return decline(verdict, objection);
     snni_gpu_size_window(plan, GRAPH_STEPS, SIZE_MAX);
     plan->scratch[STEP_INPUTS].bytes = plan->gpu.window * sizeof(struct step_input);
+    plan->gpu.direct_rows = MOST_DIRECT_ROWS;
     if (has_grid(plan))
         snni_reserve_streamed_grid(plan);
     verdict->precision = plan->request.precision;

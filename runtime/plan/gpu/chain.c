@@ -37,7 +37,7 @@ static bool extend(struct chain *chain, const struct op *op)
         note(chain, CHAIN_POINTWISE, &block->pointwise, op);
     } else if (op->kind == OP_NORM || op->kind == OP_RMS_NORM) {
         note(chain, CHAIN_NORM, &block->norm, op);
-    } else if (op->kind == OP_GRID) {
+    } else if (op->kind == OP_GRID && op == block->first + 1 && chain->block_count == 0) {
         chain->features |= CHAIN_GRID;
     } else if (op->kind == OP_ADD) {
         note(chain, CHAIN_SUM, &block->sum, op);

@@ -1,7 +1,7 @@
 /* Lays out a GPU's slots, values and windows, and finds their addresses. */
 #include "runtime/plan/gpu/layout.h"
 
-/* The hashed levels come last, and have a power of two of entries. */
+/* This aligns the table's end. The hashed levels come last, and each has a power of two of entries. */
 size_t snni_table_lead(const struct layer *layer)
 {
     return layer->grid.levels ? round_up(layer->fan_out, WARP) - layer->fan_out : 0;

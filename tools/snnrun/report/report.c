@@ -144,11 +144,15 @@ snn_status report_run(const struct call *call, const snn_model *model, const snn
                                                       : shown_path(call, "data", found->path.text),
                             .row_kind = found->valid ? "validation row" : "training row"};
     snn_scores *scores = NULL;
-    snn_status status = snn_evaluate_held_out(model, report.data, call->settings, &scores);
+    snn_settings *settings = NULL; /* a strategy that was chosen for training may not infer */
+    snn_status status = call_settings_without(call, "strategy", &settings);
+    if (status == SNN_OK)
+        status = snn_evaluate_held_out(model, report.data, settings, &scores);
     if (scores)
         report.row_kind = scores->rows == snn_dataset_rows(report.data) ? "out-of-fold row" : "held-out row";
     else if (status == SNN_OK)
-        status = snn_evaluate(model, report.data, call->settings, &scores);
+        status = snn_evaluate(model, report.data, settings, &scores);
+    snn_settings_free(settings);
     report.scores = scores;
     if (status == SNN_OK)
         status = write_report(call, &report);
