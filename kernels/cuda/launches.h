@@ -231,7 +231,8 @@ struct __attribute__((aligned(16))) row_job {
     enum job_way way;
     int k_size; /* 0 if the warp has no units */
     int splits, partials;
-    int unit, units; /* its first, and the layer's; the latter is 0 unless it runs the epilogue */
+    int unit;  /* its first */
+    int units; /* of the layer; 0 if another warp runs the epilogue */
     enum combine combine;
     float scale;
 };
