@@ -3,14 +3,22 @@
 #ifndef SNN_KERNELS_CUDA_LIST_H
 #define SNN_KERNELS_CUDA_LIST_H
 
+// clang-format off
 /* X(module) */
-#define CUDA_MODULES(X)                                                                              \
-    X(staged)                                                                                        \
-    X(grid)                                                                                          \
-    X(own_loop)                                                                                      \
-    X(predict)                                                                                       \
-    X(ensemble) X(slim) X(dataflow) X(cluster) X(streaming) X(streaming_sm90a) X(wide) X(wide_sm90a) \
-        X(mesh_sm90a)
+#define CUDA_MODULES(X) \
+    X(staged)           \
+    X(grid)             \
+    X(own_loop)         \
+    X(predict)          \
+    X(ensemble)         \
+    X(slim)             \
+    X(dataflow)         \
+    X(cluster)          \
+    X(streaming)        \
+    X(streaming_sm90a)  \
+    X(wide)             \
+    X(wide_sm90a)       \
+    X(mesh_sm90a)
 
 /* X(module, kernel). Each takes one struct, which its folder's launches.h declares. */
 #define CUDA_KERNELS(X)                    \
@@ -70,7 +78,10 @@
     X(streaming, train_stream_fp16)        \
     X(streaming, infer_stream_fp32)        \
     X(streaming, infer_stream_tf32)        \
-    X(streaming, infer_stream_bf16) X(streaming, infer_stream_fp16) X(streaming, reduce_gradients)
+    X(streaming, infer_stream_bf16)        \
+    X(streaming, infer_stream_fp16)        \
+    X(streaming, reduce_gradients)
+// clang-format on
 
 enum cuda_module {
 #define X(module) MODULE_##module,
