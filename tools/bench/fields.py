@@ -68,7 +68,7 @@ def fit_picture(lab: Lab, device: list[str]) -> float:
     lab.run(lab.snnc, "convert", table, "-o", data, "--target=red,green,blue")
     plainly = ["--holdout=0", "--last-batch=drop", "--schedule=constant", "--average=0", "--weight-decay=0"]
     lab.run(lab.snnrun, "train", model, "--data", data, f"--epochs={epochs}", *plainly, *device)
-    return -20 * log10(lab.ask(lab.snnrun, "eval", model, "--data", data, "--json", *device)["rmse"])
+    return -20 * log10(lab.ask(lab.snnrun, "eval", model, "--data", data, "--json", "--device=cpu")["rmse"])
 
 
 def passages(lab: Lab) -> Passages:

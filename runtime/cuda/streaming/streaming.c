@@ -63,7 +63,9 @@ static double tile_us(const struct site *site, const struct streaming_launch *ar
 }
 
 /* Likewise for warpgroups, on an H200. */
-#define SQUARE_US 0.35     /* around the multiplications of a square for each warpgroup */
+#define SHEETS_US 3.0      /* to lay the weights out as sheets */
+#define SHEET_ROWS_US 3.0  /* more for a tile's two ends, where only a few lanes have a row */
+#define SQUARE_US 0.2      /* around the multiplications of a square for each warpgroup */
 #define SQUARE_K_US 0.0023 /* for both to take theirs one k further */
 #define SPILL_US 0.6       /* more for a square of the gradient that is not in registers */
 
@@ -79,7 +81,7 @@ static double squares_us(size_t squares, double k_size, double around_us)
 
 static double tile_by_warpgroups_us(const struct streaming_launch *arguments)
 {
-    double sum = ROWS_US + GATHER_US * arguments->layers[0].inputs / STRIP +
+    double sum = ROWS_US + SHEET_ROWS_US + GATHER_US * arguments->layers[0].inputs / STRIP +
                  SPILL_US * (double)divide_up(spilled_squares(arguments), GROUPS);
     for (int i = 0; i < arguments->layer_count; i++) {
         const struct streamed_layer *layer = &arguments->layers[i];
@@ -100,7 +102,7 @@ static double stream_us(const struct site *site, struct tiling tiling, const str
     const double moving = fmax(floats / MOVED_FLOATS, intake_us(gpu, floats, launch->blocks));
     const double turns = waves(gpu, divide_up(site->program->rows, (size_t)STRIP << arguments->strips_log2));
     /* Training also stores its gradient, and reduces it. */
-    return LAUNCH_US + moving * (is_training(site) ? 3 : 1) +
+    return LAUNCH_US + (tiling.by_warpgroups ? SHEETS_US : 0) + moving * (is_training(site) ? 3 : 1) +
            turns * (tiling.by_warpgroups ? tile_by_warpgroups_us(arguments) : tile_us(site, arguments)) *
                (launch->blocks > gpu->multiprocessors ? PAIRED_SHARE : 1);
 }
