@@ -221,22 +221,6 @@ struct __attribute__((aligned(16))) row_op {
     bool logarithm;
 };
 
-enum job_way { WAY_RELU, WAY_POINTWISE, WAY_LOSS, WAY_BACK, WAY_NOT_DENSE };
-
-/* A warp's share of a row operation, worked out once for a launch. Each place is that of its first unit. */
-struct __attribute__((aligned(16))) row_job {
-    struct patch weights, in, other, out;
-    float *global; /* for `out`, in the block's first row */
-    int global_pitch;
-    enum job_way way;
-    int k_size; /* 0 if the warp has no units */
-    int splits, partials;
-    int unit;  /* its first */
-    int units; /* of the layer; 0 if another warp runs the epilogue */
-    enum combine combine;
-    float scale;
-};
-
 /* Something to bring into shared memory before the operations start. */
 struct import {
     struct operand operand;
@@ -257,7 +241,7 @@ struct rows_launch {
     int rows; /* of a block: 1, 2, 4 or 8 */
     enum parameters_ready parameters_ready;
     int op_count, import_count;
-    int ops_at; /* a place for them in shared memory, and after them for each one's row_jobs */
+    int ops_at; /* a place for them in shared memory */
     struct import imports[MAX_IMPORTS];
     struct row_op ops[MAX_ROW_OPS];
 };

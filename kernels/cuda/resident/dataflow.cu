@@ -31,7 +31,7 @@ template <bool HEAD> DEVICE void work_rows(const dataflow_launch &launch)
     const walk input_quads = HEAD ? walk_head(rows, pitch) : walk_over(input.rows, pitch / 4);
     inbox inputs = inbox_for(input, input_quads, floor_of(launch.arrival));
     inputs.from += rows.first * input.from.pitch;
-    keep_ops(list, rows);
+    keep_ops(list);
 
     stopwatch watch = start_watch(common);
     NO_UNROLL

@@ -84,105 +84,63 @@ template <int GROUPS> DEVICE void reduce_splits(thin_tile<GROUPS> &tile, int scr
     }
 }
 
-DEVICE row_job job_of(const row_op &op, const row_span &rows)
-{
-    const int splits = 1 << op.splits_log2, split = rows.warp & (splits - 1), k = op.split_k * split;
-    const int unit = 16 * (rows.warp >> op.splits_log2);
-    const bool back = op.kind == ROW_DENSE_BACK, busy = unit < op.out_pitch;
-    const auto from = [](patch whole, int row, int column) {
-        return whole.offset == NOWHERE ? whole
-                                       : patch{whole.offset + row * whole.pitch + column, whole.pitch};
-    };
-    /* The pitch of the biases is that from one to the next. */
-    return {from(op.weights.shared, back ? k : unit, back ? unit : k),
-            from(op.in.shared, 0, k),
-            !back                                    ? from(op.other.shared, unit, 0)
-            : op.epilogue.combine == COMBINE_NOTHING ? patch{0, 0}
-                                                     : from(op.other.shared, 0, unit),
-            from(op.out.shared, 0, unit),
-            op.out.global.at ? element(op.out.global, rows.first, unit) : nullptr,
-            op.out.global.pitch,
-            op.kind > ROW_DENSE_BACK    ? WAY_NOT_DENSE
-            : back                      ? WAY_BACK
-            : op.plain_relu             ? WAY_RELU
-            : op.kind == ROW_DENSE_LOSS ? WAY_LOSS
-                                        : WAY_POINTWISE,
-            busy ? min(op.split_k, op.in_pitch - k) : 0,
-            splits,
-            op.partials,
-            unit,
-            split == 0 ? op.out_pitch : 0,
-            op.epilogue.combine,
-            op.epilogue.scale};
-}
-
-/* Any activation and dropout of a pair. Stores its derivatives, if they are saved. */
-template <class Store>
-DEVICE float2 activate_pair(const row_op &op, const row_span &rows, const step &now, int row, int unit,
-                            float2 x, Store store)
-{
-    const bool live = row < rows.count;
-    row &= rows.count - 1;
-    const quad_and_derivative y =
-        apply_pointwise(op.epilogue, now, rows.first + row, unit, make_float4(x.x, x.y, 0, 0));
-    const float2 derivatives = make_float2(y.derivative.x, y.derivative.y);
-    if (live && op.saved.shared.offset != NOWHERE)
-        pair_at(element(op.saved.shared, row, unit)) = derivatives;
-    if (live && op.saved.global.at)
-        store(element(op.saved.global, rows.first + row, unit), derivatives);
-    return make_float2(y.value.x, y.value.y);
-}
-
 /* Begins with a barrier. Calls store(address, pair) for what other blocks will read. */
-template <int GROUPS, job_way WAY, class Store>
-DEVICE void dense_rows(const row_op &op, const row_job &job, const row_span &rows, const step &now,
-                       Store store)
+template <int GROUPS, layout LAYOUT, class Store>
+DEVICE void dense_rows(const row_op op, const row_span &rows, const step &now, Store store)
 {
-    constexpr layout LAYOUT = WAY == WAY_BACK ? ACROSS : ALONG;
-    const cursor<LAYOUT> weights = cursor_on<LAYOUT>(job.weights);
-    const cursor<ALONG> inputs = cursor_on_rows(job.in, rows.count - 1);
-    const auto row_of = [&](int group) { return (4 * group + lane_t()) & (rows.count - 1); };
-    int column = 2 * lane_g();
+    const int warp = rows.warp, splits = 1 << op.splits_log2, split = warp & (splits - 1);
+    const cursor<LAYOUT> weights = moved(cursor_on<LAYOUT>(op.weights.shared), 0, op.split_k * split);
+    const cursor<ALONG> inputs = moved(cursor_on_rows(op.in.shared, rows.count - 1), 0, op.split_k * split);
+    const auto pair_epilogue = [&](int row, int unit, float2 x) {
+        const bool live = row < rows.count;
+        row &= rows.count - 1;
+        if (LAYOUT == ALONG) { /* The pitch of the biases is that from one to the next. */
+            x = make_float2(x.x + *element(op.other.shared, unit, 0),
+                            x.y + *element(op.other.shared, unit + 1, 0));
+        } else {
+            const float2 saved =
+                op.epilogue.combine != COMBINE_NOTHING ? pair_at(element(op.other.shared, row, unit)) : x;
+            x = make_float2(activate_backward(op.epilogue, x.x, saved.x),
+                            activate_backward(op.epilogue, x.y, saved.y));
+        }
+        if (LAYOUT == ALONG && op.plain_relu) {
+            x = make_float2(activate(SNN_RELU, 0, x.x).value, activate(SNN_RELU, 0, x.y).value);
+        } else if (LAYOUT == ALONG && op.kind == ROW_DENSE_LOSS) {
+            const pair_loss loss = take_loss(op, element(op.saved.shared, row, 0), x);
+            if (live && loss.has_total)
+                rows.scores[rows.first + row].loss = loss.total;
+            x = loss.gradient;
+        } else if (LAYOUT == ALONG) {
+            const quad_and_derivative y =
+                apply_pointwise(op.epilogue, now, rows.first + row, unit, make_float4(x.x, x.y, 0, 0));
+            x = make_float2(y.value.x, y.value.y);
+            if (live && op.saved.shared.offset != NOWHERE)
+                pair_at(element(op.saved.shared, row, unit)) = make_float2(y.derivative.x, y.derivative.y);
+            if (live && op.saved.global.at)
+                store(element(op.saved.global, rows.first + row, unit),
+                      make_float2(y.derivative.x, y.derivative.y));
+        }
+        if (live && op.out.shared.offset != NOWHERE)
+            pair_at(element(op.out.shared, row, unit)) = x;
+        if (live && op.out.global.at)
+            store(element(op.out.global, rows.first + row, unit), x);
+    };
+
+    const int k_size = min(op.split_k, op.in_pitch - op.split_k * split);
+    int unit = 16 * (warp >> op.splits_log2);
     sync_block();
     NO_UNROLL
     do {
-        const bool finishes = job.unit + column < job.units;
-        float2 others[GROUPS] = {}; /* biases, or what was saved; on their way during the matmul */
+        const bool busy = unit < op.out_pitch;
+        thin_tile<GROUPS> tile = thin_multiply<GROUPS>(moved(weights, unit, 0), inputs, busy ? k_size : 0);
+        if (splits > 1)
+            reduce_splits(tile, op.partials, splits, busy && split == 0);
         UNROLL
-        for (int group = 0; group < GROUPS && finishes; group++)
-            others[group] = WAY == WAY_BACK ? pair_at(element(job.other, row_of(group), column))
-                                            : make_float2(*element(job.other, column, 0),
-                                                          *element(job.other, column + 1, 0));
-        thin_tile<GROUPS> tile =
-            thin_multiply<GROUPS>(moved(weights, column - 2 * lane_g(), 0), inputs, job.k_size);
-        if (job.splits > 1)
-            reduce_splits(tile, job.partials, job.splits, finishes);
-        UNROLL
-        for (int group = 0; group < GROUPS && finishes; group++) {
-            const int row = row_of(group);
-            const bool live = 4 * group + lane_t() < rows.count;
-            const epilogue how = {job.combine, job.scale, {}, 0};
-            const float2 sums = tile.pairs[group], other = others[group];
-            float2 x = WAY == WAY_BACK ? make_float2(activate_backward(how, sums.x, other.x),
-                                                     activate_backward(how, sums.y, other.y))
-                                       : sums + other;
-            if constexpr (WAY == WAY_RELU) {
-                x = make_float2(activate(SNN_RELU, 0, x.x).value, activate(SNN_RELU, 0, x.y).value);
-            } else if constexpr (WAY == WAY_POINTWISE) {
-                x = activate_pair(op, rows, now, 4 * group + lane_t(), job.unit + column, x, store);
-            } else if constexpr (WAY == WAY_LOSS) {
-                const pair_loss loss = take_loss(op, element(op.saved.shared, row, 0), x);
-                if (live && loss.has_total)
-                    rows.scores[rows.first + row].loss = loss.total;
-                x = loss.gradient;
-            }
-            if (live && job.out.offset != NOWHERE)
-                pair_at(element(job.out, row, column)) = x;
-            if (live && job.global)
-                store(job.global + (row * job.global_pitch + column), x);
-        }
-        column += 16 * WARPS;
-    } while (job.unit + column < job.units);
+        for (int group = 0; group < GROUPS; group++)
+            if (busy && split == 0)
+                pair_epilogue(4 * group + lane_t(), unit + 2 * lane_g(), tile.pairs[group]);
+        unit += 16 * WARPS;
+    } while (unit < op.out_pitch);
 }
 
 #endif

@@ -80,22 +80,14 @@ DEVICE row_op *kept_ops(const rows_launch &list)
     return reinterpret_cast<row_op *>(shared_memory() + list.ops_at);
 }
 
-DEVICE row_job *kept_jobs(const rows_launch &list, const row_span &rows)
-{
-    return reinterpret_cast<row_job *>(kept_ops(list) + list.op_count) + rows.warp * list.op_count;
-}
-
-/* Copies the operations to shared memory, and works out the warp's share of each. The compiler loads from
- * there once; a launch's arguments it would load again at each use, and wait each time. */
-DEVICE void keep_ops(const rows_launch &list, const row_span &rows)
+/* Copies the operations to shared memory. The compiler loads from there once, before an operation's barrier;
+ * a launch's arguments it would load again at each use, and wait each time. Ends with a barrier. */
+DEVICE void keep_ops(const rows_launch &list)
 {
     for (int i = warp_index(); i < list.op_count; i += WARPS)
         if (lane_index() == 0)
             kept_ops(list)[i] = list.ops[i];
     sync_block();
-    if (lane_index() < list.op_count)
-        kept_jobs(list, rows)[lane_index()] = job_of(kept_ops(list)[lane_index()], rows);
-    sync_warp();
 }
 
 /* Each operation begins with a barrier. Calls store(address, pair or quad) for what other blocks
@@ -103,19 +95,13 @@ DEVICE void keep_ops(const rows_launch &list, const row_span &rows)
 template <int GROUPS, class Store>
 DEVICE void run_row_ops(const rows_launch &list, const row_span &rows, const step &now, Store store)
 {
-    const row_job *jobs = kept_jobs(list, rows);
     NO_UNROLL
     for (int i = 0; i < list.op_count; i++) {
         const row_op &op = kept_ops(list)[i];
-        const row_job job = jobs[i];
-        if (job.way == WAY_BACK) {
-            dense_rows<GROUPS, WAY_BACK>(op, job, rows, now, store);
-        } else if (job.way == WAY_RELU) {
-            dense_rows<GROUPS, WAY_RELU>(op, job, rows, now, store);
-        } else if (job.way == WAY_LOSS) {
-            dense_rows<GROUPS, WAY_LOSS>(row_op(op), job, rows, now, store);
-        } else if (job.way == WAY_POINTWISE) {
-            dense_rows<GROUPS, WAY_POINTWISE>(row_op(op), job, rows, now, store);
+        if (op.kind <= ROW_DENSE_LOSS) {
+            dense_rows<GROUPS, ALONG>(op, rows, now, store);
+        } else if (op.kind == ROW_DENSE_BACK) {
+            dense_rows<GROUPS, ACROSS>(op, rows, now, store);
         } else {
             sync_block();
             if (op.kind == ROW_ELEMENTS)
@@ -149,7 +135,7 @@ DEVICE void start_imports(const rows_launch &list, int first_row, int kinds = IM
 template <int GROUPS> DEVICE void take_rows_through(const rows_launch &launch)
 {
     const row_span rows = {block_index() * launch.rows, launch.rows, uniform_warp_index(), launch.scores};
-    keep_ops(launch, rows);
+    keep_ops(launch);
     if (launch.parameters_ready == READY_WHEN_RELEASED) {
         while (thread_index() == 0 && !flag_is_set(&launch.step->weights_released)) {
         }

@@ -11,7 +11,7 @@
 #define DOUBLED_COST 1.55    /* of a tile of 16 x 32 against one of 16 x 16 */
 #define REDUCE_US 0.035      /* to sum the splits of a tile */
 #define BACKWARD_US 0.135    /* to take a tile back through an activation */
-#define WORKER_SHARE 0.82    /* of the time that the same operations take in a launch of their own */
+#define WORKER_SHARE 0.91    /* of the time that the same operations take in a launch of their own */
 #define HEAD_US 1.0          /* for an output layer in registers, with its loss and the way back */
 #define WEIGHTS_LEAD_US 0.45 /* by which the workers' owners can start before the spread layers */
 #define DROPOUT_US 0.12      /* for a thread to apply it to a quad */

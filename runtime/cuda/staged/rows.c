@@ -279,10 +279,8 @@ static bool pack(const struct site *site, const struct stage *stage, enum placin
                         .next = stage->first_op, .placing = placing};
     for (; p.next < p.end; list->op_count++)
         list->ops[list->op_count] = translate(&p);
-    list->ops_at = new_piece(&p, NAME_SCRATCH,
-                             (size_t)list->op_count *
-                                 (sizeof(struct row_op) + WARPS * sizeof(struct row_job)) / sizeof(float),
-                             true, 0);
+    list->ops_at =
+        new_piece(&p, NAME_SCRATCH, (size_t)list->op_count * sizeof(struct row_op) / sizeof(float), true, 0);
 
     const struct gpu_device *gpu = &site->plan->device.gpu;
     const size_t bytes = place_pieces(&p);
