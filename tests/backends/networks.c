@@ -485,7 +485,7 @@ static void try_field(const struct problem *problem, struct tally *tally)
         try_setup(problem, &setup, tally);
 }
 
-TEST(streamed_grids_and_wide_layers_agree_with_the_reference)
+TEST(grids_and_wide_layers_of_many_tiles_agree_with_the_reference)
 {
     const struct family family = {"fields", make_field, try_field, field_precision};
     const uint32_t count = options.small ? SMALL_FIELDS : COUNT_OF(fields);
