@@ -254,6 +254,10 @@ static void check_manual_step(const struct rig *rig, const struct problem *probl
     float *gradient = guarded_floats(outputs), *got_outputs = guarded_floats(outputs);
     float *got_inputs = guarded_floats(inputs);
     double *want = reference_allocate(outputs + inputs, sizeof *want);
+    const enum precision precision = rig->plan->chosen.precision;
+    const double *rounded = precision == PRECISION_FP32 ? NULL : problem->bounds[precision];
+    const double forward_bound = rounded ? rounded[MEASURE_OUTPUTS_BEFORE] : FORWARD_BOUND;
+    const double trained_bound = rounded ? rounded[MEASURE_UPDATE] : TRAINED_BOUND;
     struct dice dice = {problem->seed};
     for (size_t i = 0; i < outputs; i++)
         gradient[i] = dice_uniform(&dice, -1, 1);
@@ -266,12 +270,12 @@ static void check_manual_step(const struct rig *rig, const struct problem *probl
             rig->calls->backward(rig->backend, &(struct backward_pass){step, gradient, got_inputs,
                                                                        .sums = update, .updates = update}));
         ck_assert(guards_hold(got_outputs, outputs) && guards_hold(got_inputs, inputs));
-        ASSERT_WITHIN(error_of(got_outputs, want, NULL, outputs), FORWARD_BOUND, *rig);
-        ASSERT_WITHIN(error_of(got_inputs, want + outputs, NULL, inputs), TRAINED_BOUND, *rig);
+        ASSERT_WITHIN(error_of(got_outputs, want, NULL, outputs), forward_bound, *rig);
+        ASSERT_WITHIN(error_of(got_inputs, want + outputs, NULL, inputs), trained_bound, *rig);
     }
     if (in_parts)
         update_in_parts(rig, step, gradient, outputs);
-    ASSERT_WITHIN(slot_error(rig, SLOT_WEIGHTS, end->weights, start->weights, start->count), TRAINED_BOUND,
+    ASSERT_WITHIN(slot_error(rig, SLOT_WEIGHTS, end->weights, start->weights, start->count), trained_bound,
                   *rig);
     reference_free(end);
     free(want);
@@ -289,6 +293,11 @@ TEST_EACH(a_manual_step_agrees_with_the_reference, 48 + 16)
     request.manual = true;
     struct setup setup = default_setup();
     setup.settings.fuse = _i % 3 != 0;
+    /* Grids of each dimension meet each precision. */
+    if (_i >= 48 && options.gpu && has_precision(&device_under_test()->gpu, PRECISION_BF16)) {
+        setup.precision = (enum precision)(_i / 4 % PRECISIONS);
+        ck_assert(problem_bound(problem, (1U << PRECISIONS) - 1));
+    }
     struct rig rig;
     ASSERT_OK(rig_reserve(&problem->shape.graph, request, &setup, &rig));
     ASSERT_OK(rig_load(&rig, problem));
