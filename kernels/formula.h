@@ -12,4 +12,14 @@
 #define FORMULA static inline __attribute__((always_inline))
 #endif
 
+/* a * b + c. A GPU fuses the two even in a kernel whose compiler may fuse nothing by itself. */
+FORMULA float multiply_add(float a, float b, float c)
+{
+#ifdef __CUDACC__
+    return fmaf(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
 #endif

@@ -53,23 +53,23 @@ FORMULA struct parameter optimize(const struct optimizer *optimizer, const struc
                                   struct parameter p, float gradient)
 {
     if (optimizer->kind == SNN_ADAMW)
-        p.weight -= step->rate * optimizer->weight_decay * p.weight;
+        p.weight = multiply_add(-(step->rate * optimizer->weight_decay), p.weight, p.weight);
     else
-        gradient += optimizer->weight_decay * p.weight;
+        gradient = multiply_add(optimizer->weight_decay, p.weight, gradient);
 
     switch (optimizer->kind) {
     case SNN_SGD:
-        p.first = optimizer->momentum * p.first + gradient;
-        p.weight -= step->rate * p.first;
+        p.first = multiply_add(optimizer->momentum, p.first, gradient);
+        p.weight = multiply_add(-step->rate, p.first, p.weight);
         return p;
     case SNN_ADAM:
     case SNN_ADAMW:
         break;
     }
     const struct adam_constants *adam = &optimizer->adam;
-    p.first = adam->beta1 * p.first + adam->gain1 * gradient;
-    p.second = adam->beta2 * p.second + adam->gain2 * gradient * gradient;
-    const float spread = sqrtf(p.second) * step->second_unbias + adam->epsilon;
+    p.first = multiply_add(adam->beta1, p.first, adam->gain1 * gradient);
+    p.second = multiply_add(adam->beta2, p.second, adam->gain2 * gradient * gradient);
+    const float spread = multiply_add(sqrtf(p.second), step->second_unbias, adam->epsilon);
     p.weight -= step->rate * step->first_unbias * p.first / spread;
     return p;
 }

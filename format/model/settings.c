@@ -164,6 +164,8 @@ static const struct setting table[] = {
      VALUE(NAME, plan.strategy)},
     {{"autotune", SNN_SETTING_RUN, NULL, "off", "time the strategies, and keep the fastest"},
      VALUE(SWITCH, run.autotune)},
+    {{"specialize", SNN_SETTING_RUN, "auto|off|on", "auto", "compile a GPU kernel for this network; auto does in long runs"},
+     VALUE(CHOICE, run.specialize)},
     {{"debug", SNN_SETTING_RUN, NULL, "off", "check after every launch, and name the one that failed"},
      VALUE(SWITCH, run.debug)},
 

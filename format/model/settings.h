@@ -96,6 +96,7 @@ struct run_settings {
     struct device_choice device;
     uint32_t threads; /* 1 unless given; 0: as many as help and are allowed */
     bool from_scratch, autotune, debug;
+    enum toggle specialize;
     char *freeze;            /* a list of layers; NULL leaves them as the model has them */
     double checkpoint_every; /* seconds */
     size_t memory;           /* bytes for rows of data, on the host and again on a GPU; 0: what is free */

@@ -48,6 +48,9 @@ foreach(source ${modules})
   if(module MATCHES _sm90a$) # for Hopper's own instructions, which no other chip has
     set(targets -gencode arch=compute_90a,code=sm_90a)
   endif()
+  if(source MATCHES "/resident/[^/]*$") # which are also compiled at run time, and must then fuse the same operations
+    list(APPEND targets -fmad=false)
+  endif()
   set(image ${CMAKE_CURRENT_BINARY_DIR}/${module}.fatbin)
   set(embedding ${CMAKE_CURRENT_BINARY_DIR}/${module}_image.c)
   configure_file(image.c.in ${embedding} @ONLY)
@@ -58,6 +61,22 @@ foreach(source ${modules})
   set_source_files_properties(${embedding} PROPERTIES OBJECT_DEPENDS ${image})
   list(APPEND embeddings ${embedding})
 endforeach()
+
+# What NVRTC needs for that.
+file(GLOB sources CONFIGURE_DEPENDS ../*.h *.h *.cuh resident/*.h resident/*.cuh resident/*.cu staged/*rows.cuh)
+set(source_lines "SOURCE(\"snn.h\", \"${PROJECT_SOURCE_DIR}/runtime/include/snn.h\")")
+foreach(name math.h stdbool.h stddef.h stdint.h string.h)
+  string(APPEND source_lines "\nSOURCE(\"${name}\", \"${CMAKE_CURRENT_SOURCE_DIR}/standard.cuh\")")
+endforeach()
+foreach(source ${sources})
+  file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${source})
+  string(APPEND source_lines "\nSOURCE(\"${name}\", \"${source}\")")
+endforeach()
+configure_file(sources.c.in sources.c @ONLY)
+list(APPEND sources ${PROJECT_SOURCE_DIR}/runtime/include/snn.h)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/sources.c PROPERTIES OBJECT_DEPENDS "${sources}"
+                            COMPILE_OPTIONS -Wno-overlength-strings)
+list(APPEND embeddings ${CMAKE_CURRENT_BINARY_DIR}/sources.c)
 
 # A compiler cache cannot see that these include the images.
 add_library(snn_cuda_images OBJECT ${embeddings})

@@ -25,7 +25,8 @@ DEVICE float4 live_part(float4 x, int live)
 
 /* One copy for a whole kernel: inlined at each use, it would be most of the code, and a launch starts with a
  * cold instruction cache. The usual activations branch once for all four, whose arithmetic then overlaps. */
-DEVICE_OUTLINED quad_and_derivative activate_quad(snn_activation activation, float alpha, float4 x, int live)
+OUTLINED_UNLESS_KNOWN quad_and_derivative activate_quad(snn_activation activation, float alpha, float4 x,
+                                                        int live)
 {
     const quad_and_derivative y = activation == SNN_SILU        ? activate_each(SNN_SILU, alpha, x)
                                   : activation == SNN_GELU_TANH ? activate_each(SNN_GELU_TANH, alpha, x)
@@ -82,6 +83,17 @@ DEVICE quad_and_derivative apply_pointwise(const epilogue &how, const step &now,
         y = {y.value * factors, y.derivative * factors};
     }
     return y;
+}
+
+/* Whether the block may load parameters before it follows the last launch. */
+DEVICE bool await_parameters(parameters_ready ready, const step *now)
+{
+    if (ready == READY_WHEN_RELEASED) {
+        while (thread_index() == 0 && !flag_is_set(&now->weights_released)) {
+        }
+        sync_block();
+    }
+    return ready != READY_AFTER_WAIT;
 }
 
 struct parameter_quad {

@@ -2,7 +2,7 @@
  *
  * Many rows add to the gradient of one entry, in no fixed order. So they add integers, whose sum does not
  * depend on it. A point's corner weights add up to 1, so no sum exceeds that of the rows' magnitudes. That
- * bound is scaled to nearly the largest integer. */
+ * bound is scaled to a large integer of 64 bits. */
 #include <float.h>
 
 #include "kernels/cuda/grid_look_up.cuh"
@@ -62,12 +62,7 @@ DEVICE float bound_of(const grid_launch &launch)
     return row_sum(sum_of(quad_at(parts) + quad_at(parts + 4)), WARP) + FLT_MIN;
 }
 
-/* What the bound is scaled to. The rest of 31 bits is room for the rounding of each term, and of the bound.
- */
-DEVICE float bound_units(const grid_launch &launch)
-{
-    return launch.short_sums ? 0x1.F8p30F : 0x1p62F;
-}
+constexpr float BOUND_UNITS = (float)((int64_t)1 << BOUND_BITS);
 
 DEVICE bool has_overflowed(const grid_launch &launch)
 {
@@ -94,7 +89,7 @@ DEVICE void each_term(const grid_launch &launch, const level_task &task, uint32_
         float terms[POINTS_AT_ONCE];
         UNROLL
         for (int i = 0; i < POINTS_AT_ONCE; i++)
-            terms[i] = feature_gradient(launch, group.rows[i], column) * inverse_bound * bound_units(launch);
+            terms[i] = feature_gradient(launch, group.rows[i], column) * inverse_bound * BOUND_UNITS;
         UNROLL
         for (int i = 0; i < POINTS_AT_ONCE; i++)
             if (group.live[i] && terms[i] != 0)
@@ -103,44 +98,49 @@ DEVICE void each_term(const grid_launch &launch, const level_task &task, uint32_
 }
 
 /* A point has two lanes for each feature, and a few more may idle. */
-template <class Sum>
 DEVICE void add_in_cache(const grid_launch &launch, const level_task &task, uint32_t dimensions)
 {
     const int count = launch.grid.features, feature = low_bits(lane_index(), launch.features_log2);
     const int column = (int)task.level.number * count + min(feature, count - 1);
     const bool far = lane_index() >> launch.features_log2 & 1;
-    Sum *sums = static_cast<Sum *>(launch.sums);
     each_term(launch, task, dimensions, launch.features_log2 + 1, column,
               [&](const grid_corners &corners, float term) {
                   if (feature < count)
                       each_corner_at(far, corners, dimensions, [&](uint32_t entry, float weight) {
-                          add_atomically(sums + (entry * count + feature),
-                                         nearest_integer<Sum>(weight * term));
+                          add_atomically(launch.sums + (entry * count + feature),
+                                         (uint64_t)nearest_integer(weight * term));
                       });
               });
 }
 
-/* The block sums one feature of each entry by itself, in 32 bits, and a thread has a point. */
+/* The block sums one feature of each entry by itself, and a thread has a point. Those sums have 32 bits, in
+ * a coarser unit, and what overflows them goes on to the cache at once. */
 DEVICE void add_in_shared(const grid_launch &launch, const level_task &task)
 {
     const int count = launch.grid.features, entries = (int)task.level.entries;
     const int column = (int)task.level.number * count + task.word;
+    uint64_t *sums = launch.sums + ((size_t)task.level.first * count + task.word);
+    const int shift = launch.coarse_log2;
+    const float to_coarse = 1 / (float)((int64_t)1 << shift);
     uint32_t *own = reinterpret_cast<uint32_t *>(shared_memory());
     for (int entry = thread_index(); entry < entries; entry += GRID_THREADS)
         own[entry] = 0;
     sync_block();
     with_dimensions(launch.grid, [&](uint32_t dimensions) {
         each_term(launch, task, dimensions, 0, column, [&](const grid_corners &corners, float term) {
-            for (uint32_t corner = 0; corner < 1U << dimensions; corner++)
-                add_atomically(own + (corners.entries[corner] - task.level.first),
-                               nearest_integer<uint32_t>(corners.weights[corner] * term));
+            for (uint32_t corner = 0; corner < 1U << dimensions; corner++) {
+                const uint32_t entry = corners.entries[corner] - task.level.first;
+                const int64_t units = nearest_integer(corners.weights[corner] * (term * to_coarse));
+                const int64_t exact = (int32_t)add_atomically(own + entry, (uint32_t)units) + units;
+                if (exact != (int32_t)exact)
+                    add_atomically(sums + entry * count, (uint64_t)(exact - (int32_t)exact) << shift);
+            }
         });
     });
     sync_block();
-    uint32_t *sums = static_cast<uint32_t *>(launch.sums) + ((size_t)task.level.first * count + task.word);
     for (int entry = thread_index(); entry < entries; entry += GRID_THREADS)
         if (own[entry])
-            add_atomically(sums + entry * count, own[entry]);
+            add_atomically(sums + entry * count, (uint64_t)(int32_t)own[entry] << shift);
 }
 
 KERNEL(scatter_to_grid, grid_launch, GRID_THREADS)
@@ -151,33 +151,22 @@ KERNEL(scatter_to_grid, grid_launch, GRID_THREADS)
         return;
     if (task.in_shared)
         return add_in_shared(launch, task);
-    with_dimensions(launch.grid, [&](uint32_t dimensions) {
-        if (launch.short_sums)
-            add_in_cache<uint32_t>(launch, task, dimensions);
-        else
-            add_in_cache<uint64_t>(launch, task, dimensions);
-    });
+    with_dimensions(launch.grid, [&](uint32_t dimensions) { add_in_cache(launch, task, dimensions); });
 }
 
 /* ---- The update. A thread has a quad of the table. ---- */
 
-template <class Sum> DEVICE float4 take_sums(void *all, int at)
-{
-    struct alignas(16) quad {
-        Sum x, y, z, w;
-    } &place = *reinterpret_cast<quad *>(static_cast<Sum *>(all) + at);
-    const quad sums = place;
-    if (sums.x | sums.y | sums.z | sums.w)
-        place = {};
-    return make_float4((float)sums.x, (float)sums.y, (float)sums.z, (float)sums.w);
-}
-
 /* Clears the sums. A bound that is not finite makes the whole gradient NaN. */
 DEVICE float4 take_gradient(const grid_launch &launch, int at, float bound)
 {
-    const float4 sums =
-        launch.short_sums ? take_sums<int32_t>(launch.sums, at) : take_sums<int64_t>(launch.sums, at);
-    return sums * quad_of(1 / bound_units(launch)) * quad_of(isfinite(bound) ? bound : NAN);
+    struct alignas(16) quad {
+        int64_t x, y, z, w;
+    } &place = *reinterpret_cast<quad *>(launch.sums + at);
+    const quad sums = place;
+    if (sums.x | sums.y | sums.z | sums.w)
+        place = {};
+    return make_float4((float)sums.x, (float)sums.y, (float)sums.z, (float)sums.w) *
+           quad_of(1 / BOUND_UNITS) * quad_of(isfinite(bound) ? bound : NAN);
 }
 
 KERNEL(collect_grid_sums, grid_launch, BLOCK_THREADS)
@@ -194,11 +183,12 @@ DEVICE float4 where_moved(float4 gradient, float4 after, float4 before)
                        gradient.z != 0 ? after.z : before.z, gradient.w != 0 ? after.w : before.w);
 }
 
-/* A parameter without a gradient keeps its value and its moments. Four blocks are to fit a multiprocessor. */
+/* A parameter without a gradient keeps its value and its moments. Four blocks are to fit a multiprocessor.
+ * They begin with the last level, whose sums are still in the L2 cache. */
 KERNEL(update_grid, grid_launch, 4 * BLOCK_THREADS)
 {
     const parameter_slots &table = launch.table;
-    const int at = own_quad() - launch.lead;
+    const int at = 4 * ((block_count() - 1 - block_index()) * BLOCK_THREADS + thread_index()) - launch.lead;
     follow_last_launch();
     const step now = *launch.step;
     const float factor =

@@ -7,6 +7,7 @@
 
 enum {
     GRID_THREADS = 1024,   /* of a block that works on a level, which may have a multiprocessor to itself */
+    BOUND_BITS = 62,       /* of the integer that a bound on the sums is scaled to */
     BOUND_PARTS = 8 * WARP /* two quads for each lane */
 };
 
@@ -35,8 +36,8 @@ struct grid_launch {
     struct parameter_slots table; /* each slot from the table's first entry on */
 
     /* The table's gradient in fixed point. The parts of `bound` add up to at least any sum's magnitude. */
-    void *sums;        /* [parameters], zeros between steps; NULL to update by the gradient's slot */
-    bool short_sums;   /* of 32 bits, not 64 */
+    uint64_t *sums;    /* [parameters], zeros between steps; NULL to update by the gradient's slot */
+    int coarse_log2;   /* of the unit in shared memory, in that of `sums` */
     int features_log2; /* rounded up */
     float *bound;      /* [BOUND_PARTS] */
     const struct loss_scale *scale; /* NULL unless the features' gradient is scaled */

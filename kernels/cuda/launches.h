@@ -121,6 +121,13 @@ struct matmul {
     bool rounds; /* its factors to TF32 */
 };
 
+/* When a launch that overlaps the one before may load the parameters. */
+enum parameters_ready {
+    READY_AFTER_WAIT,
+    READY_ALWAYS,        /* no launch changes them */
+    READY_WHEN_RELEASED, /* by the step's first launch, which has waited for the last update */
+};
+
 struct matmul_launch {
     struct matmul matmul; /* a: a row of the batch for each m; b: the weights */
     bool backward;
@@ -128,6 +135,7 @@ struct matmul_launch {
     struct matrix other, out, saved;
     struct step *step;
     bool releases_weights;
+    enum parameters_ready parameters_ready;
 };
 
 enum job_kind {
@@ -226,13 +234,6 @@ struct import {
     struct operand operand;
     int rows; /* 0 for the block's rows of the batch */
     struct divisor quads;
-};
-
-/* When a launch that overlaps the one before may import the parameters. */
-enum parameters_ready {
-    READY_AFTER_WAIT,
-    READY_ALWAYS,        /* no launch changes them */
-    READY_WHEN_RELEASED, /* by the step's first launch, which has waited for the last update */
 };
 
 struct rows_launch {

@@ -10,6 +10,8 @@
 #define UNROLL _Pragma("unroll")
 #define UNROLL_TWICE _Pragma("unroll 2")
 #define NO_UNROLL _Pragma("unroll 1")
+#define PRAGMA(words) _Pragma(#words)
+#define UNROLL_BY(count) PRAGMA(unroll(count))
 
 /* Begins a kernel whose one argument is `launch`. */
 #define KERNEL(name, launch_type, most_threads)                   \
@@ -86,12 +88,6 @@ DEVICE uint32_t opaque(uint32_t value)
 }
 
 /* The same, and it is worked out here rather than where it is used. */
-DEVICE float pinned(float value)
-{
-    asm volatile("" : "+f"(value));
-    return value;
-}
-
 DEVICE const float *opaque(const float *pointer)
 {
     asm volatile("" : "+l"(pointer));
@@ -384,16 +380,15 @@ template <int PENDING> DEVICE void copies_wait()
 
 /* ---- Between any threads. */
 
-/* In two's complement, of 32 or 64 bits. */
-template <class Integer> DEVICE Integer nearest_integer(float value)
+DEVICE int64_t nearest_integer(float value)
 {
-    return sizeof(Integer) == sizeof(int) ? (Integer)__float2int_rn(value) : (Integer)__float2ll_rn(value);
+    return __float2ll_rn(value);
 }
 
-/* To a sum in shared or in device memory. */
-DEVICE void add_atomically(uint32_t *sum, uint32_t term)
+/* To a sum in shared or in device memory. Returns the sum from before. */
+DEVICE uint32_t add_atomically(uint32_t *sum, uint32_t term)
 {
-    atomicAdd(sum, term);
+    return atomicAdd(sum, term);
 }
 
 DEVICE void add_atomically(uint64_t *sum, uint64_t term)

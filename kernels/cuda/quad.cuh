@@ -2,8 +2,8 @@
 #ifndef SNN_KERNELS_CUDA_QUAD_CUH
 #define SNN_KERNELS_CUDA_QUAD_CUH
 
+#include "kernels/cuda/known.cuh"
 #include "kernels/cuda/launches.h"
-#include "kernels/cuda/primitives.cuh"
 
 DEVICE int lane_index()
 {
@@ -89,6 +89,11 @@ DEVICE float4 operator*(float4 a, float4 b)
     return zip(a, b, [](float x, float y) { return x * y; });
 }
 
+DEVICE float4 multiply_add(float4 a, float b, float4 c)
+{
+    return zip(a, c, [=](float x, float sum) { return fmaf(x, b, sum); });
+}
+
 DEVICE float4 shuffle_quad(float4 quad, int lane_mask)
 {
     return make_float4(shuffle_xor(quad.x, lane_mask), shuffle_xor(quad.y, lane_mask),
@@ -107,8 +112,19 @@ DEVICE walk walk_over(int rows, int quads)
     if (quads == 0)
         return {};
     const int stride = BLOCK_THREADS / quads, row = thread_index() / quads;
-    return {row, 4 * (thread_index() % quads), stride, row < stride ? (rows - row + stride - 1) / stride : 0,
-            (rows + stride - 1) / stride};
+    const int most = (rows + stride - 1) / stride,
+              count = row < stride ? (rows - row + stride - 1) / stride : 0;
+    const bool even = SPECIALIZED && rows * quads == most * BLOCK_THREADS;
+    return {row, 4 * (thread_index() % quads), stride, even ? most : count, most};
+}
+
+/* Calls visit(row) for each of them. */
+template <class F> DEVICE void each_row(const walk &quads, F visit)
+{
+    UNROLL_IF_KNOWN(4)
+    for (int i = 0, row = quads.row; i < (SPECIALIZED ? quads.most : quads.count); i++, row += quads.stride)
+        if (i < quads.count)
+            visit(row);
 }
 
 /* Starts copying a rectangle into shared memory. Neighbouring threads take neighbouring quads. */

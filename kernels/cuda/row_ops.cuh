@@ -179,7 +179,7 @@ DEVICE row_score weighted_loss_row(row_shape shape, snn_loss loss, const float *
 {
     if (loss == SNN_LOSS_CROSS_ENTROPY)
         return cross_entropy_row<LANES>(shape, outputs, targets, share, gradient);
-    const float weight = share / loss_divisor(loss, (uint32_t)shape.width);
+    const float weight = share / loss_divisor(loss, (uint32_t)unknown(shape.width));
     float sum = 0, misses = 0;
     NO_UNROLL
     for (int i = lane_index() % LANES; i < shape.pitch; i += LANES) {

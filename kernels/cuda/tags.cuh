@@ -57,16 +57,20 @@ DEVICE bool is_stale(float4 quad)
            1;
 }
 
-/* Counts a poll that found nothing. Once one wait has given up, the others soon follow, and the launch runs
+/* Once one wait has given up, the others soon follow, and the launch runs
  * to its end on whatever it has. The host then throws the result away. */
-DEVICE bool keep_waiting(uint32_t &polls, uint32_t *fault)
+DEVICE bool still_hopes(uint32_t polls, uint32_t *fault)
 {
-    poll_again();
-    if (++polls % 1024 != 0)
-        return true;
     if (polls >= MOST_POLLS)
         publish(reinterpret_cast<float *>(fault), quad_of(1));
     return polls < MOST_POLLS && bits_of(peek(reinterpret_cast<float *>(fault)).x) == 0;
+}
+
+/* Counts a poll that found nothing. */
+DEVICE bool keep_waiting(uint32_t &polls, uint32_t *fault)
+{
+    poll_again();
+    return __builtin_expect(++polls % 1024 != 0, 1) || still_hopes(polls, fault);
 }
 
 /* Waits for the first `count` of some quads that lie `stride` apart. The others are zero. Their addresses are

@@ -107,7 +107,7 @@ DEVICE void multiply_pass(tf32_pass pass, float (*sums)[4], const split_square &
 template <int STEPS, class Load, class Multiply>
 DEVICE void along_k(int k, int k_size, Load load, Multiply multiply)
 {
-    NO_UNROLL
+    UNROLL_IF_KNOWN(STEPS > 2 ? UNROLLED_K / (8 * STEPS) : 1)
     for (; k + 8 * STEPS <= k_size; k += 8 * STEPS) {
         decltype(load(0)) loaded[STEPS];
         UNROLL
@@ -119,6 +119,12 @@ DEVICE void along_k(int k, int k_size, Load load, Multiply multiply)
     }
     if constexpr (STEPS > 2)
         along_k<STEPS / 2>(k, k_size, load, multiply);
+}
+
+/* How much of `k_size` one of 2^splits_log2 splits has. Each takes `each`, as far as that goes. */
+DEVICE int k_of_split(int k_size, int each, int splits_log2, int split)
+{
+    return SPECIALIZED && each << splits_log2 == k_size ? each : min(each, k_size - each * split);
 }
 
 /* ---- Square tiles ---- */
@@ -169,7 +175,7 @@ template <int M, int N, layout A, layout B> DEVICE squares<M, N> load_squares(cu
 template <class Load, class Multiply> DEVICE void ahead_along_k(int k_size, Load load, Multiply multiply)
 {
     auto first = load(0), second = load(8);
-    UNROLL_TWICE
+    UNROLL_BY(SPECIALIZED ? UNROLLED_K / 16 : 2)
     for (int k = 16; k <= k_size; k += 16) {
         const auto third = load(k), fourth = load(k + 8);
         multiply(first);

@@ -21,7 +21,11 @@ struct backend {
     struct device device;
     /* In fp16, train() goes on from it and leaves the next. reserve() zeroes it. */
     struct loss_scale loss_scale;
+    bool specialized; /* until the next reserve() */
 };
+
+/* On another thread, while the caller waits, or not after all. */
+enum specializing { SPECIALIZE_MEANWHILE, SPECIALIZE_NOW, SPECIALIZE_NO_MORE };
 
 /* One model's part in train_together(). */
 struct chunk {
@@ -88,6 +92,10 @@ struct backend_calls {
     /* Runs at most MAX_CHUNK_STEPS steps on SOURCE_TRAIN, and gives the loss of each. The bits do not depend
      * on how a run is cut into calls. */
     snn_status (*train)(struct backend *backend, const struct step *steps, size_t count, float *losses);
+
+    /* Compiles a kernel for the plan, if its strategy has one. The call that finds it ready makes train() use
+     * it, which changes no bits. Returns NULL, or why the general kernel stays. NULL on a CPU. */
+    const char *(*specialize)(struct backend *backend, enum specializing when);
 
     /* Runs all of SOURCE_INFER through answering_slot(). `outputs` is [count][the graph's width]. Either
      * result may be NULL; a score needs a plan with a loss. */

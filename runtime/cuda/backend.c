@@ -27,6 +27,8 @@ static void free_on_device(struct cuda_backend *cuda)
     for (size_t i = 0; i < REPLAYS; i++)
         if (cuda->replays[i].graph)
             driver->GraphExecDestroy(cuda->replays[i].graph);
+    if (cuda->specialized.module)
+        driver->ModuleUnload(cuda->specialized.module);
     if (cuda->arena)
         driver->MemFree(cuda->arena);
     if (cuda->staging)
@@ -35,6 +37,7 @@ static void free_on_device(struct cuda_backend *cuda)
 
 static void forget_plan(struct cuda_backend *cuda)
 {
+    snni_compilation_free(cuda->specialized.compilation);
     free(cuda->train_launches);
     free(cuda->infer_launches);
     *cuda = (struct cuda_backend){.base = cuda->base, .gpu = cuda->gpu, .first = cuda->first};
@@ -55,6 +58,7 @@ static snn_status make_arena(struct cuda_backend *cuda, const struct plan *plan)
     forget_plan(cuda);
     cuda->plan = plan;
     cuda->base.loss_scale = (struct loss_scale){0};
+    cuda->base.specialized = false;
     TRY(snni_gpu_allocate(gpu, plan->arena_bytes, purpose, &cuda->arena));
     TRY(CUDA(gpu, "clearing memory", MemsetD8Async, cuda->arena, 0, plan->arena_bytes, gpu->stream));
 
@@ -281,6 +285,7 @@ static snn_status open_in(CUcontext context, const snn_settings *settings, struc
                                                .copy = copy,
                                                .bind = bind,
                                                .train = train,
+                                               .specialize = snni_cuda_specialize,
                                                .infer = infer,
                                                .forward = forward,
                                                .backward = backward,

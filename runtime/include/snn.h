@@ -850,6 +850,7 @@ typedef struct snn_plan_info {
     const snn_stage_info *const *stages;
     size_t reason_count;
     const char *const *reasons; /* for each strategy, what it would cost or why it declined */
+    bool specialized;           /* the step was timed with a kernel that was compiled for this network */
 } snn_plan_info;
 
 /* How a training step of `model` would run. */
@@ -858,7 +859,8 @@ SNN_API snn_status snn_plan(const snn_model *model, const snn_settings *settings
 /* The same, with the time of the step and of each stage on random data. The model is not changed. */
 SNN_API snn_status snn_profile(const snn_model *model, const snn_settings *settings, snn_plan_info **plan);
 
-/* Times whole epochs of snn_trainer_fit() on `rows` random rows, or calls to snn_predict() for as many. */
+/* Times whole epochs of snn_trainer_fit() on `rows` random rows, or calls to snn_predict() for as many. The
+ * first stands for a long run, so it takes "specialize" as on unless that is off. */
 SNN_API snn_status snn_bench_train(const snn_model *model, size_t rows, const snn_settings *settings,
                                    snn_plan_info **plan);
 SNN_API snn_status snn_bench_predict(const snn_model *model, size_t rows, const snn_settings *settings,

@@ -82,8 +82,11 @@ static snn_status conclude(struct trial *trial)
     double stages[MAX_OPS];
     if (trial->profiles)
         TRY(profile_stages(trial, stages));
-    return snni_describe_plan(trial->trainer->replica.engine.plan, snni_median_microseconds(&trial->watch),
-                              trial->profiles ? stages : NULL, trial->result);
+    const struct engine *engine = &trial->trainer->replica.engine;
+    TRY(snni_describe_plan(engine->plan, snni_median_microseconds(&trial->watch),
+                           trial->profiles ? stages : NULL, trial->result));
+    (*trial->result)->specialized = engine->backend->specialized;
+    return SNN_OK;
 }
 
 /* Counts the steps that the device has done, which may be more than the epoch being reported. */
@@ -107,6 +110,9 @@ static snn_status prepare_trial(const snn_model *model, size_t rows, const snn_s
     TRY(snni_settings_copy(snni_settings_or_defaults(settings), &trial->settings));
     if (!trial->settings->run.debug)
         snn_settings_on_notice(trial->settings, NULL, NULL);
+    /* A benchmark stands for a long run. Only the general kernels count their cycles for a profile. */
+    enum toggle *specialize = &trial->settings->run.specialize;
+    *specialize = trial->profiles || *specialize == TOGGLE_OFF ? TOGGLE_OFF : TOGGLE_ON;
     TRY(copy_model(model, trial));
     if (rows)
         TRY(random_dataset(trial->model, rows, &trial->data));
@@ -205,7 +211,9 @@ static snn_status time_group(struct timed_sweep *sweep, snn_plan_info **plan)
         for (size_t i = 0; i < sweep->group.count; i++)
             TRY(snni_trainer_settle(sweep->trials[i].trainer));
     }
-    return snni_describe_plan(first->engine.plan, snni_median_microseconds(&watch), NULL, plan);
+    TRY(snni_describe_plan(first->engine.plan, snni_median_microseconds(&watch), NULL, plan));
+    (*plan)->specialized = first->engine.backend->specialized;
+    return SNN_OK;
 }
 
 snn_status snn_bench_sweep(const snn_model *model, size_t rows, size_t models, const snn_settings *settings,

@@ -40,6 +40,7 @@ snn_status snni_fit_next_chunk(struct fit *fit, size_t most, struct chunk *chunk
     fit->after = replica->run.state;
     *chunk =
         (struct chunk){replica->engine.backend, fit->steps, fit->step_count, fit->losses, write_steps, fit};
+    snni_fit_specialize(fit);
     return snni_replica_catch_up(replica);
 }
 

@@ -36,7 +36,8 @@ struct fit {
     struct step_schedule schedule;
     struct parallel parallel;
     bool by_accuracy; /* that, and not the loss, decides which epoch is the best */
-    bool running;     /* it takes part in the next chunk */
+    enum { NOT_SPECIALIZING, SPECIALIZING, FAILED_TO_SPECIALIZE } specializing;
+    bool running; /* it takes part in the next chunk */
 
     /* The present chunk. */
     struct step *steps; /* [MAX_CHUNK_STEPS] */
@@ -47,6 +48,7 @@ struct fit {
     size_t end_count;
     double began, ended;
 
+    uint64_t first_step; /* that the run had when this fit began */
     double started;
     double step_seconds; /* an estimate at first, and then as last measured */
 };
@@ -64,6 +66,11 @@ snn_status snni_fit_start(struct fit *fit);
 void snni_fit_free(struct fit *fit);
 
 void snni_notice_holdout(const struct pipeline *pipeline, const snn_settings *settings);
+
+/* ---- specialize.c. The first comes before each chunk. ---- */
+
+void snni_fit_specialize(struct fit *fit);
+void snni_fit_stop_specializing(struct fit *fit);
 
 /* ---- fit.c ---- */
 

@@ -245,6 +245,7 @@ snn_status snni_fit_start(struct fit *fit)
     notice_plan(plan, fit->schedule.batch, fit->settings);
     record_plan(fit->replica, fit->settings);
     TRY(bind_rows(fit));
+    fit->first_step = fit->replica->run.state.step;
 
     /* The planner's estimate may be far off, so it is taken four times, and the first chunk is short. */
     fit->step_seconds = 4e-6 * fmax(plan->chosen.microseconds, 1);
@@ -253,6 +254,7 @@ snn_status snni_fit_start(struct fit *fit)
 
 void snni_fit_free(struct fit *fit)
 {
+    snni_fit_stop_specializing(fit);
     if (fit->replica)
         snni_replica_abandon(fit->replica);
     snni_parallel_leave(&fit->parallel);

@@ -440,20 +440,18 @@ static const struct {
     {{3, 4, 10, 3}, {4, 70, 2}, SNN_TANH, PRECISION_BF16, 5, 64},
     {{3, 8, 16, 3}, {4, 10, 1}, SNN_SOFTPLUS, PRECISION_FP32, 4, 32},
     {{3, 1, 16, 4}, {1, 32, 2}, SNN_TANH, PRECISION_TF32, 2, 128},
+    {{7, 3, 18, 9}, {3, 16, 1}, SNN_TANH, PRECISION_FP16, 1, 256}, /* a few terms to an entry */
     {{0}, {70, 160, 70}, SNN_TANH, PRECISION_BF16, 5, 64},
 };
 
 enum { SMALL_FIELDS = 3 };
 
-/* In halves, the sums of so many rows round the faintest entries' gradients to zero. Adam would give those a
- * whole step, as it takes no notice of size, so there SGD stands in. */
 static struct problem *make_field(uint32_t seed)
 {
     const uint32_t *widths = fields[seed].widths;
     const struct lattice lattice = fields[seed].lattice;
     struct shape shape = {.loss = SNN_LOSS_MSE,
-                          .optimizer =
-                              lattice.levels && is_halved(fields[seed].precision) ? SNN_SGD : SNN_ADAM,
+                          .optimizer = SNN_ADAM,
                           .averages = seed % 3 == 1,
                           .batch = (device_under_test()->gpu.multiprocessors + 1) * fields[seed].tile + 5};
     graph_append(&shape.graph, NODE_INPUT, *widths++);
@@ -493,6 +491,33 @@ TEST(grids_and_wide_layers_of_many_tiles_agree_with_the_reference)
     const bool takes_all =
         has_warpgroups(&device_under_test()->gpu) && options.precisions == (1U << PRECISIONS) - 1;
     ck_assert_uint_ge(try_all(family, 0, count - 1).trials, takes_all ? count : 0);
+}
+END_TEST
+
+/* Each takes the compiler seconds. */
+enum { SPECIALIZED_NETWORKS = 12, SMALL_SPECIALIZED_NETWORKS = 1 };
+
+static struct problem *make_either(uint32_t seed)
+{
+    return seed % 4 ? make_random(seed) : make_one_hidden(seed / 4);
+}
+
+static void try_specialized(const struct problem *problem, struct tally *tally)
+{
+    struct setup setup = default_setup();
+    memcpy(setup.settings.strategy, "resident", sizeof "resident");
+    setup.specializes = true;
+    if (is_offered(problem, &setup))
+        try_setup(problem, &setup, tally);
+}
+
+TEST(a_specialized_kernel_takes_over_with_the_same_bits)
+{
+    const uint32_t count = options.small ? SMALL_SPECIALIZED_NETWORKS : SPECIALIZED_NETWORKS;
+    needs_a_gpu();
+    const struct tally tally = try_all((struct family){"specialized", make_either, try_specialized, NULL},
+                                       options.first_seed, options.first_seed + count - 1);
+    ck_assert_uint_gt(tally.trials, 0);
 }
 END_TEST
 

@@ -23,6 +23,7 @@ struct setup {
     struct plan_settings settings;
     uint32_t threads;
     enum precision precision;
+    bool specializes; /* a run that is cut does, after its first call */
 };
 
 struct setup default_setup(void);

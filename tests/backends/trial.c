@@ -45,8 +45,21 @@ static void free_outcome(struct outcome *outcome)
         guarded_free(outcome->results[r]);
 }
 
+/* A machine may lack the compiler, but one that has it must succeed. */
+static snn_status specialize(const struct rig *rig)
+{
+    const char *reason = rig->calls->specialize(rig->backend, SPECIALIZE_NOW);
+    if (reason && strstr(reason, "NVRTC is"))
+        printf("the general kernel stays: %s\n", reason);
+    else if (!rig->backend->specialized)
+        return snni_fail(SNN_ERROR_UNSUPPORTED, "the general kernel stayed: %s",
+                         reason ? reason : "for no reason");
+    return SNN_OK;
+}
+
 /* A cut run also infers between its calls, as a trainer that validates does. */
-static snn_status train(const struct rig *rig, const struct problem *problem, bool cut, float *losses)
+static snn_status train(const struct rig *rig, const struct problem *problem, const struct setup *setup,
+                        bool cut, float *losses)
 {
     struct dice dice = {problem->seed};
     for (uint32_t done = 0, count = 0; done < problem->step_count; done += count) {
@@ -55,6 +68,8 @@ static snn_status train(const struct rig *rig, const struct problem *problem, bo
         count = cut ? dice_between(&dice, 1, (count + 1) / 2) : count;
         if (done > 0 && done == count)
             TRY(rig->calls->infer(rig->backend, NULL, &score));
+        if (done > 0 && setup->specializes)
+            TRY(specialize(rig));
         TRY(rig->calls->train(rig->backend, problem->steps + done, count, losses + done));
     }
     return SNN_OK;
@@ -69,7 +84,7 @@ static snn_status run(const struct problem *problem, const struct setup *setup, 
     TRY(rig_load(&rig, problem));
     if (!cut)
         TRY(rig.calls->infer(rig.backend, outcome->results[MEASURE_OUTPUTS_BEFORE], &outcome->before));
-    TRY(train(&rig, problem, cut, outcome->results[MEASURE_LOSSES]));
+    TRY(train(&rig, problem, setup, cut, outcome->results[MEASURE_LOSSES]));
     TRY(rig.calls->infer(rig.backend, outcome->results[MEASURE_OUTPUTS_AFTER], &outcome->after));
     for (size_t slot = MEASURE_UPDATE; slot <= MEASURE_SECOND_MOMENT; slot++)
         if (outcome->counts[slot])

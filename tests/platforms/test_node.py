@@ -120,7 +120,13 @@ def test_the_kernels_and_the_back_end_meet_the_reference():
     options = {"SNN_TEST_DEVICE": "cpu", "SNN_TEST_SIZE": "small", "SNN_TEST_NETWORKS": "40"}
     Path("options.js").write_text(f"Module.preRun = () => Object.assign(ENV, {json.dumps(options)});")
     run("emcc", *Path().glob("*.o"), *LIBRARIES, "--pre-js", "options.js", "-sEXIT_RUNTIME", "-o", "suite.js")
-    need_a_gpu_or_full_size = ["many_tiles", "slim_members", "wide_and_tall", "sparse_derivatives"]
+    need_a_gpu_or_full_size = [
+        "many_tiles",
+        "slim_members",
+        "specialized",
+        "wide_and_tall",
+        "sparse_derivatives",
+    ]
     printed = run("node", "suite.js", *need_a_gpu_or_full_size)
     print(printed)
     assert "wasm" in printed and "tests passed" in printed

@@ -113,6 +113,21 @@ TEST(a_tuned_plan_is_remembered_and_not_measured_again)
 }
 END_TEST
 
+/* The emulator runs its general kernel in place of any, so this shows only that the run changes over. */
+TEST(a_run_that_is_told_to_specialize_gives_the_same_file)
+{
+    snn_dataset *data = blobs(40, 3, 1, 1);
+    struct watch watch = {0};
+    ASSERT_OK(fit_file("general.snn", data, SMALL "device=cuda strategy=resident specialize=off", NULL));
+    ASSERT_OK(fit_file("own.snn", data, SMALL "device=cuda strategy=resident specialize=on", &watch));
+    ck_assert_msg(!strstr(watch.notices, "not specialized") || strstr(watch.notices, "NVRTC is"), "%s",
+                  watch.notices);
+    ck_assert(same_bytes("general.snn", "own.snn"));
+    ck_assert(emulator()->complaints == 0 && emulator()->objects == 0);
+    snn_dataset_free(data);
+}
+END_TEST
+
 TEST(a_full_gpu_is_an_error_unless_the_choice_was_left_open)
 {
     snn_dataset *data = blobs(40, 3, 1, 1);

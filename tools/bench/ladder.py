@@ -18,7 +18,7 @@ RUNGS = {
     "The planner's tiles": PLAIN,
     "Fusion": "--strategy staged --replay=off",
     "Graph replay": "--strategy staged",
-    "Resident": "--strategy resident",
+    "Resident": "--strategy resident --specialize=off",
 }
 
 Columns = dict[str, dict[str, float]]  # microseconds a step, by workload and rung

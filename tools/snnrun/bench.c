@@ -94,6 +94,7 @@ static void print_result(const struct call *call, const snn_plan_info *plan, siz
         jsonl_number(&json, predicts ? "us_per_call" : "us_per_step", plan->microseconds);
         jsonl_number(&json, "rows_per_second", rows_per_second);
         jsonl_plan(&json, plan);
+        jsonl_bool(&json, "specialized", plan->specialized);
         jsonl_close(&json);
     } else {
         printf("%s µs a %s, %s rows a second\non %s\n", format_score(plan->microseconds).text,

@@ -7,9 +7,9 @@
 
 struct phrase format_plan(const snn_plan_info *plan)
 {
-    return phrase("%s (%s), strategy %s, %s, batches of %s, an arena of %s", plan->device,
-                  plan->device_description, plan->strategy, plan->precision, format_count(plan->batch).text,
-                  format_bytes(plan->arena_bytes).text);
+    return phrase("%s (%s), strategy %s%s, %s, batches of %s, an arena of %s", plan->device,
+                  plan->device_description, plan->strategy, plan->specialized ? " (specialized)" : "",
+                  plan->precision, format_count(plan->batch).text, format_bytes(plan->arena_bytes).text);
 }
 
 struct grid stage_grid(const snn_plan_info *plan)

@@ -66,9 +66,10 @@ template <int INPUTS> struct row_feed {
 
 template <int INPUTS> DEVICE row_feed<INPUTS> feed_rows(const cluster_launch &launch, int first_row)
 {
-    const int pitch = launch.inputs.pitch, rows = max(0, min(launch.common.batch - first_row, (int)WARP));
+    const int pitch = launch.inputs.pitch, batch = launch.common.batch;
+    const int rows = batch == CLUSTER_ROWS ? (int)WARP : max(0, min(batch - first_row, (int)WARP));
     row_feed<INPUTS> feed = {element(launch.inputs, first_row, 4 * lane_index()),
-                             (int64_t)launch.common.batch * pitch,
+                             (int64_t)batch * pitch,
                              rows * pitch / (4 * WARP),
                              {}};
     UNROLL
@@ -95,8 +96,8 @@ DEVICE void send_output(const hidden_layer &hidden, float2 weights, int reducer,
 {
     const auto half = [&](int tile) {
         const float4 a = hidden.tiles[tile].value, b = hidden.tiles[tile + 1].value;
-        return make_float4(a.x, a.y, b.x, b.y) * quad_of(weights.x) +
-               make_float4(a.z, a.w, b.z, b.w) * quad_of(weights.y);
+        return multiply_add(make_float4(a.x, a.y, b.x, b.y), weights.x,
+                            make_float4(a.z, a.w, b.z, b.w) * quad_of(weights.y));
     };
     const float4 early = half(0), late = half(2);
     const bool upper = lane_index() >= 16;
@@ -171,7 +172,8 @@ struct warp_places {
 /* A lane sums the parts for one slot and takes its loss. Then it sends one quad of the gradient to four
  * blocks. */
 template <int OUTPUTS>
-DEVICE float reduce_outputs(const warp_places &mine, snn_loss loss, float4 targets, const float *biases)
+DEVICE float reduce_outputs(const cluster_launch &launch, const warp_places &mine, float4 targets,
+                            const float *biases)
 {
     float z[OUTPUTS];
     UNROLL
@@ -182,7 +184,7 @@ DEVICE float reduce_outputs(const warp_places &mine, snn_loss loss, float4 targe
             sums[block % 4] += mine.parts[(block * OUTPUTS + o) * WARP + lane_index()];
         z[o] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
-    const float row_loss = take_loss(loss, targets, z);
+    const float row_loss = take_loss(launch.loss, targets, z);
     const int slot = 4 * (lane_index() % 8);
     UNROLL
     for (int o = 0; o < OUTPUTS; o++) {
@@ -190,7 +192,7 @@ DEVICE float reduce_outputs(const warp_places &mine, snn_loss loss, float4 targe
                                         shuffle(z[o], slot + 3));
         UNROLL
         for (int first = 0; first < CLUSTER_BLOCKS; first += 4)
-            if (first + lane_index() / 8 < block_count())
+            if ((SPECIALIZED && first + 4 <= launch.blocks) || first + lane_index() / 8 < launch.blocks)
                 send(first + lane_index() / 8, mine.deltas + o * WARP + slot, quad, mine.mbarriers + 1);
     }
     return row_loss;
@@ -200,7 +202,7 @@ DEVICE float reduce_outputs(const warp_places &mine, snn_loss loss, float4 targe
 template <int INPUTS> struct step_start {
     step now;
     float4 targets; /* of the row that this lane reduces */
-    ready_rows<INPUTS> rows;
+    loaded_rows<INPUTS> rows;
 };
 
 DEVICE int reduced_row(const warp_places &mine, const resident_common &common)
@@ -214,17 +216,13 @@ template <int INPUTS> DEVICE float *batch_of(const warp_places &mine, int index)
     return mine.rows + (index & 1) * CLUSTER_ROWS * (INPUTS + ROWS_SKEW);
 }
 
-/* Also starts fetching the batch after, in place of the one before. */
 template <int INPUTS>
-DEVICE step_start<INPUTS> load_start(const cluster_launch &launch, const warp_places &mine,
-                                     row_feed<INPUTS> &feed, int index)
+DEVICE step_start<INPUTS> load_start(const cluster_launch &launch, const warp_places &mine, int index)
 {
     const resident_common &common = launch.common;
     const int row = reduced_row(mine, common), last = min(index, common.steps - 1);
     copies_wait<0>();
     sync_warp();
-    if (index + 1 < common.steps)
-        fetch_rows(feed, batch_of<INPUTS>(mine, index + 1));
     return {common.window[last],
             row != NOWHERE ? quad_at(element(launch.targets, last * common.batch + row, 0)) : quad_of(0),
             load_along<INPUTS>(batch_of<INPUTS>(mine, index))};
@@ -256,18 +254,27 @@ DEVICE void take_step(const cluster_launch &launch, const warp_places &mine, row
 
     if (lane_index() == 1 || (lane_index() == 0 && reduces))
         mbarrier_expect(mine.mbarriers + lane_index(),
-                        lane_index() ? DELTA_BYTES : block_count() * DELTA_BYTES);
-    const ready_rows<INPUTS> x = load_across<INPUTS>(batch_of<INPUTS>(mine, index));
+                        lane_index() ? DELTA_BYTES : launch.blocks * DELTA_BYTES);
+    const loaded_rows<INPUTS> x = load_across<INPUTS>(batch_of<INPUTS>(mine, index));
     if (reduces) {
         await(mine.mbarriers, index, common.fault);
         const float loss =
-            reduce_outputs<OUTPUTS>(mine, launch.loss, start.targets, shared_memory() + GRAIN * map::PITCH);
+            reduce_outputs<OUTPUTS>(launch, mine, start.targets, shared_memory() + GRAIN * map::PITCH);
         if (const int row = reduced_row(mine, common); row != NOWHERE)
             launch.scores[index * common.batch + row].loss = loss;
     }
-    start = load_start(launch, mine, feed, index + 1);
+    start = load_start<INPUTS>(launch, mine, index + 1);
+    const auto fetch = [&] {
+        if (index + 2 < common.steps)
+            fetch_rows(feed, batch_of<INPUTS>(mine, index));
+    };
+    /* The copies hold up the deltas. A specialized kernel starts them in less time than that costs. */
+    if (!SPECIALIZED)
+        fetch();
     await_unfenced(mine.mbarriers + 1, index, common.fault);
     count_cycles(watch, COUNTER_GRADIENT);
+    if (SPECIALIZED)
+        fetch();
 
     find_gradient<INPUTS, OUTPUTS>(launch, hidden, x, tails, mine.deltas, mine.gradient);
     count_cycles(watch, COUNTER_BACK);
@@ -282,7 +289,7 @@ template <int INPUTS, int OUTPUTS> DEVICE void train_in_cluster(const cluster_la
     float *const shared = shared_memory();
     const int warp = uniform_warp_index();
     const warp_places mine = {WARP * warp,
-                              warp * block_count() / WARPS,
+                              warp * launch.blocks / WARPS,
                               shared + map::BATCHES + WARP * warp * map::ROW_PITCH,
                               shared + map::PARTS + warp * CLUSTER_BLOCKS * OUTPUTS * WARP,
                               shared + map::DELTAS + warp * OUTPUTS * WARP,
@@ -298,8 +305,10 @@ template <int INPUTS, int OUTPUTS> DEVICE void train_in_cluster(const cluster_la
     step_start<INPUTS> start = {};
     if (launch.common.steps) {
         fetch_rows(feed, mine.rows);
-        start = load_start(launch, mine, feed, 0);
+        start = load_start<INPUTS>(launch, mine, 0);
     }
+    if (launch.common.steps > 1)
+        fetch_rows(feed, batch_of<INPUTS>(mine, 1));
     sync_cluster();
 
     stopwatch watch = start_watch(launch.common);
@@ -315,15 +324,19 @@ template <int INPUTS, int OUTPUTS> DEVICE void train_in_cluster(const cluster_la
 }
 
 /* The size classes: up to so many inputs, and exactly so many outputs. */
-#define CLUSTER_KERNEL(inputs, outputs)                                       \
-    KERNEL(train_cluster_##inputs##x##outputs, cluster_launch, BLOCK_THREADS) \
-    {                                                                         \
-        train_in_cluster<inputs, outputs>(launch);                            \
+#define CLUSTER_KERNEL(inputs, outputs)                                        \
+    KERNEL(train_cluster_##inputs##x##outputs, cluster_launch, BLOCK_THREADS)  \
+    {                                                                          \
+        train_in_cluster<inputs, outputs>(with_known(known_launch{}, launch)); \
     }
 
+#ifdef KNOWN_LAUNCH
+KNOWN_CLASS(CLUSTER_KERNEL)
+#else
 CLUSTER_KERNEL(32, 1)
 CLUSTER_KERNEL(32, 2)
 CLUSTER_KERNEL(64, 1)
 CLUSTER_KERNEL(64, 2)
+#endif
 
 #endif

@@ -42,30 +42,13 @@ DEVICE split_pair split_of(float2 pair)
     return {make_float2(split.high.x, split.high.y), make_float2(split.low.x, split.low.y)};
 }
 
-DEVICE split_pair split_of(split_pair pair)
-{
-    return pair;
-}
-
-/* A warp loads its rows for both matmuls while it waits for the deltas. If the registers have room, it
- * splits them then too. */
-template <int INPUTS> DEVICE auto made_ready(float2 pair)
-{
-    if constexpr (INPUTS <= 32) {
-        const split_pair split = split_of(pair);
-        return split_pair{make_float2(pinned(split.high.x), pinned(split.high.y)),
-                          make_float2(pinned(split.low.x), pinned(split.low.y))};
-    } else {
-        return pair;
-    }
-}
-
-template <int INPUTS> struct ready_rows {
-    decltype(made_ready<INPUTS>({})) pairs[TILES][INPUTS / 8];
+/* A warp loads its rows for both matmuls while it waits for the deltas. It splits them beside the
+ * multiplications, where that costs nothing. */
+template <int INPUTS> struct loaded_rows {
+    float2 pairs[TILES][INPUTS / 8];
 };
 
-template <class Pair>
-DEVICE void multiply_split(float (&main)[4], float (&fine)[4], const split_square &a, Pair pair)
+DEVICE void multiply_split(float (&main)[4], float (&fine)[4], const split_square &a, float2 pair)
 {
     const split_pair b = split_of(pair);
     multiply_pass(LOW_BY_HIGH, fine, a, b);
@@ -79,19 +62,18 @@ DEVICE float4 sum_of(const float (&main)[4], const float (&fine)[4])
 }
 
 /* For the matmul that sums over the inputs. */
-template <int INPUTS> DEVICE ready_rows<INPUTS> load_along(const float *rows)
+template <int INPUTS> DEVICE loaded_rows<INPUTS> load_along(const float *rows)
 {
     constexpr int PITCH = INPUTS + ROWS_SKEW;
     const float *mine = rows + row_of_column(lane_g()) * PITCH + 2 * lane_t();
-    ready_rows<INPUTS> x;
+    loaded_rows<INPUTS> x;
     UNROLL
     for (int at = 0; at < TILES * INPUTS / 8; at++)
-        x.pairs[at % TILES][at / TILES] =
-            made_ready<INPUTS>(pair_at(mine + 8 * (at % TILES) * PITCH + 8 * (at / TILES)));
+        x.pairs[at % TILES][at / TILES] = pair_at(mine + 8 * (at % TILES) * PITCH + 8 * (at / TILES));
     return x;
 }
 
-template <int INPUTS> DEVICE hidden_layer go_forward(const ready_rows<INPUTS> &x, float2 biases)
+template <int INPUTS> DEVICE hidden_layer go_forward(const loaded_rows<INPUTS> &x, float2 biases)
 {
     const cursor<ALONG> weights = cursor_on<ALONG>({0, INPUTS + SKEW});
     float main[TILES][4], fine[TILES][4] = {};
@@ -113,7 +95,8 @@ template <int INPUTS> DEVICE hidden_layer go_forward(const ready_rows<INPUTS> &x
 }
 
 /* apply_pointwise() takes the units of one row, so it gets a column at a time. */
-DEVICE_OUTLINED quad_and_derivative activate_tile(epilogue how, step now, int even_row, int unit, float4 x)
+OUTLINED_UNLESS_KNOWN quad_and_derivative activate_tile(epilogue how, step now, int even_row, int unit,
+                                                        float4 x)
 {
     const quad_and_derivative even = apply_pointwise(how, now, even_row, unit, make_float4(x.x, x.z, 0, 0));
     const quad_and_derivative odd =
@@ -140,18 +123,18 @@ DEVICE void activate_hidden(hidden_layer &hidden, const cluster_launch &launch, 
 }
 
 /* For the matmul that sums over the rows. */
-template <int INPUTS> DEVICE ready_rows<INPUTS> load_across(const float *rows)
+template <int INPUTS> DEVICE loaded_rows<INPUTS> load_across(const float *rows)
 {
     constexpr int PITCH = INPUTS + ROWS_SKEW;
     const int even_row = row_of_column(2 * lane_t());
-    ready_rows<INPUTS> x;
+    loaded_rows<INPUTS> x;
     UNROLL
     for (int at = 0; at < TILES * INPUTS / 16; at++) {
         const int tile = at % TILES, i = at / TILES;
         const float2 even = pair_at(rows + (8 * tile + even_row) * PITCH + 16 * i + 2 * lane_g());
         const float2 odd = pair_at(rows + (8 * tile + (even_row ^ 1)) * PITCH + 16 * i + 2 * lane_g());
-        x.pairs[tile][2 * i] = made_ready<INPUTS>(make_float2(even.x, odd.x));
-        x.pairs[tile][2 * i + 1] = made_ready<INPUTS>(make_float2(even.y, odd.y));
+        x.pairs[tile][2 * i] = make_float2(even.x, odd.x);
+        x.pairs[tile][2 * i + 1] = make_float2(even.y, odd.y);
     }
     return x;
 }
@@ -166,7 +149,7 @@ DEVICE float4 across_t(float4 quad)
  * follow the weights of the lane's two units, and `dy` is the gradient of the outputs. */
 template <int INPUTS, int OUTPUTS>
 DEVICE void find_gradient(const cluster_launch &launch, const hidden_layer &hidden,
-                          const ready_rows<INPUTS> &x, const float4 (&tails)[2], const float *dy, float *to)
+                          const loaded_rows<INPUTS> &x, const float4 (&tails)[2], const float *dy, float *to)
 {
     constexpr int PITCH = INPUTS + SKEW;
     warp_tile<16, INPUTS> main = {}, fine = {};
@@ -181,9 +164,12 @@ DEVICE void find_gradient(const cluster_launch &launch, const hidden_layer &hidd
             const float even = tile % 2 ? two_tiles.z : two_tiles.x,
                         odd = tile % 2 ? two_tiles.w : two_tiles.y;
             const float w0 = o ? tails[0].z : tails[0].y, w1 = o ? tails[1].z : tails[1].y;
-            dz = dz + make_float4(even * w0, odd * w0, even * w1, odd * w1);
-            (o ? even_tail.z : even_tail.y) += h.x * even + h.y * odd;
-            (o ? odd_tail.z : odd_tail.y) += h.z * even + h.w * odd;
+            dz = o ? make_float4(fmaf(even, w0, dz.x), fmaf(odd, w0, dz.y), fmaf(even, w1, dz.z),
+                                 fmaf(odd, w1, dz.w))
+                   : make_float4(even * w0, odd * w0, even * w1, odd * w1);
+            float &of_even = o ? even_tail.z : even_tail.y, &of_odd = o ? odd_tail.z : odd_tail.y;
+            of_even = fmaf(h.x, even, fmaf(h.y, odd, of_even));
+            of_odd = fmaf(h.z, even, fmaf(h.w, odd, of_odd));
             (o ? output_biases.y : output_biases.x) += even + odd;
         }
         dz = dz * hidden.tiles[tile].derivative;

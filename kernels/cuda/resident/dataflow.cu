@@ -15,13 +15,27 @@
 /* Gives the owners of the workers' first layer its input. */
 DEVICE void pass_input_on(const dataflow_launch &launch, const walk &quads, int first_row, uint32_t tag)
 {
-    NO_UNROLL
-    for (int i = 0, row = quads.row; i < quads.count; i++, row += quads.stride)
+    each_row(quads, [&](int row) {
         send(element(launch.activated, first_row + row, quads.column),
              quad_at(element(launch.input.to, row, quads.column)), tag);
+    });
 }
 
-template <bool HEAD> DEVICE void work_rows(const dataflow_launch &launch)
+template <class Store>
+DEVICE void run_list(const rows_launch &list, const row_span &rows, const step &now, Store store)
+{
+#ifdef KNOWN_LAUNCH
+#define RUN(i, KIND) run_row_op<KNOWN_GROUPS, (row_op_kind)KIND>(list.ops[i], rows, now, store);
+    KNOWN_OPS(RUN)
+#else
+    if (rows.count > 4)
+        run_row_ops<2>(list, rows, now, store);
+    else
+        run_row_ops<1>(list, rows, now, store);
+#endif
+}
+
+template <bool HEAD, int PARTS = ANY> DEVICE void work_rows(const dataflow_launch &launch)
 {
     const resident_common &common = launch.common;
     const rows_launch &list = launch.rows;
@@ -31,7 +45,8 @@ template <bool HEAD> DEVICE void work_rows(const dataflow_launch &launch)
     const walk input_quads = HEAD ? walk_head(rows, pitch) : walk_over(input.rows, pitch / 4);
     inbox inputs = inbox_for(input, input_quads, floor_of(launch.arrival));
     inputs.from += rows.first * input.from.pitch;
-    keep_ops(list);
+    if (!SPECIALIZED)
+        keep_ops(list);
 
     stopwatch watch = start_watch(common);
     NO_UNROLL
@@ -46,25 +61,39 @@ template <bool HEAD> DEVICE void work_rows(const dataflow_launch &launch)
             sync_block(); /* Only all the new weights show that their owners have read what was sent last. */
         const head_weights weights = HEAD ? load_head(list.ops[0], input_quads) : head_weights{};
         if (input.parts) {
-            receive(inputs, tag, common.fault);
+            receive<PARTS>(inputs, tag, common.fault);
             activate_arrival(launch.arrival, input.to, input_quads, now, rows.first, 0);
             if (!HEAD)
                 pass_input_on(launch, input_quads, rows.first, tag);
         }
         count_wait(watch, COUNTER_INPUT);
         const auto store = [=](float *to, auto floats) { send(to, floats, tag); };
-        if (HEAD)
+        if constexpr (HEAD)
             run_head(launch, rows, input_quads, weights, tag);
-        else if (rows.count > 4)
-            run_row_ops<2>(list, rows, now, store);
         else
-            run_row_ops<1>(list, rows, now, store);
+            run_list(list, rows, now, store);
         sync_block();
         count_cycles(watch, COUNTER_FORWARD);
     }
     report_counters(watch, common);
 }
 
+/* A specialized kernel has the code of each kind of tile, and of no other. */
+#ifdef KNOWN_LAUNCH
+#define OWNERS(number, ROLE, INPUT_PARTS, GRADIENT_PARTS, ...)                                       \
+    if (tile.kind == number)                                                                         \
+        return own_weights<(role)ROLE, INPUT_PARTS, GRADIENT_PARTS>(with_known(__VA_ARGS__{}, tile), \
+                                                                    plan.common);
+
+KERNEL(train_dataflow, dataflow_launch, BLOCK_THREADS)
+{
+    const dataflow_launch plan = with_known(known_launch{}, launch);
+    if (block_index() < plan.workers)
+        return work_rows<KNOWN_WORKERS>(plan);
+    const owned_tile tile = plan.tiles[block_index() - plan.workers];
+    KNOWN_KINDS(OWNERS)
+}
+#else
 KERNEL(train_dataflow, dataflow_launch, BLOCK_THREADS)
 {
     if (block_index() >= launch.workers) {
@@ -81,3 +110,4 @@ KERNEL(train_dataflow, dataflow_launch, BLOCK_THREADS)
         work_rows<false>(launch);
     }
 }
+#endif

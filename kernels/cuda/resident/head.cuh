@@ -40,7 +40,7 @@ DEVICE float2 sum_segment(const head_weights &weights, float4 input)
     UNROLL
     for (int i = 0; i < GRAIN; i++) {
         const float4 w = weights.quads[i];
-        sums[i] = w.x * input.x + w.y * input.y + w.z * input.z + w.w * input.w;
+        sums[i] = fmaf(w.w, input.w, fmaf(w.z, input.z, fmaf(w.y, input.y, w.x * input.x)));
     }
     UNROLL
     for (int kept = GRAIN / 2; kept >= 2; kept /= 2) {
@@ -57,8 +57,8 @@ DEVICE float4 head_backward(const head_weights &weights, float2 gradient)
     float4 even = quad_of(gradient.x) * weights.quads[0], odd = quad_of(gradient.y) * weights.quads[1];
     UNROLL
     for (int i = 2; i < GRAIN; i += 2) {
-        even = even + quad_of(shuffle_xor(gradient.x, 2 * i)) * weights.quads[i];
-        odd = odd + quad_of(shuffle_xor(gradient.y, 2 * i)) * weights.quads[i + 1];
+        even = multiply_add(weights.quads[i], shuffle_xor(gradient.x, 2 * i), even);
+        odd = multiply_add(weights.quads[i + 1], shuffle_xor(gradient.y, 2 * i), odd);
     }
     return even + odd;
 }

@@ -49,9 +49,12 @@ struct local_matmul {
     bool stores; /* a gradient, rather than applying it at once */
 };
 
+enum role { SPREAD_FIRST, SPREAD_LATER, NOT_SPREAD };
+
 /* One owner's tile of one layer's weights, with all that it needs to know. Offsets are in shared memory. */
 struct owned_tile {
     int owner; /* its number among all */
+    int kind;  /* the same for a layer's tiles of one shape, in the order of the first of each */
     int inputs, units, first_input;
     int64_t weights_at, biases_at; /* in a slot */
     int slot_pitch;
@@ -93,6 +96,7 @@ enum { CLUSTER_BLOCKS = 16, CLUSTER_ROWS = BLOCK_THREADS };
 
 struct cluster_launch {
     struct resident_common common;
+    int blocks;
     struct matrix inputs, targets;
     struct row_score *scores;
     struct stored_layer hidden, output;

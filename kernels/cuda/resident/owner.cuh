@@ -13,8 +13,6 @@
 #include "kernels/cuda/resident/counters.cuh"
 #include "kernels/cuda/resident/send.cuh"
 
-enum role { SPREAD_FIRST, SPREAD_LATER, NOT_SPREAD };
-
 /* Where a job lies in a matmul. */
 struct job_place {
     int m, n, k, split;
@@ -34,17 +32,17 @@ template <int N, layout A, layout B, bool ALONE = false, class Take>
 DEVICE void multiply_here(const local_matmul &p, int warp, patch a, patch b, Take take)
 {
     job_place at = place_of<N>(p, warp);
-    NO_UNROLL
-    for (int job = warp; job < p.jobs; at = place_of<N>(p, job += WARPS)) {
+    each_turn(warp, WARPS, p.jobs, [&](int job) {
         const warp_tile<16, N> sums =
             warp_matmul<16, N, ALONE>(moved(cursor_on<A>(a), at.m, at.k), moved(cursor_on<B>(b), at.n, at.k),
-                                      min(p.split_k, p.k - at.k));
+                                      k_of_split(p.k, p.split_k, p.splits_log2, at.split));
         float4 quads[N / 8];
         UNROLL
         for (int i = 0; i < N / 8; i++)
             quads[i] = tile_quad(sums, 0, i % 2, i / 2);
         take(quads, at.m + 2 * lane_g(), at.n + 4 * lane_t(), at.split);
-    }
+        at = place_of<N>(p, job + WARPS);
+    });
 }
 
 /* For a matmul whose K is not split, which the compiler then knows. */
@@ -123,15 +121,16 @@ DEVICE float floor_of(const arrival &how)
 DEVICE void activate_arrival(const arrival &how, patch values, const walk &mine, const step &now,
                              int first_row, int first_unit)
 {
-    NO_UNROLL
-    for (int i = 0, row = mine.row; !how.plain_relu && i < mine.count; i++, row += mine.stride) {
+    if (how.plain_relu)
+        return;
+    each_row(mine, [&](int row) {
         float4 &quad = quad_at(element(values, row, mine.column));
         const quad_and_derivative y =
             apply_pointwise(how.epilogue, now, first_row + row, first_unit + mine.column, quad);
         quad = y.value;
         if (how.derivatives != NOWHERE)
             quad_at(element(patch{how.derivatives, values.pitch}, row, mine.column)) = y.derivative;
-    }
+    });
 }
 
 DEVICE void go_forward(const owned_tile &mine, int warp, patch input, uint32_t tag)
@@ -204,7 +203,7 @@ DEVICE void update_quads(const owned_tile &mine, const update_context &update, i
                          const float4 (&gradients)[COUNT])
 {
     const optimizer &with = update.with;
-    if (with.kind != SNN_SGD)
+    if (SPECIALIZED || with.kind != SNN_SGD)
         update_quads_with(with, mine, update, unit, column, gradients);
     else if (with.momentum != 0)
         update_quads_with(sgd_with(with.momentum, with.weight_decay), mine, update, unit, column, gradients);
@@ -216,9 +215,7 @@ DEVICE float clip_partials(const resident_common &common, int owner, partials pi
                            uint32_t tag)
 {
     float squares = 0;
-    NO_UNROLL
-    for (int i = 0, unit = quads.row; i < quads.count; i++, unit += quads.stride)
-        squares += sum_of_squares(sum_partials(pieces, unit, quads.column));
+    each_row(quads, [&](int unit) { squares += sum_of_squares(sum_partials(pieces, unit, quads.column)); });
     return clipping_factor(common.clipping, owner, WARPS, squares, tag, common.fault);
 }
 
@@ -253,14 +250,15 @@ DEVICE void update_weights(const owned_tile &mine, const resident_common &common
         return;
     const float factor =
         common.clipping.norm > 0 ? clip_partials(common, mine.owner, pieces, quads, update.next_tag ^ 1) : 1;
-    NO_UNROLL
-    for (int i = 0, unit = quads.row; i < quads.count; i++, unit += quads.stride)
+    each_row(quads, [&](int unit) {
         update_quads<1>(mine, update, unit, quads.column,
                         {sum_partials(pieces, unit, quads.column) * quad_of(factor)});
+    });
 }
 
 /* Each role has a loop of its own, without the others' branches and registers: 3% of a step. */
-template <role ROLE> DEVICE void own_weights(const owned_tile &mine, const resident_common &common)
+template <role ROLE, int INPUT_PARTS = ANY, int GRADIENT_PARTS = ANY>
+DEVICE void own_weights(const owned_tile &mine, const resident_common &common)
 {
     const int warp = uniform_warp_index();
     const bool reads_window = ROLE == SPREAD_FIRST || (ROLE == NOT_SPREAD && mine.input.parts == 0);
@@ -279,7 +277,7 @@ template <role ROLE> DEVICE void own_weights(const owned_tile &mine, const resid
         const patch input = input_of(mine, index);
         const step now = common.window[index];
         if (!reads_window)
-            receive(inputs, tag, common.fault);
+            receive<INPUT_PARTS>(inputs, tag, common.fault);
         else if (ROLE == NOT_SPREAD)
             fetch_batch(mine, inputs, index);
 
@@ -296,7 +294,7 @@ template <role ROLE> DEVICE void own_weights(const owned_tile &mine, const resid
         if (ROLE == SPREAD_FIRST && index + 1 < common.steps)
             fetch_batch(mine, inputs, index + 1, mine.fetch_pace > 0);
 
-        receive(gradients, tag, common.fault);
+        receive<GRADIENT_PARTS>(gradients, tag, common.fault);
         if (ROLE == NOT_SPREAD)
             copies_wait<0>();
         count_wait(watch, COUNTER_GRADIENT);

@@ -30,6 +30,12 @@ DEVICE inbox inbox_for(const delivery &what, const walk &mine, float floor)
             floor};
 }
 
+/* For a thread that has at least one. */
+DEVICE bool has_quad(const inbox &box, int i)
+{
+    return i == 0 || ((!SPECIALIZED || i < box.most) && i < box.count);
+}
+
 /* Polls all parts of up to EACH quads at once, for the least EACH that is enough. */
 template <int PARTS, int EACH> DEVICE void receive_parts(inbox box, uint32_t tag, uint32_t *fault)
 {
@@ -37,8 +43,8 @@ template <int PARTS, int EACH> DEVICE void receive_parts(inbox box, uint32_t tag
         if (box.most > EACH)
             return receive_parts<PARTS, 2 * EACH>(box, tag, fault);
 
-    NO_UNROLL
-    for (; box.count > 0; box.count -= EACH) {
+    UNROLL_IF_KNOWN(2)
+    for (; (!SPECIALIZED || box.most > 0) && box.count > 0; box.most -= EACH, box.count -= EACH) {
         float4 quads[EACH][PARTS];
         const float *from[EACH][PARTS];
         UNROLL
@@ -53,7 +59,7 @@ template <int PARTS, int EACH> DEVICE void receive_parts(inbox box, uint32_t tag
             UNROLL
             for (int at = 0; at < EACH * PARTS; at++) {
                 const int i = at / PARTS, part = at % PARTS;
-                peek_if((i == 0 || i < box.count) & (part <= PARTS / 2 || part < box.parts), quads[i][part],
+                peek_if(has_quad(box, i) & (part <= PARTS / 2 || part < box.parts), quads[i][part],
                         from[i][part]);
             }
             stale = quad_of(0);
@@ -68,7 +74,7 @@ template <int PARTS, int EACH> DEVICE void receive_parts(inbox box, uint32_t tag
             UNROLL
             for (int part = 1; part < PARTS; part++)
                 sum = sum + untagged(quads[i][part]);
-            if (i == 0 || i < box.count)
+            if (has_quad(box, i))
                 quad_at(shared_memory() + box.to + i * box.to_stride) =
                     zip(sum, sum, [&](float x, float) { return x < box.floor ? box.floor : x; });
         }
@@ -77,9 +83,13 @@ template <int PARTS, int EACH> DEVICE void receive_parts(inbox box, uint32_t tag
     }
 }
 
-DEVICE void receive(const inbox &box, uint32_t tag, uint32_t *fault)
+/* The compiler is far quicker if it is told the parts of a specialized kernel outright. */
+template <int PARTS = ANY> DEVICE void receive(const inbox &box, uint32_t tag, uint32_t *fault)
 {
-    if (box.parts == 1)
+    constexpr int ROOM = PARTS <= 1 ? 1 : PARTS <= 2 ? 2 : PARTS <= 4 ? 4 : MOST_PARTS;
+    if constexpr (PARTS != ANY)
+        receive_parts<ROOM, ROOM == 1 ? 8 : MOST_IN_FLIGHT / ROOM>(box, tag, fault);
+    else if (box.parts == 1)
         receive_parts<1, 2>(box, tag, fault);
     else if (box.parts == 2)
         receive_parts<2, 2>(box, tag, fault);
@@ -100,28 +110,30 @@ DEVICE void receive_run(const float *from, int quads, uint32_t tag, uint32_t *fa
     uint32_t polls = 0;
     while (count > 0 && is_stale(xor_tag(peek(from), tag)) && keep_waiting(polls, fault)) {
     }
-    NO_UNROLL
-    while (count > 0) {
-        float4 loaded[EACH];
-        float4 stale = quad_of(0);
-        UNROLL
-        for (int i = 0; i < EACH; i++)
-            peek_if(i < count, loaded[i] = quad_of(float_from(tag)), from + i * STRIDE);
-        UNROLL
-        for (int run = 0; run < EACH && run < count; run += 4) {
+    UNROLL_IF_KNOWN(2)
+    for (; quads > 0;
+         quads -= EACH * BLOCK_THREADS, count -= EACH, from += EACH * STRIDE, to += EACH * STRIDE) {
+        const auto has = [&](int i) {
+            return SPECIALIZED && i != quads / BLOCK_THREADS ? i < quads / BLOCK_THREADS : i < count;
+        };
+        float4 stale;
+        do {
+            float4 loaded[EACH];
+            stale = quad_of(0);
             UNROLL
-            for (int i = run; i < run + 4; i++) {
-                const float4 quad = xor_tag(loaded[i], tag);
-                stale = stale | quad;
-                if (i < count)
-                    quad_at(to + i * STRIDE) = quad;
+            for (int i = 0; i < EACH; i++)
+                peek_if(has(i), loaded[i] = quad_of(float_from(tag)), from + i * STRIDE);
+            UNROLL
+            for (int run = 0; run < EACH && has(run); run += 4) {
+                UNROLL
+                for (int i = run; i < run + 4; i++) {
+                    const float4 quad = xor_tag(loaded[i], tag);
+                    stale = stale | quad;
+                    if (has(i))
+                        quad_at(to + i * STRIDE) = quad;
+                }
             }
-        }
-        if (is_stale(stale) && keep_waiting(polls, fault))
-            continue;
-        from += EACH * STRIDE;
-        to += EACH * STRIDE;
-        count -= EACH;
+        } while (is_stale(stale) && keep_waiting(polls, fault));
     }
 }
 

@@ -38,7 +38,7 @@ DEVICE pair_loss take_loss(const row_op &op, const float *targets, float2 z)
     const int unit = 2 * lane_g(), width = op.epilogue.width;
     const auto sum = [](float a, float b) { return a + b; };
     if (op.loss != SNN_LOSS_CROSS_ENTROPY) {
-        const float weight = targets[width] / (float)width;
+        const float weight = targets[width] / (float)unknown(width);
         const float2 wanted = pair_at(targets + (unit < width ? unit : 0));
         struct value_and_derivative x = output_loss(SNN_LOSS_MSE, z.x, wanted.x),
                                     y = output_loss(SNN_LOSS_MSE, z.y, wanted.y);
@@ -60,10 +60,8 @@ DEVICE pair_loss take_loss(const row_op &op, const float *targets, float2 z)
     const float top = across_units(fmaxf(z.x, z.y), [](float a, float b) { return fmaxf(a, b); });
     const float2 e = make_float2(expf(z.x - top), expf(z.y - top));
     const float total = across_units(e.x + e.y, sum), share = weight / total;
-    /* Written out: through the formulas of row_ops.cuh the assembler fuses one more multiplication, and a
-     * checkpoint of `resident` would go on to other bits than under earlier releases. */
-    return {make_float2(e.x * share - (wanted == unit ? weight : 0),
-                        e.y * share - (wanted == unit + 1 ? weight : 0)),
+    return {make_float2(fmaf(e.x, share, wanted == unit ? -weight : 0),
+                        fmaf(e.y, share, wanted == unit + 1 ? -weight : 0)),
             wanted >> 1 == lane_g(), weight * (logf(total) + (top - (wanted & 1 ? z.y : z.x)))};
 }
 
@@ -126,21 +124,25 @@ DEVICE void dense_rows(const row_op op, const row_span &rows, const step &now, S
             store(element(op.out.global, rows.first + row, unit), x);
     };
 
-    const int k_size = min(op.split_k, op.in_pitch - op.split_k * split);
-    int unit = 16 * (warp >> op.splits_log2);
+    const int k_size = k_of_split(op.in_pitch, op.split_k, op.splits_log2, split);
+    const int units_at_once = 16 * WARPS >> op.splits_log2;
+    int first = 0;
     sync_block();
-    NO_UNROLL
+    UNROLL_IF_KNOWN(4)
     do {
-        const bool busy = unit < op.out_pitch;
-        thin_tile<GROUPS> tile = thin_multiply<GROUPS>(moved(weights, unit, 0), inputs, busy ? k_size : 0);
+        const int unit = first + 16 * (warp >> op.splits_log2);
+        const bool busy = (SPECIALIZED && first + units_at_once <= op.out_pitch) || unit < op.out_pitch;
+        thin_tile<GROUPS> tile = {};
+        if (busy || !SPECIALIZED) /* which keeps K a constant; otherwise a loop of no turns is the quicker */
+            tile = thin_multiply<GROUPS>(moved(weights, unit, 0), inputs, busy ? k_size : 0);
         if (splits > 1)
             reduce_splits(tile, op.partials, splits, busy && split == 0);
         UNROLL
         for (int group = 0; group < GROUPS; group++)
             if (busy && split == 0)
                 pair_epilogue(4 * group + lane_t(), unit + 2 * lane_g(), tile.pairs[group]);
-        unit += 16 * WARPS;
-    } while (unit < op.out_pitch);
+        first += 16 * WARPS;
+    } while (first < op.out_pitch);
 }
 
 #endif

@@ -77,24 +77,28 @@ template <layout LAYOUT> DEVICE void copy_slice(slice_copier<LAYOUT> &f, int off
     f.from += LAYOUT == ALONG ? k_size : (int64_t)k_size * f.source_pitch;
 }
 
-/* Leaves the tile in shared memory, in pieces. Ends with a barrier. */
-template <int SIDE, layout A, layout B> DEVICE partials block_matmul(const matmul &p, position corner)
+/* Leaves the tile in shared memory, in pieces. Reads nothing before it has called follow(), except the start
+ * of b if that is `early`. Ends with a barrier. */
+template <int SIDE, layout A, layout B, class F>
+DEVICE partials block_matmul(const matmul &p, position corner, bool early, F follow)
 {
     slice_copier<A> a = copier_for<A>(p.a, corner.m, p.m, p.tile_m_log2, p.slice_k_log2);
     slice_copier<B> b = copier_for<B>(p.b, corner.n, p.n, p.tile_n_log2, p.slice_k_log2);
     const int k_size = 1 << p.slice_k_log2, floats = a.slice_floats + b.slice_floats;
+    const int early_k = early ? min(p.k, (PIPELINE - 1) * k_size) : 0;
+    NO_UNROLL
+    for (int k = 0, offset = a.slice_floats; k < early_k; k += k_size, offset += floats)
+        copy_slice(b, offset, min(k_size, p.k - k));
     int copied = 0;
     const auto copy_both = [&](int offset) {
         if (copied < p.k) {
             copy_slice(a, offset, min(k_size, p.k - copied));
-            copy_slice(b, offset + a.slice_floats, min(k_size, p.k - copied));
+            if (copied >= early_k)
+                copy_slice(b, offset + a.slice_floats, min(k_size, p.k - copied));
         }
         copied += k_size;
         copies_commit();
     };
-    NO_UNROLL
-    for (int slice = 0; slice < PIPELINE - 1; slice++)
-        copy_both(slice * floats);
 
     constexpr int SIDE_LOG2 = SIDE == 16 ? 4 : 5;
     const int warps_m_log2 = p.tile_m_log2 - SIDE_LOG2,
@@ -106,6 +110,10 @@ template <int SIDE, layout A, layout B> DEVICE partials block_matmul(const matmu
     const cursor<A> a_first = moved(cursor_on<A>({0, a.pitch}), m, each * split);
     const cursor<B> b_first = moved(cursor_on<B>({a.slice_floats, b.pitch}), n, each * split);
 
+    follow();
+    NO_UNROLL
+    for (int slice = 0; slice < PIPELINE - 1; slice++)
+        copy_both(slice * floats);
     warp_tile<SIDE, SIDE> sums = {};
     NO_UNROLL
     for (int k = 0, slice = 0; k < p.k; k += k_size, slice++) {
@@ -137,17 +145,22 @@ template <int SIDE> DEVICE void dense_layer(const matmul_launch &launch)
     const position corner = corner_of(p, block_index());
     const thread_quads mine = quads_of_thread(p, corner);
     const int unit = mine.first.n;
-    follow_last_launch();
-    const step now = *launch.step;
-    if (launch.releases_weights && block_index() + 1 == block_count() && thread_index() + 1 == BLOCK_THREADS)
-        set_flag(&launch.step->weights_released);
     const auto load_other = [&](int row) {
         return row < mine.end && launch.other.at ? quad_at(element(launch.other, row, unit)) : quad_of(0);
     };
-
-    float4 other = load_other(mine.first.m); /* on its way during the matmul */
-    const partials pieces = launch.backward ? block_matmul<SIDE, ALONG, ACROSS>(p, corner)
-                                            : block_matmul<SIDE, ALONG, ALONG>(p, corner);
+    step now;
+    float4 other; /* both on their way during the matmul */
+    const auto follow = [&] {
+        follow_last_launch();
+        now = *launch.step;
+        other = load_other(mine.first.m);
+        if (launch.releases_weights && block_index() + 1 == block_count() &&
+            thread_index() + 1 == BLOCK_THREADS)
+            set_flag(&launch.step->weights_released);
+    };
+    const bool early = await_parameters(launch.parameters_ready, launch.step);
+    const partials pieces = launch.backward ? block_matmul<SIDE, ALONG, ACROSS>(p, corner, early, follow)
+                                            : block_matmul<SIDE, ALONG, ALONG>(p, corner, early, follow);
     NO_UNROLL
     for (int row = mine.first.m; row < mine.end; row += mine.stride) {
         const float4 next = load_other(row + mine.stride);

@@ -90,28 +90,37 @@ DEVICE void keep_ops(const rows_launch &list)
     sync_block();
 }
 
-/* Each operation begins with a barrier. Calls store(address, pair or quad) for what other blocks
- * will read. */
+/* Begins with a barrier. Calls store(address, pair or quad) for what other blocks will read. KIND only
+ * tells a dense layer's two directions and the rest apart. */
+template <int GROUPS, row_op_kind KIND, class Store>
+DEVICE void run_row_op(const row_op &op, const row_span &rows, const step &now, Store store)
+{
+    if constexpr (KIND <= ROW_DENSE_BACK) {
+        dense_rows<GROUPS, KIND == ROW_DENSE_BACK ? ACROSS : ALONG>(op, rows, now, store);
+    } else {
+        sync_block();
+        if (op.kind == ROW_ELEMENTS)
+            element_rows(op, rows, now);
+        else if (warp_index() < rows.count)
+            whole_row(op, rows, warp_index(), now);
+        sync_block();
+        export_rows(op.out, rows, store);
+        export_rows(op.saved, rows, store);
+    }
+}
+
 template <int GROUPS, class Store>
 DEVICE void run_row_ops(const rows_launch &list, const row_span &rows, const step &now, Store store)
 {
     NO_UNROLL
     for (int i = 0; i < list.op_count; i++) {
         const row_op &op = kept_ops(list)[i];
-        if (op.kind <= ROW_DENSE_LOSS) {
-            dense_rows<GROUPS, ALONG>(op, rows, now, store);
-        } else if (op.kind == ROW_DENSE_BACK) {
-            dense_rows<GROUPS, ACROSS>(op, rows, now, store);
-        } else {
-            sync_block();
-            if (op.kind == ROW_ELEMENTS)
-                element_rows(op, rows, now);
-            else if (warp_index() < rows.count)
-                whole_row(op, rows, warp_index(), now);
-            sync_block();
-            export_rows(op.out, rows, store);
-            export_rows(op.saved, rows, store);
-        }
+        if (op.kind <= ROW_DENSE_LOSS)
+            run_row_op<GROUPS, ROW_DENSE>(op, rows, now, store);
+        else if (op.kind == ROW_DENSE_BACK)
+            run_row_op<GROUPS, ROW_DENSE_BACK>(op, rows, now, store);
+        else
+            run_row_op<GROUPS, ROW_WHOLE>(op, rows, now, store);
     }
 }
 
@@ -120,8 +129,10 @@ enum { IMPORT_PARAMETERS = 1, IMPORT_ROWS = 2 };
 /* `first_row` counts in the source of an import that has rows of the batch. */
 DEVICE void start_imports(const rows_launch &list, int first_row, int kinds = IMPORT_PARAMETERS | IMPORT_ROWS)
 {
-    NO_UNROLL
-    for (int i = 0; i < list.import_count; i++) {
+    UNROLL_ALL_IF_KNOWN
+    for (int i = 0; i < MAX_IMPORTS; i++) {
+        if (i >= list.import_count)
+            break;
         const import &what = list.imports[i];
         if (!(kinds & (what.rows ? IMPORT_PARAMETERS : IMPORT_ROWS)))
             continue;
@@ -136,12 +147,7 @@ template <int GROUPS> DEVICE void take_rows_through(const rows_launch &launch)
 {
     const row_span rows = {block_index() * launch.rows, launch.rows, uniform_warp_index(), launch.scores};
     keep_ops(launch);
-    if (launch.parameters_ready == READY_WHEN_RELEASED) {
-        while (thread_index() == 0 && !flag_is_set(&launch.step->weights_released)) {
-        }
-        sync_block();
-    }
-    const bool early = launch.parameters_ready != READY_AFTER_WAIT;
+    const bool early = await_parameters(launch.parameters_ready, launch.step);
     if (early)
         start_imports(launch, rows.first, IMPORT_PARAMETERS);
     follow_last_launch();

@@ -1,33 +1,36 @@
 /* The gradients of many layers' parameters in one launch. A block owns a tile of one layer's weights, or
- * GRAIN of its biases, and sums over the whole batch, so the gradient can be applied before it leaves the
+ * some of its biases, and sums over the whole batch, so the gradient can be applied before it leaves the
  * block. */
 #ifndef SNN_KERNELS_CUDA_STAGED_UPDATE_CUH
 #define SNN_KERNELS_CUDA_STAGED_UPDATE_CUH
 
 #include "kernels/cuda/staged/matmul.cuh"
 
-/* A thread sums four columns over every 64th row. Then the rows of a warp are summed, and left as
- * one split. */
+/* A thread sums four columns over some of the rows. Then the rows of a warp are summed, and left as one
+ * split. */
 DEVICE partials column_sums(const matmul &p, position corner)
 {
-    constexpr int QUADS = GRAIN / 4, ROWS = BLOCK_THREADS / QUADS;
-    const int column = 4 * (thread_index() & (QUADS - 1));
+    const int quads_log2 = p.tile_n_log2 - 2, stride = BLOCK_THREADS >> quads_log2;
+    const int column = 4 * low_bits(thread_index(), quads_log2);
     const auto term = [&](int row) {
-        if (row >= p.k)
-            return quad_of(0);
-        const float4 a = quad_at(element(p.a, row, corner.n + column));
-        return p.b.at ? a * quad_at(element(p.b, row, corner.n + column)) : a;
+        const bool inside = row < p.k && corner.n + column < p.n;
+        const float4 a = inside ? quad_at(element(p.a, row, corner.n + column)) : quad_of(0);
+        return a * (inside && p.b.at ? quad_at(element(p.b, row, corner.n + column)) : quad_of(1));
     };
     float4 sum = quad_of(0);
+    const auto four = [&](int row) {
+        return (term(row) + term(row + stride)) + (term(row + 2 * stride) + term(row + 3 * stride));
+    };
     NO_UNROLL
-    for (int row = thread_index() >> 2; row < p.k; row += 4 * ROWS)
-        sum = sum + ((term(row) + term(row + ROWS)) + (term(row + 2 * ROWS) + term(row + 3 * ROWS)));
+    for (int row = thread_index() >> quads_log2; row < p.k; row += 8 * stride)
+        sum = sum + (four(row) + four(row + 4 * stride));
     UNROLL
-    for (int distance = QUADS; distance < WARP; distance *= 2)
-        sum = sum + shuffle_quad(sum, distance);
+    for (int distance = GRAIN / 4; distance < WARP; distance *= 2)
+        if (distance >> quads_log2)
+            sum = sum + shuffle_quad(sum, distance);
 
-    const partials pieces = {{0, GRAIN}, GRAIN, WARPS};
-    if (lane_index() < QUADS)
+    const partials pieces = {{0, 1 << p.tile_n_log2}, 1 << p.tile_n_log2, WARPS};
+    if (lane_index() >> quads_log2 == 0)
         quad_at(element(pieces.first, warp_index(), column)) = sum;
     sync_block();
     return pieces;
@@ -86,7 +89,7 @@ template <int SIDE> DEVICE void update_layers(const update_launch &launch)
     const float factor = gradient_factor(launch.clipping);
     partials pieces = {};
     if (work.kind == JOB_MATMUL)
-        pieces = block_matmul<SIDE, ACROSS, ACROSS>(p, corner);
+        pieces = block_matmul<SIDE, ACROSS, ACROSS>(p, corner, false, [] {});
     else if (work.kind == JOB_SUMS)
         pieces = column_sums(p, corner);
 

@@ -41,6 +41,18 @@ template <number_format FORMAT> DEVICE void load_features(const block_place &at)
     }
 }
 
+/* Brings a later tile's features from device memory to the L2 cache, a sector for each lane. */
+DEVICE void prefetch_features(const block_place &at)
+{
+    constexpr int SECTOR_ROWS = 8;
+    const int sectors_log2 = at.strips_log2 + 2;
+    const int row = at.first_row + SECTOR_ROWS * low_bits(thread_index(), sectors_log2);
+    NO_UNROLL
+    for (int word = thread_index() >> sectors_log2; word < at.launch.feature_words && row < at.rows;
+         word += BLOCK_THREADS >> sectors_log2)
+        prefetch(element(at.launch.features, row, word));
+}
+
 /* As an integer, so that NaN is the largest of all. */
 template <number_format FORMAT> DEVICE int largest_magnitude(float word)
 {

@@ -33,10 +33,10 @@ DEVICE uint32_t fetch_tile(const block_place &at, bool copied)
 
 template <number_format FORMAT> DEVICE void gather_tile(const block_place &at, uint32_t example, bool copied)
 {
-    if (at.launch.features.at)
-        load_features<FORMAT>(at);
-    else
-        gather<FORMAT>(at, example, copied);
+    if (!at.launch.features.at)
+        return gather<FORMAT>(at, example, copied);
+    load_features<FORMAT>(at);
+    prefetch_features(next_tile(at));
 }
 
 DEVICE void store_bias_gradient(const streaming_launch &launch)

@@ -3,6 +3,7 @@
 #define SNN_RUNTIME_CUDA_COMMON_BACKEND_H
 
 #include "kernels/cuda/own_loop.h"
+#include "runtime/cuda/common/compiler.h"
 #include "runtime/cuda/common/gpu.h"
 #include "runtime/cuda/common/strategy.h"
 
@@ -43,6 +44,14 @@ struct queue {
     bool pending; /* the host has not waited for that */
 };
 
+/* The training kernel, compiled for one plan. */
+struct specialized {
+    struct compilation *compilation;
+    enum cuda_kernel kernel;
+    CUmodule module;
+    CUfunction function; /* NULL until it is ready */
+};
+
 struct cuda_backend {
     struct backend base;
     struct gpu gpu;
@@ -55,6 +64,7 @@ struct cuda_backend {
     struct replay replays[REPLAYS]; /* longest first; all zeros where a window may have any length */
     struct bound_examples bound[SOURCES];
     struct queue queue;
+    struct specialized specialized;
 };
 
 static const struct purpose FOR_DATA = {"the data", "Set a lower --memory"};
@@ -77,6 +87,9 @@ static inline CUdeviceptr address_of(const struct cuda_backend *cuda, const stru
 /* examples.c */
 snn_status snni_cuda_bind(struct cuda_backend *cuda, enum source source, const struct examples *examples);
 void snni_cuda_unbind(struct cuda_backend *cuda);
+
+/* specialize.c, which enters the GPU itself. */
+const char *snni_cuda_specialize(struct backend *backend, enum specializing when);
 
 /* ---- run.c */
 

@@ -264,31 +264,46 @@ snn_status snni_gpu_wait(struct gpu *gpu)
     return CUDA(gpu, "running kernels (--debug names the one)", StreamSynchronize, gpu->stream);
 }
 
+static const char LOADING[] = "loading kernels";
+
+static snn_status find_function(struct gpu *gpu, CUmodule module, enum cuda_kernel kernel, CUfunction *found)
+{
+    CUfunction function = NULL;
+    TRY(CUDA(gpu, LOADING, ModuleGetFunction, &function, module, kernel_table[kernel].name));
+    TRY(CUDA(gpu, LOADING, FuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+             (int)gpu->shared_bytes));
+    /* One split of L1 and shared memory for all kernels: changing it drains the multiprocessor. But a hash
+     * grid's random reads wait in L1, and with little of it they take a sixth longer. */
+    if (kernel_table[kernel].module != MODULE_grid)
+        TRY(CUDA(gpu, LOADING, FuncSetAttribute, function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                 100));
+    if (gpu->clusters)
+        TRY(CUDA(gpu, LOADING, FuncSetAttribute, function,
+                 CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
+    *found = function;
+    return SNN_OK;
+}
+
 static snn_status load_own(struct gpu *gpu, enum cuda_kernel kernel)
 {
-    static const char doing[] = "loading kernels";
     if (gpu->kernels[kernel])
         return SNN_OK;
     const enum cuda_module module = kernel_table[kernel].module;
     if (!gpu->modules[module]) {
         CUmodule loaded = NULL;
-        TRY(CUDA(gpu, doing, ModuleLoadData, &loaded, images[module]));
+        TRY(CUDA(gpu, LOADING, ModuleLoadData, &loaded, images[module]));
         gpu->modules[module] = loaded;
     }
-    CUfunction function = NULL;
-    TRY(CUDA(gpu, doing, ModuleGetFunction, &function, gpu->modules[module], kernel_table[kernel].name));
-    TRY(CUDA(gpu, doing, FuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-             (int)gpu->shared_bytes));
-    /* One split of L1 and shared memory for all kernels: changing it drains the multiprocessor. But a hash
-     * grid's random reads wait in L1, and with little of it they take a sixth longer. */
-    if (module != MODULE_grid)
-        TRY(CUDA(gpu, doing, FuncSetAttribute, function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
-                 100));
-    if (gpu->clusters)
-        TRY(CUDA(gpu, doing, FuncSetAttribute, function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
-                 1));
-    gpu->kernels[kernel] = function;
-    return SNN_OK;
+    return find_function(gpu, gpu->modules[module], kernel, &gpu->kernels[kernel]);
+}
+
+snn_status snni_gpu_load_image(struct gpu *gpu, const void *image, enum cuda_kernel kernel, CUmodule *module,
+                               CUfunction *function)
+{
+    CUmodule loaded = NULL;
+    TRY(CUDA(gpu, LOADING, ModuleLoadData, &loaded, image));
+    *module = loaded;
+    return find_function(gpu, loaded, kernel, function);
 }
 
 snn_status snni_gpu_load(struct gpu *gpu, enum cuda_kernel kernel)
@@ -301,10 +316,15 @@ snn_status snni_gpu_load(struct gpu *gpu, enum cuda_kernel kernel)
 
 snn_status snni_gpu_launch(struct gpu *gpu, struct launch *launch)
 {
+    return snni_gpu_launch_as(gpu, gpu->kernels[launch->kernel], launch);
+}
+
+snn_status snni_gpu_launch_as(struct gpu *gpu, CUfunction function, struct launch *launch)
+{
     CUlaunchAttribute attributes[MOST_ATTRIBUTES];
     const CUlaunchConfig config = configure(gpu, launch, attributes);
     void *arguments[] = {launch->arguments};
-    CUresult result = gpu->driver->LaunchKernelEx(&config, gpu->kernels[launch->kernel], arguments, NULL);
+    CUresult result = gpu->driver->LaunchKernelEx(&config, function, arguments, NULL);
     if (result == CUDA_SUCCESS && gpu->debug)
         result = gpu->driver->StreamSynchronize(gpu->stream);
     if (result == CUDA_SUCCESS)

@@ -55,6 +55,11 @@ snn_status snni_stream_context(CUstream stream, CUcontext *context);
 snn_status snni_gpu_load(struct gpu *gpu, enum cuda_kernel kernel);
 snn_status snni_gpu_launch(struct gpu *gpu, struct launch *launch);
 
+/* The same for machine code that was compiled at run time. The caller unloads `module` if it was set. */
+snn_status snni_gpu_load_image(struct gpu *gpu, const void *image, enum cuda_kernel kernel, CUmodule *module,
+                               CUfunction *function);
+snn_status snni_gpu_launch_as(struct gpu *gpu, CUfunction function, struct launch *launch);
+
 snn_status snni_gpu_wait(struct gpu *gpu);
 
 /* ---- memory.c ---- */

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "format/base/bytes.h"
 #include "runtime/backend/backend.h"
 #include "runtime/plan/gpu/launch.h"
 
@@ -27,6 +28,8 @@ struct gpu_strategy {
     /* A stage of a prediction of up to `direct_rows`, on the caller's arrays. */
     void (*predict_launch)(const struct site *site, const struct stage *stage,
                            const struct prediction *prediction, struct launch *launch);
+    /* Writes the source of the training kernel with the plan's shapes as constants, and says which it is. */
+    enum cuda_kernel (*specialized_source)(const struct plan *plan, struct byte_writer *source);
 
     /* ---- The launcher, which is called with the GPU entered. */
 

@@ -7,7 +7,8 @@
 
 #include "runtime/cuda/staged/staged.h"
 
-/* As long as a resident launch, for the same reasons. The models of a group share the memory. */
+/* Long beside what surrounds a launch, and short beside a watchdog. The models of a group share the memory.
+ */
 enum { WINDOW_STEPS = 1024, WINDOW_BYTES = 40 << 20, LEAST_WINDOW_BYTES = 8 << 20 };
 
 /* Up to here every offset fits an int, and no more would fit a cluster. */

@@ -2,7 +2,7 @@
 #include "runtime/cuda/resident/resident.h"
 #include "runtime/plan/gpu/chain.h"
 
-static uint32_t input_class(const struct plan *plan)
+uint32_t snni_cluster_inputs(const struct plan *plan)
 {
     return plan->layers[1].fan_in <= 32 ? 32 : 64;
 }
@@ -14,13 +14,14 @@ static uint32_t block_count(const struct plan *plan)
 
 static uint32_t shared_bytes(const struct plan *plan)
 {
-    return CLUSTER_SHARED_FLOATS(input_class(plan), plan->layers[2].fan_out) * (uint32_t)sizeof(float);
+    return CLUSTER_SHARED_FLOATS(snni_cluster_inputs(plan), plan->layers[2].fan_out) *
+           (uint32_t)sizeof(float);
 }
 
 bool snni_cluster_suits(const struct plan *plan)
 {
     return !clips(plan) && snni_has_one_hidden_layer(plan) && plan->train.rows <= CLUSTER_ROWS &&
-           plan->layers[1].fan_in <= input_class(plan) && plan->layers[2].fan_out <= 2 &&
+           plan->layers[1].fan_in <= snni_cluster_inputs(plan) && plan->layers[2].fan_out <= 2 &&
            block_count(plan) > 1 /* one block is no cluster, and may not send */ &&
            block_count(plan) <= smaller(plan->device.gpu.cluster_blocks, CLUSTER_BLOCKS) &&
            shared_bytes(plan) <= plan->device.gpu.shared_bytes;
@@ -35,7 +36,7 @@ double snni_cluster_stages(struct plan *plan)
                            .blocks = block_count(plan)};
 
     /* Fitted on an H100: the two matmuls, the hand-over, and an activation that is not a plain ReLU. */
-    return 1.7 + input_class(plan) / 40.0 + 0.3 * plan->layers[2].fan_out +
+    return 1.7 + snni_cluster_inputs(plan) / 40.0 + 0.3 * plan->layers[2].fan_out +
            (is_plain_relu(&plan->train.ops[HIDDEN]) ? 0 : 1.5);
 }
 
@@ -45,10 +46,11 @@ void snni_cluster_launch(const struct site *site, struct launch *launch)
                                                    {KERNEL_train_cluster_64x1, KERNEL_train_cluster_64x2}};
     const struct plan *plan = site->plan;
     const struct op *hidden = &plan->train.ops[HIDDEN];
-    set_grid(launch, kernels[input_class(plan) > 32][plan->layers[2].fan_out - 1], BLOCKS_CLUSTER,
+    set_grid(launch, kernels[snni_cluster_inputs(plan) > 32][plan->layers[2].fan_out - 1], BLOCKS_CLUSTER,
              block_count(plan), shared_bytes(plan));
     *ARGUMENTS_OF(launch, struct cluster_launch) =
-        (struct cluster_launch){.inputs = snni_site_value(site, hidden->in),
+        (struct cluster_launch){.blocks = (int)block_count(plan),
+                                .inputs = snni_site_value(site, hidden->in),
                                 .targets = snni_site_targets(site),
                                 .scores = snni_site_scores(site),
                                 .hidden = stored_layer(&plan->layers[1]),

@@ -199,6 +199,16 @@ static size_t write_owned_tile(const struct builder *b, uint32_t at, int input_p
     return bytes;
 }
 
+/* That of an earlier tile of its layer, from `other` on, or else the next. */
+static int kind_of(const struct owned_tile *tile, const struct owned_tile *other, int *kinds)
+{
+    for (; other < tile; other++)
+        if (other->inputs == tile->inputs && other->units == tile->units &&
+            other->has_biases == tile->has_biases)
+            return other->kind;
+    return (*kinds)++;
+}
+
 /* The workers' launch imports everything from memory. What other blocks send is taken off that list. */
 static void adapt_workers(struct builder *b, struct dataflow_launch *launch)
 {
@@ -252,13 +262,17 @@ void snni_dataflow_launch(const struct site *site, struct launch *launch, struct
     adapt_workers(&builder, arguments);
 
     size_t owners = 0, bytes = workers.shared_bytes;
-    for (uint32_t layer = 1; layer <= plan->layer_count; layer++)
+    int kinds = 0;
+    for (uint32_t layer = 1; layer <= plan->layer_count; layer++) {
+        const struct owned_tile *first = &tiles[owners];
         for (int unit_part = 0; unit_part < owners_along_units(plan, layer); unit_part++)
-            for (int input_part = 0; input_part < owners_along_inputs(plan, layer); input_part++)
-                bytes =
-                    larger(bytes, write_owned_tile(&builder, layer, input_part, unit_part, &tiles[owners++]));
-    for (size_t owner = 0; owner < owners; owner++)
-        tiles[owner].owner = (int)owner;
+            for (int input_part = 0; input_part < owners_along_inputs(plan, layer); input_part++) {
+                struct owned_tile *tile = &tiles[owners];
+                bytes = larger(bytes, write_owned_tile(&builder, layer, input_part, unit_part, tile));
+                tile->owner = (int)owners++;
+                tile->kind = kind_of(tile, first, &kinds);
+            }
+    }
     /* More than half, so that no two blocks share a multiprocessor. */
     bytes = larger(bytes, round_up(plan->device.gpu.shared_bytes / 2 + 1024, 16));
     arguments->common.clipping =

@@ -10,7 +10,7 @@
 /* A launch should be long beside the 20 microseconds that surround it, and short beside a display's watchdog.
  * Its batches are fetched a step ahead, so they need not stay in the L2 cache. Validation has buffers of its
  * own, and the window gives up as much as those take for a small network. */
-enum { WINDOW_STEPS = 1024, WINDOW_BYTES = 56 << 20, VALIDATION_BYTES = 16 << 20 };
+enum { WINDOW_STEPS = 4096, WINDOW_BYTES = 56 << 20, VALIDATION_BYTES = 16 << 20 };
 
 enum { WORKER_SIZES = 4 }; /* 8, 4, 2 or 1 rows */
 
@@ -213,6 +213,7 @@ static void describe(const struct plan *plan, const struct stage *stage, char *t
 const struct gpu_strategy snni_resident_strategy = {
     .planner = {"resident", count_variants, schedule, describe, .clips = true},
     .stage_launch = snni_staged_launch,
+    .specialized_source = snni_resident_source,
     .launcher_bytes = sizeof(struct resident_launcher),
     .prepare = snni_prepare_resident,
     .train = snni_train_resident,

@@ -120,6 +120,8 @@ double snni_choose_cuts(struct plan *plan, const struct launch *workers);
 /* cluster.c. Whether the network falls into a size class that the GPU can run. */
 bool snni_cluster_suits(const struct plan *plan);
 
+uint32_t snni_cluster_inputs(const struct plan *plan); /* the most of its class */
+
 /* Lists the stages after the gather, and returns the estimate for a step. */
 double snni_cluster_stages(struct plan *plan);
 void snni_cluster_launch(const struct site *site, struct launch *launch);
@@ -130,6 +132,9 @@ void snni_resident_launch(const struct site *site, struct launch *launch, struct
 /* The microseconds of the stages, from the cycle counters of a launch and the time of its step. */
 void snni_resident_stage_times(const struct plan *plan, const uint32_t *counters, double step,
                                double *stages);
+
+/* source.c */
+enum cuda_kernel snni_resident_source(const struct plan *plan, struct byte_writer *source);
 
 /* launcher.c */
 struct resident_launcher {

@@ -72,7 +72,7 @@ double snni_add_grid_chores(struct plan *plan)
         const uint16_t op = program->stages[at].first_op;
         microseconds += add_chore(plan, at + 1, op, KERNEL_collect_grid_sums, "collect the table's gradient");
         microseconds += add_chore(plan, at, op, KERNEL_bound_grid_gradient, "bound the table's gradient");
-        snni_reserve_grid_sums(plan, &plan->layers[program->ops[op].layer], PRECISION_FP32);
+        snni_reserve_grid_sums(plan, &plan->layers[program->ops[op].layer]);
     }
     return microseconds;
 }

@@ -254,7 +254,7 @@ double snni_row_ops_us(const struct rows_launch *list)
     return sum;
 }
 
-static enum parameters_ready parameters_ready(const struct site *site, const struct stage *stage)
+enum parameters_ready snni_parameters_ready(const struct site *site, const struct stage *stage)
 {
     if (!is_training(site))
         return READY_ALWAYS;
@@ -274,7 +274,7 @@ static bool pack(const struct site *site, const struct stage *stage, enum placin
     *list = (struct rows_launch){.step = snni_site_step(site),
                                  .scores = snni_site_scores(site),
                                  .rows = (int)stage->tile_rows,
-                                 .parameters_ready = parameters_ready(site, stage)};
+                                 .parameters_ready = snni_parameters_ready(site, stage)};
     struct packing p = {site, list, .end = (uint32_t)stage->first_op + stage->op_count,
                         .next = stage->first_op, .placing = placing};
     for (; p.next < p.end; list->op_count++)

@@ -41,6 +41,7 @@ bool snni_rows_launch(const struct site *site, const struct stage *stage, struct
  * places the dense layers' biases itself. */
 bool snni_embedded_rows(const struct site *site, const struct stage *stage, struct launch *launch);
 
+enum parameters_ready snni_parameters_ready(const struct site *site, const struct stage *stage);
 struct clipping_sums snni_clipping_sums(const struct site *site, const struct op *op);
 
 /* The kernel for an operation on a hash grid. */

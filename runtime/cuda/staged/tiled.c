@@ -1,11 +1,15 @@
 /* Launches that cut a matrix into tiles: dense layers spread over the device, and gradients with updates. */
 #include <limits.h>
 #include <math.h>
+#include <string.h>
 
 #include "runtime/cuda/staged/staged.h"
 #include "runtime/plan/gpu/cost.h"
 
-enum { LEAST_SLICE_K_LOG2 = 4, MOST_SLICE_K_LOG2 = 8 };
+enum { LEAST_SLICE_K_LOG2 = 4, MOST_SLICE_K_LOG2 = 8, CROWDED_SUMS = 2 * GRAIN };
+
+enum { PAIRED_AREA = 16 * 32 }; /* larger tiles were measured to gain nothing from it */
+#define PAIRED_COST 1.8         /* of two blocks on one multiprocessor against one, measured on an H200 */
 
 /* A matmul with the launch that it is part of. */
 struct tiling {
@@ -84,16 +88,42 @@ static bool cut(const struct tiling *t, const struct stage *stage)
     return shared_bytes(t) <= t->gpu->shared_bytes;
 }
 
-/* For one of `blocks` blocks, which also moves each element of its tile `touches` times. */
+/* For one of `blocks` blocks to load so many rows of K, and to multiply. */
+static double work_us(const struct tiling *t, size_t blocks, int rows)
+{
+    const struct matmul *p = t->matmul;
+    return intake_us(t->gpu, (double)rows * p->k, blocks) +
+           multiply_us((double)p->k * (1 << (p->tile_m_log2 + p->tile_n_log2))) / (t->rounds ? 2.5 : 1);
+}
+
+/* What a block waits for meanwhile, if it moves each element of its tile `touches` times. */
+static double latency_us(const struct matmul *p, double touches)
+{
+    const size_t area = (size_t)1 << (p->tile_m_log2 + p->tile_n_log2);
+    return SLICE_US * (double)divide_up((size_t)p->k, (size_t)1 << p->slice_k_log2) +
+           EPILOGUE_US * touches * (double)divide_up(area, (size_t)4 * BLOCK_THREADS);
+}
+
 static double tile_us(const struct tiling *t, size_t blocks, double touches)
 {
     const struct matmul *p = t->matmul;
-    const double m = 1 << p->tile_m_log2, n = 1 << p->tile_n_log2;
-    const double loading = intake_us(t->gpu, (m + n) * p->k, blocks),
-                 multiplying = multiply_us(m * n * p->k) / (t->rounds ? 2.5 : 1);
-    const double slices = (double)divide_up((size_t)p->k, (size_t)1 << p->slice_k_log2);
-    return loading + multiplying + SLICE_US * slices +
-           EPILOGUE_US * touches * ceil(m * n / (4 * BLOCK_THREADS));
+    return work_us(t, blocks, (1 << p->tile_m_log2) + (1 << p->tile_n_log2)) + latency_us(p, touches);
+}
+
+/* Small blocks start beside those of the launch before, and have their weights by its end if those may be
+ * loaded `early`. They crowd two to a multiprocessor even while others are only about to be free. */
+static double layer_us(const struct tiling *t, const struct launch *launch, bool early)
+{
+    const struct matmul *p = t->matmul;
+    const size_t blocks = launch->blocks, multiprocessors = t->gpu->multiprocessors;
+    const bool small = p->tile_m_log2 + p->tile_n_log2 <= log2_of(PAIRED_AREA);
+    const bool crowds = t->side == 16 && launch->shared_bytes <= t->gpu->shared_bytes / 2 - 1024 && early &&
+                        t->gpu->cluster_blocks && 2 * blocks > multiprocessors &&
+                        blocks <= 2 * multiprocessors;
+    const double alone =
+        overlapping_waves(t->gpu, blocks, launch->shared_bytes, t->side == 16) * tile_us(t, blocks, 2);
+    const double paired = PAIRED_COST * work_us(t, blocks, 1 << p->tile_m_log2) + latency_us(p, 2);
+    return !crowds ? alone : small ? paired : fmax(alone, paired);
 }
 
 bool snni_matmul_launch(const struct site *site, const struct stage *stage, struct launch *launch)
@@ -114,7 +144,8 @@ bool snni_matmul_launch(const struct site *site, const struct stage *stage, stru
                                         .out = snni_site_value(site, op->out),
                                         .saved = snni_site_value(site, op->saved),
                                         .step = snni_site_step(site),
-                                        .releases_weights = is_training(site) && stage->first_op == 1};
+                                        .releases_weights = is_training(site) && stage->first_op == 1,
+                                        .parameters_ready = snni_parameters_ready(site, stage)};
 
     struct tiling tiling = tiling_for(site, stage->kernel);
     tiling.b_across = backward;
@@ -124,18 +155,22 @@ bool snni_matmul_launch(const struct site *site, const struct stage *stage, stru
     set_grid(launch, stage->kernel, BLOCKS_FOLLOW, tile_count(tiling.matmul), shared_bytes(&tiling));
     launch->band_rows = 1U << tiling.matmul->tile_m_log2;
     launch->band_blocks = (uint32_t)tiling.matmul->tiles_n.value;
-    const double rounds =
-        overlapping_waves(tiling.gpu, launch->blocks, launch->shared_bytes, tiling.side == 16);
-    launch->microseconds = LAUNCH_US + FIRST_LOAD_US + rounds * tile_us(&tiling, launch->blocks, 2);
+    launch->microseconds = LAUNCH_US + FIRST_LOAD_US +
+                           layer_us(&tiling, launch, arguments->parameters_ready != READY_AFTER_WAIT);
     return true;
+}
+
+static void set_sum_tiles(struct matmul *p, size_t columns)
+{
+    set_tiles(p, 1, columns);
+    p->tiles_n.inverse = 0; /* exact for one row of tiles, however long */
 }
 
 static struct job sums_job(size_t offset, struct matrix of, struct matrix times, int rows)
 {
     struct job job = {JOB_SUMS, .offset = (int)(offset / 4),
                       .matmul = {of, times, .m = 1, .n = of.pitch, .k = rows}};
-    set_tiles(&job.matmul, 1, GRAIN);
-    job.matmul.tiles_n.inverse = 0; /* exact for one row of tiles, however long */
+    set_sum_tiles(&job.matmul, GRAIN);
     return job;
 }
 
@@ -177,6 +212,30 @@ struct clipping_sums snni_clipping_sums(const struct site *site, const struct op
         norm > 0 && op->kind == OP_UPDATE ? site_scratch(site, STAGED_SQUARE_SUMS, 0) : NULL, norm};
 }
 
+/* For a launch whose matmuls alone would all run at once. The sums then take the multiprocessors that are
+ * left, in fewer blocks. */
+static void put_sums_last(struct job *jobs, int count)
+{
+    for (int end = count, i = count - 1; i >= 0; i--) {
+        struct job job = jobs[i];
+        if (job.kind != JOB_SUMS)
+            continue;
+        set_sum_tiles(&job.matmul, CROWDED_SUMS);
+        memmove(&jobs[i], &jobs[i + 1], (size_t)(--end - i) * sizeof job);
+        jobs[end] = job;
+    }
+}
+
+static size_t count_blocks(struct update_launch *arguments, int count)
+{
+    size_t blocks = 0;
+    for (int i = 0; i < MAX_JOBS; i++) {
+        blocks += i < count ? tile_count(&arguments->jobs[i].matmul) : 0;
+        arguments->ends[i] = i < count ? (int)blocks : INT_MAX;
+    }
+    return blocks;
+}
+
 bool snni_update_launch(const struct site *site, const struct stage *stage, struct launch *launch)
 {
     struct update_launch *arguments = ARGUMENTS_OF(launch, struct update_launch);
@@ -191,7 +250,7 @@ bool snni_update_launch(const struct site *site, const struct stage *stage, stru
 
     struct tiling tiling = tiling_for(site, stage->kernel);
     tiling.a_across = tiling.b_across = true;
-    size_t blocks = 0, tiles = 0, bytes = (size_t)WARPS * GRAIN * sizeof(float);
+    size_t tiles = 0, bytes = (size_t)WARPS * CROWDED_SUMS * sizeof(float);
     for (int i = 0; i < count; i++) {
         tiling.matmul = &arguments->jobs[i].matmul;
         if (arguments->jobs[i].kind == JOB_MATMUL) {
@@ -200,11 +259,10 @@ bool snni_update_launch(const struct site *site, const struct stage *stage, stru
             bytes = larger(bytes, shared_bytes(&tiling));
             tiles += tile_count(tiling.matmul);
         }
-        blocks += tile_count(tiling.matmul);
-        arguments->ends[i] = (int)blocks;
     }
-    for (int i = count; i < MAX_JOBS; i++)
-        arguments->ends[i] = INT_MAX;
+    if (tiles <= tiling.gpu->multiprocessors && count_blocks(arguments, count) > tiling.gpu->multiprocessors)
+        put_sums_last(arguments->jobs, count);
+    const size_t blocks = count_blocks(arguments, count);
 
     const double touches = 2 + 2 * (optimizer_moments(&arguments->optimizer) + site->plan->request.averages);
     double slowest = SLICE_US;

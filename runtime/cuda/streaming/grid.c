@@ -28,7 +28,7 @@ void snni_reserve_streamed_grid(struct plan *plan)
     plan->scratch[GRID_POINTS].bytes = dimensions * column_words(plan) * sizeof(float);
     plan->scratch[GRID_FEATURES].bytes = feature_words(plan) * column_words(plan) * sizeof(float);
     if (plan->train.rows)
-        snni_reserve_grid_sums(plan, &plan->layers[1], plan->request.precision);
+        snni_reserve_grid_sums(plan, &plan->layers[1]);
 }
 
 static struct words words_in(const struct site *site, enum streaming_scratch scratch)

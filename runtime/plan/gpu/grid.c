@@ -5,9 +5,8 @@
 
 enum {
     WORD = sizeof(float),
-    SHARD_ROWS = 4096, /* the fastest on an H200: short blocks cost their start, and long ones end unevenly */
-    /* In 32 bits, the mean row's largest gradient then has 13 bits, which is more than a half has. */
-    MOST_ROWS_OF_SHORT_SUMS = 1 << 18,
+    SHARD_ROWS = 3584, /* the fastest on an H200: short blocks cost their start, and long ones end unevenly */
+    MEAN_ROW_BITS = 28, /* of its share of the bound, in shared memory: few sums then overflow 32 */
 };
 
 /* What a multiprocessor does in a microsecond while all do the same, measured on an H200. */
@@ -16,17 +15,14 @@ enum {
 #define SHARED_ACCESSES 6000.0 /* of words in shared memory */
 #define UPDATED_PARAMETERS 950.0
 
-static size_t sum_bytes(const struct plan *plan, enum precision precision)
-{
-    return is_halved(precision) && plan->train.rows <= MOST_ROWS_OF_SHORT_SUMS ? sizeof(uint32_t)
-                                                                               : sizeof(uint64_t);
-}
+/* How many times sooner than the launch the levels in shared memory are to be summed. */
+#define SHARED_LEAD 3.0
 
-void snni_reserve_grid_sums(struct plan *plan, const struct layer *layer, enum precision precision)
+void snni_reserve_grid_sums(struct plan *plan, const struct layer *layer)
 {
     struct buffer *sums = &plan->scratch[GPU_GRID_SUMS];
-    sums->bytes = larger(sums->bytes,
-                         round_up(snni_table_lead(layer) + layer->fan_out, 4) * sum_bytes(plan, precision));
+    sums->bytes =
+        larger(sums->bytes, round_up(snni_table_lead(layer) + layer->fan_out, 4) * sizeof(uint64_t));
     plan->scratch[GPU_GRID_BOUND].bytes = BOUND_PARTS * sizeof(float);
 }
 
@@ -40,16 +36,17 @@ struct grid_launch *snni_grid_arguments(const struct site *site, const struct la
                                         enum precision precision, struct launch *launch)
 {
     struct grid_launch *arguments = ARGUMENTS_OF(launch, struct grid_launch);
-    const size_t lead = snni_table_lead(layer), size = sum_bytes(site->plan, precision);
+    const size_t lead = snni_table_lead(layer);
     *arguments = (struct grid_launch){.grid = layer->grid,
                                       .levels[0] = grid_first_level(&layer->grid),
                                       .halved = is_halved(precision),
                                       .fp16 = precision == PRECISION_FP16,
                                       .parameters = (int)layer->fan_out,
                                       .table = slots_from(snni_site_slots(site), layer->weights),
-                                      .sums = site_scratch(site, GPU_GRID_SUMS, lead * size),
+                                      .sums = site_scratch(site, GPU_GRID_SUMS, lead * sizeof(uint64_t)),
                                       .lead = (int)lead,
-                                      .short_sums = size == sizeof(uint32_t),
+                                      .coarse_log2 = BOUND_BITS - MEAN_ROW_BITS -
+                                                     log2_of(larger(site->program->rows, 1)),
                                       .features_log2 = log2_of(layer->grid.features),
                                       .bound = site_scratch(site, GPU_GRID_BOUND, 0),
                                       .optimizer = site->plan->request.optimizer};
@@ -72,7 +69,7 @@ static size_t entry_words(const struct grid_launch *arguments, bool scatters)
 {
     const size_t features = arguments->grid.features;
     if (scatters)
-        return arguments->short_sums ? features : 0;
+        return arguments->halved ? features : 0;
     return !arguments->halved ? features : features % 2 ? 0 : features / 2;
 }
 
@@ -84,7 +81,8 @@ static bool suits_shared_memory(const struct site *site, const struct hash_grid 
                                                                                        << grid->dimensions;
 }
 
-/* The levels in shared memory fill the device together, and each of the others a good part of it. */
+/* Each level in the cache fills a good part of the device, and those in shared memory fill it together. For
+ * a gradient they take less: the cache then works beside them, and has fewer blocks' sums to add. */
 static void deal_levels(const struct site *site, enum cuda_kernel kernel, struct launch *launch)
 {
     struct grid_launch *arguments = ARGUMENTS_OF(launch, struct grid_launch);
@@ -98,11 +96,15 @@ static void deal_levels(const struct site *site, enum cuda_kernel kernel, struct
             words && suits_shared_memory(site, grid, arguments->levels[i].entries);
         sets += arguments->blocks[i].in_shared * words;
     }
+    const size_t cached_levels = grid->levels - sets / larger(words, 1);
+    const double in_shared = (double)sets / SHARED_ACCESSES, in_cache = (double)cached_levels / CACHED_ADDS;
+    const double share = scatters ? fmin(SHARED_LEAD * in_shared / (in_shared + in_cache), 1) : 1;
+    const size_t for_shared = (size_t)(share * (double)multiprocessors);
     launch->microseconds = LAUNCH_US + FIRST_LOAD_US;
     for (uint32_t i = 0; i < grid->levels; i++) {
         struct level_blocks *level = &arguments->blocks[i];
         const size_t entries = arguments->levels[i].entries;
-        const size_t most = level->in_shared ? smaller(multiprocessors / larger(sets, 1), corners / entries)
+        const size_t most = level->in_shared ? smaller(for_shared / larger(sets, 1), corners / entries)
                                              : larger(rows / SHARD_ROWS, multiprocessors / 4);
         const size_t shards = larger(smaller(most, rows / GRID_THREADS), 1);
         blocks += shards * (level->in_shared ? words : 1);

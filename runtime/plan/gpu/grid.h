@@ -16,6 +16,6 @@ void snni_size_grid_launch(const struct site *site, enum cuda_kernel kernel, str
 enum cuda_kernel snni_look_up_kernel(enum precision precision);
 
 /* Makes room for the fixed-point sums of the layer's gradient. */
-void snni_reserve_grid_sums(struct plan *plan, const struct layer *layer, enum precision precision);
+void snni_reserve_grid_sums(struct plan *plan, const struct layer *layer);
 
 #endif

@@ -221,6 +221,8 @@ TEST(training_imports_weights_early_only_where_its_first_launch_releases_them)
                          trains ? READY_WHEN_RELEASED : READY_ALWAYS);
         ck_assert(snni_matmul_launch(&site, &programs[i]->stages[1], &launch));
         ck_assert(ARGUMENTS_OF(&launch, struct matmul_launch)->releases_weights == trains);
+        ck_assert_int_eq(ARGUMENTS_OF(&launch, struct matmul_launch)->parameters_ready,
+                         trains ? READY_AFTER_WAIT : READY_ALWAYS);
     }
 }
 END_TEST
@@ -324,11 +326,14 @@ TEST(a_slower_strategy_is_taken_where_the_fastest_lacks_memory)
     const struct request request = request_of(&shape);
     ASSERT_OK(snni_plan(&shape.graph, &request, &device, &plan));
     ck_assert_str_eq(plan.chosen.strategy, "resident");
-    device.gpu.memory_bytes = plan.arena_bytes - 1;
-    ASSERT_OK(snni_plan(&shape.graph, &request, &device, &plan));
-    ck_assert_str_eq(plan.chosen.strategy, "staged");
-    ck_assert_uint_le(plan.arena_bytes, device.gpu.memory_bytes);
-    check_plan(&plan);
+    static const char *const smaller_ones[] = {"mesh", "staged"};
+    for (size_t i = 0; i < COUNT_OF(smaller_ones); i++) {
+        device.gpu.memory_bytes = plan.arena_bytes - 1;
+        ASSERT_OK(snni_plan(&shape.graph, &request, &device, &plan));
+        ck_assert_str_eq(plan.chosen.strategy, smaller_ones[i]);
+        ck_assert_uint_le(plan.arena_bytes, device.gpu.memory_bytes);
+        check_plan(&plan);
+    }
 }
 END_TEST
 

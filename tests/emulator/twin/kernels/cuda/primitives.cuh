@@ -15,6 +15,7 @@
 #define UNROLL
 #define UNROLL_TWICE
 #define NO_UNROLL
+#define UNROLL_BY(count)
 
 #define KERNEL(name, launch_type, most_threads)                                                       \
     static_assert(sizeof(launch_type) <= 4096, "a kernel's argument may have 4 KiB");                 \
@@ -97,11 +98,6 @@ DEVICE uint32_t cycles()
 {
     static uint32_t now;
     return now += 16;
-}
-
-DEVICE float pinned(float value)
-{
-    return value;
 }
 
 DEVICE void pause_for(int)
@@ -270,14 +266,14 @@ template <int PENDING> DEVICE void copies_wait()
 
 /* ---- Between any threads, of which one runs at a time here. */
 
-template <class Integer> DEVICE Integer nearest_integer(float value)
+DEVICE int64_t nearest_integer(float value)
 {
-    return (Integer)llrintf(value);
+    return llrintf(value);
 }
 
-template <class Integer> DEVICE void add_atomically(Integer *sum, Integer term)
+template <class Integer> DEVICE Integer add_atomically(Integer *sum, Integer term)
 {
-    *sum += term;
+    return (*sum += term) - term;
 }
 
 /* ---- Between launches, which never overlap here. */
