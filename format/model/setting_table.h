@@ -43,6 +43,9 @@ snn_status snni_setting_require(const char *name, const struct setting **setting
  * setting's name: "takes on or off, not "maybe"". */
 snn_status snni_value_parse(const struct setting *setting, const char *text, snn_settings *settings);
 
+/* Which of the setting's choices the text names, or -1. This is no failure, and leaves the last error. */
+int snni_choice_place(const struct setting *setting, const char *text);
+
 /* Text that parses back to the same value. It lives in `room`, or in `settings`. */
 struct value_room {
     char text[MAX_HIDDEN_LAYERS * 8 + 1];

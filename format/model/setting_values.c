@@ -55,7 +55,7 @@ static const char *print_switch(const struct setting *setting, const void *field
     return (value == TOGGLE_ON) == (setting->kind == VALUE_TOGGLE) ? "on" : "off";
 }
 
-static snn_status parse_choice(const struct setting *setting, const char *text, void *field)
+int snni_choice_place(const struct setting *setting, const char *text)
 {
     static const char *const synonyms[][2] = {{"ce|crossentropy", "cross_entropy"},
                                               {"bce", "binary_cross_entropy"},
@@ -68,6 +68,12 @@ static snn_status parse_choice(const struct setting *setting, const char *text, 
     for (size_t i = 0; i < COUNT_OF(synonyms) && place < 0; i++)
         if (snni_word_place(text, synonyms[i][0]) >= 0)
             place = snni_word_place(synonyms[i][1], setting->info.type);
+    return place;
+}
+
+static snn_status parse_choice(const struct setting *setting, const char *text, void *field)
+{
+    const int place = snni_choice_place(setting, text);
     if (place < 0)
         return takes("%s", setting->info.type, text);
     store_integer(setting, field, (uint64_t)place);

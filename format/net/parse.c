@@ -139,10 +139,10 @@ static bool find_layer(const char *word, struct node *node)
             (type->synonym && snni_word_is(word, type->synonym)))
             return true;
     }
-    snn_settings scratch = {0};
-    if (!*word || snni_value_parse(snni_setting_find("activation"), word, &scratch) != SNN_OK)
+    const int activation = *word ? snni_choice_place(snni_setting_find("activation"), word) : -1;
+    if (activation < 0)
         return false;
-    *node = snni_activation_node(scratch.shape.activation);
+    *node = snni_activation_node((snn_activation)activation);
     return true;
 }
 

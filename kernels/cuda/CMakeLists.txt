@@ -48,7 +48,7 @@ foreach(source ${modules})
   if(module MATCHES _sm90a$) # for Hopper's own instructions, which no other chip has
     set(targets -gencode arch=compute_90a,code=sm_90a)
   endif()
-  if(source MATCHES "/resident/[^/]*$") # which are also compiled at run time, and must then fuse the same operations
+  if(source MATCHES "/(resident|mesh|staged)/[^/]*$") # which are also compiled at run time, and must then fuse the same operations
     list(APPEND targets -fmad=false)
   endif()
   set(image ${CMAKE_CURRENT_BINARY_DIR}/${module}.fatbin)
@@ -63,7 +63,7 @@ foreach(source ${modules})
 endforeach()
 
 # What NVRTC needs for that.
-file(GLOB sources CONFIGURE_DEPENDS ../*.h *.h *.cuh resident/*.h resident/*.cuh resident/*.cu staged/*rows.cuh)
+file(GLOB sources CONFIGURE_DEPENDS ../*.h *.h *.cuh resident/* mesh/* staged/*.cuh)
 set(source_lines "SOURCE(\"snn.h\", \"${PROJECT_SOURCE_DIR}/runtime/include/snn.h\")")
 foreach(name math.h stdbool.h stddef.h stdint.h string.h)
   string(APPEND source_lines "\nSOURCE(\"${name}\", \"${CMAKE_CURRENT_SOURCE_DIR}/standard.cuh\")")

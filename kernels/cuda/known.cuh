@@ -26,6 +26,8 @@ using known_launch = known<>;
 #define UNROLL_ALL_IF_KNOWN NO_UNROLL
 #endif
 
+#define ALWAYS_INLINE \
+    __attribute__((always_inline)) /* for a large lambda, which would know nothing if called */
 #define UNROLL_IF_KNOWN(most) UNROLL_BY(SPECIALIZED ? (most) : 1)
 
 /* More of either made some networks a tenth slower on an H200. */
@@ -58,6 +60,15 @@ DEVICE int unknown(int value)
     value *= (int)gridDim.y; /* always 1 */
 #endif
     return value;
+}
+
+/* Says that an index is from 0 to `end` - 1, so that a known loop from there is seen to make one turn. */
+DEVICE void known_below([[maybe_unused]] int index, [[maybe_unused]] int end)
+{
+#ifdef KNOWN_LAUNCH
+    __builtin_assume(index >= 0);
+    __builtin_assume(index < end);
+#endif
 }
 
 /* Calls visit(i) for i = first, first + stride, ... below `end`, where `first` is less than `stride`. If the

@@ -6,6 +6,7 @@
 // clang-format off
 /* X(module) */
 #define CUDA_MODULES(X) \
+    X(batches)          \
     X(staged)           \
     X(grid)             \
     X(own_loop)         \
@@ -22,8 +23,8 @@
 
 /* X(module, kernel). Each takes one struct, which its folder's launches.h declares. */
 #define CUDA_KERNELS(X)                    \
-    X(staged, gather_batches)              \
-    X(staged, tally_scores)                \
+    X(batches, gather_batches)             \
+    X(batches, tally_scores)               \
     X(staged, run_4_rows)                  \
     X(staged, run_8_rows)                  \
     X(staged, matmul_16x16)                \

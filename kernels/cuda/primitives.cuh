@@ -13,10 +13,10 @@
 #define PRAGMA(words) _Pragma(#words)
 #define UNROLL_BY(count) PRAGMA(unroll(count))
 
-/* Begins a kernel whose one argument is `launch`. */
-#define KERNEL(name, launch_type, most_threads)                   \
-    extern "C" __global__ void __launch_bounds__(most_threads, 1) \
-        name(const __grid_constant__ launch_type launch)
+/* Begins a kernel whose one argument is `launch`. Further attributes may follow. */
+#define KERNEL(name, launch_type, most_threads, ...)                                \
+    extern "C" __global__ void __launch_bounds__(most_threads, 1) __VA_ARGS__ name( \
+        const __grid_constant__ launch_type launch)
 
 /* ---- Where a thread is. Grids and blocks have one dimension. */
 

@@ -33,7 +33,11 @@ DEVICE int low_bits(int value, int count)
 
 DEVICE int quotient(int dividend, divisor by)
 {
+#ifdef KNOWN_LAUNCH /* which knows the value, though its inverse may be too large for that */
+    return (int)((uint32_t)dividend / (uint32_t)by.value);
+#else
     return (int)((uint64_t)(uint32_t)dividend * by.inverse >> 31);
+#endif
 }
 
 DEVICE float *element(matrix of, int row, int column)

@@ -80,14 +80,18 @@ DEVICE void softmax_back_row(const row_operands &row)
                  [&](int i) { return logarithm ? dy[i] - expf(y[i]) * sum : y[i] * (dy[i] - sum); });
 }
 
+template <class Term> DEVICE float mean_of_columns(int width, Term term)
+{
+    return sum_columns(width, term) / (float)unknown(width);
+}
+
 /* `saved`, if there is one, gets the row at unit variance, and after it 1 / deviation. */
 DEVICE void norm_row(const row_operands &row)
 {
     const int width = row.shape.width;
     const float *x = row.in;
-    const float mean = sum_columns(width, [&](int i) { return x[i]; }) / (float)width;
-    const float variance =
-        sum_columns(width, [&](int i) { return (x[i] - mean) * (x[i] - mean); }) / (float)width;
+    const float mean = mean_of_columns(width, [&](int i) { return x[i]; });
+    const float variance = mean_of_columns(width, [&](int i) { return (x[i] - mean) * (x[i] - mean); });
     /* A sum reaches only the lanes that hold a column, and the lane after those saves this. */
     const float inverse = shuffle(1 / sqrtf(variance + row.constant), 0);
     fill_columns(row.out, row.shape,
@@ -101,8 +105,8 @@ DEVICE void norm_back_row(const row_operands &row)
 {
     const int width = row.shape.width;
     const float *dy = row.in, *gains = row.weights, *saved = row.other;
-    const float mean = sum_columns(width, [&](int i) { return dy[i] * gains[i]; }) / (float)width;
-    const float along = sum_columns(width, [&](int i) { return dy[i] * gains[i] * saved[i]; }) / (float)width;
+    const float mean = mean_of_columns(width, [&](int i) { return dy[i] * gains[i]; });
+    const float along = mean_of_columns(width, [&](int i) { return dy[i] * gains[i] * saved[i]; });
     fill_columns(row.out, row.shape,
                  [&](int i) { return (dy[i] * gains[i] - mean - saved[i] * along) * saved[width]; });
 }
@@ -112,7 +116,7 @@ DEVICE void rms_norm_row(const row_operands &row)
 {
     const int width = row.shape.width;
     const float *x = row.in;
-    const float mean_square = sum_columns(width, [&](int i) { return x[i] * x[i]; }) / (float)width;
+    const float mean_square = mean_of_columns(width, [&](int i) { return x[i] * x[i]; });
     const float inverse = shuffle(1 / sqrtf(mean_square + row.constant), 0);
     fill_columns(row.out, row.shape, [&](int i) { return x[i] * inverse * row.weights[i]; });
     if (row.saved)
@@ -124,7 +128,7 @@ DEVICE void rms_norm_back_row(const row_operands &row)
 {
     const int width = row.shape.width;
     const float *dy = row.in, *gains = row.weights, *saved = row.other;
-    const float along = sum_columns(width, [&](int i) { return dy[i] * gains[i] * saved[i]; }) / (float)width;
+    const float along = mean_of_columns(width, [&](int i) { return dy[i] * gains[i] * saved[i]; });
     fill_columns(row.out, row.shape,
                  [&](int i) { return (dy[i] * gains[i] - saved[i] * along) * saved[width]; });
 }

@@ -24,6 +24,8 @@ struct backend {
     bool specialized; /* until the next reserve() */
 };
 
+#define SECONDS_TO_REPAY_SPECIALIZING 10.0 /* compiling takes several, and cancelling it up to two */
+
 /* On another thread, while the caller waits, or not after all. */
 enum specializing { SPECIALIZE_MEANWHILE, SPECIALIZE_NOW, SPECIALIZE_NO_MORE };
 

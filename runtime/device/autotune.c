@@ -1,6 +1,7 @@
 /* Measures the plans that the cost model thinks plausible, rather than trusting it. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "format/base/memory.h"
 #include "format/base/number.h"
@@ -14,18 +15,27 @@ static const double ROUND_US = 4000;
 /* A plan whose estimate is worse than the best by this factor is not tried. */
 static const double HOPELESS = 2.5;
 
+/* The most by which specializing was seen to favour one strategy over another. */
+static const double SPECIALIZED_LEAD = 1.6;
+
+struct timed_plan {
+    struct plan_settings settings;
+    double microseconds;
+};
+
 struct tuner {
     struct backend *backend;
     const struct graph *graph;
     const float *weights;
+    const snn_settings *settings;
     struct examples examples;
     struct plan plan;
     struct step steps[MOST_STEPS];
     float losses[MOST_STEPS];
 
+    bool specializes;
     uint32_t tried;
-    double best_microseconds;
-    struct plan_settings best;
+    struct timed_plan best;
 };
 
 /* The steps have a learning rate of 0, so no trial can diverge. */
@@ -45,17 +55,30 @@ static snn_status measure(struct tuner *t, double *microseconds)
     TRY(backend->calls->reserve(backend, &t->plan));
     TRY(backend->calls->bind(backend, SOURCE_TRAIN, &t->examples));
     TRY(backend->calls->upload(backend, SLOT_WEIGHTS, t->weights));
+    if (t->specializes)
+        backend->calls->specialize(backend, SPECIALIZE_NOW); /* what stops this will stop the run's too */
     *microseconds = INFINITY;
     for (int round = 0; round <= ROUNDS; round++) {
         const double began = snni_os_seconds();
         TRY(backend->calls->train(backend, t->steps, steps, t->losses));
         *microseconds = fmin(*microseconds, 1e6 * (snni_os_seconds() - began) / (double)steps);
     }
+    if (t->settings->run.debug)
+        snni_notice(
+            t->settings, "%s, variant %u%s: estimated at %s µs a step, measured at %s",
+            t->plan.chosen.strategy, t->plan.chosen.variant, backend->specialized ? ", specialized" : "",
+            snni_number_text(t->plan.chosen.microseconds, 3).text, snni_number_text(*microseconds, 3).text);
     return SNN_OK;
 }
 
+static void keep_faster(struct timed_plan *kept, const struct timed_plan *other)
+{
+    if (!kept->settings.variant || other->microseconds < kept->microseconds)
+        *kept = *other;
+}
+
 static snn_status try_variants(struct tuner *t, struct request request, struct verdict verdict, double limit,
-                               const snn_settings *settings)
+                               struct timed_plan *fastest)
 {
     snprintf(request.settings.strategy, sizeof request.settings.strategy, "%s", verdict.strategy);
     for (request.settings.variant = 1; request.settings.variant <= verdict.variants;
@@ -63,40 +86,74 @@ static snn_status try_variants(struct tuner *t, struct request request, struct v
         if (snni_plan(t->graph, &request, &t->backend->device, &t->plan) != SNN_OK ||
             t->plan.chosen.microseconds > limit)
             continue;
-        double microseconds = 0;
-        TRY(measure(t, &microseconds));
-        if (settings->run.debug)
-            snni_notice(settings, "%s, variant %u: estimated at %s µs a step, measured at %s",
-                        verdict.strategy, request.settings.variant,
-                        snni_number_text(t->plan.chosen.microseconds, 3).text,
-                        snni_number_text(microseconds, 3).text);
-        if (t->tried++ == 0 || microseconds < t->best_microseconds) {
-            t->best_microseconds = microseconds;
-            t->best = request.settings;
-        }
+        struct timed_plan timed = {.settings = request.settings};
+        TRY(measure(t, &timed.microseconds));
+        t->tried++;
+        keep_faster(fastest, &timed);
+        keep_faster(&t->best, &timed);
     }
     return SNN_OK;
 }
 
-static snn_status tune(struct tuner *t, struct request *request, const snn_settings *settings)
+static bool are_same(const struct plan_settings *a, const struct plan_settings *b)
+{
+    return a->variant == b->variant && strcmp(a->strategy, b->strategy) == 0;
+}
+
+/* Specialized kernels rank the plans differently, and take seconds each to compile. So only the finalists get
+ * them: first the planner's own choice, and then the fastest of each strategy. */
+static snn_status try_specialized(struct tuner *t, struct request request, struct timed_plan *finalists,
+                                  size_t count)
+{
+    const double limit = SPECIALIZED_LEAD * t->best.microseconds;
+    t->best = (struct timed_plan){0};
+    t->specializes = true;
+    for (struct timed_plan *one = finalists; one < finalists + count; one++) {
+        if (one > finalists && (!one->settings.variant || one->microseconds > limit ||
+                                are_same(&one->settings, &finalists->settings)))
+            continue;
+        request.settings = one->settings;
+        TRY(snni_plan(t->graph, &request, &t->backend->device, &t->plan));
+        TRY(measure(t, &one->microseconds));
+        keep_faster(&t->best, one);
+    }
+    return SNN_OK;
+}
+
+static bool will_specialize(const struct tuner *t, const struct request *request, uint64_t steps)
+{
+    const enum toggle asked = t->settings->run.specialize;
+    const bool is_long = 1e-6 * t->best.microseconds * (double)steps >= SECONDS_TO_REPAY_SPECIALIZING;
+    return t->backend->calls->specialize && steps > 0 && request->models <= 1 &&
+           (asked == TOGGLE_AUTO ? is_long : asked == TOGGLE_ON);
+}
+
+static snn_status tune(struct tuner *t, struct request *request, uint64_t steps)
 {
     TRY(snni_plan(t->graph, request, &t->backend->device, &t->plan));
-    const double limit = HOPELESS * t->plan.chosen.microseconds;
+    const struct verdict chosen = t->plan.chosen;
+    struct timed_plan finalists[1 + MAX_VERDICTS] = {{.settings = request->settings}};
+    snprintf(finalists->settings.strategy, sizeof finalists->settings.strategy, "%s", chosen.strategy);
+    finalists->settings.variant = chosen.variant;
+
     struct verdict verdicts[MAX_VERDICTS];
     size_t count = 0;
     for (const struct verdict *v = t->plan.verdicts; v < t->plan.verdicts + t->plan.verdict_count; v++)
-        if (request->settings.strategy[0] ? v->strategy == t->plan.chosen.strategy : v->variant != 0)
+        if (request->settings.strategy[0] ? v->strategy == chosen.strategy : v->variant != 0)
             verdicts[count++] = *v;
     for (size_t i = 0; i < count; i++)
-        TRY(try_variants(t, *request, verdicts[i], limit, settings));
-    request->settings = t->best;
-    snni_notice(settings, "measured %u plans; the fastest is variant %u of %s, at %s µs a step", t->tried,
-                t->best.variant, t->best.strategy, snni_number_text(t->best_microseconds, 3).text);
+        TRY(try_variants(t, *request, verdicts[i], HOPELESS * chosen.microseconds, &finalists[1 + i]));
+    if (will_specialize(t, request, steps))
+        TRY(try_specialized(t, *request, finalists, 1 + count));
+    request->settings = t->best.settings;
+    snni_notice(t->settings, "measured %u plans; the fastest is variant %u of %s, at %s µs a step", t->tried,
+                request->settings.variant, request->settings.strategy,
+                snni_number_text(t->best.microseconds, 3).text);
     return SNN_OK;
 }
 
 snn_status snni_autotune(struct backend *backend, const struct graph *graph, const float *weights,
-                         const struct examples *examples, const snn_settings *settings,
+                         const struct examples *examples, uint64_t steps, const snn_settings *settings,
                          struct request *request)
 {
     if (request->settings.variant || examples->rows < request->batch)
@@ -107,12 +164,13 @@ snn_status snni_autotune(struct backend *backend, const struct graph *graph, con
     t->backend = backend;
     t->graph = graph;
     t->weights = weights;
+    t->settings = settings;
     /* Each trial copies its data to the device, so it gets the first few batches only. */
     t->examples = *examples;
     t->examples.subset = NULL;
     t->examples.rows = t->examples.count =
         (uint32_t)smaller(examples->rows, (size_t)TRIAL_BATCHES * request->batch);
-    const snn_status status = tune(t, request, settings);
+    const snn_status status = tune(t, request, steps);
     free(t);
     return status;
 }

@@ -8,10 +8,10 @@
  * point work ahead, repays starting it; a notice says why not. */
 snn_status snni_backend_open(const snn_settings *settings, double operations, struct backend **backend);
 
-/* Times the plausible strategies and variants for training on `examples`, and names the fastest in the
- * request's settings. The back end is left needing a new reserve(). */
+/* Times the plausible strategies and variants for a run of `steps` on `examples`, and names the fastest in
+ * the request's settings. The back end is left needing a new reserve(). */
 snn_status snni_autotune(struct backend *backend, const struct graph *graph, const float *weights,
-                         const struct examples *examples, const snn_settings *settings,
+                         const struct examples *examples, uint64_t steps, const snn_settings *settings,
                          struct request *request);
 
 #endif

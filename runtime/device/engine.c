@@ -103,8 +103,8 @@ static snn_status make_plan(const struct engine *engine, const struct job *job, 
         snni_plan(job->graph, &preferred, device, engine->plan) == SNN_OK)
         return SNN_OK;
     if (settings->run.autotune && job->sample)
-        TRY(snni_autotune(engine->backend, job->graph, job->parameters[SLOT_WEIGHTS], job->sample, settings,
-                          &request));
+        TRY(snni_autotune(engine->backend, job->graph, job->parameters[SLOT_WEIGHTS], job->sample, job->steps,
+                          settings, &request));
     return snni_plan(job->graph, &request, device, engine->plan);
 }
 

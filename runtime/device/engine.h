@@ -17,6 +17,7 @@ struct job {
     struct request request; /* its `infer_rows` are all there are: the engine takes what suits the device */
     const struct examples *sample;  /* to time plans on, or NULL */
     const float *parameters[SLOTS]; /* to upload; NULL for zeros */
+    uint64_t steps;                 /* that a fit is sure to take */
     double operations;              /* the floating-point work ahead; 0 if unknown */
     size_t least_data_bytes; /* that a GPU must have room for beside the plan, or `auto` passes it over */
     const struct run_plan *recorded; /* the device and plan to prefer, or NULL */

@@ -71,6 +71,7 @@ void snni_notice_holdout(const struct pipeline *pipeline, const snn_settings *se
 
 void snni_fit_specialize(struct fit *fit);
 void snni_fit_stop_specializing(struct fit *fit);
+uint64_t snni_fit_certain_steps(const struct fit *fit); /* that are left, even if it stops early */
 
 /* ---- fit.c ---- */
 

@@ -151,6 +151,7 @@ static snn_status start_engine(struct fit *fit)
     const double rows = (double)steps_left_in_run(&fit->schedule, &run->state) * fit->schedule.batch;
     struct job job = {
         .sample = &fit->pipeline.train,
+        .steps = snni_fit_certain_steps(fit),
         .operations =
             6 * rows * (double)(snni_graph_parameters(&member->graph) * larger(fit->options.members, 1)),
         .least_data_bytes = snni_least_streamed_bytes(&fit->pipeline, fit->schedule.batch),

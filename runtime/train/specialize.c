@@ -1,20 +1,23 @@
 /* Decides when a run gets a kernel that is compiled for its plan. Its bits are the same either way. */
 #include "runtime/train/fit.h"
 
-/* Compiling takes seconds, and cancelling it up to two. So this fit must be under way, and sure to go on for
- * longer. Both limits are in the planner's estimates. */
-static const double LEAST_SECONDS_DONE = 1, LEAST_SECONDS_LEFT = 10;
+/* The fit must be under way, and sure to go on for long enough. Both are judged by the planner's estimate. */
+static const double LEAST_SECONDS_DONE = 1;
 
-static bool is_long(const struct fit *fit)
+uint64_t snni_fit_certain_steps(const struct fit *fit)
 {
     const struct run_state *state = &fit->replica->run.state;
     const uint32_t patience = fit->schedule.recipe.patience;
-    const double step_seconds = 1e-6 * fit->replica->engine.plan->chosen.microseconds;
     const double before_early_stop =
-        patience ? ((double)patience - state->stale_epochs - 1) * fit->schedule.epoch_steps : INFINITY;
-    const double left = fmin((double)steps_left_in_run(&fit->schedule, state), before_early_stop);
-    return (double)(state->step - fit->first_step) * step_seconds >= LEAST_SECONDS_DONE &&
-           left * step_seconds >= LEAST_SECONDS_LEFT;
+        patience ? fmax((double)patience - state->stale_epochs - 1, 0) * fit->schedule.epoch_steps : INFINITY;
+    return (uint64_t)fmin((double)steps_left_in_run(&fit->schedule, state), before_early_stop);
+}
+
+static bool is_long(const struct fit *fit)
+{
+    const double step_seconds = 1e-6 * fit->replica->engine.plan->chosen.microseconds;
+    return (double)(fit->replica->run.state.step - fit->first_step) * step_seconds >= LEAST_SECONDS_DONE &&
+           (double)snni_fit_certain_steps(fit) * step_seconds >= SECONDS_TO_REPAY_SPECIALIZING;
 }
 
 void snni_fit_specialize(struct fit *fit)

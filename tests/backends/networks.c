@@ -502,13 +502,25 @@ static struct problem *make_either(uint32_t seed)
     return seed % 4 ? make_random(seed) : make_one_hidden(seed / 4);
 }
 
+/* Odd seeds take a variant by chance, as the planner's choices for networks this small are all alike. */
 static void try_specialized(const struct problem *problem, struct tally *tally)
 {
-    struct setup setup = default_setup();
-    memcpy(setup.settings.strategy, "resident", sizeof "resident");
-    setup.specializes = true;
-    if (is_offered(problem, &setup))
+    static const char strategies[][sizeof "resident"] = {"resident", "mesh", "staged"};
+    struct dice dice = {problem->seed};
+    for (size_t i = 0; i < COUNT_OF(strategies); i++) {
+        struct rig rig;
+        struct setup setup = default_setup();
+        memcpy(setup.settings.strategy, strategies[i], sizeof strategies[i]);
+        setup.specializes = true;
+        if (!is_offered(problem, &setup))
+            continue;
+        ASSERT_OK(rig_plan(&problem->shape.graph, request_for(problem), &setup, &rig));
+        const uint32_t variants = rig.plan->chosen.variants;
+        do
+            setup.settings.variant = problem->seed % 2 ? dice_between(&dice, 1, variants) : 0;
+        while (!is_offered(problem, &setup));
         try_setup(problem, &setup, tally);
+    }
 }
 
 TEST(a_specialized_kernel_takes_over_with_the_same_bits)

@@ -57,8 +57,11 @@ CUresult api_ModuleGetFunction(CUfunction *function, CUmodule module, const char
     ENTER(NEEDS_CONTEXT);
     if (!object_holds(MODULE, module, sizeof *module))
         return api_misuse(CUDA_ERROR_INVALID_HANDLE, "has a module that is not loaded");
+    const char *stage = strstr(name, "_of_stage_"); /* of a specialized kernel, whose general one stands in */
+    const size_t length = stage ? (size_t)(stage - name) : strlen(name);
     for (int i = 0; i < MAX_FUNCTIONS && module->functions[i].kernel; i++) {
-        if (strcmp(module->functions[i].kernel->name, name) == 0) {
+        const char *own = module->functions[i].kernel->name;
+        if (strlen(own) == length && memcmp(own, name, length) == 0) {
             *function = &module->functions[i];
             return CUDA_SUCCESS;
         }

@@ -285,6 +285,8 @@ void device_send(int block, float *shared, const float *value, size_t bytes, uin
 {
     if (!grid.launch.clustered || block < 0 || block >= grid.launch.cluster_blocks)
         grid_fault(site, "sends to a block outside its cluster");
+    if (grid.launch.cluster_blocks == 1)
+        grid_fault(site, "sends in a cluster of one block");
     const struct block *receiver = &grid_cluster()[block];
     if (!receiver->alive)
         grid_fault(site, "sends to a block that has ended");

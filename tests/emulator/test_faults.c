@@ -68,7 +68,7 @@ static snn_status profile_stages(struct backend *backend, const snn_settings *se
 static snn_status tune_plan(struct backend *backend, const snn_settings *settings)
 {
     struct request request = request_for(settings);
-    return snni_autotune(backend, &problem->shape.graph, weights, &problem->train, settings, &request);
+    return snni_autotune(backend, &problem->shape.graph, weights, &problem->train, 0, settings, &request);
 }
 
 static snn_status on_backend(const struct job *job, snn_status (*use)(struct backend *, const snn_settings *))

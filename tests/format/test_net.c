@@ -23,6 +23,15 @@ static void assert_described(const char *text, const char *start)
     snn_model_free(model);
 }
 
+TEST(a_good_text_leaves_the_last_error)
+{
+    snn_model *model = NULL;
+    ck_assert_int_ne(snn_model_parse("input many\n", &model), SNN_OK);
+    snn_model_free(parse("input 4\ndense 8 relu\ndense 1\nbatch 32\n"));
+    ck_assert_ptr_nonnull(strstr(snn_last_error(), "many"));
+}
+END_TEST
+
 TEST(the_shipped_networks_are_as_stated)
 {
     snn_model *model = NULL;

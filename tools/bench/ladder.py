@@ -8,7 +8,8 @@ from lab import Lab, Passages
 from snn_bench import Workload, figure, markdown_table, ratio_figure, read_workloads, time_snn
 from tiny import sized
 
-PLAIN = "--strategy staged --fuse=off --replay=off"
+STAGED = "--specialize off --strategy staged"
+PLAIN = f"{STAGED} --fuse=off --replay=off"
 RUNGS = {
     "Host round trip every step": f"{PLAIN} --tile 8 --round-trip=on",
     "Data on the device, tiles of 8": f"{PLAIN} --tile 8",
@@ -16,9 +17,10 @@ RUNGS = {
     "Tiles of 32": f"{PLAIN} --tile 32",
     "Tiles of 64": f"{PLAIN} --tile 64",
     "The planner's tiles": PLAIN,
-    "Fusion": "--strategy staged --replay=off",
-    "Graph replay": "--strategy staged",
-    "Resident": "--strategy resident --specialize=off",
+    "Fusion": f"{STAGED} --replay=off",
+    "Graph replay": STAGED,
+    "Resident": "--specialize off --strategy resident",
+    "Specialized": "--strategy resident",
 }
 
 Columns = dict[str, dict[str, float]]  # microseconds a step, by workload and rung

@@ -32,7 +32,8 @@ struct __attribute__((aligned(8))) tile_job {
 struct __attribute__((aligned(16))) tile_matmul {
     int jobs, count;      /* where they are */
     int pairs;            /* the jobs before this are pairs */
-    int fan_out;          /* ranks that a job of the output layer sends to */
+    uint16_t fan_out;     /* ranks that a job of the output layer sends to */
+    uint16_t k;           /* of all its jobs; 0 if they differ */
     int a_step, b_step;   /* from one tile to the next along K */
     int b_next, out_next; /* from the first tile of a pair to the second */
 };
@@ -89,8 +90,8 @@ struct __attribute__((aligned(16))) mesh_layer {
     int slot_weights, slot_pitch, slot_vectors[VECTORS];
 };
 
-/* A block keeps a copy at the start of its shared memory, with the jobs straight after the last layer. */
-struct __attribute__((aligned(16))) mesh_model {
+/* What holds for all the layers of a model. */
+struct __attribute__((aligned(16))) mesh_header {
     int layer_count, job_count;
     int batch;                /* padded */
     struct divisor row_tiles; /* that a cluster takes at once */
@@ -125,6 +126,11 @@ struct __attribute__((aligned(16))) mesh_model {
 
     int mbarriers, cycles;
     uint32_t *fault;
+};
+
+/* A block keeps a copy at the start of its shared memory, with the jobs straight after the last layer. */
+struct mesh_model {
+    struct mesh_header header;
     struct mesh_layer layers[MESH_LAYERS];
     struct tile_job jobs[MESH_JOBS];
 };
@@ -133,9 +139,13 @@ struct __attribute__((aligned(16))) mesh_model {
 enum { PHASES_OF_LAYER = 4, MESH_PHASES = PHASES_OF_LAYER * MESH_LAYERS + 1 };
 enum { PHASE_FORWARD, PHASE_EPILOGUE, PHASE_BACKWARD, PHASE_GRADIENT };
 
-struct mesh_launch {
+struct mesh_grid {
     int cluster_blocks, model_blocks;
     uint32_t *cycles; /* [MESH_PHASES] of the first block, or NULL */
+};
+
+struct mesh_launch {
+    struct mesh_grid grid;
     int steps[MESH_MODELS];
     const struct mesh_model *models[MESH_MODELS];
 };

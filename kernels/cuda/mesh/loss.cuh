@@ -57,7 +57,7 @@ template <class Keep>
 DEVICE float elementwise_loss_quad(snn_loss loss, output_quad quad, float4 z, const float *targets, Keep keep)
 {
     const float4 wanted = quad_at(targets + (quad.column < quad.width ? quad.column : 0));
-    const float weight = targets[quad.width] / loss_divisor(loss, (uint32_t)quad.width);
+    const float weight = targets[quad.width] / loss_divisor(loss, (uint32_t)unknown(quad.width));
     const quad_and_derivative terms =
         loss == SNN_LOSS_MSE ? output_losses(SNN_LOSS_MSE, z, wanted) : output_losses(loss, z, wanted);
     keep(terms.derivative * quad_of(weight));
@@ -70,7 +70,7 @@ template <class Wait>
 DEVICE void take_loss(const mesh_block &block, const mesh_layer &layer, int targets, row_score *scores,
                       Wait wait)
 {
-    const mesh_model &model = own_model();
+    const mesh_header &model = own_model();
     const int lanes_log2 = model.loss_lanes_log2, rows = GRAIN * model.row_tiles.value;
     if (block.warp * WARP >> lanes_log2 >= rows)
         return wait();

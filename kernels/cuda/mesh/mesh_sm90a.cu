@@ -3,8 +3,8 @@
  *                  rank 0   rank 1   ...          A block keeps its slices of all layers in shared memory.
  *     replica 0    block    block    <- rows      Forward, the parts of a layer's sums are scattered to their
  *     replica 1    block    block    <- rows      slices (reduce-scatter). Backward, the slices of its delta
- * go ^        ^                   to every block (all-gather). Both stay within a cluster. units    units
- * Only gradients and weights travel between clusters.
+ *                    ^        ^                   go to every block (all-gather). Both stay in a cluster.
+ *                  units    units                 Only gradients and weights travel between clusters.
  *
  * A launch may hold several models, each on a mesh of its own. */
 #include "kernels/cuda/mesh/gradient.cuh"
@@ -34,14 +34,14 @@ struct pass_place {
 
 DEVICE pass_place next_pass(pass_place place)
 {
-    const mesh_model &model = own_model();
+    const mesh_header &model = own_model();
     const bool last = place.pass + 1 == model.passes;
     return {place.step + last, last ? 0 : place.pass + 1, model.other_batch - place.shift};
 }
 
 DEVICE int first_row_of(const mesh_block &block, pass_place place)
 {
-    const mesh_model &model = own_model();
+    const mesh_header &model = own_model();
     return (block.replica * model.passes + place.pass) * GRAIN * model.row_tiles.value;
 }
 
@@ -52,7 +52,7 @@ DEVICE void fetch_batch(const mesh_block &block, pass_place place)
     const int threads = threads_of(block) >> 1;
     if (2 * block.warp < block.warps)
         return;
-    const mesh_model &model = own_model();
+    const mesh_header &model = own_model();
     const divisor row_tiles = model.row_tiles;
     const matrix inputs = model.window_inputs, targets = model.window_targets;
     const int last = (place.step + 1) * model.batch - 1,
@@ -138,23 +138,22 @@ DEVICE void multiply_and_broadcast(const mesh_block &block, const mesh_layer &la
 
 DEVICE void run_pass(mesh_block &block, pass_place place, bool fetches, phase_clock &clock)
 {
-    const mesh_model &model = own_model();
+    const mesh_header &model = own_model();
     const int last = model.layer_count - 1;
-    multiply_first_layer(block, model.layers[0], place.shift);
+    multiply_first_layer(block, layer_at(0), place.shift);
     end_phase(clock, PHASE_FORWARD);
-    NO_UNROLL
-    for (int at = 0; at < last; at++) {
-        forward_epilogue(block, model.layers[at], [&] { at ? end_exchange(block) : sync_block(); });
+    count_layers(1, [&](auto at) ALWAYS_INLINE {
+        forward_epilogue(block, layer_at(at), [&] { at ? end_exchange(block) : sync_block(); });
         end_phase(clock, PHASES_OF_LAYER * at + PHASE_EPILOGUE);
         if (at + 1 < last)
-            multiply_and_scatter(block, model.layers[at + 1]);
+            multiply_and_scatter(block, layer_at(at + 1));
         else
-            multiply_and_broadcast(block, model.layers[last]);
+            multiply_and_broadcast(block, layer_at(last));
         end_phase(clock, PHASES_OF_LAYER * (at + 1) + PHASE_FORWARD);
-    }
+    });
     if (fetches)
         fetch_batch(block, next_pass(place));
-    take_loss(block, model.layers[last], model.targets + place.shift, model.scores + place.step * model.batch,
+    take_loss(block, layer_at(last), model.targets + place.shift, model.scores + place.step * model.batch,
               [&] { end_exchange(block); });
     end_phase(clock, PHASES_OF_LAYER * last + PHASE_EPILOGUE);
 
@@ -162,9 +161,9 @@ DEVICE void run_pass(mesh_block &block, pass_place place, bool fetches, phase_cl
     const int own = index_in_model(block) * model.sent_pitch;
     const gradient_sink sink = {model.gradient, place.pass > 0, sends ? model.sent_gradients + own : nullptr,
                                 tag_of(place.step)};
-    NO_UNROLL
-    for (int at = last; at >= 0; at--) {
-        const mesh_layer &layer = model.layers[at];
+    count_layers(0, [&](auto done) ALWAYS_INLINE {
+        const int at = last - done;
+        const mesh_layer &layer = layer_at(at);
         if (at > 0) {
             const auto wait = [&] {
                 sync_block();
@@ -174,33 +173,36 @@ DEVICE void run_pass(mesh_block &block, pass_place place, bool fetches, phase_cl
             multiply_tiles<ALONG, ACROSS>(
                 layer.backward, block.warp, block.warps, 0, 0, wait,
                 [](int, int out, const tile_result &result) { store_result(out, result); });
-            backward_epilogue(block, model.layers[at - 1], at == 1);
+            backward_epilogue(block, layer_at(at - 1), at == 1);
             end_phase(clock, PHASES_OF_LAYER * at + PHASE_BACKWARD);
         }
         /* while the delta of the layer below travels */
         take_gradient(block, layer, at ? 0 : place.shift, sink, [&] { at ? void() : sync_block(); });
         end_phase(clock, PHASES_OF_LAYER * at + PHASE_GRADIENT);
-    }
+    });
 }
 
-DEVICE mesh_block open_block(const mesh_launch &launch, const mesh_model *stored, int warps)
+DEVICE mesh_block open_block(const mesh_grid &grid, const mesh_model *stored, int warps)
 {
     const float *jobs = reinterpret_cast<const float *>(stored->jobs),
                 *model = reinterpret_cast<const float *>(stored);
-    const int floats = (int)(reinterpret_cast<const float *>(stored->layers + stored->layer_count) - model);
-    for (int at = 4 * thread_index(); at < floats + 2 * stored->job_count; at += 4 * WARP * warps)
+    const int floats =
+        (int)(reinterpret_cast<const float *>(stored->layers + stored->header.layer_count) - model);
+    for (int at = 4 * thread_index(); at < floats + 2 * stored->header.job_count; at += 4 * WARP * warps)
         store_at(at, quad_at(at < floats ? model + at : jobs + (at - floats)));
     sync_block();
-    const int index = block_index() % launch.model_blocks;
-    const mesh_block block = {index % launch.cluster_blocks,
-                              launch.cluster_blocks,
-                              index / launch.cluster_blocks,
+    const int index = block_index() % grid.model_blocks;
+    const mesh_block block = {index % grid.cluster_blocks,
+                              grid.cluster_blocks,
+                              index / grid.cluster_blocks,
                               uniform_warp_index(),
                               warps,
                               own_model().mbarriers,
                               0,
                               0,
                               {}};
+    known_below(block.rank, block.ranks);
+    known_below(block.warp, warps);
     if (thread_index() < 2)
         mbarrier_init(mbarrier_of(block, thread_index()));
     load_from_slots(block);
@@ -210,11 +212,12 @@ DEVICE mesh_block open_block(const mesh_launch &launch, const mesh_model *stored
 
 DEVICE void train_on_mesh(const mesh_launch &launch, int warps)
 {
-    const int steps = launch.steps[block_index() / launch.model_blocks];
-    mesh_block block = open_block(launch, launch.models[block_index() / launch.model_blocks], warps);
-    const mesh_model &model = own_model();
+    const mesh_grid &grid = with_known(known_launch{}, launch.grid);
+    const int steps = launch.steps[block_index() / grid.model_blocks];
+    mesh_block block = open_block(grid, launch.models[block_index() / grid.model_blocks], warps);
+    const mesh_header &model = own_model();
     uint32_t *counts = reinterpret_cast<uint32_t *>(shared_memory() + model.cycles);
-    phase_clock clock = {launch.cycles && block_index() == 0 && thread_index() == 0 ? counts : nullptr,
+    phase_clock clock = {grid.cycles && block_index() == 0 && thread_index() == 0 ? counts : nullptr,
                          cycles()};
     for (int phase = 0; clock.counts && phase < MESH_PHASES; phase++)
         counts[phase] = 0;
@@ -245,9 +248,15 @@ DEVICE void train_on_mesh(const mesh_launch &launch, int warps)
     sync_block();
     store_to_slots(block);
     for (int phase = 0; clock.counts && phase < MESH_PHASES; phase++)
-        launch.cycles[phase] = counts[phase];
+        grid.cycles[phase] = counts[phase];
 }
 
+#ifdef KNOWN_LAUNCH
+KERNEL(KNOWN_NAME, mesh_launch, KNOWN_WARPS *WARP, __cluster_dims__(KNOWN_RANKS, 1, 1))
+{
+    train_on_mesh(launch, KNOWN_WARPS);
+}
+#else
 KERNEL(train_mesh_8, mesh_launch, 8 * WARP)
 {
     train_on_mesh(launch, 8);
@@ -257,3 +266,4 @@ KERNEL(train_mesh_16, mesh_launch, 16 * WARP)
 {
     train_on_mesh(launch, 16);
 }
+#endif

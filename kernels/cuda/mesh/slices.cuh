@@ -149,7 +149,8 @@ DEVICE float2 mean_over_tiles(const slice_norm &norm, int inbox, const slice_qua
 /* A tile sends its mean and its squares about that, since squares about zero would cancel. */
 DEVICE void send_moments(const mesh_block &block, const slice_norm &norm, const slice_quad &quad, float4 x)
 {
-    const float mean = tile_row_sum(x) * (norm.centres / (float)min(max(units_left(quad), 1), (int)GRAIN));
+    const int units = unknown(min(max(units_left(quad), 1), (int)GRAIN));
+    const float mean = tile_row_sum(x) * (norm.centres / (float)units);
     const float4 apart = live_part(x + quad_of(-mean), quad.live);
     send_row_sums(block, norm.moments, quad, make_float2(mean, tile_row_sum(apart * apart)));
 }

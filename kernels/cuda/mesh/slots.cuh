@@ -7,8 +7,8 @@
 /* Where the quad at `at` in a layer's part of the parameters lies in a slot; NOWHERE if it is padding. */
 DEVICE int slot_place(const mesh_block &block, const mesh_layer &layer, int at)
 {
-    const mesh_model &model = own_model();
-    const bool first = &layer == model.layers, last = &layer == model.layers + model.layer_count - 1;
+    const mesh_layer *layers = stored_model().layers;
+    const bool first = &layer == layers, last = &layer == layers + own_model().layer_count - 1;
     if (at >= layer.vectors) {
         const int vector = layer.slot_vectors[(at - layer.vectors) / layer.slice];
         const int unit = (last ? 0 : block.rank * layer.slice) + (at - layer.vectors) % layer.slice;
@@ -27,10 +27,11 @@ DEVICE int slot_place(const mesh_block &block, const mesh_layer &layer, int at)
 /* Calls visit(among the parameters, in a slot, among the owned or NOWHERE) for each quad. */
 template <class Visit> DEVICE void each_parameter(const mesh_block &block, Visit visit)
 {
-    const mesh_model &model = own_model();
+    const mesh_header &model = own_model();
+    const mesh_layer *layers = stored_model().layers;
     NO_UNROLL
-    for (const mesh_layer *layer = model.layers; layer < model.layers + model.layer_count; layer++) {
-        const int inputs = layer == model.layers ? layer->slot_pitch : layer[-1].slice;
+    for (const mesh_layer *layer = layers; layer < layers + model.layer_count; layer++) {
+        const int inputs = layer == layers ? layer->slot_pitch : layer[-1].slice;
         const int weights = GRAIN * layer->unit_tiles * inputs;
         NO_UNROLL
         for (int i = 4 * thread_index(); i < weights + layer->vector_count * layer->slice;
@@ -51,7 +52,7 @@ DEVICE owned_state slots_as_state()
 
 DEVICE void load_from_slots(const mesh_block &block)
 {
-    const mesh_model &model = own_model();
+    const mesh_header &model = own_model();
     const owned_state state = owned_state_of(block), slots = slots_as_state();
     each_parameter(block, [&](int at, int slot, int own) {
         const owned_quad quad = slot == NOWHERE ? owned_quad{} : load_owned(model.optimizer, slots, slot);

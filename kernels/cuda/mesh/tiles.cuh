@@ -111,7 +111,9 @@ template <int TILES, layout A, layout B, class Take>
 DEVICE void run_job(const tile_matmul &matmul, warp_job job, Take take)
 {
     warp_tile<GRAIN, GRAIN *TILES> main = {}, fine = {};
-    NO_UNROLL
+    if (SPECIALIZED && matmul.k)
+        job.k = matmul.k;
+    UNROLL_IF_KNOWN(2)
     do {
         const tile_fragment rows = load_tile<A>(job.a);
         tile_fragment columns[TILES];
@@ -183,7 +185,7 @@ template <int COUNT> DEVICE float4 sum_in_tree(int at, int stride)
 /* Adds `count` quads that lie `stride` apart to `sum`. */
 DEVICE float4 add_quads(float4 sum, int at, int count, int stride)
 {
-    NO_UNROLL
+    UNROLL_IF_KNOWN(2)
     for (; count >= 8; count -= 8, at += 8 * stride)
         sum = sum + sum_in_tree<8>(at, stride);
     if (count == 0)

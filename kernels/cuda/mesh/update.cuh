@@ -21,7 +21,7 @@ DEVICE int index_in_model(const mesh_block &block)
 
 DEVICE owned_state owned_state_of(const mesh_block &block)
 {
-    const mesh_model &model = own_model();
+    const mesh_header &model = own_model();
     const int floats = 4 * model.owned_quads;
     float *state = model.state != NOWHERE ? shared_memory() + model.state
                                           : model.spilled_state + index_in_model(block) * model.state_floats;
@@ -41,7 +41,7 @@ DEVICE int place_of_owned(const mesh_block &block, int replicas, int own)
 /* Every block has the output layer's biases, and updates them alike. Only the first rank's count. */
 DEVICE bool is_repeated(const mesh_block &block, int at)
 {
-    const mesh_layer &output = own_model().layers[own_model().layer_count - 1];
+    const mesh_layer &output = layer_at(own_model().layer_count - 1);
     return block.rank > 0 && at >= output.vectors && at < output.vectors + output.slice;
 }
 
@@ -91,7 +91,7 @@ DEVICE void update_quad(const updater &update, const step &now, int own, int at,
  * sums the gradients of a few replicas. */
 template <class Take> DEVICE void sum_over_replicas(const mesh_block &block, const updater &update, Take take)
 {
-    const mesh_model &model = own_model();
+    const mesh_header &model = own_model();
     const int floats = 4 * model.parameter_quads, replicas = model.replicas, owned = model.owned_quads;
     const int ways_log2 = model.ways_log2, across = WARP >> ways_log2, way = lane_index() >> (5 - ways_log2);
     const int parts = (replicas - way + (1 << ways_log2) - 1) >> ways_log2;
@@ -144,7 +144,7 @@ DEVICE float squares_of(const mesh_block &block, int at, float4 gradient)
 /* For a gradient that lies in shared memory, by owned quads. */
 DEVICE void update_from_stored(const mesh_block &block, const updater &update, float factor)
 {
-    const mesh_model &model = own_model();
+    const mesh_header &model = own_model();
     const int floats = 4 * model.parameter_quads, replicas = model.replicas, gradient = model.gradient;
     NO_UNROLL
     for (int own = 4 * thread_index(), at; (at = place_of_owned(block, replicas, own)) < floats;
@@ -156,7 +156,7 @@ DEVICE void update_from_stored(const mesh_block &block, const updater &update, f
 
 DEVICE void update_parameters(const mesh_block &block, uint32_t tag)
 {
-    const mesh_model &model = own_model();
+    const mesh_header &model = own_model();
     const bool clips = model.clipping.norm > 0, alone = model.replicas == 1;
     const int gradient = model.gradient, quads = model.parameter_quads;
     const updater update = {model.optimizer, owned_state_of(block),

@@ -25,8 +25,7 @@ template <class Store>
 DEVICE void run_list(const rows_launch &list, const row_span &rows, const step &now, Store store)
 {
 #ifdef KNOWN_LAUNCH
-#define RUN(i, KIND) run_row_op<KNOWN_GROUPS, (row_op_kind)KIND>(list.ops[i], rows, now, store);
-    KNOWN_OPS(RUN)
+    run_row_ops<KNOWN_OPS>(list, rows, now, store);
 #else
     if (rows.count > 4)
         run_row_ops<2>(list, rows, now, store);
@@ -45,8 +44,7 @@ template <bool HEAD, int PARTS = ANY> DEVICE void work_rows(const dataflow_launc
     const walk input_quads = HEAD ? walk_head(rows, pitch) : walk_over(input.rows, pitch / 4);
     inbox inputs = inbox_for(input, input_quads, floor_of(launch.arrival));
     inputs.from += rows.first * input.from.pitch;
-    if (!SPECIALIZED)
-        keep_ops(list);
+    keep_ops(list);
 
     stopwatch watch = start_watch(common);
     NO_UNROLL

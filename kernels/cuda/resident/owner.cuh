@@ -100,13 +100,12 @@ DEVICE void fetch_batch(const owned_tile &mine, const inbox &box, int index, boo
 {
     const float *from = box.from + (int64_t)index * mine.input.part_floats;
     float *to = shared_memory() + box.to + (input_of(mine, index).offset - mine.input.to.offset);
-    if (paced)
-        pause_for(mine.fetch_pause);
     UNROLL_TWICE
-    for (int i = 0; i < box.count; i++, from += box.from_stride, to += box.to_stride) {
-        copy_async(to, from);
-        if (paced)
-            pause_for(mine.fetch_pace);
+    for (int i = 0; i < box.most; i++, from += box.from_stride, to += box.to_stride) {
+        if (paced) /* in all lanes alike, or they would pause by turns */
+            pause_for(i ? mine.fetch_pace : mine.fetch_pause);
+        if (i < box.count)
+            copy_async(to, from);
     }
     copies_commit();
 }

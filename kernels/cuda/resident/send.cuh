@@ -99,8 +99,9 @@ template <int PARTS = ANY> DEVICE void receive(const inbox &box, uint32_t tag, u
         receive_parts<MOST_PARTS, 1>(box, tag, fault);
 }
 
-/* For a long run of quads. Polling all of it would take the cache's bandwidth from the blocks that
- * make it. */
+/* For a long run of quads. Polling all of it would take the cache's bandwidth from the blocks that make it.
+ * So each thread polls one, and none loads the rest until all of those have come, from their several owners.
+ */
 DEVICE void receive_run(const float *from, int quads, uint32_t tag, uint32_t *fault)
 {
     constexpr int EACH = 28, STRIDE = 4 * BLOCK_THREADS; /* two rounds fill the largest shared memory */
@@ -110,6 +111,7 @@ DEVICE void receive_run(const float *from, int quads, uint32_t tag, uint32_t *fa
     uint32_t polls = 0;
     while (count > 0 && is_stale(xor_tag(peek(from), tag)) && keep_waiting(polls, fault)) {
     }
+    sync_block();
     UNROLL_IF_KNOWN(2)
     for (; quads > 0;
          quads -= EACH * BLOCK_THREADS, count -= EACH, from += EACH * STRIDE, to += EACH * STRIDE) {

@@ -42,6 +42,7 @@ template <layout LAYOUT> struct slice_copier {
     const float *from;
     int source_pitch, pitch, slice_floats;
     int row, column, row_stride;
+    int rows;  /* of a whole slice */
     int count; /* of the tile's indices that exist */
 };
 
@@ -58,7 +59,8 @@ DEVICE slice_copier<LAYOUT> copier_for(matrix source, int first, int end, int ti
             row,
             column,
             BLOCK_THREADS >> (columns_log2 - 2),
-            min(end - first, 1 << tile_log2)};
+            1 << (LAYOUT == ALONG ? tile_log2 : slice_k_log2),
+            SPECIALIZED && low_bits(end, tile_log2) == 0 ? 1 << tile_log2 : min(end - first, 1 << tile_log2)};
 }
 
 /* Starts copying the next slice, which has `k_size` of K. */
@@ -68,9 +70,11 @@ template <layout LAYOUT> DEVICE void copy_slice(slice_copier<LAYOUT> &f, int off
     const int64_t source_stride = (int64_t)f.row_stride * f.source_pitch;
     const float *from = f.from;
     float *to = element(patch{offset, f.pitch}, f.row, f.column);
-    NO_UNROLL
-    for (int row = f.column < columns ? f.row : rows; row < rows; row += f.row_stride) {
-        copy_async(to, from);
+    const int first = f.column < columns ? f.row : rows;
+    UNROLL_IF_KNOWN(8)
+    for (int done = 0; SPECIALIZED ? done < f.rows : first + done < rows; done += f.row_stride) {
+        if (first + done < rows)
+            copy_async(to, from);
         to += f.row_stride * f.pitch;
         from += source_stride;
     }
@@ -86,7 +90,7 @@ DEVICE partials block_matmul(const matmul &p, position corner, bool early, F fol
     slice_copier<B> b = copier_for<B>(p.b, corner.n, p.n, p.tile_n_log2, p.slice_k_log2);
     const int k_size = 1 << p.slice_k_log2, floats = a.slice_floats + b.slice_floats;
     const int early_k = early ? min(p.k, (PIPELINE - 1) * k_size) : 0;
-    NO_UNROLL
+    UNROLL_IF_KNOWN(PIPELINE - 1)
     for (int k = 0, offset = a.slice_floats; k < early_k; k += k_size, offset += floats)
         copy_slice(b, offset, min(k_size, p.k - k));
     int copied = 0;
@@ -111,11 +115,11 @@ DEVICE partials block_matmul(const matmul &p, position corner, bool early, F fol
     const cursor<B> b_first = moved(cursor_on<B>({a.slice_floats, b.pitch}), n, each * split);
 
     follow();
-    NO_UNROLL
+    UNROLL_IF_KNOWN(PIPELINE - 1)
     for (int slice = 0; slice < PIPELINE - 1; slice++)
         copy_both(slice * floats);
     warp_tile<SIDE, SIDE> sums = {};
-    NO_UNROLL
+    UNROLL_IF_KNOWN(PIPELINE)
     for (int k = 0, slice = 0; k < p.k; k += k_size, slice++) {
         copies_wait<PIPELINE - 2>();
         sync_block();
@@ -123,11 +127,19 @@ DEVICE partials block_matmul(const matmul &p, position corner, bool early, F fol
         const int offset = (slice & (PIPELINE - 1)) * floats;
         const cursor<A> a_now = {a_first.at + offset, a.pitch};
         const cursor<B> b_now = {b_first.at + offset, b.pitch};
-        const int share = min(each, min(k_size, p.k - k) - each * split);
-        if (MULTIPLY_DROPS_BITS && p.rounds)
-            warp_multiply_once(sums, a_now, b_now, share);
-        else
-            warp_multiply(sums, a_now, b_now, share);
+        const auto multiply = [&](int share) ALWAYS_INLINE {
+            if (MULTIPLY_DROPS_BITS && p.rounds)
+                warp_multiply_once(sums, a_now, b_now, share);
+            else
+                warp_multiply(sums, a_now, b_now, share);
+        };
+        const int left = min(k_size, p.k - k) - each * split;
+        if (!SPECIALIZED)
+            multiply(min(each, left));
+        else if (left >= each) /* so that each call has a constant */
+            multiply(each);
+        else if (left > 0)
+            multiply(p.k % each);
     }
 
     const int pitch = (1 << p.tile_n_log2) + SKEW;

@@ -81,13 +81,15 @@ DEVICE row_op *kept_ops(const rows_launch &list)
 }
 
 /* Copies the operations to shared memory. The compiler loads from there once, before an operation's barrier;
- * a launch's arguments it would load again at each use, and wait each time. Ends with a barrier. */
+ * a launch's arguments it would load again at each use, and wait each time. */
 DEVICE void keep_ops(const rows_launch &list)
 {
-    for (int i = warp_index(); i < list.op_count; i += WARPS)
-        if (lane_index() == 0)
-            kept_ops(list)[i] = list.ops[i];
-    sync_block();
+    if constexpr (!SPECIALIZED) {
+        for (int i = warp_index(); i < list.op_count; i += WARPS)
+            if (lane_index() == 0)
+                kept_ops(list)[i] = list.ops[i];
+        sync_block();
+    }
 }
 
 /* Begins with a barrier. Calls store(address, pair or quad) for what other blocks will read. KIND only
@@ -109,11 +111,14 @@ DEVICE void run_row_op(const row_op &op, const row_span &rows, const step &now, 
     }
 }
 
-template <int GROUPS, class Store>
+/* A specialized kernel is told the KINDS of its operations. */
+template <int GROUPS, int... KINDS, class Store>
 DEVICE void run_row_ops(const rows_launch &list, const row_span &rows, const step &now, Store store)
 {
+    int i = 0;
+    (run_row_op<GROUPS, (row_op_kind)KINDS>(list.ops[i++], rows, now, store), ...);
     NO_UNROLL
-    for (int i = 0; i < list.op_count; i++) {
+    for (; !SPECIALIZED && i < list.op_count; i++) {
         const row_op &op = kept_ops(list)[i];
         if (op.kind <= ROW_DENSE_LOSS)
             run_row_op<GROUPS, ROW_DENSE>(op, rows, now, store);
@@ -143,7 +148,7 @@ DEVICE void start_imports(const rows_launch &list, int first_row, int kinds = IM
     copies_commit();
 }
 
-template <int GROUPS> DEVICE void take_rows_through(const rows_launch &launch)
+template <int GROUPS, int... KINDS> DEVICE void take_rows_through(const rows_launch &launch)
 {
     const row_span rows = {block_index() * launch.rows, launch.rows, uniform_warp_index(), launch.scores};
     keep_ops(launch);
@@ -154,8 +159,9 @@ template <int GROUPS> DEVICE void take_rows_through(const rows_launch &launch)
     const step now = *launch.step;
     start_imports(launch, rows.first, IMPORT_ROWS | (early ? 0 : IMPORT_PARAMETERS));
     copies_wait<0>();
-    run_row_ops<GROUPS>(launch, rows, now,
-                        [](float *to, auto floats) { *reinterpret_cast<decltype(floats) *>(to) = floats; });
+    run_row_ops<GROUPS, KINDS...>(launch, rows, now, [](float *to, auto floats) {
+        *reinterpret_cast<decltype(floats) *>(to) = floats;
+    });
 }
 
 #endif

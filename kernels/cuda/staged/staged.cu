@@ -1,19 +1,7 @@
 /* The kernels of the staged strategy, which runs any graph as a few launches a step. Their names give the
- * tile of a warp. The other strategies use these too, to gather their batches and to infer. */
-#include "kernels/cuda/batches.cuh"
+ * tile of a warp. The other strategies use these too, to infer. */
 #include "kernels/cuda/staged/rows.cuh"
 #include "kernels/cuda/staged/update.cuh"
-
-/* The bound leaves registers for three blocks to a multiprocessor. */
-KERNEL(gather_batches, gather_launch, 3 * BLOCK_THREADS)
-{
-    gather_window(launch);
-}
-
-KERNEL(tally_scores, tally_launch, BLOCK_THREADS)
-{
-    tally_window(launch);
-}
 
 KERNEL(run_4_rows, rows_launch, BLOCK_THREADS)
 {

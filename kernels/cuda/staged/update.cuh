@@ -61,12 +61,8 @@ DEVICE float gradient_factor(const clipping_sums &clipping)
     return clip_factor(clipping.norm, row_sum((sums.x + sums.y) + (sums.z + sums.w), WARP));
 }
 
-template <int SIDE> DEVICE void update_layers(const update_launch &launch)
+template <int SIDE> DEVICE void run_update_job(const update_launch &launch, int index)
 {
-    int index = 0;
-    UNROLL
-    for (int i = 0; i < MAX_JOBS - 1; i++)
-        index += block_index() >= launch.ends[i];
     const job work = launch.jobs[index];
     const matmul &p = work.matmul;
     const position corner = corner_of(p, block_index() - (index ? launch.ends[index - 1] : 0));
@@ -109,6 +105,20 @@ template <int SIDE> DEVICE void update_layers(const update_launch &launch)
             update_average(slots, now, at, after.weight);
         }
         before = next;
+    }
+}
+
+/* A specialized kernel is told the indices of its JOBS, and has the code of each. */
+template <int SIDE, int... JOBS> DEVICE void update_layers(const update_launch &launch)
+{
+    if constexpr (SPECIALIZED) {
+        (void)((block_index() < launch.ends[JOBS] && (run_update_job<SIDE>(launch, JOBS), true)) || ...);
+    } else {
+        int index = 0;
+        UNROLL
+        for (int i = 0; i < MAX_JOBS - 1; i++)
+            index += block_index() >= launch.ends[i];
+        run_update_job<SIDE>(launch, index);
     }
 }
 

@@ -44,12 +44,12 @@ struct queue {
     bool pending; /* the host has not waited for that */
 };
 
-/* The training kernel, compiled for one plan. */
+/* The training kernels, compiled for one plan. */
 struct specialized {
     struct compilation *compilation;
-    enum cuda_kernel kernel;
     CUmodule module;
-    CUfunction function; /* NULL until it is ready */
+    enum cuda_kernel kernels[SPECIALIZED_STAGES]; /* CUDA_KERNEL_COUNT where the general one stays */
+    CUfunction functions[SPECIALIZED_STAGES];     /* NULL until they are ready */
 };
 
 struct cuda_backend {
@@ -88,8 +88,10 @@ static inline CUdeviceptr address_of(const struct cuda_backend *cuda, const stru
 snn_status snni_cuda_bind(struct cuda_backend *cuda, enum source source, const struct examples *examples);
 void snni_cuda_unbind(struct cuda_backend *cuda);
 
-/* specialize.c, which enters the GPU itself. */
+/* specialize.c. The first enters the GPU itself. The second takes the specialized kernel once there is one.
+ */
 const char *snni_cuda_specialize(struct backend *backend, enum specializing when);
+snn_status snni_cuda_launch_training(struct cuda_backend *cuda, uint32_t stage, struct launch *launch);
 
 /* ---- run.c */
 

@@ -11,6 +11,7 @@ struct compilation;
  * The struct's pointers must lie in an arena at UNKNOWN_ARENA. */
 void snni_put_known(struct byte_writer *source, const void *value, size_t size);
 #define UNKNOWN_ARENA 0x4000000040000000
+#define LARGEST_UNKNOWN_ARENA 0x80000000U /* so that neither half of a pointer is small */
 
 /* Takes over `source`, which may include the kernels' own files. */
 snn_status snni_compile(struct byte_writer source, uint32_t capability, struct compilation **compilation);

@@ -266,10 +266,21 @@ snn_status snni_gpu_wait(struct gpu *gpu)
 
 static const char LOADING[] = "loading kernels";
 
-static snn_status find_function(struct gpu *gpu, CUmodule module, enum cuda_kernel kernel, CUfunction *found)
+snn_status snni_gpu_load_image(struct gpu *gpu, const void *image, CUmodule *module)
 {
+    CUmodule loaded = NULL;
+    TRY(CUDA(gpu, LOADING, ModuleLoadData, &loaded, image));
+    *module = loaded;
+    return SNN_OK;
+}
+
+snn_status snni_gpu_find(struct gpu *gpu, CUmodule module, enum cuda_kernel kernel, const char *suffix,
+                         CUfunction *found)
+{
+    char name[96];
     CUfunction function = NULL;
-    TRY(CUDA(gpu, LOADING, ModuleGetFunction, &function, module, kernel_table[kernel].name));
+    snprintf(name, sizeof name, "%s%s", kernel_table[kernel].name, suffix);
+    TRY(CUDA(gpu, LOADING, ModuleGetFunction, &function, module, name));
     TRY(CUDA(gpu, LOADING, FuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
              (int)gpu->shared_bytes));
     /* One split of L1 and shared memory for all kernels: changing it drains the multiprocessor. But a hash
@@ -289,21 +300,9 @@ static snn_status load_own(struct gpu *gpu, enum cuda_kernel kernel)
     if (gpu->kernels[kernel])
         return SNN_OK;
     const enum cuda_module module = kernel_table[kernel].module;
-    if (!gpu->modules[module]) {
-        CUmodule loaded = NULL;
-        TRY(CUDA(gpu, LOADING, ModuleLoadData, &loaded, images[module]));
-        gpu->modules[module] = loaded;
-    }
-    return find_function(gpu, gpu->modules[module], kernel, &gpu->kernels[kernel]);
-}
-
-snn_status snni_gpu_load_image(struct gpu *gpu, const void *image, enum cuda_kernel kernel, CUmodule *module,
-                               CUfunction *function)
-{
-    CUmodule loaded = NULL;
-    TRY(CUDA(gpu, LOADING, ModuleLoadData, &loaded, image));
-    *module = loaded;
-    return find_function(gpu, loaded, kernel, function);
+    if (!gpu->modules[module])
+        TRY(snni_gpu_load_image(gpu, images[module], &gpu->modules[module]));
+    return snni_gpu_find(gpu, gpu->modules[module], kernel, "", &gpu->kernels[kernel]);
 }
 
 snn_status snni_gpu_load(struct gpu *gpu, enum cuda_kernel kernel)

@@ -55,9 +55,10 @@ snn_status snni_stream_context(CUstream stream, CUcontext *context);
 snn_status snni_gpu_load(struct gpu *gpu, enum cuda_kernel kernel);
 snn_status snni_gpu_launch(struct gpu *gpu, struct launch *launch);
 
-/* The same for machine code that was compiled at run time. The caller unloads `module` if it was set. */
-snn_status snni_gpu_load_image(struct gpu *gpu, const void *image, enum cuda_kernel kernel, CUmodule *module,
-                               CUfunction *function);
+/* The same for machine code that was compiled at run time. The caller unloads `module`. */
+snn_status snni_gpu_load_image(struct gpu *gpu, const void *image, CUmodule *module);
+snn_status snni_gpu_find(struct gpu *gpu, CUmodule module, enum cuda_kernel kernel, const char *suffix,
+                         CUfunction *found);
 snn_status snni_gpu_launch_as(struct gpu *gpu, CUfunction function, struct launch *launch);
 
 snn_status snni_gpu_wait(struct gpu *gpu);

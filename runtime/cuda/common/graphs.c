@@ -11,7 +11,7 @@ static snn_status launch_steps(struct cuda_backend *cuda, uint32_t steps, uint32
         for (uint32_t stage = 1; stage < stages; stage++) {
             struct launch launch;
             strategy_of(cuda->plan)->stage_launch(&site, &site.program->stages[stage], &launch);
-            TRY(snni_gpu_launch(&cuda->gpu, &launch));
+            TRY(snni_cuda_launch_training(cuda, stage, &launch));
         }
     return SNN_OK;
 }
@@ -54,6 +54,17 @@ snn_status snni_prepare_graphs(struct cuda_backend *cuda)
     for (size_t i = 0; i < REPLAYS; i++) {
         cuda->replays[i].steps = lengths[i];
         TRY(record(cuda, lengths[i], plan->train.stage_count, &cuda->replays[i].graph));
+    }
+    return SNN_OK;
+}
+
+snn_status snni_renew_graphs(struct cuda_backend *cuda)
+{
+    for (struct replay *replay = cuda->replays; replay < cuda->replays + REPLAYS && replay->graph; replay++) {
+        CUgraphExec graph = NULL;
+        TRY(record(cuda, replay->steps, cuda->plan->train.stage_count, &graph));
+        cuda->gpu.driver->GraphExecDestroy(replay->graph);
+        replay->graph = graph;
     }
     return SNN_OK;
 }

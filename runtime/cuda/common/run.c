@@ -62,7 +62,7 @@ snn_status snni_cuda_make_launches(struct cuda_backend *cuda, const struct progr
 snn_status snni_cuda_launch_stages(struct cuda_backend *cuda, uint32_t first, uint32_t end)
 {
     for (uint32_t stage = first; stage < end; stage++)
-        TRY(snni_gpu_launch(&cuda->gpu, &cuda->train_launches[stage]));
+        TRY(snni_cuda_launch_training(cuda, stage, &cuda->train_launches[stage]));
     return SNN_OK;
 }
 

@@ -10,6 +10,10 @@
 
 struct cuda_backend;
 
+/* A specialized kernel has the general one's name. Unless it runs whole steps, its stage follows. */
+enum { WHOLE_STEPS = 0, SPECIALIZED_STAGES = 64 };
+#define OF_STAGE "_of_stage_%u"
+
 struct gpu_strategy {
     struct strategy planner;
 
@@ -28,8 +32,10 @@ struct gpu_strategy {
     /* A stage of a prediction of up to `direct_rows`, on the caller's arrays. */
     void (*predict_launch)(const struct site *site, const struct stage *stage,
                            const struct prediction *prediction, struct launch *launch);
-    /* Writes the source of the training kernel with the plan's shapes as constants, and says which it is. */
-    enum cuda_kernel (*specialized_source)(const struct plan *plan, struct byte_writer *source);
+    /* Writes the source of training kernels with the plan's shapes as constants, and notes by stage which
+     * kernel each replaces. */
+    void (*specialized_source)(const struct plan *plan, struct byte_writer *source,
+                               enum cuda_kernel *kernels);
 
     /* ---- The launcher, which is called with the GPU entered. */
 
@@ -46,8 +52,19 @@ static inline const struct gpu_strategy *strategy_of(const struct plan *plan)
     return (const struct gpu_strategy *)plan->strategy;
 }
 
+/* What a step takes, from the estimates for its two kinds of kernels. A model that trains alone may get
+ * either, and has one plan for both, since that decides its bits. */
+static inline double expected_us(const struct plan *plan, double general, double specialized)
+{
+    const struct request *request = &plan->request;
+    const bool may_specialize =
+        plan->train.rows && !request->manual && !request->queued && request->models <= 1;
+    return may_specialize ? (general + specialized) / 2 : general;
+}
+
 /* graphs.c: the launcher of a strategy that has a launch for each stage. It replays them as CUDA graphs. */
 snn_status snni_prepare_graphs(struct cuda_backend *cuda);
+snn_status snni_renew_graphs(struct cuda_backend *cuda); /* after their kernels have changed */
 snn_status snni_train_graphs(struct cuda_backend *cuda, const struct chunk *chunk);
 snn_status snni_profile_graphs(struct cuda_backend *cuda, const struct chunk *chunk, double *microseconds);
 

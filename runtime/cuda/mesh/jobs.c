@@ -20,7 +20,7 @@ struct matmul_shape {
 /* A pair shares the loading and the splitting of one operand, but halves the jobs. */
 static bool takes_pairs(const struct mesh_model *model, int tiles)
 {
-    return tiles >= 2 * model->warps - 4;
+    return tiles >= 2 * model->header.warps - 4;
 }
 
 /* So many that each warp has a tile, or two where those are long. */
@@ -37,9 +37,10 @@ int snni_mesh_splits(struct mesh_shape shape, int n, int k)
 
 static void add_job(struct mesh_model *model, struct tile_matmul *matmul, struct tile_job job)
 {
-    if (model->job_count < MESH_JOBS)
-        model->jobs[model->job_count] = job;
-    model->job_count++;
+    if (model->header.job_count < MESH_JOBS)
+        model->jobs[model->header.job_count] = job;
+    model->header.job_count++;
+    matmul->k = matmul->count == 0 || matmul->k == job.k ? job.k : 0;
     matmul->count++;
 }
 
@@ -50,7 +51,7 @@ static uint16_t in_quads(int floats)
 
 static struct tile_matmul begin_matmul(const struct mesh_model *model, const struct matmul_shape *shape)
 {
-    return (struct tile_matmul){.jobs = (int)jobs_start(model) + 2 * model->job_count,
+    return (struct tile_matmul){.jobs = (int)jobs_start(model) + 2 * model->header.job_count,
                                 .a_step = shape->a.step,
                                 .b_step = shape->b.step,
                                 .b_next = shape->b.next,
@@ -94,7 +95,7 @@ static struct tile_matmul list_broadcast(struct mesh_model *model, struct matmul
 {
     struct tile_matmul matmul = begin_matmul(model, &shape);
     const int tiles = shape.m * shape.n, warps = shape.k > 2 ? 4 : 8;
-    matmul.fan_out = (int)divide_up((size_t)ranks, larger((size_t)(warps / tiles), 1));
+    matmul.fan_out = (uint16_t)divide_up((size_t)ranks, larger((size_t)(warps / tiles), 1));
     for (int rank = 0; rank < ranks; rank += matmul.fan_out)
         for (int at = 0; at < tiles; at++) {
             struct tile_job job = job_at(&shape, at);
@@ -109,7 +110,7 @@ static void list_vector_gradients(struct mesh_model *model, struct mesh_layer *l
 {
     struct tile_matmul matmul = begin_matmul(model, &(struct matmul_shape){.m = 0});
     const int terms[VECTORS] = {layer->delta, layer->norm.normalized, layer->norm.out_gradient};
-    const int rows = model->row_tiles.value;
+    const int rows = model->header.row_tiles.value;
     for (int vector = 0; vector < layer->vector_count; vector++)
         for (int unit = 0; unit < layer->slice; unit += GRAIN)
             add_job(model, &matmul,
@@ -122,10 +123,11 @@ static void list_vector_gradients(struct mesh_model *model, struct mesh_layer *l
 
 void snni_mesh_list_jobs(struct mesh_model *model, struct mesh_layer *layer, int ranks)
 {
-    const bool first = layer == model->layers, last = layer == model->layers + model->layer_count - 1;
-    const int rows = model->row_tiles.value, units = layer->unit_tiles, inputs = input_tiles(model, layer);
-    const int x = first ? model->inputs : layer[-1].runs[layer[-1].run_count - 1].out;
-    const int w = model->parameters + layer->weights, delta = layer->all_deltas;
+    const bool first = layer == model->layers, last = layer == model->layers + model->header.layer_count - 1;
+    const int rows = model->header.row_tiles.value, units = layer->unit_tiles,
+              inputs = input_tiles(model, layer);
+    const int x = first ? model->header.inputs : layer[-1].runs[layer[-1].run_count - 1].out;
+    const int w = model->header.parameters + layer->weights, delta = layer->all_deltas;
     const int value_column = rows * TILE_FLOATS, weight_column = units * TILE_FLOATS;
 
     const struct matmul_shape forward = {{x, TILE_FLOATS, value_column},

@@ -27,20 +27,18 @@ static void begin_launch(const struct cuda_backend *cuda, struct launch *launch)
     set_grid(launch, mesh_kernel(cuda->plan), shape.replicas > 1 ? CLUSTERS_COOPERATE : BLOCKS_CLUSTER, 0, 0);
     launch->threads = (uint32_t)(WARP * shape.warps);
     launch->cluster_blocks = (uint32_t)shape.ranks;
-    *ARGUMENTS_OF(launch, struct mesh_launch) =
-        (struct mesh_launch){.cluster_blocks = shape.ranks,
-                             .model_blocks = shape.ranks * shape.replicas,
-                             .cycles = launcher->counts_cycles ? site_scratch(&site, CYCLES, 0) : NULL};
+    *ARGUMENTS_OF(launch, struct mesh_launch) = (struct mesh_launch){
+        .grid = grid_of(shape, launcher->counts_cycles ? site_scratch(&site, CYCLES, 0) : NULL)};
 }
 
 static snn_status add_model(struct cuda_backend *cuda, uint32_t steps, struct launch *launch)
 {
     const struct site site = site_of(cuda, &cuda->plan->train);
     struct mesh_launch *arguments = ARGUMENTS_OF(launch, struct mesh_launch);
-    const uint32_t index = launch->blocks / (uint32_t)arguments->model_blocks;
+    const uint32_t index = launch->blocks / (uint32_t)arguments->grid.model_blocks;
     arguments->models[index] = site_scratch(&site, MODEL, 0);
     arguments->steps[index] = (int)steps;
-    launch->blocks += (uint32_t)arguments->model_blocks;
+    launch->blocks += (uint32_t)arguments->grid.model_blocks;
     launch->shared_bytes = (uint32_t)larger(launch->shared_bytes, mesh_of(cuda->plan)->shared_bytes);
     return snni_cuda_clear(cuda, MAILBOXES);
 }
@@ -58,7 +56,7 @@ static snn_status queue_steps(struct cuda_backend *cuda, uint32_t steps)
     struct launch launch;
     begin_launch(cuda, &launch);
     TRY(add_model(cuda, steps, &launch));
-    return snni_gpu_launch(&cuda->gpu, &launch);
+    return snni_cuda_launch_training(cuda, WHOLE_STEPS, &launch);
 }
 
 snn_status snni_train_mesh(struct cuda_backend *cuda, const struct chunk *chunk)

@@ -92,12 +92,12 @@ static void shape_layer(const struct builder *builder, int at, struct mesh_layer
 static void place_parameters(struct mesh_model *model)
 {
     size_t used = 0;
-    for (struct mesh_layer *layer = model->layers + model->layer_count; layer-- > model->layers;)
+    for (struct mesh_layer *layer = model->layers + model->header.layer_count; layer-- > model->layers;)
         layer->weights =
             take_floats(&used, (size_t)layer->unit_tiles * (size_t)input_tiles(model, layer) * TILE_FLOATS);
-    for (struct mesh_layer *layer = model->layers + model->layer_count; layer-- > model->layers;)
+    for (struct mesh_layer *layer = model->layers + model->header.layer_count; layer-- > model->layers;)
         layer->vectors = take_floats(&used, (size_t)layer->vector_count * (size_t)layer->slice);
-    model->parameter_quads = (int)(used / 4);
+    model->header.parameter_quads = (int)(used / 4);
 }
 
 /* ---- Buffers ---- */
@@ -213,12 +213,13 @@ static void lay_out_layers(struct builder *builder)
 {
     struct mesh_model *model = builder->model;
     builder->buffer_count = 0;
-    for (int at = 0; at + 1 < model->layer_count; at++)
+    for (int at = 0; at + 1 < model->header.layer_count; at++)
         lay_out_hidden(builder, at);
-    lay_out_output(builder, model->layer_count - 1);
-    model->job_count = 0;
-    for (struct mesh_layer *layer = model->layers; layer < model->layers + model->layer_count; layer++) {
-        layer->biases = model->parameters + layer->vectors;
+    lay_out_output(builder, model->header.layer_count - 1);
+    model->header.job_count = 0;
+    for (struct mesh_layer *layer = model->layers; layer < model->layers + model->header.layer_count;
+         layer++) {
+        layer->biases = model->header.parameters + layer->vectors;
         snni_mesh_list_jobs(model, layer, builder->shape.ranks);
     }
 }
@@ -231,73 +232,79 @@ static int take_lines(size_t *used, size_t floats)
 /* What lasts from one step to the next. Returns where it ends. */
 static size_t lay_out_lasting(struct mesh_model *model, struct mesh_shape shape)
 {
-    const size_t parameters = 4 * (size_t)model->parameter_quads,
+    const size_t parameters = 4 * (size_t)model->header.parameter_quads,
                  rows = (size_t)GRAIN * (size_t)shape.row_tiles;
-    const size_t unclipped = model->clipping.norm > 0 ? 4 * (size_t)model->owned_quads : 0;
+    const size_t unclipped = model->header.clipping.norm > 0 ? 4 * (size_t)model->header.owned_quads : 0;
     size_t used = 0;
-    take_floats(&used, jobs_start(model) + 2 * (size_t)model->job_count);
-    model->mbarriers = take_floats(&used, 2 * sizeof(uint64_t) / sizeof(float));
-    model->clipping.warp_sums = take_floats(&used, MESH_WARPS + 1);
-    model->cycles = take_floats(&used, MESH_PHASES);
+    take_floats(&used, jobs_start(model) + 2 * (size_t)model->header.job_count);
+    model->header.mbarriers = take_floats(&used, 2 * sizeof(uint64_t) / sizeof(float));
+    model->header.clipping.warp_sums = take_floats(&used, MESH_WARPS + 1);
+    model->header.cycles = take_floats(&used, MESH_PHASES);
     used = round_up(used, LINE_FLOATS);
-    model->parameters = take_lines(&used, parameters);
-    model->gradient = take_lines(&used, shape.replicas == 1 || shape.passes > 1 ? parameters : unclipped);
-    model->state = shape.spills_state ? NOWHERE : take_lines(&used, (size_t)model->state_floats);
-    model->inputs = take_lines(&used, rows * (size_t)model->window_inputs.pitch);
-    model->targets = take_lines(&used, rows * (size_t)model->window_targets.pitch);
-    model->step = take_lines(&used, sizeof(struct step) / sizeof(float));
-    model->other_batch = shape.fetches_early ? (int)used - model->inputs : 0;
-    return used + (size_t)model->other_batch;
+    model->header.parameters = take_lines(&used, parameters);
+    model->header.gradient =
+        take_lines(&used, shape.replicas == 1 || shape.passes > 1 ? parameters : unclipped);
+    model->header.state =
+        shape.spills_state ? NOWHERE : take_lines(&used, (size_t)model->header.state_floats);
+    model->header.inputs = take_lines(&used, rows * (size_t)model->header.window_inputs.pitch);
+    model->header.targets = take_lines(&used, rows * (size_t)model->header.window_targets.pitch);
+    model->header.step = take_lines(&used, sizeof(struct step) / sizeof(float));
+    model->header.other_batch = shape.fetches_early ? (int)used - model->header.inputs : 0;
+    return used + (size_t)model->header.other_batch;
 }
 
 static void describe_run(const struct site *site, struct mesh_shape shape, struct mesh_model *model)
 {
     const struct plan *plan = site->plan;
-    model->batch = padded(plan->train.rows);
-    model->row_tiles = divisor_of(shape.row_tiles);
-    model->passes = shape.passes;
-    model->replicas = shape.replicas;
-    model->warps = shape.warps;
-    model->window_inputs = snni_site_value(site, plan->train.ops[0].out);
-    model->window_targets = snni_site_targets(site);
-    model->window = snni_site_step(site);
-    model->loss = plan->request.loss;
-    model->loss_lanes_log2 = log2_of((size_t)model->layers[model->layer_count - 1].slice / 4);
-    model->scores = snni_site_scores(site);
-    model->fault = site_scratch(site, FAULT, 0);
+    model->header.batch = padded(plan->train.rows);
+    model->header.row_tiles = divisor_of(shape.row_tiles);
+    model->header.passes = shape.passes;
+    model->header.replicas = shape.replicas;
+    model->header.warps = shape.warps;
+    model->header.window_inputs = snni_site_value(site, plan->train.ops[0].out);
+    model->header.window_targets = snni_site_targets(site);
+    model->header.window = snni_site_step(site);
+    model->header.loss = plan->request.loss;
+    model->header.loss_lanes_log2 = log2_of((size_t)model->layers[model->header.layer_count - 1].slice / 4);
+    model->header.scores = snni_site_scores(site);
+    model->header.fault = site_scratch(site, FAULT, 0);
 }
 
 static void describe_update(const struct site *site, struct mesh_shape shape, struct mesh_model *model)
 {
     const struct request *request = &site->plan->request;
     const size_t replicas = (size_t)shape.replicas;
-    model->optimizer = request->optimizer;
-    model->slots = snni_site_slots(site);
-    model->owned_quads = (int)(divide_up((size_t)model->parameter_quads, OWNED_RUN * replicas) * OWNED_RUN);
-    model->ways_log2 = log2_of(divide_up(replicas, POLLED_QUADS));
-    const bool has_spare_lanes = 2 * model->owned_quads << model->ways_log2 <= WARP * shape.warps;
+    model->header.optimizer = request->optimizer;
+    model->header.slots = snni_site_slots(site);
+    model->header.owned_quads =
+        (int)(divide_up((size_t)model->header.parameter_quads, OWNED_RUN * replicas) * OWNED_RUN);
+    model->header.ways_log2 = log2_of(divide_up(replicas, POLLED_QUADS));
+    const bool has_spare_lanes =
+        2 * model->header.owned_quads << model->header.ways_log2 <= WARP * shape.warps;
     if (replicas > POLLED_QUADS / 2 && replicas <= MOST_REPLICAS / 2 && has_spare_lanes)
-        model->ways_log2++;
+        model->header.ways_log2++;
 
-    const int floats = 4 * model->owned_quads,
+    const int floats = 4 * model->header.owned_quads,
               arrays = (replicas > 1) + (int)optimizer_moments(&request->optimizer);
-    model->average = request->averages ? arrays * floats : NOWHERE;
-    model->state_floats = (arrays + request->averages) * floats;
-    model->spilled_state = site_scratch(site, SPILLED_STATE, 0);
+    model->header.average = request->averages ? arrays * floats : NOWHERE;
+    model->header.state_floats = (arrays + request->averages) * floats;
+    model->header.spilled_state = site_scratch(site, SPILLED_STATE, 0);
 
-    model->sent_pitch = replicas > 1 ? (int)round_up(4 * (size_t)model->parameter_quads, LINE_FLOATS) : 0;
-    model->clipping = (struct clipping){request->clip_norm, shape.ranks * shape.replicas,
-                                        .sent = site_scratch(site, MAILBOXES, 0)};
-    model->sent_weights = site_scratch(site, MAILBOXES, CLIPPING_BYTES);
-    model->sent_gradients = site_scratch(
-        site, MAILBOXES, CLIPPING_BYTES + (size_t)shape.ranks * (size_t)model->sent_pitch * sizeof(float));
+    model->header.sent_pitch =
+        replicas > 1 ? (int)round_up(4 * (size_t)model->header.parameter_quads, LINE_FLOATS) : 0;
+    model->header.clipping = (struct clipping){request->clip_norm, shape.ranks * shape.replicas,
+                                               .sent = site_scratch(site, MAILBOXES, 0)};
+    model->header.sent_weights = site_scratch(site, MAILBOXES, CLIPPING_BYTES);
+    model->header.sent_gradients =
+        site_scratch(site, MAILBOXES,
+                     CLIPPING_BYTES + (size_t)shape.ranks * (size_t)model->header.sent_pitch * sizeof(float));
 }
 
 size_t snni_mesh_model(const struct site *site, const struct mesh_network *network, struct mesh_shape shape,
                        struct mesh_model *model)
 {
     struct builder builder = {site->plan, network, shape, model, .placed = false};
-    *model = (struct mesh_model){.layer_count = network->count};
+    *model = (struct mesh_model){.header.layer_count = network->count};
     for (int at = 0; at < network->count; at++)
         shape_layer(&builder, at, &model->layers[at]);
     place_parameters(model);
@@ -306,7 +313,7 @@ size_t snni_mesh_model(const struct site *site, const struct mesh_network *netwo
     if (lay_out_lasting(model, shape) * sizeof(float) > site->plan->device.gpu.shared_bytes)
         return SIZE_MAX;
     lay_out_layers(&builder);
-    if (model->job_count > MESH_JOBS)
+    if (model->header.job_count > MESH_JOBS)
         return SIZE_MAX;
 
     struct buffer *buffers[COUNT_OF(builder.buffers)];

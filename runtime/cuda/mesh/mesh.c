@@ -143,11 +143,12 @@ static void size_scratch(struct plan *plan, const struct mesh_model *model)
     const struct mesh_shape shape = mesh_of(plan)->shape;
     const size_t ranks = (size_t)shape.ranks, replicas = (size_t)shape.replicas;
     plan->scratch[MODEL].bytes = sizeof *model;
-    if (replicas > 1 || model->clipping.norm > 0)
+    if (replicas > 1 || model->header.clipping.norm > 0)
         plan->scratch[MAILBOXES].bytes =
-            CLIPPING_BYTES + ranks * (replicas + 1) * (size_t)model->sent_pitch * sizeof(float);
+            CLIPPING_BYTES + ranks * (replicas + 1) * (size_t)model->header.sent_pitch * sizeof(float);
     if (shape.spills_state)
-        plan->scratch[SPILLED_STATE].bytes = ranks * replicas * (size_t)model->state_floats * sizeof(float);
+        plan->scratch[SPILLED_STATE].bytes =
+            ranks * replicas * (size_t)model->header.state_floats * sizeof(float);
     plan->scratch[FAULT].bytes = sizeof(uint32_t[4]);
     plan->scratch[CYCLES].bytes = MESH_PHASES * sizeof(uint32_t);
     for (uint32_t value = 1; value <= plan->train.value_count; value++)
@@ -174,7 +175,8 @@ static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdic
     list_stages(plan);
 
     const size_t at_once = smaller(room, models);
-    const double step = snni_mesh_step_us(&model, shape.ranks);
+    const double step = expected_us(plan, snni_mesh_step_us(&model, shape.ranks, false),
+                                    snni_mesh_step_us(&model, shape.ranks, true));
     verdict->microseconds =
         step * (double)divide_up(models, at_once) / (double)models + 2 * snni_window_us(plan, &plan->train);
     return true;
@@ -193,6 +195,7 @@ static void describe(const struct plan *plan, const struct stage *stage, char *t
 const struct gpu_strategy snni_mesh_strategy = {
     .planner = {"mesh", count_variants, schedule, describe, .averages = true, .clips = true},
     .stage_launch = snni_staged_launch,
+    .specialized_source = snni_mesh_source,
     .launcher_bytes = sizeof(struct mesh_launcher),
     .prepare = snni_prepare_mesh,
     .train = snni_train_mesh,

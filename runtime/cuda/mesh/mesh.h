@@ -33,6 +33,11 @@ static inline enum cuda_kernel mesh_kernel(const struct plan *plan)
     return mesh_of(plan)->shape.warps == 8 ? KERNEL_train_mesh_8 : KERNEL_train_mesh_16;
 }
 
+static inline struct mesh_grid grid_of(struct mesh_shape shape, uint32_t *cycles)
+{
+    return (struct mesh_grid){shape.ranks, shape.ranks * shape.replicas, cycles};
+}
+
 /* One run of elementwise operations, by its values in the program. */
 struct run {
     struct pointwise pointwise;
@@ -68,7 +73,7 @@ void snni_mesh_list_jobs(struct mesh_model *model, struct mesh_layer *layer, int
 /* The floats before the jobs, in shared memory. */
 static inline size_t jobs_start(const struct mesh_model *model)
 {
-    return (size_t)((const float *)&model->layers[model->layer_count] - (const float *)model);
+    return (size_t)((const float *)&model->layers[model->header.layer_count] - (const float *)model);
 }
 
 static inline int tiles_of(int width)
@@ -83,11 +88,14 @@ static inline int input_tiles(const struct mesh_model *model, const struct mesh_
 }
 
 /* cost.c */
-double snni_mesh_step_us(const struct mesh_model *model, int ranks);
+double snni_mesh_step_us(const struct mesh_model *model, int ranks, bool specialized);
 
 /* mesh.c. How many models of this shape a GPU trains at once. */
 size_t snni_meshes_at_once(const struct gpu_device *gpu, struct mesh_shape shape);
 void snni_mesh_stage_times(const struct plan *plan, const uint32_t *cycles, double step, double *stages);
+
+/* source.c */
+void snni_mesh_source(const struct plan *plan, struct byte_writer *source, enum cuda_kernel *kernels);
 
 /* launcher.c */
 struct mesh_launcher {

@@ -35,9 +35,9 @@ double snni_cluster_stages(struct plan *plan)
             (struct stage){ops[i][0], ops[i][1], KERNEL_train_cluster_32x1, .tile_units = GRAIN,
                            .blocks = block_count(plan)};
 
-    /* Fitted on an H100: the two matmuls, the hand-over, and an activation that is not a plain ReLU. */
-    return 1.7 + snni_cluster_inputs(plan) / 40.0 + 0.3 * plan->layers[2].fan_out +
-           (is_plain_relu(&plan->train.ops[HIDDEN]) ? 0 : 1.5);
+    /* The hand-over, the two matmuls, and an activation that is not a plain ReLU. */
+    return 1.4 + snni_cluster_inputs(plan) / 45.0 + 0.25 * plan->layers[2].fan_out +
+           (is_plain_relu(&plan->train.ops[HIDDEN]) ? 0 : 1.1);
 }
 
 void snni_cluster_launch(const struct site *site, struct launch *launch)

@@ -13,6 +13,7 @@ struct owner_times {
 struct search {
     struct plan *plan;
     int rows, budget;
+    bool head;
     double working, parameter_floats; /* of a worker */
     struct owner_times times[MAX_OWNED_LAYERS + 1];
 };
@@ -26,6 +27,19 @@ static double matmul_us(const struct local_matmul *p, double epilogue_us)
            (p->splits_log2 ? REDUCE_US : 0);
 }
 
+/* Of the slowest owner. The last along the inputs may have fewer of them, and has the biases too. */
+static double update_us(const struct plan *plan, uint32_t layer)
+{
+    const struct cut cut = state_of(plan)->cuts[layer];
+    const double optimizing = optimize_us(plan->request.optimizer.kind != SNN_SGD);
+    const int others = owners_along_inputs(plan, layer) - 1;
+    const struct local_matmul last = snni_update_matmul(plan, cut.units,
+                                                        (int)plan->layers[layer].pitch - others * cut.inputs,
+                                                        true),
+                              other = others ? snni_update_matmul(plan, cut.units, cut.inputs, false) : last;
+    return fmax(matmul_us(&last, optimizing), matmul_us(&other, optimizing));
+}
+
 /* False if the layer's cut does not fit a block. */
 static bool time_layer(struct search *s, uint32_t layer)
 {
@@ -35,12 +49,11 @@ static bool time_layer(struct search *s, uint32_t layer)
     if (cut.inputs > WIDEST_CUT || cut.units > WIDEST_CUT ||
         snni_shape_owned_tile(plan, layer, &tile) > plan->device.gpu.shared_bytes)
         return false;
-    const double optimizing = optimize_us(plan->request.optimizer.kind != SNN_SGD);
-    const double updating = matmul_us(&tile.update, optimizing);
-    s->times[layer] = (struct owner_times){
-        .forward = matmul_us(&tile.forward, 0) + send_us((double)s->rows * cut.units),
-        .back = matmul_us(&tile.back, BACKWARD_US) + send_us((double)s->rows * cut.inputs),
-        .update = updating + (tile.spread ? 0 : send_us((double)cut.inputs * cut.units))};
+    s->times[layer] =
+        (struct owner_times){.forward = matmul_us(&tile.forward, 0),
+                             .back = matmul_us(&tile.back, BACKWARD_US),
+                             .update = update_us(plan, layer) +
+                                       (tile.spread ? 0 : send_weights_us((double)cut.inputs * cut.units))};
     return true;
 }
 
@@ -80,8 +93,9 @@ static double step_us(const struct search *s)
     double weights = 0;
     for (uint32_t layer = spread + 1; layer <= plan->layer_count; layer++) {
         const struct cut cut = state_of(plan)->cuts[layer];
-        weights = nearly_max(weights,
-                             receive_us((double)s->rows * (cut.units + cut.inputs)) + s->times[layer].update);
+        const double inputs = s->head ? receive_from_head_us((double)s->rows * cut.inputs) : 0;
+        weights =
+            nearly_max(weights, inputs + receive_us((double)s->rows * cut.units) + s->times[layer].update);
     }
     if (spread < plan->layer_count)
         weights += receive_bulk_us(&plan->device.gpu, s->parameter_floats, (size_t)worker_count(plan));
@@ -170,7 +184,8 @@ double snni_choose_cuts(struct plan *plan, const struct launch *workers)
                        .budget = (int)smaller(plan->device.gpu.multiprocessors, MAX_RESIDENT_BLOCKS) -
                                  (int)workers->blocks};
     const struct rows_launch *list = ARGUMENTS_OF(workers, const struct rows_launch);
-    s.working = is_head(plan, list) ? HEAD_US : WORKER_SHARE * snni_row_ops_us(list);
+    s.head = is_head(plan, list);
+    s.working = s.head ? HEAD_US : snni_row_ops_us(list, &WORKER_COSTS);
     for (uint32_t layer = 1; layer <= plan->layer_count; layer++) {
         if (s.budget <= 0 || !cut_coarsely(&s, layer))
             return INFINITY;

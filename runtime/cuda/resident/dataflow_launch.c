@@ -13,16 +13,17 @@ static struct local_matmul plain_matmul(int m, int n, int k)
 
 /* Warps split K if the result has too few tiles for all of them. If it has too many, a warp takes two
  * at once rather than one after the other. */
-static struct local_matmul balanced_matmul(int m, int n, int k, bool clips)
+struct local_matmul snni_update_matmul(const struct plan *plan, int units, int inputs, bool has_biases)
 {
+    const int m = units, n = inputs + (has_biases ? 16 : 0), k = padded(plan->train.rows);
     struct local_matmul p = plain_matmul(m, n, k);
     const int pairs = (n + 16) / 32, doubled_jobs = m / 16 * pairs;
-    if (!clips && DOUBLED_COST * rounds_of(doubled_jobs) < rounds_of(p.jobs))
+    if (!clips(plan) && DOUBLED_COST * rounds_of(doubled_jobs) < rounds_of(p.jobs))
         return (struct local_matmul){k, doubled_jobs, 0, k, true, divisor_of(pairs), false};
     for (; 2 * p.jobs <= WARPS && 32 << p.splits_log2 <= k; p.splits_log2++)
         p.jobs *= 2;
     p.split_k = padded(divide_up((size_t)k, (size_t)1 << p.splits_log2));
-    p.stores = clips || p.splits_log2 > 0;
+    p.stores = clips(plan) || p.splits_log2 > 0;
     return p;
 }
 
@@ -33,7 +34,7 @@ size_t snni_shape_owned_tile(const struct plan *plan, uint32_t layer, struct own
     tile->spread = layer <= state_of(plan)->spread;
     tile->forward = plain_matmul(rows, units, inputs);
     tile->back = plain_matmul(rows, inputs, units);
-    tile->update = balanced_matmul(units, inputs + (tile->has_biases ? 16 : 0), rows, clips(plan));
+    tile->update = snni_update_matmul(plan, units, inputs, tile->has_biases);
 
     /* The last tile reads past the end of a row of inputs, so each such matrix has some room after it. */
     enum { OVERHANG = 2 * GRAIN };
@@ -166,13 +167,13 @@ static void connect(const struct builder *b, uint32_t layer, int input_part, int
 }
 
 /* The first layer's owners fetch the next batch while the step is elsewhere. All at once, that would hold up
- * whichever hand-over it met. So they let the first pass, and spread the copies over most of the rest. */
+ * whichever hand-over it met. So they let the first pass, and spread the copies over half of the rest. */
 static void pace_fetch(const struct plan *plan, struct owned_tile *tile)
 {
     const double cycles = state_of(plan)->away_us * CYCLES_PER_US;
     const size_t copies = divide_up((size_t)tile->input.rows, BLOCK_THREADS / (size_t)(tile->inputs / 4));
-    tile->fetch_pause = (int)(0.18 * cycles);
-    tile->fetch_pace = (int)(0.62 * cycles / (double)copies);
+    tile->fetch_pause = (int)(0.2 * cycles);
+    tile->fetch_pace = (int)(0.45 * cycles / (double)copies);
 }
 
 /* Returns the bytes of shared memory that the owner needs. */

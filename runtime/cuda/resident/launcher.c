@@ -25,9 +25,7 @@ static snn_status queue_steps(struct cuda_backend *cuda, uint32_t steps)
 {
     TRY(snni_cuda_clear(cuda, MAIL));
     ARGUMENTS_OF(launch_of(cuda), struct resident_common)->steps = (int)steps;
-    if (cuda->specialized.function)
-        return snni_gpu_launch_as(&cuda->gpu, cuda->specialized.function, launch_of(cuda));
-    return snni_gpu_launch(&cuda->gpu, launch_of(cuda));
+    return snni_cuda_launch_training(cuda, WHOLE_STEPS, launch_of(cuda));
 }
 
 /* To time what surrounds the steps. */

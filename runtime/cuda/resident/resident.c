@@ -137,6 +137,7 @@ static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdic
 
     verdict->microseconds =
         state_of(plan)->clustered ? snni_cluster_stages(plan) : schedule_dataflow(plan, variant);
+    verdict->microseconds = expected_us(plan, GENERAL_COST * verdict->microseconds, verdict->microseconds);
     verdict->microseconds += 2 * snni_window_us(plan, &plan->train);
     if (isinf(verdict->microseconds) || isinf(snni_stage_program(plan, &plan->infer)))
         return decline(verdict, "the weights and the batch do not fit this GPU's shared memory");

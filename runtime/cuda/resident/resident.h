@@ -108,6 +108,7 @@ static inline bool is_head(const struct plan *plan, const struct rows_launch *wo
 /* dataflow_launch.c. Lays out the shared memory and the matmuls of a tile that has its size, and returns
  * the bytes. */
 size_t snni_shape_owned_tile(const struct plan *plan, uint32_t layer, struct owned_tile *tile);
+struct local_matmul snni_update_matmul(const struct plan *plan, int units, int inputs, bool has_biases);
 
 /* Gives each value its place in the mail, and sizes the scratch buffers. */
 void snni_dataflow_lay_out(struct plan *plan);
@@ -134,7 +135,7 @@ void snni_resident_stage_times(const struct plan *plan, const uint32_t *counters
                                double *stages);
 
 /* source.c */
-enum cuda_kernel snni_resident_source(const struct plan *plan, struct byte_writer *source);
+void snni_resident_source(const struct plan *plan, struct byte_writer *source, enum cuda_kernel *kernels);
 
 /* launcher.c */
 struct resident_launcher {

@@ -45,14 +45,12 @@ static void put_tiles(struct byte_writer *source, const struct owned_tile *tiles
     snni_put_format(source, "\n");
 }
 
-/* Whether they are a head, and the parts of their input; their groups of four rows; X(index, kind) */
+/* Whether they are a head, and the parts of their input; and their operations. */
 static void put_workers(struct byte_writer *source, const struct dataflow_launch *launch)
 {
-    const struct rows_launch *list = &launch->rows;
-    snni_put_format(source, "#define KNOWN_WORKERS %d, %d\n#define KNOWN_GROUPS %d\n#define KNOWN_OPS(X)",
-                    launch->head, launch->input.parts, list->rows > 4 ? 2 : 1);
-    for (int i = 0; i < list->op_count; i++)
-        snni_put_format(source, " X(%d, %d)", i, list->ops[i].kind);
+    snni_put_format(source, "#define KNOWN_WORKERS %d, %d\n#define KNOWN_OPS ", launch->head,
+                    launch->input.parts);
+    snni_put_row_ops(source, &launch->rows);
     snni_put_format(source, "\n");
 }
 
@@ -77,7 +75,7 @@ static void put_source(struct byte_writer *source, const struct plan *plan, stru
     snni_put_format(source, "#include \"kernels/cuda/resident/%s.cu\"\n", clustered ? "cluster" : "dataflow");
 }
 
-enum cuda_kernel snni_resident_source(const struct plan *plan, struct byte_writer *source)
+void snni_resident_source(const struct plan *plan, struct byte_writer *source, enum cuda_kernel *kernels)
 {
     const size_t count = plan->scratch[OWNED_TILES].bytes / sizeof(struct owned_tile);
     struct owned_tile *tiles = snni_allocate(count, sizeof *tiles);
@@ -87,5 +85,5 @@ enum cuda_kernel snni_resident_source(const struct plan *plan, struct byte_write
     else
         source->failed = true;
     free(tiles);
-    return launch.kernel;
+    kernels[WHOLE_STEPS] = launch.kernel;
 }

@@ -233,7 +233,11 @@ static size_t place_pieces(struct packing *p)
     return bytes;
 }
 
-double snni_row_ops_us(const struct rows_launch *list)
+/* Fitted to timings of the general kernel on an H100. */
+static const struct row_costs LAUNCH_COSTS = {
+    .dense = 0.33, .split = 0.165, .loss = 0.33, .round = 0.22, .step = 0.04, .pass = 0.33};
+
+double snni_row_ops_us(const struct rows_launch *list, const struct row_costs *costs)
 {
     double sum = 0;
     for (const struct row_op *op = list->ops; op < list->ops + list->op_count; op++) {
@@ -242,14 +246,14 @@ double snni_row_ops_us(const struct rows_launch *list)
                 op->kind == ROW_ELEMENTS
                     ? divide_up((size_t)op->out_pitch * (size_t)list->rows, (size_t)4 * BLOCK_THREADS)
                     : 2 + divide_up((size_t)op->in_pitch, (size_t)4 * WARP);
-            sum += ROW_OP_US * (0.6 + 0.6 * (double)passes);
+            sum += costs->pass * (double)(1 + passes);
             continue;
         }
         const double rounds = (double)divide_up((size_t)op->out_pitch / 16, WARPS);
         const double steps = (double)divide_up((size_t)op->in_pitch / 16, (size_t)1 << op->splits_log2);
-        const double around = 0.6 + (op->splits_log2 ? 0.3 : 0) + (op->kind == ROW_DENSE_LOSS ? 0.6 : 0);
-        sum += ROW_OP_US * around +
-               rounds * (0.4 * ROW_OP_US + steps * THIN_STEP_US) * (list->rows > 4 ? 1.5 : 1);
+        sum += costs->dense + (op->splits_log2 ? costs->split : 0) +
+               (op->kind == ROW_DENSE_LOSS ? costs->loss : 0) +
+               rounds * (costs->round + steps * costs->step) * (list->rows > 4 ? 1.5 : 1);
     }
     return sum;
 }
@@ -288,7 +292,7 @@ static bool pack(const struct site *site, const struct stage *stage, enum placin
              (uint32_t)padded(site->program->rows) / stage->tile_rows, bytes);
     launch->band_rows = stage->tile_rows;
     launch->band_blocks = 1;
-    const double working = snni_row_ops_us(list);
+    const double working = snni_row_ops_us(list, &LAUNCH_COSTS);
     const double loading =
         placing == IN_DEVICE_MEMORY
             ? 3 * working

@@ -14,6 +14,8 @@
 /* A window's batches should still be in the L2 cache when their steps come. */
 enum { WINDOW_BYTES = 16 << 20 };
 
+#define SPECIALIZED_GAIN_US 1.2 /* for each launch of a step */
+
 /* Variants distort the estimates, to give --autotune the plans that would win if they were off. */
 struct distortion {
     double rows;       /* weighs launches that take rows through several operations */
@@ -206,6 +208,15 @@ static double add_clipping(struct plan *plan)
     return launch.microseconds;
 }
 
+static double specialized_gain_us(const struct plan *plan)
+{
+    const struct site site = imagined_site(plan, &plan->train);
+    double sum = 0;
+    for (size_t stage = 1; stage < smaller(plan->train.stage_count, SPECIALIZED_STAGES); stage++)
+        sum += uses_grid(&site, plan->train.stages[stage].first_op) ? 0 : SPECIALIZED_GAIN_US;
+    return sum;
+}
+
 static uint32_t count_variants(const struct plan *plan)
 {
     (void)plan;
@@ -220,6 +231,8 @@ static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdic
     const double inference = main == &plan->infer ? 0 : snni_stage_program(plan, &plan->infer);
     verdict->microseconds =
         cut_into_stages(plan, main, &distortions[variant - 1]) + snni_window_us(plan, main);
+    verdict->microseconds =
+        expected_us(plan, verdict->microseconds, verdict->microseconds - specialized_gain_us(plan));
     verdict->microseconds += snni_add_grid_chores(plan);
     if (isinf(inference + verdict->microseconds))
         return decline(verdict, plan->request.settings.tile
@@ -251,6 +264,7 @@ const struct gpu_strategy snni_staged_strategy = {
                 .averages = true, .clips = true, .freezes = true, .has_grids = true, .queues = true},
     .stage_launch = snni_staged_launch,
     .shorten_launch = snni_shorten_look_up,
+    .specialized_source = snni_staged_source,
     .prepare = snni_prepare_graphs,
     .train = snni_train_graphs,
     .profile = snni_profile_graphs,

@@ -54,7 +54,18 @@ void snni_shorten_look_up(const struct plan *plan, uint32_t rows, struct launch 
  */
 double snni_add_grid_chores(struct plan *plan);
 
+/* In microseconds. */
+struct row_costs {
+    double dense, split, loss; /* around a dense layer; more if warps split its K, or it takes the loss */
+    double round, step;        /* for each of a warp's thin tiles, and each 16 of K in it */
+    double pass;               /* over the rows, of any other operation */
+};
+
 /* What one block takes for its operations, once it has their data. */
-double snni_row_ops_us(const struct rows_launch *list);
+double snni_row_ops_us(const struct rows_launch *list, const struct row_costs *costs);
+
+/* source.c. The second writes the template arguments of run_row_ops(). */
+void snni_staged_source(const struct plan *plan, struct byte_writer *source, enum cuda_kernel *kernels);
+void snni_put_row_ops(struct byte_writer *source, const struct rows_launch *list);
 
 #endif

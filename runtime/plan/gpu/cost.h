@@ -12,7 +12,6 @@
 #define FIRST_LOAD_US 1.0 /* until a new block has its arguments and its first data */
 #define SLICE_US 0.3      /* around the multiplications of one slice of a tiled matmul */
 #define EPILOGUE_US 0.1   /* for a thread to move one quad of a tile and run its epilogue */
-#define ROW_OP_US 0.55    /* around the multiplications of one operation on a block's rows */
 
 /* For one multiprocessor to take in `floats` from the L2 cache, while `blocks` do the same. */
 static inline double intake_us(const struct gpu_device *gpu, double floats, size_t blocks)
@@ -27,9 +26,6 @@ static inline double multiply_us(double multiplications)
 {
     return multiplications / 0.28e6;
 }
-
-/* For a warp to take a thin tile through 16 of K, beside another warp on its scheduler. */
-#define THIN_STEP_US 0.04
 
 static inline double waves(const struct gpu_device *gpu, size_t blocks)
 {

@@ -13,6 +13,9 @@ static long long nanoseconds;
 static const struct plan *reserved;
 static uint32_t bound_rows, reserves;
 static struct verdict favourite; /* the one plan that is fast */
+static struct verdict specialized_favourite;
+static uint32_t compilations;
+static uint64_t steps_ahead;
 static snn_status training_status;
 
 int __wrap_clock_gettime(clockid_t clock, struct timespec *now);
@@ -25,7 +28,7 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
 
 static snn_status reserve(struct backend *backend, const struct plan *plan)
 {
-    (void)backend;
+    backend->specialized = false;
     reserved = plan;
     reserves++;
     return SNN_OK;
@@ -44,17 +47,24 @@ static snn_status upload(struct backend *backend, enum slot slot, const float *p
     return SNN_OK;
 }
 
+static const char *specialize(struct backend *backend, enum specializing when)
+{
+    backend->specialized = when == SPECIALIZE_NOW;
+    compilations++;
+    return NULL;
+}
+
 static snn_status train(struct backend *backend, const struct step *steps, size_t count, float *losses)
 {
-    (void)backend;
     bool harmless = count <= MAX_CHUNK_STEPS;
     for (size_t i = 0; i < count; i++) {
         harmless &= steps[i].rate == 0 && steps[i].first + steps[i].rows <= bound_rows;
         losses[i] = 1;
     }
     ck_assert(harmless);
+    const struct verdict *best = backend->specialized ? &specialized_favourite : &favourite;
     const bool fast =
-        reserved->chosen.strategy == favourite.strategy && reserved->chosen.variant == favourite.variant;
+        reserved->chosen.strategy == best->strategy && reserved->chosen.variant == best->variant;
     nanoseconds += (long long)count * (fast ? FAST_NANOSECONDS : SLOW_NANOSECONDS);
     return training_status;
 }
@@ -67,11 +77,12 @@ static struct shape tabular(void)
 static snn_status tune(struct request *request, uint32_t rows)
 {
     static const struct backend_calls calls = {
-        .reserve = reserve, .bind = bind, .upload = upload, .train = train};
+        .reserve = reserve, .bind = bind, .upload = upload, .specialize = specialize, .train = train};
     struct backend backend = {.calls = &calls, .device = chip_called(H100)};
     const struct shape shape = tabular();
     const struct examples examples = {.rows = rows, .count = rows};
-    return snni_autotune(&backend, &shape.graph, NULL, &examples, snni_settings_or_defaults(NULL), request);
+    return snni_autotune(&backend, &shape.graph, NULL, &examples, steps_ahead,
+                         snni_settings_or_defaults(NULL), request);
 }
 
 static struct request request_for(const char *strategy, uint32_t variant)
@@ -110,6 +121,19 @@ TEST_EACH(the_measured_plan_wins_whatever_the_estimates_say, 2)
     ck_assert_str_eq(request.settings.strategy, favourite.strategy);
     ck_assert_uint_eq(request.settings.variant, favourite.variant);
     ck_assert_uint_gt(reserves, 1);
+}
+END_TEST
+
+/* Two million steps of 8 microseconds repay the compiler, and one million do not. */
+TEST_EACH(only_a_long_run_is_tuned_by_its_specialized_kernels, 2)
+{
+    struct request request = request_for("", 0);
+    favourite = ranked("", true);
+    specialized_favourite = ranked("", false);
+    steps_ahead = _i ? 2000000 : 1000000;
+    ASSERT_OK(tune(&request, 100000));
+    ck_assert_uint_eq(request.settings.variant, _i ? specialized_favourite.variant : favourite.variant);
+    ck_assert(_i ? compilations > 1 && compilations <= 1 + MAX_VERDICTS : compilations == 0);
 }
 END_TEST
 

@@ -65,7 +65,7 @@ static void check_each_parameter_has_one_job(const struct mesh_model *model)
 {
     static uint8_t deliveries[1 << 14]; /* for each quad that shared memory can hold */
     memset(deliveries, 0, sizeof deliveries);
-    for (const struct mesh_layer *layer = model->layers; layer < model->layers + model->layer_count;
+    for (const struct mesh_layer *layer = model->layers; layer < model->layers + model->header.layer_count;
          layer++) {
         const struct tile_matmul *matmul = &layer->gradient;
         const struct tile_job *jobs = model->jobs + (matmul->jobs - (int)jobs_start(model)) / 2;
@@ -79,7 +79,7 @@ static void check_each_parameter_has_one_job(const struct mesh_model *model)
     int once = 0;
     while (deliveries[once] == 1)
         once++;
-    ck_assert_int_eq(once, model->parameter_quads);
+    ck_assert_int_eq(once, model->header.parameter_quads);
 }
 
 TEST_EACH(every_variant_fits_the_chip_and_covers_the_batch_and_the_parameters, 4)

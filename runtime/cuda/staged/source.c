@@ -1,0 +1,73 @@
+/* Writes the source of a kernel for each stage of a staged plan: see kernels/cuda/known.cuh. */
+#include <limits.h>
+
+#include "runtime/cuda/common/compiler.h"
+#include "runtime/cuda/staged/staged.h"
+
+void snni_put_row_ops(struct byte_writer *source, const struct rows_launch *list)
+{
+    snni_put_format(source, "%d", list->rows > 4 ? 2 : 1);
+    for (int i = 0; i < list->op_count; i++)
+        snni_put_format(source, ", %d", list->ops[i].kind);
+}
+
+static void put_rows(struct byte_writer *source, int side, const void *launch)
+{
+    (void)side;
+    snni_put_format(source, "take_rows_through<");
+    snni_put_row_ops(source, launch);
+    snni_put_format(source, ">");
+}
+
+static void put_matmul(struct byte_writer *source, int side, const void *launch)
+{
+    (void)launch;
+    snni_put_format(source, "dense_layer<%d>", side);
+}
+
+static void put_update(struct byte_writer *source, int side, const void *launch)
+{
+    const int *ends = ((const struct update_launch *)launch)->ends;
+    snni_put_format(source, "update_layers<%d", side);
+    for (int job = 0; job < MAX_JOBS && ends[job] != INT_MAX; job++)
+        snni_put_format(source, ", %d", job);
+    snni_put_format(source, ">");
+}
+
+/* The other kernels gain nothing. */
+static const struct form {
+    const char *name, *type;
+    size_t bytes;
+    int side;
+    void (*put_function)(struct byte_writer *source, int side, const void *launch);
+} forms[CUDA_KERNEL_COUNT] = {
+#define FORM(kernel, type, side, put) [KERNEL_##kernel] = {#kernel, #type, sizeof(struct type), side, put}
+    FORM(run_4_rows, rows_launch, 0, put_rows),        FORM(run_8_rows, rows_launch, 0, put_rows),
+    FORM(matmul_16x16, matmul_launch, 16, put_matmul), FORM(matmul_32x32, matmul_launch, 32, put_matmul),
+    FORM(update_16x16, update_launch, 16, put_update), FORM(update_32x32, update_launch, 32, put_update),
+#undef FORM
+};
+
+void snni_staged_source(const struct plan *plan, struct byte_writer *source, enum cuda_kernel *kernels)
+{
+    const struct site site = {plan, &plan->train, .arena = UNKNOWN_ARENA};
+    snni_put_format(source, "#define KNOWN_LAUNCH known<>\n"
+                            "#include \"kernels/cuda/staged/rows.cuh\"\n"
+                            "#include \"kernels/cuda/staged/update.cuh\"\n");
+    for (uint32_t stage = 1; stage < smaller(plan->train.stage_count, SPECIALIZED_STAGES); stage++) {
+        struct launch launch = {0};
+        snni_staged_launch(&site, &plan->train.stages[stage], &launch);
+        const struct form *form = &forms[launch.kernel];
+        if (!form->name)
+            continue;
+        kernels[stage] = launch.kernel;
+        const int sharing = form->side == 32 ? 1 : 2; /* blocks that need registers on one multiprocessor */
+        snni_put_format(source, "KERNEL(%s" OF_STAGE ", %s, %d * BLOCK_THREADS) {\n", form->name, stage,
+                        form->type, sharing);
+        snni_put_format(source, "known_below(thread_index(), BLOCK_THREADS);\n");
+        form->put_function(source, form->side, launch.arguments);
+        snni_put_format(source, "(with_known(");
+        snni_put_known(source, launch.arguments, form->bytes);
+        snni_put_format(source, "{}, launch)); }\n");
+    }
+}
