@@ -1,6 +1,7 @@
-/* The precisions that round, on numbers that every format holds exactly. There the bounds of fp32 apply,
- * which are far tighter than any that random numbers allow. */
+/* The precisions that round, on single products and on numbers that every format holds exactly. Both have
+ * far tighter bounds than random networks allow. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "format/base/numeric.h"
 #include "tests/backends/rig.h"
@@ -105,6 +106,40 @@ TEST_EACH(small_whole_numbers_lose_nothing_in_any_precision, (PRECISIONS - 1) * 
     const uint32_t seed = (uint32_t)_i / (PRECISIONS - 1);
     if (!options.small || seed == 1)
         under_every_variant(seed, precision, takes_an_exact_step);
+}
+END_TEST
+
+/* With diagonal weights, each output is one product. TF32 rounds each factor by up to 2^-11. */
+TEST(a_product_of_two_planes_is_as_close_as_one_in_tf32)
+{
+    enum { WIDTH = 64 };
+    static float inputs[BATCH * WIDTH], outputs[BATCH * WIDTH], weights[(WIDTH + 1) * WIDTH];
+    struct dice dice = {1};
+    for (size_t i = 0; i < COUNT_OF(inputs); i++)
+        inputs[i] = ldexpf(dice_uniform(&dice, -2, 2), (int)(i % 121) - 60);
+    for (size_t i = 0; i < WIDTH; i++)
+        weights[i * WIDTH + i] = dice_uniform(&dice, -2, 2);
+    const struct examples examples = {.inputs = inputs, .pitch = WIDTH, .rows = BATCH, .count = BATCH};
+    const struct request request = {.infer_rows = BATCH, .precision = PRECISION_TF32};
+    struct graph graph;
+    graph_chain(&graph, (const uint32_t[]){WIDTH, WIDTH, 0}, SNN_RELU);
+
+    struct setup setups[MAX_SETUPS];
+    const size_t count =
+        options.precisions >> PRECISION_TF32 & 1 ? list_variants(&graph, request, 1, setups) : 0;
+    for (size_t i = 0; i < count; i++) {
+        struct rig rig;
+        ASSERT_OK(rig_reserve(&graph, request, &setups[i], &rig));
+        if (strcmp(rig.plan->chosen.strategy, "wide") != 0)
+            continue;
+        ASSERT_OK(rig.calls->upload(rig.backend, SLOT_WEIGHTS, weights));
+        ASSERT_OK(rig.calls->bind(rig.backend, SOURCE_INFER, &examples));
+        ASSERT_OK(rig.calls->infer(rig.backend, outputs, NULL));
+        for (size_t j = 0; j < COUNT_OF(outputs); j++) {
+            const double want = (double)inputs[j] * weights[j % WIDTH * (WIDTH + 1)];
+            ASSERT_IN(&rig, fabs(outputs[j] - want) <= 0x1p-10 * fabs(want));
+        }
+    }
 }
 END_TEST
 

@@ -10,6 +10,7 @@ enum {
     TALLEST_TILE = WARPS * STRIP_ROWS / SQUARE,     /* in squares, like the next two */
     WIDEST_TILE = 4,                                /* for warpgroups */
     NARROW_TILE = 2,                                /* for warps, and for sums in three planes */
+    TF32_PLANES = 2,                                /* give products that are as close as TF32's */
     EXACT_PLANES = 3,                               /* hold all 24 bits of a float */
     WARPGROUP_THREADS = BLOCK_THREADS + 4 * WARP,   /* of a block that has a warpgroup to load for it */
     MOST_STAGES = 12,                               /* in that block's ring */
@@ -23,8 +24,8 @@ enum { LOADERS = 4 };
 
 /* A matrix of halves as the tensor cores read it, so that it goes to shared memory as it is, and serves there
  * for its transpose too. It is padded to whole squares, which lie row by row. A square has `planes` planes,
- * one after the other, whose sum is its value: each holds what those before it have rounded away. Within a
- * plane, the 16 bytes that would be i-th in row r are (i ^ r % 8)-th. */
+ * one after the other. The first holds its values rounded, and the others make up for that (packed.cuh).
+ * Within a plane, the 16 bytes that would be i-th in row r are (i ^ r % 8)-th. */
 struct packed {
     char *at;     /* NULL if there is none */
     size_t pitch; /* bytes from one row of squares to the next */

@@ -1,9 +1,37 @@
-/* Finds places in a packed matrix, and writes quads there. */
+/* What the planes of a packed matrix hold, where they lie, and how quads are written there.
+ *
+ * EXACT_PLANES add up to the value: each holds what those before it have rounded away.
+ *
+ * TF32_PLANES are each multiplied only by their like. Where the first planes of x and y hold x - e and y - f,
+ * the second hold (x + 16 e) / 4 and (y + 16 f) / 4. The errors then cancel to first order:
+ *
+ *     (x - e) (y - f) + (x + 16 e) (y + 16 f) / 16 = 17/16 x y + 17 e f
+ *
+ * With the second planes' own rounding, a product is off by at most 3 parts in 4,096, and TF32's by 4. */
 #ifndef SNN_KERNELS_CUDA_WIDE_PACKED_CUH
 #define SNN_KERNELS_CUDA_WIDE_PACKED_CUH
 
 #include "kernels/cuda/quad.cuh"
 #include "kernels/cuda/wide/launches.h"
+
+/* What the next plane is rounded from, after one that was rounded from `value` to `kept`. */
+DEVICE float next_plane(int planes, float value, float kept)
+{
+    return fmaf(planes == TF32_PLANES ? 4.25F : 1, value, (planes == TF32_PLANES ? -4.0F : -1) * kept);
+}
+
+/* What a plane is multiplied by where the other factor is 1. */
+DEVICE float plane_weight(int planes, int plane)
+{
+    return planes == TF32_PLANES && plane == 1 ? 0.25F : 1;
+}
+
+/* For a sum of products of TF32_PLANES. It is exact for whole numbers, since the float is within 2^-28 of
+ * 16/17. Adding 0 keeps the compiler from fusing it with the next sum, which would spoil that. */
+DEVICE float without_gain(float sum)
+{
+    return fmaf(sum, 16.0F / 17, 0);
+}
 
 /* Its first plane. `down` and `across` count squares. */
 DEVICE char *square_at(const packed &of, int down, int across)
@@ -46,7 +74,7 @@ template <int COUNT, class F> DEVICE void store_packed(const packed &to, float4 
         UNROLL
         for (int i = 0; i < COUNT; i++)
             quads[i] = zip(quads[i], unpack_quad<BF16>(pack_quad<BF16>(quads[i])),
-                           [](float whole, float kept) { return whole - kept; });
+                           [&](float value, float kept) { return next_plane(to.planes, value, kept); });
     }
 }
 

@@ -71,6 +71,7 @@ DEVICE int load_tile(ring &r, const tile_source &from, int k_size, int first)
 /* What a warpgroup has to know of a tile to multiply it. */
 struct ring_job {
     int a_offset, b_offset; /* in a stage */
+    int planes;
     bool with_units;
 };
 
@@ -88,8 +89,8 @@ DEVICE void start_pass(float *sums, const char *a, const char *b)
     matmuls_commit();
 }
 
-/* Adds the next slices to `sums`. A stage is released once the pass after its last has been started, so that
- * the tensor cores always have work. */
+/* Adds the next slices to `sums`. Each of TF32_PLANES counts as a slice of one plane. A stage is released
+ * once the pass after its last has been started, so that the tensor cores always have work. */
 template <direction DIRECTION, number_format FORMAT, int PLANES, int WIDTH>
 DEVICE void add_slices(ring &r, const ring_job &job, int slices, float *sums, float4 (&units)[2])
 {
@@ -110,7 +111,7 @@ DEVICE void add_slices(ring &r, const ring_job &job, int slices, float *sums, fl
                 }
             }
             if (DIRECTION == GRADIENT && job.with_units)
-                add_units<FORMAT>(units, at(i) + job.a_offset);
+                add_units<FORMAT>(units, at(i) + job.a_offset, plane_weight(job.planes, slice & 1));
         }
         spent = stages[PLANES - 1];
     }
@@ -143,32 +144,40 @@ DEVICE void add_tile(ring &r, const ring_job &job, const packed &format, const w
         if (tile.width < WIDTH)
             return add_tile<DIRECTION, WIDTH - 1>(r, job, format, tile, sums);
     }
-    sums = {};
     if (format.fp16)
         add_slices<DIRECTION, FP16, 1, WIDTH>(r, job, tile.k_size, sums.of, sums.units);
-    else if (format.planes == 1)
-        add_slices<DIRECTION, BF16, 1, WIDTH>(r, job, tile.k_size, sums.of, sums.units);
-    else if (WIDTH > NARROW_TILE || format.planes == 2)
-        add_slices<DIRECTION, BF16, 2, WIDTH>(r, job, tile.k_size, sums.of, sums.units);
+    else if (WIDTH > NARROW_TILE || job.planes != EXACT_PLANES)
+        add_slices<DIRECTION, BF16, 1, WIDTH>(r, job, tile.k_size * job.planes, sums.of, sums.units);
     else if constexpr (WIDTH <= NARROW_TILE)
         add_exactly<DIRECTION, WIDTH>(r, job, tile.k_size, sums);
+}
+
+/* A warpgroup without sums still has to release the tile's stages. */
+template <direction DIRECTION>
+DEVICE void pass_tile(ring &r, const ring_job &job, const packed &format, const wide_tile &tile,
+                      float4 (&units)[2])
+{
+    NO_UNROLL
+    for (int i = 0; i < tile.k_size * job.planes; i++) {
+        const int stage = await_filled(r);
+        if (DIRECTION == GRADIENT && job.with_units)
+            add_units(units, r.start + stage * r.stage_bytes, format, i & 1);
+        release_stage(r, stage);
+    }
 }
 
 template <direction DIRECTION>
 DEVICE void multiply_from_ring(ring &r, const wide_matmul &p, const wide_tile &tile, bool with_units,
                                tile_sums<WIDEST_TILE> &sums)
 {
-    const ring_job job = {own_square(tile) * SQUARE_BYTES, tile.height * SQUARE_BYTES, with_units};
-    if (has_sums(tile))
-        return add_tile<DIRECTION>(r, job, p.a, tile, sums);
+    const ring_job job = {own_square(tile) * SQUARE_BYTES, tile.height * SQUARE_BYTES, p.a.planes,
+                          with_units};
     sums = {};
-    NO_UNROLL
-    for (int i = 0; i < tile.k_size * p.a.planes; i++) {
-        const int stage = await_filled(r);
-        if (DIRECTION == GRADIENT && with_units)
-            add_units(sums.units, r.start + stage * r.stage_bytes, p.a.fp16);
-        release_stage(r, stage);
-    }
+    if (has_sums(tile))
+        add_tile<DIRECTION>(r, job, p.a, tile, sums);
+    else
+        pass_tile<DIRECTION>(r, job, p.a, tile, sums.units);
+    finish_sums(sums, job.planes);
 }
 
 /* Calls epilogue(tile, strips, multiply) in the warps that multiply, for each of the block's tiles. */

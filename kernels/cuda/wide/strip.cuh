@@ -136,7 +136,8 @@ DEVICE void store_planes(const strip &of, strip_pairs &pairs, char *to, int plan
         UNROLL
         for (int i = 0; i < STRIP_PAIRS; i++) {
             const float2 kept = unpack_halves<FORMAT>(words[i]);
-            pairs.of[i] = make_float2(pairs.of[i].x - kept.x, pairs.of[i].y - kept.y);
+            pairs.of[i] = make_float2(next_plane(planes, pairs.of[i].x, kept.x),
+                                      next_plane(planes, pairs.of[i].y, kept.y));
         }
     }
 }

@@ -1,12 +1,12 @@
 /* Deals the tiles of a launch's matmuls out to its blocks, and says what a tile needs in shared memory.
  *
  * A tile is up to two squares tall. Warp w owns the 16 rows from 16 w, and keeps their sums in registers. K
- * goes by in slices of one square, and a slice in a stage for each plane:
+ * goes by in slices of one square, and a slice in a stage for each plane. A stage takes one pass:
  *
- *     stage i: | plane (planes - 1 - i) of a's squares | plane i of b's squares |
+ *     stage i: | plane i of a's squares | plane i of b's squares |
  *
- * The a of each stage is multiplied by the b of that stage and of those before it. That is one pass for one
- * plane, three for two, and six for three, and leaves out only terms below the last plane's rounding. */
+ * With EXACT_PLANES, a's come in reverse, and each is also multiplied by the b of the stages before it. That
+ * is six passes, and leaves out only terms below the last plane's rounding. */
 #ifndef SNN_KERNELS_CUDA_WIDE_TILES_CUH
 #define SNN_KERNELS_CUDA_WIDE_TILES_CUH
 
@@ -81,7 +81,8 @@ template <direction DIRECTION> DEVICE tile_source source_of(const wide_matmul &p
 /* Calls copy(bytes into the stage, source) for each square of a slice's stage. */
 template <int WIDTH, class F> DEVICE void each_square(const tile_source &from, int slice, int stage, F copy)
 {
-    const char *a = from.a.first + (uint32_t)slice * from.a.deeper + (from.planes - 1 - stage) * SQUARE_BYTES;
+    const int a_plane = from.planes == EXACT_PLANES ? EXACT_PLANES - 1 - stage : stage;
+    const char *a = from.a.first + (uint32_t)slice * from.a.deeper + a_plane * SQUARE_BYTES;
     const char *b = from.b.first + (uint32_t)slice * from.b.deeper + stage * SQUARE_BYTES;
     UNROLL
     for (int i = 0; i < TALLEST_TILE; i++)
@@ -112,24 +113,38 @@ template <int WIDTH> struct tile_sums {
 };
 
 /* Adds a plane of the square that has the warp's units. Lanes 0 to 15 have the first 8 units. */
-template <number_format FORMAT> DEVICE void add_units(float4 (&units)[2], const char *square)
+template <number_format FORMAT> DEVICE void add_units(float4 (&units)[2], const char *square, float weight)
 {
     const int column = low_bits(warp_index(), 2) * STRIP_ROWS + lane_index() / 16 * 8;
     const char *first = square + within_square(low_bits(lane_index(), 4), column);
     UNROLL
     for (int row = 0; row < SQUARE; row += 16) {
         const uint4 words = *reinterpret_cast<const uint4 *>(first + row * LINE_BYTES);
-        units[0] = units[0] + unpack_quad<FORMAT>({words.x, words.y});
-        units[1] = units[1] + unpack_quad<FORMAT>({words.z, words.w});
+        units[0] = multiply_add(unpack_quad<FORMAT>({words.x, words.y}), weight, units[0]);
+        units[1] = multiply_add(unpack_quad<FORMAT>({words.z, words.w}), weight, units[1]);
     }
 }
 
-DEVICE void add_units(float4 (&units)[2], const char *square, bool fp16)
+DEVICE void add_units(float4 (&units)[2], const char *square, const packed &format, int plane)
 {
-    if (fp16)
-        add_units<FP16>(units, square);
+    if (format.fp16)
+        add_units<FP16>(units, square, 1);
     else
-        add_units<BF16>(units, square);
+        add_units<BF16>(units, square, plane_weight(format.planes, plane));
+}
+
+/* After the last slice. */
+template <int WIDTH> DEVICE void finish_sums(tile_sums<WIDTH> &sums, int planes)
+{
+    if (planes != TF32_PLANES)
+        return;
+    UNROLL
+    for (float &sum : sums.of)
+        sum = without_gain(sum);
+    UNROLL
+    for (float4 &quad : sums.units)
+        quad = make_float4(without_gain(quad.x), without_gain(quad.y), without_gain(quad.z),
+                           without_gain(quad.w));
 }
 
 #endif

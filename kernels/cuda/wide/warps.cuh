@@ -64,7 +64,7 @@ DEVICE void add_slice(const wide_matmuls &matmuls, const wide_tile &tile, int sl
     for (int i = 0; i < planes; i++) {
         const char *a = stage_at(matmuls, planes, slice, i) + (warp_index() >> 2) * SQUARE_BYTES;
         NO_UNROLL
-        for (int j = 0; j <= i; j++)
+        for (int j = planes == EXACT_PLANES ? 0 : i; j <= i; j++)
             add_pass<DIRECTION, FORMAT>(
                 part, a, stage_at(matmuls, planes, slice, j) + tile.height * SQUARE_BYTES, tile.width);
     }
@@ -94,8 +94,10 @@ DEVICE void multiply_by_warps(const wide_matmuls &matmuls, const wide_tile &tile
             add_slice<DIRECTION, BF16>(matmuls, tile, slice, sums);
         for (int i = 0; DIRECTION == GRADIENT && with_units && i < source.planes; i++)
             add_units(sums.units,
-                      stage_at(matmuls, source.planes, slice, i) + own_square(tile) * SQUARE_BYTES, fp16);
+                      stage_at(matmuls, source.planes, slice, i) + own_square(tile) * SQUARE_BYTES,
+                      matmuls.list[0].a, i);
     }
+    finish_sums(sums, source.planes);
     sync_block();
 }
 

@@ -66,7 +66,7 @@ static size_t tile_count(struct extent size, int tile_m, int tile_n)
 /* For one slice of a tile, while `blocks` work. A tile of one square's width waits for shared memory. */
 static double slice_us(const struct sizing *s, double tile_m, double tile_n, size_t blocks)
 {
-    const double planes = s->packing->planes, passes = planes * (planes + 1) / 2;
+    const double planes = s->packing->planes, passes = planes == EXACT_PLANES ? 6 : planes;
     const double crowd = fmin((double)blocks / s->plan->device.gpu.multiprocessors, 1);
     const double loading = planes * (tile_m + tile_n) * fmax(SQUARE_ALONE_US, crowd * SQUARE_SHARED_US);
     const double multiplying = passes * fmax(tile_m, 1.3) * fmax(tile_n, 1.2) * SQUARES_US *

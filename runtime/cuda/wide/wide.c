@@ -8,9 +8,9 @@
 #include "runtime/plan/gpu/cost.h"
 #include "runtime/plan/passes.h"
 
-/* A window's batches stay in the L2 cache if they are small. If not, it still has some steps, over which to
- * spread the gaps around a graph. */
-enum { CACHED_BYTES = 16 << 20, FEW_STEPS = 8, MOST_BYTES = 512 << 20 };
+/* The gaps around a graph take about 13 us. To spread them over more steps gains more than to keep a window's
+ * batches in the L2 cache, so even large batches have a few steps to a window. */
+enum { WINDOW_BYTES = 48 << 20, FEW_STEPS = 8, MOST_BYTES = 512 << 20 };
 
 /* So that the items of a launch can be counted in an int. */
 enum { MOST_SQUARES = 1 << 24 };
@@ -69,13 +69,12 @@ static bool can_scale_the_loss(const struct plan *plan)
     return state_of(plan)->first_gradient != NONE;
 }
 
-/* Returns the precision of the plan's main program. Two planes of bf16 keep 16 bits, and so stand in for
- * TF32. Inference beside training, for validation, stays in fp32; where that takes `staged`, it has no
- * planes. */
+/* Returns the precision of the plan's main program. Inference beside training, for validation, stays in fp32;
+ * where that takes `staged`, it has no planes. */
 static enum precision choose_packings(struct plan *plan)
 {
     static const struct packing_plan packings[PRECISIONS] = {[PRECISION_FP32] = {EXACT_PLANES, false},
-                                                             [PRECISION_TF32] = {2, false},
+                                                             [PRECISION_TF32] = {TF32_PLANES, false},
                                                              [PRECISION_BF16] = {1, false},
                                                              [PRECISION_FP16] = {1, true}};
     struct packing_plan *train = &state_of(plan)->packings[0], *infer = train + 1;
@@ -161,7 +160,7 @@ static uint32_t window_steps(const struct plan *plan)
         return 1;
     const size_t bytes =
         packed_bytes(packing_of(plan, train), train->rows, train->values[train->ops[0].out].width);
-    return (uint32_t)larger(smaller(CACHED_BYTES / bytes, GRAPH_STEPS),
+    return (uint32_t)larger(smaller(WINDOW_BYTES / bytes, GRAPH_STEPS),
                             larger(smaller(window_room(plan) / bytes, FEW_STEPS), 1));
 }
 
