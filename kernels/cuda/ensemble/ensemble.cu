@@ -59,6 +59,35 @@ DEVICE void prefetch_inputs(const examples &from, uint32_t example, int first, i
         prefetch(row + (size_t)column * (size_t)size);
 }
 
+/* Takes raw columns through the input stage. Inlined, its doubles would slow every other task. */
+DEVICE_OUTLINED void gather_encoded(const task &t, const examples &from, uint32_t example, int top, int first,
+                                    int end, int live_rows)
+{
+    prefetch_inputs(from, example, 0, (int)from.stage.columns);
+    NO_UNROLL
+    for (int column = first + lane_index(); column - lane_index() < end; column += WARP)
+        encode_column<GRAIN>(from, example, t.first_column + column, live_rows, [&](int i, float input) {
+            if (column < end)
+                *element(t.out, top + i, column) = input;
+        });
+}
+
+DEVICE void gather_plain(const task &t, const examples &from, uint32_t example, int top, int first, int end,
+                         int live_rows)
+{
+    prefetch_inputs(from, example, t.first_column + first + WARP,
+                    min(t.first_column + end, t.epilogue.width));
+    NO_UNROLL
+    for (int column = first + lane_index(); column - lane_index() < end; column += WARP) {
+        const raw_column<GRAIN> inputs =
+            load_column<GRAIN>(from, example, t.first_column + column, t.epilogue.width, live_rows);
+        float *to = element(t.out, top, column);
+        const size_t pitch = (uint32_t)t.out.pitch;
+        if (column < end)
+            put_column(inputs, from, [&](int i, float input) { to[(size_t)i * pitch] = input; });
+    }
+}
+
 /* A job is 16 rows of some columns. The first in its rows also takes their targets, two lanes to a row. */
 DEVICE void run_gather(const task &t, const examples &from, const step &now, const uint32_t *order)
 {
@@ -76,26 +105,9 @@ DEVICE void run_gather(const task &t, const examples &from, const step &now, con
         };
         const float early = first == 0 ? target(half) : 0; /* under way together with the inputs */
         if (from.stage.ops)
-            prefetch_inputs(from, example, 0, (int)from.stage.columns);
+            gather_encoded(t, from, example, top, first, end, (int)now.rows - top);
         else
-            prefetch_inputs(from, example, t.first_column + first + WARP,
-                            min(t.first_column + end, t.epilogue.width));
-
-        NO_UNROLL
-        for (int column = first + lane_index(); column - lane_index() < end; column += WARP) {
-            float *to = element(t.out, top, column);
-            const size_t pitch = (uint32_t)t.out.pitch;
-            const auto put = [&](int i, float input) { to[(size_t)i * pitch] = input; };
-            if (from.stage.ops) {
-                encode_column<GRAIN>(from, example, t.first_column + column, (int)now.rows - top,
-                                     [&](int i, float input) { column < end ? put(i, input) : void(); });
-                continue;
-            }
-            const raw_column<GRAIN> inputs = load_column<GRAIN>(from, example, t.first_column + column,
-                                                                t.epilogue.width, (int)now.rows - top);
-            if (column < end)
-                put_column(inputs, from, put);
-        }
+            gather_plain(t, from, example, top, first, end, (int)now.rows - top);
         NO_UNROLL
         for (int column = half; first == 0 && column <= t.k; column += 2)
             *element(t.other, row, column) = column == half ? early : target(column);

@@ -20,12 +20,23 @@ DEVICE team_rank team_rank_in(const ensemble_launch &launch, int threads)
     return {block_index() % launch.team_blocks, launch.team_blocks, threads};
 }
 
-/* Every thread of the block makes the call. */
+/* Every thread of the block makes the call. A load from the host's memory takes microseconds, so a thread has
+ * several under way. */
 template <class T> DEVICE void copy_in(T *to, const T *from, int count, team_rank at)
 {
+    constexpr int IN_FLIGHT = 4;
+    const int words = count * (int)(sizeof(T) / 4);
     NO_UNROLL
-    for (int word = thread_index(); word < count * (int)(sizeof(T) / 4); word += at.threads)
-        reinterpret_cast<uint32_t *>(to)[word] = reinterpret_cast<const uint32_t *>(from)[word];
+    for (int first = thread_index(); first < words; first += IN_FLIGHT * at.threads) {
+        uint32_t loaded[IN_FLIGHT];
+        UNROLL
+        for (int i = 0, word = first; i < IN_FLIGHT; i++, word += at.threads)
+            loaded[i] = word < words ? reinterpret_cast<const uint32_t *>(from)[word] : 0;
+        UNROLL
+        for (int i = 0, word = first; i < IN_FLIGHT; i++, word += at.threads)
+            if (word < words)
+                reinterpret_cast<uint32_t *>(to)[word] = loaded[i];
+    }
     sync_block();
 }
 
