@@ -109,24 +109,26 @@ TEST_EACH(small_whole_numbers_lose_nothing_in_any_precision, (PRECISIONS - 1) * 
 }
 END_TEST
 
-/* With diagonal weights, each output is one product. TF32 rounds each factor by up to 2^-11. */
+/* With diagonal weights, each output is one product. TF32 would allow 4 parts in 4,096. */
 TEST(a_product_of_two_planes_is_as_close_as_one_in_tf32)
 {
     enum { WIDTH = 64 };
     static float inputs[BATCH * WIDTH], outputs[BATCH * WIDTH], weights[(WIDTH + 1) * WIDTH];
     struct dice dice = {1};
     for (size_t i = 0; i < COUNT_OF(inputs); i++)
-        inputs[i] = ldexpf(dice_uniform(&dice, -2, 2), (int)(i % 121) - 60);
+        inputs[i] = ldexpf(dice_uniform(&dice, -2, 2), (int)(i % 187) - 60);
     for (size_t i = 0; i < WIDTH; i++)
-        weights[i * WIDTH + i] = dice_uniform(&dice, -2, 2);
+        weights[i * WIDTH + i] = dice_uniform(&dice, -1, 1);
     const struct examples examples = {.inputs = inputs, .pitch = WIDTH, .rows = BATCH, .count = BATCH};
     const struct request request = {.infer_rows = BATCH, .precision = PRECISION_TF32};
     struct graph graph;
     graph_chain(&graph, (const uint32_t[]){WIDTH, WIDTH, 0}, SNN_RELU);
 
+    needs_a_gpu();
     struct setup setups[MAX_SETUPS];
     const size_t count =
         options.precisions >> PRECISION_TF32 & 1 ? list_variants(&graph, request, 1, setups) : 0;
+    size_t tried = 0;
     for (size_t i = 0; i < count; i++) {
         struct rig rig;
         ASSERT_OK(rig_reserve(&graph, request, &setups[i], &rig));
@@ -137,9 +139,12 @@ TEST(a_product_of_two_planes_is_as_close_as_one_in_tf32)
         ASSERT_OK(rig.calls->infer(rig.backend, outputs, NULL));
         for (size_t j = 0; j < COUNT_OF(outputs); j++) {
             const double want = (double)inputs[j] * weights[j % WIDTH * (WIDTH + 1)];
-            ASSERT_IN(&rig, fabs(outputs[j] - want) <= 0x1p-10 * fabs(want));
+            ASSERT_IN(&rig, fabs(outputs[j] - want) <= 3.0 / 4096 * fabs(want));
         }
+        tried++;
     }
+    if (!tried)
+        test_skip("it needs wide in tf32");
 }
 END_TEST
 

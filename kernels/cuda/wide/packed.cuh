@@ -14,10 +14,11 @@
 #include "kernels/cuda/quad.cuh"
 #include "kernels/cuda/wide/launches.h"
 
-/* What the next plane is rounded from, after one that was rounded from `value` to `kept`. */
+/* What the next plane is rounded from, after one that was rounded from `value` to `kept`. The scale
+ * comes last, so that no float overflows on the way. */
 DEVICE float next_plane(int planes, float value, float kept)
 {
-    return fmaf(planes == TF32_PLANES ? 4.25F : 1, value, (planes == TF32_PLANES ? -4.0F : -1) * kept);
+    return fmaf(planes == TF32_PLANES ? 17.0F / 16 : 1, value, -kept) * (planes == TF32_PLANES ? 4.0F : 1);
 }
 
 /* What a plane is multiplied by where the other factor is 1. */
@@ -26,7 +27,7 @@ DEVICE float plane_weight(int planes, int plane)
     return planes == TF32_PLANES && plane == 1 ? 0.25F : 1;
 }
 
-/* For a sum of products of TF32_PLANES. It is exact for whole numbers, since the float is within 2^-28 of
+/* For a sum of products of TF32_PLANES. A sum that was exact stays so, since the float is within 2^-28 of
  * 16/17. Adding 0 keeps the compiler from fusing it with the next sum, which would spoil that. */
 DEVICE float without_gain(float sum)
 {

@@ -160,8 +160,8 @@ static uint32_t window_steps(const struct plan *plan)
         return 1;
     const size_t bytes =
         packed_bytes(packing_of(plan, train), train->rows, train->values[train->ops[0].out].width);
-    return (uint32_t)larger(smaller(WINDOW_BYTES / bytes, GRAPH_STEPS),
-                            larger(smaller(window_room(plan) / bytes, FEW_STEPS), 1));
+    const size_t wanted = larger(smaller(WINDOW_BYTES / bytes, GRAPH_STEPS), FEW_STEPS);
+    return (uint32_t)larger(smaller(wanted, window_room(plan) / bytes), 1);
 }
 
 static void lay_out(struct plan *plan)
