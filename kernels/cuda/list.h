@@ -47,6 +47,7 @@
     X(own_loop, give_input_gradient)       \
     X(own_loop, move_slot)                 \
     X(predict, encode_rows)                \
+    X(predict, scale_rows)                 \
     X(predict, answer_rows)                \
     X(wide, gather_packed)                 \
     X(wide, pack_matrix)                   \

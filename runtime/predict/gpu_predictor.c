@@ -43,6 +43,7 @@ static snn_status load_kernels(struct gpu_predictor *predictor)
     if (predictor->direct)
         return SNN_OK;
     TRY(snni_gpu_load(&cuda->gpu, KERNEL_encode_rows));
+    TRY(snni_gpu_load(&cuda->gpu, KERNEL_scale_rows));
     return snni_gpu_load(&cuda->gpu, KERNEL_answer_rows);
 }
 

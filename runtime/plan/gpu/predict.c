@@ -1,9 +1,9 @@
 /* The launches at the two ends of a prediction. */
 #include "runtime/plan/gpu/launch.h"
 
-static void cover(enum cuda_kernel kernel, size_t items, struct launch *launch)
+static void cover(enum cuda_kernel kernel, enum launch_mode mode, size_t items, struct launch *launch)
 {
-    set_grid(launch, kernel, BLOCKS_APART, divide_up(items, BLOCK_THREADS), 0);
+    set_grid(launch, kernel, mode, divide_up(items, BLOCK_THREADS), 0);
 }
 
 void snni_encode_launch(const struct site *site, const struct prediction *prediction, struct launch *launch)
@@ -13,7 +13,8 @@ void snni_encode_launch(const struct site *site, const struct prediction *predic
     const struct matrix batch = snni_site_value(site, value);
     *ARGUMENTS_OF(launch, struct encode_launch) =
         (struct encode_launch){*prediction, program->fourier, batch, (int)program->values[value].width};
-    cover(KERNEL_encode_rows, (size_t)prediction->examples.rows * (size_t)(batch.pitch / 4), launch);
+    cover(prediction->examples.stage.ops ? KERNEL_encode_rows : KERNEL_scale_rows, BLOCKS_APART,
+          (size_t)prediction->examples.rows * (size_t)(batch.pitch / 4), launch);
 }
 
 void snni_answer_launch(const struct site *site, const struct prediction *prediction, struct launch *launch)
@@ -22,5 +23,5 @@ void snni_answer_launch(const struct site *site, const struct prediction *predic
     const uint32_t width = site->program->values[output].width;
     *ARGUMENTS_OF(launch, struct answer_launch) =
         (struct answer_launch){*prediction, snni_site_value(site, output), (int)width};
-    cover(KERNEL_answer_rows, (size_t)prediction->examples.rows * width, launch);
+    cover(KERNEL_answer_rows, BLOCKS_FOLLOW, (size_t)prediction->examples.rows * width, launch);
 }
