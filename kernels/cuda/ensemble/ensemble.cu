@@ -135,6 +135,29 @@ DEVICE void sum_parts(float4 (&sums)[AT_ONCE], const task &t, int first, int odd
     }
 }
 
+/* Most sums only go through a ReLU, forward or back. With no branch between its quads, their loads overlap.
+ */
+DEVICE void put_plain(float4 (&sums)[AT_ONCE], const task &t, int first)
+{
+    const region out = t.out, other = t.other;
+    const epilogue how = t.epilogue;
+    const divisor run = t.run;
+    const int count = t.m * t.n / 4;
+    const float least = how.pointwise.activation == SNN_RELU ? 0 : -INFINITY;
+    UNROLL
+    for (int i = 0; other.at && i < AT_ONCE; i++) {
+        const quad_place at = place_of(min(first + i * TEAM_THREADS, count - 1), run);
+        sums[i] = activate_backward(how, sums[i], quad_at(element(other, at.row, at.column)));
+    }
+    UNROLL
+    for (int i = 0; i < AT_ONCE; i++) {
+        const quad_place at = place_of(first + i * TEAM_THREADS, run);
+        if (first + i * TEAM_THREADS < count)
+            quad_at(element(out, at.row, at.column)) =
+                zip(sums[i], quad_of(least), [](float x, float low) { return x < low ? low : x; });
+    }
+}
+
 DEVICE void run_epilogue(const task &t, const step &now, int odd_offset)
 {
     const region out = t.out, saved = t.saved, other = t.other;
@@ -142,6 +165,8 @@ DEVICE void run_epilogue(const task &t, const step &now, int odd_offset)
     const divisor run = t.run;
     const int count = t.m * t.n / 4;
     const bool reduced = t.k > 1;
+    const bool plain = reduced && !saved.at && how.pointwise.dropout == 0 &&
+                       (how.pointwise.activation == SNN_RELU || how.pointwise.activation == SNN_IDENTITY);
     if (reduced)
         sync_cluster();
     NO_UNROLL
@@ -149,6 +174,10 @@ DEVICE void run_epilogue(const task &t, const step &now, int odd_offset)
         float4 sums[AT_ONCE] = {};
         if (reduced)
             sum_parts(sums, t, first, odd_offset);
+        if (plain) {
+            put_plain(sums, t, first);
+            continue;
+        }
         NO_UNROLL
         for (int quad = first; quad < min(count, first + AT_ONCE * TEAM_THREADS); quad += TEAM_THREADS) {
             const quad_place at = place_of(quad, run);
@@ -214,7 +243,7 @@ KERNEL(train_ensemble, ensemble_launch, TEAM_THREADS)
         for (int i = own.keep_count; i < own.task_count; i++) {
             run_task(own_tasks()[i], own, step % TEAM_WINDOW);
             sync_block();
-            count_cycles(own, own_tasks()[i].cycles);
+            count_cycles(keeps_time(own), own_tasks()[i].cycles);
         }
         if (at.rank == 0 && warp_index() == TEAM_WARPS - 1)
             report_loss(own, step, TEAM_WARPS);

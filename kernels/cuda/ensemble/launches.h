@@ -38,7 +38,7 @@ enum task_kind {
 struct job_grid {
     int first_m, first_n;
     int end;            /* the number of the job after its last */
-    struct divisor run; /* jobs that are neighbours */
+    struct divisor run; /* jobs in a column */
 };
 
 /* The first has jobs of 32 x 32. The others have jobs of 16 x 16, and are what lies beside it and

@@ -227,19 +227,23 @@ DEVICE void update_biases(const task &t, const ensemble_member &own, const step 
     }
 }
 
-/* Neighbouring jobs go down the batch, so that their warps ask for the same weights at the same time; or
- * along the rows of the weights that they update, as device memory likes it. */
+/* Neighbouring jobs go down the result, so that their warps ask for the same weights at the same time. An
+ * update starts at the last inputs, where the forward pass has ended, and ends where the next will start.
+ * Each so finds its first weights still in the L2 cache. */
 template <int SIDE>
 DEVICE void run_job(const task &t, const job_grid &grid, int job, const ensemble_member &own, const step &now,
                     int odd_offset)
 {
-    const int slow = SIDE * quotient(job, grid.run), fast = SIDE * job - slow * grid.run.value;
+    if (t.kind == TASK_UPDATE && SIDE > GRAIN)
+        job = grid.end - 1 - job;
+    const int along = quotient(job, grid.run), down = job - along * grid.run.value;
+    const corner at = {grid.first_m + SIDE * down, grid.first_n + SIDE * along};
     if (t.kind == TASK_UPDATE)
-        update_job<SIDE>(t, {grid.first_m + slow, grid.first_n + fast}, own, now);
+        update_job<SIDE>(t, at, own, now);
     else if (t.kind == TASK_FORWARD)
-        forward_job<SIDE>(t, {grid.first_m + fast, grid.first_n + slow}, odd_offset);
+        forward_job<SIDE>(t, at, odd_offset);
     else
-        back_job<SIDE>(t, {grid.first_m + fast, grid.first_n + slow});
+        back_job<SIDE>(t, at);
 }
 
 DEVICE void run_matmul(const task &t, const ensemble_member &own, const step &now, int odd_offset)

@@ -50,7 +50,7 @@ DEVICE void store_batch(const fetched_batch<INPUTS, OUTPUTS> &next, const ensemb
 }
 
 /* Replaces the inputs that store_batch() wrote, where the examples are raw columns. */
-template <int INPUTS> DEVICE void encode_batch(const ensemble_member &member, int index)
+template <int INPUTS> DEVICE_OUTLINED void encode_batch(const ensemble_member &member, int index)
 {
     float *to = shared_memory() + (member.slim.batch_at + SLIM_ROW_AT(WARP * warp_index(), INPUTS));
     const uint32_t example = member.order[index * member.rows + thread_index()];
@@ -136,6 +136,7 @@ DEVICE void run_window(unit_parameters<INPUTS, OUTPUTS> &own, const ensemble_mem
 {
     const int steps = min((int)TEAM_WINDOW, member.steps - first);
     const step *schedule = own_state().steps;
+    const bool timekeeper = keeps_time(member);
     uint32_t *spent = own_state().slim_cycles;
     fetched_batch<INPUTS, OUTPUTS> next = {};
     NO_UNROLL
@@ -145,10 +146,10 @@ DEVICE void run_window(unit_parameters<INPUTS, OUTPUTS> &own, const ensemble_mem
         if (trains)
             here.relu ? forward<true>(own, here.net, here.rows) : forward<false>(own, here.net, here.rows);
         sync_block();
-        count_cycles(member, spent[index < 0 ? SLIM_SHUFFLE : SLIM_FORWARD]);
+        count_cycles(timekeeper, spent[index < 0 ? SLIM_SHUFFLE : SLIM_FORWARD]);
         const float loss = index >= 0 ? score<OUTPUTS>(here, member.loss, index, next.weight) : 0;
         sync_block();
-        count_cycles(member, spent[SLIM_LOSS]);
+        count_cycles(timekeeper, spent[SLIM_LOSS]);
 
         if (fetches)
             fetch(next, member, schedule[index + 1], example);
@@ -162,7 +163,7 @@ DEVICE void run_window(unit_parameters<INPUTS, OUTPUTS> &own, const ensemble_mem
         else if (trains)
             update(own, sums, member, member.optimizer, schedule[index]);
         sync_block();
-        count_cycles(member, spent[SLIM_BACK]);
+        count_cycles(timekeeper, spent[SLIM_BACK]);
         if (fetches)
             store_batch(next, member, here.net, schedule[index + 1]);
         if (fetches && member.examples.stage.ops)
@@ -170,7 +171,7 @@ DEVICE void run_window(unit_parameters<INPUTS, OUTPUTS> &own, const ensemble_mem
         if (index >= 0 && here.at.rank == 0 && warp_index() == SLIM_WARPS - 1)
             report_loss(member, first + index, SLIM_WARPS);
         sync_block();
-        count_cycles(member, spent[SLIM_STORE]);
+        count_cycles(timekeeper, spent[SLIM_STORE]);
     }
 }
 

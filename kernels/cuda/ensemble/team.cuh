@@ -93,10 +93,16 @@ DEVICE void open_window(const ensemble_member &own, int first, team_rank at)
     sync_team(at);
 }
 
-/* Adds the cycles since the last call to `spent`, if the launch is timed. */
-DEVICE void count_cycles(const ensemble_member &own, uint32_t &spent)
+/* Whether this thread counts the cycles of its block. */
+DEVICE bool keeps_time(const ensemble_member &own)
 {
-    if (thread_index() == 0 && own.counters) {
+    return thread_index() == 0 && own.counters;
+}
+
+/* Adds the cycles since the last call to `spent`. */
+DEVICE void count_cycles(bool timekeeper, uint32_t &spent)
+{
+    if (timekeeper) {
         const uint32_t now = cycles();
         spent += now - own_state().counted_until;
         own_state().counted_until = now;

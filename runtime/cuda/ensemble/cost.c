@@ -50,20 +50,18 @@ static double matmul_cycles(const struct task *task)
 }
 
 /* Cuts the rectangle from (top, left) to (bottom, right), and gives its jobs the numbers from `first` on. */
-static struct job_grid grid_of(const struct task *task, int first, int side, int top, int left, int bottom,
-                               int right)
+static struct job_grid grid_of(int first, int side, int top, int left, int bottom, int right)
 {
     const int down = (bottom - top) / side, along = (right - left) / side;
-    const int run = task->kind == TASK_UPDATE ? along : down;
-    return (struct job_grid){top, left, first + down * along, divisor_of(run ? run : 1)};
+    return (struct job_grid){top, left, first + down * along, divisor_of(down ? down : 1)};
 }
 
 static void cut_at(struct task *task, int right)
 {
     const int bottom = task->m - task->m % (2 * GRAIN);
-    task->grids[0] = grid_of(task, 0, 2 * GRAIN, 0, 0, bottom, right);
-    task->grids[1] = grid_of(task, task->grids[0].end, GRAIN, 0, right, task->m, task->n);
-    task->grids[2] = grid_of(task, task->grids[1].end, GRAIN, bottom, 0, task->m, right);
+    task->grids[0] = grid_of(0, 2 * GRAIN, 0, 0, bottom, right);
+    task->grids[1] = grid_of(task->grids[0].end, GRAIN, 0, right, task->m, task->n);
+    task->grids[2] = grid_of(task->grids[1].end, GRAIN, bottom, 0, task->m, right);
 }
 
 /* Large jobs are the more efficient, but the last few columns may be better spread over all warps. */
