@@ -23,6 +23,25 @@ DEVICE float encoded_input(const examples &from, size_t example, int input, cons
                            (uint32_t)input - op->first);
 }
 
+/* A prediction's input `i`, from its raw column. */
+DEVICE float input_by(const input_rules *rules, int i, float raw)
+{
+    const input_rules &quad = rules[i >> 2];
+    i &= 3;
+    const float scaled = within(fmaf(raw - quad.offset[i], quad.scale[i], quad.shift[i]), quad.limit[i]);
+    return isnan(raw) ? quad.missing[i] : scaled;
+}
+
+/* Gives the caller the answer for an output. `to` is a prediction, or has its fields for answers. */
+template <class T> DEVICE void give_answer(const T &to, float *place, int column, float output)
+{
+    if (to.output_rules)
+        output = fmaf(output, to.output_rules[column].scale, to.output_rules[column].offset);
+    if (to.overflowed && !isfinite(output))
+        *to.overflowed = 1;
+    put_answer(place, to.averaged, output);
+}
+
 /* Four neighbouring columns of a gathered row: input(i) for each, or Fourier features of those. The padding
  * from `width` on is zero. */
 template <class F> DEVICE float4 gathered_quad(fourier features, int column, int width, F input)

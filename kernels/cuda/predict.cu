@@ -24,10 +24,10 @@ KERNEL(encode_rows, encode_launch, BLOCK_THREADS)
 KERNEL(scale_rows, encode_launch, BLOCK_THREADS)
 {
     const examples &from = launch.prediction.examples;
-    const input_rule *rules = launch.prediction.input_rules;
+    const input_rules *rules = launch.prediction.input_rules;
     fill_batch(launch, [&](size_t row, int i) {
         const float raw = static_cast<const float *>(from.inputs)[row * from.pitch + (size_t)i];
-        return rules ? input_by(rules[i], raw) : raw;
+        return rules ? input_by(rules, i, raw) : raw;
     });
 }
 
@@ -40,7 +40,5 @@ KERNEL(answer_rows, answer_launch, BLOCK_THREADS)
     follow_last_launch();
     if (row >= (int)to.examples.rows)
         return;
-    const float output = *element(launch.outputs, row, column);
-    put_answer(&to.outputs[item], to.averaged,
-               to.output_rules ? answer_by(to.output_rules[column], output) : output);
+    give_answer(to, &to.outputs[item], column, *element(launch.outputs, row, column));
 }

@@ -4,11 +4,12 @@
 
 #include "kernels/step.h"
 
-/* COLUMN_OP_SCALE without doubles, which are slow on most GPUs. The offset is the sum of two floats. */
-struct __attribute__((aligned(16))) input_rule {
-    float offset, offset_rest, scale;
-    float missing; /* the input where the column is NaN */
-    float limit;
+/* COLUMN_OP_SCALE for four neighbouring inputs, without doubles, which are slow on most GPUs. */
+struct __attribute__((aligned(16))) input_rules {
+    float offset[4], scale[4];
+    float shift[4];   /* makes up for the rounding of the offset */
+    float limit[4];   /* infinite for none */
+    float missing[4]; /* the input where the column is NaN */
 };
 
 struct __attribute__((aligned(8))) output_rule {
@@ -19,21 +20,11 @@ struct __attribute__((aligned(8))) output_rule {
 struct prediction {
     struct examples examples;               /* floats, with their stage unless that only scales */
     float *outputs;                         /* [rows][the graph's width] */
-    const struct input_rule *input_rules;   /* by input, for a stage that only scales; else NULL */
+    const struct input_rules *input_rules;  /* for a stage that only scales; else NULL */
     const struct output_rule *output_rules; /* by output; NULL where all pass as they are */
-    uint32_t averaged; /* the outputs hold the mean of so many members' answers, which these join */
+    uint32_t averaged;    /* the outputs hold the mean of so many members' answers, which these join */
+    uint32_t *overflowed; /* is set by an answer that is NaN or infinite */
 };
-
-FORMULA float input_by(struct input_rule rule, float raw)
-{
-    return isnan(raw) ? rule.missing
-                      : within_limit((raw - rule.offset - rule.offset_rest) * rule.scale, rule.limit);
-}
-
-FORMULA float answer_by(struct output_rule rule, float output)
-{
-    return fmaf(output, rule.scale, rule.offset);
-}
 
 FORMULA void put_answer(float *mean, uint32_t averaged, float answer)
 {

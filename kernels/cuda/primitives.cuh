@@ -79,6 +79,17 @@ DEVICE float at_least(float value, float least)
 #endif
 }
 
+/* The nearest from -most to most, or NaN if `value` is. */
+DEVICE float within(float value, float most)
+{
+#if __CUDA_ARCH__ >= 860
+    asm("min.NaN.xorsign.abs.f32 %0, %0, %1;" : "+f"(value) : "f"(most));
+    return value;
+#else
+    return fabsf(value) > most ? copysignf(most, value) : value;
+#endif
+}
+
 /* The same value, but the compiler forgets how it came about, and so keeps it instead of working it out
  * again. */
 DEVICE uint32_t opaque(uint32_t value)

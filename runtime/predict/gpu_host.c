@@ -166,7 +166,9 @@ snn_status snni_cuda_predict(struct offload *offload, struct raw_inputs inputs, 
     struct gpu_predictor *predictor = (struct gpu_predictor *)offload;
     struct gpu *gpu = &predictor->cuda->gpu;
     TRY(snni_gpu_enter(gpu));
+    *predictor->pinned.overflowed = 0;
     const snn_status status = run_pieces(&(struct call){predictor, inputs, outputs, .rows = rows});
+    offload->saw_all_finite = status == SNN_OK && outputs.floats && !*predictor->pinned.overflowed;
     if (predictor->pool)
         snni_pool_rest(predictor->pool);
     /* No copy may outlast the call, since it may be into the caller's array. */

@@ -24,10 +24,11 @@ static size_t lay_out(const struct gpu_predictor *predictor, struct predictor_bl
     const struct scaler *scaler = predictor->base.scaler;
     struct workspace workspace = {start, 0};
     block->start = start;
-    block->input_rules = take(&workspace, scaler->inputs, sizeof *block->input_rules);
+    block->input_rules = take(&workspace, divide_up(scaler->inputs, 4), sizeof *block->input_rules);
     block->ops = take(&workspace, scaler->stage_room, 1);
     block->output_rules = take(&workspace, scaler->outputs, sizeof *block->output_rules);
     block->rule_bytes = workspace.used;
+    block->overflowed = take(&workspace, 1, sizeof *block->overflowed);
     for (size_t channel = 0; channel < PIECES_IN_FLIGHT; channel++) {
         block->inputs[channel] =
             take(&workspace, predictor->piece_rows * larger(scaler->columns, scaler->inputs), sizeof(float));
@@ -72,12 +73,15 @@ static snn_status reserve(struct gpu_predictor *predictor)
 static void write_rules(const struct scaler *scaler, const struct predictor_block *block)
 {
     memcpy(block->ops, scaler->ops, stage_bytes(&scaler->stage));
+    memset(block->input_rules, 0, divide_up(scaler->inputs, 4) * sizeof *block->input_rules);
     for (size_t i = 0; scaler->only_scales && i < scaler->stage.op_count; i++) {
         const struct column_op *op = &block->ops[i];
-        const float offset = (float)op->offset;
-        block->input_rules[i] =
-            (struct input_rule){offset, (float)(op->offset - offset), (float)op->scale,
-                                column_op_value(op, column_op_table(&scaler->stage, op), NAN, 0), op->limit};
+        struct input_rules *quad = &block->input_rules[i / 4];
+        quad->offset[i % 4] = (float)op->offset;
+        quad->scale[i % 4] = (float)op->scale;
+        quad->shift[i % 4] = (float)(((float)op->offset - op->offset) * op->scale);
+        quad->limit[i % 4] = op->limit > 0 ? op->limit : INFINITY;
+        quad->missing[i % 4] = column_op_value(op, column_op_table(&scaler->stage, op), NAN, 0);
     }
     for (size_t i = 0; scaler->scales_targets && i < scaler->outputs; i++)
         block->output_rules[i] = (struct output_rule){(float)scaler->target_scales[i].scale,

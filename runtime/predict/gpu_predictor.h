@@ -1,7 +1,7 @@
 /* A predictor's state on a GPU. Beside the back end's arena it has one block of device memory, and a pinned
  * twin of it:
  *
- *     | input rules | column operations | output rules | each channel's inputs and outputs | */
+ *     | input rules | column operations | output rules | a flag | each channel's inputs and outputs | */
 #ifndef SNN_RUNTIME_PREDICT_GPU_PREDICTOR_H
 #define SNN_RUNTIME_PREDICT_GPU_PREDICTOR_H
 
@@ -14,10 +14,11 @@ enum { PIECES_IN_FLIGHT = 3 };
 
 struct predictor_block {
     char *start;
-    struct input_rule *input_rules;
+    struct input_rules *input_rules;
     struct column_op *ops;
     struct output_rule *output_rules;
     size_t rule_bytes;
+    uint32_t *overflowed; /* kernels set the pinned one */
     float *inputs[PIECES_IN_FLIGHT], *outputs[PIECES_IN_FLIGHT];
 };
 

@@ -12,6 +12,7 @@ struct offload {
     struct backend *backend;
     struct offload *next; /* on a GPU, the next member's; or NULL */
     size_t few_rows;      /* a call of no more is not worth sending */
+    bool saw_all_finite;  /* among the answers of its last call of predict() */
     struct plan plan;
 };
 

@@ -220,13 +220,17 @@ static void predict_here(snn_predictor *predictor, struct raw_inputs inputs, siz
     }
 }
 
+static bool offloads(const snn_predictor *predictor, size_t rows)
+{
+    return predictor->offload && rows > predictor->offload->few_rows;
+}
+
 /* This and are_finite() run in the kernels' floating-point mode, where a NaN does not trap. */
 static snn_status predict_one(snn_predictor *predictor, struct raw_inputs inputs, size_t rows,
                               const struct raw_outputs *outputs)
 {
-    struct offload *offload = predictor->offload;
-    if (offload && rows > offload->few_rows)
-        return offload->calls->predict(offload, inputs, rows, *outputs);
+    if (offloads(predictor, rows))
+        return predictor->offload->calls->predict(predictor->offload, inputs, rows, *outputs);
     predict_here(predictor, inputs, rows, outputs);
     return SNN_OK;
 }
@@ -269,7 +273,10 @@ static snn_status predict(snn_predictor *predictor, struct raw_inputs inputs, si
     snn_status status = SNN_OK;
     for (snn_predictor *one = predictor; one && status == SNN_OK; one = one->next, outputs.averaged++)
         status = predict_one(one, inputs, rows, &outputs);
-    if (status == SNN_OK && !are_finite(outputs, rows * snn_predictor_outputs(predictor)))
+    /* One core reads the answers more slowly than a GPU makes them. A mean of several could still overflow.
+     */
+    const bool checked = offloads(predictor, rows) && predictor->offload->saw_all_finite && !predictor->next;
+    if (status == SNN_OK && !checked && !are_finite(outputs, rows * snn_predictor_outputs(predictor)))
         status = snni_fail(SNN_ERROR_DATA,
                            "the network overflows on a row, or cannot take a value that is missing "
                            "from it; that row's outputs are NaN or infinite");

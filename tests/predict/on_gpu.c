@@ -202,6 +202,48 @@ TEST_EACH(raw_columns_are_encoded_and_answered_as_on_the_cpu, 4)
     close_application(app);
 }
 
+TEST_EACH(values_far_outside_are_limited_as_on_the_cpu, 2)
+{
+    enum { ROWS = 4 };
+    static const float rows[ROWS * TABLE_COLUMNS] = {1e9F, 1e6F,     -1e6F, 1e9F, -INFINITY, 1e6F,
+                                                     0,    INFINITY, NAN,   2e9F, 0.25F,     -1};
+    const struct application app = open_application(0);
+    snn_model *model = model_with_a_schema(false);
+    for (size_t i = 0; i < TABLE_COLUMNS; i++)
+        model->schema.ops[i].limit = (float)(2 + i);
+    snn_predictor *gpu = predictor_in(app, model, SETTINGS("strategy", _i ? "staged" : "streaming")),
+                  *cpu = NULL;
+    float want[ROWS], *got = answers_both_ways(app, gpu, rows, ROWS);
+    ASSERT_OK(snn_predictor_create(model, NULL, &cpu));
+    ASSERT_OK(snn_predict(cpu, rows, ROWS, want));
+    for (size_t row = 0; row < ROWS; row++)
+        ck_assert_float_eq_tol(got[row], want[row], 50 * FORWARD_BOUND);
+    free(got);
+    snn_predictor_free(cpu);
+    snn_predictor_free(gpu);
+    snn_model_free(model);
+    close_application(app);
+}
+
+/* The row lies in the first of several pieces. */
+TEST_EACH(a_row_that_overflows_fails_its_call_and_no_later_one, 2)
+{
+    enum { ROWS = 70, BAD = 3 };
+    const struct application app = open_application(0);
+    snn_model *model = parsed("input 1\ndense 1\n");
+    ASSERT_OK(snn_model_set_layer(model, 0, &(float){0x1p100F}, &(float){0}));
+    snn_predictor *predictor =
+        predictor_in(app, model, SETTINGS("strategy", _i ? "staged" : "streaming", "batch", "16"));
+    float inputs[ROWS] = {[BAD] = 0x1p100F, [ROWS - 1] = 1}, outputs[ROWS];
+    ASSERT_FAILS(snn_predict(predictor, inputs, ROWS, outputs), SNN_ERROR_DATA, "overflows");
+    ck_assert(!isfinite(outputs[BAD]) && outputs[ROWS - 1] == 0x1p100F);
+    inputs[BAD] = 1;
+    ASSERT_OK(snn_predict(predictor, inputs, ROWS, outputs));
+    snn_predictor_free(predictor);
+    snn_model_free(model);
+    close_application(app);
+}
+
 TEST(a_refresh_takes_up_weights_and_scaling)
 {
     const struct application app = open_application(0);

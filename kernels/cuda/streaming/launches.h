@@ -38,7 +38,7 @@ struct step_inputs_launch {
 struct points_launch {
     const struct step_input *input; /* or NULL for `direct` */
     struct step_input direct;
-    const struct input_rule *input_rules;
+    const struct input_rules *input_rules;
     int dimensions;
     struct words points;
 };
@@ -76,7 +76,7 @@ enum ending { END_PLAIN, END_SIGMOID, END_SOFTMAX, END_LOG_SOFTMAX };
 struct streaming_launch {
     const struct step_input *input; /* or NULL for `direct` */
     struct step_input direct;
-    const struct input_rule *input_rules;
+    const struct input_rules *input_rules;
     struct fourier fourier;
     int inputs; /* in a row of the examples */
 
@@ -110,7 +110,7 @@ struct streaming_launch {
     struct matrix outputs;
     struct divisor output_width;
     const struct output_rule *output_rules;
-    uint32_t averaged; /* as in a prediction */
+    uint32_t averaged, *overflowed; /* as in a prediction */
 
     struct streamed_layer input_stage; /* lies below the first layer, and passes a gradient as it is */
     struct streamed_layer layers[MAX_STREAMED_LAYERS];

@@ -175,13 +175,12 @@ DEVICE void scale_raw(const streaming_launch &launch, int column, float4 (&quads
 {
     const examples &from = block_input().examples;
     const int count = launch.inputs - column;
-    if (launch.input_rules) {
-        const auto rule = [&](int i) { return i < count ? launch.input_rules[column + i] : input_rule{}; };
-        const input_rule x = rule(0), y = rule(1), z = rule(2), w = rule(3);
+    if (launch.input_rules && count > 0) {
+        const input_rules rules = launch.input_rules[column >> 2];
         UNROLL
         for (float4 &quad : quads)
-            quad = make_float4(input_by(x, quad.x), input_by(y, quad.y), input_by(z, quad.z),
-                               input_by(w, quad.w));
+            quad = make_float4(input_by(&rules, 0, quad.x), input_by(&rules, 1, quad.y),
+                               input_by(&rules, 2, quad.z), input_by(&rules, 3, quad.w));
     } else if (from.scale) {
         const float4 scale = up_to(from.scale + column, count), shift = up_to(from.shift + column, count);
         UNROLL
@@ -209,11 +208,11 @@ DEVICE void gather_inputs(const block_place &at, uint32_t example, bool copied)
 }
 
 /* `op` is that of encoded_input(), or NULL without a stage. */
-DEVICE float one_input(const examples &from, const input_rule *rules, uint32_t example, int input,
+DEVICE float one_input(const examples &from, const input_rules *rules, uint32_t example, int input,
                        const column_op *&op)
 {
     const float raw = op ? encoded_input(from, example, input, op) : scaled_input(from, example, input);
-    return rules ? input_by(rules[input], raw) : raw;
+    return rules ? input_by(rules, input, raw) : raw;
 }
 
 /* A few inputs make many features, so a lane does its own row. */
@@ -341,9 +340,8 @@ DEVICE void store_outputs(const block_place &at)
     UNROLL_TWICE
     for (int item = lane_index(); item < max(rows, 0) * width; item += WARP) {
         const int down = quotient(item, launch.output_width), column = item - down * width;
-        const float output = *element(last_layer(launch).out, first + down, column);
-        put_answer(element(launch.outputs, at.first_row + first + down, column), launch.averaged,
-                   launch.output_rules ? answer_by(launch.output_rules[column], output) : output);
+        give_answer(launch, element(launch.outputs, at.first_row + first + down, column), column,
+                    *element(last_layer(launch).out, first + down, column));
     }
 }
 

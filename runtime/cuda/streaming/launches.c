@@ -207,6 +207,7 @@ void snni_direct_launch(const struct site *site, const struct stage *stage,
     arguments->input_rules = prediction->input_rules;
     arguments->output_rules = prediction->output_rules;
     arguments->averaged = prediction->averaged;
+    arguments->overflowed = prediction->overflowed;
     arguments->loss = SNN_LOSS_AUTO;
     arguments->outputs = (struct matrix){prediction->outputs, arguments->output_width.value};
     launch->blocks = blocks_for(site, launch, rows);

@@ -123,6 +123,11 @@ DEVICE float at_least(float value, float least)
     return value < least ? least : value;
 }
 
+DEVICE float within(float value, float most)
+{
+    return fabsf(value) > most ? copysignf(most, value) : value;
+}
+
 template <class T> DEVICE T opaque(T value)
 {
     return value;
