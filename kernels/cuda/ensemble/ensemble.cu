@@ -146,8 +146,10 @@ DEVICE void put_plain(float4 (&sums)[AT_ONCE], const task &t, int first)
     const float least = how.pointwise.activation == SNN_RELU ? 0 : -INFINITY;
     UNROLL
     for (int i = 0; other.at && i < AT_ONCE; i++) {
-        const quad_place at = place_of(min(first + i * TEAM_THREADS, count - 1), run);
-        sums[i] = activate_backward(how, sums[i], quad_at(element(other, at.row, at.column)));
+        const quad_place at = place_of(first + i * TEAM_THREADS, run);
+        const bool live = first + i * TEAM_THREADS < count;
+        sums[i] =
+            activate_backward(how, sums[i], live ? quad_at(element(other, at.row, at.column)) : quad_of(0));
     }
     UNROLL
     for (int i = 0; i < AT_ONCE; i++) {
