@@ -62,8 +62,8 @@ void snni_scale_inputs(const struct scaler *scaler, struct raw_inputs raw, size_
         encode_example(&examples, first + r, inputs + r * pitch);
 }
 
-void snni_scale_outputs(const struct scaler *scaler, const float *outputs, size_t pitch, size_t first,
-                        size_t rows, const struct raw_outputs *raw)
+static inline void put_outputs(const struct scaler *scaler, const float *outputs, size_t pitch, size_t first,
+                               size_t rows, const struct raw_outputs *raw)
 {
     const size_t width = scaler->outputs;
     const struct target_scale *scales = scaler->scales_targets ? scaler->target_scales : NULL;
@@ -80,4 +80,14 @@ void snni_scale_outputs(const struct scaler *scaler, const float *outputs, size_
             else
                 raw->doubles[at] = answer;
         }
+}
+
+/* The usual case has a copy of the loop to itself, without the branches of the others. */
+void snni_scale_outputs(const struct scaler *scaler, const float *outputs, size_t pitch, size_t first,
+                        size_t rows, const struct raw_outputs *raw)
+{
+    if (raw->floats && !raw->averaged)
+        put_outputs(scaler, outputs, pitch, first, rows, &(struct raw_outputs){.floats = raw->floats});
+    else
+        put_outputs(scaler, outputs, pitch, first, rows, raw);
 }
