@@ -208,8 +208,8 @@ size_t snn_predictor_outputs(const snn_predictor *predictor)
     return predictor->scaler.outputs;
 }
 
-static void predict_here(snn_predictor *predictor, struct raw_inputs inputs, size_t rows,
-                         const struct raw_outputs *outputs)
+static inline void predict_here(snn_predictor *predictor, struct raw_inputs inputs, size_t rows,
+                                const struct raw_outputs *outputs)
 {
     struct network *network = &predictor->network;
     for (size_t done = 0, count; done < rows; done += count) {
@@ -226,8 +226,8 @@ static bool offloads(const snn_predictor *predictor, size_t rows)
 }
 
 /* This and are_finite() run in the kernels' floating-point mode, where a NaN does not trap. */
-static snn_status predict_one(snn_predictor *predictor, struct raw_inputs inputs, size_t rows,
-                              const struct raw_outputs *outputs)
+static inline snn_status predict_one(snn_predictor *predictor, struct raw_inputs inputs, size_t rows,
+                                     const struct raw_outputs *outputs)
 {
     if (offloads(predictor, rows))
         return predictor->offload->calls->predict(predictor->offload, inputs, rows, *outputs);
