@@ -23,7 +23,7 @@ struct prediction {
     const struct input_rules *input_rules;  /* for a stage that only scales; else NULL */
     const struct output_rule *output_rules; /* by output; NULL where all pass as they are */
     uint32_t averaged;    /* the outputs hold the mean of so many members' answers, which these join */
-    uint32_t *overflowed; /* is set by an answer that is NaN or infinite */
+    uint32_t *overflowed; /* is set by an answer that is NaN or infinite; or NULL */
 };
 
 FORMULA void put_answer(float *mean, uint32_t averaged, float answer)

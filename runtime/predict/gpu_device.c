@@ -31,7 +31,7 @@ static snn_status queue_rounds(struct gpu_predictor *predictor, const struct dev
         .input_rules = encodes && scaler->only_scales ? block->input_rules : NULL,
         .output_rules = rows->raw && scaler->scales_targets ? block->output_rules : NULL,
         .averaged = rows->averaged,
-        .overflowed = predictor->pinned.overflowed};
+        .overflowed = rows->overflowed};
     struct examples *examples = &prediction.examples;
     examples->stage.ops = encodes && !scaler->only_scales ? block->ops : NULL;
     const struct plan *plan = &predictor->base.plan;

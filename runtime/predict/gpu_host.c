@@ -97,9 +97,9 @@ static snn_status send_piece(const struct call *call, struct piece piece)
     struct gpu *gpu = &predictor->cuda->gpu;
     const struct scaler *scaler = predictor->base.scaler;
     CUstream stream = predictor->channels[piece.channel];
-    const struct device_rows rows = {predictor->device.inputs[piece.channel],
-                                     predictor->device.outputs[piece.channel], piece.rows,
-                                     .raw = call->inputs.floats != NULL};
+    const struct device_rows rows = {
+        predictor->device.inputs[piece.channel], predictor->device.outputs[piece.channel], piece.rows,
+        .raw = call->inputs.floats != NULL, .overflowed = predictor->pinned.overflowed};
     const float *inputs = call->pinned_inputs ? call->inputs.floats + piece.first * scaler->columns
                                               : predictor->pinned.inputs[piece.channel];
     float *answers = call->pinned_outputs ? call->outputs.floats + piece.first * scaler->outputs

@@ -40,7 +40,8 @@ struct device_rows {
     float *outputs;
     size_t count;
     bool raw;
-    uint32_t averaged; /* members whose mean the outputs hold already */
+    uint32_t averaged;    /* members whose mean the outputs hold already */
+    uint32_t *overflowed; /* as in a prediction */
 };
 
 /* gpu_device.c. This queues launches and does nothing else. The GPU is entered. */

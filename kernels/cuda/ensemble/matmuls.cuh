@@ -227,9 +227,9 @@ DEVICE void update_biases(const task &t, const ensemble_member &own, const step 
     }
 }
 
-/* Neighbouring jobs go down the result, so that their warps ask for the same weights at the same time. An
- * update starts at the last inputs, where the forward pass has ended, and ends where the next will start.
- * Each so finds its first weights still in the L2 cache. */
+/* Neighbouring jobs go down the result. Forward and backward, their warps so ask for the same weights at the
+ * same time. An update's large jobs go from the last inputs, where the forward pass has ended, to the first,
+ * where the next will start. Each pass so begins with weights that are still in the L2 cache. */
 template <int SIDE>
 DEVICE void run_job(const task &t, const job_grid &grid, int job, const ensemble_member &own, const step &now,
                     int odd_offset)
