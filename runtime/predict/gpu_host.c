@@ -79,10 +79,13 @@ static void empty_channel(void *context, size_t index)
             put_answer(&outputs.floats[first * width + i], outputs.averaged, buffer[i]);
 }
 
-/* One core moves memory far more slowly than the bus does. */
-static void move_rows(const struct call *call, struct piece piece, size_t width, job_fn *job)
+/* One core moves memory far more slowly than the bus does. Threads that are awake for one direction help with
+ * the other too. */
+static void move_rows(const struct call *call, struct piece piece, job_fn *job)
 {
     const struct gpu_predictor *predictor = call->predictor;
+    const size_t width = larger(call->pinned_inputs ? 0 : predictor->base.scaler->columns,
+                                call->pinned_outputs ? 0 : predictor->base.scaler->outputs);
     struct move move = {call, piece, piece.rows * width < LEAST_SHARED_FLOATS ? 1 : predictor->threads};
     if (move.parts > 1)
         snni_pool_run(predictor->pool, job, &move);
@@ -105,7 +108,7 @@ static snn_status send_piece(const struct call *call, struct piece piece)
     float *answers = call->pinned_outputs ? call->outputs.floats + piece.first * scaler->outputs
                                           : predictor->pinned.outputs[piece.channel];
     if (!call->pinned_inputs)
-        move_rows(call, piece, scaler->columns, fill_channel);
+        move_rows(call, piece, fill_channel);
     TRY(CUDA(gpu, doing, MemcpyHtoDAsync, device_address(rows.inputs), inputs,
              piece.rows * (rows.raw ? scaler->columns : scaler->inputs) * sizeof(float), stream));
     /* The channels share the arena. */
@@ -123,7 +126,7 @@ static snn_status receive_piece(const struct call *call, struct piece piece)
     struct gpu_predictor *predictor = call->predictor;
     TRY(CUDA(&predictor->cuda->gpu, "predicting", StreamSynchronize, predictor->channels[piece.channel]));
     if (!call->pinned_outputs)
-        move_rows(call, piece, predictor->base.scaler->outputs, empty_channel);
+        move_rows(call, piece, empty_channel);
     return SNN_OK;
 }
 
