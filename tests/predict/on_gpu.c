@@ -174,32 +174,37 @@ static snn_model *model_with_a_schema(bool categories)
     return model;
 }
 
+/* Takes these floats, and the table's rows as doubles. Frees the model and the settings. */
+static void check_against_the_cpu(snn_model *model, snn_settings *settings, const float *rows, size_t count)
+{
+    const struct application app = open_application(0);
+    snn_predictor *gpu = predictor_in(app, model, settings), *cpu = NULL;
+    float *want = reference_allocate(count, sizeof *want), *got = answers_both_ways(app, gpu, rows, count);
+    double want_doubles[TABLE_ROWS], got_doubles[TABLE_ROWS];
+    ASSERT_OK(snn_predictor_create(model, NULL, &cpu));
+    ASSERT_OK(snn_predict(cpu, rows, count, want));
+    ASSERT_OK(snn_predict_f64(cpu, table_rows, TABLE_ROWS, want_doubles));
+    ASSERT_OK(snn_predict_f64(gpu, table_rows, TABLE_ROWS, got_doubles));
+    for (size_t row = 0; row < count; row++)
+        ck_assert_float_eq_tol(got[row], want[row], 50 * FORWARD_BOUND);
+    for (size_t row = 0; row < TABLE_ROWS; row++)
+        ck_assert_double_eq_tol(got_doubles[row], want_doubles[row], 50 * FORWARD_BOUND);
+    free(got);
+    free(want);
+    snn_predictor_free(cpu);
+    snn_predictor_free(gpu);
+    snn_model_free(model);
+    close_application(app);
+}
+
 /* Floats near 1e9 lie 64 apart, and the column's mean lies between two of them. */
 TEST_EACH(raw_columns_are_encoded_and_answered_as_on_the_cpu, 4)
 {
     enum { ROWS = 5 };
     static const float rows[ROWS * TABLE_COLUMNS] = {1e9F, 0,    8,   1e9F, 1,   NAN,  NAN, -1,
                                                      0,    1e9F, NAN, 1,    NAN, 0.5F, -3};
-    const struct application app = open_application(0);
-    snn_model *model = model_with_a_schema(_i % 2);
-    snn_predictor *gpu =
-                      predictor_in(app, model, _i / 2 ? SETTINGS("strategy", "staged", "batch", "2") : NULL),
-                  *cpu = NULL;
-    float want[ROWS], *got = answers_both_ways(app, gpu, rows, ROWS);
-    double want_doubles[TABLE_ROWS], got_doubles[TABLE_ROWS];
-    ASSERT_OK(snn_predictor_create(model, NULL, &cpu));
-    ASSERT_OK(snn_predict(cpu, rows, ROWS, want));
-    ASSERT_OK(snn_predict_f64(cpu, table_rows, TABLE_ROWS, want_doubles));
-    ASSERT_OK(snn_predict_f64(gpu, table_rows, TABLE_ROWS, got_doubles));
-    for (size_t row = 0; row < ROWS; row++)
-        ck_assert_float_eq_tol(got[row], want[row], 50 * FORWARD_BOUND);
-    for (size_t row = 0; row < TABLE_ROWS; row++)
-        ck_assert_double_eq_tol(got_doubles[row], want_doubles[row], 50 * FORWARD_BOUND);
-    free(got);
-    snn_predictor_free(cpu);
-    snn_predictor_free(gpu);
-    snn_model_free(model);
-    close_application(app);
+    check_against_the_cpu(model_with_a_schema(_i % 2),
+                          _i / 2 ? SETTINGS("strategy", "staged", "batch", "2") : NULL, rows, ROWS);
 }
 
 TEST_EACH(values_far_outside_are_limited_as_on_the_cpu, 2)
@@ -207,22 +212,10 @@ TEST_EACH(values_far_outside_are_limited_as_on_the_cpu, 2)
     enum { ROWS = 4 };
     static const float rows[ROWS * TABLE_COLUMNS] = {1e9F, 1e6F,     -1e6F, 1e9F, -INFINITY, 1e6F,
                                                      0,    INFINITY, NAN,   2e9F, 0.25F,     -1};
-    const struct application app = open_application(0);
     snn_model *model = model_with_a_schema(false);
     for (size_t i = 0; i < TABLE_COLUMNS; i++)
         model->schema.ops[i].limit = (float)(2 + i);
-    snn_predictor *gpu = predictor_in(app, model, SETTINGS("strategy", _i ? "staged" : "streaming")),
-                  *cpu = NULL;
-    float want[ROWS], *got = answers_both_ways(app, gpu, rows, ROWS);
-    ASSERT_OK(snn_predictor_create(model, NULL, &cpu));
-    ASSERT_OK(snn_predict(cpu, rows, ROWS, want));
-    for (size_t row = 0; row < ROWS; row++)
-        ck_assert_float_eq_tol(got[row], want[row], 50 * FORWARD_BOUND);
-    free(got);
-    snn_predictor_free(cpu);
-    snn_predictor_free(gpu);
-    snn_model_free(model);
-    close_application(app);
+    check_against_the_cpu(model, SETTINGS("strategy", _i ? "staged" : "streaming"), rows, ROWS);
 }
 
 /* The row lies in the first of several pieces. */
