@@ -88,7 +88,7 @@ def spread(results: list[Record]) -> str:
 def networks(lab: Lab) -> Passages:
     results = compare(lab, f"--file networks.json --peers {JAX}")
     strategies = Counter(result["snn"]["strategy"] for result in results if result["snn"])
-    counts = " and ".join(f"{count} under `{strategy}`" for strategy, count in strategies.most_common())
+    counts = ", ".join(f"{count} under `{strategy}`" for strategy, count in strategies.most_common())
     summary = f"On {len(results)} random networks, {spread(results)}.\nsnn runs {counts}."
     rows = [["Network", "Optimizer", "Batch", "snn, µs", "JAX", "Ratio"]]
     rows += [[*setting(result), *times(result, JAX)] for result in results]
