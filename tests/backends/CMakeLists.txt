@@ -1,5 +1,5 @@
 # One program for every back end. It needs no file, so it can be carried to a machine that has a GPU.
-add_executable(backend_suite rig.c trial.c networks.c columns.c contract.c numbers.c rounding.c together.c)
+add_executable(backend_suite rig.c trial.c family.c networks.c columns.c contract.c numbers.c rounding.c together.c)
 target_link_libraries(backend_suite PRIVATE test_support reference Threads::Threads)
 
 # Runs the program as backends_NAME, with ARGN in its environment.
@@ -13,7 +13,7 @@ string(JOIN " " need_a_gpu networks_of_many_tiles_agree_with_the_reference slim_
        streamed_batches_of_many_tiles_agree_with_the_reference steps_that_are_written_during_a_chunk_give_the_same_bits
        grids_and_wide_layers_of_many_tiles_agree_with_the_reference a_specialized_kernel_takes_over_with_the_same_bits
        models_trained_together_have_the_bits_of_their_lone_runs_though_one_diverges
-       a_product_of_two_planes_is_as_close_as_one_in_tf32)
+       specialized_matmuls_of_many_slices_keep_their_bits a_product_of_two_planes_is_as_close_as_one_in_tf32)
 string(JOIN " " need_full_size wide_and_tall_networks_agree_with_the_reference
        networks_with_sparse_derivatives_agree_with_the_reference)
 

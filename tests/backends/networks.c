@@ -1,82 +1,12 @@
 /* Random networks, and some chosen ones, against the reference. */
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "format/base/numeric.h"
 #include "kernels/cuda/list.h"
-#include "tests/backends/trial.h"
+#include "tests/backends/family.h"
 #include "tests/support/test.h"
 
-enum { GROUP = 50, MAX_WORKERS = 16, LARGE_NETWORKS = 32 };
-
-/* Networks of one kind, and how to try them. */
-struct family {
-    const char *title;
-    struct problem *(*make)(uint32_t seed);
-    void (*attempt)(const struct problem *, struct tally *);
-    uint32_t (*precisions)(uint32_t seed); /* NULL for fp32 alone */
-};
-
-/* The reference is slower than any back end, so problems are solved ahead on every core. */
-struct group {
-    const struct family *family;
-    uint32_t first_seed, count;
-    atomic_uint taken;
-    struct problem *covers[GROUP][MAX_COVER];
-};
-
-static void *work(void *argument)
-{
-    struct group *group = argument;
-    const struct family *family = group->family;
-    for (uint32_t i = group->taken++; i < group->count; i = group->taken++) {
-        const uint32_t seed = group->first_seed + i;
-        struct problem *problem = family->make(seed);
-        if (problem)
-            problem_cover(problem, family->precisions ? family->precisions(seed) : IN_FP32, group->covers[i]);
-    }
-    return NULL;
-}
-
-static void solve(struct group *group)
-{
-    pthread_t workers[MAX_WORKERS];
-    const size_t wanted = smaller((size_t)sysconf(_SC_NPROCESSORS_ONLN) - 1, MAX_WORKERS);
-    size_t started = 0;
-    while (started < wanted && pthread_create(&workers[started], NULL, work, group) == 0)
-        started++;
-    work(group);
-    while (started > 0)
-        pthread_join(workers[--started], NULL);
-}
-
-static struct tally try_all(struct family family, uint32_t first, uint32_t last)
-{
-    struct tally tally = {0};
-    for (uint32_t seed = first; seed <= last && !tally.device_lost; seed += GROUP) {
-        struct group group = {&family, seed, (uint32_t)smaller(GROUP, last - seed + 1), 0, {{0}}};
-        solve(&group);
-        for (uint32_t i = 0; i < group.count; i++) {
-            ck_assert_msg(group.covers[i][0], "%s: there is no tame problem for seed %u", family.title,
-                          seed + i);
-            tally.problems += !tally.device_lost;
-            if (family.precisions && group.covers[i][0]->precisions != family.precisions(seed + i) &&
-                !group.covers[i][1])
-                printf("%s: seed %u has no smooth stand-in\n", family.title, seed + i);
-            for (size_t j = 0; j < MAX_COVER; j++) {
-                if (group.covers[i][j] && !tally.device_lost)
-                    family.attempt(group.covers[i][j], &tally);
-                problem_free(group.covers[i][j]);
-            }
-        }
-    }
-    print_tally(&tally, family.title);
-    ck_assert_msg(!tally.device_lost, "the device was lost at seed %u", first + tally.problems - 1);
-    ck_assert_uint_eq(tally.failures, 0);
-    return tally;
-}
+enum { LARGE_NETWORKS = 32 };
 
 /* The emulator is slow, so there the precisions that round take turns. */
 static uint32_t every_precision(uint32_t seed)
@@ -530,6 +460,50 @@ TEST(a_specialized_kernel_takes_over_with_the_same_bits)
     const struct tally tally = try_all((struct family){"specialized", make_either, try_specialized, NULL},
                                        options.first_seed, options.first_seed + count - 1);
     ck_assert_uint_gt(tally.trials, 0);
+}
+END_TEST
+
+/* Under `staged`, each has matmuls of four slices or more, forward, back and in the update. Some end in a
+ * short slice, and some in a part of a tile. The emulator takes the first. */
+static const struct {
+    uint32_t widths[5], batch, tile;
+    enum precision precision;
+} sliced[] = {
+    {{200, 20, 210}, 210, 64, PRECISION_FP32},      {{256, 320, 448, 5}, 384, 64, PRECISION_FP32},
+    {{300, 230, 340, 5}, 470, 64, PRECISION_TF32},  {{810, 40, 850}, 790, 32, PRECISION_FP32},
+    {{1100, 20, 1030}, 1040, 16, PRECISION_FP32},   {{200, 384, 384, 10}, 512, 0, PRECISION_FP32},
+    {{780, 500, 250, 10}, 1000, 0, PRECISION_FP32}, {{260, 512, 250, 10}, 1024, 0, PRECISION_TF32},
+};
+
+static struct problem *make_sliced(uint32_t seed)
+{
+    struct shape shape = {.loss = SNN_LOSS_MSE, .optimizer = SNN_SGD, .batch = sliced[seed].batch};
+    graph_chain(&shape.graph, sliced[seed].widths, SNN_TANH);
+    return problem_of(seed, &shape, 2);
+}
+
+static uint32_t sliced_precision(uint32_t seed)
+{
+    return options.precisions & 1U << sliced[seed].precision;
+}
+
+static void try_sliced(const struct problem *problem, struct tally *tally)
+{
+    struct setup setup = default_setup();
+    memcpy(setup.settings.strategy, "staged", sizeof "staged");
+    setup.settings.tile = sliced[problem->seed].tile;
+    setup.precision = sliced[problem->seed].precision;
+    setup.specializes = true;
+    if (problem->precisions >> setup.precision & 1 && is_offered(problem, &setup))
+        try_setup(problem, &setup, tally);
+}
+
+TEST(specialized_matmuls_of_many_slices_keep_their_bits)
+{
+    const struct family family = {"sliced", make_sliced, try_sliced, sliced_precision};
+    needs_a_gpu();
+    const struct tally tally = try_all(family, 0, options.small ? 0 : COUNT_OF(sliced) - 1);
+    ck_assert_uint_ge(tally.trials, options.precisions & IN_FP32 ? 1 : 0);
 }
 END_TEST
 

@@ -7,7 +7,7 @@
 #define SNN_KERNELS_CUDA_STAGED_MATMUL_CUH
 
 #include "kernels/cuda/epilogue.cuh"
-#include "kernels/cuda/tile.cuh"
+#include "kernels/cuda/staged/slices.cuh"
 
 /* A place in the result. */
 struct position {
@@ -36,49 +36,92 @@ DEVICE thread_quads quads_of_thread(const matmul &p, position corner)
             first.n < p.n ? min(p.m, corner.m + (1 << p.tile_m_log2)) : 0};
 }
 
-/* One operand of a tile on its way into shared memory. A thread copies one column of every slice, so a slice
- * is at most 4 * BLOCK_THREADS floats wide. */
-template <layout LAYOUT> struct slice_copier {
-    const float *from;
-    int source_pitch, pitch, slice_floats;
-    int row, column, row_stride;
-    int rows;  /* of a whole slice */
-    int count; /* of the tile's indices that exist */
+/* A warp's square of the tile, and its share of every slice. */
+template <layout A, layout B> struct warp_share {
+    position square;
+    int split, splits;
+    int k_size; /* that a split has of a whole slice; a short slice leaves the last splits less, or none */
+    cursor<A> a;
+    cursor<B> b; /* both in the first slice */
 };
 
-template <layout LAYOUT>
-DEVICE slice_copier<LAYOUT> copier_for(matrix source, int first, int end, int tile_log2, int slice_k_log2)
+template <int SIDE, layout A, layout B>
+DEVICE warp_share<A, B> share_of_warp(const matmul &p, const slice_copier<A> &a, const slice_copier<B> &b)
 {
-    const int columns_log2 = LAYOUT == ALONG ? slice_k_log2 : tile_log2, pitch = (1 << columns_log2) + SKEW;
-    const int row = thread_index() >> (columns_log2 - 2),
-              column = 4 * low_bits(thread_index(), columns_log2 - 2);
-    return {LAYOUT == ALONG ? element(source, first + row, column) : element(source, row, first + column),
-            source.pitch,
-            pitch,
-            pitch << (LAYOUT == ALONG ? tile_log2 : slice_k_log2),
-            row,
-            column,
-            BLOCK_THREADS >> (columns_log2 - 2),
-            1 << (LAYOUT == ALONG ? tile_log2 : slice_k_log2),
-            SPECIALIZED && low_bits(end, tile_log2) == 0 ? 1 << tile_log2 : min(end - first, 1 << tile_log2)};
+    constexpr int SIDE_LOG2 = SIDE == 16 ? 4 : 5;
+    const int warps_m_log2 = p.tile_m_log2 - SIDE_LOG2,
+              squares_log2 = warps_m_log2 + p.tile_n_log2 - SIDE_LOG2;
+    const int square = low_bits(warp_index(), squares_log2), split = warp_index() >> squares_log2;
+    const int m = SIDE * low_bits(square, warps_m_log2), n = SIDE * (square >> warps_m_log2);
+    const int each = max(16, 1 << p.slice_k_log2 >> (3 - squares_log2));
+    return {{m, n},
+            split,
+            WARPS >> squares_log2,
+            each,
+            moved(cursor_on<A>({0, a.pitch}), m, each * split),
+            moved(cursor_on<B>({a.slice_floats, b.pitch}), n, each * split)};
 }
 
-/* Starts copying the next slice, which has `k_size` of K. */
-template <layout LAYOUT> DEVICE void copy_slice(slice_copier<LAYOUT> &f, int offset, int k_size)
+/* Adds `k_size` of the warp's share of the slice at `offset`. */
+template <int SIDE, layout A, layout B, class... F>
+DEVICE void multiply_share(warp_tile<SIDE, SIDE> &sums, const matmul &p, const warp_share<A, B> &share,
+                           int offset, int k_size, F... meanwhile)
 {
-    const int rows = LAYOUT == ALONG ? f.count : k_size, columns = LAYOUT == ALONG ? k_size : f.count;
-    const int64_t source_stride = (int64_t)f.row_stride * f.source_pitch;
-    const float *from = f.from;
-    float *to = element(patch{offset, f.pitch}, f.row, f.column);
-    const int first = f.column < columns ? f.row : rows;
-    UNROLL_IF_KNOWN(8)
-    for (int done = 0; SPECIALIZED ? done < f.rows : first + done < rows; done += f.row_stride) {
-        if (first + done < rows)
-            copy_async(to, from);
-        to += f.row_stride * f.pitch;
-        from += source_stride;
+    const cursor<A> a = {share.a.at + offset, share.a.pitch};
+    const cursor<B> b = {share.b.at + offset, share.b.pitch};
+    if (MULTIPLY_DROPS_BITS && p.rounds)
+        warp_multiply_once(sums, a, b, k_size, meanwhile...);
+    else
+        add_tile(sums, warp_matmul<SIDE, SIDE>(a, b, k_size, meanwhile...));
+}
+
+/* A warp that starts a copy waits until the L2 cache takes it, so a block that starts a whole slice at once
+ * multiplies nothing meanwhile. Where K is long, a specialized kernel starts them a few at a time, between
+ * its multiplications. It was measured to do best with two slices in flight, and its loop unrolled twice. */
+constexpr int INTERLEAVED_AHEAD = 2;
+
+template <layout A, layout B> DEVICE bool interleaves(const matmul &p, const warp_share<A, B> &share)
+{
+    const bool all_warps_work = share.k_size * share.splits == 1 << p.slice_k_log2;
+    return SPECIALIZED && all_warps_work && p.k > (PIPELINE - 1) << p.slice_k_log2;
+}
+
+/* Multiplies all whole slices, once the first are on their way, and starts the copies of all the others. */
+template <int SIDE, layout A, layout B>
+DEVICE void multiply_interleaved(warp_tile<SIDE, SIDE> &sums, const matmul &p, slice_copier<A> &a,
+                                 slice_copier<B> &b, const warp_share<A, B> &share)
+{
+    const int k_size = 1 << p.slice_k_log2, floats = a.slice_floats + b.slice_floats;
+    UNROLL_TWICE
+    for (int slice = 0; slice < p.k >> p.slice_k_log2; slice++) {
+        const int next = slice + INTERLEAVED_AHEAD, offset = (next & (PIPELINE - 1)) * floats;
+        const auto copy_a_part = [&](int k) ALWAYS_INLINE {
+            copy_part_of_slice(a, offset, p.k - next * k_size, k / 8, share.k_size / 8);
+            copy_part_of_slice(b, offset + a.slice_floats, p.k - next * k_size, k / 8, share.k_size / 8);
+        };
+        copies_wait<INTERLEAVED_AHEAD - 1>();
+        sync_block();
+        multiply_share(sums, p, share, (slice & (PIPELINE - 1)) * floats, share.k_size, copy_a_part);
+        pass_slice(a, k_size);
+        pass_slice(b, k_size);
+        copies_commit();
     }
-    f.from += LAYOUT == ALONG ? k_size : (int64_t)k_size * f.source_pitch;
+    copies_wait<0>();
+}
+
+/* Ends with a barrier. */
+template <int SIDE, layout A, layout B>
+DEVICE partials store_partials(const warp_tile<SIDE, SIDE> &sums, const matmul &p,
+                               const warp_share<A, B> &share)
+{
+    const int pitch = (1 << p.tile_n_log2) + SKEW;
+    const partials pieces = {{0, pitch}, pitch << p.tile_m_log2, share.splits};
+    sync_block();
+    store_tile(sums,
+               element(pieces.first, share.square.m, share.square.n) + share.split * pieces.split_floats,
+               pitch);
+    sync_block();
+    return pieces;
 }
 
 /* Leaves the tile in shared memory, in pieces. Reads nothing before it has called follow(), except the start
@@ -88,12 +131,14 @@ DEVICE partials block_matmul(const matmul &p, position corner, bool early, F fol
 {
     slice_copier<A> a = copier_for<A>(p.a, corner.m, p.m, p.tile_m_log2, p.slice_k_log2);
     slice_copier<B> b = copier_for<B>(p.b, corner.n, p.n, p.tile_n_log2, p.slice_k_log2);
+    const warp_share<A, B> share = share_of_warp<SIDE>(p, a, b);
     const int k_size = 1 << p.slice_k_log2, floats = a.slice_floats + b.slice_floats;
-    const int early_k = early ? min(p.k, (PIPELINE - 1) * k_size) : 0;
+    const int ahead = interleaves(p, share) ? INTERLEAVED_AHEAD : PIPELINE - 1;
+    const int early_k = early ? min(p.k, ahead * k_size) : 0;
     UNROLL_IF_KNOWN(PIPELINE - 1)
     for (int k = 0, offset = a.slice_floats; k < early_k; k += k_size, offset += floats)
         copy_slice(b, offset, min(k_size, p.k - k));
-    int copied = 0;
+    int copied = 0, done = 0;
     const auto copy_both = [&](int offset) {
         if (copied < p.k) {
             copy_slice(a, offset, min(k_size, p.k - copied));
@@ -104,50 +149,30 @@ DEVICE partials block_matmul(const matmul &p, position corner, bool early, F fol
         copies_commit();
     };
 
-    constexpr int SIDE_LOG2 = SIDE == 16 ? 4 : 5;
-    const int warps_m_log2 = p.tile_m_log2 - SIDE_LOG2,
-              squares_log2 = warps_m_log2 + p.tile_n_log2 - SIDE_LOG2;
-    const int square = low_bits(warp_index(), squares_log2), split = warp_index() >> squares_log2;
-    const int m = SIDE * low_bits(square, warps_m_log2), n = SIDE * (square >> warps_m_log2),
-              splits = WARPS >> squares_log2;
-    const int each = max(16, k_size >> (3 - squares_log2)); /* of a slice, for one split */
-    const cursor<A> a_first = moved(cursor_on<A>({0, a.pitch}), m, each * split);
-    const cursor<B> b_first = moved(cursor_on<B>({a.slice_floats, b.pitch}), n, each * split);
-
     follow();
     UNROLL_IF_KNOWN(PIPELINE - 1)
-    for (int slice = 0; slice < PIPELINE - 1; slice++)
+    for (int slice = 0; slice < ahead; slice++)
         copy_both(slice * floats);
     warp_tile<SIDE, SIDE> sums = {};
+    if (interleaves(p, share)) {
+        multiply_interleaved(sums, p, a, b, share);
+        copied = p.k, done = p.k >> p.slice_k_log2;
+    }
     UNROLL_IF_KNOWN(PIPELINE)
-    for (int k = 0, slice = 0; k < p.k; k += k_size, slice++) {
+    for (int k = done * k_size, slice = done; k < p.k; k += k_size, slice++) {
         copies_wait<PIPELINE - 2>();
         sync_block();
         copy_both(((slice - 1) & (PIPELINE - 1)) * floats);
         const int offset = (slice & (PIPELINE - 1)) * floats;
-        const cursor<A> a_now = {a_first.at + offset, a.pitch};
-        const cursor<B> b_now = {b_first.at + offset, b.pitch};
-        const auto multiply = [&](int share) ALWAYS_INLINE {
-            if (MULTIPLY_DROPS_BITS && p.rounds)
-                warp_multiply_once(sums, a_now, b_now, share);
-            else
-                warp_multiply(sums, a_now, b_now, share);
-        };
-        const int left = min(k_size, p.k - k) - each * split;
+        const int left = min(k_size, p.k - k) - share.k_size * share.split;
         if (!SPECIALIZED)
-            multiply(min(each, left));
-        else if (left >= each) /* so that each call has a constant */
-            multiply(each);
+            multiply_share(sums, p, share, offset, min(share.k_size, left));
+        else if (left >= share.k_size) /* so that each call has a constant */
+            multiply_share(sums, p, share, offset, share.k_size);
         else if (left > 0)
-            multiply(p.k % each);
+            multiply_share(sums, p, share, offset, p.k % share.k_size);
     }
-
-    const int pitch = (1 << p.tile_n_log2) + SKEW;
-    const partials pieces = {{0, pitch}, pitch << p.tile_m_log2, splits};
-    sync_block();
-    store_tile(sums, element(pieces.first, m, n) + split * pieces.split_floats, pitch);
-    sync_block();
-    return pieces;
+    return store_partials(sums, p, share);
 }
 
 /* out[row][unit] = epilogue(in[row] . weights[unit]), or backward the same with the weights transposed. */
