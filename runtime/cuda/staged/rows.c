@@ -287,9 +287,10 @@ static bool pack(const struct site *site, const struct stage *stage, enum placin
         new_piece(&p, NAME_SCRATCH, (size_t)list->op_count * sizeof(struct row_op) / sizeof(float), true, 0);
 
     const struct gpu_device *gpu = &site->plan->device.gpu;
-    const size_t bytes = place_pieces(&p);
-    set_grid(launch, list->rows > 4 ? KERNEL_run_8_rows : KERNEL_run_4_rows, BLOCKS_FOLLOW,
-             (uint32_t)padded(site->program->rows) / stage->tile_rows, bytes);
+    const size_t bytes = place_pieces(&p), blocks = (size_t)padded(site->program->rows) / stage->tile_rows;
+    const bool two_each = placing != EMBEDDED && blocks <= 2 * (size_t)gpu->multiprocessors;
+    set_grid(launch, list->rows > 4 ? KERNEL_run_8_rows : KERNEL_run_4_rows, BLOCKS_FOLLOW, blocks,
+             two_each ? uncrowded_bytes(site, bytes, 2) : bytes);
     launch->band_rows = stage->tile_rows;
     launch->band_blocks = 1;
     const double working = snni_row_ops_us(list, &LAUNCH_COSTS);

@@ -14,7 +14,9 @@
 /* A window's batches should still be in the L2 cache when their steps come. */
 enum { WINDOW_BYTES = 16 << 20 };
 
-#define SPECIALIZED_GAIN_US 1.2 /* for each launch of a step */
+/* What a launch gains by being specialized: so much, or with large tiles this share of its time. */
+#define SPECIALIZED_GAIN_US 1.2
+#define LARGE_TILE_GAIN 0.3
 
 /* Variants distort the estimates, to give --autotune the plans that would win if they were off. */
 struct distortion {
@@ -212,8 +214,14 @@ static double specialized_gain_us(const struct plan *plan)
 {
     const struct site site = imagined_site(plan, &plan->train);
     double sum = 0;
-    for (size_t stage = 1; stage < smaller(plan->train.stage_count, SPECIALIZED_STAGES); stage++)
-        sum += uses_grid(&site, plan->train.stages[stage].first_op) ? 0 : SPECIALIZED_GAIN_US;
+    for (size_t i = 1; i < smaller(plan->train.stage_count, SPECIALIZED_STAGES); i++) {
+        const struct stage *stage = &plan->train.stages[i];
+        struct launch launch;
+        if (uses_grid(&site, stage->first_op) || !snni_staged_launch(&site, stage, &launch))
+            continue;
+        const bool large = stage->tile_rows * stage->tile_units >= LARGE_TILE;
+        sum += fmax(SPECIALIZED_GAIN_US, large ? LARGE_TILE_GAIN * launch.microseconds : 0);
+    }
     return sum;
 }
 
@@ -229,10 +237,10 @@ static bool schedule(struct plan *plan, uint32_t variant, struct verdict *verdic
     snni_gpu_size_window(plan, plan->request.manual ? 1 : GRAPH_STEPS, WINDOW_BYTES);
     struct program *main = plan->train.rows ? &plan->train : &plan->infer;
     const double inference = main == &plan->infer ? 0 : snni_stage_program(plan, &plan->infer);
-    verdict->microseconds =
+    const double general =
         cut_into_stages(plan, main, &distortions[variant - 1]) + snni_window_us(plan, main);
     verdict->microseconds =
-        expected_us(plan, verdict->microseconds, verdict->microseconds - specialized_gain_us(plan));
+        isinf(general) ? general : expected_us(plan, general, general - specialized_gain_us(plan));
     verdict->microseconds += snni_add_grid_chores(plan);
     if (isinf(inference + verdict->microseconds))
         return decline(verdict, plan->request.settings.tile

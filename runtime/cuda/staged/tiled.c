@@ -15,7 +15,7 @@ enum { PAIRED_AREA = 16 * 32 }; /* larger tiles were measured to gain nothing fr
 struct tiling {
     const struct gpu_device *gpu;
     int side; /* of a warp's square */
-    bool a_across, b_across, rounds;
+    bool a_across, b_across, rounds, trains;
     struct matmul *matmul;
 };
 
@@ -24,7 +24,20 @@ static struct tiling tiling_for(const struct site *site, enum cuda_kernel kernel
     const bool large = kernel == KERNEL_matmul_32x32 || kernel == KERNEL_update_32x32;
     return (struct tiling){.gpu = &site->plan->device.gpu,
                            .side = large ? 32 : 16,
-                           .rounds = snni_staged_rounds(site->plan, site->program)};
+                           .rounds = snni_staged_rounds(site->plan, site->program),
+                           .trains = is_training(site)};
+}
+
+static size_t area_of(const struct matmul *p)
+{
+    return (size_t)1 << (p->tile_m_log2 + p->tile_n_log2);
+}
+
+/* A large tile in training has the shortest slices, since a specialized kernel multiplies one while the next
+ * arrive. */
+static bool has_short_slices(const struct tiling *t)
+{
+    return t->trains && area_of(t->matmul) >= LARGE_TILE;
 }
 
 static size_t tile_count(const struct matmul *p)
@@ -53,7 +66,7 @@ static size_t slice_floats(bool across, int count_log2, int slice_k_log2)
 
 static size_t splits_of(const struct tiling *t)
 {
-    return (size_t)(WARPS * t->side * t->side) >> (t->matmul->tile_m_log2 + t->matmul->tile_n_log2);
+    return (size_t)(WARPS * t->side * t->side) / area_of(t->matmul);
 }
 
 /* The slices in flight; the partial sums then take their place. */
@@ -77,7 +90,9 @@ static bool cut(const struct tiling *t, const struct stage *stage)
               larger((size_t)t->side, smaller(stage->tile_units, (size_t)p->n)));
     if (splits_of(t) == 0 || !divides_exactly(p))
         return false;
-    const size_t wanted = larger(divide_up((size_t)p->k, PIPELINE - 1), larger(64, 16 * splits_of(t)));
+    const size_t shortest = larger(64, 16 * splits_of(t)),
+                 all_in_flight = divide_up((size_t)p->k, PIPELINE - 1);
+    const size_t wanted = has_short_slices(t) ? shortest : larger(shortest, all_in_flight);
     p->slice_k_log2 = (int)smaller((size_t)log2_of(smaller(wanted, (size_t)p->k)), MOST_SLICE_K_LOG2);
     const size_t roomy =
         tile_count(p) > t->gpu->multiprocessors ? t->gpu->shared_bytes / 2 - 1024 : t->gpu->shared_bytes;
@@ -93,21 +108,22 @@ static double work_us(const struct tiling *t, size_t blocks, int rows)
 {
     const struct matmul *p = t->matmul;
     return intake_us(t->gpu, (double)rows * p->k, blocks) +
-           multiply_us((double)p->k * (1 << (p->tile_m_log2 + p->tile_n_log2))) / (t->rounds ? 2.5 : 1);
+           multiply_us((double)p->k * (double)area_of(p)) / (t->rounds ? 2.5 : 1);
 }
 
 /* What a block waits for meanwhile, if it moves each element of its tile `touches` times. */
-static double latency_us(const struct matmul *p, double touches)
+static double latency_us(const struct tiling *t, double touches)
 {
-    const size_t area = (size_t)1 << (p->tile_m_log2 + p->tile_n_log2);
-    return SLICE_US * (double)divide_up((size_t)p->k, (size_t)1 << p->slice_k_log2) +
-           EPILOGUE_US * touches * (double)divide_up(area, (size_t)4 * BLOCK_THREADS);
+    const struct matmul *p = t->matmul;
+    return (has_short_slices(t) ? SHORT_SLICE_US : SLICE_US) *
+               (double)divide_up((size_t)p->k, (size_t)1 << p->slice_k_log2) +
+           EPILOGUE_US * touches * (double)divide_up(area_of(p), (size_t)4 * BLOCK_THREADS);
 }
 
 static double tile_us(const struct tiling *t, size_t blocks, double touches)
 {
     const struct matmul *p = t->matmul;
-    return work_us(t, blocks, (1 << p->tile_m_log2) + (1 << p->tile_n_log2)) + latency_us(p, touches);
+    return work_us(t, blocks, (1 << p->tile_m_log2) + (1 << p->tile_n_log2)) + latency_us(t, touches);
 }
 
 /* Small blocks start beside those of the launch before, and have their weights by its end if those may be
@@ -116,13 +132,13 @@ static double layer_us(const struct tiling *t, const struct launch *launch, bool
 {
     const struct matmul *p = t->matmul;
     const size_t blocks = launch->blocks, multiprocessors = t->gpu->multiprocessors;
-    const bool small = p->tile_m_log2 + p->tile_n_log2 <= log2_of(PAIRED_AREA);
+    const bool small = area_of(p) <= PAIRED_AREA;
     const bool crowds = t->side == 16 && launch->shared_bytes <= t->gpu->shared_bytes / 2 - 1024 && early &&
                         t->gpu->cluster_blocks && 2 * blocks > multiprocessors &&
                         blocks <= 2 * multiprocessors;
     const double alone =
         overlapping_waves(t->gpu, blocks, launch->shared_bytes, t->side == 16) * tile_us(t, blocks, 2);
-    const double paired = PAIRED_COST * work_us(t, blocks, 1 << p->tile_m_log2) + latency_us(p, 2);
+    const double paired = PAIRED_COST * work_us(t, blocks, 1 << p->tile_m_log2) + latency_us(t, 2);
     return !crowds ? alone : small ? paired : fmax(alone, paired);
 }
 
@@ -152,7 +168,9 @@ bool snni_matmul_launch(const struct site *site, const struct stage *stage, stru
     tiling.matmul = &arguments->matmul;
     if (!cut(&tiling, stage))
         return false;
-    set_grid(launch, stage->kernel, BLOCKS_FOLLOW, tile_count(tiling.matmul), shared_bytes(&tiling));
+    const size_t tiles = tile_count(tiling.matmul), bytes = shared_bytes(&tiling);
+    const bool one_each = tiles <= tiling.gpu->multiprocessors && area_of(tiling.matmul) > PAIRED_AREA;
+    set_grid(launch, stage->kernel, BLOCKS_FOLLOW, tiles, one_each ? uncrowded_bytes(site, bytes, 1) : bytes);
     launch->band_rows = 1U << tiling.matmul->tile_m_log2;
     launch->band_blocks = (uint32_t)tiling.matmul->tiles_n.value;
     launch->microseconds = LAUNCH_US + FIRST_LOAD_US +
@@ -263,6 +281,8 @@ bool snni_update_launch(const struct site *site, const struct stage *stage, stru
     if (tiles <= tiling.gpu->multiprocessors && count_blocks(arguments, count) > tiling.gpu->multiprocessors)
         put_sums_last(arguments->jobs, count);
     const size_t blocks = count_blocks(arguments, count);
+    if (tiles && tiles <= tiling.gpu->multiprocessors && stage->tile_rows * stage->tile_units >= LARGE_TILE)
+        bytes = uncrowded_bytes(site, bytes, 1);
 
     const double touches = 2 + 2 * (optimizer_moments(&arguments->optimizer) + site->plan->request.averages);
     double slowest = SLICE_US;

@@ -227,6 +227,28 @@ TEST(training_imports_weights_early_only_where_its_first_launch_releases_them)
 }
 END_TEST
 
+/* Of an H100's 228 KiB, the driver takes one for each block. */
+static uint32_t blocks_that_fit(const struct stage *stage)
+{
+    return 228 * 1024 / (stage->shared_bytes + 1024);
+}
+
+TEST(a_lone_model_spreads_its_training_launches_over_the_multiprocessors)
+{
+    const struct device device = chip_called(H100);
+    const struct shape shape =
+        chain_shape((const uint32_t[]){200, 384, 384, 10, 0}, 512, SNN_LOSS_MSE, SNN_ADAM);
+    struct request request = forcing(request_of(&shape), "staged", 1);
+    ASSERT_OK(snni_plan(&shape.graph, &request, &device, &plan));
+    for (uint32_t i = 1; i < plan.train.stage_count; i++)
+        ck_assert_uint_eq(blocks_that_fit(&plan.train.stages[i]), takes_rows(&plan.train.stages[i]) ? 2 : 1);
+
+    request.models = 2;
+    ASSERT_OK(snni_plan(&shape.graph, &request, &device, &plan));
+    ck_assert_uint_gt(blocks_that_fit(&plan.train.stages[1]), 1);
+}
+END_TEST
+
 TEST(fusion_saves_launches_and_a_tile_is_kept_to)
 {
     const struct device device = chip_called(H100);
