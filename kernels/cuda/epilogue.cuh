@@ -17,12 +17,6 @@ DEVICE quad_and_derivative activate_each(snn_activation activation, float alpha,
             make_float4(y[0].derivative, y[1].derivative, y[2].derivative, y[3].derivative)};
 }
 
-/* Zero from element `live` on, whatever was there. */
-DEVICE float4 live_part(float4 x, int live)
-{
-    return make_float4(live > 0 ? x.x : 0, live > 1 ? x.y : 0, live > 2 ? x.z : 0, live > 3 ? x.w : 0);
-}
-
 /* One copy for a whole kernel: inlined at each use, it would be most of the code, and a launch starts with a
  * cold instruction cache. The usual activations branch once for all four, whose arithmetic then overlaps. */
 OUTLINED_UNLESS_KNOWN quad_and_derivative activate_quad(snn_activation activation, float alpha, float4 x,

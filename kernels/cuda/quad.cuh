@@ -93,6 +93,17 @@ DEVICE float4 operator*(float4 a, float4 b)
     return zip(a, b, [](float x, float y) { return x * y; });
 }
 
+DEVICE float4 operator-(float4 a, float4 b)
+{
+    return zip(a, b, [](float x, float y) { return x - y; });
+}
+
+/* Zero from element `live` on, whatever was there. */
+DEVICE float4 live_part(float4 x, int live)
+{
+    return make_float4(live > 0 ? x.x : 0, live > 1 ? x.y : 0, live > 2 ? x.z : 0, live > 3 ? x.w : 0);
+}
+
 DEVICE float4 multiply_add(float4 a, float b, float4 c)
 {
     return zip(a, c, [=](float x, float sum) { return fmaf(x, b, sum); });

@@ -80,57 +80,80 @@ DEVICE void softmax_back_row(const row_operands &row)
                  [&](int i) { return logarithm ? dy[i] - expf(y[i]) * sum : y[i] * (dy[i] - sum); });
 }
 
-template <class Term> DEVICE float mean_of_columns(int width, Term term)
+/* A norm often has long rows, so there lane i takes the quads i, i + 32, ... */
+template <class F> DEVICE void each_quad_of_row(int width, F visit)
 {
-    return sum_columns(width, term) / (float)unknown(width);
+    UNROLL_IF_KNOWN(4)
+    for (int first = 0; first < width; first += 4 * WARP)
+        if (const int column = first + 4 * lane_index();
+            (SPECIALIZED && first + 4 * WARP <= width) || column < width)
+            visit(column);
 }
 
-/* `saved`, if there is one, gets the row at unit variance, and after it 1 / deviation. */
-DEVICE void norm_row(const row_operands &row)
+/* term(column) gives the quad that starts there. All lanes get the mean, in each float of a quad. */
+template <class Term> DEVICE float4 mean_of_row(int width, Term term)
+{
+    float4 sum = quad_of(0);
+    each_quad_of_row(width, [&](int i) { sum = sum + live_part(term(i), width - i); });
+    return quad_of(row_sum((sum.x + sum.y) + (sum.z + sum.w), WARP) / (float)unknown(width));
+}
+
+/* Scales the row less `center` to a mean square of 1, and puts it through finish(column, quad). `saved`, if
+ * there is one, gets the scaled row, and after it the scale. */
+template <class Finish> DEVICE void normalize_row(const row_operands &row, float4 center, Finish finish)
 {
     const int width = row.shape.width;
-    const float *x = row.in;
-    const float mean = mean_of_columns(width, [&](int i) { return x[i]; });
-    const float variance = mean_of_columns(width, [&](int i) { return (x[i] - mean) * (x[i] - mean); });
-    /* A sum reaches only the lanes that hold a column, and the lane after those saves this. */
-    const float inverse = shuffle(1 / sqrtf(variance + row.constant), 0);
-    fill_columns(row.out, row.shape,
-                 [&](int i) { return (x[i] - mean) * inverse * row.weights[i] + row.biases[i]; });
-    if (row.saved)
-        fill_columns(row.saved, {width + 1, (width / GRAIN + 1) * GRAIN},
-                     [&](int i) { return i < width ? (x[i] - mean) * inverse : inverse; });
+    const auto centered = [&](int i) { return quad_at(row.in + i) - center; };
+    const float mean_square = mean_of_row(width, [&](int i) { return centered(i) * centered(i); }).x;
+    const float scale = 1 / sqrtf(mean_square + row.constant);
+    each_quad_of_row(row.shape.pitch, [&](int i) {
+        const float4 scaled = live_part(centered(i) * quad_of(scale), width - i);
+        quad_at(row.out + i) = live_part(finish(i, scaled), width - i);
+        if (row.saved)
+            quad_at(row.saved + i) = scaled;
+    });
+    sync_warp();
+    if (const int i = width + lane_index(); row.saved && i < (width / GRAIN + 1) * GRAIN)
+        row.saved[i] = i == width ? scale : 0;
+}
+
+/* The derivative by the scaled row, before the scale and the center are allowed for. */
+DEVICE float4 gained_quad(const row_operands &row, int i)
+{
+    return quad_at(row.in + i) * quad_at(row.weights + i);
+}
+
+DEVICE void normalize_back_row(const row_operands &row, float4 center)
+{
+    const int width = row.shape.width;
+    const float *saved = row.other;
+    const float4 scale = quad_of(saved[width]);
+    const float4 along = mean_of_row(width, [&](int i) { return gained_quad(row, i) * quad_at(saved + i); });
+    each_quad_of_row(row.shape.pitch, [&](int i) {
+        quad_at(row.out + i) =
+            live_part((gained_quad(row, i) - center - quad_at(saved + i) * along) * scale, width - i);
+    });
+}
+
+DEVICE void norm_row(const row_operands &row)
+{
+    normalize_row(row, mean_of_row(row.shape.width, [&](int i) { return quad_at(row.in + i); }),
+                  [&](int i, float4 x) { return x * quad_at(row.weights + i) + quad_at(row.biases + i); });
 }
 
 DEVICE void norm_back_row(const row_operands &row)
 {
-    const int width = row.shape.width;
-    const float *dy = row.in, *gains = row.weights, *saved = row.other;
-    const float mean = mean_of_columns(width, [&](int i) { return dy[i] * gains[i]; });
-    const float along = mean_of_columns(width, [&](int i) { return dy[i] * gains[i] * saved[i]; });
-    fill_columns(row.out, row.shape,
-                 [&](int i) { return (dy[i] * gains[i] - mean - saved[i] * along) * saved[width]; });
+    normalize_back_row(row, mean_of_row(row.shape.width, [&](int i) { return gained_quad(row, i); }));
 }
 
-/* `saved`, if there is one, gets the row over its root mean square, and after it 1 / that. */
 DEVICE void rms_norm_row(const row_operands &row)
 {
-    const int width = row.shape.width;
-    const float *x = row.in;
-    const float mean_square = mean_of_columns(width, [&](int i) { return x[i] * x[i]; });
-    const float inverse = shuffle(1 / sqrtf(mean_square + row.constant), 0);
-    fill_columns(row.out, row.shape, [&](int i) { return x[i] * inverse * row.weights[i]; });
-    if (row.saved)
-        fill_columns(row.saved, {width + 1, (width / GRAIN + 1) * GRAIN},
-                     [&](int i) { return i < width ? x[i] * inverse : inverse; });
+    normalize_row(row, quad_of(0), [&](int i, float4 x) { return x * quad_at(row.weights + i); });
 }
 
 DEVICE void rms_norm_back_row(const row_operands &row)
 {
-    const int width = row.shape.width;
-    const float *dy = row.in, *gains = row.weights, *saved = row.other;
-    const float along = mean_of_columns(width, [&](int i) { return dy[i] * gains[i] * saved[i]; });
-    fill_columns(row.out, row.shape,
-                 [&](int i) { return (dy[i] * gains[i] - saved[i] * along) * saved[width]; });
+    normalize_back_row(row, quad_of(0));
 }
 
 /* ---- Losses */

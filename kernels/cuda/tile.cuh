@@ -159,9 +159,7 @@ template <int M, int N> struct squares {
     float4 a[M / 16], b[N / 16];
 };
 
-/* Calls meanwhile(k), if there is one, once the loads are on their way. */
-template <int M, int N, layout A, layout B, class... F>
-DEVICE squares<M, N> load_squares(cursor<A> a, cursor<B> b, int k, F... meanwhile)
+template <int M, int N, layout A, layout B> DEVICE squares<M, N> load_squares(cursor<A> a, cursor<B> b, int k)
 {
     squares<M, N> loaded;
     UNROLL
@@ -170,7 +168,6 @@ DEVICE squares<M, N> load_squares(cursor<A> a, cursor<B> b, int k, F... meanwhil
     UNROLL
     for (int j = 0; j < N / 16; j++)
         loaded.b[j] = load_square(moved(b, 16 * j, k));
-    (meanwhile(k), ...);
     return loaded;
 }
 
@@ -187,16 +184,16 @@ template <class Load, class Multiply> DEVICE void ahead_along_k(int k_size, Load
     }
 }
 
-/* The sums of a(m, k) b(n, k) over k below `k_size`. Calls any meanwhile(k) for every 8 of K.
+/* The sums of a(m, k) b(n, k) over k below `k_size`.
  *
  * Two more passes make up for the dropped bits. They sum apart, so that they do not wait for the first, and
  * are added only at the end: the tensor cores round towards zero, which must not go on for long. A warp that
  * may be ALONE on its scheduler has no other to fill its waits. It loads ahead, and has sums for
  * each pass. */
-template <int M, int N, bool ALONE = false, layout A, layout B, class... F>
-DEVICE warp_tile<M, N> warp_matmul(cursor<A> a, cursor<B> b, int k_size, F... meanwhile)
+template <int M, int N, bool ALONE = false, layout A, layout B>
+DEVICE warp_tile<M, N> warp_matmul(cursor<A> a, cursor<B> b, int k_size)
 {
-    const auto load = [&](int k) ALWAYS_INLINE { return load_squares<M, N>(a, b, k, meanwhile...); };
+    const auto load = [&](int k) { return load_squares<M, N>(a, b, k); };
     warp_tile<M, N> main = {}, fine = {}, other = {};
     const auto multiply = [&](const squares<M, N> &loaded) {
         UNROLL
@@ -237,10 +234,10 @@ constexpr float BEFORE_CUTTING = 1 + 0.72F / 2048;
 
 /* Adds the same sums to a tile in one pass, to the accuracy of TF32. The operands may have been ROUNDED to it
  * already. */
-template <bool ROUNDED = false, int M, int N, layout A, layout B, class... F>
-DEVICE void warp_multiply_once(warp_tile<M, N> &tile, cursor<A> a, cursor<B> b, int k_size, F... meanwhile)
+template <bool ROUNDED = false, int M, int N, layout A, layout B>
+DEVICE void warp_multiply_once(warp_tile<M, N> &tile, cursor<A> a, cursor<B> b, int k_size)
 {
-    const auto load = [&](int k) ALWAYS_INLINE { return load_squares<M, N>(a, b, k, meanwhile...); };
+    const auto load = [&](int k) { return load_squares<M, N>(a, b, k); };
     const auto rounded = [](float4 square) { return ROUNDED ? square : square * quad_of(BEFORE_CUTTING); };
     along_k<4>(0, k_size, load, [&](const squares<M, N> &loaded) {
         UNROLL

@@ -237,16 +237,21 @@ static size_t place_pieces(struct packing *p)
 static const struct row_costs LAUNCH_COSTS = {
     .dense = 0.33, .split = 0.165, .loss = 0.33, .round = 0.22, .step = 0.04, .pass = 0.33};
 
+/* For an operation that is no dense layer. Those with weights are norms, whose lanes take a quad at a time.
+ */
+static size_t passes_of(const struct rows_launch *list, const struct row_op *op)
+{
+    if (op->kind == ROW_ELEMENTS)
+        return divide_up((size_t)op->out_pitch * (size_t)list->rows, (size_t)4 * BLOCK_THREADS);
+    return 2 + divide_up((size_t)op->in_pitch, (size_t)(op->weights.global.at ? 16 : 4) * WARP);
+}
+
 double snni_row_ops_us(const struct rows_launch *list, const struct row_costs *costs)
 {
     double sum = 0;
     for (const struct row_op *op = list->ops; op < list->ops + list->op_count; op++) {
         if (op->kind > ROW_DENSE_BACK) {
-            const size_t passes =
-                op->kind == ROW_ELEMENTS
-                    ? divide_up((size_t)op->out_pitch * (size_t)list->rows, (size_t)4 * BLOCK_THREADS)
-                    : 2 + divide_up((size_t)op->in_pitch, (size_t)4 * WARP);
-            sum += costs->pass * (double)(1 + passes);
+            sum += costs->pass * (double)(1 + passes_of(list, op));
             continue;
         }
         const double rounds = (double)divide_up((size_t)op->out_pitch / 16, WARPS);
