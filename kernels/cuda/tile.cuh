@@ -184,6 +184,25 @@ template <class Load, class Multiply> DEVICE void ahead_along_k(int k_size, Load
     }
 }
 
+/* Adds each pass over 8 of K to the sums that are given for it. */
+template <int M, int N>
+DEVICE void multiply_squares(const squares<M, N> &loaded, warp_tile<M, N> &low_by_high,
+                             warp_tile<M, N> &high_by_high, warp_tile<M, N> &high_by_low)
+{
+    UNROLL
+    for (int pass = LOW_BY_HIGH; pass <= HIGH_BY_LOW; pass++) {
+        warp_tile<M, N> &to = pass == HIGH_BY_HIGH  ? high_by_high
+                              : pass == LOW_BY_HIGH ? low_by_high
+                                                    : high_by_low;
+        UNROLL
+        for (int at = 0; at < M / 16 * (N / 16); at++) {
+            const int i = at / (N / 16), j = at % (N / 16);
+            multiply_pass((tf32_pass)pass, to.sums[i] + 2 * j, split_bits(loaded.a[i]),
+                          split_bits(loaded.b[j]));
+        }
+    }
+}
+
 /* The sums of a(m, k) b(n, k) over k below `k_size`.
  *
  * Two more passes make up for the dropped bits. They sum apart, so that they do not wait for the first, and
@@ -196,16 +215,7 @@ DEVICE warp_tile<M, N> warp_matmul(cursor<A> a, cursor<B> b, int k_size)
     const auto load = [&](int k) { return load_squares<M, N>(a, b, k); };
     warp_tile<M, N> main = {}, fine = {}, other = {};
     const auto multiply = [&](const squares<M, N> &loaded) {
-        UNROLL
-        for (int pass = LOW_BY_HIGH; pass <= HIGH_BY_LOW; pass++) {
-            warp_tile<M, N> &to = pass == HIGH_BY_HIGH ? main : pass == LOW_BY_HIGH && ALONE ? other : fine;
-            UNROLL
-            for (int at = 0; at < M / 16 * (N / 16); at++) {
-                const int i = at / (N / 16), j = at % (N / 16);
-                multiply_pass((tf32_pass)pass, to.sums[i] + 2 * j, split_bits(loaded.a[i]),
-                              split_bits(loaded.b[j]));
-            }
-        }
+        multiply_squares(loaded, ALONE ? other : fine, main, fine);
     };
     if constexpr (ALONE) {
         ahead_along_k(k_size, load, multiply);
@@ -232,22 +242,26 @@ DEVICE float4 round_quad_to_tf32(float4 quad)
  * where rounding needs three, and adds too little to change a number that TF32 holds. */
 constexpr float BEFORE_CUTTING = 1 + 0.72F / 2048;
 
-/* Adds the same sums to a tile in one pass, to the accuracy of TF32. The operands may have been ROUNDED to it
- * already. */
+/* One pass over 8 of K, to the accuracy of TF32. The operands may have been ROUNDED to it already. */
+template <bool ROUNDED = false, int M, int N>
+DEVICE void multiply_squares_once(const squares<M, N> &loaded, warp_tile<M, N> &tile)
+{
+    const auto rounded = [](float4 square) { return ROUNDED ? square : square * quad_of(BEFORE_CUTTING); };
+    UNROLL
+    for (int at = 0; at < M / 16 * (N / 16); at++) {
+        const int i = at / (N / 16), j = at % (N / 16);
+        const float4 x = rounded(loaded.a[i]), y = rounded(loaded.b[j]);
+        multiply_square(tile.sums[i][2 * j], x, y.x, y.z);
+        multiply_square(tile.sums[i][2 * j + 1], x, y.y, y.w);
+    }
+}
+
 template <bool ROUNDED = false, int M, int N, layout A, layout B>
 DEVICE void warp_multiply_once(warp_tile<M, N> &tile, cursor<A> a, cursor<B> b, int k_size)
 {
     const auto load = [&](int k) { return load_squares<M, N>(a, b, k); };
-    const auto rounded = [](float4 square) { return ROUNDED ? square : square * quad_of(BEFORE_CUTTING); };
-    along_k<4>(0, k_size, load, [&](const squares<M, N> &loaded) {
-        UNROLL
-        for (int at = 0; at < M / 16 * (N / 16); at++) {
-            const int i = at / (N / 16), j = at % (N / 16);
-            const float4 x = rounded(loaded.a[i]), y = rounded(loaded.b[j]);
-            multiply_square(tile.sums[i][2 * j], x, y.x, y.z);
-            multiply_square(tile.sums[i][2 * j + 1], x, y.y, y.w);
-        }
-    });
+    along_k<4>(0, k_size, load,
+               [&](const squares<M, N> &loaded) { multiply_squares_once<ROUNDED>(loaded, tile); });
 }
 
 /* ---- Thin tiles: 16 units of a layer, for GROUPS times four rows of the batch ----

@@ -62,17 +62,33 @@ DEVICE warp_share<A, B> share_of_warp(const matmul &p, const slice_copier<A> &a,
             moved(cursor_on<B>({a.slice_floats, b.pitch}), n, each * split)};
 }
 
+/* The tensor cores round towards zero, so the pass over the high bits starts afresh in each slice, and is
+ * then added to `whole`. The two others are too small for that to matter, and stay in `fine` to the end. */
+template <int SIDE> struct warp_sums {
+    warp_tile<SIDE, SIDE> whole, fine;
+};
+
+DEVICE bool takes_one_pass(const matmul &p)
+{
+    return MULTIPLY_DROPS_BITS && p.rounds;
+}
+
 /* Adds `k_size` of the warp's share of the slice at `offset`. */
-template <int SIDE, layout A, layout B, class... F>
-DEVICE void multiply_share(warp_tile<SIDE, SIDE> &sums, const matmul &p, const warp_share<A, B> &share,
-                           int offset, int k_size, F... meanwhile)
+template <int SIDE, layout A, layout B>
+DEVICE void multiply_share(warp_sums<SIDE> &sums, const matmul &p, const warp_share<A, B> &share, int offset,
+                           int k_size)
 {
     const cursor<A> a = {share.a.at + offset, share.a.pitch};
     const cursor<B> b = {share.b.at + offset, share.b.pitch};
-    if (MULTIPLY_DROPS_BITS && p.rounds)
-        warp_multiply_once(sums, a, b, k_size, meanwhile...);
-    else
-        add_tile(sums, warp_matmul<SIDE, SIDE>(a, b, k_size, meanwhile...));
+    if (takes_one_pass(p))
+        return warp_multiply_once(sums.whole, a, b, k_size);
+    warp_tile<SIDE, SIDE> high = {};
+    const auto load = [&](int k) { return load_squares<SIDE, SIDE>(a, b, k); };
+    const auto multiply = [&](const squares<SIDE, SIDE> &loaded) {
+        multiply_squares(loaded, sums.fine, high, sums.fine);
+    };
+    along_k<SIDE == 16 ? 4 : 2>(0, k_size, load, multiply);
+    add_tile(sums.whole, high);
 }
 
 /* A warp that starts a copy waits until the L2 cache takes it, so a block that starts a whole slice at once
@@ -86,27 +102,50 @@ template <layout A, layout B> DEVICE bool interleaves(const matmul &p, const war
     return SPECIALIZED && all_warps_work && p.k > (PIPELINE - 1) << p.slice_k_log2;
 }
 
-/* Multiplies all whole slices, once the first are on their way, and starts the copies of all the others. */
+/* Does what multiply_share() would for all whole slices, once the first are on their way, and starts the
+ * copies of all the others. A warp loads each 8 of K before it multiplies the last, also across a barrier. */
 template <int SIDE, layout A, layout B>
-DEVICE void multiply_interleaved(warp_tile<SIDE, SIDE> &sums, const matmul &p, slice_copier<A> &a,
+DEVICE void multiply_interleaved(warp_sums<SIDE> &sums, const matmul &p, slice_copier<A> &a,
                                  slice_copier<B> &b, const warp_share<A, B> &share)
 {
-    const int k_size = 1 << p.slice_k_log2, floats = a.slice_floats + b.slice_floats;
+    const int k_size = 1 << p.slice_k_log2, steps = share.k_size / 8;
+    const auto offset_of = [&](int slice) {
+        return (slice & (PIPELINE - 1)) * (a.slice_floats + b.slice_floats);
+    };
+    const auto load = [&](int slice, int step) ALWAYS_INLINE {
+        if (step == 0) {
+            copies_wait<INTERLEAVED_AHEAD - 1>();
+            sync_block();
+        }
+        return load_squares<SIDE, SIDE>(cursor<A>{share.a.at + offset_of(slice), share.a.pitch},
+                                        cursor<B>{share.b.at + offset_of(slice), share.b.pitch}, 8 * step);
+    };
+    const auto copy_a_part = [&](int slice, int step) ALWAYS_INLINE {
+        copy_part_of_slice(a, offset_of(slice), p.k - slice * k_size, step, steps);
+        copy_part_of_slice(b, offset_of(slice) + a.slice_floats, p.k - slice * k_size, step, steps);
+        if (step + 1 == steps) {
+            pass_slice(a, k_size);
+            pass_slice(b, k_size);
+            copies_commit();
+        }
+    };
+    squares<SIDE, SIDE> loaded = load(0, 0);
     UNROLL_TWICE
     for (int slice = 0; slice < p.k >> p.slice_k_log2; slice++) {
-        const int next = slice + INTERLEAVED_AHEAD, offset = (next & (PIPELINE - 1)) * floats;
-        const auto copy_a_part = [&](int k) ALWAYS_INLINE {
-            copy_part_of_slice(a, offset, p.k - next * k_size, k / 8, share.k_size / 8);
-            copy_part_of_slice(b, offset + a.slice_floats, p.k - next * k_size, k / 8, share.k_size / 8);
-        };
-        copies_wait<INTERLEAVED_AHEAD - 1>();
-        sync_block();
-        multiply_share(sums, p, share, (slice & (PIPELINE - 1)) * floats, share.k_size, copy_a_part);
-        pass_slice(a, k_size);
-        pass_slice(b, k_size);
-        copies_commit();
+        warp_tile<SIDE, SIDE> high = {};
+        UNROLL
+        for (int step = 0; step < steps; step++) {
+            copy_a_part(slice + INTERLEAVED_AHEAD, step);
+            const squares<SIDE, SIDE> next = step + 1 < steps ? load(slice, step + 1) : load(slice + 1, 0);
+            if (takes_one_pass(p))
+                multiply_squares_once(loaded, sums.whole);
+            else
+                multiply_squares(loaded, sums.fine, high, sums.fine);
+            loaded = next;
+        }
+        if (!takes_one_pass(p))
+            add_tile(sums.whole, high);
     }
-    copies_wait<0>();
 }
 
 /* Ends with a barrier. */
@@ -153,7 +192,7 @@ DEVICE partials block_matmul(const matmul &p, position corner, bool early, F fol
     UNROLL_IF_KNOWN(PIPELINE - 1)
     for (int slice = 0; slice < ahead; slice++)
         copy_both(slice * floats);
-    warp_tile<SIDE, SIDE> sums = {};
+    warp_sums<SIDE> sums = {};
     if (interleaves(p, share)) {
         multiply_interleaved(sums, p, a, b, share);
         copied = p.k, done = p.k >> p.slice_k_log2;
@@ -172,7 +211,8 @@ DEVICE partials block_matmul(const matmul &p, position corner, bool early, F fol
         else if (left > 0)
             multiply_share(sums, p, share, offset, p.k % share.k_size);
     }
-    return store_partials(sums, p, share);
+    add_tile(sums.whole, sums.fine);
+    return store_partials(sums.whole, p, share);
 }
 
 /* out[row][unit] = epilogue(in[row] . weights[unit]), or backward the same with the weights transposed. */

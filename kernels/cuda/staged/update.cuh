@@ -21,8 +21,8 @@ DEVICE partials column_sums(const matmul &p, position corner)
     const auto four = [&](int row) {
         return (term(row) + term(row + stride)) + (term(row + 2 * stride) + term(row + 3 * stride));
     };
-    NO_UNROLL
-    for (int row = thread_index() >> quads_log2; row < p.k; row += 8 * stride)
+    UNROLL_IF_KNOWN(2)
+    for (int done = 0, row = thread_index() >> quads_log2; done < p.k; done += 8 * stride, row += 8 * stride)
         sum = sum + (four(row) + four(row + 4 * stride));
     UNROLL
     for (int distance = GRAIN / 4; distance < WARP; distance *= 2)
