@@ -6,7 +6,10 @@
 #include "runtime/cuda/staged/staged.h"
 #include "runtime/plan/gpu/cost.h"
 
-enum { LEAST_SLICE_K_LOG2 = 4, MOST_SLICE_K_LOG2 = 8, CROWDED_SUMS = 2 * GRAIN };
+enum { LEAST_SLICE_K_LOG2 = 4, MOST_SLICE_K_LOG2 = 8 };
+
+/* A block that sums columns beside many others takes about so many floats, in so many columns. */
+enum { CROWDED_SUM_FLOATS = 16 << 10, LEAST_CROWDED_SUMS = 2 * GRAIN, MOST_CROWDED_SUMS = 4 * WARP };
 
 enum { PAIRED_AREA = 16 * 32 }; /* larger tiles were measured to gain nothing from it */
 #define PAIRED_COST 1.8         /* of two blocks on one multiprocessor against one, measured on an H200 */
@@ -132,13 +135,19 @@ static double layer_us(const struct tiling *t, const struct launch *launch, bool
 {
     const struct matmul *p = t->matmul;
     const size_t blocks = launch->blocks, multiprocessors = t->gpu->multiprocessors;
-    const bool small = area_of(p) <= PAIRED_AREA;
-    const bool crowds = t->side == 16 && launch->shared_bytes <= t->gpu->shared_bytes / 2 - 1024 && early &&
-                        t->gpu->cluster_blocks && 2 * blocks > multiprocessors &&
-                        blocks <= 2 * multiprocessors;
+    const int rows = 1 << p->tile_m_log2, units = 1 << p->tile_n_log2;
+    const bool overlaps = early && t->gpu->cluster_blocks, small = area_of(p) <= PAIRED_AREA;
+    if (overlaps && t->trains && !small && blocks <= multiprocessors) /* half the weights come in time */
+        return work_us(t, blocks, rows + units / 2) + latency_us(t, 2);
+
+    const bool crowds = t->side == 16 && two_blocks_fit(t->gpu, launch->shared_bytes) && overlaps &&
+                        2 * blocks > multiprocessors && blocks <= 2 * multiprocessors;
+    const bool second_waits =
+        t->trains && launch->shared_bytes > t->gpu->shared_bytes / 3 && blocks > multiprocessors;
     const double alone =
         overlapping_waves(t->gpu, blocks, launch->shared_bytes, t->side == 16) * tile_us(t, blocks, 2);
-    const double paired = PAIRED_COST * work_us(t, blocks, 1 << p->tile_m_log2) + latency_us(t, 2);
+    const double paired =
+        PAIRED_COST * work_us(t, blocks, rows + (second_waits ? units / 2 : 0)) + latency_us(t, 2);
     return !crowds ? alone : small ? paired : fmax(alone, paired);
 }
 
@@ -230,15 +239,16 @@ struct clipping_sums snni_clipping_sums(const struct site *site, const struct op
         norm > 0 && op->kind == OP_UPDATE ? site_scratch(site, STAGED_SQUARE_SUMS, 0) : NULL, norm};
 }
 
-/* For a launch whose matmuls alone would all run at once. The sums then take the multiprocessors that are
- * left, in fewer blocks. */
+/* For a launch whose blocks cannot all have a multiprocessor. The sums then take those that the matmuls
+ * leave, in fewer blocks. */
 static void put_sums_last(struct job *jobs, int count)
 {
     for (int end = count, i = count - 1; i >= 0; i--) {
         struct job job = jobs[i];
         if (job.kind != JOB_SUMS)
             continue;
-        set_sum_tiles(&job.matmul, CROWDED_SUMS);
+        const size_t columns = CROWDED_SUM_FLOATS / (size_t)job.matmul.k;
+        set_sum_tiles(&job.matmul, smaller(larger(columns, LEAST_CROWDED_SUMS), MOST_CROWDED_SUMS));
         memmove(&jobs[i], &jobs[i + 1], (size_t)(--end - i) * sizeof job);
         jobs[end] = job;
     }
@@ -252,6 +262,15 @@ static size_t count_blocks(struct update_launch *arguments, int count)
         arguments->ends[i] = i < count ? (int)blocks : INT_MAX;
     }
     return blocks;
+}
+
+/* Where two tiles share a multiprocessor, a last wave that is not full costs less than a whole one. */
+static double update_waves(const struct tiling *t, size_t tiles, size_t blocks, size_t bytes)
+{
+    const size_t multiprocessors = t->gpu->multiprocessors;
+    if (tiles <= multiprocessors || t->side != 16 || !two_blocks_fit(t->gpu, bytes))
+        return overlapping_waves(t->gpu, tiles ? tiles : blocks, bytes, false);
+    return 1 + ((waves(t->gpu, tiles) + (double)tiles / (double)multiprocessors) / 2 - 1) * PAIRED_WAVE;
 }
 
 bool snni_update_launch(const struct site *site, const struct stage *stage, struct launch *launch)
@@ -268,7 +287,7 @@ bool snni_update_launch(const struct site *site, const struct stage *stage, stru
 
     struct tiling tiling = tiling_for(site, stage->kernel);
     tiling.a_across = tiling.b_across = true;
-    size_t tiles = 0, bytes = (size_t)WARPS * CROWDED_SUMS * sizeof(float);
+    size_t tiles = 0, bytes = (size_t)WARPS * MOST_CROWDED_SUMS * sizeof(float);
     for (int i = 0; i < count; i++) {
         tiling.matmul = &arguments->jobs[i].matmul;
         if (arguments->jobs[i].kind == JOB_MATMUL) {
@@ -278,7 +297,7 @@ bool snni_update_launch(const struct site *site, const struct stage *stage, stru
             tiles += tile_count(tiling.matmul);
         }
     }
-    if (tiles <= tiling.gpu->multiprocessors && count_blocks(arguments, count) > tiling.gpu->multiprocessors)
+    if (count_blocks(arguments, count) > tiling.gpu->multiprocessors)
         put_sums_last(arguments->jobs, count);
     const size_t blocks = count_blocks(arguments, count);
     if (tiles && tiles <= tiling.gpu->multiprocessors && stage->tile_rows * stage->tile_units >= LARGE_TILE)
@@ -292,8 +311,7 @@ bool snni_update_launch(const struct site *site, const struct stage *stage, stru
             slowest = fmax(slowest, tile_us(&tiling, tiles, touches));
     }
     set_grid(launch, stage->kernel, BLOCKS_FOLLOW, blocks, bytes);
-    launch->microseconds = LAUNCH_US + FIRST_LOAD_US +
-                           overlapping_waves(tiling.gpu, tiles ? tiles : blocks, bytes, false) * slowest;
+    launch->microseconds = LAUNCH_US + FIRST_LOAD_US + update_waves(&tiling, tiles, blocks, bytes) * slowest;
     return true;
 }
 

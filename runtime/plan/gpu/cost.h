@@ -33,13 +33,20 @@ static inline double waves(const struct gpu_device *gpu, size_t blocks)
     return (double)divide_up(blocks, gpu->multiprocessors);
 }
 
+#define PAIRED_WAVE 0.6 /* what a later wave adds, where two blocks fit a multiprocessor */
+
+static inline bool two_blocks_fit(const struct gpu_device *gpu, size_t shared_bytes)
+{
+    return shared_bytes <= gpu->shared_bytes / 2 - 1024;
+}
+
 /* How many times one block's time they all take. Later waves are out of step, so some blocks load while
  * others multiply; more so where two fit a multiprocessor, which takes a kernel of `few_registers`. */
 static inline double overlapping_waves(const struct gpu_device *gpu, size_t blocks, size_t shared_bytes,
                                        bool few_registers)
 {
-    const bool paired = few_registers && shared_bytes <= gpu->shared_bytes / 2 - 1024;
-    return 1 + (waves(gpu, blocks) - 1) * (paired ? 0.6 : 0.82);
+    const bool paired = few_registers && two_blocks_fit(gpu, shared_bytes);
+    return 1 + (waves(gpu, blocks) - 1) * (paired ? PAIRED_WAVE : 0.82);
 }
 
 #endif
