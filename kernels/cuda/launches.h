@@ -20,7 +20,7 @@ enum {
     ROWS_SKEW = 8, /* the same for the rows of the batch that a block owns */
     BLOCK_THREADS = 256,
     WARPS = BLOCK_THREADS / WARP,
-    PIPELINE = 4,       /* slices of a matmul's K that are in flight at once */
+    PIPELINE = 4,       /* slices of a matmul's K that shared memory holds at once */
     GATHERED_QUADS = 4, /* that a thread has in flight at once */
     MOST_ROWS = 8,      /* that a block takes through row operations */
     MAX_ROW_OPS = 14,

@@ -1,5 +1,6 @@
-/* The operations that need a whole row at once. A warp owns the row, and lane i its columns i, i + 32, ...
- * With fewer LANES, so many neighbours own it. Each writes zeros to the padding of its result. */
+/* The operations that need a whole row at once. A warp owns the row, and lane i its columns i, i + 32, ...,
+ * or in a norm those quads. With fewer LANES, so many neighbours own it. Each writes zeros to the padding of
+ * its result. */
 #ifndef SNN_KERNELS_CUDA_ROW_OPS_CUH
 #define SNN_KERNELS_CUDA_ROW_OPS_CUH
 
@@ -56,7 +57,8 @@ template <int LANES = WARP> DEVICE void softmax_row(row_shape shape, bool logari
 
 /* ---- NAME_row() for each ROW operation of kernels/operations.h */
 
-/* One row of each operand of a struct op, or NULL where it has none. */
+/* One row of each operand of a struct op, or NULL where it has none. Each can be read in quads, up to the
+ * pitch. */
 struct row_operands {
     row_shape shape;
     const float *in, *other;
@@ -80,7 +82,6 @@ DEVICE void softmax_back_row(const row_operands &row)
                  [&](int i) { return logarithm ? dy[i] - expf(y[i]) * sum : y[i] * (dy[i] - sum); });
 }
 
-/* A norm often has long rows, so there lane i takes the quads i, i + 32, ... */
 template <class F> DEVICE void each_quad_of_row(int width, F visit)
 {
     UNROLL_IF_KNOWN(4)

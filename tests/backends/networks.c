@@ -463,22 +463,37 @@ TEST(a_specialized_kernel_takes_over_with_the_same_bits)
 }
 END_TEST
 
-/* Under `staged`, each has matmuls of four slices or more, forward, back and in the update. Some end in a
- * short slice, and some in a part of a tile. The emulator takes the first. */
+/* Under `staged`, these have matmuls of four slices or more: forward, back and in the update. Some end in a
+ * short slice, some in a part of a tile, and some have norms over long rows. The emulator takes the first. */
 static const struct {
     uint32_t widths[5], batch, tile;
     enum precision precision;
+    bool norms;
 } sliced[] = {
-    {{200, 20, 210}, 210, 64, PRECISION_FP32},      {{256, 320, 448, 5}, 384, 64, PRECISION_FP32},
-    {{300, 230, 340, 5}, 470, 64, PRECISION_TF32},  {{810, 40, 850}, 790, 32, PRECISION_FP32},
-    {{1100, 20, 1030}, 1040, 16, PRECISION_FP32},   {{200, 384, 384, 10}, 512, 0, PRECISION_FP32},
-    {{780, 500, 250, 10}, 1000, 0, PRECISION_FP32}, {{260, 512, 250, 10}, 1024, 0, PRECISION_TF32},
+    {{200, 20, 210}, 210, 64, PRECISION_FP32, false},
+    {{256, 320, 448, 5}, 384, 64, PRECISION_FP32, false},
+    {{300, 230, 340, 5}, 470, 64, PRECISION_TF32, false},
+    {{810, 40, 850}, 790, 32, PRECISION_FP32, false},
+    {{1100, 20, 1030}, 1040, 16, PRECISION_FP32, false},
+    {{200, 384, 384, 10}, 512, 0, PRECISION_FP32, false},
+    {{780, 500, 250, 10}, 1000, 0, PRECISION_FP32, false},
+    {{260, 512, 250, 10}, 1024, 0, PRECISION_TF32, false},
+    {{210, 301, 256, 3}, 250, 0, PRECISION_FP32, true},
+    {{64, 640, 601, 3}, 256, 0, PRECISION_FP32, true},
 };
 
 static struct problem *make_sliced(uint32_t seed)
 {
+    const uint32_t *widths = sliced[seed].widths;
     struct shape shape = {.loss = SNN_LOSS_MSE, .optimizer = SNN_SGD, .batch = sliced[seed].batch};
-    graph_chain(&shape.graph, sliced[seed].widths, SNN_TANH);
+    graph_append(&shape.graph, NODE_INPUT, *widths++);
+    for (bool first = true; widths[1]; widths++, first = false) {
+        graph_append(&shape.graph, NODE_DENSE, *widths);
+        if (sliced[seed].norms)
+            graph_append(&shape.graph, first ? NODE_LAYER_NORM : NODE_RMS_NORM, 0)->constant = 1e-2F;
+        graph_append(&shape.graph, NODE_ACTIVATION, 0)->activation = SNN_TANH;
+    }
+    graph_append(&shape.graph, NODE_DENSE, *widths);
     return problem_of(seed, &shape, 2);
 }
 
@@ -501,9 +516,11 @@ static void try_sliced(const struct problem *problem, struct tally *tally)
 TEST(specialized_matmuls_of_many_slices_keep_their_bits)
 {
     const struct family family = {"sliced", make_sliced, try_sliced, sliced_precision};
+    const uint32_t count = options.small ? 1 : COUNT_OF(sliced);
     needs_a_gpu();
-    const struct tally tally = try_all(family, 0, options.small ? 0 : COUNT_OF(sliced) - 1);
-    ck_assert_uint_ge(tally.trials, options.precisions & IN_FP32 ? 1 : 0);
+    const bool takes_all = has_precision(&device_under_test()->gpu, PRECISION_TF32) &&
+                           options.precisions == (1U << PRECISIONS) - 1;
+    ck_assert_uint_ge(try_all(family, 0, count - 1).trials, takes_all ? count : 0);
 }
 END_TEST
 

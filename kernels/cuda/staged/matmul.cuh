@@ -1,8 +1,8 @@
 /* Dense layers that are spread over the device.
  *
- * A block owns a tile of the result, and moves K through shared memory in slices, PIPELINE at a
- * time. Its eight warps each own a square of the tile, SIDE on a side. Where the tile has fewer squares than
- * that, they split K too: a small batch has too few tiles to fill a device otherwise. */
+ * A block owns a tile of the result, and moves K through shared memory in slices, with room
+ * for PIPELINE. Its eight warps each own a square of the tile, SIDE on a side. Where the tile has fewer
+ * squares than that, they split K too: a small batch has too few tiles to fill a device otherwise. */
 #ifndef SNN_KERNELS_CUDA_STAGED_MATMUL_CUH
 #define SNN_KERNELS_CUDA_STAGED_MATMUL_CUH
 
@@ -95,6 +95,7 @@ DEVICE void multiply_share(warp_sums<SIDE> &sums, const matmul &p, const warp_sh
  * multiplies nothing meanwhile. Where K is long, a specialized kernel starts them a few at a time, between
  * its multiplications. It was measured to do best with two slices in flight, and its loop unrolled twice. */
 constexpr int INTERLEAVED_AHEAD = 2;
+static_assert(INTERLEAVED_AHEAD < PIPELINE, "the slice that is multiplied needs a place too");
 
 template <layout A, layout B> DEVICE bool interleaves(const matmul &p, const warp_share<A, B> &share)
 {
@@ -103,7 +104,8 @@ template <layout A, layout B> DEVICE bool interleaves(const matmul &p, const war
 }
 
 /* Does what multiply_share() would for all whole slices, once the first are on their way, and starts the
- * copies of all the others. A warp loads each 8 of K before it multiplies the last, also across a barrier. */
+ * copies of all the others. A warp loads each 8 of K before it multiplies the previous 8, also across a
+ * barrier. The last load is thrown away, but its wait and barrier also serve a short last slice. */
 template <int SIDE, layout A, layout B>
 DEVICE void multiply_interleaved(warp_sums<SIDE> &sums, const matmul &p, slice_copier<A> &a,
                                  slice_copier<B> &b, const warp_share<A, B> &share)
@@ -195,7 +197,8 @@ DEVICE partials block_matmul(const matmul &p, position corner, bool early, F fol
     warp_sums<SIDE> sums = {};
     if (interleaves(p, share)) {
         multiply_interleaved(sums, p, a, b, share);
-        copied = p.k, done = p.k >> p.slice_k_log2;
+        copied = p.k;
+        done = p.k >> p.slice_k_log2;
     }
     UNROLL_IF_KNOWN(PIPELINE)
     for (int k = done * k_size, slice = done; k < p.k; k += k_size, slice++) {

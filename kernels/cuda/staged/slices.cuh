@@ -54,8 +54,9 @@ template <layout LAYOUT> DEVICE void copy_slice(slice_copier<LAYOUT> &f, int off
     pass_slice(f, k_size);
 }
 
-/* Starts one of `parts` equal shares of that, in a specialized kernel. `k_left` is all of K that is not yet
- * copied, or less than 1. With no branch here, the compiler can put the copies among other instructions. */
+/* Starts one of `parts` shares of the thread's copies of the next slice, in a specialized kernel. `k_left` is
+ * all of K that is not yet copied, or less than 1. With no branch here, the compiler can put the copies among
+ * other instructions. */
 template <layout LAYOUT>
 DEVICE void copy_part_of_slice(const slice_copier<LAYOUT> &f, int offset, int k_left, int part, int parts)
 {

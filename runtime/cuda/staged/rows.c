@@ -237,8 +237,7 @@ static size_t place_pieces(struct packing *p)
 static const struct row_costs LAUNCH_COSTS = {
     .dense = 0.33, .split = 0.165, .loss = 0.33, .round = 0.22, .step = 0.04, .pass = 0.33};
 
-/* For an operation that is no dense layer. Those with weights are norms, whose lanes take a quad at a time.
- */
+/* Not for a dense layer. The other operations with weights are norms, whose lanes take a quad at a time. */
 static size_t passes_of(const struct rows_launch *list, const struct row_op *op)
 {
     if (op->kind == ROW_ELEMENTS)

@@ -14,7 +14,8 @@
 /* A window's batches should still be in the L2 cache when their steps come. */
 enum { WINDOW_BYTES = 16 << 20 };
 
-/* What a launch gains by being specialized: so much, or with large tiles this share of its time. */
+/* What a launch gains by being specialized: so much, or with large tiles this share of its time. Both were
+ * measured on an H100. */
 #define SPECIALIZED_GAIN_US 1.2
 #define LARGE_TILE_GAIN 0.3
 
@@ -219,8 +220,7 @@ static double specialized_gain_us(const struct plan *plan)
         struct launch launch;
         if (uses_grid(&site, stage->first_op) || !snni_staged_launch(&site, stage, &launch))
             continue;
-        const bool large = stage->tile_rows * stage->tile_units >= LARGE_TILE;
-        sum += fmax(SPECIALIZED_GAIN_US, large ? LARGE_TILE_GAIN * launch.microseconds : 0);
+        sum += fmax(SPECIALIZED_GAIN_US, launch.large_tiles ? LARGE_TILE_GAIN * launch.microseconds : 0);
     }
     return sum;
 }

@@ -28,16 +28,13 @@ static inline bool takes_rows(const struct stage *stage)
     return stage->kernel == KERNEL_run_4_rows;
 }
 
-/* The area of a tile that keeps a multiprocessor busy by itself. */
-enum { LARGE_TILE = 64 * 32 };
-
 /* A launch that begins before the last has ended is dealt to whichever multiprocessors are idle then, as many
  * blocks to each as fit, and the others get none. Returns the shared memory that its blocks must ask for, if
  * they need `bytes`, so that at most `most` fit. Models that train together are meant to share. */
 static inline size_t uncrowded_bytes(const struct site *site, size_t bytes, size_t most)
 {
     const struct gpu_device *gpu = &site->plan->device.gpu;
-    const bool begins_early = gpu->cluster_blocks != 0; /* both came with Hopper */
+    const bool begins_early = gpu->cluster_blocks != 0; /* early launches came with clusters, in Hopper */
     return begins_early && is_training(site) && site->plan->request.models <= 1
                ? larger(bytes, gpu->shared_bytes / (most + 1))
                : bytes;

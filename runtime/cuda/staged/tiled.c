@@ -8,10 +8,12 @@
 
 enum { LEAST_SLICE_K_LOG2 = 4, MOST_SLICE_K_LOG2 = 8 };
 
-/* A block that sums columns beside many others takes about so many floats, in so many columns. */
+/* A block that sums columns beside many others takes as many as make so many floats, within these limits.
+ * That was the quickest at batches of 256 and 1,024 on an H100. */
 enum { CROWDED_SUM_FLOATS = 16 << 10, LEAST_CROWDED_SUMS = 2 * GRAIN, MOST_CROWDED_SUMS = 4 * WARP };
 
-enum { PAIRED_AREA = 16 * 32 }; /* larger tiles were measured to gain nothing from it */
+enum { LARGE_AREA = 64 * 32 };  /* smaller tiles were measured to gain nothing from short slices */
+enum { PAIRED_AREA = 16 * 32 }; /* larger ones, nothing from sharing a multiprocessor */
 #define PAIRED_COST 1.8         /* of two blocks on one multiprocessor against one, measured on an H200 */
 
 /* A matmul with the launch that it is part of. */
@@ -36,11 +38,9 @@ static size_t area_of(const struct matmul *p)
     return (size_t)1 << (p->tile_m_log2 + p->tile_n_log2);
 }
 
-/* A large tile in training has the shortest slices, since a specialized kernel multiplies one while the next
- * arrive. */
-static bool has_short_slices(const struct tiling *t)
+static bool is_large_in_training(const struct tiling *t)
 {
-    return t->trains && area_of(t->matmul) >= LARGE_TILE;
+    return t->trains && area_of(t->matmul) >= LARGE_AREA;
 }
 
 static size_t tile_count(const struct matmul *p)
@@ -84,7 +84,8 @@ static size_t shared_bytes(const struct tiling *t)
 }
 
 /* Cuts the matmul into the stage's tiles, or smaller ones if it is smaller itself. Slices of K are long
- * enough to give each warp a few steps, and short enough that two blocks fit a multiprocessor if they can. */
+ * enough to give each warp a few steps, and short enough that two blocks fit a multiprocessor if they can.
+ * A large tile in training has the shortest, as a specialized kernel multiplies one while more arrive. */
 static bool cut(const struct tiling *t, const struct stage *stage)
 {
     struct matmul *p = t->matmul;
@@ -95,7 +96,7 @@ static bool cut(const struct tiling *t, const struct stage *stage)
         return false;
     const size_t shortest = larger(64, 16 * splits_of(t)),
                  all_in_flight = divide_up((size_t)p->k, PIPELINE - 1);
-    const size_t wanted = has_short_slices(t) ? shortest : larger(shortest, all_in_flight);
+    const size_t wanted = is_large_in_training(t) ? shortest : larger(shortest, all_in_flight);
     p->slice_k_log2 = (int)smaller((size_t)log2_of(smaller(wanted, (size_t)p->k)), MOST_SLICE_K_LOG2);
     const size_t roomy =
         tile_count(p) > t->gpu->multiprocessors ? t->gpu->shared_bytes / 2 - 1024 : t->gpu->shared_bytes;
@@ -118,7 +119,7 @@ static double work_us(const struct tiling *t, size_t blocks, int rows)
 static double latency_us(const struct tiling *t, double touches)
 {
     const struct matmul *p = t->matmul;
-    return (has_short_slices(t) ? SHORT_SLICE_US : SLICE_US) *
+    return (is_large_in_training(t) ? SHORT_SLICE_US : SLICE_US) *
                (double)divide_up((size_t)p->k, (size_t)1 << p->slice_k_log2) +
            EPILOGUE_US * touches * (double)divide_up(area_of(p), (size_t)4 * BLOCK_THREADS);
 }
@@ -130,7 +131,8 @@ static double tile_us(const struct tiling *t, size_t blocks, double touches)
 }
 
 /* Small blocks start beside those of the launch before, and have their weights by its end if those may be
- * loaded `early`. They crowd two to a multiprocessor even while others are only about to be free. */
+ * loaded `early`. They crowd two to a multiprocessor even while others are only about to be free. If two
+ * leave no room for a block of that launch, the second must wait for its end. */
 static double layer_us(const struct tiling *t, const struct launch *launch, bool early)
 {
     const struct matmul *p = t->matmul;
@@ -180,6 +182,7 @@ bool snni_matmul_launch(const struct site *site, const struct stage *stage, stru
     const size_t tiles = tile_count(tiling.matmul), bytes = shared_bytes(&tiling);
     const bool one_each = tiles <= tiling.gpu->multiprocessors && area_of(tiling.matmul) > PAIRED_AREA;
     set_grid(launch, stage->kernel, BLOCKS_FOLLOW, tiles, one_each ? uncrowded_bytes(site, bytes, 1) : bytes);
+    launch->large_tiles = is_large_in_training(&tiling);
     launch->band_rows = 1U << tiling.matmul->tile_m_log2;
     launch->band_blocks = (uint32_t)tiling.matmul->tiles_n.value;
     launch->microseconds = LAUNCH_US + FIRST_LOAD_US +
@@ -288,6 +291,7 @@ bool snni_update_launch(const struct site *site, const struct stage *stage, stru
     struct tiling tiling = tiling_for(site, stage->kernel);
     tiling.a_across = tiling.b_across = true;
     size_t tiles = 0, bytes = (size_t)WARPS * MOST_CROWDED_SUMS * sizeof(float);
+    bool large = false;
     for (int i = 0; i < count; i++) {
         tiling.matmul = &arguments->jobs[i].matmul;
         if (arguments->jobs[i].kind == JOB_MATMUL) {
@@ -295,12 +299,13 @@ bool snni_update_launch(const struct site *site, const struct stage *stage, stru
                 return false;
             bytes = larger(bytes, shared_bytes(&tiling));
             tiles += tile_count(tiling.matmul);
+            large |= is_large_in_training(&tiling);
         }
     }
     if (count_blocks(arguments, count) > tiling.gpu->multiprocessors)
         put_sums_last(arguments->jobs, count);
     const size_t blocks = count_blocks(arguments, count);
-    if (tiles && tiles <= tiling.gpu->multiprocessors && stage->tile_rows * stage->tile_units >= LARGE_TILE)
+    if (large && tiles <= tiling.gpu->multiprocessors)
         bytes = uncrowded_bytes(site, bytes, 1);
 
     const double touches = 2 + 2 * (optimizer_moments(&arguments->optimizer) + site->plan->request.averages);
@@ -311,6 +316,7 @@ bool snni_update_launch(const struct site *site, const struct stage *stage, stru
             slowest = fmax(slowest, tile_us(&tiling, tiles, touches));
     }
     set_grid(launch, stage->kernel, BLOCKS_FOLLOW, blocks, bytes);
+    launch->large_tiles = large;
     launch->microseconds = LAUNCH_US + FIRST_LOAD_US + update_waves(&tiling, tiles, blocks, bytes) * slowest;
     return true;
 }

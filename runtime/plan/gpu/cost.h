@@ -11,7 +11,7 @@
 #define LAUNCH_US 1.3       /* from the end of one node of a graph to the start of the next */
 #define FIRST_LOAD_US 1.0   /* until a new block has its arguments and its first data */
 #define SLICE_US 0.3        /* around the multiplications of one slice of a tiled matmul */
-#define SHORT_SLICE_US 0.15 /* the same where they are many, and load while others are multiplied */
+#define SHORT_SLICE_US 0.15 /* the same for the many slices of a large tile in training */
 #define EPILOGUE_US 0.1     /* for a thread to move one quad of a tile and run its epilogue */
 
 /* For one multiprocessor to take in `floats` from the L2 cache, while `blocks` do the same. */

@@ -16,6 +16,7 @@ struct launch {
     /* Each `band_blocks` blocks take the next `band_rows` rows, so a short batch needs fewer; or 0. */
     uint32_t band_rows, band_blocks;
     uint32_t cluster_blocks;                    /* 0 for the whole grid */
+    bool large_tiles;                           /* of which one keeps a multiprocessor busy */
     double microseconds;                        /* the estimate */
     _Alignas(16) unsigned char arguments[4096]; /* as many bytes as a kernel may take */
 };
@@ -32,6 +33,7 @@ static inline void set_grid(struct launch *launch, enum cuda_kernel kernel, enum
     launch->threads = BLOCK_THREADS;
     launch->shared_bytes = (uint32_t)smaller(shared_bytes, UINT32_MAX);
     launch->band_rows = launch->band_blocks = launch->cluster_blocks = 0;
+    launch->large_tiles = false;
 }
 
 /* Gives a stage the geometry of its launch, for `snnrun plan` to show. */
