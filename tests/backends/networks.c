@@ -478,8 +478,8 @@ static const struct {
     {{200, 384, 384, 10}, 512, 0, PRECISION_FP32, false},
     {{780, 500, 250, 10}, 1000, 0, PRECISION_FP32, false},
     {{260, 512, 250, 10}, 1024, 0, PRECISION_TF32, false},
-    {{210, 301, 256, 3}, 250, 0, PRECISION_FP32, true},
-    {{64, 640, 601, 3}, 256, 0, PRECISION_FP32, true},
+    {{20, 301, 256, 30}, 250, 0, PRECISION_FP32, true},
+    {{20, 640, 30}, 256, 0, PRECISION_FP32, true},
 };
 
 static struct problem *make_sliced(uint32_t seed)

@@ -267,15 +267,6 @@ static size_t count_blocks(struct update_launch *arguments, int count)
     return blocks;
 }
 
-/* Where two tiles share a multiprocessor, a last wave that is not full costs less than a whole one. */
-static double update_waves(const struct tiling *t, size_t tiles, size_t blocks, size_t bytes)
-{
-    const size_t multiprocessors = t->gpu->multiprocessors;
-    if (tiles <= multiprocessors || t->side != 16 || !two_blocks_fit(t->gpu, bytes))
-        return overlapping_waves(t->gpu, tiles ? tiles : blocks, bytes, false);
-    return 1 + ((waves(t->gpu, tiles) + (double)tiles / (double)multiprocessors) / 2 - 1) * PAIRED_WAVE;
-}
-
 bool snni_update_launch(const struct site *site, const struct stage *stage, struct launch *launch)
 {
     struct update_launch *arguments = ARGUMENTS_OF(launch, struct update_launch);
@@ -317,7 +308,9 @@ bool snni_update_launch(const struct site *site, const struct stage *stage, stru
     }
     set_grid(launch, stage->kernel, BLOCKS_FOLLOW, blocks, bytes);
     launch->large_tiles = large;
-    launch->microseconds = LAUNCH_US + FIRST_LOAD_US + update_waves(&tiling, tiles, blocks, bytes) * slowest;
+    launch->microseconds =
+        LAUNCH_US + FIRST_LOAD_US +
+        overlapping_waves(tiling.gpu, tiles ? tiles : blocks, bytes, tiles && tiling.side == 16) * slowest;
     return true;
 }
 

@@ -33,8 +33,6 @@ static inline double waves(const struct gpu_device *gpu, size_t blocks)
     return (double)divide_up(blocks, gpu->multiprocessors);
 }
 
-#define PAIRED_WAVE 0.6 /* what a later wave adds, where two blocks fit a multiprocessor */
-
 static inline bool two_blocks_fit(const struct gpu_device *gpu, size_t shared_bytes)
 {
     return shared_bytes <= gpu->shared_bytes / 2 - 1024;
@@ -46,7 +44,7 @@ static inline double overlapping_waves(const struct gpu_device *gpu, size_t bloc
                                        bool few_registers)
 {
     const bool paired = few_registers && two_blocks_fit(gpu, shared_bytes);
-    return 1 + (waves(gpu, blocks) - 1) * (paired ? PAIRED_WAVE : 0.82);
+    return 1 + (waves(gpu, blocks) - 1) * (paired ? 0.6 : 0.82);
 }
 
 #endif
