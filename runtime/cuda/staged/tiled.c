@@ -267,6 +267,25 @@ static size_t count_blocks(struct update_launch *arguments, int count)
     return blocks;
 }
 
+/* Squares of 32 need half the loads of those of 16, but their warps split K. On an H100 that pays from here
+ * on. */
+enum { LONG_BATCH = 768 };
+
+static double gradient_tile_us(const struct tiling *t, size_t tiles, double touches)
+{
+    const bool slower = t->side == 16 && is_large_in_training(t) && t->matmul->k >= LONG_BATCH;
+    return tile_us(t, tiles, touches) * (slower ? 1.1 : 1);
+}
+
+/* After two waves of paired tiles, a few more find gaps among them. */
+static double update_waves(const struct tiling *t, size_t tiles, size_t blocks, size_t bytes)
+{
+    const size_t multiprocessors = t->gpu->multiprocessors;
+    const bool paired = tiles && t->side == 16 && two_blocks_fit(t->gpu, bytes);
+    const size_t hidden = paired && tiles > 2 * multiprocessors ? multiprocessors / 8 : 0;
+    return overlapping_waves(t->gpu, tiles ? tiles - hidden : blocks, bytes, paired);
+}
+
 bool snni_update_launch(const struct site *site, const struct stage *stage, struct launch *launch)
 {
     struct update_launch *arguments = ARGUMENTS_OF(launch, struct update_launch);
@@ -304,13 +323,11 @@ bool snni_update_launch(const struct site *site, const struct stage *stage, stru
     for (int i = 0; i < count; i++) {
         tiling.matmul = &arguments->jobs[i].matmul;
         if (arguments->jobs[i].kind == JOB_MATMUL)
-            slowest = fmax(slowest, tile_us(&tiling, tiles, touches));
+            slowest = fmax(slowest, gradient_tile_us(&tiling, tiles, touches));
     }
     set_grid(launch, stage->kernel, BLOCKS_FOLLOW, blocks, bytes);
     launch->large_tiles = large;
-    launch->microseconds =
-        LAUNCH_US + FIRST_LOAD_US +
-        overlapping_waves(tiling.gpu, tiles ? tiles : blocks, bytes, tiles && tiling.side == 16) * slowest;
+    launch->microseconds = LAUNCH_US + FIRST_LOAD_US + update_waves(&tiling, tiles, blocks, bytes) * slowest;
     return true;
 }
 
