@@ -17,6 +17,7 @@ import tempfile
 import time
 import traceback
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,8 @@ ON_A_GPU: Groups = {
     "small": gpu_tables.small,
     "large": gpu_tables.large,
     "fields": fields.passages,
-    "modern": gpu_tables.modern,
+    "modern": partial(gpu_tables.with_layers, "modern"),
+    "larger": partial(gpu_tables.with_layers, "larger"),
     "sweep": gpu_tables.sweep,
     "members": gpu_tables.members,
     "profile": gpu_tables.profile,

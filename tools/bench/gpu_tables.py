@@ -69,14 +69,15 @@ def small(lab: Lab) -> Passages:
     return {"small": markdown_table(rows, text_columns=3)}
 
 
-def modern(lab: Lab) -> Passages:
-    results = compare(lab, f"--file modern.json --peers {JAX}")
+def with_layers(name: str, lab: Lab) -> Passages:
+    """The table of NAME.json, whose networks JAX alone takes."""
+    results = compare(lab, f"--file {name}.json --peers {JAX}")
     rows = [["Workload", "Network", "Layers", "Strategy", "Batch", "snn, µs", "JAX", "Ratio"]]
     for result in results:
         workload, strategy = result["workload"], result["snn"]["strategy"] if result["snn"] else "-"
         network = [shape_of(workload, "-"), layers_of(workload), strategy, f"{workload['batch']:,}"]
         rows.append([result["name"], *network, *times(result, JAX)])
-    return {"modern": f"{markdown_table(rows, text_columns=4)}\n\n{spread(results).capitalize()}."}
+    return {name: f"{markdown_table(rows, text_columns=4)}\n\n{spread(results).capitalize()}."}
 
 
 def spread(results: list[Record]) -> str:
