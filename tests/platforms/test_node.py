@@ -110,7 +110,7 @@ def test_a_width_of_2_to_the_32_is_no_width_of_0(node):
 def test_the_kernels_and_the_back_end_meet_the_reference():
     tests = ROOT / "tests"
     sources = [HERE / "runner.c", tests / "cpu/test_kernels.c", tests / "cpu/test_int8.c"]
-    sources += [tests / f"backends/{name}.c" for name in ("rig", "trial", "networks", "numbers")]
+    sources += [tests / f"backends/{name}.c" for name in ("rig", "trial", "family", "networks", "numbers")]
     sources += [path for path in tests.glob("reference/*.c") if not path.name.startswith(("test_", "print_"))]
     for header in "check.h", "check_stdint.h":
         shutil.copy(f"/usr/include/{header}", header)
