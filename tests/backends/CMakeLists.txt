@@ -1,5 +1,6 @@
 # One program for every back end. It needs no file, so it can be carried to a machine that has a GPU.
-add_executable(backend_suite rig.c trial.c family.c networks.c columns.c contract.c numbers.c rounding.c together.c)
+add_executable(backend_suite rig.c trial.c family.c networks.c specialized.c
+                             columns.c contract.c numbers.c rounding.c together.c)
 target_link_libraries(backend_suite PRIVATE test_support reference Threads::Threads)
 
 # Runs the program as backends_NAME, with ARGN in its environment.

@@ -322,6 +322,12 @@ bool is_offered(const struct problem *problem, const struct setup *setup)
     return rig_plan(&problem->shape.graph, request_for(problem), setup, &rig) != SNN_ERROR_UNSUPPORTED;
 }
 
+void try_if_offered(const struct problem *problem, const struct setup *setup, struct tally *tally)
+{
+    if (problem->precisions >> setup->precision & 1 && is_offered(problem, setup))
+        try_setup(problem, setup, tally);
+}
+
 /* The best instruction set, and by turns each of the others; by turns also threads, tiles and fusion. */
 static void try_on_cpu(const struct problem *problem, struct tally *tally)
 {

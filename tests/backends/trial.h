@@ -24,6 +24,9 @@ bool is_offered(const struct problem *problem, const struct setup *setup);
 
 void try_setup(const struct problem *problem, const struct setup *setup, struct tally *tally);
 
+/* The same, if the problem is made for the setup's precision and is offered. */
+void try_if_offered(const struct problem *problem, const struct setup *setup, struct tally *tally);
+
 /* Tries every strategy in every precision, and some of the plan's switches, and prints a line for each trial
  * that fails. */
 void try_problem(const struct problem *problem, struct tally *tally);

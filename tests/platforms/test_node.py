@@ -123,7 +123,6 @@ def test_the_kernels_and_the_back_end_meet_the_reference():
     need_a_gpu_or_full_size = [
         "many_tiles",
         "slim_members",
-        "specialized",
         "wide_and_tall",
         "sparse_derivatives",
     ]

@@ -9,7 +9,7 @@
 enum { LEAST_SLICE_K_LOG2 = 4, MOST_SLICE_K_LOG2 = 8 };
 
 /* A block that sums columns beside many others takes as many as make so many floats, within these limits.
- * That was the quickest at batches of 256 and 1,024 on an H100. */
+ * On an H100, fewer were slower at a batch of 256, and more at 1,024. */
 enum { CROWDED_SUM_FLOATS = 16 << 10, LEAST_CROWDED_SUMS = 2 * GRAIN, MOST_CROWDED_SUMS = 4 * WARP };
 
 enum { LARGE_AREA = 64 * 32 };  /* smaller tiles were measured to gain nothing from short slices */
@@ -72,7 +72,7 @@ static size_t splits_of(const struct tiling *t)
     return (size_t)(WARPS * t->side * t->side) / area_of(t->matmul);
 }
 
-/* The slices in flight; the partial sums then take their place. */
+/* The slices that are held at once; the partial sums then take their place. */
 static size_t shared_bytes(const struct tiling *t)
 {
     const struct matmul *p = t->matmul;
