@@ -80,12 +80,12 @@ struct step {
     uint32_t first, rows; /* the batch: these positions of the epoch's order */
     uint32_t order_key;   /* names the epoch's order; 0 is the order of the file */
     uint32_t dropout_key;
-    float share;               /* of each row in the mean: 1 / rows in the whole batch */
-    float rate;                /* the learning rate */
-    float first_unbias;        /* Adam: 1 / (1 - beta1^t) */
-    float second_unbias;       /* Adam: 1 / sqrt(1 - beta2^t) */
-    float average_share;       /* of the new weights in their moving average: (1 - decay) / (1 - decay^t) */
-    uint32_t weights_released; /* 0; a GPU sets it in its own copy once the step before has ended */
+    float share;         /* of each row in the mean: 1 / rows in the whole batch */
+    float rate;          /* the learning rate */
+    float first_unbias;  /* Adam: 1 / (1 - beta1^t) */
+    float second_unbias; /* Adam: 1 / sqrt(1 - beta2^t) */
+    float average_share; /* of the new weights in their moving average: (1 - decay) / (1 - decay^t) */
+    uint32_t released;   /* 0; a GPU raises it in its own copy: see enum release */
 };
 
 /* Which row of the examples stands in row `row` of the step's batch. */

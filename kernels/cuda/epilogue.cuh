@@ -79,14 +79,18 @@ DEVICE quad_and_derivative apply_pointwise(const epilogue &how, const step &now,
     return y;
 }
 
+DEVICE void await_release(const step *now, release awaited)
+{
+    while (thread_index() == 0 && !flag_has_reached(&now->released, awaited)) {
+    }
+    sync_block();
+}
+
 /* Whether the block may load parameters before it follows the last launch. */
 DEVICE bool await_parameters(parameters_ready ready, const step *now)
 {
-    if (ready == READY_WHEN_RELEASED) {
-        while (thread_index() == 0 && !flag_is_set(&now->weights_released)) {
-        }
-        sync_block();
-    }
+    if (ready == READY_WHEN_RELEASED)
+        await_release(now, RELEASE_WEIGHTS);
     return ready != READY_AFTER_WAIT;
 }
 

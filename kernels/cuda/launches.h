@@ -117,8 +117,24 @@ struct matmul {
     struct matrix a, b;
     int m, n, k;
     int tile_m_log2, tile_n_log2, slice_k_log2; /* of a block, and of one slice of k */
+    int tile_n; /* how many of those columns a block uses: all, or three quarters */
     struct divisor tiles_n;
     bool rounds; /* its factors to TF32 */
+    bool twins;  /* two blocks share each tile: see staged/twins.cuh */
+};
+
+/* How much of K a block has. The second of twins has the rest. */
+FORMULA int k_of_block(const struct matmul *p)
+{
+    return p->twins ? (p->k + GRAIN) / (2 * GRAIN) * GRAIN : p->k;
+}
+
+/* What a matmul tells the launches after it, through step.released, once it has waited for those before it.
+ */
+enum release {
+    RELEASE_NOTHING,
+    RELEASE_WEIGHTS, /* it is the step's first, so the last update has ended */
+    RELEASE_DELTAS,  /* it ends the backward pass, of which all else has ended */
 };
 
 /* When a launch that overlaps the one before may load the parameters. */
@@ -131,10 +147,11 @@ enum parameters_ready {
 struct matmul_launch {
     struct matmul matmul; /* a: a row of the batch for each m; b: the weights */
     bool backward;
+    bool inputs_ready; /* they are a batch of the window, which was gathered before its first step began */
     struct epilogue epilogue;
     struct matrix other, out, saved;
     struct step *step;
-    bool releases_weights;
+    enum release releases;
     enum parameters_ready parameters_ready;
 };
 
@@ -147,6 +164,7 @@ enum job_kind {
 struct job {
     enum job_kind kind;
     bool stores; /* the gradient, rather than applying it */
+    bool early;  /* it may sum after RELEASE_DELTAS, as it reads no result of the launch before */
     int offset;  /* of the parameters in a slot, in quads */
     struct matmul matmul;
 };

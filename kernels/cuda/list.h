@@ -29,8 +29,10 @@
     X(staged, run_8_rows)                  \
     X(staged, matmul_16x16)                \
     X(staged, matmul_32x32)                \
+    X(staged, matmul_16x48)                \
     X(staged, update_16x16)                \
     X(staged, update_32x32)                \
+    X(staged, update_16x48)                \
     X(staged, sum_squares)                 \
     X(grid, look_up_grid_fp32)             \
     X(grid, look_up_grid_bf16)             \

@@ -411,7 +411,8 @@ DEVICE void add_atomically(uint64_t *sum, uint64_t term)
 
 /* Programmatic dependent launch, for a launch of BLOCKS_FOLLOW, which may begin once the last launch has made
  * this call. Waits until that has ended, and lets the next begin. Before the call, a thread may write
- * nothing, and read only what was there before the last launch that was not of BLOCKS_FOLLOW. */
+ * nothing, and read only what was there before the last launch that was not of BLOCKS_FOLLOW, or what a flag
+ * has released. */
 DEVICE void follow_last_launch()
 {
 #if __CUDA_ARCH__ >= 900
@@ -419,17 +420,17 @@ DEVICE void follow_last_launch()
 #endif
 }
 
-/* Whoever sees the flag set by flag_is_set() also sees all that this thread has written or waited for. */
-DEVICE void set_flag(uint32_t *flag)
+/* Whoever finds the level by flag_has_reached() also sees all that this thread has written or waited for. */
+DEVICE void set_flag(uint32_t *flag, uint32_t level = 1)
 {
-    asm volatile("st.release.gpu.global.u32 [%0], 1;" ::"l"(flag) : "memory");
+    asm volatile("st.release.gpu.global.u32 [%0], %1;" ::"l"(flag), "r"(level) : "memory");
 }
 
-DEVICE bool flag_is_set(const uint32_t *flag)
+DEVICE bool flag_has_reached(const uint32_t *flag, uint32_t level)
 {
     uint32_t value;
     asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(flag) : "memory");
-    return value;
+    return value >= level;
 }
 
 /* ---- Between the blocks of a cooperative launch, through the L2 cache. Each 32-bit word arrives whole, but
@@ -493,25 +494,29 @@ DEVICE const float *in_block(int rank, const float *shared)
     return shared;
 }
 
-#if __CUDA_ARCH__ >= 900
-
 /* The halves of sync_cluster(), which order only accesses to shared memory and so need not wait for
  * stores to device memory. Every thread of the cluster makes each call, by turns. */
 DEVICE void cluster_arrive()
 {
-#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
     asm volatile(
         "fence.release.sync_restrict::shared::cta.cluster; barrier.cluster.arrive.relaxed.aligned;" ::
             : "memory");
-#else
+#elif __CUDA_ARCH__ >= 900
     asm volatile("barrier.cluster.arrive;" ::: "memory");
 #endif
 }
 
 DEVICE void cluster_wait()
 {
+#if __CUDA_ARCH__ >= 900
     asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
+#else
+    __syncthreads();
+#endif
 }
+
+#if __CUDA_ARCH__ >= 900
 
 /* An mbarrier is 8 aligned bytes of shared memory that count arriving bytes. Its rounds, which
  * PTX calls phases, are numbered from 0; one ends when mbarrier_expect() has been called `arrivals` times,

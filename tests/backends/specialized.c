@@ -44,13 +44,19 @@ TEST(a_specialized_kernel_takes_over_with_the_same_bits)
 END_TEST
 
 /* Under `staged`, these have matmuls of four slices or more: forward, back and in the update. Some end in a
- * short slice, some in a part of a tile, and some have norms over long rows. The emulator takes the first. */
+ * short slice, some in a part of a tile, and some have norms over long rows. The emulator takes the first
+ * three. */
 static const struct {
     uint32_t widths[5], batch, tile;
     enum precision precision;
     bool norms;
 } sliced[] = {
     {{200, 20, 210}, 210, 64, PRECISION_FP32, false},
+    {{430, 170, 400}, 250, 0, PRECISION_FP32, false},   /* twins, with unequal parts of K */
+    {{30, 330, 260, 3}, 500, 0, PRECISION_FP32, false}, /* tiles of 48 columns, and jobs that start early */
+    {{90, 400, 300, 1}, 1000, 0, PRECISION_TF32, false},
+    {{512, 512, 30}, 256, 0, PRECISION_TF32, false},
+    {{400, 648, 5}, 1000, 0, PRECISION_FP32, false}, /* tiles of 64x96 */
     {{256, 320, 448, 5}, 384, 64, PRECISION_FP32, false},
     {{300, 230, 340, 5}, 470, 64, PRECISION_TF32, false},
     {{810, 40, 850}, 790, 32, PRECISION_FP32, false},
@@ -95,7 +101,7 @@ static void try_sliced(const struct problem *problem, struct tally *tally)
 TEST(specialized_matmuls_of_many_slices_keep_their_bits)
 {
     const struct family family = {"sliced", make_sliced, try_sliced, sliced_precision};
-    const uint32_t count = options.small ? 1 : COUNT_OF(sliced);
+    const uint32_t count = options.small ? 3 : COUNT_OF(sliced);
     needs_a_gpu();
     const bool takes_all = has_precision(&device_under_test()->gpu, PRECISION_TF32) &&
                            options.precisions == (1U << PRECISIONS) - 1;

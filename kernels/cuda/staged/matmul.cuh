@@ -1,23 +1,26 @@
 /* Dense layers that are spread over the device.
  *
  * A block owns a tile of the result, and moves K through shared memory in slices, with room
- * for PIPELINE. Its eight warps each own a square of the tile, SIDE on a side. Where the tile has fewer
- * squares than that, they split K too: a small batch has too few tiles to fill a device otherwise. */
+ * for PIPELINE. Its eight warps each own a part of the tile, M by N. Where the tile has fewer parts
+ * than that, they split K too: a small batch has too few tiles to fill a device otherwise.
+ *
+ * With an N of 48, a tile is laid out as if that were 64, and leaves its last quarter unused. */
 #ifndef SNN_KERNELS_CUDA_STAGED_MATMUL_CUH
 #define SNN_KERNELS_CUDA_STAGED_MATMUL_CUH
 
 #include "kernels/cuda/epilogue.cuh"
 #include "kernels/cuda/staged/slices.cuh"
+#include "kernels/cuda/staged/twins.cuh"
 
 /* A place in the result. */
 struct position {
     int m, n;
 };
 
-DEVICE position corner_of(const matmul &p, int tile)
+DEVICE position corner_of(const matmul &p, int block)
 {
-    const int along_m = quotient(tile, p.tiles_n);
-    return {along_m << p.tile_m_log2, (tile - along_m * p.tiles_n.value) << p.tile_n_log2};
+    const int tile = block >> p.twins, along_m = quotient(tile, p.tiles_n);
+    return {along_m << p.tile_m_log2, (tile - along_m * p.tiles_n.value) * p.tile_n};
 }
 
 /* The quads of a tile whose epilogue one thread runs: one column, and every `stride`-th row from `first`
@@ -29,34 +32,35 @@ struct thread_quads {
 
 DEVICE thread_quads quads_of_thread(const matmul &p, position corner)
 {
-    const int quads_log2 = p.tile_n_log2 - 2;
-    const position first = {corner.m + (thread_index() >> quads_log2),
+    const int quads_log2 = p.tile_n_log2 - 2, rows = max(1, 1 << p.tile_m_log2 >> p.twins);
+    const int top = corner.m + twin_index(p) * rows;
+    const position first = {top + (thread_index() >> quads_log2),
                             corner.n + 4 * low_bits(thread_index(), quads_log2)};
     return {first, BLOCK_THREADS >> quads_log2,
-            first.n < p.n ? min(p.m, corner.m + (1 << p.tile_m_log2)) : 0};
+            first.n < min(p.n, corner.n + p.tile_n) ? min(p.m, top + rows) : 0};
 }
 
-/* A warp's square of the tile, and its share of every slice. */
+/* A warp's part of the tile, and its share of every slice. */
 template <layout A, layout B> struct warp_share {
-    position square;
+    position corner;
     int split, splits;
     int k_size; /* that a split has of a whole slice; a short slice leaves the last splits less, or none */
     cursor<A> a;
     cursor<B> b; /* both in the first slice */
 };
 
-template <int SIDE, layout A, layout B>
+template <int M, int N, layout A, layout B>
 DEVICE warp_share<A, B> share_of_warp(const matmul &p, const slice_copier<A> &a, const slice_copier<B> &b)
 {
-    constexpr int SIDE_LOG2 = SIDE == 16 ? 4 : 5;
-    const int warps_m_log2 = p.tile_m_log2 - SIDE_LOG2,
-              squares_log2 = warps_m_log2 + p.tile_n_log2 - SIDE_LOG2;
-    const int square = low_bits(warp_index(), squares_log2), split = warp_index() >> squares_log2;
-    const int m = SIDE * low_bits(square, warps_m_log2), n = SIDE * (square >> warps_m_log2);
-    const int each = max(16, 1 << p.slice_k_log2 >> (3 - squares_log2));
+    static_assert(M <= 48 && N <= 48, "or these are not the logarithms, rounded up");
+    constexpr int M_LOG2 = M / 16 + 3, N_LOG2 = N / 16 + 3;
+    const int warps_m_log2 = p.tile_m_log2 - M_LOG2, parts_log2 = warps_m_log2 + p.tile_n_log2 - N_LOG2;
+    const int part = low_bits(warp_index(), parts_log2), split = warp_index() >> parts_log2;
+    const int m = M * low_bits(part, warps_m_log2), n = N * (part >> warps_m_log2);
+    const int each = max(16, 1 << p.slice_k_log2 >> (3 - parts_log2));
     return {{m, n},
             split,
-            WARPS >> squares_log2,
+            WARPS >> parts_log2,
             each,
             moved(cursor_on<A>({0, a.pitch}), m, each * split),
             moved(cursor_on<B>({a.slice_floats, b.pitch}), n, each * split)};
@@ -64,8 +68,8 @@ DEVICE warp_share<A, B> share_of_warp(const matmul &p, const slice_copier<A> &a,
 
 /* The tensor cores round towards zero, so the pass over the high bits starts afresh in each slice, and is
  * then added to `whole`. The two others are too small for that to matter, and stay in `fine` to the end. */
-template <int SIDE> struct warp_sums {
-    warp_tile<SIDE, SIDE> whole, fine;
+template <int M, int N> struct warp_sums {
+    warp_tile<M, N> whole, fine;
 };
 
 DEVICE bool takes_one_pass(const matmul &p)
@@ -74,20 +78,20 @@ DEVICE bool takes_one_pass(const matmul &p)
 }
 
 /* Adds `k_size` of the warp's share of the slice at `offset`. */
-template <int SIDE, layout A, layout B>
-DEVICE void multiply_share(warp_sums<SIDE> &sums, const matmul &p, const warp_share<A, B> &share, int offset,
+template <int M, int N, layout A, layout B>
+DEVICE void multiply_share(warp_sums<M, N> &sums, const matmul &p, const warp_share<A, B> &share, int offset,
                            int k_size)
 {
     const cursor<A> a = {share.a.at + offset, share.a.pitch};
     const cursor<B> b = {share.b.at + offset, share.b.pitch};
     if (takes_one_pass(p))
         return warp_multiply_once(sums.whole, a, b, k_size);
-    warp_tile<SIDE, SIDE> high = {};
-    const auto load = [&](int k) { return load_squares<SIDE, SIDE>(a, b, k); };
-    const auto multiply = [&](const squares<SIDE, SIDE> &loaded) {
+    warp_tile<M, N> high = {};
+    const auto load = [&](int k) { return load_squares<M, N>(a, b, k); };
+    const auto multiply = [&](const squares<M, N> &loaded) {
         multiply_squares(loaded, sums.fine, high, sums.fine);
     };
-    along_k<SIDE == 16 ? 4 : 2>(0, k_size, load, multiply);
+    along_k<N == 16 ? 4 : 2>(0, k_size, load, multiply);
     add_tile(sums.whole, high);
 }
 
@@ -106,8 +110,8 @@ template <layout A, layout B> DEVICE bool interleaves(const matmul &p, const war
 /* Does what multiply_share() would for all whole slices, once the first are on their way, and starts the
  * copies of all the others. A warp loads each 8 of K before it multiplies the previous 8, also across a
  * barrier. The last load is thrown away, but its wait and barrier also serve a short last slice. */
-template <int SIDE, layout A, layout B>
-DEVICE void multiply_interleaved(warp_sums<SIDE> &sums, const matmul &p, slice_copier<A> &a,
+template <int M, int N, layout A, layout B>
+DEVICE void multiply_interleaved(warp_sums<M, N> &sums, const matmul &p, slice_copier<A> &a,
                                  slice_copier<B> &b, const warp_share<A, B> &share)
 {
     const int k_size = 1 << p.slice_k_log2, steps = share.k_size / 8;
@@ -119,8 +123,8 @@ DEVICE void multiply_interleaved(warp_sums<SIDE> &sums, const matmul &p, slice_c
             copies_wait<INTERLEAVED_AHEAD - 1>();
             sync_block();
         }
-        return load_squares<SIDE, SIDE>(cursor<A>{share.a.at + offset_of(slice), share.a.pitch},
-                                        cursor<B>{share.b.at + offset_of(slice), share.b.pitch}, 8 * step);
+        return load_squares<M, N>(cursor<A>{share.a.at + offset_of(slice), share.a.pitch},
+                                  cursor<B>{share.b.at + offset_of(slice), share.b.pitch}, 8 * step);
     };
     const auto copy_a_part = [&](int slice, int step) ALWAYS_INLINE {
         copy_part_of_slice(a, offset_of(slice), p.k - slice * k_size, step, steps);
@@ -131,14 +135,14 @@ DEVICE void multiply_interleaved(warp_sums<SIDE> &sums, const matmul &p, slice_c
             copies_commit();
         }
     };
-    squares<SIDE, SIDE> loaded = load(0, 0);
+    squares<M, N> loaded = load(0, 0);
     UNROLL_TWICE
     for (int slice = 0; slice < p.k >> p.slice_k_log2; slice++) {
-        warp_tile<SIDE, SIDE> high = {};
+        warp_tile<M, N> high = {};
         UNROLL
         for (int step = 0; step < steps; step++) {
             copy_a_part(slice + INTERLEAVED_AHEAD, step);
-            const squares<SIDE, SIDE> next = step + 1 < steps ? load(slice, step + 1) : load(slice + 1, 0);
+            const squares<M, N> next = step + 1 < steps ? load(slice, step + 1) : load(slice + 1, 0);
             if (takes_one_pass(p))
                 multiply_squares_once(loaded, sums.whole);
             else
@@ -151,39 +155,45 @@ DEVICE void multiply_interleaved(warp_sums<SIDE> &sums, const matmul &p, slice_c
 }
 
 /* Ends with a barrier. */
-template <int SIDE, layout A, layout B>
-DEVICE partials store_partials(const warp_tile<SIDE, SIDE> &sums, const matmul &p,
-                               const warp_share<A, B> &share)
+template <int M, int N, layout A, layout B>
+DEVICE partials store_partials(const warp_tile<M, N> &sums, const matmul &p, const warp_share<A, B> &share)
 {
     const int pitch = (1 << p.tile_n_log2) + SKEW;
     const partials pieces = {{0, pitch}, pitch << p.tile_m_log2, share.splits};
     sync_block();
     store_tile(sums,
-               element(pieces.first, share.square.m, share.square.n) + share.split * pieces.split_floats,
+               element(pieces.first, share.corner.m, share.corner.n) + share.split * pieces.split_floats,
                pitch);
-    sync_block();
+    sync_tile(p);
     return pieces;
 }
 
+enum early_operand { NEITHER_EARLY, A_EARLY, B_EARLY };
+
 /* Leaves the tile in shared memory, in pieces. Reads nothing before it has called follow(), except the start
- * of b if that is `early`. Ends with a barrier. */
-template <int SIDE, layout A, layout B, class F>
-DEVICE partials block_matmul(const matmul &p, position corner, bool early, F follow)
+ * of the `early` operand. Ends with a barrier. */
+template <int M, int N, layout A, layout B, class F>
+DEVICE partials multiply_slices(const matmul &p, position corner, early_operand early, F follow)
 {
-    slice_copier<A> a = copier_for<A>(p.a, corner.m, p.m, p.tile_m_log2, p.slice_k_log2);
-    slice_copier<B> b = copier_for<B>(p.b, corner.n, p.n, p.tile_n_log2, p.slice_k_log2);
-    const warp_share<A, B> share = share_of_warp<SIDE>(p, a, b);
+    slice_copier<A> a = copier_for<A>(p.a, corner.m, 1 << p.tile_m_log2, p.m, p.tile_m_log2, p.slice_k_log2);
+    slice_copier<B> b = copier_for<B>(p.b, corner.n, p.tile_n, p.n, p.tile_n_log2, p.slice_k_log2);
+    const warp_share<A, B> share = share_of_warp<M, N>(p, a, b);
     const int k_size = 1 << p.slice_k_log2, floats = a.slice_floats + b.slice_floats;
     const int ahead = interleaves(p, share) ? INTERLEAVED_AHEAD : PIPELINE - 1;
-    const int early_k = early ? min(p.k, ahead * k_size) : 0;
+    const int first_k = min(p.k, ahead * k_size);
+    const int early_a = early == A_EARLY ? first_k : 0, early_b = early == B_EARLY ? first_k : 0;
     UNROLL_IF_KNOWN(PIPELINE - 1)
-    for (int k = 0, offset = a.slice_floats; k < early_k; k += k_size, offset += floats)
+    for (int k = 0, offset = 0; k < early_a; k += k_size, offset += floats)
+        copy_slice(a, offset, min(k_size, p.k - k));
+    UNROLL_IF_KNOWN(PIPELINE - 1)
+    for (int k = 0, offset = a.slice_floats; k < early_b; k += k_size, offset += floats)
         copy_slice(b, offset, min(k_size, p.k - k));
     int copied = 0, done = 0;
     const auto copy_both = [&](int offset) {
         if (copied < p.k) {
-            copy_slice(a, offset, min(k_size, p.k - copied));
-            if (copied >= early_k)
+            if (copied >= early_a)
+                copy_slice(a, offset, min(k_size, p.k - copied));
+            if (copied >= early_b)
                 copy_slice(b, offset + a.slice_floats, min(k_size, p.k - copied));
         }
         copied += k_size;
@@ -194,7 +204,7 @@ DEVICE partials block_matmul(const matmul &p, position corner, bool early, F fol
     UNROLL_IF_KNOWN(PIPELINE - 1)
     for (int slice = 0; slice < ahead; slice++)
         copy_both(slice * floats);
-    warp_sums<SIDE> sums = {};
+    warp_sums<M, N> sums = {};
     if (interleaves(p, share)) {
         multiply_interleaved(sums, p, a, b, share);
         copied = p.k;
@@ -218,8 +228,16 @@ DEVICE partials block_matmul(const matmul &p, position corner, bool early, F fol
     return store_partials(sums.whole, p, share);
 }
 
+template <int M, int N, layout A, layout B, class F>
+DEVICE partials block_matmul(const matmul &p, position corner, early_operand early, F follow)
+{
+    return over_own_k<A, B>(p, [&](const matmul &own) ALWAYS_INLINE {
+        return multiply_slices<M, N, A, B>(own, corner, early, follow);
+    });
+}
+
 /* out[row][unit] = epilogue(in[row] . weights[unit]), or backward the same with the weights transposed. */
-template <int SIDE> DEVICE void dense_layer(const matmul_launch &launch)
+template <int M, int N> DEVICE void dense_layer(const matmul_launch &launch)
 {
     const matmul &p = launch.matmul;
     const position corner = corner_of(p, block_index());
@@ -234,17 +252,17 @@ template <int SIDE> DEVICE void dense_layer(const matmul_launch &launch)
         follow_last_launch();
         now = *launch.step;
         other = load_other(mine.first.m);
-        if (launch.releases_weights && block_index() + 1 == block_count() &&
-            thread_index() + 1 == BLOCK_THREADS)
-            set_flag(&launch.step->weights_released);
+        if (launch.releases && block_index() + 1 == block_count() && thread_index() + 1 == BLOCK_THREADS)
+            set_flag(&launch.step->released, launch.releases);
     };
-    const bool early = await_parameters(launch.parameters_ready, launch.step);
-    const partials pieces = launch.backward ? block_matmul<SIDE, ALONG, ACROSS>(p, corner, early, follow)
-                                            : block_matmul<SIDE, ALONG, ALONG>(p, corner, early, follow);
+    const bool weights_ready = await_parameters(launch.parameters_ready, launch.step);
+    const early_operand early = weights_ready ? B_EARLY : launch.inputs_ready ? A_EARLY : NEITHER_EARLY;
+    const partials pieces = launch.backward ? block_matmul<M, N, ALONG, ACROSS>(p, corner, early, follow)
+                                            : block_matmul<M, N, ALONG, ALONG>(p, corner, early, follow);
     NO_UNROLL
     for (int row = mine.first.m; row < mine.end; row += mine.stride) {
         const float4 next = load_other(row + mine.stride);
-        const float4 sum = sum_partials(pieces, row - corner.m, unit - corner.n);
+        const float4 sum = tile_sum(p, pieces, row - corner.m, unit - corner.n);
         const quad_and_derivative y =
             apply_pointwise(launch.epilogue, now, row, unit, combine_quad(launch.epilogue, sum, other));
         quad_at(element(launch.out, row, unit)) = y.value;
@@ -252,6 +270,7 @@ template <int SIDE> DEVICE void dense_layer(const matmul_launch &launch)
             quad_at(element(launch.saved, row, unit)) = y.derivative;
         other = next;
     }
+    leave_tile(p);
 }
 
 #endif

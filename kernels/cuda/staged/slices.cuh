@@ -14,8 +14,10 @@ template <layout LAYOUT> struct slice_copier {
     int count; /* of the tile's indices that exist */
 };
 
+/* The tile has `size` indices from `first`, or fewer at the `end`, and room for 2^tile_log2. */
 template <layout LAYOUT>
-DEVICE slice_copier<LAYOUT> copier_for(matrix source, int first, int end, int tile_log2, int slice_k_log2)
+DEVICE slice_copier<LAYOUT> copier_for(matrix source, int first, int size, int end, int tile_log2,
+                                       int slice_k_log2)
 {
     const int columns_log2 = LAYOUT == ALONG ? slice_k_log2 : tile_log2, pitch = (1 << columns_log2) + SKEW;
     const int row = thread_index() >> (columns_log2 - 2),
@@ -27,8 +29,8 @@ DEVICE slice_copier<LAYOUT> copier_for(matrix source, int first, int end, int ti
             row,
             column,
             BLOCK_THREADS >> (columns_log2 - 2),
-            1 << (LAYOUT == ALONG ? tile_log2 : slice_k_log2),
-            SPECIALIZED && low_bits(end, tile_log2) == 0 ? 1 << tile_log2 : min(end - first, 1 << tile_log2)};
+            LAYOUT == ALONG ? size : 1 << slice_k_log2,
+            SPECIALIZED && end % size == 0 ? size : min(end - first, size)};
 }
 
 template <layout LAYOUT> DEVICE void pass_slice(slice_copier<LAYOUT> &f, int k_size)
@@ -60,7 +62,7 @@ template <layout LAYOUT> DEVICE void copy_slice(slice_copier<LAYOUT> &f, int off
 template <layout LAYOUT>
 DEVICE void copy_part_of_slice(const slice_copier<LAYOUT> &f, int offset, int k_left, int part, int parts)
 {
-    const int turns = max(1, f.rows / f.row_stride);
+    const int turns = (f.rows + f.row_stride - 1) / f.row_stride;
     UNROLL
     for (int turn = 0; turn < turns; turn++) {
         const int done = turn * f.row_stride, row = f.row + done;

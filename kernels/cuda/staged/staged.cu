@@ -15,22 +15,32 @@ KERNEL(run_8_rows, rows_launch, BLOCK_THREADS)
 
 KERNEL(matmul_16x16, matmul_launch, BLOCK_THREADS)
 {
-    dense_layer<16>(launch);
+    dense_layer<16, 16>(launch);
 }
 
 KERNEL(matmul_32x32, matmul_launch, BLOCK_THREADS)
 {
-    dense_layer<32>(launch);
+    dense_layer<32, 32>(launch);
+}
+
+KERNEL(matmul_16x48, matmul_launch, BLOCK_THREADS)
+{
+    dense_layer<16, 48>(launch);
 }
 
 KERNEL(update_16x16, update_launch, BLOCK_THREADS)
 {
-    update_layers<16>(launch);
+    update_layers<16, 16>(launch);
 }
 
 KERNEL(update_32x32, update_launch, BLOCK_THREADS)
 {
-    update_layers<32>(launch);
+    update_layers<32, 32>(launch);
+}
+
+KERNEL(update_16x48, update_launch, BLOCK_THREADS)
+{
+    update_layers<16, 48>(launch);
 }
 
 KERNEL(sum_squares, squares_launch, BLOCK_THREADS)

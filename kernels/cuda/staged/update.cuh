@@ -61,7 +61,7 @@ DEVICE float gradient_factor(const clipping_sums &clipping)
     return clip_factor(clipping.norm, row_sum((sums.x + sums.y) + (sums.z + sums.w), WARP));
 }
 
-template <int SIDE> DEVICE void run_update_job(const update_launch &launch, int index)
+template <int M, int N> DEVICE void run_update_job(const update_launch &launch, int index)
 {
     const job work = launch.jobs[index];
     const matmul &p = work.matmul;
@@ -79,15 +79,20 @@ template <int SIDE> DEVICE void run_update_job(const update_launch &launch, int 
                               : parameter_quad{};
     };
 
-    follow_last_launch();
+    if (work.early)
+        await_release(launch.step, RELEASE_DELTAS);
+    else
+        follow_last_launch();
     const step now = *launch.step;
     parameter_quad before = load(mine.first.m); /* on its way during the matmul */
     const float factor = gradient_factor(launch.clipping);
     partials pieces = {};
     if (work.kind == JOB_MATMUL)
-        pieces = block_matmul<SIDE, ACROSS, ACROSS>(p, corner, false, [] {});
+        pieces = block_matmul<M, N, ACROSS, ACROSS>(p, corner, NEITHER_EARLY, [] {});
     else if (work.kind == JOB_SUMS)
         pieces = column_sums(p, corner);
+    if (work.early) /* the last launch may still be reading these weights */
+        follow_last_launch();
 
     NO_UNROLL
     for (int row = mine.first.m; row < mine.end; row += mine.stride) {
@@ -109,16 +114,16 @@ template <int SIDE> DEVICE void run_update_job(const update_launch &launch, int 
 }
 
 /* A specialized kernel is told the indices of its JOBS, and has the code of each. */
-template <int SIDE, int... JOBS> DEVICE void update_layers(const update_launch &launch)
+template <int M, int N, int... JOBS> DEVICE void update_layers(const update_launch &launch)
 {
     if constexpr (SPECIALIZED) {
-        (void)((block_index() < launch.ends[JOBS] && (run_update_job<SIDE>(launch, JOBS), true)) || ...);
+        (void)((block_index() < launch.ends[JOBS] && (run_update_job<M, N>(launch, JOBS), true)) || ...);
     } else {
         int index = 0;
         UNROLL
         for (int i = 0; i < MAX_JOBS - 1; i++)
             index += block_index() >= launch.ends[i];
-        run_update_job<SIDE>(launch, index);
+        run_update_job<M, N>(launch, index);
     }
 }
 

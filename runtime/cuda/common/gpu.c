@@ -90,7 +90,7 @@ static CUlaunchConfig configure(const struct gpu *gpu, const struct launch *laun
     if (launch->mode == BLOCKS_COOPERATE || launch->mode == CLUSTERS_COOPERATE)
         attributes[count++] =
             (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
-    if (launch->mode == BLOCKS_CLUSTER || launch->mode == CLUSTERS_COOPERATE)
+    if (launch->mode == BLOCKS_CLUSTER || launch->mode == CLUSTERS_COOPERATE || launch->cluster_blocks > 1)
         attributes[count++] = (CUlaunchAttribute){
             .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
             .value.clusterDim = {launch->cluster_blocks ? launch->cluster_blocks : launch->blocks, 1, 1}};

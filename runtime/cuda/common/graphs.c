@@ -43,11 +43,9 @@ static snn_status record(struct cuda_backend *cuda, uint32_t steps, uint32_t sta
 snn_status snni_prepare_graphs(struct cuda_backend *cuda)
 {
     const struct plan *plan = cuda->plan;
-    const struct plan_settings *settings = &plan->request.settings;
     TRY(snni_cuda_make_launches(cuda, &plan->train, &cuda->train_launches));
     cuda->replays[0].steps = 1;
-    if (!settings->replay || settings->round_trip || cuda->gpu.debug || is_shared(&plan->request) ||
-        plan->request.manual)
+    if (!is_replayed(&plan->request) || cuda->gpu.debug)
         return SNN_OK;
 
     const uint32_t lengths[REPLAYS] = {plan->gpu.window, (uint32_t)divide_up(plan->gpu.window, 8), 1};

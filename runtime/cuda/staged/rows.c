@@ -3,7 +3,7 @@
  * last reader. */
 #include <string.h>
 
-#include "runtime/cuda/staged/staged.h"
+#include "runtime/cuda/staged/tiling.h"
 #include "runtime/plan/gpu/cost.h"
 #include "runtime/plan/passes.h"
 
@@ -268,8 +268,7 @@ enum parameters_ready snni_parameters_ready(const struct site *site, const struc
         return READY_ALWAYS;
     const struct program *program = site->program;
     const enum cuda_kernel first = program->stage_count > 1 ? program->stages[1].kernel : stage->kernel;
-    const bool released = !site->plan->request.manual && stage->first_op > 1 &&
-                          (first == KERNEL_matmul_16x16 || first == KERNEL_matmul_32x32);
+    const bool released = !site->plan->request.manual && stage->first_op > 1 && snni_tiled_kernel(first);
     return released ? READY_WHEN_RELEASED : READY_AFTER_WAIT;
 }
 
@@ -292,9 +291,10 @@ static bool pack(const struct site *site, const struct stage *stage, enum placin
 
     const struct gpu_device *gpu = &site->plan->device.gpu;
     const size_t bytes = place_pieces(&p), blocks = (size_t)padded(site->program->rows) / stage->tile_rows;
-    const bool two_each = placing != EMBEDDED && blocks <= 2 * (size_t)gpu->multiprocessors;
+    /* Blocks that are few do better to leave room for the launches around them. */
+    const size_t each = 2 * blocks <= gpu->multiprocessors ? 2 : divide_up(blocks, gpu->multiprocessors);
     set_grid(launch, list->rows > 4 ? KERNEL_run_8_rows : KERNEL_run_4_rows, BLOCKS_FOLLOW, blocks,
-             two_each ? uncrowded_bytes(site, bytes, 2) : bytes);
+             placing != EMBEDDED && each <= 2 ? uncrowded_bytes(site, bytes, each) : bytes);
     launch->band_rows = stage->tile_rows;
     launch->band_blocks = 1;
     const double working = snni_row_ops_us(list, &LAUNCH_COSTS);
@@ -304,6 +304,8 @@ static bool pack(const struct site *site, const struct stage *stage, enum placin
             : 0.1 * list->import_count + intake_us(gpu, (double)p.imported_floats, launch->blocks);
     launch->microseconds =
         LAUNCH_US + overlapping_waves(gpu, launch->blocks, bytes, true) * (FIRST_LOAD_US + loading + working);
+    if (is_training(site) && gpu->cluster_blocks)
+        launch->microseconds += crowding_out_us(gpu, bytes);
     return !p.overflowed && bytes <= gpu->shared_bytes;
 }
 

@@ -8,6 +8,7 @@
 
 #include <math.h>
 
+#include "runtime/cuda/staged/tiling.h"
 #include "runtime/plan/gpu/cost.h"
 #include "runtime/plan/passes.h"
 
@@ -76,31 +77,38 @@ static void consider(const struct site *site, const struct distortion *distortio
         *best = (struct candidate){with_grid(stage, &launch), launch.microseconds, weighed};
 }
 
-/* Tries each kernel with each tile that its eight warps can cover, or with the square that was asked for. */
+/* Tries each tile that a kernel's eight warps can cover, or only the square that was asked for. */
 static void consider_tiles(const struct site *site, const struct distortion *distortion, struct stage stage,
                            struct candidate *best)
 {
-    static const struct {
-        enum cuda_kernel kernel;
-        bool updates;
-        uint32_t side;
-    } kernels[] = {{KERNEL_matmul_16x16, false, 16},
-                   {KERNEL_matmul_32x32, false, 32},
-                   {KERNEL_update_16x16, true, 16},
-                   {KERNEL_update_32x32, true, 32}};
-    const uint32_t asked = site->plan->request.settings.tile;
+    const struct tiled_kernel *warp = snni_tiled_kernel(stage.kernel);
+    const uint32_t asked = site->plan->request.settings.tile, area = WARPS * warp->rows * warp->columns;
     const size_t square = (size_t)1 << log2_of(smaller(larger(asked, 16), 64));
-    for (size_t k = 0; k < COUNT_OF(kernels); k++) {
-        const uint32_t side = kernels[k].side;
-        if (kernels[k].updates != (site->program->ops[stage.first_op].kind >= OP_GRADIENT))
-            continue;
-        stage.kernel = (uint16_t)kernels[k].kernel;
-        for (stage.tile_units = side; stage.tile_units <= WARPS * side; stage.tile_units *= 2)
-            for (stage.tile_rows = side; stage.tile_units * stage.tile_rows <= WARPS * side * side;
-                 stage.tile_rows *= 2)
-                if (!asked || (stage.tile_units == square && stage.tile_rows == square))
-                    consider(site, distortion, stage, best);
+    /* Eight warps that all split K were measured to gain nothing from 48 columns. */
+    const uint32_t least_rows = warp->columns == 48 ? 32 : warp->rows;
+    for (stage.tile_units = warp->columns; stage.tile_units * warp->rows <= area; stage.tile_units *= 2)
+        for (stage.tile_rows = least_rows; stage.tile_units * stage.tile_rows <= area; stage.tile_rows *= 2)
+            if (!asked || (stage.tile_units == square && stage.tile_rows == square))
+                consider(site, distortion, stage, best);
+}
+
+/* Tiles of 48 columns and twins serve to fill the chip evenly, so they are for a model that trains alone. */
+static void consider_kernels(const struct site *site, const struct distortion *distortion, struct stage stage,
+                             struct candidate *best)
+{
+    const bool updates = site->program->ops[stage.first_op].kind >= OP_GRADIENT;
+    const bool has_the_chip = is_training(site) && site->plan->request.models <= 1;
+    for (const struct tiled_kernel *warp = snni_tiled_kernels; warp < snni_tiled_kernels + TILED_KERNELS;
+         warp++) {
+        stage.kernel = (uint16_t)warp->kernel;
+        if (warp->updates == updates && (has_the_chip || warp->rows == warp->columns))
+            consider_tiles(site, distortion, stage, best);
     }
+    stage.kernel = KERNEL_matmul_16x16;
+    stage.twins = true;
+    if (has_the_chip && !updates && !site->plan->request.settings.tile &&
+        site->plan->device.gpu.cluster_blocks >= 2)
+        consider_tiles(site, distortion, stage, best);
 }
 
 /* The best single launch for the operations, weighed as infinite if there is none. A tile of up to MOST_ROWS
@@ -125,7 +133,7 @@ static struct candidate best_launch(const struct site *site, const struct distor
             if (!thin || (isinf(best.weighed) && stage.tile_rows <= settings->tile))
                 consider(site, distortion, stage, &best);
     if (kind >= OP_GRADIENT || (dense && (!thin || isinf(best.weighed))))
-        consider_tiles(site, distortion, stage, &best);
+        consider_kernels(site, distortion, stage, &best);
     return best;
 }
 
@@ -263,8 +271,9 @@ void snni_describe_launch(const struct plan *plan, const struct stage *stage, ch
         snprintf(text, size, "%u blocks of %u threads and %u KiB, %u rows each", stage->blocks,
                  stage->threads, kib, stage->tile_rows);
     else
-        snprintf(text, size, "%u blocks of %u threads and %u KiB, tiles of %ux%u", stage->blocks,
-                 stage->threads, kib, stage->tile_rows, stage->tile_units);
+        snprintf(text, size, "%u blocks of %u threads and %u KiB, tiles of %ux%u%s", stage->blocks,
+                 stage->threads, kib, stage->tile_rows, stage->tile_units,
+                 stage->twins ? " for two blocks each" : "");
 }
 
 const struct gpu_strategy snni_staged_strategy = {

@@ -57,12 +57,6 @@ static inline struct step_input *site_step_input(const struct site *site)
     return site_scratch(site, STEP_INPUTS, site->step * sizeof(struct step_input));
 }
 
-/* Of a step's first launch. If a window's first step overlapped, it would read its step_input too early. */
-static inline enum launch_mode opening_mode(const struct site *site)
-{
-    return site->step > 0 ? BLOCKS_FOLLOW : BLOCKS_APART;
-}
-
 /* An odd number of quads keeps matmuls free of bank conflicts. */
 static inline size_t pitch_for(size_t columns, bool halved)
 {

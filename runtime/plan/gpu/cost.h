@@ -12,6 +12,8 @@
 #define FIRST_LOAD_US 1.0   /* until a new block has its arguments and its first data */
 #define SLICE_US 0.3        /* around the multiplications of one slice of a tiled matmul */
 #define SHORT_SLICE_US 0.15 /* the same for the many slices of a large tile in training */
+#define TWINS_US 0.3        /* for the two blocks that share a tile to add up their sums */
+#define CROWDING_OUT_US 2.5 /* lost around a launch whose blocks take all the shared memory */
 #define EPILOGUE_US 0.1     /* for a thread to move one quad of a tile and run its epilogue */
 
 /* For one multiprocessor to take in `floats` from the L2 cache, while `blocks` do the same. */
@@ -36,6 +38,13 @@ static inline double waves(const struct gpu_device *gpu, size_t blocks)
 static inline bool two_blocks_fit(const struct gpu_device *gpu, size_t shared_bytes)
 {
     return shared_bytes <= gpu->shared_bytes / 2 - 1024;
+}
+
+/* What the launches around one lose when its blocks, with over half the shared memory, keep theirs from
+ * starting early. */
+static inline double crowding_out_us(const struct gpu_device *gpu, size_t shared_bytes)
+{
+    return CROWDING_OUT_US * fmax(0, 2 * (double)shared_bytes / (double)gpu->shared_bytes - 1);
 }
 
 /* How many times one block's time they all take. Later waves are out of step, so some blocks load while

@@ -15,13 +15,26 @@ struct launch {
     enum launch_mode mode;
     /* Each `band_blocks` blocks take the next `band_rows` rows, so a short batch needs fewer; or 0. */
     uint32_t band_rows, band_blocks;
-    uint32_t cluster_blocks;                    /* 0 for the whole grid */
+    uint32_t cluster_blocks;                    /* in any mode; in a cluster mode, 0 is the whole grid */
     bool large_tiles;                           /* of which one keeps a multiprocessor busy */
     double microseconds;                        /* the estimate */
     _Alignas(16) unsigned char arguments[4096]; /* as many bytes as a kernel may take */
 };
 
 #define ARGUMENTS_OF(launch, type) BYTES_AS((launch)->arguments, type)
+
+/* Of a step's first launch, if that reads early what was written for the whole window. */
+static inline enum launch_mode opening_mode(const struct site *site)
+{
+    return site->step > 0 ? BLOCKS_FOLLOW : BLOCKS_APART;
+}
+
+/* Whether a window's launches are recorded as a graph. Otherwise each step is a window of its own. */
+static inline bool is_replayed(const struct request *request)
+{
+    return request->settings.replay && !request->settings.round_trip && !is_shared(request) &&
+           !request->manual;
+}
 
 /* Sets all of a launch but its arguments, for blocks of BLOCK_THREADS. */
 static inline void set_grid(struct launch *launch, enum cuda_kernel kernel, enum launch_mode mode,

@@ -2,6 +2,8 @@
 #ifndef SNN_TESTS_PLAN_GPU_CHIPS_H
 #define SNN_TESTS_PLAN_GPU_CHIPS_H
 
+#include <stdio.h>
+
 #include "runtime/cuda/backend.h"
 
 enum chip_name { H100, RTX_3060, T4, CHIPS };
@@ -22,6 +24,13 @@ static inline struct device chip_called(enum chip_name name)
     device.gpu.memory_bytes = (size_t)80 << 30;
     device.strategies = snni_gpu_strategies;
     return device;
+}
+
+static inline struct request forcing(struct request request, const char *strategy, uint32_t variant)
+{
+    snprintf(request.settings.strategy, sizeof request.settings.strategy, "%s", strategy);
+    request.settings.variant = variant;
+    return request;
 }
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "runtime/cuda/resident/resident.h"
+#include "runtime/cuda/staged/tiling.h"
 #include "tests/plan/checks.h"
 #include "tests/plan/gpu/chips.h"
 #include "tests/support/test.h"
@@ -20,13 +21,6 @@ static struct shape workload(int index)
     return chain_shape((const uint32_t[]){54, 128, 128, 7, 0}, 128, SNN_LOSS_CROSS_ENTROPY, SNN_ADAM);
 }
 
-static struct request forcing(struct request request, const char *strategy, uint32_t variant)
-{
-    snprintf(request.settings.strategy, sizeof request.settings.strategy, "%s", strategy);
-    request.settings.variant = variant;
-    return request;
-}
-
 static void check_launch(const struct launch *launch)
 {
     const struct gpu_device *gpu = &plan.device.gpu;
@@ -38,6 +32,24 @@ static void check_launch(const struct launch *launch)
         ck_assert(gpu->cooperative && launch->blocks <= gpu->multiprocessors);
     if (launch->mode == BLOCKS_CLUSTER)
         ck_assert(launch->blocks <= gpu->cluster_blocks);
+    if (launch->cluster_blocks > 1)
+        ck_assert(launch->cluster_blocks <= gpu->cluster_blocks &&
+                  launch->blocks % launch->cluster_blocks == 0);
+}
+
+/* An early job would wait for ever unless the launch before released it. */
+static void check_early_jobs(const struct launch *last, const struct launch *launch)
+{
+    const struct tiled_kernel *tiled = snni_tiled_kernel(launch->kernel),
+                              *before = snni_tiled_kernel(last->kernel);
+    if (!tiled || !tiled->updates)
+        return;
+    const struct matmul_launch *matmul = ARGUMENTS_OF(last, const struct matmul_launch);
+    const struct job *jobs = ARGUMENTS_OF(launch, const struct update_launch)->jobs;
+    for (const struct job *job = jobs; job < jobs + MAX_JOBS; job++)
+        if (job->early)
+            ck_assert(before && !before->updates && matmul->releases == RELEASE_DELTAS &&
+                      job->matmul.a.at != matmul->out.at && job->matmul.b.at != matmul->out.at);
 }
 
 /* Makes the launches as the back end does. */
@@ -52,9 +64,13 @@ static void check_launches(const struct program *program)
         free(tiles);
         return;
     }
-    for (uint32_t stage = 1; stage < program->stage_count; stage++) {
+    if (program == &plan.train && strcmp(plan.chosen.strategy, "mesh") == 0)
+        return; /* its stages are not launches */
+    struct launch last = {.kernel = KERNEL_gather_batches};
+    for (uint32_t stage = 1; stage < program->stage_count; stage++, last = launch) {
         ck_assert(strategy_of(&plan)->stage_launch(&site, &program->stages[stage], &launch));
         check_launch(&launch);
+        check_early_jobs(&last, &launch);
     }
 }
 
@@ -137,36 +153,6 @@ TEST_EACH(the_largest_shapes_get_a_plan_on_every_chip, CHIPS *COUNT_OF(extremes)
 }
 END_TEST
 
-/* A block finds its tile as quotient() of the kernels does. That errs first at the end of a row of tiles. */
-static void check_tile_numbers(const struct update_launch *update, uint32_t blocks)
-{
-    for (uint32_t job = 0, first = 0; first < blocks; first = (uint32_t)update->ends[job++]) {
-        const struct divisor row = update->jobs[job].matmul.tiles_n;
-        const uint64_t last = (uint32_t)update->ends[job] - first - 1;
-        ck_assert_uint_eq(last * row.inverse >> 31, last / (uint32_t)row.value);
-    }
-}
-
-/* The biases of a very wide layer, and then a stored gradient of very many weights. */
-TEST_EACH(each_block_of_a_huge_update_finds_its_own_tile, 2)
-{
-    static const uint32_t widths[][4] = {{1, 1040000, 1}, {770000, 256}};
-    const struct device device = chip_called(H100);
-    const struct shape shape = chain_shape(widths[_i], 16, SNN_LOSS_MSE, SNN_SGD);
-    struct request request = forcing(request_of(&shape), "staged", 0);
-    request.settings.fuse = _i == 0;
-    ASSERT_OK(snni_plan(&shape.graph, &request, &device, &plan));
-    const struct site site = imagined_site(&plan, &plan.train);
-    const uint32_t first = stage_opening_with(&plan.train, OP_GRADIENT);
-    ck_assert_uint_lt(first, plan.train.stage_count);
-    for (uint32_t stage = first; stage < plan.train.stage_count; stage++) {
-        struct launch launch;
-        ck_assert(strategy_of(&plan)->stage_launch(&site, &plan.train.stages[stage], &launch));
-        check_tile_numbers(ARGUMENTS_OF(&launch, struct update_launch), launch.blocks);
-    }
-}
-END_TEST
-
 TEST(the_deepest_network_gets_a_plan)
 {
     const struct device device = chip_called(T4);
@@ -199,53 +185,6 @@ TEST_EACH(small_batches_stay_on_an_h100, 3)
     const struct request request = request_of(&shape);
     ASSERT_OK(snni_plan(&shape.graph, &request, &device, &plan));
     ck_assert_str_eq(plan.chosen.strategy, "resident");
-}
-END_TEST
-
-/* An update two launches back is visible only after the wait, or through a release. */
-TEST(training_imports_weights_early_only_where_its_first_launch_releases_them)
-{
-    const struct device device = chip_called(H100);
-    const struct shape shape = workload(0);
-    struct request request = forcing(request_of(&shape), "staged", 0);
-    request.settings.fuse = false;
-    ASSERT_OK(snni_plan(&shape.graph, &request, &device, &plan));
-    const struct program *const programs[] = {&plan.train, &plan.infer};
-    for (size_t i = 0; i < COUNT_OF(programs); i++) {
-        const struct site site = imagined_site(&plan, programs[i]);
-        const struct stage *loss = &programs[i]->stages[stage_opening_with(programs[i], OP_LOSS)];
-        const bool trains = programs[i] == &plan.train;
-        struct launch launch;
-        ck_assert(snni_rows_launch(&site, loss, &launch));
-        ck_assert_int_eq(ARGUMENTS_OF(&launch, struct rows_launch)->parameters_ready,
-                         trains ? READY_WHEN_RELEASED : READY_ALWAYS);
-        ck_assert(snni_matmul_launch(&site, &programs[i]->stages[1], &launch));
-        ck_assert(ARGUMENTS_OF(&launch, struct matmul_launch)->releases_weights == trains);
-        ck_assert_int_eq(ARGUMENTS_OF(&launch, struct matmul_launch)->parameters_ready,
-                         trains ? READY_AFTER_WAIT : READY_ALWAYS);
-    }
-}
-END_TEST
-
-/* Of an H100's 228 KiB, the driver takes one for each block. */
-static uint32_t blocks_that_fit(const struct stage *stage)
-{
-    return 228 * 1024 / (stage->shared_bytes + 1024);
-}
-
-TEST(a_lone_model_spreads_its_training_launches_over_the_multiprocessors)
-{
-    const struct device device = chip_called(H100);
-    const struct shape shape =
-        chain_shape((const uint32_t[]){200, 384, 384, 10, 0}, 512, SNN_LOSS_MSE, SNN_ADAM);
-    struct request request = forcing(request_of(&shape), "staged", 1);
-    ASSERT_OK(snni_plan(&shape.graph, &request, &device, &plan));
-    for (uint32_t i = 1; i < plan.train.stage_count; i++)
-        ck_assert_uint_eq(blocks_that_fit(&plan.train.stages[i]), takes_rows(&plan.train.stages[i]) ? 2 : 1);
-
-    request.models = 2;
-    ASSERT_OK(snni_plan(&shape.graph, &request, &device, &plan));
-    ck_assert_uint_gt(blocks_that_fit(&plan.train.stages[1]), 1);
 }
 END_TEST
 

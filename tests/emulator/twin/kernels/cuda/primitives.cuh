@@ -287,15 +287,15 @@ DEVICE void follow_last_launch()
 {
 }
 
-DEVICE void set_flag(uint32_t *flag)
+DEVICE void set_flag(uint32_t *flag, uint32_t level = 1)
 {
-    *flag = 1;
+    *flag = level;
 }
 
-/* Launches never overlap here, so a flag that is not set yet will never be. */
-DEVICE bool flag_is_set(const uint32_t *flag, CALLER)
+/* Launches never overlap here, so a flag that has not reached the level never will. */
+DEVICE bool flag_has_reached(const uint32_t *flag, uint32_t level, CALLER)
 {
-    if (!*flag)
+    if (*flag < level)
         device_give_up(caller);
     return true;
 }
