@@ -67,10 +67,10 @@ bool snni_cut_into_tiles(const struct tiling *t, const struct stage *stage)
         (int)smaller((size_t)log2_of(smaller(wanted, (size_t)k_of_block(p))), MOST_SLICE_K_LOG2);
     const size_t roomy =
         blocks_of(p) > t->gpu->multiprocessors ? t->gpu->shared_bytes / 2 - 1024 : t->gpu->shared_bytes;
-    while (snni_tile_bytes(t) > roomy && p->slice_k_log2 > LEAST_SLICE_K_LOG2 + log2_of(splits_of(t)))
+    const int all_warps_work = LEAST_SLICE_K_LOG2 + log2_of(splits_of(t)); /* with slices this long */
+    while (p->slice_k_log2 > LEAST_SLICE_K_LOG2 &&
+           snni_tile_bytes(t) > (p->slice_k_log2 > all_warps_work ? roomy : t->gpu->shared_bytes))
         p->slice_k_log2--;
-    while (snni_tile_bytes(t) > t->gpu->shared_bytes && p->slice_k_log2 > LEAST_SLICE_K_LOG2)
-        p->slice_k_log2--; /* some warps go idle */
     return snni_tile_bytes(t) <= t->gpu->shared_bytes;
 }
 
