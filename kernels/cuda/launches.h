@@ -119,14 +119,14 @@ struct matmul {
     int tile_m_log2, tile_n_log2, slice_k_log2; /* of a block, and of one slice of k */
     int tile_n; /* how many of those columns a block uses: all, or three quarters */
     struct divisor tiles_n;
-    bool rounds; /* its factors to TF32 */
-    bool twins;  /* two blocks share each tile: see staged/twins.cuh */
+    bool rounds;   /* its factors to TF32 */
+    bool splits_k; /* two blocks share each tile: see staged/split_k.cuh */
 };
 
-/* How much of K a block has. The second of twins has the rest. */
+/* How much of K a block has. With split-K, the second has the rest. */
 FORMULA int k_of_block(const struct matmul *p)
 {
-    return p->twins ? (p->k + GRAIN) / (2 * GRAIN) * GRAIN : p->k;
+    return p->splits_k ? (p->k + GRAIN) / (2 * GRAIN) * GRAIN : p->k;
 }
 
 /* What a matmul tells the launches after it, through step.released, once it has waited for those before it.

@@ -42,7 +42,7 @@ struct value {
 struct stage {
     uint16_t first_op, op_count;
     uint16_t kernel; /* in the strategy's own numbering */
-    bool twins;      /* on a GPU: two blocks share each tile */
+    bool splits_k;   /* on a GPU: two blocks share each tile */
     uint32_t tile_rows, tile_units;
     uint32_t blocks, threads, shared_bytes;
     const char *chore; /* what a stage without operations does; NULL if it waits */

@@ -52,7 +52,7 @@ static const struct {
     bool norms;
 } sliced[] = {
     {{200, 20, 210}, 210, 64, PRECISION_FP32, false},
-    {{430, 170, 400}, 250, 0, PRECISION_FP32, false},   /* twins, with unequal parts of K */
+    {{430, 170, 400}, 250, 0, PRECISION_FP32, false},   /* split-K, in unequal parts */
     {{30, 330, 260, 3}, 500, 0, PRECISION_FP32, false}, /* tiles of 48 columns, and jobs that start early */
     {{90, 400, 300, 1}, 1000, 0, PRECISION_TF32, false},
     {{512, 512, 30}, 256, 0, PRECISION_TF32, false},

@@ -10,7 +10,7 @@
 
 #include "kernels/cuda/epilogue.cuh"
 #include "kernels/cuda/staged/slices.cuh"
-#include "kernels/cuda/staged/twins.cuh"
+#include "kernels/cuda/staged/split_k.cuh"
 
 /* A place in the result. */
 struct position {
@@ -19,7 +19,7 @@ struct position {
 
 DEVICE position corner_of(const matmul &p, int block)
 {
-    const int tile = block >> p.twins, along_m = quotient(tile, p.tiles_n);
+    const int tile = block >> p.splits_k, along_m = quotient(tile, p.tiles_n);
     return {along_m << p.tile_m_log2, (tile - along_m * p.tiles_n.value) * p.tile_n};
 }
 
@@ -32,8 +32,8 @@ struct thread_quads {
 
 DEVICE thread_quads quads_of_thread(const matmul &p, position corner)
 {
-    const int quads_log2 = p.tile_n_log2 - 2, rows = max(1, 1 << p.tile_m_log2 >> p.twins);
-    const int top = corner.m + twin_index(p) * rows;
+    const int quads_log2 = p.tile_n_log2 - 2, rows = max(1, 1 << p.tile_m_log2 >> p.splits_k);
+    const int top = corner.m + half_of_k(p) * rows;
     const position first = {top + (thread_index() >> quads_log2),
                             corner.n + 4 * low_bits(thread_index(), quads_log2)};
     return {first, BLOCK_THREADS >> quads_log2,

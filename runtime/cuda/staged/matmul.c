@@ -13,8 +13,8 @@ static double layer_us(const struct tiling *t, const struct launch *launch, bool
     const size_t blocks = launch->blocks, multiprocessors = t->gpu->multiprocessors;
     const int rows = 1 << p->tile_m_log2, units = p->tile_n;
     const bool overlaps = early && t->gpu->cluster_blocks, small = area_of(p) <= PAIRED_AREA;
-    if (p->twins) /* the start of their weights, or of their inputs, comes early */
-        return snni_tile_work_us(t, blocks, rows + units / 2) + snni_tile_latency_us(t, 2) + TWINS_US;
+    if (p->splits_k) /* the start of the weights, or of the inputs, comes early */
+        return snni_tile_work_us(t, blocks, rows + units / 2) + snni_tile_latency_us(t, 2) + SPLIT_K_US;
     if (overlaps && t->trains && !small && blocks <= multiprocessors) /* half the weights come in time */
         return snni_tile_work_us(t, blocks, rows + units / 2) + snni_tile_latency_us(t, 2);
 
@@ -73,10 +73,10 @@ bool snni_matmul_launch(const struct site *site, const struct stage *stage, stru
     const bool one_each = blocks <= tiling.gpu->multiprocessors && area_of(tiling.matmul) > PAIRED_AREA;
     set_grid(launch, stage->kernel, inputs_ready ? opening_mode(site) : BLOCKS_FOLLOW, blocks,
              one_each ? uncrowded_bytes(site, bytes, 1) : bytes);
-    launch->large_tiles = is_large_in_training(&tiling) && !stage->twins;
-    launch->cluster_blocks = stage->twins ? 2 : 0;
+    launch->large_tiles = is_large_in_training(&tiling) && !stage->splits_k;
+    launch->cluster_blocks = stage->splits_k ? 2 : 0;
     launch->band_rows = 1U << tiling.matmul->tile_m_log2;
-    launch->band_blocks = (uint32_t)tiling.matmul->tiles_n.value << stage->twins;
+    launch->band_blocks = (uint32_t)tiling.matmul->tiles_n.value << stage->splits_k;
     launch->microseconds = LAUNCH_US + FIRST_LOAD_US +
                            layer_us(&tiling, launch, arguments->parameters_ready != READY_AFTER_WAIT);
     return true;

@@ -92,7 +92,8 @@ static void consider_tiles(const struct site *site, const struct distortion *dis
                 consider(site, distortion, stage, best);
 }
 
-/* Tiles of 48 columns and twins serve to fill the chip evenly, so they are for a model that trains alone. */
+/* Tiles of 48 columns and split-K serve to fill the chip evenly, so they are for a model that trains alone.
+ */
 static void consider_kernels(const struct site *site, const struct distortion *distortion, struct stage stage,
                              struct candidate *best)
 {
@@ -105,7 +106,7 @@ static void consider_kernels(const struct site *site, const struct distortion *d
             consider_tiles(site, distortion, stage, best);
     }
     stage.kernel = KERNEL_matmul_16x16;
-    stage.twins = true;
+    stage.splits_k = true;
     if (has_the_chip && !updates && !site->plan->request.settings.tile &&
         site->plan->device.gpu.cluster_blocks >= 2)
         consider_tiles(site, distortion, stage, best);
@@ -273,7 +274,7 @@ void snni_describe_launch(const struct plan *plan, const struct stage *stage, ch
     else
         snprintf(text, size, "%u blocks of %u threads and %u KiB, tiles of %ux%u%s", stage->blocks,
                  stage->threads, kib, stage->tile_rows, stage->tile_units,
-                 stage->twins ? " for two blocks each" : "");
+                 stage->splits_k ? " for two blocks each" : "");
 }
 
 const struct gpu_strategy snni_staged_strategy = {

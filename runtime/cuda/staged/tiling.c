@@ -3,7 +3,7 @@
 
 #include "runtime/plan/gpu/cost.h"
 
-enum { LEAST_SLICE_K_LOG2 = 4, MOST_SLICE_K_LOG2 = 8, LEAST_TWINS_K = 384 };
+enum { LEAST_SLICE_K_LOG2 = 4, MOST_SLICE_K_LOG2 = 8, LEAST_SPLIT_K = 384 };
 
 const struct tiled_kernel snni_tiled_kernels[TILED_KERNELS] = {
     {KERNEL_matmul_16x16, false, 16, 16}, {KERNEL_update_16x16, true, 16, 16},
@@ -39,12 +39,12 @@ size_t snni_tile_bytes(const struct tiling *t)
     return larger(slices * slice, partials) * sizeof(float);
 }
 
-/* On an H200, twins lost with a shorter K, with small tiles, and unless they made one wave on most of the
+/* On an H200, split-K lost with a shorter K, with small tiles, and unless it made one wave on most of the
  * chip. */
-static bool suits_twins(const struct tiling *t)
+static bool suits_split_k(const struct tiling *t)
 {
     const size_t blocks = blocks_of(t->matmul), multiprocessors = t->gpu->multiprocessors;
-    return t->matmul->k >= LEAST_TWINS_K && area_of(t->matmul) > PAIRED_AREA && blocks <= multiprocessors &&
+    return t->matmul->k >= LEAST_SPLIT_K && area_of(t->matmul) > PAIRED_AREA && blocks <= multiprocessors &&
            2 * blocks > multiprocessors;
 }
 
@@ -55,10 +55,10 @@ bool snni_cut_into_tiles(const struct tiling *t, const struct stage *stage)
 {
     struct matmul *p = t->matmul;
     p->rounds = t->rounds;
-    p->twins = stage->twins;
+    p->splits_k = stage->splits_k;
     set_tiles(p, covering(smaller(stage->tile_rows, (size_t)p->m), t->warp->rows),
               covering(smaller(stage->tile_units, (size_t)p->n), t->warp->columns));
-    if ((p->twins && !suits_twins(t)) || splits_of(t) == 0 || !divides_exactly(p))
+    if ((p->splits_k && !suits_split_k(t)) || splits_of(t) == 0 || !divides_exactly(p))
         return false;
     const size_t shortest = larger(64, 16 * splits_of(t)),
                  all_in_flight = divide_up((size_t)k_of_block(p), PIPELINE - 1);

@@ -50,7 +50,7 @@ static inline bool is_large_in_training(const struct tiling *t)
 
 static inline size_t blocks_of(const struct matmul *p)
 {
-    return (size_t)p->tiles_n.value * divide_up((size_t)p->m, (size_t)1 << p->tile_m_log2) << p->twins;
+    return (size_t)p->tiles_n.value * divide_up((size_t)p->m, (size_t)1 << p->tile_m_log2) << p->splits_k;
 }
 
 /* Whether a block, which divides its number by multiplying, is sure to find its tile. */

@@ -12,7 +12,7 @@
 #define FIRST_LOAD_US 1.0   /* until a new block has its arguments and its first data */
 #define SLICE_US 0.3        /* around the multiplications of one slice of a tiled matmul */
 #define SHORT_SLICE_US 0.15 /* the same for the many slices of a large tile in training */
-#define TWINS_US 0.3        /* for the two blocks that share a tile to add up their sums */
+#define SPLIT_K_US 0.3      /* for the two blocks that share a tile to add up their sums */
 #define CROWDING_OUT_US 2.5 /* lost around a launch whose blocks take all the shared memory */
 #define EPILOGUE_US 0.1     /* for a thread to move one quad of a tile and run its epilogue */
 

@@ -103,17 +103,17 @@ TEST(a_layer_gets_tiles_of_48_columns_where_32_would_need_a_second_wave)
 }
 END_TEST
 
-TEST(twins_share_a_long_k_only_for_a_lone_model_on_a_chip_with_clusters)
+TEST(two_blocks_split_a_long_k_only_for_a_lone_model_on_a_chip_with_clusters)
 {
     static const uint32_t widths[] = {430, 170, 400, 0};
     plan_staged(H100, widths, 250, 1);
-    ck_assert(plan.train.stages[1].twins);
-    ck_assert(plan.train.stages[stage_opening_with(&plan.train, OP_DENSE_BACK)].twins);
-    ck_assert(!plan.infer.stages[1].twins);
+    ck_assert(plan.train.stages[1].splits_k);
+    ck_assert(plan.train.stages[stage_opening_with(&plan.train, OP_DENSE_BACK)].splits_k);
+    ck_assert(!plan.infer.stages[1].splits_k);
     plan_staged(H100, widths, 250, 2);
-    ck_assert(!plan.train.stages[1].twins);
+    ck_assert(!plan.train.stages[1].splits_k);
     plan_staged(T4, widths, 250, 1);
-    ck_assert(!plan.train.stages[1].twins);
+    ck_assert(!plan.train.stages[1].splits_k);
 }
 END_TEST
 
